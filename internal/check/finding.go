@@ -1,0 +1,128 @@
+// Package check holds the rules about an upgrade. It blocks on proven harm to the cluster, and warns on risk.
+//
+// Every check is a function from values to findings, and none uses a Kubernetes client.
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Name names a check.
+type Name string
+
+// The checks. docs/checks.md explains each.
+const (
+	Conflict        Name = "conflict"
+	ForeignOwner    Name = "foreign-owner"
+	Rejected        Name = "rejected"
+	DataLoss        Name = "data-loss"
+	InvalidInstance Name = "invalid-instance"
+	StoredVersion   Name = "stored-version"
+	StaleManifest   Name = "stale-manifest"
+	SchemaChange    Name = "schema-change"
+	Permissions     Name = "permissions"
+	Recreate        Name = "recreate"
+	Requirements    Name = "requirements"
+	Downgrade       Name = "downgrade"
+	LeftBehind      Name = "left-behind"
+	Unchecked       Name = "unchecked"
+)
+
+// Names lists every check.
+func Names() []Name {
+	return []Name{
+		Conflict, ForeignOwner, Rejected, DataLoss, InvalidInstance, StoredVersion, StaleManifest,
+		SchemaChange, Permissions, Recreate, Requirements, Downgrade, LeftBehind, Unchecked,
+	}
+}
+
+// Severity says what a finding does to an upgrade.
+type Severity string
+
+// The severities, gravest first.
+const (
+	Block Severity = "block"
+	Warn  Severity = "warn"
+	Info  Severity = "info"
+)
+
+// Finding is one cause of harm or risk, with the objects that it touches.
+type Finding struct {
+	// ID is the same in every run, so that --accept can name it. See NewID.
+	ID       string   `json:"id"`
+	Check    Name     `json:"check"`
+	Severity Severity `json:"severity"`
+	Path     string   `json:"path,omitempty"`
+	// Count is the number of objects touched. Objects may hold only the first of very many.
+	Count   int          `json:"count"`
+	Objects []release.ID `json:"objects"`
+	Message string       `json:"message"`
+	// Details are further lines under the message, such as one per permission.
+	Details []string `json:"details,omitempty"`
+	Fix     string   `json:"fix"`
+	// Accepted marks a block that the user turned into a warning.
+	Accepted bool `json:"accepted,omitempty"`
+	// Final marks a block that --accept cannot lift.
+	Final bool `json:"final,omitempty"`
+}
+
+// NewID makes a finding's ID from its check and what it is about, such as a CRD and a field.
+func NewID(check Name, about ...string) string {
+	return strings.Join(append([]string{string(check)}, about...), ":")
+}
+
+// Overrides are the user's changes to severities.
+type Overrides struct {
+	// Accept holds checks or finding IDs whose blocks become warnings.
+	Accept []string
+	// Deny holds checks whose warnings become blocks.
+	Deny []string
+}
+
+// Validate refuses a misspelt check, which would otherwise be ignored in silence.
+func (o Overrides) Validate() error {
+	for _, value := range slices.Concat(o.Accept, o.Deny) {
+		name, _, _ := strings.Cut(value, ":")
+		if !slices.Contains(Names(), Name(name)) {
+			return fmt.Errorf("%q is neither a check nor a finding's ID; the checks are %v", value, Names())
+		}
+	}
+	return nil
+}
+
+// Apply returns the findings with the overrides applied, gravest first. Accepting wins over denying,
+// so that one finding of a denied check can be let through.
+func (o Overrides) Apply(findings []Finding) []Finding {
+	result := slices.Clone(findings)
+	for i := range result {
+		f := &result[i]
+		if f.Severity == Warn && f.namedIn(o.Deny) {
+			f.Severity = Block
+		}
+		if f.Severity == Block && !f.Final && f.namedIn(o.Accept) {
+			f.Severity, f.Accepted = Warn, true
+		}
+	}
+	order := []Severity{Block, Warn, Info}
+	slices.SortStableFunc(result, func(a, b Finding) int {
+		return cmp.Or(
+			cmp.Compare(slices.Index(order, a.Severity), slices.Index(order, b.Severity)),
+			cmp.Compare(slices.Index(Names(), a.Check), slices.Index(Names(), b.Check)),
+		)
+	})
+	return result
+}
+
+func (f Finding) namedIn(names []string) bool {
+	return slices.Contains(names, string(f.Check)) || slices.Contains(names, f.ID)
+}
+
+// Blocked reports whether any finding blocks.
+func Blocked(findings []Finding) bool {
+	return slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Block })
+}

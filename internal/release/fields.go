@@ -1,0 +1,78 @@
+package release
+
+import "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+// Field returns the value at path, without copying it, or the zero T if it is absent or of another type.
+func Field[T any](fields map[string]any, path ...string) T {
+	value, _, _ := unstructured.NestedFieldNoCopy(fields, path...)
+	typed, _ := value.(T)
+	return typed
+}
+
+// Map returns the map at path, without copying it, or nil.
+func Map(fields map[string]any, path ...string) map[string]any {
+	return Field[map[string]any](fields, path...)
+}
+
+// Maps returns the maps in the list at path, without copying them.
+func Maps(fields map[string]any, path ...string) []map[string]any {
+	var found []map[string]any
+	for _, item := range Field[[]any](fields, path...) {
+		if m, ok := item.(map[string]any); ok {
+			found = append(found, m)
+		}
+	}
+	return found
+}
+
+// PodTemplates returns the pod templates in o, those of a CSV's Deployments included, without copying them.
+func PodTemplates(o *Object) []map[string]any {
+	var template map[string]any
+	switch t := TypeOf(o); {
+	case t == CSV:
+		var templates []map[string]any
+		for _, d := range Maps(o.Object, "spec", "install", "spec", "deployments") {
+			if template := Map(d, "spec", "template"); template != nil {
+				templates = append(templates, template)
+			}
+		}
+		return templates
+	case t == Pod:
+		template = o.Object
+	case t == CronJob:
+		template = Map(o.Object, "spec", "jobTemplate", "spec", "template")
+	case t.IsWorkload():
+		template = Map(o.Object, "spec", "template")
+	}
+	if template == nil {
+		return nil
+	}
+	return []map[string]any{template}
+}
+
+// Containers returns the containers in o, each pod's init containers last, without copying them.
+func Containers(o *Object) []map[string]any {
+	var containers []map[string]any
+	for _, template := range PodTemplates(o) {
+		containers = append(containers, Maps(template, "spec", "containers")...)
+		containers = append(containers, Maps(template, "spec", "initContainers")...)
+	}
+	return containers
+}
+
+// CABundleHolders returns the maps in o that may hold a caBundle, without copying them.
+func CABundleHolders(o *Object) []map[string]any {
+	switch t := TypeOf(o); {
+	case t == CRD:
+		return []map[string]any{Map(o.Object, "spec", "conversion", "webhook", "clientConfig")}
+	case t == APIService:
+		return []map[string]any{Map(o.Object, "spec")}
+	case t.IsWebhooks():
+		var holders []map[string]any
+		for _, webhook := range Maps(o.Object, "webhooks") {
+			holders = append(holders, Map(webhook, "clientConfig"))
+		}
+		return holders
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+package release
+
+import (
+	"strings"
+
+	"github.com/blang/semver/v4"
+)
+
+// VersionOf returns the version of the operator that objects make up: its CSV's, else its
+// app.kubernetes.io/version label, else its image's tag, else "".
+func VersionOf(objects []*Object) string {
+	for _, o := range objects {
+		if version := Field[string](o.Object, "spec", "version"); TypeOf(o) == CSV && version != "" {
+			return version
+		}
+	}
+	operator := operatorOf(objects)
+	for _, o := range append(operator, objects...) {
+		if version := o.GetLabels()["app.kubernetes.io/version"]; version != "" {
+			return version
+		}
+	}
+	for _, o := range operator {
+		if container := mainContainer(o); container != nil {
+			return imageTag(Field[string](container, "image"))
+		}
+	}
+	return ""
+}
+
+// operatorOf returns the workloads among objects, the likeliest to be the operator first.
+func operatorOf(objects []*Object) []*Object {
+	var named, deployments, others []*Object
+	for _, o := range objects {
+		switch t := TypeOf(o); {
+		case t == Deployment && soundsLikeOperator(o.GetName()):
+			named = append(named, o)
+		case t == Deployment:
+			deployments = append(deployments, o)
+		case t == StatefulSet || t == DaemonSet:
+			others = append(others, o)
+		}
+	}
+	return append(append(named, deployments...), others...)
+}
+
+// mainContainer passes over sidecars such as kube-rbac-proxy, which generators put first.
+func mainContainer(o *Object) map[string]any {
+	containers := Containers(o)
+	for _, c := range containers {
+		if soundsLikeOperator(Field[string](c, "name")) {
+			return c
+		}
+	}
+	for _, c := range containers {
+		if !strings.Contains(Field[string](c, "name"), "proxy") {
+			return c
+		}
+	}
+	return nil
+}
+
+func soundsLikeOperator(name string) bool {
+	return strings.Contains(name, "operator") || strings.Contains(name, "controller") || strings.Contains(name, "manager")
+}
+
+func imageTag(image string) string {
+	image, _, _ = strings.Cut(image, "@")
+	_, tag, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
+	return tag
+}
+
+// Lower reports whether version a is known to be lower than b. A tag such as "latest", or a bare
+// number that may be a commit, is not comparable.
+func Lower(a, b string) bool {
+	x, errX := semver.ParseTolerant(a)
+	y, errY := semver.ParseTolerant(b)
+	dotted := func(v string) bool { return strings.Contains(v, ".") || strings.HasPrefix(v, "v") }
+	return errX == nil && errY == nil && dotted(a) && dotted(b) && x.LT(y)
+}
