@@ -1,0 +1,109 @@
+package migration
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// defaultsAnnotation records which values in the spec are the operator's, in the same write as the spec.
+const defaultsAnnotation = "opgrade.dev/defaults"
+
+// Default is a value in the spec that the operator keeps up to date, such as spec.image.
+//
+// It is filled in where it is unset. Override always moves it to the new version's value. Merge does so
+// only while it still holds the operator's earlier value: the one recorded in the annotation
+// opgrade.dev/defaults or, for an instance without that record, the Value for the instance's version.
+type Default struct {
+	// Path names the field, as in spec.image.
+	Path string
+	// Value returns the default at a version, or nil if that version has none.
+	Value func(version string) any
+}
+
+func (d Default) validate() error {
+	path, err := literalPath(d.Path)
+	switch {
+	case err != nil:
+		return fmt.Errorf("default: %w", err)
+	case d.Value == nil:
+		return fmt.Errorf("default %s has no Value function", d.Path)
+	}
+	return path.writable()
+}
+
+// defaultsRecord is the content of defaultsAnnotation.
+type defaultsRecord struct {
+	Format int            `json:"format"`
+	Values map[string]any `json:"values"`
+}
+
+// applyDefaults returns the values that are now the operator's, by path.
+func (r *Rules) applyDefaults(draft *Draft, from, to string) (map[string]any, error) {
+	if len(r.Defaults) == 0 {
+		return nil, nil
+	}
+	earlier, err := r.earlierDefaults(draft, from, to)
+	if err != nil {
+		return nil, err
+	}
+	managed := map[string]any{}
+	for _, d := range r.Defaults {
+		path, _ := literalPath(d.Path)
+		value, err := asJSON(d.Value(to))
+		if err != nil {
+			return nil, fmt.Errorf("default %s: %w", path, err)
+		}
+		current, _ := lookup(draft.Object, path)
+		operators := current == nil || current == "" || reflect.DeepEqual(current, earlier[path.String()])
+		if value == nil || !operators && draft.Strategy == Merge {
+			continue
+		}
+		if err := store(draft.Object, path, value); err != nil {
+			return nil, err
+		}
+		managed[path.String()] = value
+	}
+	record, _ := json.Marshal(defaultsRecord{Format: 1, Values: managed}) // The values came from JSON.
+	setMetadata(draft.Unstructured, "annotations", defaultsAnnotation, string(record))
+	return managed, nil
+}
+
+// earlierDefaults returns the values that the operator had put into the instance, by path.
+func (r *Rules) earlierDefaults(draft *Draft, from, to string) (map[string]any, error) {
+	record := defaultsRecord{Values: map[string]any{}}
+	if text := textAt(draft.Unstructured, "metadata", "annotations", defaultsAnnotation); text != "" {
+		if err := utiljson.Unmarshal([]byte(text), &record); err != nil || record.Format != 1 {
+			return nil, fmt.Errorf("the annotation %s is damaged or from a later opgrade; remove it", defaultsAnnotation)
+		}
+		return record.Values, nil
+	}
+	if compareVersions(from, to) == 0 {
+		return nil, nil // Whatever a new instance holds is its user's choice, even if it equals the default.
+	}
+	for _, d := range r.Defaults {
+		path, _ := literalPath(d.Path)
+		value, err := asJSON(d.Value(from))
+		if err != nil {
+			return nil, fmt.Errorf("default %s: %w", path, err)
+		}
+		record.Values[path.String()] = value
+	}
+	return record.Values, nil
+}
+
+func (r *Rules) warnOfPinnedImages(draft *Draft, managed map[string]any, to string) {
+	images := r.Images
+	if images == nil {
+		images = []string{"spec.image"}
+	}
+	for _, text := range images {
+		path, _ := literalPath(text)
+		value, _ := lookup(draft.Object, path)
+		if image, _ := value.(string); image != "" && managed[path.String()] == nil {
+			draft.Warnf("%s is pinned to %q, which may not understand a spec for %s; update or remove it", path, image, to)
+		}
+	}
+}

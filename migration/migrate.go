@@ -1,0 +1,106 @@
+package migration
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// Result is a migrated instance, and how it came about.
+type Result struct {
+	// Object is the migrated copy, with [VersionAnnotation] set. Its status is as it was.
+	Object *unstructured.Unstructured
+	// Steps are the steps that ran, whether or not they found anything to change.
+	Steps []Step
+	// Moved lists the fields that went to another place, in order.
+	Moved []Move
+	// Warnings are for the instance's user.
+	Warnings []string
+}
+
+// Migrate runs the steps after version from, up to and including version to, on a copy of o, and then
+// applies the defaults. It never changes o. Ask [Decide] first whether o may be migrated.
+//
+// With from equal to to, as for a new instance, it only fills in the defaults and stamps the version.
+func (r *Rules) Migrate(o *unstructured.Unstructured, from, to string, strategy Strategy) (Result, error) {
+	if strategy != Merge && strategy != Override {
+		return Result{}, fmt.Errorf("cannot migrate with the upgrade strategy %q; use Merge or Override", strategy)
+	}
+	if kind := o.GroupVersionKind().GroupKind(); !r.takes(kind) {
+		return Result{}, fmt.Errorf("the rules are for %s, not %s", r.Kind, kind)
+	}
+	steps, err := r.between(from, to)
+	if err != nil {
+		return Result{}, err
+	}
+	if tooDeep(o.Object, maxDepth) {
+		return Result{}, fmt.Errorf("the instance nests more than %d levels deep", maxDepth)
+	}
+	draft := &Draft{Unstructured: o.DeepCopy(), Strategy: strategy}
+	for _, step := range steps {
+		if err := draft.run(step); err != nil {
+			return Result{}, fmt.Errorf("step %s: %w", step, err)
+		}
+	}
+	managed, err := r.applyDefaults(draft, from, to)
+	if err != nil {
+		return Result{}, err
+	}
+	if compareVersions(from, to) < 0 {
+		r.warnOfPinnedImages(draft, managed, to)
+	}
+	setMetadata(draft.Unstructured, "annotations", VersionAnnotation, to)
+	return Result{Object: draft.Unstructured, Steps: steps, Moved: draft.moved, Warnings: draft.warnings}, nil
+}
+
+// run turns a panic into an error, so that one odd instance does not stop the migration of the others.
+func (d *Draft) run(step Step) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("panic: %v", cause)
+		}
+	}()
+	identity, recorded := d.identity(), len(d.moved)
+	present := slices.DeleteFunc(slices.Clone(step.Moves), func(m Move) bool { return m.To == nil || !d.has(m.From) })
+	if err := step.Run(d); err != nil {
+		return err
+	}
+	if d.identity() != identity {
+		return errors.New("it changed the instance's API version, kind, namespace or name")
+	}
+	if d.Object, err = asJSON(d.Object); err != nil {
+		return err
+	}
+	if len(d.moved) == recorded { // Rules record their own moves; a Go function only declares them.
+		d.moved = append(d.moved, slices.DeleteFunc(present, func(m Move) bool { return d.has(m.From) || !d.has(m.To) })...)
+	}
+	return nil
+}
+
+func (d *Draft) identity() [4]string {
+	return [4]string{d.GetAPIVersion(), d.GetKind(), d.GetNamespace(), d.GetName()}
+}
+
+func (d *Draft) has(path Path) bool {
+	_, found := lookup(d.Object, path)
+	return found
+}
+
+// asJSON returns a copy of value in the types that unstructured objects hold, so that Go code may hand
+// over an int or a []string.
+func asJSON[T any](value T) (T, error) {
+	var decoded T
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return decoded, err
+	}
+	if len(encoded) > maxSize {
+		return decoded, fmt.Errorf("the result is larger than %d MiB", maxSize>>20)
+	}
+	err = utiljson.Unmarshal(encoded, &decoded)
+	return decoded, err
+}

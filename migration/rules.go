@@ -1,0 +1,135 @@
+package migration
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Rules is the migration of one kind of instance. The zero value has no steps, and only stamps versions.
+// Rules are safe for concurrent use as long as they are not changed.
+type Rules struct {
+	// Kind is the kind that the rules are for. If it is empty they take any.
+	Kind schema.GroupKind
+	// Steps run in the order of their versions, and those of one version in the order given.
+	Steps []Step
+	// Defaults are the values that the operator keeps up to date. They are applied after the steps.
+	Defaults []Default
+	// Images are the paths at which a user can pin the image that reads the spec, which draws a warning.
+	// If it is nil, that is spec.image.
+	Images []string
+}
+
+// Step is the change that one version makes to an instance.
+type Step struct {
+	// Version is the first version that needs the change.
+	Version string
+	// Name says what the step does, in a few words.
+	Name string
+	// Run makes the change. It must depend on nothing but the draft, as it also runs for previews.
+	Run func(*Draft) error
+	// Moves lists the fields that Run may move or remove. [Parse] fills it in.
+	Moves []Move
+}
+
+// String gives the step's version and name.
+func (s Step) String() string {
+	if s.Name == "" {
+		return s.Version
+	}
+	return s.Version + " (" + s.Name + ")"
+}
+
+// Move is a field that goes to another place, or, if To is nil, goes away.
+type Move struct {
+	From, To Path
+}
+
+// Draft is the copy of an instance that a step works on.
+type Draft struct {
+	// Unstructured is the copy, to be changed in place. Its identity and status must stay as they are.
+	*unstructured.Unstructured
+	// Strategy is Merge or Override.
+	Strategy Strategy
+
+	warnings []string
+	moved    []Move
+}
+
+// Warnf tells the user of something that the step could not put right.
+func (d *Draft) Warnf(format string, args ...any) {
+	if warning := fmt.Sprintf(format, args...); !slices.Contains(d.warnings, warning) {
+		d.warnings = append(d.warnings, warning)
+	}
+}
+
+// Validate reports every step and default that cannot work. [Rules.Migrate] calls it too.
+func (r *Rules) Validate() error {
+	var problems []error
+	for i, step := range r.Steps {
+		if _, err := parseVersion(step.Version); err != nil {
+			problems = append(problems, fmt.Errorf("step %d: %w", i+1, err))
+		}
+		if step.Run == nil {
+			problems = append(problems, fmt.Errorf("step %s has no Run function", step))
+		}
+	}
+	for _, d := range r.Defaults {
+		problems = append(problems, d.validate())
+	}
+	for _, image := range r.Images {
+		_, err := literalPath(image)
+		problems = append(problems, err)
+	}
+	return errors.Join(problems...)
+}
+
+// Moves returns the fields that the steps after version from, up to and including version to, may move
+// or remove, in the order of the steps. In these paths a * stands for any text in a key, or for any list item.
+func (r *Rules) Moves(from, to string) ([]Move, error) {
+	steps, err := r.between(from, to)
+	var moves []Move
+	for _, step := range steps {
+		moves = append(moves, step.Moves...)
+	}
+	return moves, err
+}
+
+// between returns the steps in (from, to], in order.
+func (r *Rules) between(from, to string) ([]Step, error) {
+	low, fromErr := parseVersion(from)
+	high, toErr := parseVersion(to)
+	if err := cmp.Or(fromErr, toErr, r.Validate()); err != nil {
+		return nil, err
+	}
+	if low.GT(high) {
+		return nil, fmt.Errorf("cannot migrate back from %s to %s", from, to)
+	}
+	var steps []Step
+	for _, step := range r.Steps {
+		if version, _ := parseVersion(step.Version); version.GT(low) && version.LTE(high) {
+			steps = append(steps, step)
+		}
+	}
+	slices.SortStableFunc(steps, func(a, b Step) int { return compareVersions(a.Version, b.Version) })
+	return steps, nil
+}
+
+// Set holds the rules for several kinds.
+type Set []*Rules
+
+// For returns the rules for a kind, or nil.
+func (s Set) For(kind schema.GroupKind) *Rules {
+	for _, r := range s {
+		if r.takes(kind) {
+			return r
+		}
+	}
+	return nil
+}
+
+func (r *Rules) takes(kind schema.GroupKind) bool { return r.Kind.Empty() || r.Kind == kind }

@@ -1,0 +1,95 @@
+package migration
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+// The limits on what is read and made. The API server refuses an object long before either.
+const (
+	maxSize  = 4 << 20
+	maxDepth = 100
+)
+
+// lookup returns the value at path. A null is found, and is nil.
+func lookup(value any, path Path) (any, bool) {
+	for _, key := range path {
+		var found bool
+		if value, found = child(value, key); !found {
+			return nil, false
+		}
+	}
+	return value, true
+}
+
+func child(parent any, key string) (any, bool) {
+	switch parent := parent.(type) {
+	case map[string]any:
+		value, found := parent[key]
+		return value, found
+	case []any:
+		if i, err := strconv.Atoi(key); err == nil && i >= 0 && i < len(parent) {
+			return parent[i], true
+		}
+	}
+	return nil, false
+}
+
+// store puts value at path, and makes the maps that lead there. A null counts as an empty map.
+func store(root map[string]any, path Path, value any) error {
+	var parent any = root
+	for i, key := range path {
+		next, found := child(parent, key)
+		if i == len(path)-1 {
+			next = value
+		} else if next == nil {
+			next = map[string]any{}
+		}
+		switch holder := parent.(type) {
+		case map[string]any:
+			holder[key] = next
+		case []any:
+			if !found {
+				return fmt.Errorf("cannot set %s: the list %s has no item %q", path, path[:i], key)
+			}
+			index, _ := strconv.Atoi(key)
+			holder[index] = next
+		default:
+			return fmt.Errorf("cannot set %s: %s is not a map", path, path[:i])
+		}
+		parent = next
+	}
+	return nil
+}
+
+// erase removes the field or list item at path, if there is one.
+func erase(root map[string]any, path Path) {
+	parentPath, key := path[:len(path)-1], path[len(path)-1]
+	parent, _ := lookup(root, parentPath)
+	if _, found := child(parent, key); !found {
+		return
+	}
+	switch holder := parent.(type) {
+	case map[string]any:
+		delete(holder, key)
+	case []any:
+		index, _ := strconv.Atoi(key)
+		_ = store(root, parentPath, slices.Delete(holder, index, index+1)) // The list was just found there.
+	}
+}
+
+// tooDeep reports whether value nests more than limit levels.
+func tooDeep(value any, limit int) bool {
+	switch v := value.(type) {
+	case map[string]any:
+		for _, item := range v {
+			if limit == 0 || tooDeep(item, limit-1) {
+				return true
+			}
+		}
+	case []any:
+		return slices.ContainsFunc(v, func(item any) bool { return limit == 0 || tooDeep(item, limit-1) })
+	}
+	return false
+}
