@@ -1,0 +1,155 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"opgrade.dev/opgrade/internal/release"
+)
+
+func isKustomization(path string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
+}
+
+func hasKustomization(dir string) bool {
+	return slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(), func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	})
+}
+
+// kustomize builds dir as kubectl kustomize does by default: with no plugins and no Helm.
+func kustomize(dir string) ([]File, error) {
+	disk := &guardedDisk{FileSystem: filesys.MakeFsOnDisk(), budget: NewBudget(MaxSize)}
+	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, dir)
+	var data []byte
+	if err == nil {
+		data, err = resources.AsYaml()
+	}
+	switch {
+	case disk.refused != nil:
+		return nil, disk.refused
+	case err == nil:
+		return []File{{Name: dir + " (kustomized)", Data: data}}, nil
+	case disk.unparsable != nil:
+		return nil, disk.unparsable
+	}
+	message := err.Error()
+	slices.SortFunc(disk.secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	for _, secret := range disk.secrets {
+		message = strings.ReplaceAll(message, secret, "(hidden)")
+	}
+	return nil, fmt.Errorf("%s: kustomize: %s", dir, message)
+}
+
+// guardedDisk looks at each file before kustomize does, which has no limits and no switch for the network.
+type guardedDisk struct {
+	filesys.FileSystem
+	budget *Budget
+	// refused is kept because kustomize swallows the errors of some reads.
+	refused error
+	// unparsable is the likely cause if the build fails. It is none by itself: a generator takes any file.
+	unparsable error
+	// secrets are the values to hide, since kustomize's errors quote whole objects.
+	secrets []string
+}
+
+func (g *guardedDisk) ReadFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	stream := g.budget.Reader(file)
+	if IsManifest(path) {
+		stream = asUTF8(stream)
+	}
+	data, err := io.ReadAll(stream)
+	if _, large := errors.AsType[TooLargeError](err); large {
+		g.refused = fmt.Errorf("%s: %w", path, err)
+	}
+	g.refused = cmp.Or(g.refused, g.inspect(path, data))
+	return data, cmp.Or(g.refused, err)
+}
+
+func (g *guardedDisk) inspect(path string, data []byte) error {
+	for document, err := range Documents(path, bytes.NewReader(data)) {
+		if err != nil {
+			return err
+		}
+		value, err := document.Value()
+		if errors.Is(err, errAliases) || errors.Is(err, errTooDeep) {
+			return err
+		}
+		if IsManifest(path) {
+			g.unparsable = cmp.Or(g.unparsable, err)
+		}
+		fields, _ := value.(map[string]any)
+		g.noteSecrets(fields)
+		if isKustomization(path) || fields["apiVersion"] == konfig.BuiltinPluginApiVersion {
+			if err := g.checkLocal(path, "", value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (g *guardedDisk) noteSecrets(fields map[string]any) {
+	note := func(value any) {
+		// Hiding the shortest values would garble the message, and so give them away.
+		g.secrets = append(g.secrets, slices.DeleteFunc(strings.Fields(fmt.Sprint(value)), func(s string) bool { return len(s) < 4 })...)
+	}
+	if fields["kind"] == "Secret" {
+		for _, field := range []string{"data", "stringData"} {
+			for _, value := range release.Map(fields, field) {
+				note(value)
+			}
+		}
+	}
+	for _, generator := range release.Maps(fields, "secretGenerator") {
+		for _, literal := range release.Field[[]any](generator, "literals") {
+			note(literal)
+		}
+	}
+}
+
+var (
+	// pathField matches the fields of kustomizations and built-in plugins that name something to load.
+	pathField = regexp.MustCompile(`(?i)^(resources|bases|components|crds|configurations|generators|transformers|validators|patchesStrategicMerge|paths?|targetFilePath|files|envs?)$`)
+	// remotePath matches what kustomize would download or clone, after a generator's optional KEY=.
+	remotePath = regexp.MustCompile(`(?i)^(?:[\w.-]+=)?((?:git::|[a-z]+://|github\.com[/:]|[a-z][a-z0-9-]*@[^/]*[:/]).*)`)
+)
+
+func (g *guardedDisk) checkLocal(path, field string, value any) (err error) {
+	switch v := value.(type) {
+	case map[string]any:
+		for key, child := range v {
+			err = cmp.Or(err, g.checkLocal(path, key, child))
+		}
+	case []any:
+		for _, child := range v {
+			err = cmp.Or(err, g.checkLocal(path, field, child))
+		}
+	case string:
+		if remote := remotePath.FindStringSubmatch(v); remote != nil && pathField.MatchString(field) {
+			return fmt.Errorf("%s: %s is remote, and only local kustomizations are built; pipe in the output of kubectl kustomize", path, Name(remote[1]))
+		}
+		if field == "patch" || pathField.MatchString(field) && strings.Contains(v, ":") { // Written in line.
+			return g.inspect(path+"#"+field, []byte(v))
+		}
+	}
+	return err
+}

@@ -1,0 +1,136 @@
+// Package source reads objects from files, pipes, folders, standard input, URLs and local kustomizations.
+//
+// Its errors name the file and the document. They quote neither a value, which may be a Secret's,
+// nor a URL's credentials.
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// The limits on input.
+const (
+	// MaxSize is the size of one source in bytes, all of its files together.
+	MaxSize = 64 << 20
+	// MaxDepth is how deep a document's maps and lists may nest.
+	MaxDepth = 200
+)
+
+const stdinRef = "-"
+
+// Reader reads sources. A ref is a path, an http(s) URL or "-".
+type Reader struct {
+	// Stdin is what "-" reads.
+	Stdin io.Reader
+}
+
+// Objects returns the objects of refs in order, each once and as it was written. A ref without objects is an error.
+func (r Reader) Objects(ctx context.Context, refs ...string) ([]*release.Object, error) {
+	sources, err := r.readAll(ctx, refs)
+	if err != nil {
+		return nil, err
+	}
+	return distinct(slices.Concat(sources...))
+}
+
+// Release returns the release that refs make up together. Each ref must add something to apply,
+// because an empty one would prune what it stood for.
+func (r Reader) Release(ctx context.Context, refs ...string) (release.Release, error) {
+	sources, err := r.readAll(ctx, refs)
+	if err != nil {
+		return release.Release{}, err
+	}
+	objects, err := distinct(slices.Concat(sources...))
+	if err != nil {
+		return release.Release{}, err
+	}
+	names := make([]string, len(refs))
+	for i, ref := range refs {
+		names[i] = Name(ref)
+	}
+	result := release.New(strings.Join(names, ", "), objects)
+	kept := release.Index(result.Objects)
+	for i, entries := range sources {
+		if !slices.ContainsFunc(entries, func(e entry) bool { return kept[release.IDOf(e.object)] != nil }) {
+			return release.Release{}, fmt.Errorf("%s: holds only Helm or Argo CD hooks, which are never applied; give the release's manifests", names[i])
+		}
+	}
+	return result, nil
+}
+
+// Decode returns the objects in a stream of YAML or JSON, which may hold none. Errors call the stream name.
+func Decode(name string, r io.Reader) ([]*release.Object, error) {
+	data, err := io.ReadAll(NewBudget(MaxSize).Reader(r))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return DecodeFiles([]File{{Name: name, Data: data}})
+}
+
+// DecodeFiles returns the objects in files in order, each once.
+func DecodeFiles(files []File) ([]*release.Object, error) {
+	entries, err := decode(files)
+	if err != nil {
+		return nil, err
+	}
+	return distinct(entries)
+}
+
+func (r Reader) readAll(ctx context.Context, refs []string) ([][]entry, error) {
+	if len(refs) == 0 {
+		return nil, errors.New("no source; give a file, a folder, a URL, or - for standard input")
+	}
+	if i := slices.Index(refs, stdinRef); i >= 0 && slices.Contains(refs[i+1:], stdinRef) {
+		return nil, errors.New("standard input can be read only once; give - once")
+	}
+	sources := make([][]entry, len(refs))
+	for i, ref := range refs {
+		files, err := r.files(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		if sources[i], err = decode(files); err != nil {
+			return nil, err
+		}
+		if len(sources[i]) == 0 {
+			return nil, fmt.Errorf("%s: the source is empty: no objects found; check the path, or the command that wrote it", Name(ref))
+		}
+	}
+	return sources, nil
+}
+
+func (r Reader) files(ctx context.Context, ref string) ([]File, error) {
+	if ref == stdinRef {
+		if r.Stdin == nil {
+			return nil, errors.New("standard input cannot be read here; give a file")
+		}
+		file, err := readFile(ctx, Name(ref), NewBudget(MaxSize).Reader(r.Stdin))
+		return []File{file}, err
+	}
+	if info, err := os.Stat(ref); err == nil {
+		switch {
+		case info.IsDir() && hasKustomization(ref):
+			return kustomize(ref)
+		case info.IsDir():
+			return ReadFolder(ctx, ref)
+		case isKustomization(ref):
+			return kustomize(filepath.Dir(ref))
+		}
+	}
+	stream, err := Open(ctx, ref, MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	file, err := readFile(ctx, Name(ref), stream)
+	return []File{file}, err
+}
