@@ -1,0 +1,67 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
+)
+
+// An installer is one place to get the programs from.
+type installer struct {
+	name string
+	// fetch puts the programs in a folder below dir, and returns that folder.
+	fetch func(ctx context.Context, dir string) (string, error)
+}
+
+func condaForge(micromamba string) installer {
+	return installer{name: "conda-forge", fetch: func(ctx context.Context, dir string) (string, error) {
+		prefix := filepath.Join(dir, "env")
+		cmd := exec.CommandContext(ctx, micromamba, "create", "--yes", "--quiet", "--prefix", prefix,
+			"--override-channels", "--channel", "conda-forge",
+			"kubernetes-server="+kubernetesVersion, "kubernetes-client="+kubernetesVersion, "etcd")
+		cmd.WaitDelay = time.Second
+		output, err := cmd.CombinedOutput()
+		if ctx.Err() != nil {
+			return "", ctx.Err()
+		}
+		if err != nil {
+			return "", fmt.Errorf("micromamba: %w: %s", err, bytes.TrimSpace(output))
+		}
+		return filepath.Join(prefix, "bin"), nil
+	}}
+}
+
+// envtestDownload reads the list of releases at indexURL, or at envtest's own if that is empty.
+func envtestDownload(indexURL string) installer {
+	return installer{name: "envtest's releases", fetch: func(ctx context.Context, dir string) (string, error) {
+		env := &envtest.Environment{
+			UseExistingCluster:           new(false),
+			DownloadBinaryAssets:         true,
+			DownloadBinaryAssetsVersion:  kubernetesVersion,
+			DownloadBinaryAssetsIndexURL: indexURL,
+			BinaryAssetsDirectory:        dir,
+			// envtest downloads only as the first step of Start, and would run what it
+			// fetched off the leash. An etcd that exits at once ends Start after that step.
+			ControlPlane: envtest.ControlPlane{Etcd: &envtest.Etcd{Args: []string{"--version"}, DataDir: dir}},
+		}
+		done := make(chan error, 1)
+		go func() {
+			_, err := env.Start()
+			done <- err
+		}()
+		select {
+		case <-ctx.Done():
+			return "", ctx.Err()
+		case err := <-done:
+			if env.ControlPlane.KubectlPath == "" {
+				return "", err
+			}
+			return filepath.Dir(env.ControlPlane.KubectlPath), nil
+		}
+	}}
+}

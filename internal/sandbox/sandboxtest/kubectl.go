@@ -1,0 +1,46 @@
+package sandboxtest
+
+import (
+	"bytes"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// Kubectl runs kubectl as the administrator and returns its standard output.
+func (s *Sandbox) Kubectl(t testing.TB, args ...string) string {
+	t.Helper()
+	return s.KubectlStdin(t, "", args...)
+}
+
+// KubectlStdin is Kubectl with a standard input, for "-f -".
+func (s *Sandbox) KubectlStdin(t testing.TB, stdin string, args ...string) string {
+	t.Helper()
+	stdout, err := s.TryKubectl(t, stdin, args...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return stdout
+}
+
+// TryKubectl is KubectlStdin for a command that may fail. The error holds its standard error.
+func (s *Sandbox) TryKubectl(t testing.TB, stdin string, args ...string) (string, error) {
+	t.Helper()
+	if s.Sandbox.Kubectl == "" {
+		t.Fatal("kubectl: not found; put it in KUBEBUILDER_ASSETS or on the PATH")
+	}
+	// The user's cache and preferences stay out of it.
+	cacheDir := filepath.Join(filepath.Dir(s.Kubeconfig), "kubectl-cache")
+	flags := []string{"--kubeconfig", s.Kubeconfig, "--cache-dir", cacheDir}
+	cmd := exec.CommandContext(t.Context(), s.Sandbox.Kubectl, append(flags, args...)...)
+	cmd.Env = append(cmd.Environ(), "KUBERC=off")
+	var stderr bytes.Buffer
+	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
+	stdout, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return string(stdout), err
+}

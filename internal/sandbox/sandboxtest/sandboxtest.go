@@ -1,0 +1,116 @@
+// Package sandboxtest gives tests a sandbox, kubectl, a proxy that injects faults,
+// and webhooks. Most packages share one sandbox, and give each test a namespace:
+//
+//	var shared sandboxtest.Shared
+//
+//	func TestMain(m *testing.M) { os.Exit(shared.Run(m)) }
+//
+//	func TestSomething(t *testing.T) {
+//		t.Parallel()
+//		s := shared.Get(t)
+//		namespace := s.Namespace(t)
+//		s.Kubectl(t, "-n", namespace, "create", "configmap", "settings")
+//	}
+package sandboxtest
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"opgrade.dev/opgrade/internal/sandbox"
+)
+
+// Sandbox is a sandbox with methods that fail a test in place of returning errors.
+type Sandbox struct {
+	*sandbox.Sandbox
+}
+
+// New starts a sandbox for one test alone, and stops it when the test ends.
+func New(t testing.TB, options sandbox.Options) *Sandbox {
+	t.Helper()
+	s, err := sandbox.Start(t.Context(), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := s.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	return &Sandbox{s}
+}
+
+// Shared is one sandbox for a package's tests. It starts when the first of them
+// asks, so tests that need none stay quick. The zero value is ready to use.
+type Shared struct {
+	// Options apply when the sandbox starts.
+	Options sandbox.Options
+
+	once    sync.Once
+	sandbox *sandbox.Sandbox
+	err     error
+}
+
+// Run runs the tests, stops the sandbox, and returns the exit status for TestMain.
+func (s *Shared) Run(m *testing.M) int {
+	status := m.Run()
+	if s.sandbox == nil {
+		return status
+	}
+	if err := s.sandbox.Stop(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return status
+}
+
+// Get returns the sandbox, and starts it if need be.
+func (s *Shared) Get(t testing.TB) *Sandbox {
+	t.Helper()
+	s.once.Do(func() { s.sandbox, s.err = sandbox.Start(context.WithoutCancel(t.Context()), s.Options) })
+	if s.err != nil {
+		t.Fatal(s.err)
+	}
+	return &Sandbox{s.sandbox}
+}
+
+// Clientset returns the administrator's typed client.
+func (s *Sandbox) Clientset(t testing.TB) *kubernetes.Clientset {
+	t.Helper()
+	client, err := kubernetes.NewForConfig(s.Config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return client
+}
+
+// Namespace creates a namespace with a new name, and returns the name.
+func (s *Sandbox) Namespace(t testing.TB) string {
+	t.Helper()
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
+	namespace, err := s.Clientset(t).CoreV1().Namespaces().Create(t.Context(), namespace, metav1.CreateOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return namespace.Name
+}
+
+// Eventually calls check until it returns nil. After a minute it fails the test with the last error.
+func Eventually(t testing.TB, check func() error) {
+	t.Helper()
+	deadline := time.Now().Add(time.Minute)
+	for err := check(); err != nil; err = check() {
+		if time.Now().After(deadline) {
+			t.Fatalf("still, after a minute: %v", err)
+		}
+		time.Sleep(25 * time.Millisecond)
+	}
+}

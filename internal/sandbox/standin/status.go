@@ -1,0 +1,114 @@
+package standin
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Each function here returns its own result when given that again, or the
+// stand-in would answer its own writes for ever.
+
+func deploymentStatus(d *appsv1.Deployment, failing bool) appsv1.DeploymentStatus {
+	want := *d.Spec.Replicas
+	total, updated, ready := want, want, want
+	progressing := deploymentCondition(d, appsv1.DeploymentProgressing, corev1.ConditionTrue, "NewReplicaSetAvailable")
+	if failing {
+		ready = 0
+		if old := min(d.Status.AvailableReplicas, want); old > 0 && d.Spec.Strategy.Type != appsv1.RecreateDeploymentStrategyType {
+			total, updated, ready = old+1, 1, old
+		}
+		progressing = deploymentCondition(d, appsv1.DeploymentProgressing, corev1.ConditionTrue, "ReplicaSetUpdated")
+	}
+	available := deploymentCondition(d, appsv1.DeploymentAvailable, corev1.ConditionTrue, "MinimumReplicasAvailable")
+	if ready < want {
+		available = deploymentCondition(d, appsv1.DeploymentAvailable, corev1.ConditionFalse, "MinimumReplicasUnavailable")
+	}
+	return appsv1.DeploymentStatus{
+		ObservedGeneration:  d.Generation,
+		Replicas:            total,
+		UpdatedReplicas:     updated,
+		ReadyReplicas:       ready,
+		AvailableReplicas:   ready,
+		UnavailableReplicas: total - ready,
+		Conditions:          []appsv1.DeploymentCondition{available, progressing},
+	}
+}
+
+// deploymentCondition keeps the times of a condition that has not changed.
+func deploymentCondition(d *appsv1.Deployment, kind appsv1.DeploymentConditionType, status corev1.ConditionStatus, reason string) appsv1.DeploymentCondition {
+	for _, c := range d.Status.Conditions {
+		if c.Type == kind && c.Status == status && c.Reason == reason {
+			return c
+		}
+	}
+	now := metav1.Now()
+	return appsv1.DeploymentCondition{Type: kind, Status: status, Reason: reason, LastUpdateTime: now, LastTransitionTime: now}
+}
+
+func statefulSetStatus(set *appsv1.StatefulSet, failing bool) appsv1.StatefulSetStatus {
+	want := *set.Spec.Replicas
+	revision := set.Name + "-" + digest(set.Spec.Template.String())
+	status := appsv1.StatefulSetStatus{ObservedGeneration: set.Generation, CurrentRevision: revision, UpdateRevision: revision}
+	switch old := min(set.Status.ReadyReplicas, want-1); {
+	case !failing:
+		status.Replicas, status.CurrentReplicas, status.UpdatedReplicas, status.ReadyReplicas = want, want, want, want
+	case set.Status.CurrentRevision == "" || set.Status.CurrentRevision == revision:
+		// Pods start in order, so the first holds up the rest.
+		status.Replicas, status.CurrentReplicas, status.UpdatedReplicas = 1, 1, 1
+	default:
+		// One Pod is replaced at a time, and the others stay at the old revision.
+		status.CurrentRevision = set.Status.CurrentRevision
+		status.Replicas, status.CurrentReplicas, status.UpdatedReplicas, status.ReadyReplicas = old+1, old, 1, old
+	}
+	status.AvailableReplicas = status.ReadyReplicas
+	return status
+}
+
+// daemonSetStatus imagines one node, whose old Pod goes before the new one starts.
+func daemonSetStatus(set *appsv1.DaemonSet, failing bool) appsv1.DaemonSetStatus {
+	status := appsv1.DaemonSetStatus{
+		ObservedGeneration:     set.Generation,
+		DesiredNumberScheduled: 1,
+		CurrentNumberScheduled: 1,
+		UpdatedNumberScheduled: 1,
+	}
+	if failing {
+		status.NumberUnavailable = 1
+	} else {
+		status.NumberReady, status.NumberAvailable = 1, 1
+	}
+	return status
+}
+
+func jobStatus(job *batchv1.Job, failing bool) batchv1.JobStatus {
+	if job.Status.CompletionTime != nil || suspended(job) {
+		return job.Status
+	}
+	now := metav1.Now()
+	status := batchv1.JobStatus{StartTime: job.Status.StartTime}
+	if status.StartTime == nil {
+		status.StartTime = &now
+	}
+	if failing {
+		status.Active = 1
+		return status
+	}
+	status.CompletionTime, status.Succeeded = &now, 1
+	if job.Spec.Completions != nil {
+		status.Succeeded = *job.Spec.Completions
+	}
+	// The server accepts Complete only beside SuccessCriteriaMet.
+	for _, kind := range []batchv1.JobConditionType{batchv1.JobSuccessCriteriaMet, batchv1.JobComplete} {
+		status.Conditions = append(status.Conditions, batchv1.JobCondition{
+			Type: kind, Status: corev1.ConditionTrue, Reason: batchv1.JobReasonCompletionsReached,
+			LastProbeTime: now, LastTransitionTime: now,
+		})
+	}
+	return status
+}
+
+func suspended(job *batchv1.Job) bool {
+	return job.Spec.Suspend != nil && *job.Spec.Suspend
+}
