@@ -1,0 +1,73 @@
+package sandboxtest
+
+import (
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"sync/atomic"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// A Hook decides what becomes of a request before the server sees it. Requests
+// arrive in parallel, and so do the calls. One that blocks holds up only its own request.
+type Hook func(Request) Action
+
+// Once returns a hook that takes action on the first request that matches, and passes all others.
+func Once(match func(Request) bool, action Action) Hook {
+	var used atomic.Bool
+	return func(r Request) Action {
+		if match(r) && used.CompareAndSwap(false, true) {
+			return action
+		}
+		return Pass()
+	}
+}
+
+// AtWrite returns a hook that takes action on the nth write, counted from 1.
+func AtWrite(n int, action Action) Hook {
+	return Once(func(r Request) bool { return r.WriteNumber == n }, action)
+}
+
+// Action is what a Proxy does with one request.
+type Action struct {
+	first               func()
+	status              int
+	cutBefore, cutAfter bool
+	dropWatch           bool
+}
+
+// Pass hands the request to the server.
+func Pass() Action { return Action{} }
+
+// First calls f, and then passes the request: someone else's change, just in time.
+// As f does not run on the test's goroutine, it should report with t.Error.
+func First(f func()) Action { return Action{first: f} }
+
+// Answer replies in the server's place with a failed Status of that HTTP code.
+// A 429 comes with "Retry-After: 1", which client-go obeys by itself.
+func Answer(code int) Action { return Action{status: code} }
+
+// CutBefore fails the request before the server sees it. Open watches and all later
+// requests fail too, until Reset: to the cluster, the client has been killed.
+func CutBefore() Action { return Action{cutBefore: true} }
+
+// CutAfter is CutBefore, except that the server acts on this request. The client never learns so.
+func CutAfter() Action { return Action{cutAfter: true} }
+
+// DropWatch accepts a watch and ends it before its first event. It passes any other request.
+func DropWatch() Action { return Action{dropWatch: true} }
+
+func answer(w http.ResponseWriter, method string, code int) {
+	retryAfter := 0
+	if code == http.StatusTooManyRequests {
+		retryAfter = 1
+		w.Header().Set("Retry-After", strconv.Itoa(retryAfter))
+	}
+	status := apierrors.NewGenericServerResponse(code, method, schema.GroupResource{}, "", "injected by the test's proxy", retryAfter, false).Status()
+	status.APIVersion, status.Kind = "v1", "Status"
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(status) // Fails only if the client has gone.
+}
