@@ -96,12 +96,12 @@ func (p *controlPlane) restartAPIServer(ctx context.Context) error {
 // launch calls start and waits until the API server is ready. envtest takes no
 // context, but gives up as soon as its processes die.
 func (p *controlPlane) launch(ctx context.Context, start func() error) error {
-	defer context.AfterFunc(ctx, p.kill)()
+	spare := context.AfterFunc(ctx, p.kill)
 	err := start()
 	if err == nil {
 		err = p.waitUntilReady(ctx)
 	}
-	if ctx.Err() != nil {
+	if !spare() || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if err != nil {
