@@ -1,0 +1,154 @@
+package crd
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+)
+
+// Path leads to a value in one instance.
+type Path []Step
+
+// Step is a key of a map, or an index of a list.
+type Step struct {
+	Kind  StepKind
+	Key   string
+	Index int
+}
+
+// StepKind says what the schema calls a step.
+type StepKind int
+
+// The kinds of step.
+const (
+	// Property is a key that the schema names.
+	Property StepKind = iota
+	// Entry is a key of the user's choice, under additionalProperties.
+	Entry
+	// Unknown is a key of which the schema says nothing.
+	Unknown
+	// Item is an element of a list.
+	Item
+)
+
+// String gives the place in the instance: spec.ports[2].name.
+func (p Path) String() string { return p.format(false) }
+
+// Field gives the place in the schema, which is the same for every instance: spec.ports[].name.
+func (p Path) Field() string { return p.format(true) }
+
+func (p Path) format(general bool) string {
+	text := ""
+	for _, step := range p {
+		switch {
+		case step.Kind == Item && general:
+			text += "[]"
+		case step.Kind == Item:
+			text += fmt.Sprintf("[%d]", step.Index)
+		case step.Kind == Entry && general:
+			text = join(text, "*")
+		default:
+			text = join(text, step.Key)
+		}
+	}
+	return text
+}
+
+// InStatus reports whether the path leads into status.
+func (p Path) InStatus() bool { return len(p) > 0 && p[0].Key == "status" }
+
+// Lookup returns the value at the path.
+func (p Path) Lookup(value any) (_ any, found bool) {
+	for _, step := range p {
+		if step.Kind == Item {
+			list, _ := value.([]any)
+			if step.Index >= len(list) {
+				return nil, false
+			}
+			value = list[step.Index]
+			continue
+		}
+		fields, _ := value.(map[string]any)
+		if value, found = fields[step.Key]; !found {
+			return nil, false
+		}
+	}
+	return value, true
+}
+
+func (p Path) with(step Step) Path { return append(slices.Clip(p), step) }
+
+// Within reports whether field is parent or lies below it. Both are in the form of Path.Field.
+func Within(field, parent string) bool {
+	rest, ok := strings.CutPrefix(field, parent)
+	return ok && (parent == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
+}
+
+func join(parent, key string) string {
+	if parent == "" {
+		return key
+	}
+	return parent + "." + key
+}
+
+// child returns the step to a key, and its schema if it has one.
+func child(s *structural.Structural, key string) (Step, *structural.Structural) {
+	if s != nil {
+		if property, ok := s.Properties[key]; ok {
+			return Step{Kind: Property, Key: key}, &property
+		}
+		if s.AdditionalProperties != nil {
+			return Step{Kind: Entry, Key: key}, s.AdditionalProperties.Structural
+		}
+	}
+	return Step{Kind: Unknown, Key: key}, nil
+}
+
+func items(s *structural.Structural) *structural.Structural {
+	if s == nil {
+		return nil
+	}
+	return s.Items
+}
+
+// parsePath reads a path as the server's validators print it. Keys may hold dots and brackets, so only
+// the instance can tell where one ends.
+func parsePath(text string, value any, s *structural.Structural) Path {
+	var path Path
+	for text != "" {
+		var step Step
+		if list, ok := value.([]any); ok {
+			digits, rest, _ := strings.Cut(strings.TrimPrefix(text, "["), "]")
+			index, err := strconv.Atoi(digits)
+			if err != nil || index < 0 || index >= len(list) {
+				break
+			}
+			step, s, value, text = Step{Kind: Item, Index: index}, items(s), list[index], rest
+		} else {
+			fields, _ := value.(map[string]any)
+			key, rest := cutKey(text, fields)
+			step, s = child(s, key)
+			value, text = fields[key], rest
+		}
+		path = append(path, step)
+		text = strings.TrimPrefix(text, ".")
+	}
+	return path
+}
+
+// cutKey takes the longest of the keys from the start of text. Text that starts with none names a missing key.
+func cutKey(text string, fields map[string]any) (key, rest string) {
+	key = text
+	longest := 0
+	for candidate := range fields {
+		for _, spelling := range []string{candidate, "[" + candidate + "]"} {
+			if len(spelling) > longest && Within(text, spelling) {
+				key, rest, longest = candidate, text[len(spelling):], len(spelling)
+			}
+		}
+	}
+	return key, rest
+}

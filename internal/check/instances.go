@@ -1,0 +1,158 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"reflect"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/check/crd"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Instances is the input of the checks on CRDs and their instances: data-loss, invalid-instance,
+// stored-version, stale-manifest, schema-change and left-behind.
+type Instances struct {
+	// Before holds the CRDs as they are now. Other objects are ignored.
+	Before []*release.Object
+	// After holds the release's objects as they will be. Instances among them are judged in that form.
+	After []*release.Object
+	// Pruned are the objects that the upgrade deletes. Instances among them are not judged.
+	Pruned []release.ID
+
+	// List reads a cluster's instances. If it is nil, the instances are those among Files.
+	List  Lister
+	Files []*release.Object
+
+	// Migrators hold the migration that the upgrade runs on each kind, if any.
+	Migrators map[schema.GroupKind]Migrator
+	// CanMigrateStorage reports that whoever upgrades will carry out the result's storage migrations.
+	CanMigrateStorage bool
+	// Progress, if set, is told now and then how many instances of a CRD have been read. Calls never overlap.
+	Progress func(crd string, read int)
+}
+
+// Lister yields each instance of a resource once, as JSON. An error is the last thing it yields.
+type Lister func(context.Context, schema.GroupVersionResource) iter.Seq2[[]byte, error]
+
+// Migrator returns an instance's migrated form, or why it is left behind, or neither if it is up to date.
+// It is called concurrently, perhaps twice for one instance, and must not change its argument.
+// Instances are grouped by the reason, so that should not name the instance.
+type Migrator func(*release.Object) (migrated *release.Object, leftBehind string)
+
+// Result is what an upgrade would do to a cluster.
+type Result struct {
+	// Findings have their own severity, before any Overrides.
+	Findings []Finding
+	// Impacts holds the CRDs that harm an instance or need a storage migration, by name.
+	Impacts []Impact
+}
+
+// Impact is what a change of one CRD asks of the upgrade.
+type Impact struct {
+	CRD release.ID
+	// Harmful reports that the new CRD would harm an instance, or that this cannot be ruled out because
+	// they cannot be read. A rollback then keeps the CRD that the cluster has.
+	Harmful bool
+	// Affected are all instances of the blocking data-loss and invalid-instance findings, sorted.
+	// They need a backup before those findings are accepted.
+	Affected []release.ID
+	// Resources are where to read the instances so as to see every stored value, the preferred version first.
+	Resources []schema.GroupVersionResource
+	// Storage is nil unless the CRD needs a storage migration, and the upgrade can carry it out.
+	Storage *StorageMigration
+}
+
+// crdsAtOnce bounds how many lists are read, and so how many pages are held, at one time.
+const crdsAtOnce = 4
+
+// Check runs the checks. What cannot be read becomes a finding, so the only error is the context's.
+func (in Instances) Check(ctx context.Context) (Result, error) {
+	if progress := in.Progress; progress != nil {
+		var one sync.Mutex
+		in.Progress = func(crd string, read int) {
+			one.Lock()
+			defer one.Unlock()
+			progress(crd, read)
+		}
+	}
+	before := release.Index(in.Before)
+	crds := slices.DeleteFunc(slices.Clone(in.After), func(o *release.Object) bool {
+		return release.TypeOf(o) != release.CRD || !isV1(o) || !isV1(before[release.IDOf(o)])
+	})
+	for _, o := range in.Before { // A migration also runs on the instances of a CRD that the release leaves alone.
+		same := func(other *release.Object) bool { return other.GetName() == o.GetName() }
+		if release.TypeOf(o) == release.CRD && in.Migrators[release.DefinedKind(o)] != nil && !slices.ContainsFunc(crds, same) {
+			crds = append(crds, o)
+		}
+	}
+	slices.SortFunc(crds, func(a, b *release.Object) int { return cmp.Compare(a.GetName(), b.GetName()) })
+
+	results := make([]Result, len(crds))
+	var group errgroup.Group
+	group.SetLimit(crdsAtOnce)
+	for i, after := range crds {
+		group.Go(func() error {
+			results[i] = in.checkCRD(ctx, before[release.IDOf(after)], after)
+			return ctx.Err()
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return Result{}, err
+	}
+	var all Result
+	for _, result := range results {
+		all.Findings = append(all.Findings, result.Findings...)
+		all.Impacts = append(all.Impacts, result.Impacts...)
+	}
+	return all, nil
+}
+
+func isV1(o *release.Object) bool {
+	return o != nil && o.GetAPIVersion() == apiextensionsv1.SchemeGroupVersion.String()
+}
+
+func (in Instances) checkCRD(ctx context.Context, before, after *release.Object) Result {
+	if in.Migrators[release.DefinedKind(before)] == nil && sameDefinition(before, after) {
+		return Result{}
+	}
+	old, errOld := crd.Parse(before)
+	next, errNext := crd.Parse(after)
+	if err := cmp.Or(errOld, errNext); err != nil {
+		return Result{Findings: []Finding{unparsed(release.IDOf(after), err)}}
+	}
+	c := newChange(in, old, next)
+	seen := c.survey(ctx)
+
+	impact := Impact{CRD: release.IDOf(after), Affected: seen.affected()}
+	for _, r := range c.routes {
+		impact.Resources = append(impact.Resources, old.Resource(r.from.Name))
+	}
+	stored, migration := c.storedVersions(seen)
+	impact.Storage = migration
+	findings := slices.Concat(c.instanceFindings(seen), stored, c.unchecked(seen))
+	impact.Harmful = slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Block })
+	result := Result{Findings: append(findings, c.schemaChanges(seen)...)}
+	if impact.Harmful || impact.Storage != nil {
+		result.Impacts = []Impact{impact}
+	}
+	return result
+}
+
+// sameDefinition spares the parsing of a CRD that differs in nothing that bears on instances.
+func sameDefinition(a, b *release.Object) bool {
+	webhook := func(o *release.Object) bool {
+		return release.Field[string](o.Object, "spec", "conversion", "strategy") == string(apiextensionsv1.WebhookConverter)
+	}
+	x, y := release.Map(a.Object, "spec"), release.Map(b.Object, "spec")
+	return release.DefinedKind(a) == release.DefinedKind(b) && webhook(a) == webhook(b) &&
+		release.Field[string](x, "scope") == release.Field[string](y, "scope") &&
+		release.Field[bool](x, "preserveUnknownFields") == release.Field[bool](y, "preserveUnknownFields") &&
+		reflect.DeepEqual(x["versions"], y["versions"])
+}

@@ -1,0 +1,130 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"opgrade.dev/opgrade/internal/check/crd"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// trial is the judging of one instance along one route.
+type trial struct {
+	*change
+	route
+	live instance
+	// future is what the instance will be given as: the live content, unless the upgrade rewrites it.
+	future map[string]any
+	// rewrittenAt is the version at which the upgrade writes the instance, if it does.
+	rewrittenAt string
+	isShipped   bool
+}
+
+// judge returns everything that the change does to one instance.
+func (c *change) judge(ctx context.Context, r route, live instance) []hit {
+	id := release.IDOf(live.Object)
+	if c.pruned[id] {
+		return nil
+	}
+	t := trial{change: c, route: r, live: live, future: live.Object.Object}
+	hits := t.foresee(id)
+	hits = append(hits, t.redefinition()...)
+	hits = append(hits, t.retiredManagers()...)
+	if !t.isShipped {
+		hits = append(hits, t.staleManifests()...)
+	}
+	for _, to := range r.targets {
+		if t.rewrittenAt != "" && to.Version != c.after.Storage && to.Name != t.rewrittenAt {
+			continue
+		}
+		erased := t.erased(to)
+		if t.reaches(to) {
+			hits = append(hits, t.dataLoss(erased)...)
+			hits = append(hits, t.redefaulted(to)...)
+		}
+		if to.validate && (to.Rejects || len(erased) > 0 || t.rewrittenAt != "") {
+			hits = append(hits, t.invalid(ctx, to)...)
+		}
+	}
+	return hits
+}
+
+// foresee finds the form in which the upgrade leaves the instance, and reports one that is left behind.
+func (t *trial) foresee(id release.ID) []hit {
+	if shipped := t.shipped[id]; shipped != nil {
+		t.isShipped = true
+		t.future = maps.Clone(shipped.Object)
+		if status, ok := t.live.Object.Object["status"]; ok {
+			t.future["status"] = status
+		}
+		t.rewrittenAt = shipped.GroupVersionKind().Version
+		if !t.direct && t.rewrittenAt != t.from.Name {
+			t.targets = nil // Only the webhook knows how that form looks at this version.
+		}
+		return nil
+	}
+	if t.migrator == nil {
+		return nil
+	}
+	migrated, reason := t.migrator(t.live.Object)
+	if reason != "" {
+		return []hit{{cause: cause{check: LeftBehind, severity: Info, variant: reason}}}
+	}
+	if migrated != nil {
+		t.future, t.rewrittenAt = migrated.Object, t.from.Name
+		if t.direct {
+			t.rewrittenAt = t.after.Storage.Name
+		}
+	}
+	return nil
+}
+
+// reaches reports whether the instance is known to pass through the target.
+func (t *trial) reaches(to target) bool {
+	return to.certain || to.Name == t.rewrittenAt || t.live.writtenAt(to.Name)
+}
+
+// erased returns the values that the target prunes, and that the cluster keeps today.
+func (t *trial) erased(to target) []crd.Path {
+	if !to.Erases && t.rewrittenAt == "" {
+		return nil
+	}
+	content := t.future
+	if to.baseline != t.from && t.rewrittenAt == "" {
+		content = to.baseline.Pruned(content)
+	}
+	paths := to.Erased(content, t.from)
+	if t.isShipped { // A field that the release ships and its own CRD lacks was never stored, so it is not lost.
+		paths = slices.DeleteFunc(paths, func(p crd.Path) bool {
+			_, stored := p.Lookup(t.live.Object.Object)
+			return !stored
+		})
+	}
+	return paths
+}
+
+// instanceFindings words what the survey found, apart from what other checks go on to use.
+func (c *change) instanceFindings(seen *ledger) []Finding {
+	words := map[Name]func(*group) Finding{
+		DataLoss:        c.dataLossFinding,
+		InvalidInstance: c.invalidFinding,
+		StaleManifest:   c.staleFinding,
+		LeftBehind:      c.leftBehindFinding,
+	}
+	var findings []Finding
+	for _, g := range seen.groups {
+		if finding := words[g.check]; finding != nil {
+			findings = append(findings, finding(g))
+		}
+	}
+	return findings
+}
+
+func (c *change) leftBehindFinding(g *group) Finding {
+	f := g.finding(c.before)
+	f.Message = fmt.Sprintf("%s will not be migrated: %s", counted(f.Count, c.before.Kind.Kind+" instance"), g.variant)
+	f.Fix = "nothing, if that is intended; `opgrade instances migrate` can migrate them later"
+	return f
+}

@@ -1,0 +1,82 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"opgrade.dev/opgrade/internal/check/rbac"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Access is what the permissions check compares. Objects that have no bearing on RBAC are ignored.
+type Access struct {
+	// Before and After are the operator's objects. What only Before has is taken to be deleted.
+	Before, After []*release.Object
+	// Others are the cluster's roles and bindings, if known. They may include those of Before.
+	Others []*release.Object
+	// FirstInstall makes the findings information, since everything is new.
+	FirstInstall bool
+}
+
+// Growth returns one finding for each of the operator's service accounts that can do more afterwards.
+func (a Access) Growth() []Finding {
+	old := release.Index(a.Before)
+	others := slices.DeleteFunc(slices.Clone(a.Others), func(o *release.Object) bool { return old[release.IDOf(o)] != nil })
+	before, err := rbac.NewPolicy(slices.Concat(others, a.Before))
+	if err != nil {
+		return []Finding{PermissionsUnchecked(err)}
+	}
+	after, err := rbac.NewPolicy(slices.Concat(others, a.After))
+	if err != nil {
+		return []Finding{PermissionsUnchecked(err)}
+	}
+	var findings, lesser []Finding
+	for _, account := range rbac.Accounts(a.After) {
+		switch gains := rbac.Gains(account, before, after); {
+		case len(gains) == 0:
+		case gains[0].Sensitive:
+			findings = append(findings, a.finding(account, gains))
+		default:
+			lesser = append(lesser, a.finding(account, gains))
+		}
+	}
+	return append(findings, lesser...)
+}
+
+func (a Access) finding(account release.ID, gains []rbac.Gain) Finding {
+	f := Finding{
+		ID: NewID(Permissions, account.String()), Check: Permissions, Severity: Warn, Count: 1, Objects: []release.ID{account},
+		Message: fmt.Sprintf("%s gains permissions", account),
+		Fix:     "make sure that the operator should have them",
+	}
+	if a.FirstInstall {
+		f.Severity, f.Message = Info, fmt.Sprintf("%s is given permissions", account)
+	}
+	var sensitive []string
+	for _, gain := range gains {
+		f.Details = append(f.Details, gain.String())
+		if gain.Sensitive {
+			sensitive = append(sensitive, gain.Resources...)
+		}
+	}
+	// The message must stand alone in an event or a policy's status.
+	if len(sensitive) > 0 {
+		f.Message += ", including sensitive ones on " + some(sensitive)
+	} else if len(gains[0].Verbs) > 0 {
+		var resources []string
+		for _, gain := range gains {
+			resources = append(resources, gain.Resources...)
+		}
+		f.Message += " on " + some(resources)
+	}
+	return f
+}
+
+// PermissionsUnchecked says that roles or bindings could not be read.
+func PermissionsUnchecked(err error) Finding {
+	return Finding{
+		ID: NewID(Unchecked, string(Permissions)), Check: Unchecked, Severity: Warn, Objects: []release.ID{},
+		Message: fmt.Sprintf("permissions could not be compared in full: %v", err),
+		Fix:     "run as a user who may list roles and bindings in all namespaces; `opgrade manifests --reader` prints such a role",
+	}
+}

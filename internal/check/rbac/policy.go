@@ -1,0 +1,144 @@
+// Package rbac works out what a service account can do, and what it gains when roles and bindings change.
+package rbac
+
+import (
+	"fmt"
+	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Policy is the roles and bindings of a cluster at one moment.
+type Policy struct {
+	roles    map[release.ID]*rbacv1.ClusterRole
+	bindings map[release.ID]*rbacv1.RoleBinding
+	// direct holds what each CSV asks OLM to grant.
+	direct map[release.ID][]grant
+}
+
+// grant gives rules to an account in a namespace, or everywhere if that is empty.
+type grant struct {
+	account   release.ID
+	namespace string
+	rules     []rbacv1.PolicyRule
+}
+
+// Concerns reports whether objects of this type grant anything.
+func Concerns(t release.Type) bool {
+	return slices.Contains([]release.Type{release.Role, release.ClusterRole, release.RoleBinding, release.ClusterRoleBinding, release.CSV}, t)
+}
+
+// NewPolicy reads the roles, bindings and CSVs among objects. Of two with one identity the later counts.
+func NewPolicy(objects []*release.Object) (*Policy, error) {
+	p := &Policy{
+		roles:    map[release.ID]*rbacv1.ClusterRole{},
+		bindings: map[release.ID]*rbacv1.RoleBinding{},
+		direct:   map[release.ID][]grant{},
+	}
+	for _, o := range objects {
+		var err error
+		switch id := release.IDOf(o); id.Type() {
+		case release.Role, release.ClusterRole:
+			p.roles[id], err = release.As[rbacv1.ClusterRole](o)
+		case release.RoleBinding, release.ClusterRoleBinding:
+			p.bindings[id], err = release.As[rbacv1.RoleBinding](o)
+		case release.CSV:
+			p.direct[id], err = grantsOf(o)
+		default:
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+func grantsOf(csv *release.Object) ([]grant, error) {
+	var grants []grant
+	for field, namespace := range map[string]string{"permissions": namespaceOf(csv), "clusterPermissions": ""} {
+		for _, entry := range release.Maps(csv.Object, "spec", "install", "spec", field) {
+			role, err := release.As[rbacv1.Role](&release.Object{Object: entry})
+			if err != nil {
+				return nil, fmt.Errorf("%s: %s%w", release.IDOf(csv), field, err)
+			}
+			account := accountID(namespaceOf(csv), release.Field[string](entry, "serviceAccountName"))
+			grants = append(grants, grant{account: account, namespace: namespace, rules: role.Rules})
+		}
+	}
+	return grants, nil
+}
+
+// rights is what one account may do. Each map's key is a namespace, or empty for all of them.
+type rights struct {
+	rules map[string][]rbacv1.PolicyRule
+	// unknown holds the bound roles whose rules are not known.
+	unknown map[string][]release.ID
+}
+
+func (p *Policy) rightsOf(account release.ID) rights {
+	r := rights{rules: map[string][]rbacv1.PolicyRule{}, unknown: map[string][]release.ID{}}
+	for id, binding := range p.bindings {
+		namespace := ""
+		role := release.ID{Group: rbacv1.GroupName, Kind: binding.RoleRef.Kind, Name: binding.RoleRef.Name}
+		if id.Type() == release.RoleBinding {
+			namespace = orDefault(id.Namespace)
+		}
+		if role.Type() == release.Role {
+			role.Namespace = id.Namespace
+		}
+		if !slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return includes(s, namespace, account) }) {
+			continue
+		}
+		if rules, known := p.rulesOf(role, map[release.ID]bool{}); known {
+			r.rules[namespace] = append(r.rules[namespace], rules...)
+		} else {
+			r.unknown[namespace] = append(r.unknown[namespace], role)
+		}
+	}
+	for _, grants := range p.direct {
+		for _, g := range grants {
+			if g.account == account {
+				r.rules[g.namespace] = append(r.rules[g.namespace], g.rules...)
+			}
+		}
+	}
+	return r
+}
+
+// rulesOf aggregates as the controller does, which overwrites whatever rules an aggregated role has.
+func (p *Policy) rulesOf(id release.ID, visited map[release.ID]bool) (_ []rbacv1.PolicyRule, known bool) {
+	role := p.roles[id]
+	switch {
+	case role == nil && id.Type() == release.ClusterRole && id.Name == "cluster-admin":
+		return everything(), true
+	case role == nil:
+		return nil, false
+	case role.AggregationRule == nil:
+		return role.Rules, true
+	}
+	visited[id] = true
+	var rules []rbacv1.PolicyRule
+	for otherID, other := range p.roles {
+		if otherID.Type() == release.ClusterRole && !visited[otherID] && selects(role.AggregationRule, other) {
+			more, _ := p.rulesOf(otherID, visited)
+			rules = append(rules, more...)
+		}
+	}
+	return rules, true
+}
+
+func selects(rule *rbacv1.AggregationRule, role *rbacv1.ClusterRole) bool {
+	return slices.ContainsFunc(rule.ClusterRoleSelectors, func(s metav1.LabelSelector) bool {
+		selector, err := metav1.LabelSelectorAsSelector(&s)
+		return err == nil && selector.Matches(labels.Set(role.Labels))
+	})
+}
+
+func everything() []rbacv1.PolicyRule {
+	all := []string{"*"}
+	return []rbacv1.PolicyRule{{APIGroups: all, Resources: all, Verbs: all}, {NonResourceURLs: all, Verbs: all}}
+}

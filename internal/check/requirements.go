@@ -1,0 +1,157 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/blang/semver/v4"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilversion "k8s.io/apimachinery/pkg/util/version"
+
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// MissingAPIs returns one finding for each API that some of the objects need, and that will not be
+// served once their own CRDs and APIServices are in.
+func MissingAPIs(objects []*release.Object, served release.APIs) []Finding {
+	served = served.After(objects)
+	users := map[schema.GroupVersionKind][]release.ID{}
+	for _, o := range objects {
+		if gvk := o.GroupVersionKind(); !served.Serves(gvk) && !aggregates(objects, gvk.GroupVersion()) {
+			users[gvk] = append(users[gvk], release.IDOf(o))
+		}
+	}
+	var findings []Finding
+	for _, gvk := range slices.SortedFunc(maps.Keys(users), func(a, b schema.GroupVersionKind) int { return cmp.Compare(a.String(), b.String()) }) {
+		findings = append(findings, missingAPI(gvk, served, slices.SortedFunc(slices.Values(users[gvk]), release.ID.Compare)...))
+	}
+	return findings
+}
+
+// aggregates reports whether the objects bring an API server of their own for the version.
+func aggregates(objects []*release.Object, version schema.GroupVersion) bool {
+	return slices.ContainsFunc(objects, func(o *release.Object) bool {
+		services := release.Maps(o.Object, "spec", "apiservicedefinitions", "owned")
+		if release.TypeOf(o) == release.APIService {
+			services = append(services, release.Map(o.Object, "spec"))
+		}
+		return slices.ContainsFunc(services, func(service map[string]any) bool {
+			return service["group"] == version.Group && service["version"] == version.Version
+		})
+	})
+}
+
+func missingAPI(gvk schema.GroupVersionKind, served release.APIs, users ...release.ID) Finding {
+	api := gvk.GroupVersion().String() + "/" + gvk.Kind
+	f := Finding{
+		ID: NewID(Requirements, api), Check: Requirements, Severity: Block,
+		Message: fmt.Sprintf("%s needs %s at %s, which neither the cluster nor the release serves", users[0], gvk.Kind, gvk.GroupVersion()),
+		Fix:     "install what provides this API first, or leave out what needs it",
+	}
+	if others := served.Kinds[gvk.GroupKind()].Versions; len(others) > 0 {
+		f.Fix = fmt.Sprintf("use a release that is written for a served version: %s", strings.Join(others, ", "))
+	}
+	if slices.Contains(served.Down, gvk.Group) {
+		f.Message = fmt.Sprintf("%s needs %s at %s, whose API server does not answer", users[0], gvk.Kind, gvk.GroupVersion())
+		f.Fix = "repair it first; `kubectl get apiservices` shows why it is not available"
+	}
+	return f.about(users...)
+}
+
+// Needs is what a bundle asks of a cluster.
+type Needs struct {
+	// Of is the object that states the needs, such as a CSV.
+	Of release.ID
+	// Kubernetes is the lowest version, or empty.
+	Kubernetes string
+	APIs       []schema.GroupVersionKind
+	// Packages have a range as their Version.
+	Packages []Package
+}
+
+// Package is an operator's package at a version.
+type Package struct {
+	Name    string
+	Version string
+}
+
+// Offer is what a cluster has.
+type Offer struct {
+	// Kubernetes is the server's version, such as v1.33.2-eks-1.
+	Kubernetes string
+	// APIs should include the release's own; see release.APIs.After.
+	APIs     release.APIs
+	Packages []Package
+}
+
+// Unmet returns one finding for each need that the cluster does not meet.
+func (n Needs) Unmet(offer Offer) []Finding {
+	findings := n.kubernetes(offer.Kubernetes)
+	for i, gvk := range n.APIs {
+		if !offer.APIs.Serves(gvk) && !slices.Contains(n.APIs[:i], gvk) {
+			findings = append(findings, missingAPI(gvk, offer.APIs, n.Of))
+		}
+	}
+	for _, needed := range n.Packages {
+		findings = append(findings, n.dependency(needed, offer.Packages)...)
+	}
+	return findings
+}
+
+// kubernetes ignores suffixes, since a vendor's v1.30.0-gke.1 is no pre-release of 1.30.0.
+func (n Needs) kubernetes(running string) []Finding {
+	if n.Kubernetes == "" {
+		return nil
+	}
+	least, errLeast := utilversion.ParseGeneric(n.Kubernetes)
+	has, errHas := utilversion.ParseGeneric(running)
+	if err := cmp.Or(errLeast, errHas); err != nil {
+		return n.unreadable("kubernetes", err)
+	}
+	if has.AtLeast(least) {
+		return nil
+	}
+	return []Finding{Finding{
+		ID: NewID(Requirements, "kubernetes"), Check: Requirements, Severity: Block,
+		Message: fmt.Sprintf("%s needs Kubernetes %s or later, and the cluster runs %s", n.Of, n.Kubernetes, running),
+		Fix:     "upgrade the cluster first, or choose an older release",
+	}.about(n.Of)}
+}
+
+func (n Needs) dependency(needed Package, installed []Package) []Finding {
+	inRange, err := semver.ParseRange(cmp.Or(needed.Version, ">=0.0.0-0"))
+	if err != nil {
+		return n.unreadable("package/"+needed.Name, err)
+	}
+	var found []string
+	for _, p := range installed {
+		if p.Name != needed.Name {
+			continue
+		}
+		if version, err := semver.ParseTolerant(p.Version); needed.Version == "" || err == nil && inRange(version) {
+			return nil
+		}
+		found = append(found, cmp.Or(p.Version, "an unknown version"))
+	}
+	wanted := strings.TrimSpace(needed.Name + " " + needed.Version)
+	state := "which is not installed"
+	if len(found) > 0 {
+		state = "and the cluster has " + some(found)
+	}
+	return []Finding{Finding{
+		ID: NewID(Requirements, "package/"+needed.Name), Check: Requirements, Severity: Block,
+		Message: fmt.Sprintf("%s needs the package %s, %s", n.Of, wanted, state),
+		Fix:     fmt.Sprintf("install %s first", wanted),
+	}.about(n.Of)}
+}
+
+func (n Needs) unreadable(need string, err error) []Finding {
+	return []Finding{Finding{
+		ID: NewID(Unchecked, string(Requirements), need), Check: Unchecked, Severity: Warn,
+		Message: fmt.Sprintf("%s: the version required of %s could not be compared: %v", n.Of, need, err),
+		Fix:     "compare the versions by hand",
+	}.about(n.Of)}
+}

@@ -1,0 +1,146 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/check/crd"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+const schemaFix = "make sure that no manifest or client outside the cluster relies on the old schema"
+
+// redefaulted finds the fields whose meaning changes because the instance leaves them to a default.
+func (t *trial) redefaulted(to target) []hit {
+	if !to.Defaults {
+		return nil
+	}
+	var hits []hit
+	for _, path := range to.Redefaulted(t.future, to.baseline) {
+		if !t.live.declares(path) {
+			hits = append(hits, hitAt(SchemaChange, Warn, path))
+		}
+	}
+	return hits
+}
+
+// schemaChanges reports the breaking changes that no other finding covers.
+func (c *change) schemaChanges(seen *ledger) []Finding {
+	findings := c.definitionChanges(seen)
+	changes := slices.DeleteFunc(crd.Changes(c.before, c.after), func(change crd.Change) bool { return change.Kind == crd.Added })
+	for _, g := range seen.of(SchemaChange) {
+		findings = append(findings, c.defaultFinding(g, changes))
+	}
+	changes = slices.DeleteFunc(changes, func(change crd.Change) bool {
+		return slices.ContainsFunc(seen.groups, func(g *group) bool { return g.shows(change) })
+	})
+	byField := groupBy(changes, func(change crd.Change) string { return change.Field })
+	if len(byField) <= maxDetails {
+		for _, same := range byField {
+			findings = append(findings, c.fieldFinding(same))
+		}
+		return findings
+	}
+	for _, same := range groupBy(changes, func(change crd.Change) string { return string(change.Kind) }) {
+		findings = append(findings, c.kindFinding(same))
+	}
+	return findings
+}
+
+// shows reports whether the group's finding already tells of the change.
+func (g *group) shows(change crd.Change) bool {
+	switch {
+	case change.Kind == crd.Defaulted:
+		return g.check == SchemaChange && g.field == change.Field
+	case g.check == DataLoss:
+		return (change.Kind == crd.Removed || change.Kind == crd.Retyped) && crd.Within(g.field, change.Field)
+	}
+	return g.check == InvalidInstance && g.variant != redefinedCRD && g.field == change.Field
+}
+
+func (c *change) definitionChanges(seen *ledger) []Finding {
+	var findings []Finding
+	if what := c.redefined(); what != "" && seen.total == 0 {
+		f := c.schemaFinding(redefinedCRD, what)
+		f.Fix = "Kubernetes cannot change this in place: delete the CRD before the upgrade"
+		findings = append(findings, f)
+	}
+	for _, v := range c.before.Versions {
+		stale := slices.ContainsFunc(seen.of(StaleManifest), func(g *group) bool { return g.variant == v.Name })
+		if v.Served && !c.after.Serves(v.Name) && !stale {
+			f := c.schemaFinding(v.Name, "version "+v.Name+" is no longer served")
+			f.Fix = "move every manifest and client that uses " + v.Name + " to a served version"
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+func (c *change) defaultFinding(g *group, changes []crd.Change) Finding {
+	what := g.field + " has another default"
+	if i := slices.IndexFunc(changes, g.shows); i >= 0 {
+		what = changes[i].String()
+	}
+	f := g.finding(c.before)
+	f.ID += ":default"
+	f.Message = fmt.Sprintf("%s, and is left to the default in %s", what, counted(f.Count, c.before.Kind.Kind+" instance"))
+	f.Fix = "set the field in the instances and manifests that must keep their behaviour"
+	return f
+}
+
+func (c *change) fieldFinding(changes []crd.Change) Finding {
+	whole := changes[0]
+	for _, change := range changes[1:] {
+		whole.What += ", and " + change.What
+	}
+	f := c.schemaFinding(whole.Field, whole.String())
+	f.Path = whole.Field
+	return f
+}
+
+// kindFinding lists the changes of one kind, with one line for a type that the schema embeds many times.
+func (c *change) kindFinding(changes []crd.Change) Finding {
+	if len(changes) == 1 {
+		return c.fieldFinding(changes)
+	}
+	what := map[crd.ChangeKind]string{
+		crd.Removed: "fields are removed", crd.Retyped: "fields change type", crd.Required: "fields become required",
+		crd.Tightened: "limits are new or tighter", crd.Defaulted: "defaults change",
+	}[changes[0].Kind]
+	f := c.schemaFinding(string(changes[0].Kind), fmt.Sprintf("%d %s", len(changes), what))
+	slices.SortStableFunc(changes, func(a, b crd.Change) int { return strings.Count(a.Field, ".") - strings.Count(b.Field, ".") })
+	for _, alike := range groupBy(changes, func(change crd.Change) string {
+		return change.Field[strings.LastIndex(change.Field, ".")+1:] + " " + change.What
+	}) {
+		line := alike[0].String()
+		if len(alike) > 1 {
+			line += fmt.Sprintf(" (likewise in %s)", counted(len(alike)-1, "other place"))
+		}
+		f.Details = append(f.Details, line)
+	}
+	f.Details = crd.Shorten(f.Details, 2*maxDetails)
+	return f
+}
+
+func (c *change) schemaFinding(about, what string) Finding {
+	return Finding{
+		ID: strings.TrimSuffix(NewID(SchemaChange, c.before.Name(), about), ":"), Check: SchemaChange, Severity: Warn,
+		Message: c.before.Kind.Kind + ": " + what, Fix: schemaFix,
+	}.about(release.IDOf(c.before.Object))
+}
+
+// groupBy keeps the order in which each key first appears.
+func groupBy(changes []crd.Change, key func(crd.Change) string) [][]crd.Change {
+	var groups [][]crd.Change
+	index := map[string]int{}
+	for _, change := range changes {
+		i, ok := index[key(change)]
+		if !ok {
+			i, index[key(change)] = len(groups), len(groups)
+			groups = append(groups, nil)
+		}
+		groups[i] = append(groups[i], change)
+	}
+	return groups
+}

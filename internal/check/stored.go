@@ -1,0 +1,126 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// StorageMigration moves a CRD's instances off the versions that a release drops. The order is: apply Serving;
+// wait until the server stores at Target; roll out the new operator; apply Retired; rewrite every instance and
+// its managedFields until a pass changes nothing; trim status.storedVersions; apply the release's own CRD.
+type StorageMigration struct {
+	// Dropped are the versions that instances are stored in, or that their managedFields name.
+	Dropped []string
+	// Target is the new storage version.
+	Target string
+	// Resource is where to rewrite the instances: at Target, unless that is not served.
+	Resource schema.GroupVersionResource
+	// Serving is the release's CRD with the dropped versions added back, and Retired the same with them unserved.
+	Serving, Retired *release.Object
+	// Early reports that the instances must also be rewritten before the new operator is rolled out, because
+	// only the old operator's webhook is known to convert them. Both CRDs then keep the live conversion.
+	Early bool
+	// Instances is how many there were when the plan was made.
+	Instances int
+}
+
+// retiredManagers finds managedFields that name a version which is dropped. After the drop, every
+// server-side apply of such an instance fails: https://github.com/kubernetes/kubernetes/issues/111937.
+func (t *trial) retiredManagers() []hit {
+	var hits []hit
+	for _, m := range t.live.managers {
+		if t.before.Version(m.version) != nil && t.after.Version(m.version) == nil {
+			hits = append(hits, hit{cause: cause{check: StoredVersion, variant: m.version}})
+		}
+	}
+	return hits
+}
+
+func (c *change) storedVersions(seen *ledger) ([]Finding, *StorageMigration) {
+	dropped := slices.DeleteFunc(slices.Clone(c.before.Stored), func(name string) bool { return c.after.Version(name) != nil })
+	stored := len(dropped) > 0
+	for _, g := range seen.of(StoredVersion) {
+		dropped = append(dropped, g.variant)
+	}
+	if len(dropped) == 0 {
+		return nil, nil
+	}
+	slices.Sort(dropped)
+	dropped = slices.Compact(dropped)
+	versions, target := strings.Join(dropped, " and "), c.after.Storage.Name
+
+	f := Finding{ID: NewID(StoredVersion, c.before.Name(), strings.Join(dropped, "+")), Check: StoredVersion, Severity: Block}.
+		about(release.IDOf(c.before.Object))
+	f.Message = fmt.Sprintf("%s drops %s, which is still a stored version", c.before.Name(), versions)
+	if !stored {
+		f.Severity = Warn
+		f.Message = fmt.Sprintf("%s drops %s, which the managedFields of its instances still name, so that server-side apply would fail on them", c.before.Name(), versions)
+	}
+	if why, fix := c.obstacle(seen, versions); why != "" {
+		f.Message, f.Fix = f.Message+"; "+why, fix
+		return []Finding{f}, nil
+	}
+	if !c.in.CanMigrateStorage {
+		f.Fix = fmt.Sprintf("upgrade the CRDs with `opgrade apply --crds-only`, which migrates the instances to %s; or install a release "+
+			"that serves %s and stores %s, rewrite every instance, and take %s out of status.storedVersions", target, versions, target, versions)
+		return []Finding{f}, nil
+	}
+	f.Severity = Info
+	f.Message = fmt.Sprintf("%s drops %s, so storage is migrated to %s first", c.before.Name(), versions, target)
+	if c.in.List != nil {
+		f.Message += " (" + counted(seen.total, "instance") + ")"
+	}
+	f.Fix = "nothing; the migration is part of the plan"
+	return []Finding{f}, c.storageMigration(dropped, seen.total)
+}
+
+// obstacle says why nobody could carry the instances over in this one upgrade, and what to do instead.
+func (c *change) obstacle(seen *ledger, versions string) (why, fix string) {
+	target := c.after.Storage.Name
+	stuck := slices.ContainsFunc(seen.of(InvalidInstance), func(g *group) bool { return g.anyWrite > 0 && g.severity == Block })
+	switch {
+	case seen.failure != nil:
+		return "its instances cannot be read", "make the instances readable first"
+	case c.after.Preferred() == nil || c.before.Preferred() == nil:
+		return "no version is served to rewrite its instances through", "first install a release that serves " + target
+	case c.in.List != nil && seen.total == 0:
+		return "", ""
+	case !c.direct && (!c.before.Webhook || c.before.Version(target) == nil):
+		return fmt.Sprintf("no conversion webhook knows both %s and %s", versions, target),
+			fmt.Sprintf("first install a release that serves both %s and %s, and converts between them", versions, target)
+	case stuck:
+		return "some instances cannot be rewritten, as " + target + " rejects them on any write", "correct the instances that invalid-instance names first"
+	}
+	return "", ""
+}
+
+func (c *change) storageMigration(dropped []string, instances int) *StorageMigration {
+	early := c.before.Webhook && c.before.Version(c.after.Storage.Name) != nil
+	return &StorageMigration{
+		Dropped: dropped, Target: c.after.Storage.Name, Resource: c.after.Resource(c.after.Preferred().Name),
+		Serving: c.transitional(true, early), Retired: c.transitional(false, early), Early: early, Instances: instances,
+	}
+}
+
+// transitional adds back every version that the release drops, since the old operator may use any of them.
+func (c *change) transitional(served, liveConversion bool) *release.Object {
+	crd := c.after.Object.DeepCopy()
+	spec := release.Map(crd.Object, "spec")
+	for _, version := range release.Maps(c.before.Object.Object, "spec", "versions") {
+		if c.after.Version(release.Field[string](version, "name")) == nil {
+			version = runtime.DeepCopyJSON(version)
+			version["storage"], version["served"] = false, served && release.Field[bool](version, "served")
+			spec["versions"] = append(release.Field[[]any](spec, "versions"), version)
+		}
+	}
+	if liveConversion {
+		spec["conversion"] = runtime.DeepCopyJSON(release.Map(c.before.Object.Object, "spec", "conversion"))
+	}
+	return crd
+}

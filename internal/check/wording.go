@@ -1,0 +1,46 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/release"
+)
+
+const (
+	// MaxObjects is how many objects a finding lists. Its count is exact.
+	MaxObjects = 1000
+	// maxDetails is how many lines stand under a finding about instances or schemas.
+	maxDetails = 5
+)
+
+// about completes a finding with the objects that it touches, which must be sorted.
+func (f Finding) about(objects ...release.ID) Finding {
+	f.Count = len(objects)
+	f.Objects = append([]release.ID{}, objects[:min(len(objects), MaxObjects)]...)
+	return f
+}
+
+// counted gives "1 instance" or "2 instances".
+func counted(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// some names the first few distinct words.
+func some(words []string) string {
+	const most = 3
+	var distinct []string
+	for _, word := range words {
+		if !slices.Contains(distinct, word) {
+			distinct = append(distinct, word)
+		}
+	}
+	if len(distinct) <= most {
+		return strings.Join(distinct, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(distinct[:most], ", "), len(distinct)-most)
+}
