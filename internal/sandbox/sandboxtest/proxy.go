@@ -50,7 +50,7 @@ func NewProxy(t testing.TB, config *rest.Config, hook Hook) *Proxy {
 		t.Fatal(err)
 	}
 	p := &Proxy{hook: hook, cut: make(chan struct{})}
-	p.watches, p.endWatches = context.WithCancel(context.Background())
+	p.watches, p.endWatches = context.WithCancel(t.Context())
 	p.server = &httputil.ReverseProxy{
 		Rewrite:      func(r *httputil.ProxyRequest) { r.SetURL(target) },
 		Transport:    transport,
