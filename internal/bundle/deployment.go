@@ -1,0 +1,115 @@
+package bundle
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"opgrade.dev/opgrade/internal/release"
+)
+
+const conditionVariable = "OPERATOR_CONDITION_NAME"
+
+func isConditionVariable(v corev1.EnvVar) bool { return v.Name == conditionVariable }
+
+func (r *renderer) deployment(d deployment) *release.Object {
+	spec := runtime.DeepCopyJSON(d.Spec)
+	spec["revisionHistoryLimit"] = int64(1)
+	o := newObject(release.Deployment, r.Namespace, d.Name, map[string]any{"spec": spec})
+	if len(d.Labels) > 0 {
+		o.SetLabels(d.Labels)
+	}
+	template := release.Map(spec, "template")
+	addAnnotations(template, r.csv.Metadata.Annotations)
+	// Operators read these two through the downward API.
+	annotationsOf(template)["olm.targetNamespaces"] = strings.Join(r.targets, ",")
+	annotationsOf(template)["olm.operatorNamespace"] = r.Namespace
+	return o
+}
+
+// configure applies a Subscription's config with OLM's meaning.
+func configure(deployment *release.Object, config *operatorsv1alpha1.SubscriptionConfig) {
+	if config == nil {
+		return
+	}
+	template := release.Map(deployment.Object, "spec", "template")
+	pod := release.Map(template, "spec")
+	addAnnotations(deployment.Object, config.Annotations)
+	addAnnotations(template, config.Annotations)
+	fields := fieldsOf(config)
+	overrideBy("name", pod, "volumes", release.Maps(fields, "volumes")...)
+	extend(pod, "tolerations", release.Maps(fields, "tolerations"))
+	if len(config.NodeSelector) > 0 {
+		pod["nodeSelector"] = fields["nodeSelector"]
+	}
+	if config.Affinity != nil {
+		overrideAffinity(pod, release.Map(fields, "affinity"))
+	}
+	for _, container := range release.Maps(pod, "containers") {
+		fields := runtime.DeepCopyJSON(fields)
+		overrideBy("name", container, "env", release.Maps(fields, "env")...)
+		overrideBy("name", container, "volumeMounts", release.Maps(fields, "volumeMounts")...)
+		extend(container, "envFrom", release.Maps(fields, "envFrom"))
+		if config.Resources != nil {
+			container["resources"] = fields["resources"]
+		}
+	}
+}
+
+// overrideAffinity replaces each kind of affinity that is given. An empty one removes that kind, and an empty whole removes all.
+func overrideAffinity(pod, given map[string]any) {
+	affinity := mapAt(pod, "affinity")
+	maps.Copy(affinity, given)
+	maps.DeleteFunc(affinity, func(kind string, _ any) bool { return len(release.Map(affinity, kind)) == 0 })
+	if len(given) == 0 || len(affinity) == 0 {
+		delete(pod, "affinity")
+	}
+}
+
+// overrideBy puts items into a list, each in place of the one with the same key.
+func overrideBy(key string, parent map[string]any, field string, items ...map[string]any) {
+	for _, item := range items {
+		list := release.Field[[]any](parent, field)
+		i := slices.IndexFunc(list, func(old any) bool {
+			fields, _ := old.(map[string]any)
+			return fields[key] == item[key]
+		})
+		if i >= 0 {
+			list[i] = item
+		} else {
+			parent[field] = append(list, item)
+		}
+	}
+}
+
+// extend adds to a list the items that it lacks.
+func extend(parent map[string]any, field string, items []map[string]any) {
+	for _, item := range items {
+		parent[field] = appendDistinct(release.Field[[]any](parent, field), item)
+	}
+}
+
+// addAnnotations adds those that an object or a pod template does not have yet.
+func addAnnotations(fields map[string]any, annotations map[string]string) {
+	for key, value := range annotations {
+		if _, has := annotationsOf(fields)[key]; !has && key != corev1.LastAppliedConfigAnnotation {
+			annotationsOf(fields)[key] = value
+		}
+	}
+}
+
+func annotationsOf(fields map[string]any) map[string]any {
+	return mapAt(mapAt(fields, "metadata"), "annotations")
+}
+
+// mapAt returns the map in a field, and makes it if need be.
+func mapAt(parent map[string]any, field string) map[string]any {
+	if release.Map(parent, field) == nil {
+		parent[field] = map[string]any{}
+	}
+	return release.Map(parent, field)
+}
