@@ -1,0 +1,119 @@
+// Package catalog reads OLM's file-based catalogs, and finds upgrade paths in them.
+//
+// A catalog is streamed one document at a time, and only its graph is kept.
+package catalog
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/blang/semver/v4"
+)
+
+// Catalog is the packages of a catalog, sorted by name.
+type Catalog struct {
+	// Source says where it came from, without credentials; for an image, by digest.
+	Source   string
+	Packages []*Package
+}
+
+// Package is one operator in a catalog.
+type Package struct {
+	Name           string
+	DefaultChannel string
+	// Deprecated is the publisher's message, or empty.
+	Deprecated string
+	// Channels are sorted by name.
+	Channels []*Channel
+	// Problem says why the package cannot be used, or is empty.
+	Problem string
+
+	// ref is where to read the catalog again. It may hold credentials.
+	ref     string
+	source  string
+	bundles map[string]*listing
+}
+
+// Channel is an upgrade graph.
+type Channel struct {
+	Package, Name string
+	// Head names the entry that no other replaces or skips.
+	Head       string
+	Deprecated string
+	Entries    []Entry
+	// Problem says why the channel is broken, or is empty.
+	Problem string
+}
+
+// Entry is a bundle in a channel, with the edges that lead to it.
+type Entry struct {
+	// Name is the CSV's.
+	Name       string         `json:"name"`
+	Version    semver.Version `json:"-"`
+	Replaces   string         `json:"replaces"`
+	Skips      []string       `json:"skips"`
+	SkipRange  string         `json:"skipRange"`
+	Deprecated string         `json:"-"`
+}
+
+// Read reads the catalog in a folder, a file, an http(s) URL or oci://IMAGE. A catalog without packages is an error.
+func Read(ctx context.Context, ref string) (*Catalog, error) {
+	c := newCollector("")
+	if err := c.read(ctx, ref); err != nil {
+		return nil, err
+	}
+	catalog := &Catalog{Source: c.source}
+	for _, name := range slices.Sorted(maps.Keys(c.drafts)) {
+		catalog.Packages = append(catalog.Packages, c.finish(name))
+	}
+	return catalog, nil
+}
+
+// ReadPackage is Read for one package, and keeps nothing of the others.
+func ReadPackage(ctx context.Context, ref, name string) (*Package, error) {
+	c := newCollector(name)
+	if err := c.read(ctx, ref); err != nil {
+		return nil, err
+	}
+	if c.drafts[name] == nil {
+		return nil, fmt.Errorf("%s: no package %q; opgrade catalog list shows those it has", c.source, name)
+	}
+	return c.finish(name), nil
+}
+
+// Source says which catalog the package came from, without credentials; for an image, by digest.
+func (p *Package) Source() string { return p.source }
+
+// Channel returns the channel of that name, or the default one for "". A broken one is an error.
+func (p *Package) Channel(name string) (*Channel, error) {
+	if p.Problem != "" {
+		return nil, fmt.Errorf("package %s is broken: %s; tell the catalog's publisher", p.Name, p.Problem)
+	}
+	names := make([]string, len(p.Channels))
+	for i, channel := range p.Channels {
+		names[i] = channel.Name
+	}
+	if name == "" {
+		name = p.DefaultChannel
+	}
+	i := slices.Index(names, name)
+	switch {
+	case name == "":
+		return nil, fmt.Errorf("package %s has no default channel; choose one of %s", p.Name, strings.Join(names, ", "))
+	case i < 0:
+		return nil, fmt.Errorf("package %s has no channel %q; choose one of %s", p.Name, name, strings.Join(names, ", "))
+	}
+	return p.Channels[i], p.Channels[i].err()
+}
+
+func (c *Channel) String() string { return "channel " + c.Name + " of package " + c.Package }
+
+func (c *Channel) err() error {
+	if c.Problem == "" {
+		return nil
+	}
+	return fmt.Errorf("%s is broken: %s; choose another channel, or tell the catalog's publisher", c, c.Problem)
+}

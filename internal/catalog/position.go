@@ -1,0 +1,89 @@
+package catalog
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/blang/semver/v4"
+
+	"opgrade.dev/opgrade/internal/bundle"
+)
+
+// Position is a version that a path starts from. It need not be in the catalog.
+// The zero Position is no installation at all.
+type Position struct {
+	// Name is the CSV's, which replaces and skips refer to. It may be unknown.
+	Name string
+	// Version is what a skipRange refers to. It may be unknown.
+	Version *semver.Version
+}
+
+func (p Position) String() string {
+	if p.Name == "" && p.Version != nil {
+		return p.Version.String()
+	}
+	return p.Name
+}
+
+// Position returns where an installation is once it runs e.
+func (e Entry) Position() Position { return Position{Name: e.Name, Version: &e.Version} }
+
+// Locate turns a CSV's name or a version into a Position, and "" into the zero one. It fills in the other half
+// from the package's bundles, or else from the convention that a CSV's name ends in its version.
+func (p *Package) Locate(nameOrVersion string) Position {
+	if l := p.bundles[nameOrVersion]; l != nil {
+		return Position{Name: nameOrVersion, Version: &l.version}
+	}
+	version := parseVersion(nameOrVersion)
+	if version == nil {
+		return Position{Name: nameOrVersion, Version: versionInName(nameOrVersion)}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.bundles)) {
+		if sameVersion(&p.bundles[name].version, version) {
+			return Position{Name: name, Version: version}
+		}
+	}
+	for _, channel := range p.Channels {
+		for _, e := range channel.Entries {
+			for _, name := range append([]string{e.Replaces}, e.Skips...) {
+				if p.bundles[name] == nil && sameVersion(versionInName(name), version) {
+					return Position{Name: name, Version: version}
+				}
+			}
+		}
+	}
+	return Position{Version: version}
+}
+
+// Entry finds an entry by its CSV's name or its version. "" is the head.
+func (c *Channel) Entry(nameOrVersion string) (Entry, error) {
+	if err := c.err(); err != nil {
+		return Entry{}, err
+	}
+	name, version := cmp.Or(nameOrVersion, c.Head), parseVersion(nameOrVersion)
+	i := slices.IndexFunc(c.Entries, func(e Entry) bool { return e.Name == name || sameVersion(&e.Version, version) })
+	if i < 0 {
+		return Entry{}, fmt.Errorf("%s has no version %s; its head is %s, and opgrade catalog list shows the rest", c, nameOrVersion, c.Head)
+	}
+	return c.Entries[i], nil
+}
+
+func parseVersion(text string) *semver.Version {
+	version, err := semver.ParseTolerant(text)
+	if err != nil || text == "" {
+		return nil
+	}
+	return &version
+}
+
+func versionInName(name string) *semver.Version {
+	_, version := bundle.SplitName(name)
+	return parseVersion(version)
+}
+
+// sameVersion tells builds apart, which semantic versioning does not: catalogs publish rebuilds as 1.2.3+build.
+func sameVersion(a, b *semver.Version) bool {
+	return a != nil && b != nil && a.Equals(*b) && slices.Equal(a.Build, b.Build)
+}
