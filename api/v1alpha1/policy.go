@@ -1,0 +1,121 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// OperatorPolicy says which operator runs, at which versions, and when it may be upgraded.
+// Only policies in the controller's namespace count. Deleting one uninstalls nothing.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name=Package,type=string,JSONPath=`.spec.subscription.name`
+// +kubebuilder:printcolumn:name=Action,type=string,JSONPath=`.spec.remediationAction`
+// +kubebuilder:printcolumn:name=Compliant,type=string,JSONPath=`.status.compliant`
+// +kubebuilder:printcolumn:name=Installed,type=string,JSONPath=`.status.installed`
+// +kubebuilder:printcolumn:name=Pending,type=string,JSONPath=`.status.pending.csv`
+// +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.pending.reason`
+// +kubebuilder:printcolumn:name=Window,type=string,JSONPath=`.status.pending.nextWindow`,priority=1
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+type OperatorPolicy struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec OperatorPolicySpec `json:"spec"`
+	// +optional
+	Status OperatorPolicyStatus `json:"status,omitzero"`
+}
+
+// OperatorPolicyList is a list of policies.
+//
+// +kubebuilder:object:root=true
+type OperatorPolicyList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []OperatorPolicy `json:"items"`
+}
+
+// OperatorPolicySpec is what a policy asks for.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.catalog) || has(self.subscription.__namespace__)",message="subscription.namespace is required with catalog"
+type OperatorPolicySpec struct {
+	// RemediationAction is inform, which only reports, or enforce, which also changes the cluster.
+	// +kubebuilder:default=inform
+	RemediationAction RemediationAction `json:"remediationAction,omitempty"`
+
+	// ComplianceType says whether the operator must be installed (musthave) or must not be (mustnothave).
+	ComplianceType ComplianceType `json:"complianceType"`
+
+	// Severity labels the policy's compliance metric, and has no other effect.
+	// +kubebuilder:validation:Enum=low;Low;medium;Medium;high;High;critical;Critical
+	Severity string `json:"severity,omitempty"`
+
+	// Subscription names the operator, and where it comes from.
+	Subscription Subscription `json:"subscription"`
+
+	// OperatorGroup is the group that the operator's namespace must have. Without it any one group
+	// will do, and one for all namespaces is created if there is none.
+	OperatorGroup *OperatorGroup `json:"operatorGroup,omitempty"`
+
+	// UpgradeApproval is Automatic, also when unset, or None, which leaves upgrades to a person.
+	// A first install is approved either way.
+	UpgradeApproval UpgradeApproval `json:"upgradeApproval,omitempty"`
+
+	// Versions limits what is approved, by CSV name or by a range such as ">=1.1.0 <3.0.0". Empty allows any.
+	// +listType=atomic
+	Versions []string `json:"versions,omitempty"`
+
+	// Windows are the times at which an upgrade may start. Empty allows any. They do not hold a first install.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	Windows []Window `json:"windows,omitempty"`
+
+	// Checks says what the findings about an upgrade do to it.
+	// +optional
+	Checks Checks `json:"checks,omitzero"`
+
+	// Catalog makes opgrade install the operator itself, from this catalog. Without it OLM does.
+	Catalog *Catalog `json:"catalog,omitempty"`
+
+	// RemovalBehavior says what an enforced mustnothave deletes.
+	// +optional
+	// +kubebuilder:default={}
+	RemovalBehavior RemovalBehavior `json:"removalBehavior,omitzero"`
+
+	// ComplianceConfig says which situations make the policy NonCompliant.
+	// +optional
+	// +kubebuilder:default={}
+	ComplianceConfig ComplianceConfig `json:"complianceConfig,omitzero"`
+}
+
+// RemediationAction says whether a policy changes the cluster.
+//
+// +kubebuilder:validation:Enum=inform;Inform;enforce;Enforce
+type RemediationAction string
+
+// The remediation actions. Each may also be capitalised.
+const (
+	Inform  RemediationAction = "inform"
+	Enforce RemediationAction = "enforce"
+)
+
+// ComplianceType says whether the operator is wanted.
+//
+// +kubebuilder:validation:Enum=musthave;mustnothave
+type ComplianceType string
+
+// The compliance types.
+const (
+	MustHave    ComplianceType = "musthave"
+	MustNotHave ComplianceType = "mustnothave"
+)
+
+// UpgradeApproval says who approves upgrades.
+//
+// +kubebuilder:validation:Enum=Automatic;None
+type UpgradeApproval string
+
+// The kinds of upgrade approval.
+const (
+	ApprovalAutomatic UpgradeApproval = "Automatic"
+	ApprovalNone      UpgradeApproval = "None"
+)

@@ -1,0 +1,163 @@
+package approval
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"opgrade.dev/opgrade/internal/check"
+)
+
+// Decide answers an offer under the rules of its operator's policy. The first case that matches wins.
+func Decide(rules Rules, offer Offer, now time.Time) Decision {
+	to := offer.Hop.To
+	switch {
+	case rules.Invalid:
+		return Decision{Reason: InvalidPolicy, Message: "nothing is approved while the policy is invalid"}
+	case rules.MustNotHave:
+		return Decision{Reason: NotApplicable, Message: "a mustnothave policy approves nothing"}
+	case offer.State == StateNone:
+		return Decision{Reason: NoPlan, Message: "there is no plan for the operator"}
+	case offer.State == StateInstalling:
+		return Decision{Reason: Installing, Message: to + " is being installed"}
+	case offer.State == StateFailed:
+		return Decision{Reason: Failed, Message: "the plan for " + to + " failed"}
+	case offer.State == StateApproved:
+		return Decision{Reason: AlreadyApproved, Message: to + " is approved"}
+	case offer.State == StateIdle:
+		return Decision{Reason: NothingToApprove, Message: "no plan requires approval"}
+	}
+	offer.Hop.Rules = &rules
+	return judge(offer, now)
+}
+
+// judge decides a waiting offer whose own hop has its rules.
+func judge(offer Offer, now time.Time) Decision {
+	own := offer.Hop
+	d := Decision{Pending: true, NextWindow: nextWindow(offer, now)}
+	for _, hop := range offer.Hops() {
+		d.Findings = append(d.Findings, weigh(offer, hop)...)
+	}
+	d.Findings = check.Overrides{}.Apply(d.Findings)
+
+	switch {
+	case !own.Rules.Enforce:
+		d.Reason, d.Message = InformOnly, "the policy only informs"
+	case offer.State == StateSuperseded:
+		d.Reason, d.Message = Superseded, "its plan is out of date for another operator; delete the InstallPlan, and OLM makes a new one"
+	default:
+		d.Reason, d.Message = refusal(offer, own, now)
+	}
+	if d.Reason == "" {
+		if blockers := blockers(offer, now); len(blockers) > 0 {
+			d.Reason, d.Message = SharedPlan, "its plan also holds "+strings.Join(blockers, ", and ")
+		}
+	}
+	if d.Reason == "" {
+		d.Reason, d.Message = Approved, own.To+" is approved"
+		return d
+	}
+	d.Message = own.To + " requires approval: " + d.Message
+	if d.Reason != Held && d.Reason != SharedPlan && check.Blocked(d.Findings) {
+		d.Message += "; the checks would also hold it: " + Summarize(d.Findings, check.Block)
+	}
+	return d
+}
+
+// refusal says why a hop may not go ahead now, or nothing if it may. Without rules, only harm stops it.
+func refusal(offer Offer, hop Hop, now time.Time) (Reason, string) {
+	var rules Rules
+	if hop.Rules != nil {
+		rules = *hop.Rules
+	}
+	upgrade := hop.From != ""
+	findings := weigh(offer, hop)
+	open, next := rules.Windows.Open(now)
+	switch {
+	case rules.Invalid:
+		return InvalidPolicy, "the policy is invalid"
+	case rules.MustNotHave:
+		return NotApplicable, "the policy is mustnothave"
+	case upgrade && rules.Manual:
+		return ApprovalRequired, "upgradeApproval is None"
+	case !rules.Allows(hop.To, hop.Version):
+		return VersionNotAllowed, "it is not in the policy's versions"
+	case upgrade && hop.Unsettled:
+		return PreviousNotSucceeded, hop.From + " has not succeeded"
+	case check.Blocked(findings):
+		return Held, "it is held by " + Summarize(findings, check.Block)
+	case upgrade && !open:
+		return OutsideWindow, "the next window opens at " + next.Format(time.RFC3339)
+	}
+	return "", ""
+}
+
+// blockers describes each of the other hops that stops the plan.
+func blockers(offer Offer, now time.Time) []string {
+	wanted := wanted(offer)
+	var blockers []string
+	for _, hop := range offer.Others {
+		_, why := refusal(offer, hop, now)
+		switch {
+		case why != "" && hop.Rules != nil:
+			blockers = append(blockers, fmt.Sprintf("%s (policy %s: %s)", hop.To, hop.Rules.Policy, why))
+		case why != "":
+			blockers = append(blockers, fmt.Sprintf("%s (%s)", hop.To, why))
+		case !wanted[hop.To]:
+			blockers = append(blockers, hop.To+" (no policy, dependency or Automatic Subscription allows it)")
+		}
+	}
+	return blockers
+}
+
+// wanted returns the CSVs that a policy or an Automatic Subscription speaks for, and all that those depend on.
+func wanted(offer Offer) map[string]bool {
+	hops := offer.Hops()
+	wanted := map[string]bool{}
+	var want func(Hop)
+	want = func(hop Hop) {
+		wanted[hop.To] = true
+		for _, other := range hops {
+			if !wanted[other.To] && slices.Contains(hop.Requires, other.To) {
+				want(other)
+			}
+		}
+	}
+	for _, hop := range hops {
+		if hop.Rules != nil || hop.Automatic {
+			want(hop)
+		}
+	}
+	return wanted
+}
+
+// weigh gives a hop's findings their severities. A hop without a policy answers to every policy in the
+// plan, or the laxest of them would approve what another holds.
+func weigh(offer Offer, hop Hop) []check.Finding {
+	if hop.Rules != nil {
+		return hop.Rules.Weigh(hop.Findings)
+	}
+	for _, other := range offer.Hops() {
+		if other.Rules == nil {
+			continue
+		}
+		if findings := other.Rules.Weigh(hop.Findings); check.Blocked(findings) {
+			return findings
+		}
+	}
+	return offer.Hop.Rules.Weigh(hop.Findings)
+}
+
+// nextWindow returns the last of the next openings among the closed windows: nothing can happen before it.
+func nextWindow(offer Offer, now time.Time) (last time.Time) {
+	for _, hop := range offer.Hops() {
+		if hop.Rules == nil || hop.From == "" {
+			continue
+		}
+		if _, next := hop.Rules.Windows.Open(now); next.After(last) {
+			last = next
+		}
+	}
+	return last
+}

@@ -1,0 +1,64 @@
+package approval
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/blang/semver/v4"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// Versions is a set of CSVs, given by names and ranges. The zero value allows all.
+type Versions struct {
+	limited bool
+	names   []string
+	ranges  []semver.Range
+}
+
+// ParseVersions reads spec.versions, in which one entry may hold several with commas between them.
+// A list of nothing but blanks, such as a template may leave, allows nothing.
+func ParseVersions(entries []string) (Versions, error) {
+	versions := Versions{limited: len(entries) > 0}
+	for i, entry := range entries {
+		if err := versions.add(entry); err != nil {
+			return Versions{limited: true}, fmt.Errorf("spec.versions[%d]: %q %w", i, entry, err)
+		}
+	}
+	return versions, nil
+}
+
+func (v *Versions) add(entry string) error {
+	// Other tools read ">=1.0.0, <2.0.0" as one range. Read as two, it would allow every version.
+	if strings.Contains(entry, ",") && strings.ContainsAny(entry, "<>!") {
+		return errors.New(`is ambiguous: join the bounds of one range with a space, as in ">=1.0.0 <2.0.0", and give each range its own entry`)
+	}
+	// The alternatives are split here because semver.ParseRange makes a nil function of an empty one.
+	for item := range strings.SplitSeq(strings.ReplaceAll(entry, "||", ","), ",") {
+		item = strings.TrimSpace(item)
+		if item == "" {
+			continue
+		}
+		if within, err := semver.ParseRange(item); err == nil {
+			v.ranges = append(v.ranges, within)
+		} else if len(validation.IsDNS1123Subdomain(item)) == 0 {
+			v.names = append(v.names, item)
+		} else {
+			return errors.New(`is neither a CSV's name nor a range of three-part versions, such as ">=1.1.0 <3.0.0"`)
+		}
+	}
+	return nil
+}
+
+// Limited reports whether any CSV could be refused.
+func (v Versions) Limited() bool { return v.limited }
+
+// Allows reports whether the set has the CSV. No range has a CSV whose version is unknown.
+func (v Versions) Allows(csv, version string) bool {
+	if !v.limited || slices.Contains(v.names, csv) {
+		return true
+	}
+	parsed, err := semver.ParseTolerant(version)
+	return err == nil && slices.ContainsFunc(v.ranges, func(within semver.Range) bool { return within(parsed) })
+}
