@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"opgrade.dev/opgrade/migration/internal/yamltext"
 )
 
-// The limits on what is read and made. The API server refuses an object long before either.
+// An instance has the same limits as the YAML that it may come from.
 const (
-	maxSize  = 4 << 20
-	maxDepth = 100
+	maxSize  = yamltext.MaxSize
+	maxDepth = yamltext.MaxDepth
 )
 
 // lookup returns the value at path. A null is found, and is nil.

@@ -1,0 +1,133 @@
+package migration
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"opgrade.dev/opgrade/migration/internal/yamltext"
+)
+
+// EditYAML hands edit the map that a YAML or JSON document holds, and returns the text with edit's
+// changes. Comments and order stay, and if nothing changes the text is returned byte for byte.
+// It is for steps in Go that change a configuration file inside a string.
+func EditYAML(text string, edit func(data map[string]any) error) (string, error) {
+	document, err := yamltext.Parse(text)
+	if err != nil {
+		return "", err
+	}
+	data := runtime.DeepCopyJSON(document.Data)
+	if err := edit(data); err != nil {
+		return "", err
+	}
+	if data, err = asJSON(data); err != nil {
+		return "", err
+	}
+	return document.With(data)
+}
+
+// A codec shows rules a stored value as a plain map, and returns the way back.
+// It returns no encode function for a value that it has nothing to do with.
+type codec func(stored any) (data map[string]any, encode encodeFunc, err error)
+
+type encodeFunc func(data map[string]any) (any, error)
+
+// embedding says which fields a codec is for.
+type embedding struct {
+	fields reference
+	codec  codec
+}
+
+// yamlCodec passes over a map, so that the same rules serve an API version in which the field is structured.
+func yamlCodec(stored any) (map[string]any, encodeFunc, error) {
+	text, isText := stored.(string)
+	if !isText && stored != nil {
+		return nil, nil, nil
+	}
+	document, err := yamltext.Parse(text)
+	if err != nil {
+		return nil, nil, err
+	}
+	return runtime.DeepCopyJSON(document.Data), func(data map[string]any) (any, error) {
+		data, err := asJSON(data)
+		if err != nil {
+			return nil, err
+		}
+		return document.With(data)
+	}, nil
+}
+
+// flagsCodec shows {es: {tls: true}} as {"es.tls": true}. On the way back each flag keeps its spelling.
+func flagsCodec(stored any) (map[string]any, encodeFunc, error) {
+	nested, isMap := stored.(map[string]any)
+	if !isMap {
+		return nil, nil, nil
+	}
+	flags := map[string]any{}
+	if err := flatten(flags, "", nested); err != nil {
+		return nil, nil, err
+	}
+	return flags, func(flags map[string]any) (any, error) {
+		unplaced := maps.Clone(flags)
+		result := respell(nested, "", flags, unplaced)
+		for _, name := range slices.Sorted(maps.Keys(unplaced)) {
+			if !placeFlag(result, name, flags[name]) {
+				return nil, fmt.Errorf("%q cannot be both a flag and a group of flags", name)
+			}
+		}
+		return result, nil
+	}, nil
+}
+
+func flatten(flags map[string]any, prefix string, nested map[string]any) error {
+	var problems []error
+	for key, value := range nested {
+		switch group, isGroup := value.(map[string]any); {
+		case isGroup:
+			problems = append(problems, flatten(flags, prefix+key+".", group))
+		case value == nil:
+		case flags[prefix+key] != nil && fmt.Sprint(flags[prefix+key]) != fmt.Sprint(value):
+			return fmt.Errorf("the flag %q is set twice, to different values; remove one", prefix+key)
+		case flags[prefix+key] == nil || reflect.TypeOf(value).Kind() == reflect.String:
+			flags[prefix+key] = runtime.DeepCopyJSONValue(value) // Of 1 and "1" the string wins, whichever came first.
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// respell returns nested with the values that flags now has, and ticks those off in unplaced.
+func respell(nested map[string]any, prefix string, flags, unplaced map[string]any) map[string]any {
+	result := map[string]any{}
+	for key, old := range nested {
+		value, kept := flags[prefix+key]
+		switch group, isGroup := old.(map[string]any); {
+		case isGroup:
+			if left := respell(group, prefix+key+".", flags, unplaced); len(left) > 0 || len(group) == 0 {
+				result[key] = left
+			}
+		case kept || old == nil:
+			result[key] = value
+			delete(unplaced, prefix+key)
+		}
+	}
+	return result
+}
+
+// placeFlag adds a flag to the deepest group that its name starts with.
+func placeFlag(group map[string]any, name string, value any) bool {
+	if first, rest, dotted := strings.Cut(name, "."); dotted {
+		if inner, ok := group[first].(map[string]any); ok && placeFlag(inner, rest, value) {
+			return true
+		}
+	}
+	if inner, _ := group[name].(map[string]any); len(inner) > 0 {
+		return false
+	}
+	group[name] = value
+	return true
+}

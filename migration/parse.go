@@ -1,0 +1,164 @@
+package migration
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/cel-go/cel"
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/migration/internal/yamltext"
+)
+
+// The limits on a rule file.
+const (
+	maxRulesSize = 1 << 20
+	// maxRules counts a rule once for each path of the forEach rules around it.
+	maxRules = 20_000
+)
+
+// Parse reads a rule file, which has one YAML document for each kind. It compiles every expression,
+// and reports each mistake with name and its line. docs/migrations.md describes the format.
+func Parse(name string, data []byte) (Set, error) {
+	if len(data) > maxRulesSize {
+		return nil, fmt.Errorf("%s: a rule file may have at most %d MiB", name, maxRulesSize>>20)
+	}
+	roots, err := yamltext.Roots(bytes.NewReader(data))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if len(roots) == 0 {
+		return nil, fmt.Errorf("%s: the file has no rules", name)
+	}
+	env, err := newEnvironment()
+	if err != nil {
+		return nil, err
+	}
+	p := &parser{name: name, base: env}
+	var set Set
+	for _, root := range roots {
+		rules := p.document(root.Content[0])
+		if !rules.Kind.Empty() && slices.ContainsFunc(set, func(r *Rules) bool { return r.Kind == rules.Kind }) {
+			p.failf(root.Content[0], "%s already has rules; put all its steps in one document", rules.Kind)
+		}
+		set = append(set, rules)
+	}
+	if len(p.problems) > 0 {
+		return nil, errors.Join(p.problems...)
+	}
+	return set, nil
+}
+
+// parser carries on after a mistake, so that one run reports many.
+type parser struct {
+	name     string
+	base     *cel.Env
+	problems []error
+	rules    int
+	// moves collects what the step being read may move or remove.
+	moves []Move
+}
+
+func (p *parser) document(node *yaml.Node) *Rules {
+	if format := valueOf(node, "format"); format == nil {
+		p.failf(node, "this is no rule file: it does not say format: 1")
+		return &Rules{}
+	} else if format.Value != "1" {
+		p.failf(format, "format %q is unknown; this opgrade reads format 1", format.Value)
+		return &Rules{}
+	}
+	f := p.fields(node, "format", "group", "kind", "embedded", "images", "defaults", "steps")
+	rules := &Rules{Kind: schema.GroupKind{Group: f.required("group"), Kind: f.required("kind")}}
+	if gv, err := schema.ParseGroupVersion(rules.Kind.Group); err != nil || gv.Group != "" {
+		p.failf(f.get("group"), "write the group without a version")
+	}
+	top := p.extend(scope{env: p.base}, node,
+		cel.Variable("self", cel.DynType), cel.Variable("spec", cel.DynType), cel.Variable("strategy", cel.StringType))
+	embeddings := p.embeddings(f.get("embedded"), top)
+	if images := f.get("images"); images != nil {
+		rules.Images = []string{}
+		for _, image := range p.oneOrMore(images) {
+			_, err := literalPath(p.text(image))
+			p.fail(image, err)
+			rules.Images = append(rules.Images, image.Value)
+		}
+	}
+	for _, item := range p.list(f.get("defaults")) {
+		rules.Defaults = append(rules.Defaults, p.managedDefault(item))
+	}
+	for _, item := range p.list(f.get("steps")) {
+		rules.Steps = append(rules.Steps, p.step(item, top, embeddings))
+	}
+	return rules
+}
+
+func (p *parser) embeddings(node *yaml.Node, top scope) []embedding {
+	var embeddings []embedding
+	codecs := map[string]codec{"yaml": yamlCodec, "flags": flagsCodec}
+	for _, pair := range p.pairs(node) {
+		e := embedding{fields: p.reference(pair[0], top), codec: codecs[p.text(pair[1])]}
+		if e.codec == nil {
+			p.failf(pair[1], "an embedded field holds yaml or flags, not %q", pair[1].Value)
+		}
+		embeddings = append(embeddings, e)
+	}
+	return embeddings
+}
+
+func (p *parser) step(node *yaml.Node, top scope, embeddings []embedding) Step {
+	f := p.fields(node, "version", "name", "when", "do")
+	step := Step{Version: f.required("version"), Name: f.text("name")}
+	if step.Version != "" {
+		_, err := parseVersion(step.Version)
+		p.fail(f.get("version"), err)
+	}
+	p.moves = nil
+	step.Run = runRules([]rule{p.guarded(f, top, p.block(f.get("do"), top))}, embeddings)
+	step.Moves = p.moves
+	return step
+}
+
+// managedDefault reads a default whose values are listed by the version that brought them.
+func (p *parser) managedDefault(node *yaml.Node) Default {
+	f := p.fields(node, "path", "since")
+	type value struct {
+		since string
+		value any
+	}
+	var values []value
+	for _, pair := range p.pairs(f.get("since")) {
+		_, err := parseVersion(p.text(pair[0]))
+		p.fail(pair[0], err)
+		values = append(values, value{pair[0].Value, p.literal(pair[1])})
+	}
+	if len(values) == 0 {
+		p.failf(node, "a default needs since, a map from versions to values")
+	}
+	slices.SortStableFunc(values, func(a, b value) int { return compareVersions(b.since, a.since) })
+	d := Default{Path: f.required("path"), Value: func(version string) any {
+		for _, v := range values {
+			if compareVersions(v.since, version) <= 0 {
+				return withVersion(v.value, version)
+			}
+		}
+		return nil
+	}}
+	if d.Path != "" {
+		p.fail(f.get("path"), d.validate())
+	}
+	return d
+}
+
+// withVersion fills in {version}, in one spelling whether or not the caller wrote a "v".
+func withVersion(value any, version string) any {
+	text, isText := value.(string)
+	if !isText {
+		return value
+	}
+	parsed, _ := parseVersion(version)
+	return strings.ReplaceAll(text, "{version}", parsed.String())
+}

@@ -1,0 +1,8 @@
+apiVersion: example.com/v1
+kind: Widget
+metadata:
+  name: left
+  annotations:
+    opgrade.dev/version: 2.0.0
+spec:
+  mode: legacy
