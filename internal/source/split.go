@@ -67,11 +67,6 @@ func (s *splitter) peek(n int) []byte {
 // buffered returns the bytes at hand, which are none only at the end.
 func (s *splitter) buffered() []byte { return s.peek(max(1, s.in.Buffered())) }
 
-func (s *splitter) skip(next []byte) {
-	s.line += bytes.Count(next, []byte("\n"))
-	_, _ = s.in.Discard(len(next)) // They were peeked, so they are there.
-}
-
 // take moves next to the end of text, and reports whether text is still within the limit.
 func (s *splitter) take(text *bytes.Buffer, next []byte) bool {
 	if text.Len()+len(next) > MaxSize {
@@ -79,7 +74,8 @@ func (s *splitter) take(text *bytes.Buffer, next []byte) bool {
 		return false
 	}
 	text.Write(next)
-	s.skip(next)
+	s.line += bytes.Count(next, []byte("\n"))
+	_, _ = s.in.Discard(len(next)) // They were peeked, so they are there.
 	return true
 }
 
@@ -109,27 +105,32 @@ func (s *splitter) marker() int {
 	return len(next) - len(rest) + 3
 }
 
-// indented returns the blanks that come next, and the byte after them.
-func (s *splitter) indented() (blanks []byte, first byte) {
-	next := s.peek(256)
-	rest := bytes.TrimLeft(next, " \t\r")
-	if len(rest) == 0 {
-		return next, '\n'
+// blankLines returns the blank lines that come next, and the first byte after all white space.
+func (s *splitter) blankLines() (blank []byte, first byte) {
+	next := s.peek(max(256, s.in.Buffered()))
+	rest := bytes.TrimLeft(next, " \t\r\n")
+	end := bytes.LastIndexByte(next[:len(next)-len(rest)], '\n') + 1
+	switch {
+	case len(rest) > 0:
+		return next[:end], rest[0]
+	case end > 0: // The spaces after them may be a document's indentation.
+		return next[:end], ' '
 	}
-	return next[:len(next)-len(rest)], rest[0]
+	return next, ' '
 }
 
 // skipToContent passes over markers, directives, comments and blank lines, and reports whether a document follows.
 func (s *splitter) skipToContent() bool {
+	var skipped bytes.Buffer // They count against the limit too.
 	for len(s.peek(1)) > 0 && !s.failed() {
 		if n := s.marker(); n > 0 {
-			s.skip(s.peek(n))
+			s.take(&skipped, s.peek(n))
 		} else if next := s.peek(len(byteOrderMark)); string(next) == byteOrderMark {
-			s.skip(next)
-		} else if blanks, first := s.indented(); first == '\n' {
-			s.skip(s.peek(len(blanks) + bytes.Count(s.peek(len(blanks)+1), []byte("\n"))))
+			s.take(&skipped, next)
+		} else if blank, first := s.blankLines(); len(blank) > 0 {
+			s.take(&skipped, blank)
 		} else if first == '#' || string(s.peek(5)) == "%YAML" {
-			s.takeLine(new(bytes.Buffer))
+			s.takeLine(&skipped)
 		} else {
 			return true
 		}

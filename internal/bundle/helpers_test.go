@@ -1,0 +1,103 @@
+package bundle
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/source"
+)
+
+const gadgetFolder = "testdata/gadget"
+
+// gadget reads the test bundle, with pairs of old and new text replaced in it.
+func gadget(t *testing.T, pairs ...string) (*Bundle, error) {
+	t.Helper()
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS(gadgetFolder)))
+	files, err := source.ReadFolder(t.Context(), dir)
+	must(t, err)
+	for _, file := range files {
+		must(t, os.WriteFile(file.Name, []byte(strings.NewReplacer(pairs...).Replace(string(file.Data))), 0o644))
+	}
+	return Read(t.Context(), dir)
+}
+
+// withModes replaces the bundle's install modes, and drops the conversion that rules most of them out.
+func withModes(modes ...string) []string {
+	var list string
+	for _, mode := range modes {
+		list += "    - {type: " + mode + ", supported: true}\n"
+	}
+	return []string{"    - {type: AllNamespaces, supported: true}\n", list, "- {type: ConversionWebhook", "# "}
+}
+
+func rendered(t *testing.T, options Options, pairs ...string) Rendered {
+	t.Helper()
+	b, err := gadget(t, pairs...)
+	must(t, err)
+	if options.Namespace == "" {
+		options.Namespace = "ops"
+	}
+	r, err := Render(b, options)
+	must(t, err)
+	return r
+}
+
+// secretsOf answers as a cluster would after r was applied.
+func secretsOf(r Rendered) func(release.ID) (*release.Object, error) {
+	return func(id release.ID) (*release.Object, error) { return release.Index(r.Release.Objects)[id], nil }
+}
+
+func find(t *testing.T, r Rendered, kind release.Type) *release.Object {
+	t.Helper()
+	for _, o := range r.Release.Objects {
+		if release.TypeOf(o) == kind {
+			return o
+		}
+	}
+	t.Fatalf("no %s", kind)
+	return nil
+}
+
+func ids(objects []*release.Object) []string {
+	var names []string
+	for _, o := range objects {
+		names = append(names, release.IDOf(o).String())
+	}
+	return names
+}
+
+func wantYAML(t *testing.T, got any, text string) {
+	t.Helper()
+	for document, err := range source.Documents("want", strings.NewReader(text)) {
+		must(t, err)
+		want, err := document.Value()
+		must(t, err)
+		wantEqual(t, got, want)
+	}
+}
+
+func wantEqual(t *testing.T, got, want any) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func wantError(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got the error %v, want %q", err, want)
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -1,0 +1,164 @@
+package bundle
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+
+	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/source"
+)
+
+func TestRenderForAllNamespaces(t *testing.T) {
+	r := rendered(t, Options{})
+	wantEqual(t, r.Release.Version, "1.0.0")
+	wantEqual(t, ids(r.Release.Objects), []string{
+		"CustomResourceDefinition/gadgets.example.com", "ServiceAccount/ops/gadget", "ClusterRole/ops.gadget", "ClusterRoleBinding/ops.gadget",
+		"Service/ops/gadget-operator-service", "Secret/ops/gadget-operator-service-cert",
+		"ValidatingWebhookConfiguration/validate.gadgets.example.com", "Deployment/ops/gadget.operator",
+	})
+	wantYAML(t, find(t, r, release.ServiceAccount).Object["imagePullSecrets"], "[{name: registry}]")
+	wantYAML(t, find(t, r, release.ClusterRole).Object["rules"], `
+- {apiGroups: [example.com], resources: [gadgets], verbs: [list]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [update]}
+- {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}`)
+	wantYAML(t, find(t, r, release.Service).Object["spec"], `{selector: {app: gadget}, ports: [{name: "443", port: 443, targetPort: 9443, protocol: TCP}]}`)
+	crd := find(t, r, release.CRD)
+	wantEqual(t, crd.GetAnnotations(), map[string]string{CertificateAnnotation: "gadget-operator-service-cert"})
+	wantYAML(t, release.Map(crd.Object, "spec", "conversion"), `
+strategy: Webhook
+webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: ops, name: gadget-operator-service, port: 443, path: /}}}`)
+	wantYAML(t, release.PodTemplates(WithoutKeys(find(t, r, release.Deployment)))[0], `
+metadata:
+  labels: {app: gadget}
+  annotations: {capabilities: Basic Install, team: template, olm.targetNamespaces: "", olm.operatorNamespace: ops}
+spec:
+  serviceAccountName: gadget
+  containers:
+    - name: manager
+      image: example.com/gadget:1.0.0
+      env: [{name: LEVEL, value: info}]
+      volumeMounts:
+        - {name: webhook-cert, mountPath: /tmp/k8s-webhook-server/serving-certs, readOnly: true}
+        - {name: apiservice-cert, mountPath: /apiserver.local.config/certificates, readOnly: true}
+  volumes:
+    - {name: webhook-cert, secret: {secretName: gadget-operator-service-cert, items: [{key: tls.crt, path: tls.crt}, {key: tls.key, path: tls.key}]}}
+    - {name: apiservice-cert, secret: {secretName: gadget-operator-service-cert, items: [{key: tls.crt, path: apiserver.crt}, {key: tls.key, path: apiserver.key}]}}`)
+	if len(r.Notes) != 1 || !strings.Contains(r.Notes[0], "OPERATOR_CONDITION_NAME") {
+		t.Errorf("notes %q", r.Notes)
+	}
+}
+
+func TestInstallModes(t *testing.T) {
+	for _, c := range []struct{ modes, watch, targets, roles, refused string }{
+		{modes: "AllNamespaces OwnNamespace"},
+		{modes: "OwnNamespace", targets: "ops", roles: "ops"},
+		{modes: "AllNamespaces SingleNamespace", watch: "a a", targets: "a", roles: "a ops"},
+		{modes: "MultiNamespace", watch: "b a", targets: "a,b", roles: "a b ops"},
+		{modes: "MultiNamespace OwnNamespace", watch: "ops a", targets: "a,ops", roles: "a ops"},
+		{modes: "MultiNamespace", watch: "ops a", refused: "mode OwnNamespace"},
+		{modes: "SingleNamespace", refused: "mode OwnNamespace"},
+		{modes: "SingleNamespace", watch: "a b", refused: "mode MultiNamespace"},
+		{modes: "AllNamespaces", watch: "a", refused: "mode SingleNamespace"},
+		{modes: "SingleNamespace", watch: "No_Name", refused: "not a namespace"},
+	} {
+		t.Run(c.modes+" watching "+c.watch, func(t *testing.T) {
+			b, err := gadget(t, withModes(strings.Fields(c.modes)...)...)
+			must(t, err)
+			r, err := Render(b, Options{Namespace: "ops", WatchNamespaces: strings.Fields(c.watch)})
+			if c.refused != "" {
+				wantError(t, err, c.refused)
+				return
+			}
+			must(t, err)
+			var roles, selected []string
+			for _, o := range r.Release.Only(func(o *release.Object) bool { return release.TypeOf(o) == release.Role }).Objects {
+				roles = append(roles, o.GetNamespace())
+			}
+			for _, e := range release.Maps(release.Maps(find(t, r, release.ValidatingWebhooks).Object, "webhooks")[0], "namespaceSelector", "matchExpressions") {
+				for _, value := range release.Field[[]any](e, "values") {
+					selected = append(selected, value.(string))
+				}
+			}
+			wantEqual(t, strings.Join(roles, " "), c.roles)
+			wantEqual(t, strings.Join(selected, ","), c.targets)
+			wantEqual(t, annotationsOf(release.PodTemplates(find(t, r, release.Deployment))[0])["olm.targetNamespaces"], c.targets)
+		})
+	}
+}
+
+func TestAccessKeepsItsNamesBetweenVersions(t *testing.T) {
+	for _, version := range []string{"1.0.0", "2.0.0"} {
+		csv, err := source.Decode("csv", strings.NewReader(`
+apiVersion: operators.coreos.com/v1alpha1
+kind: ClusterServiceVersion
+metadata: {name: gadget.v`+version+`}
+spec: {install: {spec: {permissions: [
+  {serviceAccountName: a, rules: [{verbs: [get], resources: [v`+version+`]}]},
+  {serviceAccountName: a, rules: [{verbs: [list]}]},
+  {rules: [{verbs: [get]}]}]}}}`))
+		must(t, err)
+		objects, err := Access(csv[0], "ops", []string{"ops"})
+		must(t, err)
+		wantEqual(t, ids(objects), []string{
+			"ServiceAccount/ops/a", "Role/ops/ops.a", "RoleBinding/ops/ops.a", "Role/ops/ops.default.gadget", "RoleBinding/ops/ops.default.gadget",
+		})
+		wantEqual(t, len(release.Maps(objects[1].Object, "rules")), 2)
+	}
+}
+
+func TestSubscriptionConfig(t *testing.T) {
+	var config operatorsv1alpha1.SubscriptionConfig
+	must(t, utilyaml.Unmarshal([]byte(`
+env: [{name: LEVEL, value: debug}, {name: PROXY, value: p}]
+envFrom: [{configMapRef: {name: c}}]
+resources: {limits: {memory: 1Gi}}
+nodeSelector: {zone: a}
+tolerations: [{key: old, operator: Exists}, {key: new, operator: Exists}]
+volumes: [{name: extra, emptyDir: {}}]
+volumeMounts: [{name: extra, mountPath: /extra}]
+affinity: {podAffinity: {}}
+annotations: {team: config, cost: x}`), &config))
+	r := rendered(t, Options{Config: &config}, "                containers:", `                tolerations: [{key: old, operator: Exists}]
+                affinity: {podAffinity: {a: b}, nodeAffinity: {c: d}}
+                containers:`)
+	deployment := find(t, r, release.Deployment)
+	template, container := release.PodTemplates(deployment)[0], release.Containers(deployment)[0]
+	pod := release.Map(template, "spec")
+	wantYAML(t, []any{
+		container["env"], container["envFrom"], container["resources"], release.Maps(container, "volumeMounts")[2],
+		pod["nodeSelector"], pod["tolerations"], release.Maps(pod, "volumes")[2], pod["affinity"],
+		annotationsOf(template)["team"], annotationsOf(template)["cost"], annotationsOf(deployment.Object),
+	}, `
+- [{name: LEVEL, value: debug}, {name: PROXY, value: p}]
+- [{configMapRef: {name: c}}]
+- {limits: {memory: 1Gi}}
+- {name: extra, mountPath: /extra}
+- {zone: a}
+- [{key: old, operator: Exists}, {key: new, operator: Exists}]
+- {name: extra, emptyDir: {}}
+- {nodeAffinity: {c: d}}
+- template
+- x
+- {team: config, cost: x}`)
+}
+
+func TestRenderLeavesTheBundleAlone(t *testing.T) {
+	b, err := gadget(t)
+	must(t, err)
+	var digests []string
+	for _, namespace := range []string{"a", "b", "a"} {
+		r, err := Render(b, Options{Namespace: namespace})
+		must(t, err)
+		digests = append(digests, r.Release.Digest())
+	}
+	if digests[0] != digests[2] || digests[0] == digests[1] {
+		t.Errorf("digests %q", digests)
+	}
+	if slices.ContainsFunc(b.objects, func(o *release.Object) bool { return release.Map(o.Object, "spec", "conversion") != nil }) {
+		t.Error("the bundle's CRD was changed")
+	}
+}

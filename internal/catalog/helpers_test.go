@@ -1,0 +1,56 @@
+package catalog
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// catalogOf writes a package with one channel, stable, in YAML, and a bundle for each version.
+func catalogOf(name, entries string, versions ...string) string {
+	text := fmt.Sprintf("---\n{schema: olm.package, name: %s, defaultChannel: stable}\n---\n{schema: olm.channel, package: %[1]s, name: stable, entries: [%s]}\n", name, entries)
+	for _, version := range versions {
+		text += fmt.Sprintf("---\n{schema: olm.bundle, package: %s, name: %[1]s.v%s, properties: [{type: olm.package, value: {version: %[2]s}}]}\n", name, version)
+	}
+	return text
+}
+
+func file(t testing.TB, content string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "catalog.yaml")
+	must(t, os.WriteFile(path, []byte(content), 0o644))
+	return path
+}
+
+func names(hops []Hop) string {
+	var names []string
+	for _, hop := range hops {
+		names = append(names, hop.Name)
+	}
+	return strings.Join(names, " ")
+}
+
+func wantEqual(t *testing.T, got, want any) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func wantError(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got the error %v, want %q", err, want)
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

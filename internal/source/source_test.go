@@ -1,0 +1,121 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestFolderIsReadInOrder(t *testing.T) {
+	dir := folder(t, map[string]string{
+		"b/deep/c.YML": configMap("c"), "a.yaml": configMap("a"), "d.Json": configMapJSON("d"), "empty.yaml": "",
+		"README.md": "# no: manifest: here", ".github/ci.yaml": "on: push", "._a.yaml": "\x00",
+	})
+	for link, target := range map[string]string{"b/loop": dir, "e": folder(t, map[string]string{"e.yaml": configMap("e")})} {
+		if err := os.Symlink(target, filepath.Join(dir, link)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	objects, err := Reader{Stdin: strings.NewReader(configMap("f"))}.Objects(t.Context(), dir, "-")
+	wantNames(t, objects, err, "a", "c", "d", "e", "f")
+}
+
+func TestProcessSubstitution(t *testing.T) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	go func() {
+		defer w.Close()
+		_, _ = io.WriteString(w, configMap("a"))
+	}()
+	objects, err := Reader{}.Objects(t.Context(), fmt.Sprintf("/dev/fd/%d", r.Fd()))
+	wantNames(t, objects, err, "a")
+}
+
+func TestWaitingForInputEndsWithTheContext(t *testing.T) {
+	r, w := io.Pipe()
+	defer w.Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := (Reader{Stdin: r}).Objects(ctx, "-"); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+const hook = "apiVersion: batch/v1\nkind: Job\nmetadata:\n  generateName: migrate-\n  annotations: {argocd.argoproj.io/hook: PreSync}\n"
+
+func TestReleaseListsHooks(t *testing.T) {
+	text := configMap("a") + "  labels: {app.kubernetes.io/version: 1.2.3}\n---\n" + hook
+	r, err := Reader{Stdin: strings.NewReader(text)}.Release(t.Context(), "-")
+	wantNames(t, r.Objects, err, "a")
+	if r.Version != "1.2.3" || r.Source != "standard input" || len(r.Hooks) != 1 {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestEachSourceMustAddSomething(t *testing.T) {
+	dir := folder(t, map[string]string{
+		"good.yaml": configMap("a"), "other.yaml": configMap("a") + "data: {x: y}", "comments.yaml": "# nothing\n---\n",
+		"list.json": `{"kind":"List","items":[]}`, "hooks.yaml": hook, "docs/README.md": "", "huge.yaml": "",
+		"nested/app/kustomization.yaml": "",
+	})
+	if err := os.Truncate(filepath.Join(dir, "huge.yaml"), MaxSize+1); err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]string{
+		"comments.yaml": "empty", "list.json": "empty", "docs": "empty", "hooks.yaml": "only Helm or Argo CD hooks",
+		"missing.yaml": "no such file", "huge.yaml": "too large", "other.yaml": "good.yaml: document 1", "nested": "own folder",
+	} {
+		_, err := Reader{}.Release(t.Context(), filepath.Join(dir, "good.yaml"), filepath.Join(dir, name))
+		wantError(t, err, name, want)
+	}
+	_, err := Reader{Stdin: strings.NewReader(configMap("a"))}.Release(t.Context(), "-", "-")
+	wantError(t, err, "only once")
+}
+
+func TestKustomization(t *testing.T) {
+	dir := folder(t, map[string]string{
+		"base/kustomization.yaml": "resources: [both.yaml]\ncommonAnnotations: {home: 'https://example.com'}",
+		"base/both.yaml":          utf16LE(configMap("a") + "---\n" + configMap("b")),
+		"prod/kustomization.yaml": "resources: [../base]\nnamePrefix: prod-\nconfigMapGenerator: [{name: c, files: [t.yaml], options: {disableNameSuffixHash: true}}]",
+		"prod/t.yaml":             "a: {{ not YAML }}",
+	})
+	for _, ref := range []string{"prod", "prod/kustomization.yaml"} {
+		objects, err := Reader{}.Objects(t.Context(), filepath.Join(dir, ref))
+		wantNames(t, objects, err, "prod-a", "prod-b", "prod-c")
+	}
+}
+
+func TestKustomizationStaysLocal(t *testing.T) {
+	url := serve(t, nil) + "/a.yaml?token=hunter2"
+	plugin := "{apiVersion: builtin, kind: PatchTransformer, metadata: {name: p}, path: '" + url + "'}"
+	for name, c := range map[string]struct{ kustomization, file, want string }{
+		"download":         {"resources: ['" + url + "']", "", "is remote"},
+		"clone":            {"components: ['file:///nowhere/repository.git']", "", "is remote"},
+		"patch":            {"patches: [{path: '" + url + "'}]", "", "is remote"},
+		"generator's file": {"configMapGenerator: [{name: a, files: ['key=" + url + "']}]", "", "is remote"},
+		"plugin's file":    {"transformers: [f.yaml]", plugin, "is remote"},
+		"plugin in line":   {"transformers:\n- |\n  " + plugin, "", "is remote"},
+		"external plugin":  {"generators: [f.yaml]", "{apiVersion: x.io/v1, kind: Run, metadata: {name: p}}", "disabled"},
+		"Helm":             {"helmCharts: [{name: a}]", "", "helm"},
+		"alias bomb":       {"resources: [f.yaml]", configMap("a") + aliasBomb(), "aliases expand"},
+		"syntax":           {"resources: [f.yaml]", configMap("a") + "data: *hunter2", "f.yaml: document 1"},
+		"nameless Secret":  {"resources: [f.yaml]", "{apiVersion: v1, kind: Secret, stringData: {a: hunter2}}", "metadata.name"},
+		"bad literal":      {"secretGenerator: [{name: a, literals: [hunter2]}]", "", "literal"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			dir := folder(t, map[string]string{
+				"top/kustomization.yaml": "resources: [../base]", "base/kustomization.yaml": c.kustomization, "base/f.yaml": c.file,
+			})
+			_, err := Reader{}.Objects(t.Context(), filepath.Join(dir, "top"))
+			wantError(t, err, c.want)
+		})
+	}
+}
