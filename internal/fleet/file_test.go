@@ -1,0 +1,112 @@
+package fleet_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"opgrade.dev/opgrade/internal/fleet"
+)
+
+const manifests = `# Our widgets.
+---
+apiVersion: v1
+kind:   ConfigMap
+data: {colour: "not an instance"}
+--- # the left one
+apiVersion: example.com/v1
+kind: Widget
+spec:
+    # Marketing chose this.
+    colour: red # not blue
+
+    size:   3
+metadata:
+    annotations:
+        opgrade.dev/version: "1.0.0"
+    name: left
+...
+---
+---
+apiVersion: v1
+kind: List
+items:
+- apiVersion: example.com/v1
+  kind: Widget
+  metadata: {name: right, annotations: {opgrade.dev/version: "1.0.0"}}
+  spec:
+    colour: red
+  status:
+    version: "1.0.0"
+- {apiVersion: example.com/v1, kind: Widget, metadata: {name: bad}, spec: {legacy: true}, status: {version: 1.0.0}}
+# The end.`
+
+func planFile(t *testing.T, path string) fleet.File {
+	t.Helper()
+	return must(rename("example.com").PlanFiles(t.Context(), nil, path))[0]
+}
+
+func tempFile(t *testing.T, text string) string {
+	path := filepath.Join(t.TempDir(), "widgets.yaml")
+	return must(path, os.WriteFile(path, []byte(text), 0o640))
+}
+
+func TestWriteChangesNothingButTheMigratedLines(t *testing.T) {
+	migrated := strings.NewReplacer("colour: red", "color: red", `"1.0.0"`, `"2.0.0"`).Replace(manifests)
+	for name, save := range map[string]func(string) string{
+		"plain": func(s string) string { return s },
+		"CRLF":  func(s string) string { return strings.ReplaceAll(s, "\n", "\r\n") },
+		"BOM":   func(s string) string { return "\uFEFF" + s[strings.Index(s, "apiVersion: example"):] },
+		"UTF-16": func(s string) string {
+			return must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			path := tempFile(t, save(manifests))
+			file := planFile(t, path)
+			file.Write()
+			equal(t, "outcomes", "left:written right:written bad:failed", outcomes(file.Items))
+			equal(t, "text", save(migrated), string(must(os.ReadFile(path))))
+			equal(t, "mode", os.FileMode(0o640), must(os.Stat(path)).Mode())
+			equal(t, "a second run", "left:unchanged right:unchanged bad:failed", outcomes(planFile(t, path).Items))
+		})
+	}
+}
+
+func TestAStreamOfJSONStaysOne(t *testing.T) {
+	const line = `{"kind":"Widget","apiVersion":"example.com/v1","metadata":{"annotations":{"opgrade.dev/version":"1.0.0"}},"spec":{"colour":"red"}}` + "\n"
+	want := strings.NewReplacer("colour", "color", "1.0.0", "2.0.0").Replace(line)
+	equal(t, "text", want+want, planFile(t, tempFile(t, line+line)).After)
+}
+
+func TestWriteFollowsALink(t *testing.T) {
+	path, link := tempFile(t, manifests), filepath.Join(t.TempDir(), "link.yaml")
+	planFile(t, must(link, os.Symlink(path, link))).Write()
+	equal(t, "link", path, must(os.Readlink(link)))
+	contains(t, string(must(os.ReadFile(path))), "color: red")
+}
+
+func TestWriteLeavesAFileThatHasChanged(t *testing.T) {
+	path := tempFile(t, manifests)
+	file := planFile(t, path)
+	must(path, os.WriteFile(path, []byte("edited"), 0o640))
+	file.Write()
+	contains(t, file.Items.Err(), "has changed meanwhile")
+	equal(t, "text", "edited", string(must(os.ReadFile(path))))
+}
+
+func TestPlanFilesRefuses(t *testing.T) {
+	for text, want := range map[string]string{"": "no Widget.example.com here", "kind: Pod": "no Widget.example.com here", "a: [": "widgets.yaml: document 1"} {
+		_, err := rename("example.com").PlanFiles(t.Context(), nil, tempFile(t, text))
+		contains(t, err, want)
+	}
+}
+
+func TestLoadRulesNamesTheBuiltInOnes(t *testing.T) {
+	equal(t, "kind", "Jaeger", must(fleet.LoadRules(t.Context(), "Jaeger"))[0].Kind.Kind)
+	_, err := fleet.LoadRules(t.Context(), "otel")
+	contains(t, err, "one of jaeger and opentelemetry")
+}

@@ -1,0 +1,134 @@
+// Package fleet lists, adopts and migrates many instances at once, on a cluster or in files.
+//
+// Package migration decides what becomes of each instance. This package works that out for all of
+// them as a list of items, which the caller can show, and only then writes.
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
+
+	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+const pageSize = 500
+
+// Fleet is the live instances of one kind, or some of them.
+type Fleet struct {
+	Client *cluster.Client
+	Kind   Kind
+	// Namespace is empty for all namespaces.
+	Namespace string
+	// Names picks instances in Namespace. Each must exist.
+	Names []string
+	// Selector is a label selector.
+	Selector string
+	// Progress, if set, is told of each instance that has been written or has failed. Its calls do not overlap.
+	Progress func(done, total int)
+	// Settle is how long a write is tried again while the server refuses one of its fields as unknown.
+	// Set it right after a CRD's update, which takes a moment to reach every request.
+	Settle time.Duration
+}
+
+// List returns the instances, ordered by namespace and name.
+func (f Fleet) List(ctx context.Context) ([]*release.Object, error) {
+	list := f.pages
+	if len(f.Names) > 0 {
+		list = f.named
+	}
+	instances, err := list(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", f.Kind.GroupResource(), err)
+	}
+	slices.SortFunc(instances, func(a, b *release.Object) int { return release.IDOf(a).Compare(release.IDOf(b)) })
+	return instances, nil
+}
+
+func (f Fleet) pages(ctx context.Context) ([]*release.Object, error) {
+	var instances []*release.Object
+	options := metav1.ListOptions{LabelSelector: f.Selector, Limit: pageSize}
+	for more := true; more; {
+		err := cluster.Retry(ctx, func() error {
+			page, err := f.in(f.Namespace).List(ctx, options)
+			if err != nil {
+				return err
+			}
+			for i := range page.Items {
+				instances = append(instances, &page.Items[i])
+			}
+			options.Continue, more = page.GetContinue(), page.GetContinue() != ""
+			return nil
+		})
+		// After a compaction the server offers to go on from the same name. Every write is locked, so that will do.
+		if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsResourceExpired(err) && status.Status().Continue != "" {
+			options.Continue = status.Status().Continue
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return instances, nil
+}
+
+func (f Fleet) named(ctx context.Context) ([]*release.Object, error) {
+	var instances []*release.Object
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(f.Names))) {
+		o, err := f.get(ctx, f.Namespace, name)
+		if err != nil {
+			return nil, err
+		}
+		instances = append(instances, o)
+	}
+	return instances, nil
+}
+
+func (f Fleet) get(ctx context.Context, namespace, name string) (o *release.Object, err error) {
+	err = cluster.Retry(ctx, func() error {
+		o, err = f.in(namespace).Get(ctx, name, metav1.GetOptions{})
+		return err
+	})
+	return o, err
+}
+
+func (f Fleet) in(namespace string) dynamic.ResourceInterface {
+	if !f.Kind.Namespaced {
+		namespace = ""
+	}
+	return f.Client.Dynamic.Resource(f.Kind.GroupVersionResource).Namespace(namespace)
+}
+
+// carryOut returns the items with each pending one replaced by what write makes of it.
+func (f Fleet) carryOut(ctx context.Context, items Items, write func(Item) Item) Items {
+	results, total := slices.Clone(items), items.Count(Pending)
+	var (
+		group errgroup.Group
+		mutex sync.Mutex
+		done  int
+	)
+	group.SetLimit(cluster.Parallel)
+	for i, item := range items {
+		if item.Outcome != Pending || ctx.Err() != nil {
+			continue
+		}
+		group.Go(func() error {
+			results[i] = write(item)
+			mutex.Lock()
+			defer mutex.Unlock()
+			if done++; f.Progress != nil {
+				f.Progress(done, total)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // A failure is in its item, and stops no other.
+	return results
+}

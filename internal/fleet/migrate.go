@@ -1,0 +1,142 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/migration"
+)
+
+// Plan lists the instances and works out the migration of each. It writes nothing.
+func (f Fleet) Plan(ctx context.Context, m Migration) (Items, error) {
+	if m.Rules.For(f.Kind.GroupKind()) == nil {
+		return nil, fmt.Errorf("the rules are for %s, not for %s", kindsOf(m.Rules), f.Kind.GroupKind())
+	}
+	instances, err := f.List(ctx)
+	items := make(Items, len(instances))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, o := range instances {
+		group.Go(func() error {
+			if ctx.Err() == nil {
+				items[i] = f.plan(m, o)
+			}
+			return ctx.Err()
+		})
+	}
+	if err := cmp.Or(err, group.Wait()); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+// plan also finds an instance whose status.version is stale, because a run was killed between its two writes.
+func (f Fleet) plan(m Migration, o *release.Object) Item {
+	item := m.Plan(o)
+	d := item.Decision
+	mine := !d.Foreign && d.State == migration.Managed && d.Strategy != migration.None
+	if item.Outcome == Unchanged && mine && f.Kind.mirror != noMirror && release.Lower(statusVersion(o), d.Version) {
+		item.Outcome, item.After = Pending, o.DeepCopy()
+		setStatusVersion(item.After, d.Version)
+	}
+	return item
+}
+
+// Migrate writes the pending items of a plan in parallel, and carries on past any that fails.
+// If ctx ends, those that it has not reached stay pending.
+//
+// Spec and version go in one locked, strict write, so no step runs twice and no edit is lost.
+// An instance that has changed since the plan is read, decided and migrated again.
+func (f Fleet) Migrate(ctx context.Context, m Migration, plan Items) Items {
+	settled := time.Now().Add(f.Settle)
+	replan := func(o *release.Object) Item { return f.plan(m, o) }
+	return f.carryOut(ctx, plan, func(item Item) Item {
+		item, written := f.writeLocked(ctx, item, replan, func(item Item) (metadata, error) { return f.putSpec(ctx, item, m, settled) })
+		if item.Outcome == Written {
+			item.Warnings = append(item.Warnings, f.followUp(ctx, item, m, written)...)
+		}
+		return item
+	})
+}
+
+func (f Fleet) putSpec(ctx context.Context, item Item, m Migration, settled time.Time) (metadata, error) {
+	o := item.After
+	if f.Kind.mirror == mirrorWithSpec {
+		o = o.DeepCopy()
+		setStatusVersion(o, m.Target.Version)
+	} else if item.Decision.Verdict == migration.Current {
+		return metadata{ResourceVersion: o.GetResourceVersion()}, nil // Only the status is left to write.
+	}
+	for {
+		written, err := f.put(ctx, o)
+		if !isUnknownField(err) || time.Now().After(settled) {
+			return written, err
+		}
+		if err := pause(ctx, 200*time.Millisecond); err != nil {
+			return written, err
+		}
+	}
+}
+
+// followUp makes the writes that the server does not take together with the spec. They only ever draw
+// warnings, as the instance is migrated without them.
+func (f Fleet) followUp(ctx context.Context, item Item, m Migration, written metadata) (warnings []string) {
+	if err := f.handOver(ctx, item, &written); err != nil {
+		warnings = append(warnings, "a moved field is still managed by opgrade, so the next server-side apply of it may conflict: "+err.Error())
+	}
+	if f.Kind.mirror == noMirror || f.Kind.mirror == mirrorWithSpec {
+		return warnings
+	}
+	err := f.mirrorVersion(ctx, item.Before, m, written)
+	if err != nil && !apierrors.IsNotFound(err) && (f.Kind.mirror != mirrorIfPossible || !isUnknownField(err)) {
+		warnings = append(warnings, "status.version was not updated: "+err.Error())
+	}
+	return warnings
+}
+
+// mirrorVersion is locked too, or it could stamp down what an operator has written meanwhile.
+func (f Fleet) mirrorVersion(ctx context.Context, o *release.Object, m Migration, written metadata) error {
+	return f.whileConflicting(ctx, o, func(fresh *release.Object) error {
+		if fresh != nil {
+			if migration.Decide(fresh, m.Target).Verdict != migration.Current || statusVersion(fresh) == m.Target.Version {
+				return nil
+			}
+			written.ResourceVersion = fresh.GetResourceVersion()
+		}
+		_, err := f.patch(ctx, o, map[string]any{
+			"metadata": metadata{ResourceVersion: written.ResourceVersion},
+			"status":   map[string]any{"version": m.Target.Version},
+		}, "status")
+		return err
+	})
+}
+
+// isUnknownField goes by wording, because the server gives a failure of strict decoding no cause of its own.
+func isUnknownField(err error) bool {
+	return (apierrors.IsBadRequest(err) || apierrors.IsInvalid(err)) && strings.Contains(err.Error(), "strict decoding error")
+}
+
+func statusVersion(o *release.Object) string {
+	return release.Field[string](o.Object, "status", "version")
+}
+
+func setStatusVersion(o *release.Object, version string) {
+	_ = unstructured.SetNestedField(o.Object, version, "status", "version") // A status that is no map stays as it is.
+}
+
+func kindsOf(set migration.Set) string {
+	kinds := make([]string, len(set))
+	for i, rules := range set {
+		kinds[i] = rules.Kind.String()
+	}
+	return strings.Join(kinds, ", ")
+}
