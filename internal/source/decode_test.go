@@ -78,6 +78,8 @@ func TestDecodeRefusesBadInput(t *testing.T) {
 	secret := "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData:\n  password: "
 	for name, c := range map[string]struct{ text, want string }{
 		"syntax":           {"a: b\nc: d: e\n", "near line 7"},
+		"tab":              {"a:\n\tb: c", "a tab as indentation"},
+		"no-break space":   {"a:\u00a0b\nc: d", "no-break space"},
 		"no kind":          {"apiVersion: v1\nmetadata: {name: x}", "no kind"},
 		"no apiVersion":    {"kind: A\nmetadata: {name: x}", "no apiVersion"},
 		"no name":          {"apiVersion: v1\nkind: A\nmetadata: {generateName: x-}", "no metadata.name"},

@@ -68,5 +68,26 @@ func (d Document) parse() (any, error) {
 			return plain(value, 0)
 		}
 	}
-	return parseYAML(d.text, d.Line)
+	value, err := parseYAML(d.text, d.Line)
+	if errors.Is(err, errSyntax) {
+		return nil, fmt.Errorf("%w%s", err, likelyCause(d.text))
+	}
+	return value, err
+}
+
+// likelyCause names what editors and chat programs slip into YAML unseen, for which the parser's words are no help.
+func likelyCause(text []byte) string {
+	text = append([]byte("\n"), bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))...)
+	for _, suspect := range []struct{ mark, cause string }{
+		{"\n```", "a Markdown fence; remove it"},
+		{"\n\t", "a tab as indentation; use spaces"},
+		{"\u00a0", "a no-break space; use a plain one"},
+		{"\r", "lines that end in CR alone; use LF or CRLF"},
+		{"\n//", "a // comment; use #"},
+	} {
+		if bytes.Contains(text, []byte(suspect.mark)) {
+			return " (it has " + suspect.cause + ")"
+		}
+	}
+	return ""
 }

@@ -108,6 +108,7 @@ func TestKustomizationStaysLocal(t *testing.T) {
 		"alias bomb":       {"resources: [f.yaml]", configMap("a") + aliasBomb(), "aliases expand"},
 		"syntax":           {"resources: [f.yaml]", configMap("a") + "data: *hunter2", "f.yaml: document 1"},
 		"nameless Secret":  {"resources: [f.yaml]", "{apiVersion: v1, kind: Secret, stringData: {a: hunter2}}", "metadata.name"},
+		"env in Latin-1":   {"secretGenerator: [{name: a, envs: [f.yaml]}]", "A=\xe9hunter2", "UTF-8"},
 		"bad literal":      {"secretGenerator: [{name: a, literals: [hunter2]}]", "", "literal"},
 	} {
 		t.Run(name, func(t *testing.T) {

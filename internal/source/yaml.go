@@ -14,6 +14,11 @@ import (
 	yaml "go.yaml.in/yaml/v2"
 )
 
+var (
+	errSyntax  = errors.New("not valid YAML or JSON")
+	errTooDeep = fmt.Errorf("nested too deeply: the limit is %d levels", MaxDepth)
+)
+
 // parseYAML uses kubectl's parser, so that yes and 0644 mean what they mean there, but spares its detour through JSON.
 func parseYAML(text []byte, firstLine int) (any, error) {
 	if err := checkAliases(text, firstLine); err != nil {
@@ -25,7 +30,7 @@ func parseYAML(text []byte, firstLine int) (any, error) {
 		return nil, syntaxError(err, firstLine)
 	}
 	if err := decoder.Decode(&extra); !errors.Is(err, io.EOF) {
-		return nil, errors.New("not valid YAML: more follows the end of the document; check the indentation, and put --- between documents")
+		return nil, fmt.Errorf("%w: more follows the end of the document; check the indentation, and put --- between documents", errSyntax)
 	}
 	// The parser lets the last of two keys win, which would drop an object when files are joined without ---.
 	for _, key := range []string{"kind:", "schema:"} {
@@ -42,7 +47,7 @@ var yamlProblem = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 func syntaxError(err error, firstLine int) error {
 	match := yamlProblem.FindStringSubmatch(err.Error())
 	if match == nil {
-		return errors.New("not valid YAML")
+		return errSyntax
 	}
 	problem := match[2]
 	switch {
@@ -58,12 +63,10 @@ func syntaxError(err error, firstLine int) error {
 		problem = "a key is a map or a list; if this is a {{ template }}, render it first"
 	}
 	if line, err := strconv.Atoi(match[1]); err == nil {
-		return fmt.Errorf("not valid YAML near line %d: %s", firstLine+line-1, problem)
+		return fmt.Errorf("%w near line %d: %s", errSyntax, firstLine+line-1, problem)
 	}
-	return fmt.Errorf("not valid YAML: %s", problem)
+	return fmt.Errorf("%w: %s", errSyntax, problem)
 }
-
-var errTooDeep = fmt.Errorf("nested too deeply: the limit is %d levels", MaxDepth)
 
 // plain turns what a parser made into what JSON can hold, in place where it can.
 func plain(value any, depth int) (_ any, err error) {
