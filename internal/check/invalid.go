@@ -12,7 +12,7 @@ import (
 
 // The variants of invalid-instance.
 const (
-	// unusedVersion marks a rejection at a version that the instance is neither stored in nor written through.
+	// unusedVersion marks a rejection at a version that the instance is not known to be written through.
 	unusedVersion = "unused-version"
 	// invalidAlready marks a further error in an instance that the old schema refuses too.
 	invalidAlready = "invalid-already"
@@ -21,21 +21,22 @@ const (
 )
 
 func (t *trial) invalid(ctx context.Context, to target) []hit {
-	content := t.future
-	if stored := t.after.Version(t.from.Name); stored != nil && stored != to.Version && t.rewrittenAt == "" {
-		content = stored.Decoded(content) // The server first decodes what it has stored.
+	storedIn := t.after.Version(t.from.Name)
+	if storedIn == nil || t.rewrittenAt != "" {
+		storedIn = to.Version
 	}
-	problems := to.Validate(ctx, t.at(to.Version, content))
+	problems := to.Validate(ctx, t.at(to.Version, storedIn.Decoded(t.future)))
 	if len(problems) == 0 {
 		return nil
 	}
-	old := to.baseline.Validate(ctx, t.at(to.baseline, t.live.Object.Object))
-	wasInvalid := slices.ContainsFunc(old, func(p crd.Problem) bool { return !p.Path.InStatus() })
+	wasInvalid, wasStuck := false, map[string]bool{}
+	for _, old := range to.baseline.Validate(ctx, t.at(to.baseline, t.live.Object.Object)) {
+		wasInvalid = wasInvalid || !old.Path.InStatus()
+		wasStuck[old.Path.String()] = wasStuck[old.Path.String()] || old.AnyWrite
+	}
 	var hits []hit
 	for _, problem := range problems {
-		if slices.ContainsFunc(old, func(p crd.Problem) bool {
-			return p.Path.String() == problem.Path.String() && (p.AnyWrite || !problem.AnyWrite)
-		}) {
+		if stuck, known := wasStuck[problem.Path.String()]; known && (stuck || !problem.AnyWrite) {
 			continue
 		}
 		h := hitAt(InvalidInstance, Block, problem.Path)
@@ -43,7 +44,7 @@ func (t *trial) invalid(ctx context.Context, to target) []hit {
 		switch {
 		case problem.Path.InStatus():
 			h.severity = Warn
-		case !t.reaches(to):
+		case !t.writes(to):
 			h.severity, h.variant = Warn, unusedVersion
 			h.note += " at " + to.Name
 		case wasInvalid && !problem.AnyWrite:
@@ -54,11 +55,14 @@ func (t *trial) invalid(ctx context.Context, to target) []hit {
 	return hits
 }
 
-// at returns content as the server decodes it at a version.
+// at converts content from the version that it was read at.
 func (t *trial) at(version *crd.Version, content map[string]any) map[string]any {
-	decoded := version.Decoded(content)
-	decoded["apiVersion"] = t.before.Kind.Group + "/" + version.Name
-	return decoded
+	if version.Name == t.from.Name && t.rewrittenAt == "" {
+		return content
+	}
+	converted := version.Pruned(content)
+	converted["apiVersion"] = t.before.Kind.Group + "/" + version.Name
+	return converted
 }
 
 // redefined describes a change that no existing instance can follow, or is empty.
@@ -93,6 +97,11 @@ func (c *change) invalidFinding(g *group) Finding {
 		when = "on any write"
 	case g.anyWrite > 0:
 		when = fmt.Sprintf("%s, and %d of them on any write", when, g.anyWrite)
+	}
+	if slices.ContainsFunc([]string{"string", "integer", "number", "boolean", "array", "object"}, func(name string) bool {
+		return g.notes["must be of type "+name]
+	}) {
+		when += ", and every server-side apply would fail"
 	}
 	reasons := strings.Join(crd.Shorten(slices.Sorted(maps.Keys(g.notes)), 2), "; ")
 	if g.field != "" {

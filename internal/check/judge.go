@@ -40,7 +40,7 @@ func (c *change) judge(ctx context.Context, r route, live instance) []hit {
 			continue
 		}
 		erased := t.erased(to)
-		if t.reaches(to) {
+		if to.stores || t.writes(to) {
 			hits = append(hits, t.dataLoss(erased)...)
 			hits = append(hits, t.redefaulted(to)...)
 		}
@@ -76,14 +76,16 @@ func (t *trial) foresee(id release.ID) []hit {
 		t.future, t.rewrittenAt = migrated.Object, t.from.Name
 		if t.direct {
 			t.rewrittenAt = t.after.Storage.Name
+		} else if t.in.List != nil && t.from != t.routes[0].from {
+			t.targets = nil // As above.
 		}
 	}
 	return nil
 }
 
-// reaches reports whether the instance is known to pass through the target.
-func (t *trial) reaches(to target) bool {
-	return to.certain || to.Name == t.rewrittenAt || t.live.writtenAt(to.Name)
+// writes reports whether someone can be expected to write the instance through the target.
+func (t *trial) writes(to target) bool {
+	return to.main || to.Name == t.rewrittenAt || t.live.writtenAt(to.Name)
 }
 
 // erased returns the values that the target prunes, and that the cluster keeps today.

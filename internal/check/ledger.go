@@ -76,16 +76,22 @@ func (l *ledger) add(o *release.Object, hits []hit) {
 	}
 	slices.SortFunc(hits, func(a, b hit) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.note, b.note)) })
 	name := types.NamespacedName{Namespace: o.GetNamespace(), Name: o.GetName()}
+	// The first place is enough where every item of a long list is hit alike.
+	known := map[hit]bool{}
+	anywhere := func(h hit) hit {
+		h.at = ""
+		return h
+	}
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
+	for _, h := range l.hits[name] {
+		known[anywhere(*h)] = true
+	}
 	for _, h := range hits {
-		// The first place is enough where every item of a long list is hit alike.
-		alike := func(other *hit) bool {
-			return other.cause == h.cause && other.note == h.note && other.anyWrite == h.anyWrite
-		}
-		if slices.ContainsFunc(l.hits[name], alike) {
+		if known[anywhere(h)] {
 			continue
 		}
+		known[anywhere(h)] = true
 		if l.distinct[h] == nil {
 			l.distinct[h] = new(h)
 		}

@@ -32,8 +32,10 @@ type target struct {
 	crd.Difference
 	// baseline is the old schema that they met in its place. What that erased or refused is not the upgrade's doing.
 	baseline *crd.Version
-	// certain reports that instances pass through whichever version their clients use.
-	certain bool
+	// main reports the version that the new operator can be expected to write through.
+	main bool
+	// stores reports that instances may be stored in it, and so be pruned by it whichever version clients use.
+	stores bool
 	// validate is false where another route sees more of the instance.
 	validate bool
 }
@@ -77,7 +79,7 @@ func (c *change) reads() []*crd.Version {
 func (c *change) route(from *crd.Version, reads []*crd.Version) route {
 	r := route{from: from}
 	for _, to := range c.after.Versions {
-		own, storage := to.Name == from.Name, to == c.after.Storage
+		own := to.Name == from.Name
 		readToo := slices.Contains(reads, c.before.Version(to.Name))
 		if !own && !c.direct {
 			continue
@@ -85,10 +87,11 @@ func (c *change) route(from *crd.Version, reads []*crd.Version) route {
 		t := target{
 			Version:  to,
 			baseline: from,
-			certain:  storage || c.before.Stores(to.Name) || to == c.after.Preferred(),
+			main:     to == c.after.Preferred(),
+			stores:   to == c.after.Storage || c.before.Stores(to.Name),
 			validate: to.Served && (own || from == reads[0] && (!readToo || c.movesTo(from, to))),
 		}
-		if !to.Served && !t.certain {
+		if !to.Served && !t.stores {
 			continue
 		}
 		if old := c.before.Version(to.Name); old != nil && !c.movesTo(from, to) {

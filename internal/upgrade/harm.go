@@ -27,7 +27,8 @@ type HarmRequest struct {
 	APIs *release.APIs
 	Live map[release.ID]*release.Object
 
-	// FirstInstall makes permissions information. So does a cluster that has none of the objects that grant them.
+	// FirstInstall makes permissions information. So does a cluster that has none of the operator's
+	// workloads, accounts, roles or bindings.
 	FirstInstall bool
 	// SkipPermissions is for a caller that compares them itself, with check.Access.
 	SkipPermissions bool
@@ -95,7 +96,7 @@ func (h harm) permissions(ctx context.Context) []check.Finding {
 	if h.SkipPermissions || len(h.idsWhere(rbac.Concerns)) == 0 && len(rbac.Accounts(h.Objects)) == 0 {
 		return nil
 	}
-	ids := h.idsWhere(func(t release.Type) bool { return rbac.Concerns(t) || t == release.ServiceAccount })
+	ids := h.idsWhere(func(t release.Type) bool { return rbac.Concerns(t) || t == release.ServiceAccount || t.IsWorkload() })
 	for _, id := range h.Pruned {
 		if rbac.Concerns(id.Type()) {
 			ids = append(ids, id)

@@ -51,23 +51,24 @@ type Difference struct {
 
 // Compare returns how after differs from before.
 func Compare(before, after *Version) Difference {
-	c := comparison{keepsUnknown: after.keepsUnknown}
+	c := comparison{keptUnknown: before.keepsUnknown, keepsUnknown: after.keepsUnknown}
 	if before.keepsUnknown && !after.keepsUnknown {
 		c.note(Removed, "", "no longer keeps unknown fields")
 	}
-	c.node("", side{before.schema, before.keepsUnknown}, side{after.schema, after.keepsUnknown})
+	c.node("", side{Structural: before.schema}, side{Structural: after.schema})
 	return c.Difference
 }
 
 type comparison struct {
 	Difference
-	keepsUnknown bool
+	// These are spec.preserveUnknownFields, before and after.
+	keptUnknown, keepsUnknown bool
 }
 
 // side is a node of one of the schemas.
 type side struct {
 	*structural.Structural
-	// inherited is set where a list, or the whole CRD, keeps unknown fields on this node's behalf.
+	// inherited is set where a list keeps unknown fields on this node's behalf.
 	inherited bool
 }
 
@@ -130,7 +131,7 @@ func (c *comparison) properties(field string, before, after side) {
 		case next == nil && is.Kind == Unknown && (after.open() || c.keepsUnknown):
 		case next == nil:
 			c.note(Removed, at, "is removed")
-		case before.open() || was.Kind == Entry:
+		case before.open() || c.keptUnknown || was.Kind == Entry:
 			c.note(Retyped, at, "was free-form and now has a schema")
 		default:
 			c.note(Added, at, "is added")
@@ -149,7 +150,7 @@ func (c *comparison) entries(field string, before, after side) {
 			c.note(Removed, field, "no longer keeps keys other than its named fields")
 		}
 	case was == nil:
-		if before.open() {
+		if before.open() || c.keptUnknown {
 			c.note(Retyped, field, "was free-form and now has a schema")
 		}
 	case was.Structural != nil && is.Structural != nil:

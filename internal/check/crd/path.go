@@ -141,14 +141,16 @@ func parsePath(text string, value any, s *structural.Structural) Path {
 
 // cutKey takes the longest of the keys from the start of text. Text that starts with none names a missing key.
 func cutKey(text string, fields map[string]any) (key, rest string) {
-	key = text
-	longest := 0
-	for candidate := range fields {
-		for _, spelling := range []string{candidate, "[" + candidate + "]"} {
-			if len(spelling) > longest && Within(text, spelling) {
-				key, rest, longest = candidate, text[len(spelling):], len(spelling)
+	for end := len(text); end > 0; end = strings.LastIndexAny(text[:end], ".[") {
+		key, rest = text[:end], text[end:]
+		if _, ok := fields[key]; ok {
+			return key, rest
+		}
+		if len(key) > 1 && key[0] == '[' && key[end-1] == ']' {
+			if _, ok := fields[key[1:end-1]]; ok {
+				return key[1 : end-1], rest
 			}
 		}
 	}
-	return key, rest
+	return text, ""
 }

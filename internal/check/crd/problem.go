@@ -31,11 +31,6 @@ func (p Problem) String() string {
 	return p.Path.String() + ": " + p.Reason
 }
 
-// Same reports whether both give one reason for one value.
-func (p Problem) Same(other Problem) bool {
-	return p.Reason == other.Reason && slices.Equal(p.Path, other.Path)
-}
-
 // Refusals returns why the server would refuse to create o with strict field validation: unknown fields
 // and invalid values. It stands in for a dry run while the CRD is not yet in the cluster.
 func (d *Definition) Refusals(ctx context.Context, o *release.Object) []Problem {
@@ -63,10 +58,7 @@ func (v *Version) explain(errs field.ErrorList, instance map[string]any) []Probl
 	var problems []Problem
 	for _, err := range errs {
 		path, reason := describe(err)
-		problem := Problem{Path: parsePath(path, instance, v.schema), Reason: reason}
-		if !slices.ContainsFunc(problems, problem.Same) {
-			problems = append(problems, problem)
-		}
+		problems = append(problems, Problem{Path: parsePath(path, instance, v.schema), Reason: reason})
 	}
 	return problems
 }

@@ -46,9 +46,11 @@ func compile(props *apiextensions.JSONSchemaProps, s *structural.Structural) *va
 	return v
 }
 
-// Validate returns why the server would refuse to create the instance, or to write it back unchanged.
-// The instance must be Decoded.
-func (v *Version) Validate(ctx context.Context, instance map[string]any) []Problem {
+// Validate returns why the server would refuse to create the instance, and then why it would refuse to
+// write it back unchanged. stored is the instance as the server reads it from storage, which gives it
+// only the defaults of the version that it is stored in.
+func (v *Version) Validate(ctx context.Context, stored map[string]any) []Problem {
+	instance := v.Decoded(stored)
 	compiled := v.validators()
 	if compiled.err != nil {
 		return []Problem{{Reason: "cannot be validated: " + compiled.err.Error(), AnyWrite: true}}
@@ -57,8 +59,7 @@ func (v *Version) Validate(ctx context.Context, instance map[string]any) []Probl
 	if len(problems) == 0 && !compiled.transitions {
 		return nil
 	}
-	for _, unforgiven := range v.explain(compiled.update(ctx, instance), instance) {
-		problems = slices.DeleteFunc(problems, unforgiven.Same)
+	for _, unforgiven := range v.explain(compiled.update(ctx, instance, stored), instance) {
 		unforgiven.AnyWrite = true
 		problems = append(problems, unforgiven)
 	}
@@ -81,7 +82,7 @@ func (v *validators) create(ctx context.Context, instance map[string]any) field.
 }
 
 // update validates a write that changes only metadata. The server forgives most errors in unchanged values.
-func (v *validators) update(ctx context.Context, instance map[string]any) field.ErrorList {
+func (v *validators) update(ctx context.Context, instance, stored map[string]any) field.ErrorList {
 	touched := maps.Clone(instance)
 	metadata := map[string]any{}
 	if old, ok := instance["metadata"].(map[string]any); ok {
@@ -90,13 +91,13 @@ func (v *validators) update(ctx context.Context, instance map[string]any) field.
 	metadata["annotations"] = map[string]any{"opgrade.dev/touched": ""}
 	touched["metadata"] = metadata
 
-	unchanged := common.NewCorrelatedObject(touched, instance, &model.Structural{Structural: v.schema})
-	errs := validation.ValidateCustomResourceUpdate(nil, touched, instance, v.openAPI, validation.WithRatcheting(unchanged))
+	unchanged := common.NewCorrelatedObject(touched, stored, &model.Structural{Structural: v.schema})
+	errs := validation.ValidateCustomResourceUpdate(nil, touched, stored, v.openAPI, validation.WithRatcheting(unchanged))
 	errs = append(errs, objectmeta.Validate(ctx, nil, touched, v.schema, false)...)
 	if v.rules == nil || slices.ContainsFunc(errs, stopsRules) {
 		return errs
 	}
-	broken, _ := v.rules.Validate(ctx, nil, v.schema, touched, instance, celconfig.RuntimeCELCostBudget, cel.WithRatcheting(unchanged))
+	broken, _ := v.rules.Validate(ctx, nil, v.schema, touched, stored, celconfig.RuntimeCELCostBudget, cel.WithRatcheting(unchanged))
 	return append(errs, broken...)
 }
 

@@ -1,0 +1,12 @@
+package cluster_test
+
+import (
+	"os"
+	"testing"
+
+	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
+)
+
+var shared sandboxtest.Shared
+
+func TestMain(m *testing.M) { os.Exit(shared.Run(m)) }
