@@ -1,0 +1,66 @@
+package instance
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"unicode"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"opgrade.dev/opgrade/migration"
+)
+
+// maxNote is the most bytes that the API server accepts in an event's note.
+const maxNote = 1024
+
+// announceMigration is called only once the migration is stored, so no event tells of one that did not happen.
+func (w *Wrapper) announceMigration(ctx context.Context, o *unstructured.Unstructured, from string, result *migration.Result) {
+	w.metrics.migrated.Inc()
+	note := fmt.Sprintf("Migrated from %s to %s", from, w.upgrader.target.Version)
+	for _, step := range result.Steps {
+		note += "; step " + step.String()
+	}
+	w.announce(ctx, o, corev1.EventTypeNormal, "Migrated", note)
+	w.announceWarnings(ctx, o, result.Warnings)
+}
+
+// announceReport tells why an instance is not up to date. What its user chose is no warning.
+func (w *Wrapper) announceReport(ctx context.Context, o *unstructured.Unstructured, r report) {
+	switch r.reason {
+	case ReasonCurrent:
+	case string(migration.ReasonUnmanaged), string(migration.ReasonStrategyNone):
+		w.announce(ctx, o, corev1.EventTypeNormal, r.reason, r.message)
+	default:
+		w.announce(ctx, o, corev1.EventTypeWarning, r.reason, r.message)
+	}
+	w.announceWarnings(ctx, o, r.warnings)
+}
+
+// announceWarnings sends one event, as the recorder would fold several into one and keep only the first note.
+func (w *Wrapper) announceWarnings(ctx context.Context, o *unstructured.Unstructured, warnings []string) {
+	if len(warnings) > 0 {
+		w.announce(ctx, o, corev1.EventTypeWarning, "MigrationWarning", strings.Join(warnings, "; "))
+	}
+}
+
+func (w *Wrapper) announce(ctx context.Context, o *unstructured.Unstructured, eventType, reason, note string) {
+	log.FromContext(ctx).Info("Reporting on the instance", "reason", reason, "note", note)
+	w.events.Eventf(o, nil, eventType, reason, "Migrate", "%s", oneLine(note))
+}
+
+// oneLine makes text that may quote a user's values fit an event, and safe for kubectl to print.
+func oneLine(text string) string {
+	text = strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return ' '
+		}
+		return r
+	}, text)
+	if len(text) <= maxNote {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxNote-len("...")], "") + "..."
+}
