@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/url"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -42,7 +43,22 @@ func Transient(err error) bool {
 		utilnet.IsConnectionReset(err) || utilnet.IsHTTP2ConnectionLost(err)
 }
 
+// overloaded leaves out two answers that have the code 500 and yet say something definite.
 func overloaded(err error) bool {
+	if WebhookDown(err) || Malformed(err) {
+		return false
+	}
 	return apierrors.IsTooManyRequests(err) || apierrors.IsInternalError(err) || apierrors.IsServiceUnavailable(err) ||
 		apierrors.IsServerTimeout(err) || apierrors.IsTimeout(err)
+}
+
+// WebhookDown reports whether the server could not call an admission or conversion webhook.
+// Only the wording tells.
+func WebhookDown(err error) bool {
+	return err != nil && (strings.Contains(err.Error(), "failed calling webhook") || strings.Contains(err.Error(), "conversion webhook for"))
+}
+
+// Malformed reports whether a server-side apply met an unknown field, or a value of the wrong type.
+func Malformed(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "failed to create typed")
 }

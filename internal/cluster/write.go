@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -30,9 +31,10 @@ func (c *Client) Write() Writer { return Writer{rest: c.REST} }
 // DryRun returns a Writer whose writes the server checks and then discards.
 func (c *Client) DryRun() Writer { return Writer{rest: c.REST, dryRun: true} }
 
-// Apply applies o server-side, by force: the plan has settled every conflict.
-func (w Writer) Apply(ctx context.Context, at release.Address, o *release.Object) (Answer, error) {
-	return w.send(ctx, w.rest.Patch(types.ApplyPatchType).AbsPath(at.Collection(), at.Name).Param("force", "true"), o.Object)
+// Apply applies o server-side. With force it takes fields from other managers; without, they are a conflict.
+func (w Writer) Apply(ctx context.Context, at release.Address, o *release.Object, force bool) (Answer, error) {
+	request := w.rest.Patch(types.ApplyPatchType).AbsPath(at.Collection(), at.Name)
+	return w.send(ctx, request.Param("force", strconv.FormatBool(force)), o.Object)
 }
 
 // Create creates o.

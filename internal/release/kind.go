@@ -1,5 +1,7 @@
 package release
 
+import "k8s.io/client-go/kubernetes/scheme"
+
 // Type is an object's kind and API group, spelled as kubectl does: Deployment.apps.
 type Type string
 
@@ -51,4 +53,9 @@ func (t Type) IsWebhooks() bool { return t == MutatingWebhooks || t == Validatin
 // HoldsData reports whether deleting an object of this type takes other people's data with it.
 func (t Type) HoldsData() bool {
 	return t == CRD || t == Namespace || t == PersistentVolumeClaim || t == PersistentVolume
+}
+
+// BuiltIn reports whether Kubernetes itself defines an API group, so that no CRD does.
+func BuiltIn(group string) bool {
+	return scheme.Scheme.IsGroupRegistered(group) || group == "apiextensions.k8s.io" || group == "apiregistration.k8s.io"
 }

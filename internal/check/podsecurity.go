@@ -1,0 +1,45 @@
+package check
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/pod-security-admission/api"
+	"k8s.io/pod-security-admission/policy"
+
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// PodSecurity finds a workload whose pods its namespace's security level would refuse. The server
+// accepts such a workload with a mere warning, and then starts no pod.
+func PodSecurity(workload *release.Object, namespaceLabels map[string]string) []Finding {
+	open := api.LevelVersion{Level: api.LevelPrivileged, Version: api.LatestVersion()}
+	levels, _ := api.PolicyToEvaluate(namespaceLabels, api.Policy{Enforce: open}) // A bad label counts as restricted, as on the server.
+	templates := release.PodTemplates(workload)
+	if levels.Enforce.Level == api.LevelPrivileged || len(templates) == 0 {
+		return nil
+	}
+	evaluator, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
+	if err != nil {
+		panic(err) // The library's own checks are valid.
+	}
+	id := release.IDOf(workload)
+	for _, fields := range templates {
+		var template corev1.PodTemplateSpec
+		if runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &template) != nil {
+			continue // The dry run reports it.
+		}
+		result := policy.AggregateCheckResults(evaluator.EvaluatePod(levels.Enforce, &template.ObjectMeta, &template.Spec))
+		if !result.Allowed {
+			return []Finding{{
+				ID: NewID(Rejected, id.String(), "pod-security"), Check: Rejected, Severity: Block, Final: true,
+				Count: 1, Objects: []release.ID{id},
+				Message: fmt.Sprintf("namespace %s enforces the pod security level %q, which refuses its pods: %s",
+					id.Namespace, levels.Enforce.Level, result.ForbiddenDetail()),
+				Fix: "give the pods a security context that meets the level, or lower the namespace's " + api.EnforceLevelLabel + " label",
+			}}
+		}
+	}
+	return nil
+}

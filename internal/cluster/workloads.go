@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"context"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/health"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Pods lists the pods that a workload selects.
+func (c *Client) Pods(ctx context.Context, workload *release.Object) ([]corev1.Pod, error) {
+	var selector metav1.LabelSelector
+	fields := release.Map(workload.Object, "spec", "selector")
+	if fields == nil {
+		return nil, nil
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &selector); err != nil {
+		return nil, err
+	}
+	var pods *corev1.PodList
+	err := Retry(ctx, func() (err error) {
+		pods, err = c.Typed.CoreV1().Pods(workload.GetNamespace()).List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(&selector)})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return pods.Items, nil
+}
+
+// Explain adds to the state of a workload that is not ready what its pods say, if they can be read.
+func (c *Client) Explain(ctx context.Context, live *release.Object, state health.State) health.State {
+	if state.Ready || live == nil || !release.TypeOf(live).IsWorkload() {
+		return state
+	}
+	pods, _ := c.Pods(ctx, live)
+	if trouble := health.Trouble(pods); trouble != "" {
+		state.Reason = trouble + " (" + state.Reason + ")"
+	}
+	return state
+}
+
+// Autoscaled returns what the HorizontalPodAutoscalers in a namespace scale.
+func (c *Client) Autoscaled(ctx context.Context, namespace string) ([]release.ID, error) {
+	var targets []release.ID
+	err := Retry(ctx, func() error {
+		list, err := c.Typed.AutoscalingV2().HorizontalPodAutoscalers(namespace).List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return err
+		}
+		for _, autoscaler := range list.Items {
+			target := autoscaler.Spec.ScaleTargetRef
+			group := schema.FromAPIVersionAndKind(target.APIVersion, target.Kind).Group
+			targets = append(targets, release.ID{Group: group, Kind: target.Kind, Namespace: namespace, Name: target.Name})
+		}
+		return nil
+	})
+	return targets, err
+}

@@ -1,0 +1,57 @@
+package health
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Trouble says what keeps a workload's pods from running, or "" if they show nothing.
+// The newest pod is asked first, as it belongs to the rollout.
+func Trouble(pods []corev1.Pod) string {
+	newestFirst := func(a, b corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) }
+	for _, pod := range slices.SortedFunc(slices.Values(pods), newestFirst) {
+		if trouble := podTrouble(pod); trouble != "" && pod.DeletionTimestamp == nil {
+			return "pod " + pod.Name + " " + trouble
+		}
+	}
+	return ""
+}
+
+func podTrouble(pod corev1.Pod) string {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
+			return fmt.Sprintf("is unschedulable (%s): %s", c.Reason, c.Message)
+		}
+	}
+	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		if trouble := containerTrouble(container); trouble != "" {
+			return trouble
+		}
+	}
+	return ""
+}
+
+func containerTrouble(c corev1.ContainerStatus) string {
+	waiting := c.State.Waiting
+	if waiting == nil {
+		if c.State.Running != nil && !c.Ready {
+			return fmt.Sprintf("runs, but container %s is not ready", c.Name)
+		}
+		return ""
+	}
+	switch waiting.Reason {
+	case "ContainerCreating", "PodInitializing":
+		return ""
+	case "ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull":
+		return fmt.Sprintf("cannot pull the image %s (%s)", c.Image, waiting.Reason)
+	case "CrashLoopBackOff":
+		trouble := fmt.Sprintf("is in a crash loop (%s) in container %s", waiting.Reason, c.Name)
+		if last := c.LastTerminationState.Terminated; last != nil { // Its message is the program's log, which may hold secrets.
+			trouble += fmt.Sprintf(", last exit code %d", last.ExitCode)
+		}
+		return trouble
+	}
+	return fmt.Sprintf("cannot start container %s (%s): %s", c.Name, waiting.Reason, waiting.Message)
+}

@@ -1,0 +1,101 @@
+// Package history stores an installation's revisions, its backups and its lock.
+package history
+
+import (
+	"slices"
+	"time"
+
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Status is how far a revision got.
+type Status string
+
+// The statuses. A pending revision is being applied, or its run was cut off.
+const (
+	Pending   Status = "pending"
+	Succeeded Status = "succeeded"
+	Failed    Status = "failed"
+)
+
+// Revision is one recorded apply of an installation. Its objects are in its Content.
+type Revision struct {
+	Installation string         `json:"installation"`
+	Number       int            `json:"revision"`
+	Status       Status         `json:"status"`
+	Operation    plan.Operation `json:"operation"`
+	Version      string         `json:"version,omitempty"`
+	Source       string         `json:"source,omitempty"`
+	Time         time.Time      `json:"time"`
+	// Digest is the release's.
+	Digest string `json:"digest"`
+	// Restores is the revision that a rollback returns to.
+	Restores int `json:"restores,omitempty"`
+	// Error says why a revision failed.
+	Error string `json:"error,omitempty"`
+
+	// unreadable is set if the record is damaged, or of a later format.
+	unreadable error
+}
+
+// Content is what a revision keeps besides its summary.
+type Content struct {
+	// Objects are the release as it was shipped.
+	Objects []*release.Object `json:"objects"`
+	// Namespace is where objects that named none went.
+	Namespace string          `json:"namespace,omitempty"`
+	Mirrors   release.Mirrors `json:"mirrors,omitempty"`
+	// Edits are the edits that the plan knew of, and Doubts the places where Objects are a guess.
+	Edits  []plan.Mark `json:"edits,omitempty"`
+	Doubts []plan.Mark `json:"doubts,omitempty"`
+	// Retained are objects of earlier releases that were dropped but not deleted.
+	Retained []*release.Object `json:"retained,omitempty"`
+	// Saved are the live objects that the plan recreates, so that their edits outlast a kill in between.
+	Saved []*release.Object `json:"saved,omitempty"`
+}
+
+// Log is an installation's revisions, oldest first.
+type Log []Revision
+
+// Last returns the newest revision, or the zero one.
+func (l Log) Last() Revision {
+	if len(l) == 0 {
+		return Revision{}
+	}
+	return l[len(l)-1]
+}
+
+// Current returns the base, which is the last succeeded revision, and the attempts after it.
+func (l Log) Current() (base *Revision, attempts Log) {
+	for i, r := range slices.Backward(l) {
+		if r.Status == Succeeded {
+			return &l[i], l[i+1:]
+		}
+	}
+	return nil, l
+}
+
+// Same reports whether no revision has been added or finished between two readings.
+func (l Log) Same(other Log) bool {
+	a, b := l.Last(), other.Last()
+	return a.Number == b.Number && a.Status == b.Status && a.Time.Equal(b.Time)
+}
+
+// Keep is how many revisions are kept.
+const Keep = 10
+
+// Surplus returns the oldest revisions past Keep. It spares the base, and any attempt since that is the
+// last to have tried its release, as only that says what it may have written.
+func (l Log) Surplus() Log {
+	base, _ := l.Current()
+	var surplus Log
+	for i, r := range l {
+		repeated := slices.ContainsFunc(l[i+1:], func(later Revision) bool { return later.Digest == r.Digest })
+		needless := base != nil && r.Number < base.Number || r.Status != Succeeded && repeated
+		if needless && len(l)-len(surplus) > Keep {
+			surplus = append(surplus, r)
+		}
+	}
+	return surplus
+}

@@ -1,0 +1,24 @@
+package history
+
+import (
+	"opgrade.dev/opgrade/internal/health"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Standing is how an installation compares with its last revision.
+type Standing struct {
+	Revision
+	// Base is the last succeeded revision, if that is an earlier one.
+	Base      *Revision   `json:"base,omitempty"`
+	Healthy   bool        `json:"healthy"`
+	Workloads []Workload  `json:"workloads,omitempty"`
+	Edits     []plan.Edit `json:"edits"`
+	Warnings  []string    `json:"warnings,omitempty"`
+}
+
+// Workload is the health of one of an installation's objects.
+type Workload struct {
+	Object release.ID `json:"object"`
+	health.State
+}

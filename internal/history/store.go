@@ -1,0 +1,179 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// DefaultNamespace is where revisions and locks are kept unless the user names another.
+const DefaultNamespace = "opgrade-system"
+
+// Store keeps revisions and locks in one namespace.
+type Store struct {
+	Cluster   *cluster.Client
+	Namespace string
+}
+
+func (s Store) secrets() typedcorev1.SecretInterface {
+	return s.Cluster.Typed.CoreV1().Secrets(s.Namespace)
+}
+
+func (s Store) list(ctx context.Context, selector string) (list *metav1.PartialObjectMetadataList, err error) {
+	secrets := s.Cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(s.Namespace)
+	err = cluster.Retry(ctx, func() error {
+		list, err = secrets.List(ctx, metav1.ListOptions{LabelSelector: selector})
+		return err
+	})
+	if apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("reading revisions: %w; they are Secrets in namespace %s, so get and list are needed there (`opgrade check` needs none)", err, s.Namespace)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading revisions in namespace %s: %w", s.Namespace, err)
+	}
+	return list, nil
+}
+
+// Logs returns the revisions of every installation, by its name.
+func (s Store) Logs(ctx context.Context) (map[string]Log, error) {
+	heads, err := s.list(ctx, revisionLabel+",!"+partLabel)
+	if err != nil {
+		return nil, err
+	}
+	logs := map[string]Log{}
+	for _, head := range heads.Items {
+		r := decodeSummary(head.ObjectMeta)
+		logs[r.Installation] = append(logs[r.Installation], r)
+	}
+	for _, log := range logs {
+		slices.SortFunc(log, func(a, b Revision) int { return cmp.Compare(a.Number, b.Number) })
+	}
+	return logs, nil
+}
+
+// Readable returns an error if any revision's summary could not be read. Passing over it could
+// make an older revision the base.
+func (s Store) Readable(log Log) error {
+	for _, r := range log {
+		if r.unreadable != nil {
+			return s.unreadable(r, r.unreadable)
+		}
+	}
+	return nil
+}
+
+func (s Store) unreadable(r Revision, cause error) error {
+	return fmt.Errorf("revision %d of %s (Secret %s/%s) cannot be read: %w; restore it, or forget the installation with `opgrade uninstall %[2]s --orphan` and apply with --base",
+		r.Number, r.Installation, s.Namespace, headName(r), cause)
+}
+
+// Content reads a revision's objects.
+func (s Store) Content(ctx context.Context, r Revision) (Content, error) {
+	var packed []byte
+	for names := []string{headName(r)}; len(names) > 0; names = names[1:] {
+		var secret *corev1.Secret
+		err := cluster.Retry(ctx, func() (err error) {
+			secret, err = s.secrets().Get(ctx, names[0], metav1.GetOptions{})
+			return err
+		})
+		if apierrors.IsNotFound(err) {
+			return Content{}, s.unreadable(r, err)
+		} else if err != nil {
+			return Content{}, fmt.Errorf("reading revision %d of %s: %w", r.Number, r.Installation, err)
+		}
+		if packed == nil {
+			names = append(names, strings.Fields(string(secret.Data[partsKey]))...)
+		}
+		if packed = append(packed, secret.Data[contentKey]...); len(packed) == 0 || len(packed) > maxContent {
+			break
+		}
+	}
+	content, err := decodeContent(packed)
+	if err != nil {
+		return Content{}, s.unreadable(r, err)
+	}
+	return content, nil
+}
+
+// Record writes a revision, in place of any with its number. The caller holds the lock.
+func (s Store) Record(ctx context.Context, r Revision, content Content) error {
+	secrets, err := encode(r, content)
+	for i := 0; err == nil && i < len(secrets); i++ {
+		err = cluster.Retry(ctx, func() error {
+			_, err := s.secrets().Create(ctx, secrets[i], metav1.CreateOptions{FieldManager: release.Manager})
+			if apierrors.IsAlreadyExists(err) {
+				_, err = s.secrets().Update(ctx, secrets[i], metav1.UpdateOptions{FieldManager: release.Manager})
+			}
+			return err
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("recording revision %d of %s: %w", r.Number, r.Installation, err)
+	}
+	return nil
+}
+
+// Finish stores a revision's new status.
+func (s Store) Finish(ctx context.Context, r Revision) error {
+	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{summaryAnnotation: summary(r)}}})
+	if err == nil {
+		err = cluster.Retry(ctx, func() error {
+			_, err := s.secrets().Patch(ctx, headName(r), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: release.Manager})
+			return err
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("recording that revision %d of %s has %s: %w", r.Number, r.Installation, r.Status, err)
+	}
+	return nil
+}
+
+// Forget deletes revisions in the order given, each one's head before its parts.
+func (s Store) Forget(ctx context.Context, revisions Log) error {
+	for _, r := range revisions {
+		parts, err := s.list(ctx, fmt.Sprintf("%s=%s,%s=%d,%s", release.InstallationLabel, r.Installation, revisionLabel, r.Number, partLabel))
+		if err != nil {
+			return err
+		}
+		names := []string{headName(r)}
+		for _, part := range parts.Items {
+			names = append(names, part.Name)
+		}
+		for _, name := range names {
+			err := cluster.Retry(ctx, func() error { return s.secrets().Delete(ctx, name, metav1.DeleteOptions{}) })
+			if err != nil && !apierrors.IsNotFound(err) {
+				return fmt.Errorf("deleting revision %d of %s: %w", r.Number, r.Installation, err)
+			}
+		}
+	}
+	return nil
+}
+
+// Right is something that a user must be allowed to do.
+type Right struct {
+	Verb string
+	At   release.Address
+}
+
+// Rights lists what recording revisions and holding the lock take.
+func (s Store) Rights() []Right {
+	secrets := release.Address{ID: release.ID{Kind: "Secret", Namespace: s.Namespace}, Resource: "secrets"}
+	leases := release.Address{ID: release.ID{Group: "coordination.k8s.io", Kind: "Lease", Namespace: s.Namespace}, Resource: "leases"}
+	var rights []Right
+	for _, verb := range []string{"create", "update", "delete"} {
+		rights = append(rights, Right{verb, secrets}, Right{verb, leases})
+	}
+	return append(rights, Right{"patch", secrets}, Right{"get", leases})
+}

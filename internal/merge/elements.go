@@ -1,0 +1,137 @@
+package merge
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
+
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// element is a part of a list that merges on its own.
+type element struct {
+	key     string
+	managed fieldpath.PathElement
+	value   any
+}
+
+// split divides a list into elements, or reports that it is one piece. shipped are the releases' forms of it.
+func (s shape) split(items []any, shipped [][]any) ([]element, bool) {
+	var elements []element
+	switch keys := s.keys(); {
+	case s.name == "Container.args":
+		elements = splitArguments(items, shipped)
+	case s.typeOfElements() == "PolicyRule":
+		for _, rule := range items {
+			elements = append(elements, element{key: ruleKey(slot{value: rule}.fields()), managed: byValue(rule), value: rule})
+		}
+	case s.name == "ObjectMeta.finalizers" || s.says("x-kubernetes-list-type") == "set":
+		for _, item := range items {
+			elements = append(elements, element{key: fmt.Sprint(item), managed: byValue(item), value: item})
+		}
+	case len(keys) > 0:
+		for _, item := range items {
+			elements = append(elements, s.keyed(item, keys))
+		}
+	default:
+		return nil, false
+	}
+	seen := map[string]int{}
+	for i, e := range elements {
+		if seen[e.key]++; seen[e.key] > 1 || e.key == "" {
+			elements[i].key = fmt.Sprintf("%s#%d", e.key, seen[e.key])
+		}
+	}
+	return elements, true
+}
+
+func (s shape) typeOfElements() string {
+	if !s.is(reflect.Slice) {
+		return ""
+	}
+	return s.valueType().Elem().Name()
+}
+
+// keys returns the fields that identify an element of the list.
+func (s shape) keys() []string {
+	switch s.name {
+	case "Container.ports":
+		return []string{"containerPort", "protocol"}
+	case "ServiceSpec.ports":
+		return []string{"port", "protocol"}
+	case "PodSpec.tolerations":
+		return []string{"key", "effect"}
+	case "PodSpec.topologySpreadConstraints":
+		return []string{"topologyKey", "whenUnsatisfiable"}
+	case csvDeployments:
+		return []string{"name"}
+	}
+	if s.mergeKey != "" {
+		return []string{s.mergeKey}
+	}
+	var keys []string
+	for _, key := range (slot{value: s.says("x-kubernetes-list-map-keys")}).items() {
+		keys = append(keys, fmt.Sprint(key))
+	}
+	return keys
+}
+
+func (s shape) keyed(item any, keys []string) element {
+	var parts []string
+	var fields value.FieldList
+	for _, key := range keys {
+		v := slot{value: item}.fields()[key]
+		if v == nil {
+			v = s.element().field(key).says("default")
+		}
+		if v != nil && v != "" {
+			parts = append(parts, fmt.Sprintf("%s=%v", key, v))
+			fields = append(fields, value.Field{Name: key, Value: value.NewValueInterface(v)})
+		}
+	}
+	fields.Sort()
+	return element{key: strings.Join(parts, ","), managed: fieldpath.PathElement{Key: &fields}, value: item}
+}
+
+func byValue(item any) fieldpath.PathElement {
+	return fieldpath.PathElement{Value: new(value.NewValueInterface(item))}
+}
+
+// ruleKey spells a whole RBAC rule, as in "get,list pods". The order within its lists means nothing.
+func ruleKey(rule map[string]any) string {
+	var parts []string
+	for _, field := range []string{"verbs", "resources", "nonResourceURLs", "apiGroups", "resourceNames"} {
+		var words []string
+		for _, word := range release.Field[[]any](rule, field) {
+			words = append(words, fmt.Sprint(word))
+		}
+		slices.Sort(words)
+		switch joined := strings.Join(words, ","); {
+		case joined == "":
+		case field == "apiGroups":
+			parts = append(parts, "in "+joined)
+		case field == "resourceNames":
+			parts = append(parts, "named "+joined)
+		default:
+			parts = append(parts, joined)
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
+// join is the reverse of split.
+func (s shape) join(values []any) []any {
+	items := []any{}
+	for _, v := range values {
+		if s.name == "Container.args" {
+			items = append(items, slot{value: v}.items()...)
+		} else {
+			items = append(items, v)
+		}
+	}
+	return items
+}

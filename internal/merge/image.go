@@ -1,0 +1,45 @@
+package merge
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// pinsImage reports whether keeping the live value would keep another image than the release's.
+func (n node) pinsImage() bool {
+	live := imagesIn(n.place, n.live)
+	return slices.ContainsFunc(imagesIn(n.place, n.next), func(image string) bool {
+		return len(live) > 0 && !slices.Contains(live, image)
+	})
+}
+
+// imagesIn finds images in fields named so, and in the flags and variables through which operators
+// learn what to run.
+func imagesIn(p place, x slot) (images []string) {
+	for _, name := range fieldNames(x) {
+		child := p.fieldPlace(name)
+		images = append(images, imagesIn(child, x.field(name, child.shape))...)
+	}
+	if p.name != argument {
+		elements, ok := p.split(x.items(), nil)
+		for i := 0; !ok && i < len(x.items()); i++ {
+			elements = append(elements, element{key: p.key, value: x.items()[i]})
+		}
+		for _, e := range elements {
+			images = append(images, imagesIn(p.elementPlace(e), slot{value: e.value})...)
+		}
+	}
+	text, isText := x.value.(string)
+	name := p.key
+	switch p.name {
+	case argument:
+		text, isText = strings.Join(flagValue(x.items()), " "), x.value != nil
+	case "EnvVar.value":
+		name = fmt.Sprint(x.parent["name"])
+	}
+	if isText && (name == "image" || strings.Contains(strings.ToLower(name), "image") && strings.ContainsAny(text, "/:")) {
+		images = append(images, text)
+	}
+	return images
+}

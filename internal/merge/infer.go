@@ -1,0 +1,125 @@
+package merge
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Infer guesses the base of an object that has none, from its field managers. It reads Live, New,
+// Definitions and Shed.
+//
+// What the installer owns is the base. Where someone else owns a value, the base is taken to be the new
+// release's, so that the edit is kept. That would be rash for an image, and for a list that lacks some
+// of the new one: there the base has the live value, and the path is among the doubts.
+func Infer(in Input) (base *release.Object, doubts []string) {
+	in.Base, in.Attempts = in.New, nil
+	g := &guesser{merger: merger{Input: in, owners: ownersOf(in.Live)}}
+	g.installer = g.owners.installer()
+	root := g.root(normalized(in.Live))
+	root.base = slot{}
+
+	base = &release.Object{Object: runtime.DeepCopyJSON(g.infer(root).(map[string]any))}
+	base.SetAPIVersion(in.Live.GetAPIVersion())
+	release.Normalize(base)
+	return base, g.doubts
+}
+
+type guesser struct {
+	merger
+	installer string
+	doubts    []string
+}
+
+func (g *guesser) infer(n node) any {
+	lists, divisible := n.elements()
+	switch {
+	case n.live.value == nil, g.sheds(n):
+		return nil
+	case n.name == crdVersions:
+		return n.live.value
+	case n.name == "Secret.data[]" && n.next.value == "":
+		return ""
+	case n.next.value == nil && (n.blank(n.live) || g.filledIn(n)):
+		return nil
+	case n.name == "PodSpec.nodeSelector", n.name == "ServiceSpec.selector":
+	case n.isMap() && len(n.live.fields()) > 0:
+		return g.inferMap(n)
+	case divisible && n.name != "PodSpec.tolerations" && len(n.keys()) > 0, n.name == "ObjectMeta.finalizers":
+		return g.inferList(n, lists)
+	}
+	return g.inferPiece(n)
+}
+
+func (g *guesser) inferPiece(n node) any {
+	holders := g.owners.of(n.managed)
+	edited := !g.owners.tracked() || holders.edited(g.installer) && !g.filledIn(n)
+	switch {
+	case !edited || n.same(n.live, n.next):
+		return n.live.value
+	case n.pinsImage() || !n.holdsRelease():
+		g.doubts = append(g.doubts, n.path)
+		return n.live.value
+	}
+	return n.next.value
+}
+
+// holdsRelease reports whether a live list or map has everything that the new one has.
+func (n node) holdsRelease() bool {
+	if n.isMap() {
+		return !slices.ContainsFunc(fieldNames(n.next), func(name string) bool {
+			c := n.child(name)
+			return !c.same(c.live, c.next)
+		})
+	}
+	if lists, ok := n.elements(); ok {
+		return !slices.ContainsFunc(lists[2].order, func(key string) bool {
+			c := n.elementChild(lists, key)
+			return !c.same(c.live, c.next)
+		})
+	}
+	return !slices.ContainsFunc(n.next.items(), func(want any) bool {
+		return !slices.ContainsFunc(n.live.items(), func(has any) bool { return n.element().same(slot{value: has}, slot{value: want}) })
+	})
+}
+
+func (g *guesser) inferMap(n node) any {
+	if n.next.value != nil && g.editedUnion(n) {
+		return n.next.value
+	}
+	fields := map[string]any{}
+	for _, name := range fieldNames(n.live) {
+		put(fields, name, g.infer(n.child(name)))
+	}
+	if len(fields) == 0 && (!n.emptyMatters() || !n.blankFields(n.live)) {
+		return nil
+	}
+	return fields
+}
+
+// editedUnion reports whether someone chose another member of a union than the release does. The
+// installer's member is gone without trace then, and must not come back beside it.
+func (g *guesser) editedUnion(n node) bool {
+	return n.typeName() != "Probe" && slices.ContainsFunc(fieldNames(n.live), func(name string) bool {
+		c := n.child(name)
+		return n.inUnion(name) && !c.blank(c.live) && c.next.value == nil && g.owners.exactly(c.managed).edited(g.installer)
+	})
+}
+
+func (g *guesser) inferList(n node, lists []divided) any {
+	if lists == nil {
+		return n.live.value
+	}
+	var items []any
+	for _, key := range lists[1].order {
+		if item := g.infer(n.elementChild(lists, key)); item != nil {
+			items = append(items, item)
+		}
+	}
+	if items == nil {
+		return nil
+	}
+	return items
+}

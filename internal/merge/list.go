@@ -1,0 +1,105 @@
+package merge
+
+import (
+	"reflect"
+	"slices"
+)
+
+// divided is one form of a list, as elements.
+type divided struct {
+	order []string
+	byKey map[string]element
+}
+
+func divide(elements []element) divided {
+	d := divided{byKey: make(map[string]element, len(elements))}
+	for _, e := range elements {
+		d.order = append(d.order, e.key)
+		d.byKey[e.key] = e
+	}
+	return d
+}
+
+func (d divided) has(key string) bool {
+	_, ok := d.byKey[key]
+	return ok
+}
+
+// agrees reports whether the elements that both lists have are in the same order.
+func (d divided) agrees(other divided) bool {
+	common := func(a, b divided) []string {
+		return slices.DeleteFunc(slices.Clone(a.order), func(key string) bool { return !b.has(key) })
+	}
+	return slices.Equal(common(d, other), common(other, d))
+}
+
+// elements divides every form of a list, in the order of forms, or reports that it is one piece.
+func (n node) elements() ([]divided, bool) {
+	shipped := [][]any{n.base.items(), n.next.items()}
+	var lists []divided
+	for _, form := range n.forms() {
+		elements, ok := n.split(form.items(), shipped)
+		if !ok || form.value != nil && form.items() == nil {
+			return nil, false
+		}
+		lists = append(lists, divide(elements))
+	}
+	return lists, true
+}
+
+func (n node) elementChild(lists []divided, key string) node {
+	holder := lists[slices.IndexFunc(lists, func(d divided) bool { return d.has(key) })]
+	return n.descend(n.elementPlace(holder.byKey[key]), func(form int) slot { return slot{value: lists[form].byKey[key].value} })
+}
+
+func (m *merger) mergeList(n node, lists []divided) outcome {
+	var merged, desired []any
+	for _, key := range mergeOrder(lists) {
+		child := n.elementChild(lists, key)
+		var out outcome
+		if child.typeName() == "PolicyRule" && child.live.value != nil && child.next.value != nil {
+			out = outcome{child.live.value, child.next.value} // Its key is its whole meaning.
+		} else {
+			out = m.merge(child)
+		}
+		if out.merged != nil {
+			merged = append(merged, out.merged)
+		}
+		if out.desired != nil {
+			desired = append(desired, out.desired)
+		}
+	}
+	var out outcome
+	empty := func(x slot) bool { return reflect.DeepEqual(x.value, []any{}) }
+	if len(merged) > 0 || empty(n.next) && n.base.value == nil || empty(n.live) && (n.next.value != nil || !n.shipped()) {
+		out.merged = n.join(merged)
+	}
+	if len(desired) > 0 || empty(n.next) {
+		out.desired = n.join(desired)
+	}
+	return out
+}
+
+// mergeOrder follows the release's order, unless only someone else has changed it. An element that just
+// one side has goes before the one that follows it there, so an appended flag stays last.
+func mergeOrder(lists []divided) []string {
+	base, live, next := lists[0], lists[1], lists[2]
+	first, second := next, live
+	if !live.agrees(base) && next.agrees(base) && !slices.ContainsFunc(lists[3:], live.agrees) {
+		first, second = live, next
+	}
+	before := map[string][]string{}
+	var waiting []string
+	for _, key := range second.order {
+		if first.has(key) {
+			before[key], waiting = waiting, nil
+		} else {
+			waiting = append(waiting, key)
+		}
+	}
+	var order []string
+	for _, key := range first.order {
+		order = append(append(order, before[key]...), key)
+	}
+	return append(order, waiting...)
+}

@@ -1,0 +1,197 @@
+package merge
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+)
+
+// merger walks one object.
+type merger struct {
+	Input
+	owners owners
+	edits  []Edit
+	// kept are the places of the edits that stand.
+	kept []fieldpath.Path
+}
+
+// outcome is a value as it will be, and as it is sent. Either is nil where it is absent.
+type outcome struct{ merged, desired any }
+
+func (n node) fromRelease() outcome { return outcome{n.next.value, n.next.value} }
+
+func (m *merger) merge(n node) outcome {
+	known := len(m.edits)
+	out := m.mergeValue(n)
+	// An edit that stands as it is stays with its manager, who can then change it again without a conflict.
+	if len(m.edits) > known && m.owners.heldByOthers(n.managed) && reflect.DeepEqual(out.merged, n.live.value) {
+		if m.edits[len(m.edits)-1].Path == n.path || m.owners.onePiece(n.managed) {
+			out.desired = nil
+		}
+	}
+	return out
+}
+
+func (m *merger) mergeValue(n node) outcome {
+	switch {
+	case n.name == crdVersions:
+		if n.same(n.live, n.next) {
+			return outcome{n.live.value, n.next.value}
+		}
+		return n.fromRelease()
+	case m.sheds(n):
+		return outcome{}
+	case slices.Contains(m.Doubts, n.path):
+		return m.mergeDoubtful(n)
+	case n.isMap():
+		return m.mergeMap(n)
+	}
+	if elements, ok := n.elements(); ok {
+		return m.mergeList(n, elements)
+	}
+	return m.mergePiece(n)
+}
+
+func (m *merger) sheds(n node) bool {
+	return strings.HasPrefix(n.path, "metadata.") && n.next.value == nil && slices.Contains(m.Shed, strings.TrimPrefix(n.key, "uid="))
+}
+
+// mergePiece is the table in the package's comment, for a value that is not divided further.
+func (m *merger) mergePiece(n node) outcome {
+	switch {
+	case m.autoscaled(n):
+		return outcome{merged: n.live.value}
+	case n.same(n.live, n.next):
+		return n.agreed()
+	case n.untouched():
+		return n.fromRelease()
+	case m.filledIn(n):
+		if n.released() && n.next.value != nil {
+			return n.fromRelease()
+		}
+		return outcome{merged: n.live.value}
+	case m.admitted(n):
+		if n.released() {
+			return n.fromRelease()
+		}
+		return outcome{n.live.value, n.next.value}
+	case n.released():
+		return m.decide(n, Edit{Outcome: Conflict})
+	}
+	return m.decide(n, Edit{Outcome: Kept})
+}
+
+// agreed is the outcome where live and new mean the same. A flag's spelling matters to the program
+// that reads it, so there the release's replaces the one that a release put there.
+func (n node) agreed() outcome {
+	if n.name != argument {
+		return outcome{n.live.value, n.next.value}
+	}
+	spelt := func(x slot) bool { return reflect.DeepEqual(x.value, n.live.value) }
+	if reflect.DeepEqual(n.base.value, n.next.value) && !slices.ContainsFunc(n.attempts, spelt) {
+		return outcome{n.live.value, n.live.value}
+	}
+	return n.fromRelease()
+}
+
+func (m *merger) mergeDoubtful(n node) outcome {
+	if n.same(n.live, n.next) || n.attempted() {
+		return n.fromRelease()
+	}
+	n.base = slot{}
+	return m.decide(n, Edit{Outcome: Conflict, Doubtful: true})
+}
+
+func (m *merger) decide(n node, edit Edit) outcome {
+	edit.Path, edit.Base, edit.Live, edit.New = n.path, n.base.value, n.live.value, n.next.value
+	edit.Managers = m.owners.of(n.managed).names()
+	edit.Image = n.pinsImage()
+	if m.Decide != nil {
+		edit.Outcome = m.Decide(edit)
+	}
+	m.edits = append(m.edits, edit)
+	if edit.Outcome == Taken {
+		return n.fromRelease()
+	}
+	m.kept = append(m.kept, n.managed)
+	return outcome{n.live.value, n.live.value}
+}
+
+func (m *merger) mergeMap(n node) outcome {
+	whole := n.listed || n.whole()
+	switch {
+	case n.splitUnion(), whole && (n.live.value == nil || n.next.value == nil && !n.shipped()):
+		return m.mergePiece(n)
+	case whole && n.next.value == nil:
+		return m.mergeDropped(n)
+	}
+	merged, desired := map[string]any{}, map[string]any{}
+	for _, name := range fieldNames(n.live, n.next, n.base) {
+		out := m.merge(n.child(name))
+		put(merged, name, out.merged)
+		put(desired, name, out.desired)
+	}
+	n.dropStaleDefaults(merged)
+	if !n.survives(merged) {
+		return outcome{}
+	}
+	if len(desired) == 0 && n.next.value == nil {
+		return outcome{merged: merged}
+	}
+	return outcome{merged, desired}
+}
+
+// mergeDropped removes what the release dropped, unless someone has edited it.
+func (m *merger) mergeDropped(n node) outcome {
+	probe := &merger{Input: m.Input, owners: m.owners}
+	probe.Decide = nil
+	unchanged := n
+	unchanged.next = n.base
+	for _, name := range fieldNames(n.live, n.base) {
+		probe.merge(unchanged.child(name))
+	}
+	switch {
+	case len(probe.edits) == 0:
+		return outcome{}
+	case n.base.value == nil:
+		return m.decide(n, Edit{Outcome: Kept})
+	}
+	return m.decide(n, Edit{Outcome: Conflict})
+}
+
+// survives reports whether a map is still there once its fields are merged.
+func (n node) survives(merged map[string]any) bool {
+	if n.next.value == nil && n.shipped() {
+		return !n.blankFields(slot{value: merged})
+	}
+	return len(merged) > 0 || n.live.value != nil || n.next.value != nil && n.base.value == nil
+}
+
+// dropStaleDefaults removes the defaults that no longer follow from their siblings, as rollingUpdate
+// under Recreate. The server refuses some, and leaves the others as they are for good.
+func (n node) dropStaleDefaults(merged map[string]any) {
+	for name, value := range merged {
+		c := n.child(name)
+		if c.next.value == nil && c.live.value != nil && c.isDefault(c.live) && !c.isDefault(slot{value, merged}) {
+			delete(merged, name)
+		}
+	}
+}
+
+// splitUnion reports whether both sides changed a union and chose different members of it,
+// so that merging by field would give an object with two.
+func (n node) splitUnion() bool {
+	var edited, released, differ bool
+	for _, name := range fieldNames(n.base, n.live, n.next) {
+		if !n.inUnion(name) {
+			continue
+		}
+		c := n.child(name)
+		edited = edited || !c.untouched()
+		released = released || c.released()
+		differ = differ || c.blank(c.live) != c.blank(c.next)
+	}
+	return edited && released && differ
+}

@@ -1,0 +1,111 @@
+package plan
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/merge"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Action is what happens to an object.
+type Action string
+
+// The actions.
+const (
+	Create   Action = "create"
+	Update   Action = "update"
+	Recreate Action = "recreate"
+	Delete   Action = "delete"
+	Retain   Action = "retain"
+)
+
+// Change is what happens to one object.
+type Change struct {
+	Action Action     `json:"action"`
+	Object release.ID `json:"object"`
+	Fields []Field    `json:"fields,omitempty"`
+	// Schema lists a CRD's schema changes, in place of the schema itself.
+	Schema []string `json:"schema,omitempty"`
+	// Reason says why an object is recreated or retained.
+	Reason string `json:"reason,omitempty"`
+
+	// At is where to write, and LiveAt where Live was read: a release can bring a new API version.
+	At, LiveAt release.Address `json:"-"`
+	// Live is the object that the change was planned on, or nil.
+	Live *release.Object `json:"-"`
+	// Result holds what to send. Of a create, only Desired and Merged are set.
+	Result merge.Result `json:"-"`
+	// NewSchema says that the plan changes the object's CRD first.
+	NewSchema bool `json:"-"`
+
+	immutable []string
+	input     merge.Input
+	stage     release.Stage
+}
+
+// Field is one field that changes. From or To is left out where the field is absent.
+type Field struct {
+	Path string `json:"path"`
+	From any    `json:"from,omitempty"`
+	To   any    `json:"to,omitempty"`
+}
+
+// Body returns the object to send.
+func (c *Change) Body() *release.Object {
+	if c.Action == Recreate {
+		return c.Result.Replacement()
+	}
+	return c.Result.Desired
+}
+
+// Rebase returns the change for an object that was written after it was planned. That is harmless,
+// as with a new status, only if the change still does nothing that the plan did not show.
+func (c *Change) Rebase(fresh *release.Object) (*Change, error) {
+	if fresh == nil || fresh.GetUID() != c.Live.GetUID() {
+		return nil, c.Overtaken("was deleted")
+	}
+	rebased := *c
+	rebased.Live = fresh
+	if c.Action == Delete {
+		if release.MarkedToKeep(fresh) || ownerLabel(fresh) != ownerLabel(c.Live) || !reflect.DeepEqual(content(fresh), content(c.Live)) {
+			return nil, c.Overtaken("was changed")
+		}
+		return &rebased, nil
+	}
+	if owner := ownerLabel(fresh); owner != ownerLabel(c.Live) && owner != c.input.Installation {
+		return nil, c.Overtaken("was given another owner")
+	}
+	rebased.input.Live = fresh
+	rebased.Result = merge.Merge(rebased.input)
+	if !c.Result.Covers(rebased.Result.Diffs) || slices.ContainsFunc(rebased.Result.Edits, c.unforeseen) {
+		return nil, c.Overtaken("was changed")
+	}
+	return &rebased, nil
+}
+
+// unforeseen lets new labels and annotations pass, which controllers add all the time and the merge keeps.
+func (c *Change) unforeseen(edit merge.Edit) bool {
+	if edit.Outcome == merge.Kept && strings.HasPrefix(edit.Path, "metadata.") {
+		return false
+	}
+	return !slices.ContainsFunc(c.Result.Edits, func(planned merge.Edit) bool {
+		return planned.Path == edit.Path && reflect.DeepEqual(planned.Live, edit.Live)
+	})
+}
+
+// Overtaken is the error for an object that someone else has written since the plan.
+func (c *Change) Overtaken(how string) error {
+	return fmt.Errorf("%s %s after the plan was made, and is left as it is; run the command again to plan anew", c.Object, how)
+}
+
+func ownerLabel(o *release.Object) string { return o.GetLabels()[release.InstallationLabel] }
+
+func content(o *release.Object) map[string]any {
+	o = o.DeepCopy()
+	release.Normalize(o)
+	delete(o.Object, "metadata")
+	return o.Object
+}

@@ -1,0 +1,170 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/merge"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Draft is what each object becomes, before the server and the checks have had their say.
+type Draft struct {
+	// Changes include the updates that only adopt an object, which a plan does not list.
+	Changes []*Change
+	// After are the release's objects as they will be, edits included.
+	After []*release.Object
+	// Found is the base of each live object that had no recorded one, and Doubts where that is a guess.
+	Found  []*release.Object
+	Doubts []Mark
+	// Retained are the shipped forms of the objects that are outside the release but stay.
+	Retained []*release.Object
+
+	in       Input
+	base     map[release.ID]*release.Object
+	served   release.APIs
+	liveCRDs map[schema.GroupKind]*release.Object
+	newCRDs  map[schema.GroupKind]*release.Object
+	edits    []Edit
+	foreign  map[foreignKey][]release.ID
+	guessed  []release.ID
+	notes    []string
+}
+
+type foreignKey struct{ tool, name string }
+
+// NewDraft decides what each object becomes.
+func NewDraft(in Input) *Draft {
+	d := &Draft{
+		in:       in,
+		served:   in.APIs.After(in.Release.Objects),
+		liveCRDs: release.Definitions(slices.Collect(maps.Values(in.Live))),
+		newCRDs:  release.Definitions(in.Release.Objects),
+		foreign:  map[foreignKey][]release.ID{},
+	}
+	if in.Past.Base != nil {
+		d.base = release.Index(in.Past.Base.Objects)
+	}
+	for _, o := range in.Release.Objects {
+		d.draft(o)
+	}
+	d.prune()
+	slices.SortStableFunc(d.Changes, func(a, b *Change) int {
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(a.stage, b.stage), a.Object.Compare(b.Object))
+	})
+	slices.SortStableFunc(d.edits, func(a, b Edit) int { return a.Object.Compare(b.Object) })
+	d.markNewSchemas()
+	return d
+}
+
+func (c *Change) rank() int { return slices.Index([]Action{Delete, Retain}, c.Action) }
+
+func (d *Draft) draft(o *release.Object) {
+	id := release.IDOf(o)
+	c := d.change(o)
+	if c.Live == nil {
+		if saved := d.in.Past.Saved[id]; saved != nil {
+			d.resume(c, o, saved)
+		} else if !d.staysDeleted(o) {
+			d.create(c, merge.Labelled(o, d.in.Installation))
+		}
+		return
+	}
+	d.merge(c, o, c.Live)
+	d.After = append(d.After, c.Result.Merged)
+	if len(c.Result.Diffs) == 0 && !c.Result.Adopting {
+		return
+	}
+	c.Action = Update
+	if fields := immutableChanges(c); len(fields) > 0 {
+		c.recreate(fields)
+	}
+	d.Changes = append(d.Changes, c)
+}
+
+func (d *Draft) change(o *release.Object) *Change {
+	id, version := release.IDOf(o), o.GroupVersionKind().Version
+	c := &Change{Object: id, Live: d.in.Live[id], stage: release.StageOf(o, d.newCRDs[id.GroupKind()] != nil)}
+	c.At, _ = d.served.Locate(id, version)
+	c.LiveAt, _ = d.in.APIs.Locate(id, version)
+	return c
+}
+
+func (d *Draft) create(c *Change, body *release.Object) {
+	c.Action, c.Result = Create, merge.Result{Desired: body, Merged: body}
+	d.Changes = append(d.Changes, c)
+	d.After = append(d.After, body)
+}
+
+// resume finishes a recreate that was cut off after its delete, with the edits that the object had.
+func (d *Draft) resume(c *Change, o, saved *release.Object) {
+	d.merge(c, o, saved)
+	d.create(c, c.Result.Replacement())
+}
+
+func (d *Draft) merge(c *Change, o, live *release.Object) {
+	c.input = d.mergeInput(o, live)
+	c.Result = merge.Merge(c.input)
+	for _, edit := range c.Result.Edits {
+		d.addEdit(c.Object, edit)
+	}
+	if release.TypeOf(o) == release.CRD {
+		d.noteStaleSchema(c.input)
+	}
+}
+
+func (d *Draft) mergeInput(o, live *release.Object) merge.Input {
+	id := release.IDOf(o)
+	in := merge.Input{
+		Live: live, New: o, Installation: d.in.Installation, Autoscaled: d.in.Autoscaled[id],
+		Carried: pathsIn(d.in.Past.Carried, id),
+		Decide:  func(edit merge.Edit) merge.Outcome { return d.in.decide(Mark{id, edit.Path}.String(), edit) },
+	}
+	for _, crd := range []*release.Object{d.liveCRDs[id.GroupKind()], d.newCRDs[id.GroupKind()]} {
+		if crd != nil {
+			in.Definitions = append(in.Definitions, crd)
+		}
+	}
+	if owner, ok := d.foreignOwner(live, o); ok {
+		in.Shed = owner.Marks
+	}
+	d.findBase(id, &in)
+	return in
+}
+
+// foreignOwner records who else manages the object. What carries the installation's label has been adopted.
+func (d *Draft) foreignOwner(live, shipped *release.Object) (check.Owner, bool) {
+	if ownerLabel(live) == d.in.Installation {
+		return check.Owner{}, false
+	}
+	owner, ok := check.OwnerOf(live, shipped, d.in.Others)
+	// OLM marks some of its own objects as it does an operator's.
+	if !ok || owner.Tool == "OLM" && d.newCRDs[schema.ParseGroupKind(string(release.CSV))] != nil {
+		return check.Owner{}, false
+	}
+	key := foreignKey{owner.Tool, owner.Name}
+	d.foreign[key] = append(d.foreign[key], release.IDOf(live))
+	return owner, true
+}
+
+func (d *Draft) markNewSchemas() {
+	changed := map[schema.GroupKind]bool{}
+	for _, c := range d.Changes {
+		if c.Object.Type() == release.CRD && c.rank() < 0 && (c.Action == Create || c.Result.Changes("spec")) {
+			changed[release.DefinedKind(c.Result.Merged)] = true
+		}
+	}
+	for _, c := range d.Changes {
+		c.NewSchema = changed[c.Object.GroupKind()]
+	}
+}
+
+// Definition returns the CRD that the release has for the object, or nil.
+func (d *Draft) Definition(id release.ID) *release.Object { return d.newCRDs[id.GroupKind()] }
+
+// Edits returns the edits found.
+func (d *Draft) Edits() []Edit { return d.edits }

@@ -1,0 +1,131 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/merge"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// findings runs the checks that need nothing but the draft.
+func (d *Draft) findings() []check.Finding {
+	var findings []check.Finding
+	for _, edit := range d.edits {
+		if edit.Outcome == merge.Conflict {
+			findings = append(findings, conflictFinding(edit))
+		}
+	}
+	byName := func(a, b foreignKey) int { return cmp.Or(cmp.Compare(a.tool, b.tool), cmp.Compare(a.name, b.name)) }
+	for _, key := range slices.SortedFunc(maps.Keys(d.foreign), byName) {
+		findings = append(findings, check.Owner{Tool: key.tool, Name: key.name}.Finding(d.foreign[key], d.in.Adopt))
+	}
+	for _, c := range d.Changes {
+		if c.Action == Recreate {
+			findings = append(findings, recreateFinding(c))
+		}
+	}
+	return slices.Concat(findings, d.podSecurity(), d.downgrade())
+}
+
+func conflictFinding(edit Edit) check.Finding {
+	f := check.Finding{
+		ID: check.NewID(check.Conflict, edit.ID), Check: check.Conflict, Severity: check.Block, Final: true,
+		Path: edit.Path, Count: 1, Objects: []release.ID{edit.Object},
+		Message: "someone edited this field, and the release changes it too",
+		Fix:     "--keep keeps the edit, and --take takes the release's value",
+	}
+	switch {
+	case edit.Doubtful:
+		f.Message = "someone edited this field, and without a base it is unknown what the release changes"
+		f.Fix = "pass the installed release as --base; or else " + f.Fix
+	case edit.Path == "" && edit.Live == nil:
+		f.Message, f.Fix = "someone deleted this object, and the release changes it", "--keep leaves it deleted, and --take creates it"
+	case edit.Path == "":
+		f.Message, f.Fix = "someone edited this object, and the release drops it", "--keep retains it, and --take deletes it"
+	}
+	if edit.Image {
+		f.Message += "; keeping it keeps the old image running"
+	}
+	return f
+}
+
+// podSecurity judges a workload that changes, or whose namespace's level does.
+func (d *Draft) podSecurity() []check.Finding {
+	after, touched := release.Index(d.After), map[release.ID]bool{}
+	for _, c := range d.Changes {
+		touched[c.Object] = c.Action == Create || len(c.Result.Diffs) > 0
+	}
+	var findings []check.Finding
+	for _, o := range d.After {
+		id := release.ID{Kind: "Namespace", Name: o.GetNamespace()}
+		if namespace := cmp.Or(after[id], d.in.Live[id]); namespace != nil && (touched[id] || touched[release.IDOf(o)]) {
+			findings = append(findings, check.PodSecurity(o, namespace.GetLabels())...)
+		}
+	}
+	return findings
+}
+
+// Version returns the version that the cluster runs, or "".
+func (d *Draft) Version() string {
+	if base := d.in.Past.Base; base != nil {
+		return base.Version
+	}
+	if len(d.Found) == 0 {
+		return ""
+	}
+	var live []*release.Object
+	for _, o := range d.Found {
+		live = append(live, cmp.Or(d.in.Live[release.IDOf(o)], o))
+	}
+	return release.VersionOf(live)
+}
+
+func (d *Draft) downgrade() []check.Finding {
+	from, to := d.Version(), d.in.Release.Version
+	if d.in.Operation != Upgrade || !release.Lower(to, from) {
+		return nil
+	}
+	return []check.Finding{{
+		ID: check.NewID(check.Downgrade), Check: check.Downgrade, Severity: check.Block,
+		Message: fmt.Sprintf("%s is lower than the installed %s", to, from),
+		Fix:     "to return to an earlier revision, use `opgrade rollback`",
+	}}
+}
+
+// DryRun is what the server said to a change.
+type DryRun struct {
+	// Refusal, if set, is why the change cannot be made, and Fix the way out.
+	Refusal, Fix string
+	// Skipped, if set, is why the server could not judge it.
+	Skipped  string
+	Warnings []string
+}
+
+// dryRunFindings gives one finding per refusal, and one per cause of a skip.
+func (d *Draft) dryRunFindings(runs map[release.ID]DryRun) []check.Finding {
+	var findings []check.Finding
+	skipped := map[string][]release.ID{}
+	for _, c := range d.Changes {
+		switch run := runs[c.Object]; {
+		case run.Refusal != "":
+			findings = append(findings, check.Finding{
+				ID: check.NewID(check.Rejected, c.Object.String()), Check: check.Rejected, Severity: check.Block, Final: true,
+				Count: 1, Objects: []release.ID{c.Object}, Message: run.Refusal, Fix: run.Fix,
+			})
+		case run.Skipped != "":
+			skipped[run.Skipped] = append(skipped[run.Skipped], c.Object)
+		}
+	}
+	for _, cause := range slices.Sorted(maps.Keys(skipped)) {
+		objects := skipped[cause]
+		findings = append(findings, check.Finding{
+			ID: check.NewID(check.Unchecked, "dry-run", objects[0].String()), Check: check.Unchecked, Severity: check.Warn,
+			Count: len(objects), Objects: objects, Message: "not checked by the server in a dry run: " + cause,
+		})
+	}
+	return findings
+}

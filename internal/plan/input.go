@@ -1,0 +1,106 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+
+	"opgrade.dev/opgrade/internal/merge"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Input is everything that a draft is made from.
+type Input struct {
+	Installation string
+	// Operation is Upgrade, Rollback or Uninstall. The draft finds out whether an upgrade is an install.
+	Operation Operation
+	Release   release.Release
+	Past      Past
+	// Live has the objects of the release and of its past that exist, their Namespaces, and their CRDs.
+	Live map[release.ID]*release.Object
+	APIs release.APIs
+	// Others are the names of the other installations.
+	Others []string
+	// Autoscaled has the workloads that an autoscaler targets.
+	Autoscaled map[release.ID]bool
+	Options
+}
+
+// CRDsOnly returns the input without anything but CRDs, so that the rest is neither written nor pruned.
+func (in Input) CRDsOnly() Input {
+	isCRD := func(o *release.Object) bool { return release.TypeOf(o) == release.CRD }
+	in.Release = in.Release.Only(isCRD)
+	if in.Past.Base != nil {
+		in.Past.Base = new(in.Past.Base.Only(isCRD))
+	}
+	attempts := in.Past.Attempts
+	in.Past.Attempts = nil
+	for _, attempt := range attempts {
+		attempt = maps.Clone(attempt)
+		maps.DeleteFunc(attempt, func(_ release.ID, o *release.Object) bool { return !isCRD(o) })
+		in.Past.Attempts = append(in.Past.Attempts, attempt)
+	}
+	return in
+}
+
+// Options are the user's choices.
+type Options struct {
+	Decisions
+	// Adopt takes objects from their other owners.
+	Adopt bool
+	// NoWait leaves out waiting for workloads.
+	NoWait bool
+	// DeleteCRDs has an uninstall delete CRDs, and with them every instance.
+	DeleteCRDs bool
+}
+
+// Past is what is known of the releases before this one.
+type Past struct {
+	// Base is the release that the cluster runs, or nil if that is unknown.
+	Base *release.Release
+	// Recorded says that Base is a revision, and Applied that opgrade wrote it rather than found it.
+	Recorded, Applied bool
+	// Attempts are the objects of the pending and failed revisions since the base, oldest first.
+	Attempts []map[release.ID]*release.Object
+	// Unmirrored are the base's objects before the present mirrors were applied to them.
+	Unmirrored map[release.ID]*release.Object
+	// Retained are the last shipped forms of objects that were dropped but not deleted.
+	Retained map[release.ID]*release.Object
+	// Saved are the live objects that an attempt was about to recreate.
+	Saved map[release.ID]*release.Object
+	// Doubts are where the base is a guess, and Carried the edits that the revisions knew of.
+	Doubts, Carried []Mark
+}
+
+// Shipped returns every object that the base or an attempt has, each in its latest form.
+func (p Past) Shipped() map[release.ID]*release.Object {
+	shipped := map[release.ID]*release.Object{}
+	if p.Base != nil {
+		shipped = release.Index(p.Base.Objects)
+	}
+	for _, attempt := range p.Attempts {
+		maps.Copy(shipped, attempt)
+	}
+	return shipped
+}
+
+// Decisions settle conflicts. Taking an edit that is no conflict gives it up too.
+type Decisions struct {
+	// Keep and Take hold IDs of edits.
+	Keep, Take []string
+	// OnConflict is merge.Kept or merge.Taken for every other conflict, or empty.
+	OnConflict merge.Outcome
+}
+
+func (d Decisions) decide(id string, edit merge.Edit) merge.Outcome {
+	switch {
+	case slices.Contains(d.Take, id):
+		return merge.Taken
+	case slices.Contains(d.Keep, id):
+		return merge.Kept
+	case edit.Outcome != merge.Conflict || d.OnConflict == "":
+		return edit.Outcome
+	case d.OnConflict == merge.Kept && edit.Image:
+		return merge.Conflict // Keeping an image unawares would make the upgrade do nothing.
+	}
+	return d.OnConflict
+}

@@ -1,0 +1,114 @@
+// Package plan works out a whole upgrade as data: its changes, edits and findings, and the steps that carry them out.
+//
+// NewDraft decides what each object becomes. The caller has the server dry-run the draft's writes and
+// runs the checks; Finish then makes the plan. Nothing here talks to a cluster.
+package plan
+
+import (
+	"slices"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/merge"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Operation is what a plan does to an installation.
+type Operation string
+
+// The operations. Adopt only names the revision that records what another tool had installed.
+const (
+	Install   Operation = "install"
+	Upgrade   Operation = "upgrade"
+	Rollback  Operation = "rollback"
+	Uninstall Operation = "uninstall"
+	Orphan    Operation = "orphan"
+	Adopt     Operation = "adopt"
+)
+
+// Plan is an upgrade as data. Its JSON form is a public interface, and holds no Secret's value.
+type Plan struct {
+	Installation string    `json:"installation,omitempty"`
+	Operation    Operation `json:"operation"`
+	// From and To are versions, empty when unknown.
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+	// Context and Server name the cluster.
+	Context string `json:"context,omitempty"`
+	Server  string `json:"server,omitempty"`
+
+	Blocked bool `json:"blocked"`
+	// Digest changes when what the plan would do changes, whoever's rights it was made with.
+	Digest   string          `json:"digest"`
+	Changes  []*Change       `json:"changes"`
+	Edits    []Edit          `json:"edits"`
+	Findings []check.Finding `json:"findings"`
+	// Adopted are the objects that pass to the installation, whether or not their content changes.
+	Adopted []release.ID `json:"adopted,omitempty"`
+	// Hooks are the Helm and Argo CD hooks that are skipped.
+	Hooks []release.ID `json:"hooks,omitempty"`
+	Notes []string     `json:"notes,omitempty"`
+	Steps []Step       `json:"steps"`
+}
+
+// Writes reports whether carrying out the plan would write to the cluster.
+func (p *Plan) Writes() bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Kind != StepWait })
+}
+
+// Edit is an edit as users see it. An empty path means the whole object.
+type Edit struct {
+	// ID is stable: Deployment/olm/olm-operator:spec.replicas.
+	ID      string        `json:"id"`
+	Outcome merge.Outcome `json:"outcome"`
+	Object  release.ID    `json:"object"`
+	Path    string        `json:"path"`
+	// Base, Live and New are left out where the field is absent.
+	Base     any      `json:"base,omitempty"`
+	Live     any      `json:"live,omitempty"`
+	New      any      `json:"new,omitempty"`
+	Managers []string `json:"managers,omitempty"`
+	// Image says that keeping the edit keeps another image than the release's.
+	Image bool `json:"image,omitempty"`
+	// Doubtful says that the base's value is unknown.
+	Doubtful bool `json:"doubtful,omitempty"`
+}
+
+// Mark is a path in an object.
+type Mark struct {
+	Object release.ID `json:"object"`
+	Path   string     `json:"path"`
+}
+
+// String returns the ID of an edit at the mark.
+func (m Mark) String() string {
+	if m.Path == "" {
+		return m.Object.String()
+	}
+	return m.Object.String() + ":" + m.Path
+}
+
+func pathsIn(marks []Mark, id release.ID) []string {
+	var paths []string
+	for _, m := range marks {
+		if m.Object == id && m.Path != "" {
+			paths = append(paths, m.Path)
+		}
+	}
+	return paths
+}
+
+// Event is news of a plan being made or carried out.
+type Event struct {
+	// Step is what is being done. Detail, if any, is how far it has got, and replaces the last one.
+	Step, Detail string
+}
+
+// Progress receives events, from any goroutine. It can be nil.
+type Progress func(Event)
+
+// Say sends an event.
+func (p Progress) Say(step, detail string) {
+	if p != nil {
+		p(Event{step, detail})
+	}
+}

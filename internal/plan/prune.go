@@ -1,0 +1,93 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/merge"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// prune deletes or retains what the installation has and the release lacks.
+func (d *Draft) prune() {
+	wanted, shipped := release.Index(d.in.Release.Objects), d.in.Past.Shipped()
+	for id, o := range d.in.Past.Retained {
+		switch {
+		case wanted[id] != nil || shipped[id] != nil || d.in.Live[id] == nil:
+		case d.in.Operation == Uninstall:
+			shipped[id] = o
+		default:
+			d.Retained = append(d.Retained, o)
+		}
+	}
+	own := release.Definitions(slices.Collect(maps.Values(shipped)))
+	for _, id := range slices.SortedFunc(maps.Keys(shipped), release.ID.Compare) {
+		if wanted[id] != nil || !d.mayPrune(id) {
+			continue
+		}
+		c := d.change(shipped[id])
+		c.At, c.stage = c.LiveAt, release.StageOf(shipped[id], own[id.GroupKind()] != nil)
+		c.Action = Delete
+		if c.Reason = d.reasonToRetain(c, shipped[id]); c.Reason != "" {
+			c.Action = Retain
+			d.Retained = append(d.Retained, shipped[id])
+		}
+		d.Changes = append(d.Changes, c)
+	}
+	slices.SortFunc(d.Retained, func(a, b *release.Object) int { return release.IDOf(a).Compare(release.IDOf(b)) })
+}
+
+// mayPrune spares what has since become someone else's. A base that opgrade only found has no labels yet.
+func (d *Draft) mayPrune(id release.ID) bool {
+	live := d.in.Live[id]
+	switch {
+	case live == nil || slices.Contains(d.in.Others, ownerLabel(live)):
+		return false
+	case ownerLabel(live) == d.in.Installation:
+		return true
+	case d.base[id] == nil || d.in.Past.Applied:
+		return false
+	}
+	d.foreignOwner(live, d.base[id])
+	return true
+}
+
+func (d *Draft) reasonToRetain(c *Change, shipped *release.Object) string {
+	t, uninstall := c.Object.Type(), d.in.Operation == Uninstall
+	switch {
+	case release.MarkedToKeep(c.Live) || release.MarkedToKeep(shipped):
+		return "it is marked to keep"
+	case uninstall && d.in.DeleteCRDs && (t == release.CRD || c.stage == release.StageInstances):
+		return ""
+	case t == release.CRD && uninstall && release.Map(c.Live.Object, "spec", "conversion", "webhook") != nil:
+		return "deleting it would delete every instance; without the operator's webhook they can be read only at the stored version"
+	case t == release.CRD:
+		return "deleting it would delete every instance"
+	case t == release.Namespace:
+		return "deleting it would delete everything in it"
+	case t.HoldsData():
+		return "deleting it would delete its data"
+	case uninstall && c.stage == release.StageInstances:
+		return "it is an instance"
+	case !uninstall && d.keepsEdited(c, shipped):
+		return "someone has edited it"
+	}
+	return ""
+}
+
+// keepsEdited makes a conflict of pruning an object whose content someone has edited.
+func (d *Draft) keepsEdited(c *Change, shipped *release.Object) bool {
+	in := merge.Input{Live: c.Live, Autoscaled: d.in.Autoscaled[c.Object], Carried: pathsIn(d.in.Past.Carried, c.Object)}
+	in.New = cmp.Or(d.base[c.Object], shipped)
+	if crd := d.liveCRDs[c.Object.GroupKind()]; crd != nil {
+		in.Definitions = []*release.Object{crd}
+	}
+	d.findBase(c.Object, &in)
+	edits := slices.DeleteFunc(merge.Merge(in).Edits, func(e merge.Edit) bool { return strings.HasPrefix(e.Path, "metadata.") })
+	if len(edits) == 0 {
+		return false
+	}
+	return d.decideObject(c.Object, merge.Edit{Outcome: merge.Conflict, Base: present, Live: edited, Managers: edits[0].Managers}) != merge.Taken
+}

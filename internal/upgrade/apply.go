@@ -1,0 +1,132 @@
+package upgrade
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"opgrade.dev/opgrade/internal/apply"
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/merge"
+	"opgrade.dev/opgrade/internal/plan"
+)
+
+var (
+	// ErrBlocked is the error for applying a plan that is blocked.
+	ErrBlocked = errors.New("the plan is blocked, and nothing was written")
+	// ErrRolledBack is wrapped by the error of an apply that failed and was undone.
+	ErrRolledBack = errors.New("rolled back")
+)
+
+// Apply carries out a plan, and returns the revision that the installation is at then. It records its intent
+// before the first write, so that whatever stops it, planning and applying the same request finishes the job.
+func (u *Upgrader) Apply(ctx context.Context, p *Plan) (history.Revision, error) {
+	if p.Blocked {
+		return history.Revision{}, ErrBlocked
+	}
+	if p.Idle() {
+		return p.log.Last(), u.run(ctx, p)
+	}
+	ctx, unlock, err := u.History.Lock(ctx, p.Installation)
+	if err != nil {
+		return history.Revision{}, err
+	}
+	defer unlock()
+
+	now, err := u.readLog(ctx, p.Installation)
+	if err != nil {
+		return history.Revision{}, err
+	}
+	if !now.log.Same(p.log) {
+		return history.Revision{}, fmt.Errorf("%s was changed by another run after the plan was made, and nothing was written; run the command again", p.Installation)
+	}
+	revision, err := u.carryOut(ctx, p)
+	if revision.Status == history.Failed && p.request.RollbackOnFailure {
+		err = u.undo(ctx, p, err)
+	}
+	return revision, err
+}
+
+func (u *Upgrader) run(ctx context.Context, p *Plan) error {
+	deadline := time.Now().Add(cmp.Or(p.request.Timeout, DefaultTimeout))
+	return apply.Runner{Cluster: u.Cluster, Progress: u.Progress, Deadline: deadline}.Run(ctx, p.Steps)
+}
+
+// carryOut runs under the lock.
+func (u *Upgrader) carryOut(ctx context.Context, p *Plan) (history.Revision, error) {
+	if p.Operation == plan.Orphan {
+		return history.Revision{}, u.History.Forget(ctx, p.log)
+	}
+	log, err := u.recordIntent(ctx, p)
+	if err != nil {
+		return history.Revision{}, err
+	}
+	revision := log.Last()
+	switch err := u.run(ctx, p); {
+	case ctx.Err() != nil:
+		return revision, interrupted(ctx, revision)
+	case err != nil:
+		return u.fail(ctx, revision, err)
+	case p.Operation == plan.Uninstall:
+		return revision, u.History.Forget(ctx, log)
+	}
+	revision.Status = history.Succeeded
+	return revision, u.History.Finish(ctx, revision)
+}
+
+// recordIntent returns the log as it then is.
+func (u *Upgrader) recordIntent(ctx context.Context, p *Plan) (history.Log, error) {
+	log := slices.Clone(p.log)
+	for _, r := range p.records {
+		r.Time = time.Now().UTC()
+		if err := u.History.Record(ctx, r.Revision, r.content); err != nil {
+			return nil, err
+		}
+		log = append(slices.DeleteFunc(log, func(old history.Revision) bool { return old.Number == r.Number }), r.Revision)
+	}
+	return log, u.History.Forget(ctx, log.Surplus())
+}
+
+func interrupted(ctx context.Context, r history.Revision) error {
+	if cause := context.Cause(ctx); errors.Is(cause, history.ErrLockLost) {
+		return cause
+	}
+	return fmt.Errorf("interrupted, with revision %d of %s pending; run the command again to finish it: %w", r.Number, r.Installation, ctx.Err())
+}
+
+func (u *Upgrader) fail(ctx context.Context, r history.Revision, cause error) (history.Revision, error) {
+	// The cause may be that the server is gone, so this gets little time. A revision left pending does no harm.
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	r.Status, r.Error = history.Failed, fmt.Sprintf("%.500s", cause)
+	_ = u.History.Finish(ctx, r)
+	return r, fmt.Errorf("revision %d of %s failed: %w", r.Number, r.Installation, cause)
+}
+
+// undo rolls back to the base, unless a check finds harm in that.
+func (u *Upgrader) undo(ctx context.Context, failed *Plan, cause error) error {
+	request := Request{
+		Installation: failed.Installation, Operation: plan.Rollback, WillApply: true, Timeout: failed.request.Timeout,
+		Options: plan.Options{NoWait: failed.request.NoWait, Adopt: failed.request.Adopt, Decisions: plan.Decisions{OnConflict: merge.Kept}},
+		Await:   failed.request.Await,
+		// Undoing a recreate takes another.
+		Overrides: check.Overrides{Accept: []string{string(check.Recreate)}},
+	}
+	u.Progress.Say("Roll back", "")
+	back, err := u.Plan(ctx, request)
+	if err == nil && back.Blocked {
+		err = fmt.Errorf("%s: %s; see `opgrade rollback %s`", back.Findings[0].Check, back.Findings[0].Message, failed.Installation)
+	}
+	var revision history.Revision
+	if err == nil {
+		revision, err = u.carryOut(ctx, back)
+	}
+	if err != nil {
+		return fmt.Errorf("%w; and it was not rolled back: %w", cause, err)
+	}
+	return fmt.Errorf("%w; %w to revision %d", cause, ErrRolledBack, revision.Restores)
+}

@@ -1,0 +1,85 @@
+// Package upgrade runs the whole flow: from a release, the history and the cluster to a plan, and from the
+// plan to a new revision. An install, a rollback and an uninstall are different Requests.
+package upgrade
+
+import (
+	"time"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// DefaultTimeout is how long an apply waits unless told otherwise.
+const DefaultTimeout = 5 * time.Minute
+
+// Upgrader plans and applies on one cluster.
+type Upgrader struct {
+	Cluster  *cluster.Client
+	History  history.Store
+	Progress plan.Progress
+}
+
+// New returns an Upgrader that keeps its state in the given namespace.
+func New(client *cluster.Client, stateNamespace string) *Upgrader {
+	return &Upgrader{Cluster: client, History: history.Store{Cluster: client, Namespace: stateNamespace}}
+}
+
+// Request says what an installation should become.
+type Request struct {
+	Installation string
+	// Operation is plan.Upgrade, which also installs, or plan.Rollback, plan.Uninstall or plan.Orphan.
+	Operation plan.Operation
+
+	// Release is what to upgrade to.
+	Release release.Release
+	// Base is the release that another tool installed, if known. It is ignored once there are revisions.
+	Base *release.Release
+	// Revision is what to roll back to. Zero is the release before this one.
+	Revision int
+
+	// Namespace is for objects that name none. If it is empty, the installation's last one is used,
+	// and failing that DefaultNamespace, so that a forgotten flag does not move the operator.
+	Namespace, DefaultNamespace string
+	// Mirrors add to those that the installation remembers.
+	Mirrors release.Mirrors
+	// CRDsOnly leaves everything but the release's CRDs as it is.
+	CRDsOnly bool
+
+	plan.Options
+	Overrides check.Overrides
+	// Expect, if set, is the digest that the plan must have.
+	Expect string
+
+	// WillApply makes a missing right a block. A plan that is only read notes it instead.
+	WillApply bool
+	// Timeout bounds all waiting together. Zero is DefaultTimeout.
+	Timeout           time.Duration
+	RollbackOnFailure bool
+
+	// Await, if set, is given the objects as they will be, and returns what else must become ready.
+	Await func(after []*release.Object) []plan.Target
+	// Notes are shown in the plan.
+	Notes []string
+}
+
+// Plan is a plan, with what Apply needs to record it.
+type Plan struct {
+	*plan.Plan
+
+	request Request
+	// log is the history that the plan was made on.
+	log history.Log
+	// records are the revisions to write before the first step: what was found, if it is adopted, and the pending one.
+	records []record
+}
+
+type record struct {
+	history.Revision
+	content history.Content
+}
+
+// Idle reports whether applying the plan would write nothing, not even a revision.
+func (p *Plan) Idle() bool { return len(p.records) == 0 && p.Operation != plan.Orphan }
