@@ -15,7 +15,8 @@ import (
 // Operation is what a plan does to an installation.
 type Operation string
 
-// The operations. Adopt only names the revision that records what another tool had installed.
+// The operations. Adopt only names the revision that records what another tool had installed,
+// and Check a plan that is findings alone, for an upgrade that another tool performs.
 const (
 	Install   Operation = "install"
 	Upgrade   Operation = "upgrade"
@@ -23,6 +24,7 @@ const (
 	Uninstall Operation = "uninstall"
 	Orphan    Operation = "orphan"
 	Adopt     Operation = "adopt"
+	Check     Operation = "check"
 )
 
 // Plan is an upgrade as data. Its JSON form is a public interface, and holds no Secret's value.

@@ -1,0 +1,21 @@
+// Command opgrade upgrades Kubernetes operators safely.
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"k8s.io/klog/v2"
+
+	"opgrade.dev/opgrade/internal/cli"
+)
+
+func main() {
+	klog.SetLogger(logr.Discard()) // client-go would log what commands report as errors anyway.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop) // A second Ctrl-C ends the program at once.
+	os.Exit(cli.Run(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+}

@@ -1,0 +1,141 @@
+// Package cli is the command line. Each command has a file, in which it parses, calls and prints.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+
+	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/upgrade"
+)
+
+// The exit statuses besides 0.
+const (
+	exitFailed  = 1
+	exitBlocked = 2
+	exitChanges = 3
+)
+
+// errChanges asks for exitChanges.
+var errChanges = errors.New("the plan has changes")
+
+// app is what all commands share.
+type app struct {
+	// Results go to Out; questions, progress and errors go to ErrOut.
+	genericiooptions.IOStreams
+	kube           *genericclioptions.ConfigFlags
+	stateNamespace string
+	progress       *report.Progress
+}
+
+// Run runs a command line, without the program's name, and returns its exit status. It is safe for concurrent use.
+func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
+	a := newApp(in, out, errOut)
+	root := a.rootCommand()
+	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read the process's own.
+	err := root.ExecuteContext(ctx)
+	a.progress.Clear()
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errChanges):
+		return exitChanges
+	}
+	for line := range strings.Lines("opgrade: " + strings.ReplaceAll(err.Error(), "\n", "\n  ")) {
+		fmt.Fprintln(errOut, report.Text(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
+	}
+	if errors.Is(err, upgrade.ErrBlocked) {
+		return exitBlocked
+	}
+	return exitFailed
+}
+
+func newApp(in io.Reader, out, errOut io.Writer) *app {
+	a := &app{
+		IOStreams: genericiooptions.IOStreams{In: in, Out: out, ErrOut: errOut},
+		kube:      genericclioptions.NewConfigFlags(true),
+		progress:  report.NewProgress(errOut),
+	}
+	a.kube.CacheDir = nil // opgrade keeps no cache.
+	return a
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "opgrade",
+		Short: "The safe way to upgrade Kubernetes operators",
+		Long: `opgrade plans and applies an operator's release, OLM's own included, without losing
+an administrator's edits or anyone's data.
+
+Exit status: 0 done, or nothing blocks; 1 failed; 2 blocked, and nothing was written;
+3 only with --exit-code, when a plan has changes.`,
+		Example: `  # Watch it work on a throw-away API server
+  opgrade demo
+
+  # See what an upgrade would do, then do it
+  opgrade plan metallb metallb-native.yaml
+  opgrade apply metallb metallb-native.yaml`,
+		Version:       version(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetIn(a.In)
+	root.SetOut(a.Out)
+	root.SetErr(a.ErrOut)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+	})
+	a.kube.AddFlags(root.PersistentFlags())
+	root.PersistentFlags().StringVar(&a.stateNamespace, "state-namespace", history.DefaultNamespace, "the namespace of revisions, locks and policies")
+	root.PersistentFlags().Lookup("namespace").Usage = "the namespace for objects that name none"
+	hideRareFlags(root)
+	root.AddCommand(
+		a.demoCommand(),
+		a.planCommand(),
+		a.applyCommand(),
+		a.olmCommand(),
+		a.statusCommand(),
+		a.historyCommand(),
+		a.rollbackCommand(),
+		a.uninstallCommand(),
+	)
+	return root
+}
+
+// hideRareFlags keeps help short. The rest of kubectl's connection flags work all the same.
+func hideRareFlags(root *cobra.Command) {
+	root.PersistentFlags().VisitAll(func(flag *pflag.Flag) {
+		flag.Hidden = !slices.Contains([]string{"kubeconfig", "context", "namespace", "as", "state-namespace"}, flag.Name)
+	})
+}
+
+// version is the module's, which the Go toolchain takes from the tag or commit that it builds.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// say tells the user something that is not the result.
+func (a *app) say(format string, args ...any) {
+	a.progress.Clear()
+	fmt.Fprintln(a.ErrOut, report.Text(fmt.Sprintf(format, args...)))
+}
+
+// printer prints results.
+func (a *app) printer(format report.Format) report.Printer {
+	a.progress.Clear()
+	return report.Printer{Out: a.Out, Format: format}
+}

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/report"
+)
+
+// confirm asks on the terminal, which standard input is not when a release is piped in.
+func (a *app) confirm(ctx context.Context, question string) error {
+	a.progress.Clear()
+	terminal := a.In
+	if !report.IsTerminal(terminal) {
+		tty, err := os.Open("/dev/tty")
+		if err == nil {
+			defer tty.Close()
+		}
+		if err != nil || !report.IsTerminal(a.ErrOut) {
+			return errors.New("there is no terminal to ask on, and nothing was written; pass --yes to go ahead")
+		}
+		terminal = tty
+	}
+	fmt.Fprintf(a.ErrOut, "\n%s [y/N] ", report.Text(question))
+	if answer := strings.ToLower(readLine(ctx, terminal)); answer != "y" && answer != "yes" {
+		return errors.New("cancelled, and nothing was written")
+	}
+	return nil
+}
+
+// readLine gives up on Ctrl-C, which does not interrupt a read.
+func readLine(ctx context.Context, from io.Reader) string {
+	read := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(from).ReadString('\n')
+		read <- strings.TrimSpace(line)
+	}()
+	select {
+	case line := <-read:
+		return line
+	case <-ctx.Done():
+		return ""
+	}
+}

@@ -1,0 +1,113 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/upgrade"
+)
+
+// flow is the part that every command with a plan shares: make it, show it, ask, and apply it.
+type flow struct {
+	*app
+	request  upgrade.Request
+	format   report.Format
+	yes      bool
+	exitCode bool
+	dryRun   bool
+}
+
+// newFlow gives cmd the flags for deciding and, if it writes, those for applying.
+func (a *app) newFlow(cmd *cobra.Command, operation plan.Operation, writes bool) *flow {
+	f := &flow{app: a, request: upgrade.Request{Operation: operation}, dryRun: !writes}
+	flags := cmd.Flags()
+	outputFlag(cmd, &f.format)
+	overrideFlags(cmd, &f.request.Overrides)
+	if operation != plan.Uninstall {
+		decisionFlags(cmd, &f.request.Decisions)
+	}
+	flags.StringVar(&f.request.Expect, "expect", "", "block unless the plan has this `DIGEST`")
+	if !writes {
+		flags.BoolVar(&f.exitCode, "exit-code", false, "exit with status 3 if the plan has changes")
+		return f
+	}
+	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask; a blocked plan still stops")
+	flags.BoolVar(&f.request.NoWait, "no-wait", false, "do not wait for workloads")
+	flags.DurationVar(&f.request.Timeout, "timeout", upgrade.DefaultTimeout, "how long to wait in all")
+	if operation == plan.Upgrade {
+		flags.BoolVar(&f.request.RollbackOnFailure, "rollback-on-failure", false, "return to the last succeeded revision if this one fails")
+	} else {
+		flags.BoolVar(&f.dryRun, "dry-run", false, "only show the plan")
+	}
+	return f
+}
+
+// run plans the flow's request and, unless it is a dry run, applies it.
+func (f *flow) run(ctx context.Context, u *upgrade.Upgrader) error {
+	if err := consistent(f.request.Decisions); err != nil {
+		return err
+	}
+	if !f.dryRun && f.request.Timeout <= 0 {
+		return errors.New("--timeout must be positive; --no-wait skips waiting")
+	}
+	f.request.Namespace, f.request.DefaultNamespace, f.request.WillApply = *f.kube.Namespace, f.namespace(), !f.dryRun
+	p, err := u.Plan(ctx, f.request)
+	if err != nil {
+		return err
+	}
+	p.Context = f.contextName()
+	if err := f.show(p.Plan); err != nil || f.dryRun {
+		return err
+	}
+	if err := f.ask(ctx, p); err != nil {
+		return err
+	}
+	revision, err := u.Apply(ctx, p)
+	switch {
+	case err != nil:
+		return err
+	case p.Operation == plan.Uninstall:
+		f.say("%s is uninstalled.", p.Installation)
+	case p.Operation == plan.Orphan:
+		f.say("%s is forgotten; its objects stay.", p.Installation)
+	case p.Idle():
+		f.say("%s is up to date at revision %d; nothing was written.", p.Installation, revision.Number)
+	default:
+		f.say("%s is at revision %d.", strings.TrimSpace(p.Installation+" "+p.To), revision.Number)
+	}
+	return nil
+}
+
+// show prints a plan, and returns the error that gives the exit status for it.
+func (f *flow) show(p *plan.Plan) error {
+	if err := f.printer(f.format).Plan(p); err != nil {
+		return err
+	}
+	changes := func(c *plan.Change) bool { return c.Action != plan.Retain }
+	switch {
+	case p.Blocked:
+		return upgrade.ErrBlocked
+	case f.exitCode && slices.ContainsFunc(p.Changes, changes):
+		return errChanges
+	}
+	return nil
+}
+
+func (f *flow) ask(ctx context.Context, p *upgrade.Plan) error {
+	if f.yes || p.Idle() {
+		return nil
+	}
+	if report.IsTerminal(f.ErrOut) && (f.format != report.FormatText || !report.IsTerminal(f.Out)) {
+		if err := (report.Printer{Out: f.ErrOut}).Plan(p.Plan); err != nil { // Nobody should answer unseen.
+			return err
+		}
+	}
+	return f.confirm(ctx, fmt.Sprintf("Apply this plan to %s?", strings.TrimSpace(p.Context+" "+p.Server)))
+}

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"opgrade.dev/opgrade/internal/olm"
+	"opgrade.dev/opgrade/internal/report"
+)
+
+func (a *app) olmCommand() *cobra.Command {
+	return group(&cobra.Command{
+		Use:   "olm",
+		Short: "Install or upgrade the Operator Lifecycle Manager itself",
+		Example: `  opgrade olm plan v0.31.0
+  opgrade olm apply v0.31.0`,
+	},
+		a.olmFlowCommand(false, &cobra.Command{
+			Use:     "plan VERSION",
+			Short:   "Show what installing or upgrading OLM would do",
+			Example: `  opgrade olm plan v0.31.0`,
+		}),
+		a.olmFlowCommand(true, &cobra.Command{
+			Use:   "apply VERSION",
+			Short: "Install or upgrade OLM, keeping your edits",
+			Long: `Install or upgrade OLM as the installation "olm". The installed version is found and used
+as the base. It succeeds once both Deployments and the package server run the new version.`,
+			Example: `  opgrade olm apply v0.31.0
+
+  # Without access to GitHub or quay.io
+  opgrade olm apply v0.31.0 --from ./olm --registry quay.io=mirror.example.com`,
+		}),
+		a.olmManifestsCommand(),
+	)
+}
+
+func fromFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("from", olm.GitHub, "the `FOLDER|URL` that holds VERSION/crds.yaml and VERSION/olm.yaml")
+}
+
+func (a *app) olmFlowCommand(writes bool, cmd *cobra.Command) *cobra.Command {
+	f, from := a.newReleaseFlow(cmd, writes), fromFlag(cmd)
+	cmd.Args = arguments(1, 1)
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		ctx := cmd.Context()
+		if f.request.Release, err = olm.Load(ctx, *from, args[0]); err != nil {
+			return err
+		}
+		if err := f.loadBase(ctx); err != nil {
+			return err
+		}
+		u, err := a.connect()
+		if err != nil {
+			return err
+		}
+		if f.request, err = olm.Prepare(ctx, u, *from, f.request); err != nil {
+			return err
+		}
+		return f.run(ctx, u)
+	}
+	return cmd
+}
+
+func (a *app) olmManifestsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "manifests VERSION",
+		Short:   "Print a release of OLM, ready for Git or a Helm chart",
+		Example: `  opgrade olm manifests v0.31.0 > clusters/prod/olm.yaml`,
+		Args:    arguments(1, 1),
+	}
+	from := fromFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		r, err := olm.Load(cmd.Context(), *from, args[0])
+		if err != nil {
+			return err
+		}
+		return a.printer(report.FormatText).Manifests(olm.ForGit(r))
+	}
+	return cmd
+}

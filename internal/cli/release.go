@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/upgrade"
+)
+
+// sourcesHelp ends the help of the commands that read sources.
+const sourcesHelp = `
+
+A SOURCE is a YAML or JSON file, a folder, a kustomization, "-" for standard input, or an
+http(s) URL, which may end in #sha256=HEX.`
+
+// releaseFlow is a flow towards a release: plan and apply, and their forms for OLM.
+type releaseFlow struct {
+	*flow
+	base []string
+}
+
+func (a *app) newReleaseFlow(cmd *cobra.Command, writes bool) *releaseFlow {
+	f := &releaseFlow{flow: a.newFlow(cmd, plan.Upgrade, writes)}
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.base, "base", nil, "the `SOURCE` of the release that another tool installed (repeatable)")
+	flags.BoolVar(&f.request.CRDsOnly, "crds-only", false, "upgrade only the CRDs, and leave the rest to Helm")
+	flags.BoolVar(&f.request.Adopt, "adopt", false, "take over what Helm, OLM, Argo CD, Flux or another installation manages")
+	mirrorFlag(cmd, &f.request.Mirrors)
+	return f
+}
+
+func (f *releaseFlow) loadBase(ctx context.Context) error {
+	if len(f.base) == 0 {
+		return nil
+	}
+	base, err := source.Reader{Stdin: f.In}.Release(ctx, f.base...)
+	f.request.Base = &base
+	return err
+}
+
+// runSources runs the flow for the arguments NAME SOURCE...
+func (f *releaseFlow) runSources(cmd *cobra.Command, args []string) (err error) {
+	ctx, refs := cmd.Context(), args[1:]
+	f.request.Installation = args[0]
+	if err := upgrade.ValidateName(args[0]); err != nil {
+		return err
+	}
+	if slices.Contains(refs, "-") && slices.Contains(f.base, "-") {
+		return errors.New("standard input cannot be both the release and --base; save one of them to a file")
+	}
+	if f.request.Release, err = (source.Reader{Stdin: f.In}).Release(ctx, refs...); err != nil {
+		return err
+	}
+	if err := f.loadBase(ctx); err != nil {
+		return err
+	}
+	u, err := f.connect()
+	if err != nil {
+		return err
+	}
+	return f.run(ctx, u)
+}

@@ -1,0 +1,117 @@
+// Package demo runs real commands on the example operator, in a sandbox.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"opgrade.dev/opgrade/examples/widget/releases"
+	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/sandbox"
+)
+
+// Options say where and how the demo runs.
+type Options struct {
+	// Opgrade runs a command line and returns its exit status.
+	Opgrade     func(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int
+	Out, ErrOut io.Writer
+	// Keep leaves the sandbox up until the context ends.
+	Keep bool
+}
+
+// stage is what the acts play on. After the first failure its methods do nothing, so an act reads as a script.
+type stage struct {
+	Options
+	ctx     context.Context
+	sandbox *sandbox.Sandbox
+	// dir holds the example's files.
+	dir string
+	err error
+}
+
+// Run plays the demo. It fails if any command ends otherwise than the script says.
+func Run(ctx context.Context, options Options) (err error) {
+	s := &stage{Options: options, ctx: ctx}
+	if s.dir, err = os.MkdirTemp("", "opgrade-demo-"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(s.dir)
+	if s.sandbox, err = sandbox.Start(ctx, sandbox.Options{Progress: options.ErrOut}); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.sandbox.Stop()) }()
+	if s.sandbox.Kubectl == "" {
+		return errors.New("the demo needs kubectl; put it on the PATH or into KUBEBUILDER_ASSETS")
+	}
+	s.writeFiles()
+	s.play()
+	if s.err == nil && options.Keep {
+		fmt.Fprintf(s.Out, "\nThe sandbox stays up until Ctrl-C. In another terminal:\n\n  export KUBECONFIG=%s\n  cd %s\n",
+			report.Shell(s.sandbox.Kubeconfig), report.Shell(s.dir))
+		<-ctx.Done()
+	}
+	return s.err
+}
+
+func (s *stage) writeFiles() {
+	s.write("widgets.yaml", releases.Samples())
+	for _, version := range releases.Versions() {
+		manifest, err := releases.Manifest(version)
+		s.err = errors.Join(s.err, err)
+		s.write("widget-"+version+".yaml", manifest)
+	}
+}
+
+func (s *stage) write(name string, content []byte) {
+	if s.err == nil {
+		s.err = os.WriteFile(filepath.Join(s.dir, name), content, 0o600)
+	}
+}
+
+// narrate prints a comment.
+func (s *stage) narrate(text string) {
+	if s.err == nil {
+		fmt.Fprintf(s.Out, "\n# %s\n", strings.ReplaceAll(text, "\n", "\n# "))
+	}
+}
+
+// prompt prints a command as it is typed in the example's folder, and returns its arguments for running it from anywhere.
+func (s *stage) prompt(program string, args []string) []string {
+	typed, actual := []string{program}, []string{"--kubeconfig", s.sandbox.Kubeconfig}
+	for _, arg := range args {
+		typed = append(typed, report.Shell(arg))
+		if _, err := os.Stat(filepath.Join(s.dir, arg)); err == nil && filepath.Ext(arg) != "" {
+			arg = filepath.Join(s.dir, arg)
+		}
+		actual = append(actual, arg)
+	}
+	fmt.Fprintf(s.Out, "\n$ %s\n", strings.Join(typed, " "))
+	return actual
+}
+
+func (s *stage) kubectl(args ...string) {
+	if s.err != nil {
+		return
+	}
+	cmd := exec.CommandContext(s.ctx, s.sandbox.Kubectl, append(s.prompt("kubectl", args), "--cache-dir", filepath.Join(s.dir, ".cache"))...)
+	cmd.Stdout, cmd.Stderr = s.Out, s.ErrOut
+	if err := cmd.Run(); err != nil {
+		s.err = fmt.Errorf("kubectl %s: %w", args[0], err)
+	}
+}
+
+// opgrade runs a command that must end with the given status.
+func (s *stage) opgrade(status int, args ...string) {
+	if s.err != nil {
+		return
+	}
+	if got := s.Opgrade(s.ctx, s.prompt("opgrade", args), strings.NewReader(""), s.Out, s.ErrOut); got != status {
+		s.err = fmt.Errorf("opgrade %s ended with status %d, not %d", args[0], got, status)
+	}
+}

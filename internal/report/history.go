@@ -1,0 +1,93 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"time"
+
+	"opgrade.dev/opgrade/internal/history"
+)
+
+// History prints an installation's revisions.
+func (p Printer) History(log history.Log) error {
+	var rows [][]string
+	for _, r := range log {
+		operation := string(r.Operation)
+		if r.Restores > 0 {
+			operation += " to " + strconv.Itoa(r.Restores)
+		}
+		rows = append(rows, []string{
+			strconv.Itoa(r.Number), r.Time.Format(time.RFC3339), string(r.Status), operation, version(r.Version), cmp.Or(r.Error, r.Source),
+		})
+	}
+	return p.Table(log, []string{"Revision", "Time", "Status", "Operation", "Version", "Source or error"}, rows)
+}
+
+func version(v string) string { return cmp.Or(v, "unknown") }
+
+func healthWord(healthy bool) string {
+	if healthy {
+		return "healthy"
+	}
+	return "unhealthy"
+}
+
+// Standing prints one installation's version, health and edits.
+func (p Printer) Standing(s history.Standing) error {
+	if p.Format == FormatJSON {
+		return p.JSON(s)
+	}
+	heading := fmt.Sprintf("%s %s: revision %d, %s, %s", s.Installation, version(s.Version), s.Number, s.Status, healthWord(s.Healthy))
+	var rows [][]string
+	for _, w := range s.Workloads {
+		rows = append(rows, []string{w.Object.String(), cmp.Or(w.Reason, "ready")})
+	}
+	var out page
+	escape, edits := Text, out.textEdits
+	if p.Format == FormatMarkdown {
+		escape, edits = Markdown, out.markdownEdits
+		out.line("## %s", escape(heading))
+	} else {
+		out.line("%s", bold(escape(heading)))
+	}
+	for _, remark := range remarks(s) {
+		out.line("\n%s", escape(remark))
+	}
+	if len(rows) > 0 {
+		out.line("")
+		out.table(p.Format, []string{"Object", "Health"}, rows)
+	}
+	edits(s.Edits)
+	return p.print(&out)
+}
+
+func remarks(s history.Standing) []string {
+	var all []string
+	if s.Error != "" {
+		all = append(all, "It failed: "+s.Error)
+	}
+	if s.Status != history.Succeeded {
+		all = append(all, "Unless that run is still going, run its command again to finish it.")
+	}
+	if s.Base != nil {
+		all = append(all, fmt.Sprintf("`opgrade rollback %s` returns to revision %d, version %s.", s.Installation, s.Base.Number, version(s.Base.Version)))
+	}
+	return append(all, s.Warnings...)
+}
+
+// Overview is what status says when no installation is named.
+type Overview struct {
+	Installations []history.Standing `json:"installations"`
+}
+
+// Overview prints a line for each installation.
+func (p Printer) Overview(o Overview) error {
+	var rows [][]string
+	for _, s := range o.Installations {
+		rows = append(rows, []string{
+			s.Installation, version(s.Version), strconv.Itoa(s.Number), string(s.Status), healthWord(s.Healthy), strconv.Itoa(len(s.Edits)),
+		})
+	}
+	return p.Table(o, []string{"Name", "Version", "Revision", "Status", "Health", "Edits"}, rows)
+}

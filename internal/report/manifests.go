@@ -1,0 +1,23 @@
+package report
+
+import (
+	"fmt"
+
+	"sigs.k8s.io/yaml"
+
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Manifests prints objects as a YAML stream, whatever the format.
+func (p Printer) Manifests(objects []*release.Object) error {
+	for _, o := range objects {
+		document, err := yaml.Marshal(o.Object)
+		if err != nil {
+			return fmt.Errorf("%s: %w", release.IDOf(o), err)
+		}
+		if _, err := fmt.Fprintf(p.Out, "---\n%s", document); err != nil {
+			return err
+		}
+	}
+	return nil
+}

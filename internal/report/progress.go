@@ -1,0 +1,83 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"opgrade.dev/opgrade/internal/plan"
+)
+
+// logEvery is how often a detail is printed where it cannot replace the last one.
+const logEvery = 10 * time.Second
+
+// Progress prints a line per step. On a terminal, one more line below them shows the latest detail.
+type Progress struct {
+	out io.Writer
+
+	mu     sync.Mutex
+	step   string
+	live   bool
+	logged time.Time
+}
+
+// NewProgress returns a Progress that prints to out.
+func NewProgress(out io.Writer) *Progress { return &Progress{out: out, logged: time.Now()} }
+
+// IsTerminal reports whether a stream is a terminal.
+func IsTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// Show is a plan.Progress.
+func (p *Progress) Show(e plan.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.clear()
+	if e.Step != "" && e.Step != p.step {
+		p.step, p.logged = e.Step, time.Now()
+		fmt.Fprintf(p.out, "• %s\n", Text(e.Step))
+	}
+	detail := []rune("  " + Text(e.Detail))
+	switch width := p.width(); {
+	case e.Detail == "":
+	case width > 0:
+		fmt.Fprint(p.out, string(detail[:min(len(detail), width-1)]))
+		p.live = true
+	case time.Since(p.logged) > logEvery:
+		fmt.Fprintln(p.out, string(detail))
+		p.logged = time.Now()
+	}
+}
+
+// Clear removes the detail, before something else is printed.
+func (p *Progress) Clear() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.clear()
+}
+
+func (p *Progress) clear() {
+	if p.live {
+		fmt.Fprint(p.out, "\r\x1b[K")
+		p.live = false
+	}
+}
+
+// width is 0 unless the output is a terminal that can erase a line.
+func (p *Progress) width() int {
+	file, ok := p.out.(*os.File)
+	if !ok || os.Getenv("TERM") == "dumb" {
+		return 0
+	}
+	width, _, err := term.GetSize(int(file.Fd()))
+	if err != nil {
+		return 0
+	}
+	return width
+}

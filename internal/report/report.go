@@ -1,0 +1,94 @@
+// Package report prints plans, lists and progress as text, JSON or Markdown.
+//
+// Names, values and messages come from releases and clusters, so each passes through Text or Markdown
+// on its way out.
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/colorprofile"
+)
+
+// Format is an output format. A pointer to it is a command-line flag's value.
+type Format string
+
+// The formats.
+const (
+	FormatText     Format = "text"
+	FormatJSON     Format = "json"
+	FormatMarkdown Format = "markdown"
+)
+
+// Formats lists the formats.
+func Formats() []string {
+	return []string{string(FormatText), string(FormatJSON), string(FormatMarkdown)}
+}
+
+// Set parses a format's name.
+func (f *Format) Set(name string) error {
+	if name = strings.ToLower(name); !slices.Contains(Formats(), name) {
+		return fmt.Errorf("use one of %s", strings.Join(Formats(), ", "))
+	}
+	*f = Format(name)
+	return nil
+}
+
+func (f *Format) String() string { return string(*f) }
+
+// Type names the flag's value in help.
+func (*Format) Type() string { return "format" }
+
+// Printer prints results in one format. Text has colour on a terminal, unless NO_COLOR is set.
+type Printer struct {
+	Out    io.Writer
+	Format Format
+}
+
+// JSON prints a value, whatever the format.
+func (p Printer) JSON(value any) error {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(p.Out, escapeInJSON(out.String()))
+	return err
+}
+
+// page is output being put together, so that it is written at once.
+type page struct{ strings.Builder }
+
+func (p *page) line(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
+
+func (p Printer) print(content *page) error {
+	out := colorprofile.NewWriter(p.Out, os.Environ())
+	if os.Getenv("NO_COLOR") != "" {
+		out.Profile = colorprofile.NoTTY // The library would still use bold.
+	}
+	_, err := io.WriteString(out, content.String())
+	return err
+}
+
+func bold(text string) string   { return lipgloss.NewStyle().Bold(true).Render(text) }
+func faint(text string) string  { return lipgloss.NewStyle().Faint(true).Render(text) }
+func red(text string) string    { return lipgloss.NewStyle().Foreground(lipgloss.Red).Render(text) }
+func green(text string) string  { return lipgloss.NewStyle().Foreground(lipgloss.Green).Render(text) }
+func yellow(text string) string { return lipgloss.NewStyle().Foreground(lipgloss.Yellow).Render(text) }
+func blue(text string) string   { return lipgloss.NewStyle().Foreground(lipgloss.Cyan).Render(text) }
+
+// Count gives "1 edit" or "2 edits".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

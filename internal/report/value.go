@@ -1,0 +1,107 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/plan"
+)
+
+const (
+	// valueWidth is where a value is cut. JSON output has it whole.
+	valueWidth = 140
+	// inlineWidth is the most that an old and a new value may take to share a line.
+	inlineWidth = 60
+	// maxLines bounds the lines shown of one value, and maxFields the fields shown of one object.
+	maxLines, maxFields = 12, 40
+)
+
+// value spells a value on one line, much as YAML's flow style does.
+func value(v any) string {
+	if v == nil {
+		return "(none)"
+	}
+	text := []rune(Text(flow(v)))
+	if len(text) > valueWidth {
+		return string(text[:valueWidth]) + "…"
+	}
+	return string(text)
+}
+
+func flow(v any) string {
+	var parts []string
+	switch v := v.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			parts = append(parts, key+": "+flow(v[key]))
+		}
+		return "{" + strings.Join(parts, ", ") + "}"
+	case []any:
+		for _, item := range v {
+			parts = append(parts, flow(item))
+		}
+		return "[" + strings.Join(parts, ", ") + "]"
+	case string:
+		if v == "" {
+			return `""`
+		}
+		return v
+	case nil, interface{ MarshalJSON() ([]byte, error) }:
+		return "null"
+	}
+	return fmt.Sprint(v)
+}
+
+// diffLine is one line under a change. Its sign is +, -, ~ or a space.
+type diffLine struct{ sign, text string }
+
+func changeLines(c *plan.Change) []diffLine {
+	var lines []diffLine
+	for _, field := range c.Fields[:min(len(c.Fields), maxFields)] {
+		lines = append(lines, fieldLines(field)...)
+	}
+	if more := len(c.Fields) - maxFields; more > 0 {
+		lines = append(lines, diffLine{" ", "and " + Count(more, "more field") + "; -o json has them all"})
+	}
+	for _, change := range c.Schema {
+		lines = append(lines, diffLine{"~", Text(change)})
+	}
+	return lines
+}
+
+func fieldLines(f plan.Field) []diffLine {
+	path := Text(f.Path)
+	from, to := value(f.From), value(f.To)
+	before, _ := f.From.(string)
+	after, _ := f.To.(string)
+	switch {
+	case f.From == nil:
+		return []diffLine{{"+", path + ": " + to}}
+	case f.To == nil:
+		return []diffLine{{"-", path + ": " + from}}
+	case strings.Contains(before, "\n") && strings.Contains(after, "\n"):
+		return slices.Concat([]diffLine{{"~", path + ":"}}, linesOnlyIn(before, after, "-"), linesOnlyIn(after, before, "+"))
+	case len(from)+len(to) > inlineWidth:
+		return []diffLine{{"~", path + ":"}, {"-", "  " + from}, {"+", "  " + to}}
+	}
+	return []diffLine{{"~", path + ": " + from + " → " + to}}
+}
+
+func linesOnlyIn(text, other, sign string) []diffLine {
+	known := map[string]bool{}
+	for line := range strings.SplitSeq(other, "\n") {
+		known[line] = true
+	}
+	var lines []diffLine
+	for line := range strings.SplitSeq(text, "\n") {
+		if !known[line] {
+			lines = append(lines, diffLine{sign, "  " + value(line)})
+		}
+	}
+	if more := len(lines) - maxLines; more > 0 {
+		lines = append(lines[:maxLines], diffLine{sign, "  and " + Count(more, "more line")})
+	}
+	return lines
+}

@@ -1,0 +1,150 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/merge"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// What text and Markdown both say of a plan. Nothing here is escaped yet.
+
+// namedObjects is how many of a finding's objects are named.
+const namedObjects = 5
+
+func title(p *plan.Plan) string {
+	verb := map[plan.Operation]string{
+		plan.Install: "Install", plan.Upgrade: "Upgrade", plan.Rollback: "Roll back", plan.Uninstall: "Uninstall", plan.Orphan: "Forget",
+	}[p.Operation]
+	words := []string{cmp.Or(verb, "Check"), p.Installation}
+	switch {
+	case p.Operation == plan.Uninstall || p.Operation == plan.Orphan:
+		words = append(words, p.From)
+	case p.From == p.To || p.Operation != plan.Upgrade && p.From == "":
+		words = append(words, p.To)
+	default:
+		words = append(words, cmp.Or(p.From, "unknown"), "→", cmp.Or(p.To, "unknown"))
+	}
+	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
+}
+
+func where(p *plan.Plan) string {
+	if p.Context == "" {
+		return p.Server
+	}
+	return fmt.Sprintf("context %s, %s", p.Context, p.Server)
+}
+
+func summary(p *plan.Plan) string {
+	tally := map[string]int{"adopt": len(p.Adopted)}
+	for _, c := range p.Changes {
+		tally[string(c.Action)]++
+	}
+	for _, e := range p.Edits {
+		tally[string(e.Outcome)]++
+	}
+	for _, f := range p.Findings {
+		tally[string(f.Severity)]++
+	}
+	var changes, rest []string
+	for _, action := range []string{"create", "update", "recreate", "delete", "retain", "adopt"} {
+		if n := tally[action]; n > 0 {
+			changes = append(changes, fmt.Sprintf("%d to %s", n, action))
+		}
+	}
+	for _, part := range [][3]string{{"kept", "edit", " kept"}, {"taken", "edit", " given up"}, {"block", "block"}, {"warn", "warning"}} {
+		if n := tally[part[0]]; n > 0 {
+			rest = append(rest, Count(n, part[1])+part[2])
+		}
+	}
+	if len(changes) == 0 && p.Operation == plan.Check {
+		return cmp.Or(strings.Join(rest, ", "), "Nothing blocks")
+	}
+	return strings.TrimSuffix(cmp.Or(strings.Join(changes, ", "), "No changes")+"; "+strings.Join(rest, ", "), "; ")
+}
+
+func editValues(e plan.Edit) string {
+	live := value(e.Live)
+	if e.Live == nil {
+		live = "removed"
+	}
+	if len(e.Managers) > 0 {
+		live += " by " + strings.Join(e.Managers, ", ")
+	}
+	switch {
+	case e.Doubtful || e.Outcome == merge.Kept && e.New != nil:
+		return live + "; the release has " + value(e.New)
+	case e.Outcome == merge.Kept:
+		return live
+	}
+	return fmt.Sprintf("%s; the release had %s and has %s", live, value(e.Base), value(e.New))
+}
+
+func names(objects []release.ID, count int) string {
+	var named []string
+	for _, id := range objects[:min(len(objects), namedObjects)] {
+		named = append(named, id.String())
+	}
+	list := strings.Join(named, ", ")
+	if more := count - len(named); more > 0 && len(named) > 0 {
+		list += fmt.Sprintf(" and %d more", more)
+	}
+	return list
+}
+
+// subject names a finding's objects and, unless its message does, the field.
+func subject(f check.Finding) string {
+	objects := names(f.Objects, f.Count)
+	if f.Path == "" || strings.Contains(f.Message, f.Path) {
+		return objects
+	}
+	return strings.TrimPrefix(objects+": "+f.Path, ": ")
+}
+
+func notes(p *plan.Plan) []string {
+	if len(p.Hooks) == 0 {
+		return p.Notes
+	}
+	var hooks []string
+	for _, id := range p.Hooks {
+		hooks = append(hooks, id.String())
+	}
+	return append([]string{"Skipped Helm and Argo CD hooks: " + strings.Join(hooks, ", ")}, p.Notes...)
+}
+
+// unblocking returns the flags that lift each block, and whether some block has none.
+func unblocking(p *plan.Plan) (flags []string, stuck bool) {
+	adopt := false
+	for _, f := range p.Findings {
+		switch {
+		case f.Severity != check.Block:
+		case f.Check == check.Conflict:
+			id := Shell(strings.TrimPrefix(f.ID, string(check.Conflict)+":"))
+			flags = append(flags, "--keep "+id, "  or --take "+id)
+		case f.Check == check.ForeignOwner:
+			adopt = true
+		case f.Final:
+			stuck = true
+		default:
+			flags = append(flags, "--accept "+Shell(f.ID))
+		}
+	}
+	if adopt {
+		flags = append(flags, "--adopt")
+	}
+	return flags, stuck
+}
+
+func verdict(flags []string, stuck bool) string {
+	switch {
+	case stuck && len(flags) == 0:
+		return "Blocked. No flag lifts this: mend what the findings say."
+	case stuck:
+		return "Blocked. Some blocks must be mended; these flags lift the others:"
+	}
+	return "Blocked. Mend what the findings say, or decide with these flags:"
+}
