@@ -40,9 +40,10 @@ func fromFlag(cmd *cobra.Command) *string {
 func (a *app) olmFlowCommand(writes bool, cmd *cobra.Command) *cobra.Command {
 	f, from := a.newReleaseFlow(cmd, writes), fromFlag(cmd)
 	cmd.Args = arguments(1, 1)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		if f.request.Release, err = olm.Load(ctx, *from, args[0]); err != nil {
+		target, err := olm.Load(ctx, *from, args[0])
+		if err != nil {
 			return err
 		}
 		if err := f.loadBase(ctx); err != nil {
@@ -52,7 +53,7 @@ func (a *app) olmFlowCommand(writes bool, cmd *cobra.Command) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if f.request, err = olm.Prepare(ctx, u, *from, f.request); err != nil {
+		if f.request, err = olm.Prepare(ctx, u, *from, target, f.request); err != nil {
 			return err
 		}
 		return f.run(ctx, u)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/upgrade"
@@ -34,12 +35,23 @@ func (a *app) newReleaseFlow(cmd *cobra.Command, writes bool) *releaseFlow {
 	return f
 }
 
-func (f *releaseFlow) loadBase(ctx context.Context) error {
-	if len(f.base) == 0 {
-		return nil
+// readSources reads manifests at once, so that bad input is found before the cluster is asked.
+// A bundle is rendered later, when its namespace and certificates are known.
+func (a *app) readSources(ctx context.Context, refs []string) (upgrade.Source, error) {
+	reader := source.Reader{Stdin: a.In}
+	if slices.ContainsFunc(refs, bundle.Is) {
+		return func(ctx context.Context, options bundle.Options) (bundle.Rendered, error) {
+			return bundle.Load(ctx, reader, options, refs...)
+		}, nil
 	}
-	base, err := source.Reader{Stdin: f.In}.Release(ctx, f.base...)
-	f.request.Base = &base
+	manifests, err := reader.Release(ctx, refs...)
+	return upgrade.Manifests(manifests), err
+}
+
+func (f *releaseFlow) loadBase(ctx context.Context) (err error) {
+	if len(f.base) > 0 {
+		f.request.Base, err = f.readSources(ctx, f.base)
+	}
 	return err
 }
 
@@ -53,7 +65,7 @@ func (f *releaseFlow) runSources(cmd *cobra.Command, args []string) (err error) 
 	if slices.Contains(refs, "-") && slices.Contains(f.base, "-") {
 		return errors.New("standard input cannot be both the release and --base; save one of them to a file")
 	}
-	if f.request.Release, err = (source.Reader{Stdin: f.In}).Release(ctx, refs...); err != nil {
+	if f.request.Release, err = f.readSources(ctx, refs); err != nil {
 		return err
 	}
 	if err := f.loadBase(ctx); err != nil {

@@ -28,6 +28,8 @@ type Revision struct {
 	Version      string         `json:"version,omitempty"`
 	Source       string         `json:"source,omitempty"`
 	Time         time.Time      `json:"time"`
+	// Package is set if the release was a bundle.
+	Package string `json:"package,omitempty"`
 	// Digest is the release's.
 	Digest string `json:"digest"`
 	// Restores is the revision that a rollback returns to.
@@ -46,6 +48,8 @@ type Content struct {
 	// Namespace is where objects that named none went.
 	Namespace string          `json:"namespace,omitempty"`
 	Mirrors   release.Mirrors `json:"mirrors,omitempty"`
+	// WatchNamespaces are the targets that a bundle was given.
+	WatchNamespaces []string `json:"watchNamespaces,omitempty"`
 	// Edits are the edits that the plan knew of, and Doubts the places where Objects are a guess.
 	Edits  []plan.Mark `json:"edits,omitempty"`
 	Doubts []plan.Mark `json:"doubts,omitempty"`

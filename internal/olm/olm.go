@@ -52,8 +52,8 @@ func Load(ctx context.Context, from, version string) (release.Release, error) {
 
 // Prepare makes a request OLM's: it refuses OpenShift, loads the installed version as the base if there is
 // no other, and has the apply wait for the package server.
-func Prepare(ctx context.Context, u *upgrade.Upgrader, from string, request upgrade.Request) (upgrade.Request, error) {
-	request.Installation, request.Operation, request.Await = Installation, plan.Upgrade, await
+func Prepare(ctx context.Context, u *upgrade.Upgrader, from string, target release.Release, request upgrade.Request) (upgrade.Request, error) {
+	request.Installation, request.Operation, request.Release, request.Await = Installation, plan.Upgrade, upgrade.Manifests(target), await
 	apis, err := u.Cluster.APIs(ctx)
 	if err != nil {
 		return request, err
@@ -68,14 +68,14 @@ func Prepare(ctx context.Context, u *upgrade.Upgrader, from string, request upgr
 	if err != nil || installed == "" {
 		return request, err
 	}
-	base := request.Release
+	base := target
 	if strings.TrimPrefix(installed, "v") != strings.TrimPrefix(base.Version, "v") {
 		base, err = Load(ctx, from, installed)
 	}
 	if err != nil {
 		return request, fmt.Errorf("OLM %s is installed, and its release is needed to tell your edits from its values: %w; add it to --from, or pass its files as --base", installed, err)
 	}
-	request.Base = &base
+	request.Base = upgrade.Manifests(base)
 	return request, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"opgrade.dev/opgrade/internal/check"
@@ -21,6 +22,8 @@ type Evidence struct {
 	// Await are further objects to wait for, before anything is pruned.
 	Await     []Target
 	Overrides check.Overrides
+	// WithoutKeys, if set, strips an object of keys that are generated anew for each plan, and so are no part of its digest.
+	WithoutKeys func(*release.Object) *release.Object
 }
 
 // Finish makes the plan.
@@ -48,7 +51,7 @@ func (d *Draft) Finish(e Evidence) *Plan {
 			p.Notes = append(p.Notes, fmt.Sprintf("The server warns about %s: %s", c.Object, warning))
 		}
 	}
-	p.Digest = p.digest()
+	p.Digest = p.digest(e.WithoutKeys)
 	return p
 }
 
@@ -102,14 +105,20 @@ func (d *Draft) unusedDecisions() []string {
 }
 
 // digest leaves out what depends on the user's rights, so that a plan reviewed with read-only ones can be expected.
-func (p *Plan) digest() string {
+func (p *Plan) digest(withoutKeys func(*release.Object) *release.Object) string {
 	hash := sha256.New()
 	add := func(values ...any) { _ = json.NewEncoder(hash).Encode(values) } // They all came from JSON.
 	add(p.Installation, p.Operation, p.From, p.To, p.Adopted)
 	for _, c := range p.Changes {
-		add(c.Object, c.Action == Delete, c.Result.Diffs)
-		if c.Action == Create {
-			add(c.Result.Desired.Object)
+		add(c.Object, c.Action == Delete)
+		sent := c.Result.Desired
+		if sent != nil && withoutKeys != nil {
+			sent = withoutKeys(sent)
+		}
+		if c.Action == Create || sent != nil && !reflect.DeepEqual(sent.Object, c.Result.Desired.Object) {
+			add(sent.Object)
+		} else {
+			add(c.Result.Diffs)
 		}
 	}
 	for _, e := range p.Edits {

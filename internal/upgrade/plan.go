@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
@@ -94,13 +95,14 @@ func (p *planning) makeDraft(ctx context.Context) (err error) {
 // gather runs the dry runs and the checks side by side.
 func (p *planning) gather(ctx context.Context) (plan.Evidence, error) {
 	p.Progress.Say("", "Checking")
-	e := plan.Evidence{Overrides: p.request.Overrides, Notes: slices.Concat(p.request.Notes, p.target.notes)}
+	e := plan.Evidence{Overrides: p.request.Overrides, Notes: slices.Concat(p.request.Notes, p.target.notes), WithoutKeys: bundle.WithoutKeys}
 	if p.request.Await != nil {
 		e.Await = p.request.Await(p.draft.After)
 	}
 	var (
 		harm    check.Result
 		missing []check.Finding
+		unmet   []check.Finding
 		request = p.harmRequest()
 	)
 	group, ctx := errgroup.WithContext(ctx)
@@ -116,8 +118,12 @@ func (p *planning) gather(ctx context.Context) (plan.Evidence, error) {
 		missing, err = p.missingRights(ctx)
 		return err
 	})
+	group.Go(func() (err error) {
+		unmet, err = p.Unmet(ctx, p.target.needs, p.apis.After(p.draft.After))
+		return err
+	})
 	err := group.Wait()
-	e.Findings = slices.Concat(harm.Findings, missing)
+	e.Findings = slices.Concat(harm.Findings, missing, unmet)
 	return e, err
 }
 

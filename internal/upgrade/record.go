@@ -16,6 +16,7 @@ func (p *planning) records(finished *plan.Plan) []record {
 		Revision: history.Revision{
 			Installation: p.request.Installation, Number: last.Number + 1, Status: history.Pending, Operation: finished.Operation,
 			Version: shipped.Version, Source: shipped.Source, Digest: shipped.Digest(), Restores: p.target.restores,
+			Package: p.target.pkg,
 		},
 		content: p.content(shipped, finished),
 	}
@@ -34,7 +35,7 @@ func (p *planning) records(finished *plan.Plan) []record {
 
 func (p *planning) content(shipped release.Release, finished *plan.Plan) history.Content {
 	content := history.Content{
-		Objects: shipped.Objects, Namespace: p.target.namespace, Mirrors: p.target.mirrors,
+		Objects: shipped.Objects, Namespace: p.target.namespace, Mirrors: p.target.mirrors, WatchNamespaces: p.target.watched,
 		Doubts: p.target.doubts, Retained: p.draft.Retained,
 	}
 	for _, edit := range finished.Edits {
@@ -64,7 +65,7 @@ func (p *planning) adoption(finished *plan.Plan) record {
 	return record{
 		Revision: history.Revision{
 			Installation: p.request.Installation, Number: 1, Status: history.Succeeded, Operation: plan.Adopt,
-			Version: found.Version, Source: found.Source, Digest: found.Digest(),
+			Version: found.Version, Source: found.Source, Digest: found.Digest(), Package: p.target.pkg,
 		},
 		content: history.Content{Objects: found.Objects, Namespace: p.target.namespace, Doubts: p.draft.Doubts},
 	}

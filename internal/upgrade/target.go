@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
 )
@@ -19,6 +20,10 @@ type target struct {
 	base      *release.Release
 	namespace string
 	mirrors   release.Mirrors
+	// watched, pkg and needs belong to a bundle.
+	watched []string
+	pkg     string
+	needs   bundle.Requirements
 	// restores and doubts are those of the revision that a rollback returns to.
 	restores int
 	doubts   []plan.Mark
@@ -33,7 +38,8 @@ func (p *planning) findTarget(ctx context.Context) (target, error) {
 	}
 	switch {
 	case request.Operation == plan.Upgrade:
-		return t, p.placeRelease(&t)
+		err := p.placeRelease(ctx, &t)
+		return t, err
 	case len(p.state.log) == 0:
 		return t, p.notInstalled(request.Installation)
 	case request.Operation == plan.Rollback:
@@ -44,36 +50,47 @@ func (p *planning) findTarget(ctx context.Context) (target, error) {
 		content, err := p.History.Content(ctx, revision)
 		t.Release = release.Release{Version: revision.Version, Source: revision.Source, Objects: content.Objects}
 		t.restores, t.doubts, t.namespace = revision.Number, content.Doubts, content.Namespace
+		t.watched, t.pkg = content.WatchNamespaces, revision.Package
 		t.notes = []string{fmt.Sprintf("This returns to revision %d.", revision.Number)}
 		return t, err
 	}
 	return t, nil
 }
 
-func (p *planning) placeRelease(t *target) (err error) {
+func (p *planning) placeRelease(ctx context.Context, t *target) error {
 	request := p.request
-	if t.Release, err = request.Release.InNamespace(t.namespace, p.apis.Scope); err != nil {
+	rendered, err := p.render(ctx, t)
+	if err != nil {
 		return err
 	}
-	if request.CRDsOnly {
-		t.Release = t.Only(isCRD)
+	if t.Release, err = p.place(rendered, t.namespace); err != nil {
+		return err
 	}
 	if len(t.Objects) == 0 {
-		return fmt.Errorf("%s has nothing to apply; to remove an installation, use `opgrade uninstall`", request.Release.Source)
+		return fmt.Errorf("%s has nothing to apply; to remove an installation, use `opgrade uninstall`", t.Source)
 	}
 	switch {
 	case request.Base == nil:
 	case p.state.base != nil:
 		t.notes = append(t.notes, fmt.Sprintf("The base is revision %d, so --base is not needed.", p.state.base.Number))
 	default:
-		base, err := request.Base.InNamespace(t.namespace, p.apis.Scope)
-		if request.CRDsOnly {
-			base = base.Only(isCRD)
+		base, err := request.Base(ctx, bundle.Options{Namespace: t.namespace, WatchNamespaces: t.watched})
+		if err != nil {
+			return err
 		}
-		t.base = &base
+		placed, err := p.place(base.Release, t.namespace)
+		t.base = &placed
 		return err
 	}
 	return nil
+}
+
+func (p *planning) place(r release.Release, namespace string) (release.Release, error) {
+	r, err := r.InNamespace(namespace, p.apis.Scope)
+	if p.request.CRDsOnly {
+		r = r.Only(isCRD)
+	}
+	return r, err
 }
 
 func isCRD(o *release.Object) bool { return release.TypeOf(o) == release.CRD }

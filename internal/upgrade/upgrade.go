@@ -10,6 +10,7 @@ import (
 	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/migration"
 )
 
 // DefaultTimeout is how long an apply waits unless told otherwise.
@@ -34,9 +35,16 @@ type Request struct {
 	Operation plan.Operation
 
 	// Release is what to upgrade to.
-	Release release.Release
-	// Base is the release that another tool installed, if known. It is ignored once there are revisions.
-	Base *release.Release
+	Release Source
+	// Base is the release that another tool installed, or nil. It is ignored once there are revisions.
+	Base Source
+	// WatchNamespaces are a bundle's targets. If there are none, the installation's last ones are used.
+	WatchNamespaces []string
+	// Rules migrate the instances to the version To. If they are nil, the release's own are used.
+	Rules migration.Set
+	To    string
+	// BackupFolder is where instances are saved before they are harmed or migrated.
+	BackupFolder string
 	// Revision is what to roll back to. Zero is the release before this one.
 	Revision int
 
