@@ -1,0 +1,179 @@
+// Package controller carries out OperatorPolicies: it has a driver observe the cluster, decides
+// with package approval, acts, and reports in the policy's status.
+package controller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	runtimecontroller "sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/controller/olmdriver"
+	"opgrade.dev/opgrade/internal/controller/policy"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+const (
+	// workers is large because one that waits for a slow action costs nothing. What is costly,
+	// observing, is bounded for each driver by observers.
+	workers   = 256
+	observers = 8
+	// off is the address that switches a server off.
+	off = "0"
+)
+
+// Options configure the controller. Only Namespace is required.
+type Options struct {
+	// Namespace holds the policies that count, and the leader's Lease.
+	Namespace string
+	// OCM also serves Open Cluster Management's API group.
+	OCM bool
+	// DefaultNamespace is for an operator whose policy and package name none.
+	DefaultNamespace string
+	// LeaderElection lets only one of several controllers act.
+	LeaderElection bool
+	// MetricsAddress and ProbeAddress are where to serve /metrics, and /healthz and /readyz. Empty or "0" is nowhere.
+	MetricsAddress, ProbeAddress string
+	// Recheck is how often a waiting upgrade is checked again, and how long OLM gets to mend an
+	// unreferenced CSV by itself. Zero means 30 seconds.
+	Recheck time.Duration
+	Log     logr.Logger
+}
+
+func (o Options) groups() []policy.Group {
+	if o.OCM {
+		return []policy.Group{policy.Native, policy.OCM}
+	}
+	return []policy.Group{policy.Native}
+}
+
+// Run runs the controller until ctx ends.
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	options.Recheck = cmp.Or(options.Recheck, 30*time.Second)
+	config = rest.CopyConfig(config)
+	config.UserAgent, config.QPS = release.Manager, -1
+	live, err := cluster.New(config)
+	if err != nil {
+		return err
+	}
+	if err := requireDefinitions(ctx, live, options); err != nil {
+		return err
+	}
+	mgr, err := newManager(config, options)
+	if err != nil {
+		return fmt.Errorf("starting the controller: %w", err)
+	}
+	r := newReconciler(mgr, live, options)
+	if err := r.setUp(ctx, mgr); err != nil {
+		return fmt.Errorf("starting the controller: %w", err)
+	}
+	if cmp.Or(options.MetricsAddress, off) != off {
+		gauges := newCollector(r.policies, mgr.Elected())
+		if err := metrics.Registry.Register(gauges); err != nil {
+			return fmt.Errorf("registering metrics: %w", err)
+		}
+		defer metrics.Registry.Unregister(gauges)
+	}
+	return mgr.Start(ctx)
+}
+
+func requireDefinitions(ctx context.Context, live *cluster.Client, options Options) error {
+	apis, err := live.APIs(ctx)
+	if err != nil {
+		return err
+	}
+	for _, group := range options.groups() {
+		if !apis.Serves(group.Kind()) {
+			flag := map[policy.Group]string{policy.OCM: " --ocm"}[group]
+			return fmt.Errorf("the cluster has no CRD for %s; install it with `opgrade manifests%s | opgrade apply opgrade -`", group.Kind().GroupKind(), flag)
+		}
+	}
+	return nil
+}
+
+func newManager(config *rest.Config, options Options) (manager.Manager, error) {
+	scheme, err := olmdriver.Scheme()
+	if err != nil {
+		return nil, err
+	}
+	policies := map[client.Object]cache.ByObject{}
+	for _, group := range options.groups() {
+		policies[emptyPolicy(group)] = cache.ByObject{Namespaces: map[string]cache.Config{options.Namespace: {}}}
+	}
+	mgr, err := manager.New(config, manager.Options{
+		Scheme: scheme,
+		Logger: options.Log,
+		Cache: cache.Options{
+			ByObject: policies, DefaultTransform: slim, DefaultUnsafeDisableDeepCopy: new(true), ReaderFailOnMissingInformer: true,
+		},
+		Client:                        client.Options{FieldOwner: release.Manager},
+		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(options.MetricsAddress, off)},
+		HealthProbeBindAddress:        options.ProbeAddress,
+		LeaderElection:                options.LeaderElection,
+		LeaderElectionID:              release.Manager,
+		LeaderElectionNamespace:       options.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return mgr, mgr.AddHealthzCheck("ping", healthz.Ping)
+}
+
+// slim drops what makes cached metadata large. Only a policy's annotations are ever read.
+func slim(object any) (any, error) {
+	if o, err := meta.Accessor(object); err == nil {
+		o.SetManagedFields(nil)
+		if _, isPolicy := object.(*release.Object); !isPolicy {
+			o.SetAnnotations(nil)
+		}
+	}
+	return object, nil
+}
+
+func (r *reconciler) setUp(ctx context.Context, mgr manager.Manager) error {
+	olm, err := olmdriver.New(ctx, mgr, r, olmdriver.Options{
+		Cluster: r.live, DefaultNamespace: r.options.DefaultNamespace, Recheck: r.options.Recheck,
+	})
+	if err != nil {
+		return err
+	}
+	r.olm = newLane(olm)
+
+	if err := r.watch(ctx, mgr.GetCache()); err != nil {
+		return err
+	}
+	if err := mgr.AddReadyzCheck("policies", r.policies.synced); err != nil {
+		return err
+	}
+	c, err := runtimecontroller.NewTyped("operatorpolicy", mgr, runtimecontroller.TypedOptions[policy.Key]{
+		Reconciler:              r,
+		MaxConcurrentReconciles: workers,
+		SkipNameValidation:      new(true),
+		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[policy.Key](100*time.Millisecond, r.options.Recheck),
+		LogConstructor: func(key *policy.Key) logr.Logger {
+			if key == nil {
+				return r.options.Log
+			}
+			return r.options.Log.WithValues("policy", key.Name, "group", key.Group)
+		},
+	})
+	if err != nil {
+		return err
+	}
+	return c.Watch(source.TypedFunc[policy.Key](r.start))
+}

@@ -1,0 +1,127 @@
+package olmdriver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"opgrade.dev/opgrade/internal/controller/driver"
+	"opgrade.dev/opgrade/internal/installplan"
+)
+
+// syncTimeout is how long a pass waits for the first lists before it reports that they have not come.
+const syncTimeout = 30 * time.Second
+
+// Scheme returns the types that the driver reads and writes.
+func Scheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	return scheme, errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), olm.AddToScheme(scheme), operatorsv1.AddToScheme(scheme))
+}
+
+// caches watches the names and labels of CRDs always, and OLM's objects for as long as those CRDs define them.
+// What it returns is shared, and must not be changed.
+type caches struct {
+	lifetime    context.Context
+	mgr         manager.Manager
+	host        driver.Host
+	definitions client.Reader
+
+	mu      sync.Mutex
+	objects cache.Cache
+	stop    context.CancelFunc
+}
+
+func newCaches(ctx context.Context, mgr manager.Manager, host driver.Host) (*caches, error) {
+	_, err := driver.Watch(ctx, mgr.GetCache(), driver.Metadata(kindCRD.groupVersion()), func(before, after *metav1.PartialObjectMetadata) {
+		for _, crd := range []*metav1.PartialObjectMetadata{before, after} {
+			if crd == nil {
+				continue
+			}
+			host.Announce(kindCRD.topic("", crd.Name))
+			for label := range crd.Labels {
+				host.Announce(kindCRD.topic("", label))
+			}
+		}
+	})
+	return &caches{lifetime: ctx, mgr: mgr, host: host, definitions: mgr.GetCache()}, err
+}
+
+// olmDefinitions names the CRDs without which there is no OLM.
+func olmDefinitions() []string {
+	const suffix = "." + olm.GroupName
+	return []string{"subscriptions" + suffix, "installplans" + suffix, "clusterserviceversions" + suffix, "catalogsources" + suffix, "operatorgroups" + suffix}
+}
+
+// reader returns the cache of OLM's objects, or installplan.ErrNoOLM.
+func (c *caches) reader(ctx context.Context) (client.Reader, error) {
+	objects, err := c.current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	if !objects.WaitForCacheSync(ctx) {
+		return nil, errors.New("OLM's objects could not be listed; see the controller's log")
+	}
+	return objects, nil
+}
+
+func (c *caches) current(ctx context.Context) (cache.Cache, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, name := range olmDefinitions() {
+		err := c.definitions.Get(ctx, client.ObjectKey{Name: name}, driver.Metadata(kindCRD.groupVersion()))
+		if apierrors.IsNotFound(err) {
+			if c.objects != nil {
+				c.stop()
+				c.objects = nil
+			}
+			return nil, installplan.ErrNoOLM
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if c.objects == nil {
+		if err := c.start(ctx); err != nil {
+			return nil, fmt.Errorf("watching OLM's objects: %w", err)
+		}
+	}
+	return c.objects, nil
+}
+
+func (c *caches) start(ctx context.Context) error {
+	originals, err := labels.Parse("!" + olm.CopiedLabelKey)
+	if err != nil {
+		return err
+	}
+	objects, err := cache.New(c.mgr.GetConfig(), cache.Options{
+		HTTPClient: c.mgr.GetHTTPClient(), Scheme: c.mgr.GetScheme(), Mapper: c.mgr.GetRESTMapper(),
+		ByObject:         map[client.Object]cache.ByObject{&olm.ClusterServiceVersion{}: {Label: originals}},
+		DefaultTransform: slim, DefaultUnsafeDisableDeepCopy: new(true), ReaderFailOnMissingInformer: true,
+	})
+	if err != nil {
+		return err
+	}
+	if err := watch(ctx, objects, c.host); err != nil {
+		return err
+	}
+	lifetime, stop := context.WithCancel(c.lifetime)
+	c.objects, c.stop = objects, stop
+	go func() { _ = objects.Start(lifetime) }() // It fails only if started twice.
+	return nil
+}

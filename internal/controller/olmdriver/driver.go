@@ -1,0 +1,122 @@
+// Package olmdriver carries out policies through OLM: it keeps the Subscription and the OperatorGroup
+// as a policy has them, and presents OLM's InstallPlans for approval.
+//
+// Observe first gathers a state. Each kind of object is then judged by a function of that state alone,
+// which returns a condition and the writes that would mend it.
+package olmdriver
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/controller/driver"
+	"opgrade.dev/opgrade/internal/controller/policy"
+	"opgrade.dev/opgrade/internal/installplan"
+)
+
+// manifestRecheck is how often a settled policy looks at its PackageManifest, which cannot be watched.
+const manifestRecheck = 10 * time.Minute
+
+// Options configure the driver.
+type Options struct {
+	Cluster *cluster.Client
+	// DefaultNamespace is for an operator whose policy and package name none.
+	DefaultNamespace string
+	// Recheck is how often to look at what is not watched, and how long OLM gets to mend an unreferenced CSV.
+	Recheck time.Duration
+}
+
+// Driver is the driver.Driver for OLM.
+type Driver struct {
+	Options
+	host   driver.Host
+	caches *caches
+	writer client.Client
+	live   client.Reader
+	// creatingGroup keeps two policies from each giving a namespace an OperatorGroup.
+	creatingGroup sync.Mutex
+}
+
+// New returns a driver that lasts as long as ctx. OLM may be installed later, or never.
+func New(ctx context.Context, mgr manager.Manager, host driver.Host, options Options) (*Driver, error) {
+	caches, err := newCaches(ctx, mgr, host)
+	if err != nil {
+		return nil, err
+	}
+	return &Driver{Options: options, host: host, caches: caches, writer: mgr.GetClient(), live: mgr.GetAPIReader()}, nil
+}
+
+// Observe implements driver.Driver.
+func (d *Driver) Observe(ctx context.Context, p *policy.Policy) (driver.Observation, error) {
+	s, err := d.gather(ctx, p)
+	if errors.Is(err, installplan.ErrNoOLM) {
+		return withoutOLM(p), nil
+	}
+	if err != nil {
+		return driver.Observation{}, err
+	}
+	seen := driver.Observation{Installed: s.running(), Recheck: manifestRecheck}
+	var verdicts []verdict
+	switch {
+	case p.Rules.MustNotHave:
+		verdicts = s.judgeRemoval()
+	case s.copy != nil:
+		verdicts, seen.Recheck = s.judgeCopy(), d.Recheck
+	default:
+		if verdicts, err = d.judgeInstallation(ctx, s, &seen); err != nil {
+			return driver.Observation{}, err
+		}
+	}
+	for _, v := range verdicts {
+		if v.Type != "" {
+			seen.Conditions = append(seen.Conditions, v.Condition)
+		}
+		for _, w := range v.writes {
+			seen.Repairs = append(seen.Repairs, d.action(s, w))
+		}
+	}
+	return seen, nil
+}
+
+func withoutOLM(p *policy.Policy) driver.Observation {
+	c := driver.Condition{
+		Type: driver.Subscription, Verdict: driver.Bad, Reason: "OLMNotInstalled",
+		Message: "OLM is not installed; install it with `opgrade olm apply VERSION`, or set spec.catalog to do without it",
+	}
+	if p.Rules.MustNotHave {
+		c.Verdict, c.Message = driver.Good, "OLM is not installed, so neither is the operator"
+	}
+	return driver.Observation{Conditions: []driver.Condition{c}}
+}
+
+// judgeInstallation judges a musthave policy, and adds to seen what is not a verdict.
+func (d *Driver) judgeInstallation(ctx context.Context, s *state, seen *driver.Observation) ([]verdict, error) {
+	group, err := d.judgeGroup(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	groupReady := group.Verdict == driver.Good || len(group.writes) > 0
+	subscription := s.judgeSubscription(d.storedSubscription(ctx, s), groupReady)
+	if len(subscription.writes) == 0 {
+		subscription, seen.Intervention = s.relink(subscription, d.Recheck)
+	}
+	var refresh verdict
+	if seen.Offer, err = d.offer(ctx, s); err != nil {
+		return nil, err
+	}
+	refresh.writes = s.refresh(&seen.Offer)
+	seen.Failed = s.failed()
+
+	if seen.Intervention != nil {
+		seen.Recheck = max(seen.Intervention.Sub(s.now), time.Second)
+	} else if s.csv() == nil {
+		seen.Recheck = d.Recheck // A copy may appear, and those are not watched.
+	}
+	return append(append(s.judgeNamespace(), group, subscription, refresh), s.judgeOperator()...), nil
+}

@@ -1,0 +1,110 @@
+package olmdriver
+
+import (
+	"cmp"
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/api/v1alpha1"
+	"opgrade.dev/opgrade/internal/controller/driver"
+	"opgrade.dev/opgrade/internal/controller/policy"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// packageManifest is the status of a PackageManifest, which OLM's package server makes up from the catalogs.
+type packageManifest struct {
+	CatalogSource          string       `json:"catalogSource"`
+	CatalogSourceNamespace string       `json:"catalogSourceNamespace"`
+	DefaultChannel         string       `json:"defaultChannel"`
+	Channels               []channel    `json:"channels"`
+	Deprecation            *deprecation `json:"deprecation"`
+}
+
+type channel struct {
+	Name        string `json:"name"`
+	Head        string `json:"currentCSV"`
+	Description struct {
+		Version     string            `json:"version"`
+		Annotations map[string]string `json:"annotations"`
+	} `json:"currentCSVDesc"`
+	Entries []struct {
+		Name        string       `json:"name"`
+		Deprecation *deprecation `json:"deprecation"`
+	} `json:"entries"`
+	Deprecation *deprecation `json:"deprecation"`
+}
+
+type deprecation struct {
+	Message string `json:"message"`
+}
+
+// packageManifest returns nil if there is none. Global catalogs show in every namespace, and others only in their own.
+func (d *Driver) packageManifest(ctx context.Context, p *policy.Policy) (*packageManifest, error) {
+	resource := d.Cluster.Dynamic.Resource(schema.GroupVersionResource{Group: "packages.operators.coreos.com", Version: "v1", Resource: "packagemanifests"})
+	o, err := resource.Namespace(metav1.NamespaceDefault).Get(ctx, p.Package(), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) && p.Namespace() != "" {
+		o, err = resource.Namespace(p.Namespace()).Get(ctx, p.Package(), metav1.GetOptions{})
+	}
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, policy.Invalid("spec.subscription.name: the PackageManifest of %s cannot be read: %w", p.Package(), err)
+	}
+	manifest, err := release.As[struct {
+		Status packageManifest `json:"status"`
+	}](o)
+	if err != nil {
+		return nil, err
+	}
+	return &manifest.Status, nil
+}
+
+// from reports whether the manifest is of the catalog that sub names, as far as it names one.
+func (m *packageManifest) from(sub v1alpha1.Subscription) bool {
+	return cmp.Or(sub.Source, m.CatalogSource) == m.CatalogSource && cmp.Or(sub.SourceNamespace, m.CatalogSourceNamespace) == m.CatalogSourceNamespace
+}
+
+// channel returns an empty channel if the manifest, which may be nil, has none of that name.
+func (m *packageManifest) channel(name string) channel {
+	if m != nil {
+		for _, c := range m.Channels {
+			if c.Name == cmp.Or(name, m.DefaultChannel) {
+				return c
+			}
+		}
+	}
+	return channel{}
+}
+
+func (c channel) suggestedNamespace() string {
+	return c.Description.Annotations["operatorframework.io/suggested-namespace"]
+}
+
+func (s *state) judgeDeprecations() driver.Condition {
+	c := driver.Condition{
+		Type: driver.NoDeprecations, Verdict: driver.Good, Reason: "Recommended", Message: "nothing that the policy uses is deprecated",
+		Advisory: s.policy.Spec.ComplianceConfig.DeprecationsPresent != v1alpha1.NonCompliant,
+	}
+	deprecated := func(reason, what string, d *deprecation) driver.Condition {
+		c.Verdict, c.Reason, c.Message = driver.Bad, reason, what+" is deprecated: "+d.Message
+		return c
+	}
+	followed := s.manifest.channel(s.policy.Spec.Subscription.Channel)
+	switch {
+	case s.manifest != nil && s.manifest.Deprecation != nil:
+		return deprecated("PackageDeprecated", "the package "+s.policy.Package(), s.manifest.Deprecation)
+	case followed.Deprecation != nil:
+		return deprecated("ChannelDeprecated", "the channel "+followed.Name, followed.Deprecation)
+	}
+	csv := s.csv()
+	for _, entry := range followed.Entries {
+		if csv != nil && entry.Name == csv.Name && entry.Deprecation != nil {
+			return deprecated("BundleDeprecated", entry.Name, entry.Deprecation)
+		}
+	}
+	return c
+}

@@ -1,0 +1,77 @@
+package olmdriver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"opgrade.dev/opgrade/internal/controller/driver"
+	"opgrade.dev/opgrade/internal/installplan"
+)
+
+// watch announces every change that can alter a verdict.
+func watch(ctx context.Context, informers cache.Informers, host driver.Host) error {
+	var errs []error
+	note := func(_ cache.Informer, err error) { errs = append(errs, err) }
+	for _, kind := range []client.Object{&olm.Subscription{}, &olm.InstallPlan{}, &olm.ClusterServiceVersion{}, &operatorsv1.OperatorGroup{}} {
+		note(driver.Watch(ctx, informers, kind, func(before, after client.Object) {
+			host.Announce(driver.Operators(cmp.Or(after, before).GetNamespace()))
+		}))
+	}
+	note(driver.Watch(ctx, informers, driver.Metadata(kindNamespace.groupVersion()), func(before, after *metav1.PartialObjectMetadata) {
+		host.Announce(driver.Operators(cmp.Or(after, before).Name))
+	}))
+	note(driver.Watch(ctx, informers, &olm.CatalogSource{}, func(before, after *olm.CatalogSource) {
+		o := cmp.Or(after, before)
+		host.Announce(kindCatalog.topic(o.Namespace, o.Name))
+	}))
+	note(driver.Watch(ctx, informers, &appsv1.Deployment{}, func(before, after *appsv1.Deployment) {
+		if before == nil || after == nil || before.Status.UnavailableReplicas != after.Status.UnavailableReplicas {
+			o := cmp.Or(after, before)
+			host.Announce(kindDeployment.topic(o.Namespace, o.Name))
+		}
+	}))
+	return errors.Join(errs...)
+}
+
+// slim keeps of an object only what verdicts read. A CSV or an InstallPlan can be a megabyte.
+func slim(object any) (any, error) {
+	if o, ok := object.(client.Object); ok {
+		o.SetManagedFields(nil)
+	}
+	switch o := object.(type) {
+	case *metav1.PartialObjectMetadata:
+		o.Annotations = nil
+	case *appsv1.Deployment:
+		*o = appsv1.Deployment{
+			ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace, Name: o.Name, UID: o.UID, ResourceVersion: o.ResourceVersion},
+			Status:     appsv1.DeploymentStatus{UnavailableReplicas: o.Status.UnavailableReplicas},
+		}
+	case *olm.InstallPlan:
+		o.Status.BundleLookups = nil
+		for _, step := range o.Status.Plan {
+			step.Resource = olm.StepResource{}
+		}
+	case *olm.ClusterServiceVersion:
+		slimCSV(o)
+	}
+	return object, nil
+}
+
+func slimCSV(csv *olm.ClusterServiceVersion) {
+	spec := olm.ClusterServiceVersionSpec{Version: csv.Spec.Version, Replaces: csv.Spec.Replaces}
+	deployments := &spec.InstallStrategy.StrategySpec.DeploymentSpecs
+	for _, deployment := range csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs {
+		*deployments = append(*deployments, olm.StrategyDeploymentSpec{Name: deployment.Name})
+	}
+	csv.Spec = spec
+	csv.Status = olm.ClusterServiceVersionStatus{Phase: csv.Status.Phase, Reason: csv.Status.Reason, Message: csv.Status.Message}
+	csv.Annotations = map[string]string{installplan.PropertiesAnnotation: csv.Annotations[installplan.PropertiesAnnotation]}
+}

@@ -1,0 +1,113 @@
+package olmdriver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"opgrade.dev/opgrade/internal/controller/driver"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// write is one change to one object: a creation if before is nil, and a deletion if after is.
+type write struct {
+	kind          kind
+	before, after client.Object
+	// status says that the change is to the status.
+	status bool
+	// done is the kind's condition afterwards. Without a type, the condition stays.
+	done driver.Condition
+}
+
+func (d *Driver) action(s *state, w write) driver.Action {
+	verb, o := "update", cmp.Or(w.after, w.before)
+	if w.before == nil {
+		verb = "create"
+	} else if w.after == nil {
+		verb = "delete"
+	}
+	id := release.ID{Kind: string(w.kind), Namespace: o.GetNamespace(), Name: cmp.Or(o.GetName(), o.GetGenerateName())}
+	return driver.Action{Description: fmt.Sprintf("%s %s", verb, id), Run: func(ctx context.Context) ([]driver.Condition, error) {
+		if err := d.send(ctx, w); err != nil {
+			return nil, err
+		}
+		d.awaitCache(ctx, s, w)
+		if w.done.Type == "" {
+			return nil, nil
+		}
+		if w.before == nil && w.kind != kindNamespace {
+			related := w.kind.related(w.after)
+			related.Properties.CreatedByPolicy = true
+			return []driver.Condition{w.done.About(related)}, nil
+		}
+		return []driver.Condition{w.done}, nil
+	}}
+}
+
+// send changes only the very object that was judged. Patches spare the fields of an OLM newer than our types.
+func (d *Driver) send(ctx context.Context, w write) error {
+	switch {
+	case w.before == nil && w.kind == kindGroup:
+		return d.createGroup(ctx, w.after)
+	case w.before == nil:
+		return d.writer.Create(ctx, w.after)
+	case w.after == nil:
+		only := client.Preconditions{UID: new(w.before.GetUID())}
+		if w.kind == kindPlan { // Someone may just have approved it.
+			only.ResourceVersion = new(w.before.GetResourceVersion())
+		}
+		return client.IgnoreNotFound(d.writer.Delete(ctx, w.reference(), only, client.PropagationPolicy(metav1.DeletePropagationBackground)))
+	case w.status:
+		return d.writer.Status().Patch(ctx, w.after, lockedPatch(w.before))
+	}
+	return d.writer.Patch(ctx, w.after, lockedPatch(w.before))
+}
+
+func lockedPatch(before client.Object) client.Patch {
+	return client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+}
+
+func (w write) reference() *metav1.PartialObjectMetadata {
+	o, reference := cmp.Or(w.after, w.before), driver.Metadata(w.kind.groupVersion())
+	reference.Namespace, reference.Name = o.GetNamespace(), o.GetName()
+	return reference
+}
+
+// createGroup asks the server first. A generated name never clashes, and a second group breaks every operator in the namespace.
+func (d *Driver) createGroup(ctx context.Context, group client.Object) error {
+	d.creatingGroup.Lock()
+	defer d.creatingGroup.Unlock()
+	var existing operatorsv1.OperatorGroupList
+	if err := d.live.List(ctx, &existing, client.InNamespace(group.GetNamespace())); err != nil {
+		return err
+	}
+	if len(existing.Items) > 0 {
+		return driver.ErrStale
+	}
+	return d.writer.Create(ctx, group)
+}
+
+// awaitCache gives the cache a moment to see a write, so that the next pass does not report the old state again.
+func (d *Driver) awaitCache(ctx context.Context, s *state, w write) {
+	reader, seen := s.reader, client.Object(w.reference())
+	if w.kind == kindCRD {
+		reader = d.caches.definitions
+	} else if w.kind != kindNamespace {
+		seen = cmp.Or(w.after, w.before).DeepCopyObject().(client.Object)
+	}
+	key := client.ObjectKeyFromObject(seen)
+	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 2*time.Second, true, func(ctx context.Context) (bool, error) {
+		err := reader.Get(ctx, key, seen)
+		if apierrors.IsNotFound(err) {
+			return w.before != nil, nil
+		}
+		return w.before == nil || seen.GetResourceVersion() != w.before.GetResourceVersion(), err
+	})
+}

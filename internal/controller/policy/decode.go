@@ -1,0 +1,139 @@
+package policy
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation"
+	strictjson "sigs.k8s.io/json"
+
+	"opgrade.dev/opgrade/api/v1alpha1"
+	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+const (
+	// ChecksAnnotation sets checks.mode for a policy in OCM's group, whose spec has no such field.
+	ChecksAnnotation = "opgrade.dev/checks"
+	// disableTemplatesAnnotation, set to "true", leaves {{ }} as it is.
+	disableTemplatesAnnotation = "policy.open-cluster-management.io/disable-templates"
+)
+
+// Decode reads a policy of either group; lookup serves the templates of OCM's. Every error is an
+// InvalidError, and comes with as much of the policy as could be read.
+func Decode(ctx context.Context, o *release.Object, lookup Lookup) (*Policy, error) {
+	p := &Policy{Key: KeyOf(o), Object: o}
+	// A status that cannot be read is written anew.
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(release.Map(o.Object, "status"), &p.Status)
+
+	var err error
+	if p.Key.Group == OCM {
+		err = p.decodeOCM(ctx, lookup)
+	} else {
+		err = p.decodeSpec(release.Map(o.Object, "spec"))
+	}
+	p.fillDefaults()
+	var rulesErr error
+	p.Rules, rulesErr = approval.NewRules(p.Key.Name, p.Spec)
+	if err == nil {
+		err = errors.Join(p.validate(), rulesErr)
+	}
+	if err != nil {
+		p.Rules.Invalid = true
+		p.forgetMalformedNames()
+		return p, &InvalidError{Err: err}
+	}
+	return p, nil
+}
+
+func (p *Policy) decodeOCM(ctx context.Context, lookup Lookup) error {
+	annotations := p.Object.GetAnnotations()
+	spec := runtime.DeepCopyJSON(release.Map(p.Object.Object, "spec"))
+	var templateErr error
+	if !strings.EqualFold(annotations[disableTemplatesAnnotation], "true") {
+		p.Templated, templateErr = expand(ctx, spec, lookup)
+	}
+	decodeErr := p.decodeSpec(spec)
+
+	mode := v1alpha1.ChecksMode(strings.ToLower(strings.TrimSpace(annotations[ChecksAnnotation])))
+	p.Spec.Checks.Mode = cmp.Or(mode, v1alpha1.ChecksWarn)
+	if !slices.Contains([]v1alpha1.ChecksMode{v1alpha1.ChecksEnforce, v1alpha1.ChecksWarn, v1alpha1.ChecksOff}, p.Spec.Checks.Mode) {
+		return fmt.Errorf("metadata.annotations[%s]: %q must be enforce, warn or off", ChecksAnnotation, mode)
+	}
+	return cmp.Or(templateErr, decodeErr)
+}
+
+// decodeSpec is strict, because admission does not look into the free-form parts of OCM's spec.
+func (p *Policy) decodeSpec(spec map[string]any) error {
+	text, err := json.Marshal(map[string]any{"spec": spec})
+	if err != nil {
+		return err
+	}
+	unknown, err := strictjson.UnmarshalStrict(text, &struct {
+		Spec *v1alpha1.OperatorPolicySpec `json:"spec"`
+	}{&p.Spec})
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("%s: expected %s, not %s", mistyped.Field, mistyped.Type.Kind(), mistyped.Value)
+	}
+	if err != nil {
+		return fmt.Errorf("spec: %w", err)
+	}
+	return errors.Join(unknown...)
+}
+
+// fillDefaults repeats the CRD's defaults, for a policy stored under a CRD that lacks them.
+func (p *Policy) fillDefaults() {
+	removal, config := &p.Spec.RemovalBehavior, &p.Spec.ComplianceConfig
+	removal.OperatorGroups = cmp.Or(removal.OperatorGroups, v1alpha1.DeleteIfUnused)
+	removal.Subscriptions = cmp.Or(removal.Subscriptions, v1alpha1.Delete)
+	removal.ClusterServiceVersions = cmp.Or(removal.ClusterServiceVersions, v1alpha1.Delete)
+	removal.CustomResourceDefinitions = cmp.Or(removal.CustomResourceDefinitions, v1alpha1.Keep)
+	config.DeploymentsUnavailable = cmp.Or(config.DeploymentsUnavailable, v1alpha1.NonCompliant)
+}
+
+func (p *Policy) validate() error {
+	sub := p.Spec.Subscription
+	errs := []error{validateName("spec.subscription.name", sub.Name, validation.IsDNS1123Label)}
+	if sub.Namespace != "" {
+		errs = append(errs, validateName("spec.subscription.namespace", sub.Namespace, validation.IsDNS1123Label))
+	}
+	if sub.InstallPlanApproval != "" {
+		errs = append(errs, errors.New("spec.subscription.installPlanApproval: must not be set; use spec.upgradeApproval"))
+	}
+	if group := p.Spec.OperatorGroup; group != nil {
+		errs = append(errs, validateName("spec.operatorGroup.name", group.Name, validation.IsDNS1123Subdomain))
+		if _, err := metav1.LabelSelectorAsSelector(group.Selector); err != nil {
+			errs = append(errs, fmt.Errorf("spec.operatorGroup.selector: %w", err))
+		}
+		if !slices.Contains([]string{"", "Default", "TechPreviewUnsafeFailForward"}, group.UpgradeStrategy) {
+			errs = append(errs, errors.New("spec.operatorGroup.upgradeStrategy: must be Default or TechPreviewUnsafeFailForward"))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func validateName(field, name string, faults func(string) []string) error {
+	if name == "" {
+		return fmt.Errorf("%s: is required", field)
+	}
+	if len(faults(name)) > 0 {
+		return fmt.Errorf("%s: %q is not a valid name; use lower-case letters, digits and dashes", field, name)
+	}
+	return nil
+}
+
+// forgetMalformedNames keeps a template that did not run from being taken for a package or a namespace.
+func (p *Policy) forgetMalformedNames() {
+	for _, name := range []*string{&p.Spec.Subscription.Name, &p.Spec.Subscription.Namespace} {
+		if len(validation.IsDNS1123Label(*name)) > 0 {
+			*name = ""
+		}
+	}
+}

@@ -1,0 +1,81 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"text/template"
+
+	"github.com/Masterminds/sprig/v3"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Query asks for one object or, without a name, for a list of them.
+type Query struct {
+	Kind            schema.GroupVersionKind
+	Namespace, Name string
+	// Labels selects among a list.
+	Labels string
+}
+
+// Lookup answers a template's query, with nil if the object or its kind does not exist.
+type Lookup func(context.Context, Query) (map[string]any, error)
+
+// functions returns what templates may call. The same cluster always gives the same spec.
+func functions(ctx context.Context, lookup Lookup) template.FuncMap {
+	all := sprig.HermeticTxtFuncMap()
+	for _, name := range []string{
+		// These depend on chance or the clock, although Sprig calls them hermetic.
+		"ago", "durationRound", "randInt", "shuffle", "bcrypt", "htpasswd", "encryptAES", "genPrivateKey", "genCA", "genCAWithKey",
+		"genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
+		// These make a result of any size from a short call.
+		"repeat", "seq", "until", "untilStep",
+	} {
+		delete(all, name)
+	}
+	c := clusterFunctions{find: func(q Query) (map[string]any, error) { return lookup(ctx, q) }}
+	all["lookup"] = c.lookup
+	all["fromConfigMap"] = c.fromConfigMap
+	all["fromClusterClaim"] = c.fromClusterClaim
+	all["fromSecret"] = func(...string) (string, error) { return "", errSecret() }
+	all["toLiteral"] = func(value string) string { return value }
+	return all
+}
+
+func errSecret() error {
+	return errors.New("templates cannot read Secrets; refer to one with valueFrom in subscription.config.env")
+}
+
+type clusterFunctions struct {
+	find func(Query) (map[string]any, error)
+}
+
+func (c clusterFunctions) lookup(apiVersion, kind, namespace, name string, labels ...string) (map[string]any, error) {
+	version, err := schema.ParseGroupVersion(apiVersion)
+	if err != nil {
+		return nil, err
+	}
+	if version.Group == "" && strings.HasPrefix(strings.ToLower(kind), "secret") {
+		return nil, errSecret()
+	}
+	return c.find(Query{Kind: version.WithKind(kind), Namespace: namespace, Name: name, Labels: strings.Join(labels, ",")})
+}
+
+func (c clusterFunctions) fromConfigMap(namespace, name, key string) (string, error) {
+	return c.field("v1", release.ID{Kind: "ConfigMap", Namespace: namespace, Name: name}, "data", key)
+}
+
+func (c clusterFunctions) fromClusterClaim(name string) (string, error) {
+	return c.field("cluster.open-cluster-management.io/v1alpha1", release.ID{Kind: "ClusterClaim", Name: name}, "spec", "value")
+}
+
+func (c clusterFunctions) field(apiVersion string, id release.ID, path ...string) (string, error) {
+	o, err := c.lookup(apiVersion, id.Kind, id.Namespace, id.Name)
+	if err == nil && (o == nil || id.Name == "") {
+		err = fmt.Errorf("%s does not exist", id)
+	}
+	return release.Field[string](o, path...), err
+}

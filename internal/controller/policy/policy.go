@@ -1,0 +1,94 @@
+// Package policy reads OperatorPolicies of either API group into one form, and finds those that concern the same operator.
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"opgrade.dev/opgrade/api/v1alpha1"
+	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Group is one of the API groups that policies are served in.
+type Group string
+
+// The API groups.
+const (
+	Native Group = v1alpha1.Group
+	OCM    Group = "policy.open-cluster-management.io"
+)
+
+// Kind returns the group's OperatorPolicy kind.
+func (g Group) Kind() schema.GroupVersionKind {
+	if g == OCM {
+		return schema.GroupVersionKind{Group: string(g), Version: "v1beta1", Kind: v1alpha1.Kind}
+	}
+	return schema.GroupVersionKind{Group: string(g), Version: v1alpha1.Version, Kind: v1alpha1.Kind}
+}
+
+// Key names a policy within the controller's namespace.
+type Key struct {
+	Group Group
+	Name  string
+}
+
+// KeyOf returns the key of a policy's object.
+func KeyOf(o *release.Object) Key {
+	return Key{Group: Group(o.GroupVersionKind().Group), Name: o.GetName()}
+}
+
+// Policy is an OperatorPolicy with its templates run and its defaults filled in.
+type Policy struct {
+	Key Key
+	// Object is the policy as it was read.
+	Object *release.Object
+	Spec   v1alpha1.OperatorPolicySpec
+	// Status is what the last pass wrote.
+	Status v1alpha1.OperatorPolicyStatus
+	Rules  approval.Rules
+	// Templated says that the spec depends on other objects.
+	Templated bool
+}
+
+// InvalidError says what is wrong with a policy, and names the field. An invalid policy changes nothing.
+type InvalidError struct{ Err error }
+
+// Invalid returns an InvalidError, formatted as by fmt.Errorf.
+func Invalid(format string, args ...any) error {
+	return &InvalidError{Err: fmt.Errorf(format, args...)}
+}
+
+// Error puts all faults on one line.
+func (e *InvalidError) Error() string { return strings.ReplaceAll(e.Err.Error(), "\n", "; ") }
+
+// Unwrap returns the faults.
+func (e *InvalidError) Unwrap() error { return e.Err }
+
+// IsInvalid reports whether err is the policy's fault.
+func IsInvalid(err error) bool {
+	_, invalid := errors.AsType[*InvalidError](err)
+	return invalid
+}
+
+// Package returns the operator's package.
+func (p *Policy) Package() string { return p.Spec.Subscription.Name }
+
+// Namespace returns the operator's namespace, which is empty until a driver has resolved its default.
+func (p *Policy) Namespace() string { return p.Spec.Subscription.Namespace }
+
+// Label returns <package>.<namespace> the way OLM fits it into a label's name, or "" if either is unknown.
+func (p *Policy) Label() string {
+	if p.Package() == "" || p.Namespace() == "" {
+		return ""
+	}
+	label := p.Package() + "." + p.Namespace()
+	return strings.TrimRight(label[:min(len(label), validation.LabelValueMaxLength)], ".-_")
+}
+
+// Owner returns <policy's namespace>.<policy's name>, which marks the objects that the policy manages.
+func (p *Policy) Owner() string { return p.Object.GetNamespace() + "." + p.Key.Name }

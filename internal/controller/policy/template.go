@@ -1,0 +1,117 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/template"
+
+	"sigs.k8s.io/yaml"
+)
+
+// maxOutput bounds what one template may yield.
+const maxOutput = 256 << 10
+
+// expander runs the templates in one spec.
+type expander struct {
+	functions func() template.FuncMap
+	ran       bool
+}
+
+// expand runs the templates in the spec's subscription, operatorGroup and versions, in place.
+func expand(ctx context.Context, spec map[string]any, lookup Lookup) (templated bool, _ error) {
+	e := expander{functions: func() template.FuncMap { return functions(ctx, lookup) }}
+	var errs []error
+	for _, field := range []string{"subscription", "operatorGroup", "versions"} {
+		if value, set := spec[field]; set {
+			value, err := e.value("spec."+field, value)
+			spec[field], errs = value, append(errs, err)
+		}
+	}
+	if versions, ok := spec["versions"].([]any); ok && len(versions) > 0 {
+		spec["versions"] = flatten(versions)
+	}
+	return e.ran, errors.Join(errs...)
+}
+
+// flatten spreads the lists that toLiteral made. It leaves a blank, so that no template empties versions and allows all.
+func flatten(versions []any) []any {
+	var flat []any
+	for _, entry := range versions {
+		switch entry := entry.(type) {
+		case []any:
+			flat = append(flat, flatten(entry)...)
+		case nil:
+		default:
+			flat = append(flat, entry)
+		}
+	}
+	if len(flat) == 0 {
+		return []any{""}
+	}
+	return flat
+}
+
+func (e *expander) value(path string, value any) (any, error) {
+	var errs []error
+	switch v := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			expanded, err := e.value(path+"."+key, v[key])
+			v[key], errs = expanded, append(errs, err)
+		}
+	case []any:
+		for i := range v {
+			expanded, err := e.value(fmt.Sprintf("%s[%d]", path, i), v[i])
+			v[i], errs = expanded, append(errs, err)
+		}
+	case string:
+		if strings.Contains(v, "{{") {
+			e.ran = true
+			expanded, err := e.run(v)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", path, err)
+			}
+			return expanded, nil
+		}
+	}
+	return value, errors.Join(errs...)
+}
+
+func (e *expander) run(text string) (any, error) {
+	if strings.Contains(text, "{{hub") {
+		return nil, errors.New("hub templates need an Open Cluster Management hub; write the value in their place")
+	}
+	parsed, err := template.New("").Funcs(e.functions()).Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	var output boundedText
+	if err := parsed.Execute(&output, nil); err != nil {
+		return nil, err
+	}
+	if strings.Contains(output.String(), "<no value>") {
+		return nil, errors.New("the template refers to an object or a field that does not exist")
+	}
+	// As in OCM, one toLiteral anywhere in a template unquotes the whole of it.
+	if !strings.Contains(text, "toLiteral") {
+		return output.String(), nil
+	}
+	var literal any
+	if err := yaml.Unmarshal([]byte(output.String()), &literal); err != nil {
+		return nil, fmt.Errorf("the result of toLiteral: %w", err)
+	}
+	return literal, nil
+}
+
+type boundedText struct{ strings.Builder }
+
+func (b *boundedText) Write(p []byte) (int, error) {
+	if b.Len()+len(p) > maxOutput {
+		return 0, fmt.Errorf("the template yields more than %d KiB", maxOutput>>10)
+	}
+	return b.Builder.Write(p)
+}

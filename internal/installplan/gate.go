@@ -1,0 +1,156 @@
+package installplan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
+	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/bundle"
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/upgrade"
+)
+
+// Check runs the instance, schema and permission checks, and gives each hop its findings. It only reads.
+func (p *Pending) Check(ctx context.Context) error {
+	apis, err := p.client.APIs(ctx)
+	if err != nil {
+		return err
+	}
+	p.Impacts = nil
+	for i := range p.Hops {
+		hop := &p.Hops[i]
+		b := p.bundles[hop.To]
+		if b.unreadable != nil {
+			hop.Findings = []check.Finding{p.unreadable(b)}
+			continue
+		}
+		crds := b.definitions()
+		result, err := upgrade.Harm(ctx, p.client, upgrade.HarmRequest{Objects: crds, APIs: &apis, SkipPermissions: true})
+		if err != nil {
+			return fmt.Errorf("checking %s: %w", hop.To, err)
+		}
+		for j := range result.Findings {
+			p.adviseOnStorage(ctx, &result.Findings[j], crds)
+		}
+		permissions, err := p.permissions(ctx, *hop, b)
+		if err != nil {
+			permissions = append(permissions, check.PermissionsUnchecked(err))
+		}
+		hop.Findings = append(result.Findings, permissions...)
+		p.Impacts = append(p.Impacts, result.Impacts...)
+	}
+	return ctx.Err()
+}
+
+func (p *Pending) unreadable(b *contentBundle) check.Finding {
+	return check.Finding{
+		ID: check.NewID(check.Unchecked, b.name), Check: check.Unchecked, Severity: check.Block,
+		Count: 1, Objects: []release.ID{planAddress(p.Plan).ID},
+		Message: fmt.Sprintf("the plan for %s cannot be read: %v", b.name, b.unreadable),
+		Fix:     "allow reading ConfigMaps in the CatalogSource's namespace; if the bundle is gone or broken, delete the InstallPlan, and OLM makes a new one",
+	}
+}
+
+// definitions returns the bundle's CRDs as they will be once OLM has given them the CSV's conversion webhooks.
+func (b *contentBundle) definitions() []*release.Object {
+	var converted []any
+	for _, webhook := range release.Maps(b.csv.Object, "spec", "webhookdefinitions") {
+		converted = append(converted, release.Field[[]any](webhook, "conversionCRDs")...)
+	}
+	var crds []*release.Object
+	for _, o := range b.objects {
+		if release.TypeOf(o) != release.CRD {
+			continue
+		}
+		crd := o.DeepCopy()
+		release.Normalize(crd)
+		crd.SetNamespace("")
+		if spec := release.Map(crd.Object, "spec"); spec != nil && slices.Contains(converted, any(crd.GetName())) {
+			spec["conversion"] = map[string]any{"strategy": "Webhook"}
+		}
+		crds = append(crds, crd)
+	}
+	return crds
+}
+
+// adviseOnStorage replaces the advice for a dropped version, which under OLM cannot be to apply the CRD with opgrade.
+func (p *Pending) adviseOnStorage(ctx context.Context, f *check.Finding, crds []*release.Object) {
+	if f.Check != check.StoredVersion || len(f.Objects) == 0 {
+		return
+	}
+	name := f.Objects[0].Name
+	command := "`opgrade instances migrate-storage " + name + "`"
+	f.Fix = "run " + command + ", which rewrites the instances in the current storage version; OLM does not"
+	live, _ := p.client.Get(ctx, release.CRDAddress(name)) // Without it the usual advice stands.
+	next := release.Index(crds)[f.Objects[0]]
+	if live == nil || next == nil {
+		return
+	}
+	for _, version := range release.Maps(live.Object, "spec", "versions") {
+		same := func(other map[string]any) bool { return other["name"] == version["name"] }
+		if release.Field[bool](version, "storage") && !slices.ContainsFunc(release.Maps(next.Object, "spec", "versions"), same) {
+			f.Fix = fmt.Sprintf("first install a release that serves %s and stores a version that this one keeps, then run %s", version["name"], command)
+		}
+	}
+}
+
+// permissions compares what the two CSVs ask for, and the roles that the bundle ships, on top of the cluster's own.
+func (p *Pending) permissions(ctx context.Context, hop approval.Hop, b *contentBundle) ([]check.Finding, error) {
+	namespace := p.Plan.Namespace
+	targets, err := p.targets(ctx)
+	if err != nil {
+		return nil, err
+	}
+	access := check.Access{FirstInstall: hop.From == ""}
+	if access.After, err = bundle.Access(b.csv, namespace, targets); err != nil {
+		return nil, err
+	}
+	if access.Before, err = p.installedAccess(ctx, hop.From, targets); err != nil {
+		return nil, err
+	}
+	access.Others, err = p.client.RBAC(ctx)
+	live := release.Index(access.Others)
+	for _, o := range b.objects {
+		if release.TypeOf(o) == release.CRD {
+			continue
+		}
+		o = o.DeepCopy()
+		o.SetNamespace("")
+		if t := release.TypeOf(o); t == release.Role || t == release.RoleBinding {
+			o.SetNamespace(namespace)
+		}
+		access.After = append(access.After, o)
+		if before := live[release.IDOf(o)]; before != nil {
+			access.Before = append(access.Before, before)
+		}
+	}
+	return access.Growth(), err
+}
+
+func (p *Pending) installedAccess(ctx context.Context, name string, targets []string) ([]*release.Object, error) {
+	if name == "" {
+		return nil, nil
+	}
+	csv, err := p.client.Get(ctx, address(olm.ClusterServiceVersionKind, "clusterserviceversions", p.Plan.Namespace, name))
+	if csv == nil {
+		return nil, err
+	}
+	return bundle.Access(csv, p.Plan.Namespace, targets)
+}
+
+// targets returns the namespaces that the plan's operators serve. None means all.
+func (p *Pending) targets(ctx context.Context) ([]string, error) {
+	groups, err := list[operatorsv1.OperatorGroup](ctx, p.client, operatorsv1.GroupVersion.WithResource("operatorgroups"), p.Plan.Namespace, "")
+	for _, group := range groups[p.Plan.Namespace] {
+		if len(group.Spec.TargetNamespaces) > 0 {
+			return group.Spec.TargetNamespaces, nil
+		}
+		return group.Status.Namespaces, nil
+	}
+	return nil, err
+}

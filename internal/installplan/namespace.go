@@ -1,0 +1,110 @@
+// Package installplan reads, checks and approves the upgrades that OLM has waiting.
+//
+// OLM resolves a namespace as a whole and leaves old InstallPlans behind, so which plan matters, and
+// whose CSVs it holds, can be told only from all of a namespace's objects together.
+package installplan
+
+import (
+	"cmp"
+	"slices"
+
+	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
+	"opgrade.dev/opgrade/internal/approval"
+)
+
+// Namespace is OLM's objects in one namespace. They may be shared with a cache, and are never changed.
+type Namespace struct {
+	Name          string
+	Subscriptions []olm.Subscription
+	// Plans need not have their steps' manifests.
+	Plans []olm.InstallPlan
+	// CSVs need only metadata, version and status, and exclude copies.
+	CSVs []olm.ClusterServiceVersion
+}
+
+// Subscription returns the package's Subscription, or nil. Of several, the one named after it comes first.
+func (n Namespace) Subscription(pkg string) *olm.Subscription {
+	var found *olm.Subscription
+	for i := range n.Subscriptions {
+		sub := &n.Subscriptions[i]
+		switch {
+		case sub.Spec == nil || sub.Spec.Package != pkg:
+		case sub.Name == pkg:
+			return sub
+		case found == nil || sub.Name < found.Name:
+			found = sub
+		}
+	}
+	return found
+}
+
+// CSV returns the CSV of that name, or nil.
+func (n Namespace) CSV(name string) *olm.ClusterServiceVersion {
+	if i := slices.IndexFunc(n.CSVs, func(csv olm.ClusterServiceVersion) bool { return csv.Name == name }); i >= 0 {
+		return &n.CSVs[i]
+	}
+	return nil
+}
+
+// Plan returns the one plan that speaks for a Subscription, or nil, and how far it has got.
+// It ignores status.installPlanRef, which stays on a superseded plan.
+func (n Namespace) Plan(sub *olm.Subscription) (*olm.InstallPlan, approval.State) {
+	current := sub.Status.CurrentCSV
+	var newest *olm.InstallPlan
+	for i := range n.Plans {
+		plan := &n.Plans[i]
+		// A Complete plan whose CSV is gone is left from an earlier installation.
+		started := plan.Status.Phase == olm.InstallPlanPhaseInstalling ||
+			plan.Status.Phase == olm.InstallPlanPhaseComplete && n.CSV(current) != nil
+		switch {
+		case holds(plan, current) && started:
+			return plan, state(plan, sub)
+		case !holds(plan, current) && !holds(plan, sub.Status.InstalledCSV):
+		case newest == nil || compareAge(plan, newest) > 0:
+			newest = plan
+		}
+	}
+	if newest == nil {
+		return nil, approval.StateNone
+	}
+	return newest, state(newest, sub)
+}
+
+func holds(plan *olm.InstallPlan, csv string) bool {
+	return csv != "" && slices.Contains(plan.Spec.ClusterServiceVersionNames, csv)
+}
+
+func compareAge(a, b *olm.InstallPlan) int {
+	return cmp.Or(
+		cmp.Compare(a.Spec.Generation, b.Spec.Generation),
+		a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
+		cmp.Compare(a.Name, b.Name),
+	)
+}
+
+func state(plan *olm.InstallPlan, sub *olm.Subscription) approval.State {
+	current := sub.Status.CurrentCSV
+	switch phase := plan.Status.Phase; {
+	case phase == olm.InstallPlanPhaseInstalling:
+		return approval.StateInstalling
+	case phase == olm.InstallPlanPhaseFailed && failedFor(plan, current):
+		return approval.StateFailed
+	case phase != olm.InstallPlanPhaseRequiresApproval || current == sub.Status.InstalledCSV || !holds(plan, current):
+		return approval.StateIdle
+	case plan.Spec.Approved:
+		return approval.StateApproved
+	case len(plan.Status.Plan) == 0:
+		// OLM writes the steps after the object. A write in between makes it start a second plan:
+		// https://github.com/red-hat-storage/odf-operator/pull/724.
+		return approval.StateIdle
+	}
+	return approval.StateWaiting
+}
+
+// failedFor reports whether a failed plan left the CSV's own steps undone.
+func failedFor(plan *olm.InstallPlan, csv string) bool {
+	return len(plan.Spec.ClusterServiceVersionNames) == 1 || slices.ContainsFunc(plan.Status.Plan, func(step *olm.Step) bool {
+		return step != nil && step.Resolving == csv && step.Status != olm.StepStatusCreated && step.Status != olm.StepStatusPresent
+	})
+}
