@@ -21,11 +21,7 @@ const (
 )
 
 func (t *trial) invalid(ctx context.Context, to target) []hit {
-	storedIn := t.after.Version(t.from.Name)
-	if storedIn == nil || t.rewrittenAt != "" {
-		storedIn = to.Version
-	}
-	problems := to.Validate(ctx, t.at(to.Version, storedIn.Decoded(t.future)))
+	problems := t.problems(ctx, to)
 	if len(problems) == 0 {
 		return nil
 	}
@@ -53,6 +49,22 @@ func (t *trial) invalid(ctx context.Context, to target) []hit {
 		hits = append(hits, h)
 	}
 	return hits
+}
+
+// problems returns why the target refuses the instance. It may omit what the baseline refuses too.
+func (t *trial) problems(ctx context.Context, to target) []crd.Problem {
+	storedIn := t.after.Version(t.from.Name)
+	switch {
+	case t.rewrittenAt != "":
+		return to.Validate(ctx, t.at(to.Version, to.Decoded(t.future)))
+	case storedIn == nil:
+		return to.Validate(ctx, t.at(to.Version, t.future))
+	case storedIn != to.Version:
+		return to.Validate(ctx, t.at(to.Version, storedIn.Decoded(t.future)))
+	case to.Erases:
+		return to.narrowed.Validate(ctx, to.Decoded(t.future))
+	}
+	return to.narrowed.Validate(ctx, to.Defaulted(t.future))
 }
 
 // at converts content from the version that it was read at.

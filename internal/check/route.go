@@ -30,6 +30,8 @@ type route struct {
 type target struct {
 	*crd.Version
 	crd.Difference
+	// narrowed is enough to validate an instance that the upgrade does not rewrite.
+	narrowed *crd.Version
 	// baseline is the old schema that they met in its place. What that erased or refused is not the upgrade's doing.
 	baseline *crd.Version
 	// main reports the version that the new operator can be expected to write through.
@@ -98,6 +100,7 @@ func (c *change) route(from *crd.Version, reads []*crd.Version) route {
 			t.baseline = old
 		}
 		t.Difference = crd.Compare(t.baseline, to)
+		t.narrowed = to.Narrowed(t.Changes)
 		r.targets = append(r.targets, t)
 	}
 	return r

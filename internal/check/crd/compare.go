@@ -126,8 +126,8 @@ func (c *comparison) properties(field string, before, after side) {
 		switch {
 		case old != nil && next != nil:
 			c.node(at, side{Structural: old}, side{Structural: next})
-		case field == "" && (name == "apiVersion" || name == "kind" || name == "metadata"):
-			c.Rejects = c.Rejects || next != nil && constrains(next) // They exist whether or not a schema names them.
+		case implicit(field, name):
+			c.Rejects = c.Rejects || next != nil && constrains(next)
 		case next == nil && is.Kind == Unknown && (after.open() || c.keepsUnknown):
 		case next == nil:
 			c.note(Removed, at, "is removed")

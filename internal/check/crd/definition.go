@@ -36,7 +36,10 @@ type Version struct {
 	Name   string
 	Served bool
 
+	props  *apiextensions.JSONSchemaProps
 	schema *structural.Structural
+	// defaults and embeds say whether any node has a default, or is an embedded resource.
+	defaults, embeds bool
 	// keepsUnknown is spec.preserveUnknownFields, which CRDs made before Kubernetes 1.22 may still have.
 	keepsUnknown bool
 	// validators are compiled on first use, since most upgrades need none.
@@ -89,8 +92,15 @@ func parseVersion(v apiextensionsv1.CustomResourceDefinitionVersion, keepsUnknow
 	if err != nil {
 		return nil, err
 	}
-	compiled := sync.OnceValue(func() *validators { return compile(props, s) })
-	return &Version{Name: v.Name, Served: v.Served, schema: s, keepsUnknown: keepsUnknown, validators: compiled}, nil
+	version := &Version{Name: v.Name, Served: v.Served, props: props, schema: s, keepsUnknown: keepsUnknown}
+	version.validators = sync.OnceValue(func() *validators { return compile(props, s) })
+	visitor := structural.Visitor{Structural: func(node *structural.Structural) (changed bool) {
+		version.defaults = version.defaults || node.Default.Object != nil
+		version.embeds = version.embeds || node.XEmbeddedResource
+		return false
+	}}
+	visitor.Visit(s)
+	return version, nil
 }
 
 // Name returns the CRD's name.

@@ -13,28 +13,43 @@ import (
 
 // Pruned returns a copy of the instance without what this version does not keep.
 func (v *Version) Pruned(instance map[string]any) map[string]any {
-	pruned := make(map[string]any, len(instance))
-	for key, value := range instance {
-		if key != "metadata" {
-			pruned[key] = runtime.DeepCopyJSONValue(value)
+	return changedCopy(instance, func(pruned map[string]any) {
+		if !v.keepsUnknown {
+			pruning.Prune(pruned, v.schema, true)
+			defaulting.PruneNonNullableNullsWithoutDefaults(pruned, v.schema)
 		}
+		if v.embeds {
+			_ = objectmeta.Coerce(nil, pruned, v.schema, false, true) // It drops what it would otherwise refuse.
+		}
+	})
+}
+
+// Defaulted returns the instance with this version's defaults. It is a copy only if there are any.
+func (v *Version) Defaulted(instance map[string]any) map[string]any {
+	if !v.defaults {
+		return instance
 	}
-	if !v.keepsUnknown {
-		pruning.Prune(pruned, v.schema, true)
-		defaulting.PruneNonNullableNullsWithoutDefaults(pruned, v.schema)
-	}
-	_ = objectmeta.Coerce(nil, pruned, v.schema, false, true) // It drops what it would otherwise refuse.
-	if metadata, ok := instance["metadata"].(map[string]any); ok {
-		pruned["metadata"] = maps.Clone(metadata) // No schema prunes it, and it is often most of the instance.
-	}
-	return pruned
+	return changedCopy(instance, func(defaulted map[string]any) { defaulting.Default(defaulted, v.schema) })
 }
 
 // Decoded returns a copy of the instance as the server reads it at this version: pruned, then defaulted.
 func (v *Version) Decoded(instance map[string]any) map[string]any {
-	decoded := v.Pruned(instance)
-	defaulting.Default(decoded, v.schema)
-	return decoded
+	return v.Defaulted(v.Pruned(instance))
+}
+
+// changedCopy shares metadata with the original: no schema changes it, and it is often most of the instance.
+func changedCopy(instance map[string]any, change func(map[string]any)) map[string]any {
+	content := make(map[string]any, len(instance))
+	for key, value := range instance {
+		if key != "metadata" {
+			content[key] = runtime.DeepCopyJSONValue(value)
+		}
+	}
+	change(content)
+	if metadata, ok := instance["metadata"]; ok {
+		content["metadata"] = metadata
+	}
+	return content
 }
 
 // Erased returns the outermost values of the instance that this version does not keep.

@@ -47,10 +47,10 @@ func compile(props *apiextensions.JSONSchemaProps, s *structural.Structural) *va
 }
 
 // Validate returns why the server would refuse to create the instance, and then why it would refuse to
-// write it back unchanged. stored is the instance as the server reads it from storage, which gives it
+// write it back unchanged. stored is the instance as the server reads it from storage: pruned, but with
 // only the defaults of the version that it is stored in.
 func (v *Version) Validate(ctx context.Context, stored map[string]any) []Problem {
-	instance := v.Decoded(stored)
+	instance := v.Defaulted(stored)
 	compiled := v.validators()
 	if compiled.err != nil {
 		return []Problem{{Reason: "cannot be validated: " + compiled.err.Error(), AnyWrite: true}}

@@ -1,0 +1,48 @@
+package crd
+
+import (
+	"slices"
+	"sync"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+)
+
+// Narrowed returns the version with OpenAPI validation left out for the fields that no change concerns.
+// That is most of the work, and whatever it found there the earlier schema would find too.
+func (v *Version) Narrowed(changes []Change) *Version {
+	narrowed := *v
+	narrowed.validators = sync.OnceValue(func() *validators {
+		props := narrow("", *v.props, changes)
+		return compile(&props, v.schema)
+	})
+	return &narrowed
+}
+
+func narrow(field string, props apiextensions.JSONSchemaProps, changes []Change) apiextensions.JSONSchemaProps {
+	if slices.ContainsFunc(changes, func(c Change) bool { return c.Kind == Retyped && c.Field == field }) {
+		return props
+	}
+	if props.Items != nil && props.Items.Schema != nil {
+		props.Items = &apiextensions.JSONSchemaPropsOrArray{Schema: new(narrow(field+"[]", *props.Items.Schema, changes))}
+	}
+	if props.AdditionalProperties != nil {
+		return props // A property that was left out would be taken for an additional one.
+	}
+	all := props.Properties
+	props.Properties = map[string]apiextensions.JSONSchemaProps{}
+	for name, property := range all {
+		at := join(field, name)
+		within := slices.DeleteFunc(slices.Clone(changes), func(c Change) bool { return !Within(c.Field, at) })
+		if implicit(field, name) {
+			props.Properties[name] = property
+		} else if len(within) > 0 {
+			props.Properties[name] = narrow(at, property, within)
+		}
+	}
+	return props
+}
+
+// implicit reports a field that every instance has, whether or not its schema names it.
+func implicit(parent, name string) bool {
+	return parent == "" && (name == "apiVersion" || name == "kind" || name == "metadata")
+}
