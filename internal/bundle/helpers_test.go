@@ -28,11 +28,11 @@ func gadget(t *testing.T, pairs ...string) (*Bundle, error) {
 
 // withModes replaces the bundle's install modes, and drops the conversion that rules most of them out.
 func withModes(modes ...string) []string {
-	var list string
+	var list strings.Builder
 	for _, mode := range modes {
-		list += "    - {type: " + mode + ", supported: true}\n"
+		list.WriteString("    - {type: " + mode + ", supported: true}\n")
 	}
-	return []string{"    - {type: AllNamespaces, supported: true}\n", list, "- {type: ConversionWebhook", "# "}
+	return []string{"    - {type: AllNamespaces, supported: true}\n", list.String(), "- {type: ConversionWebhook", "# "}
 }
 
 func rendered(t *testing.T, options Options, pairs ...string) Rendered {

@@ -13,23 +13,23 @@ import (
 	"github.com/blang/semver/v4"
 )
 
-// Catalog is the packages of a catalog, sorted by name.
+// Catalog is the packages of a catalog, sorted by name. Its JSON is what catalog list prints.
 type Catalog struct {
 	// Source says where it came from, without credentials; for an image, by digest.
-	Source   string
-	Packages []*Package
+	Source   string     `json:"source"`
+	Packages []*Package `json:"packages"`
 }
 
 // Package is one operator in a catalog.
 type Package struct {
-	Name           string
-	DefaultChannel string
+	Name           string `json:"name"`
+	DefaultChannel string `json:"defaultChannel"`
 	// Deprecated is the publisher's message, or empty.
-	Deprecated string
+	Deprecated string `json:"deprecated,omitempty"`
 	// Channels are sorted by name.
-	Channels []*Channel
+	Channels []*Channel `json:"channels"`
 	// Problem says why the package cannot be used, or is empty.
-	Problem string
+	Problem string `json:"problem,omitempty"`
 
 	// ref is where to read the catalog again. It may hold credentials.
 	ref     string
@@ -39,24 +39,25 @@ type Package struct {
 
 // Channel is an upgrade graph.
 type Channel struct {
-	Package, Name string
+	Package string `json:"-"`
+	Name    string `json:"name"`
 	// Head names the entry that no other replaces or skips.
-	Head       string
-	Deprecated string
-	Entries    []Entry
+	Head       string  `json:"head"`
+	Deprecated string  `json:"deprecated,omitempty"`
+	Entries    []Entry `json:"entries"`
 	// Problem says why the channel is broken, or is empty.
-	Problem string
+	Problem string `json:"problem,omitempty"`
 }
 
 // Entry is a bundle in a channel, with the edges that lead to it.
 type Entry struct {
 	// Name is the CSV's.
 	Name       string         `json:"name"`
-	Version    semver.Version `json:"-"`
-	Replaces   string         `json:"replaces"`
-	Skips      []string       `json:"skips"`
-	SkipRange  string         `json:"skipRange"`
-	Deprecated string         `json:"-"`
+	Version    semver.Version `json:"version"`
+	Replaces   string         `json:"replaces,omitempty"`
+	Skips      []string       `json:"skips,omitempty"`
+	SkipRange  string         `json:"skipRange,omitempty"`
+	Deprecated string         `json:"deprecated,omitempty"`
 }
 
 // Read reads the catalog in a folder, a file, an http(s) URL or oci://IMAGE. A catalog without packages is an error.
@@ -79,7 +80,7 @@ func ReadPackage(ctx context.Context, ref, name string) (*Package, error) {
 		return nil, err
 	}
 	if c.drafts[name] == nil {
-		return nil, fmt.Errorf("%s: no package %q; opgrade catalog list shows those it has", c.source, name)
+		return nil, fmt.Errorf("%s: no package %q; `opgrade catalog list` shows those it has", c.source, name)
 	}
 	return c.finish(name), nil
 }

@@ -120,7 +120,7 @@ func (c *collector) addBundle(d *draft, r record) int64 {
 func (d *draft) addChannel(r record) {
 	channel := &Channel{Package: d.Name, Name: r.Name}
 	for _, e := range r.Entries {
-		channel.Entries = append(channel.Entries, e.Entry)
+		channel.Entries = append(channel.Entries, Entry{Name: e.Name, Replaces: e.Replaces, Skips: e.Skips, SkipRange: e.SkipRange})
 	}
 	if d.channels[r.Name] != nil {
 		channel.Problem = "it is defined twice"

@@ -12,11 +12,12 @@ import (
 
 // catalogOf writes a package with one channel, stable, in YAML, and a bundle for each version.
 func catalogOf(name, entries string, versions ...string) string {
-	text := fmt.Sprintf("---\n{schema: olm.package, name: %s, defaultChannel: stable}\n---\n{schema: olm.channel, package: %[1]s, name: stable, entries: [%s]}\n", name, entries)
+	var text strings.Builder
+	fmt.Fprintf(&text, "---\n{schema: olm.package, name: %s, defaultChannel: stable}\n---\n{schema: olm.channel, package: %[1]s, name: stable, entries: [%s]}\n", name, entries)
 	for _, version := range versions {
-		text += fmt.Sprintf("---\n{schema: olm.bundle, package: %s, name: %[1]s.v%s, properties: [{type: olm.package, value: {version: %[2]s}}]}\n", name, version)
+		fmt.Fprintf(&text, "---\n{schema: olm.bundle, package: %s, name: %[1]s.v%s, properties: [{type: olm.package, value: {version: %[2]s}}]}\n", name, version)
 	}
-	return text
+	return text.String()
 }
 
 func file(t testing.TB, content string) string {

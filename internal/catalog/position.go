@@ -65,7 +65,7 @@ func (c *Channel) Entry(nameOrVersion string) (Entry, error) {
 	name, version := cmp.Or(nameOrVersion, c.Head), parseVersion(nameOrVersion)
 	i := slices.IndexFunc(c.Entries, func(e Entry) bool { return e.Name == name || sameVersion(&e.Version, version) })
 	if i < 0 {
-		return Entry{}, fmt.Errorf("%s has no version %s; its head is %s, and opgrade catalog list shows the rest", c, nameOrVersion, c.Head)
+		return Entry{}, fmt.Errorf("%s has no version %s; its head is %s, and `opgrade catalog list CATALOG %s` shows the rest", c, nameOrVersion, c.Head, c.Package)
 	}
 	return c.Entries[i], nil
 }

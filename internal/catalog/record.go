@@ -40,7 +40,10 @@ type record struct {
 
 // recordEntry is an entry of a channel, or of a list of deprecations.
 type recordEntry struct {
-	Entry
+	Name      string    `json:"name"`
+	Replaces  string    `json:"replaces"`
+	Skips     []string  `json:"skips"`
+	SkipRange string    `json:"skipRange"`
 	Reference reference `json:"reference"`
 	Message   string    `json:"message"`
 }

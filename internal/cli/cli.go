@@ -109,6 +109,7 @@ Exit status: 0 done, or nothing blocks; 1 failed; 2 blocked, and nothing was wri
 		a.historyCommand(),
 		a.rollbackCommand(),
 		a.uninstallCommand(),
+		a.catalogCommand(),
 	)
 	return root
 }
