@@ -109,7 +109,12 @@ Exit status: 0 done, or nothing blocks; 1 failed; 2 blocked, and nothing was wri
 		a.historyCommand(),
 		a.rollbackCommand(),
 		a.uninstallCommand(),
+		a.instancesCommand(),
 		a.catalogCommand(),
+		a.pendingCommand(),
+		a.approveCommand(),
+		a.manifestsCommand(),
+		a.controllerCommand(),
 	)
 	return root
 }

@@ -17,8 +17,7 @@ type Adoption struct {
 	Label string
 }
 
-// Plan works out what becomes of one instance. It writes nothing, and does not change o.
-func (a Adoption) Plan(o *release.Object) Item {
+func (a Adoption) plan(o *release.Object) Item {
 	item := Item{Before: o, Decision: migration.Decision{Owner: migration.OwnerOf(o, a.Label)}}
 	switch owner := item.Decision.Owner; {
 	case owner == migration.OwnerValue(a.Owner):
@@ -33,12 +32,22 @@ func (a Adoption) Plan(o *release.Object) Item {
 	return item.with(Pending, "")
 }
 
+// PlanAdoption lists the instances and works out the adoption of each. It writes nothing.
+func (f Fleet) PlanAdoption(ctx context.Context, a Adoption) (Items, error) {
+	instances, err := f.List(ctx)
+	items := make(Items, len(instances))
+	for i, o := range instances {
+		items[i] = a.plan(o)
+	}
+	return items, err
+}
+
 // Adopt writes the pending items in parallel, and carries on past any that fails. It skips an instance
 // whose owner is no longer the one in the plan: nobody has agreed to take it from that one.
 func (f Fleet) Adopt(ctx context.Context, a Adoption, plan Items) Items {
 	return f.carryOut(ctx, plan, func(planned Item) Item {
 		replan := func(o *release.Object) Item {
-			item := a.Plan(o)
+			item := a.plan(o)
 			if item.Outcome == Pending && item.Decision.Owner != planned.Decision.Owner {
 				return item.with(Skipped, "its owner has changed meanwhile")
 			}

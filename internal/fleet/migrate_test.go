@@ -163,10 +163,7 @@ func TestAdopt(t *testing.T) {
 		l.create(o)
 	}
 	adopt := func(a fleet.Adoption, meanwhile func()) string {
-		var plan fleet.Items
-		for _, o := range must(l.List(t.Context())) {
-			plan = append(plan, a.Plan(o))
-		}
+		plan := must(l.PlanAdoption(t.Context(), a))
 		meanwhile()
 		return outcomes(l.Adopt(t.Context(), a, plan))
 	}

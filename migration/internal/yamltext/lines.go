@@ -1,6 +1,7 @@
 package yamltext
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -70,6 +71,17 @@ func commentsIn(lines []string) map[string]bool {
 		}
 	}
 	return comments
+}
+
+// commentsOf yields each line of the comments that the parser gave to node.
+func commentsOf(node *yaml.Node) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for line := range strings.Lines(node.HeadComment + "\n" + node.LineComment + "\n" + node.FootComment) {
+			if !isBlank(line) && !yield(strings.TrimSpace(line)) {
+				return
+			}
+		}
+	}
 }
 
 func walk(node *yaml.Node, visit func(*yaml.Node)) {

@@ -158,8 +158,8 @@ func (s *splicer) mappingItem(e entry, before, after map[string]any) {
 func (s *splicer) salvage(e entry, text string, removed *yaml.Node) {
 	old, kept := commentsIn(s.lines[e.start:e.stop]), commentsIn(strings.SplitAfter(text, "\n"))
 	note := func(node, unlessReused *yaml.Node) {
-		for comment := range strings.Lines(node.HeadComment + "\n" + node.LineComment + "\n" + node.FootComment) {
-			if comment = strings.TrimSpace(comment); old[comment] && !kept[comment] {
+		for comment := range commentsOf(node) {
+			if old[comment] && !kept[comment] {
 				kept[comment] = true
 				s.out = append(s.out, outLine{strings.Repeat(" ", e.indent) + comment + s.newline, unlessReused})
 			}

@@ -60,7 +60,17 @@ func (d *Document) rewritten(data map[string]any) string {
 	}
 	root := *d.root
 	root.Content = []*yaml.Node{(&patcher{expand: true}).patch(root.Content[0], d.Data, data)}
-	text := strings.ReplaceAll(encode(&root), "\n", d.newline())
+	text := encode(&root)
+	var homeless strings.Builder
+	kept := commentsIn(strings.SplitAfter(text, "\n"))
+	walk(d.root, func(node *yaml.Node) {
+		for comment := range commentsOf(node) {
+			if !kept[comment] {
+				homeless.WriteString(comment + "\n")
+			}
+		}
+	})
+	text = strings.ReplaceAll(homeless.String()+text, "\n", d.newline())
 	if strings.HasPrefix(d.text, "---") {
 		return "---" + d.newline() + text
 	}

@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/fleet"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/migration"
+)
+
+func (a *app) instancesCommand() *cobra.Command {
+	return group(&cobra.Command{
+		Use:   "instances",
+		Short: "List, adopt and migrate an operator's custom resources",
+		Long: `These commands work on the instances of one CRD. RESOURCE is any name that kubectl takes for it.
+They cover all namespaces, unless -n or the names of instances narrow them.`,
+	}, a.instancesListCommand(), a.instancesAdoptCommand(), a.instancesMigrateCommand())
+}
+
+// instanceSelection is the flags that pick live instances.
+type instanceSelection struct {
+	selector, ownerLabel string
+	allNamespaces        bool
+}
+
+func (s *instanceSelection) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&s.selector, "selector", "l", "", "only the instances with these `LABELS`")
+	cmd.Flags().BoolVarP(&s.allNamespaces, "all-namespaces", "A", false, "cover all namespaces, even with -n")
+	cmd.Flags().StringVar(&s.ownerLabel, "owner-label", migration.OwnerLabel, "the `LABEL` that names an instance's owner")
+}
+
+// fleet finds the instances that args name: RESOURCE, RESOURCE NAME... or RESOURCE/NAME.
+func (a *app) fleet(ctx context.Context, s instanceSelection, args []string) (fleet.Fleet, error) {
+	resource, name, named := strings.Cut(args[0], "/")
+	f := fleet.Fleet{Namespace: *a.kube.Namespace, Names: args[1:], Selector: s.selector}
+	if named {
+		f.Names = append([]string{name}, f.Names...)
+	}
+	switch {
+	case len(f.Names) > 0 && (s.selector != "" || s.allNamespaces):
+		return f, errors.New("names cannot be combined with --selector or --all-namespaces")
+	case len(f.Names) > 0:
+		f.Namespace = a.namespace()
+	case s.allNamespaces:
+		f.Namespace = ""
+	}
+	config, err := a.restConfig()
+	if err != nil {
+		return f, err
+	}
+	if f.Client, err = cluster.New(config); err != nil {
+		return f, err
+	}
+	f.Kind, err = fleet.Find(ctx, f.Client, resource)
+	return f, err
+}
+
+// instanceWrite is what adopt and migrate share: show the plan, ask, write, and show the result.
+type instanceWrite struct {
+	format      report.Format
+	yes, dryRun bool
+	diffs       int
+	// verb is what is done to an instance, and goal where that takes it.
+	verb, goal string
+}
+
+func (w *instanceWrite) addFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&w.yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVar(&w.dryRun, "dry-run", false, "show the plan, and write nothing")
+	cmd.Flags().IntVar(&w.diffs, "diffs", 10, "show the diffs of at most `N` instances")
+}
+
+func (a *app) writeInstances(ctx context.Context, w instanceWrite, f fleet.Fleet, items fleet.Items, write func(fleet.Fleet) fleet.Items) error {
+	where := f.Client.Server
+	if name := a.contextName(); name != "" {
+		where = fmt.Sprintf("context %s, %s", name, where)
+	}
+	verb := strings.ToUpper(w.verb[:1]) + w.verb[1:]
+	heading := fmt.Sprintf("%s %s %s (%s)", verb, f.Kind.GroupResource(), w.goal, where)
+	pending := items.Count(fleet.Pending)
+	last := w.dryRun || pending == 0
+	printer := a.printer(w.format)
+	if w.format == report.FormatJSON && !last { // Standard output gets one document, the result.
+		printer = report.Printer{Out: a.ErrOut, Format: report.FormatText}
+	}
+	if err := printer.InstancePlan(heading, w.verb, items, w.diffs); err != nil || last {
+		return errors.Join(err, instanceFailures(items))
+	}
+	if !w.yes {
+		if err := a.confirm(ctx, fmt.Sprintf("%s %s?", verb, report.Count(pending, "instance"))); err != nil {
+			return err
+		}
+	}
+	step := "Writing " + report.Count(pending, "instance")
+	a.progress.Show(plan.Event{Step: step})
+	f.Progress = func(done, total int) {
+		a.progress.Show(plan.Event{Step: step, Detail: fmt.Sprintf("%d of %d", done, total)})
+	}
+	results := write(f)
+	if err := a.printer(w.format).InstanceResult(w.verb, results); err != nil {
+		return err
+	}
+	if ctx.Err() != nil && results.Count(fleet.Written) < pending {
+		return errors.New("interrupted; run the command again to finish")
+	}
+	return instanceFailures(results)
+}
+
+// instanceFailures only counts them, as the report has said why.
+func instanceFailures(items fleet.Items) error {
+	if failed := items.Count(fleet.Failed); failed > 0 {
+		return fmt.Errorf("%s failed", report.Count(failed, "instance"))
+	}
+	return nil
+}
+
+// checkVersion refuses a flag's value that is neither empty nor a version.
+func checkVersion(flag, version string) error {
+	if err := (migration.Target{Version: version}).Validate(); version != "" && err != nil {
+		return fmt.Errorf("%s: %w", flag, err)
+	}
+	return nil
+}

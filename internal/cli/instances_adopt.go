@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"opgrade.dev/opgrade/internal/fleet"
+)
+
+func (a *app) instancesAdoptCommand() *cobra.Command {
+	var (
+		selection instanceSelection
+		adoption  fleet.Adoption
+		write     = instanceWrite{verb: "adopt"}
+	)
+	cmd := &cobra.Command{
+		Use:   "adopt RESOURCE [NAME...] --owner OWNER",
+		Short: "Hand instances to another operator",
+		Long: `An operator touches only the instances that it owns, so those of an operator that has moved or gone
+wait for ever. adopt hands them to another. An owner is <namespace>.<operator name>.`,
+		Example: `  # The operator has moved to another namespace
+  opgrade instances adopt widgets --from old.widget-operator --owner new.widget-operator`,
+		Args: arguments(1, -1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if adoption.Owner == "" {
+				return errors.New("--owner is missing; give the new owner as <namespace>.<operator name>")
+			}
+			if cmd.Flags().Changed("from") && adoption.From == "" {
+				return errors.New("--from is empty; name an owner, or leave it out to take the instances of every owner")
+			}
+			adoption.Label, write.goal = selection.ownerLabel, "for "+adoption.Owner
+			f, err := a.fleet(cmd.Context(), selection, args)
+			if err != nil {
+				return err
+			}
+			items, err := f.PlanAdoption(cmd.Context(), adoption)
+			if err != nil {
+				return err
+			}
+			return a.writeInstances(cmd.Context(), write, f, items, func(f fleet.Fleet) fleet.Items { return f.Adopt(cmd.Context(), adoption, items) })
+		},
+	}
+	cmd.Flags().StringVar(&adoption.Owner, "owner", "", "the new `OWNER`")
+	cmd.Flags().StringVar(&adoption.From, "from", "", "only the instances of this `OWNER`")
+	selection.addFlags(cmd)
+	write.addFlags(cmd)
+	outputFlag(cmd, &write.format)
+	return cmd
+}

@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"opgrade.dev/opgrade/internal/fleet"
+	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/migration"
+)
+
+// formatYAML is for migrated files only.
+const formatYAML report.Format = "yaml"
+
+type migrateOptions struct {
+	instanceSelection
+	instanceWrite
+	rules  string
+	target migration.Target
+	files  []string
+	save   bool
+}
+
+func (a *app) instancesMigrateCommand() *cobra.Command {
+	o := migrateOptions{instanceWrite: instanceWrite{verb: "migrate", format: report.FormatText}}
+	cmd := &cobra.Command{
+		Use:   "migrate [RESOURCE [NAME...] | -f FILE] --rules RULES --to VERSION",
+		Short: "Move instances to a later version, on a cluster or in files",
+		Long: `migrate runs the steps that each instance has missed. It leaves behind those that are unmanaged,
+have the upgrade strategy None, or belong to an operator that --owner does not name, and it
+carries on past one that fails.
+
+On a cluster it shows the diffs and asks. With -f it needs no cluster, and writes only with --write.`,
+		Example: `  # On the cluster
+  opgrade instances migrate widgets --rules rules.yaml --to 2.0.0
+
+  # In Git, keeping comments and order
+  opgrade instances migrate -f collectors/ --rules opentelemetry --from 0.98.0 --to 0.122.0 --write`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := o.validate(args); err != nil {
+				return err
+			}
+			rules, err := fleet.LoadRules(cmd.Context(), o.rules)
+			if err != nil {
+				return err
+			}
+			o.target.OwnerLabel, o.goal = o.ownerLabel, "to "+o.target.Version
+			m := fleet.Migration{Rules: rules, Target: o.target}
+			if len(o.files) > 0 {
+				return a.migrateFiles(cmd.Context(), o, m)
+			}
+			return a.migrateLive(cmd.Context(), o, m, args)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&o.rules, "rules", "", "a rule `FILE`, or the built-in opentelemetry or jaeger")
+	flags.StringVar(&o.target.Version, "to", "", "the `VERSION` to migrate to")
+	flags.StringVar(&o.target.Unversioned, "from", "", "the `VERSION` of the instances that have none")
+	flags.StringVar(&o.target.Owner, "owner", "", "also migrate the instances of this `OWNER`")
+	flags.StringArrayVarP(&o.files, "filename", "f", nil, "migrate a `FILE`, folder, URL or - instead of the cluster (repeatable)")
+	flags.BoolVar(&o.save, "write", false, "with -f, save the migrated files")
+	flags.FuncP("output", "o", "`format`: text, json or markdown; with -f also yaml", o.setFormat)
+	complete(cmd, "output", append(report.Formats(), string(formatYAML))...)
+	o.instanceSelection.addFlags(cmd)
+	o.instanceWrite.addFlags(cmd)
+	return cmd
+}
+
+func (o *migrateOptions) setFormat(name string) error {
+	if strings.EqualFold(name, string(formatYAML)) {
+		o.format = formatYAML
+		return nil
+	}
+	return o.format.Set(name)
+}
+
+func (o *migrateOptions) validate(args []string) error {
+	switch inFiles := len(o.files) > 0; {
+	case inFiles == (len(args) > 0):
+		return errors.New("give either a RESOURCE on the cluster or -f FILE; see `opgrade instances migrate --help`")
+	case o.rules == "":
+		return errors.New("--rules is missing; give a rule file, or one of " + strings.Join(migration.BuiltInNames(), " and "))
+	case o.target.Version == "":
+		return errors.New("--to is missing; give the version to migrate to")
+	case !inFiles && (o.save || o.format == formatYAML):
+		return errors.New("--write and -o yaml are for files; pass -f FILE")
+	case inFiles && o.selector != "":
+		return errors.New("--selector is for a cluster; with -f, name the files to migrate")
+	case o.save && o.dryRun:
+		return errors.New("--write and --dry-run contradict each other; leave one out")
+	case o.save && slices.ContainsFunc(o.files, func(ref string) bool { return ref == "-" || source.IsURL(ref) }):
+		return errors.New("--write cannot save standard input or a URL; print the result with -o yaml")
+	}
+	return cmp.Or(checkVersion("--to", o.target.Version), checkVersion("--from", o.target.Unversioned))
+}
+
+func (a *app) migrateLive(ctx context.Context, o migrateOptions, m fleet.Migration, args []string) error {
+	f, err := a.fleet(ctx, o.instanceSelection, args)
+	if err != nil {
+		return err
+	}
+	items, err := f.Plan(ctx, m)
+	if err != nil {
+		return err
+	}
+	suggestFlags(items)
+	return a.writeInstances(ctx, o.instanceWrite, f, items, func(f fleet.Fleet) fleet.Items { return f.Migrate(ctx, m, items) })
+}
+
+// suggestFlags adds to an item's message the flag that would get it migrated.
+func suggestFlags(items fleet.Items) {
+	for i, item := range items {
+		switch item.Decision.Reason {
+		case migration.ReasonNoVersion:
+			items[i].Message += "; give the version that it is written for with --from"
+		case migration.ReasonForeignOwner:
+			items[i].Message += "; to migrate it anyway, pass --owner " + report.Shell(item.Decision.Owner)
+		default:
+		}
+	}
+}

@@ -1,0 +1,194 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/diff"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
+
+	"opgrade.dev/opgrade/internal/fleet"
+	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/migration"
+)
+
+// instanceJSON is one instance, in a list or in a run.
+type instanceJSON struct {
+	Object   release.ID         `json:"object"`
+	Owner    string             `json:"owner,omitempty"`
+	State    migration.State    `json:"state,omitempty"`
+	Strategy migration.Strategy `json:"strategy,omitempty"`
+	Version  string             `json:"version,omitempty"`
+	Verdict  migration.Verdict  `json:"verdict,omitempty"`
+	Reason   migration.Reason   `json:"reason,omitempty"`
+	Outcome  fleet.Outcome      `json:"outcome,omitempty"`
+	Message  string             `json:"message,omitempty"`
+	Steps    []string           `json:"steps,omitempty"`
+	Warnings []string           `json:"warnings,omitempty"`
+	Diff     string             `json:"diff,omitempty"`
+}
+
+func instancesJSON(items fleet.Items) any {
+	instances := []instanceJSON{}
+	for _, item := range items {
+		d := item.Decision
+		row := instanceJSON{
+			Object: item.ID(), Owner: d.Owner, State: d.State, Strategy: d.Strategy, Version: d.Version, Verdict: d.Verdict, Reason: d.Reason,
+			Outcome: item.Outcome, Message: item.Message, Warnings: item.Warnings, Diff: instanceDiff(item),
+		}
+		for _, step := range item.Steps {
+			row.Steps = append(row.Steps, step.String())
+		}
+		instances = append(instances, row)
+	}
+	return map[string]any{"instances": instances}
+}
+
+// Instances prints where each instance stands.
+func (p Printer) Instances(items fleet.Items) error {
+	var rows [][]string
+	for _, item := range items {
+		d := item.Decision
+		rows = append(rows, []string{
+			cmp.Or(item.ID().Namespace, "-"), item.ID().Name, cmp.Or(d.Owner, "-"), cmp.Or(string(d.State), "invalid"),
+			cmp.Or(string(d.Strategy), "invalid"), cmp.Or(d.Version, "-"), strings.TrimSuffix(string(d.Verdict)+": "+item.Message, ": "),
+		})
+	}
+	return p.Table(instancesJSON(items), []string{"Namespace", "Name", "Owner", "State", "Strategy", "Version", "Status"}, rows)
+}
+
+// InstancePlan prints the first diffs of a migration or an adoption, and then its summary.
+func (p Printer) InstancePlan(heading, verb string, items fleet.Items, diffs int) error {
+	if p.Format == FormatJSON {
+		return p.JSON(instancesJSON(items))
+	}
+	var out page
+	if p.Format == FormatMarkdown {
+		out.line("## %s\n", Markdown(heading))
+	} else {
+		out.line("%s\n", bold(Text(heading)))
+	}
+	shown := 0
+	for _, item := range items {
+		if item.Outcome == fleet.Pending && shown < diffs {
+			shown++
+			out.diff(p.Format, instanceDiff(item))
+		}
+	}
+	if hidden := items.Count(fleet.Pending) - shown; hidden > 0 {
+		out.line("%s not shown; pass --diffs %d for all.\n", Count(hidden, "more diff"), hidden+shown)
+	}
+	out.instanceSummary(p.Format, verb, items)
+	return p.print(&out)
+}
+
+// InstanceResult prints what has become of the instances.
+func (p Printer) InstanceResult(verb string, items fleet.Items) error {
+	if p.Format == FormatJSON {
+		return p.JSON(instancesJSON(items))
+	}
+	var out page
+	out.instanceSummary(p.Format, verb, items)
+	return p.print(&out)
+}
+
+// FileDiffs prints what a migration changes in files.
+func (p Printer) FileDiffs(files []fleet.File) error {
+	var out page
+	for _, file := range files {
+		out.diff(p.Format, unified(file.Name, file.Before, file.After))
+	}
+	return p.print(&out)
+}
+
+func (p *page) diff(format Format, text string) {
+	if text == "" {
+		return
+	}
+	if format == FormatMarkdown {
+		p.line("%sdiff", fence(text, 3))
+	}
+	for line := range strings.Lines(text) {
+		switch line = Text(strings.TrimRight(line, "\r\n")); {
+		case format == FormatMarkdown:
+		case strings.HasPrefix(line, "-"):
+			line = red(line)
+		case strings.HasPrefix(line, "+"):
+			line = green(line)
+		}
+		p.line("%s", line)
+	}
+	if format == FormatMarkdown {
+		p.line("%s", fence(text, 3))
+	}
+	p.line("")
+}
+
+// instanceSummary gives each cause once, with the instances that it touches, and then the counts.
+func (p *page) instanceSummary(format Format, verb string, items fleet.Items) {
+	var causes []string
+	touched := map[string][]release.ID{}
+	note := func(cause string, id release.ID) {
+		if touched[cause] == nil {
+			causes = append(causes, cause)
+		}
+		touched[cause] = append(touched[cause], id)
+	}
+	for _, item := range items {
+		if item.Message != "" {
+			note(string(item.Outcome)+": "+item.Message, item.ID())
+		}
+		for _, warning := range item.Warnings {
+			note("warning: "+warning, item.ID())
+		}
+	}
+	for _, cause := range causes {
+		if objects := names(touched[cause], len(touched[cause])); format == FormatMarkdown {
+			p.line("- %s (%s)", Markdown(cause), Markdown(objects))
+		} else {
+			p.line("%s\n  %s", Text(cause), faint(Text(objects)))
+		}
+	}
+	if causes != nil {
+		p.line("")
+	}
+	var counts []string
+	words := map[fleet.Outcome]string{fleet.Pending: "to " + verb, fleet.Written: strings.TrimSuffix(verb, "e") + "ed"}
+	for _, outcome := range []fleet.Outcome{fleet.Written, fleet.Pending, fleet.Unchanged, fleet.Skipped, fleet.Failed} {
+		if n := items.Count(outcome); n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, cmp.Or(words[outcome], string(outcome))))
+		}
+	}
+	p.line("%s.", strings.TrimSuffix(Count(len(items), "instance")+": "+strings.Join(counts, ", "), ": "))
+}
+
+func instanceDiff(item fleet.Item) string {
+	if item.After == nil {
+		return ""
+	}
+	return unified(item.ID().String(), instanceYAML(item.Before), instanceYAML(item.After))
+}
+
+// instanceYAML leaves out what only the server cares about, which would crowd the lines around a change.
+func instanceYAML(o *release.Object) string {
+	fields, metadata := maps.Clone(o.Object), maps.Clone(release.Map(o.Object, "metadata"))
+	maps.DeleteFunc(metadata, func(key string, _ any) bool { return key != "labels" && key != "annotations" && key != "name" })
+	if annotations := o.GetAnnotations(); annotations != nil {
+		delete(annotations, corev1.LastAppliedConfigAnnotation)
+		metadata["annotations"] = annotations
+		if len(annotations) == 0 {
+			delete(metadata, "annotations")
+		}
+	}
+	fields["metadata"] = metadata
+	text, _ := yaml.Marshal(fields) // What was decoded from JSON encodes again.
+	return string(text)
+}
+
+func unified(name, before, after string) string {
+	_, text, _ := strings.Cut(string(diff.Diff(Text(name), []byte(before), Text(name), []byte(after))), "\n") // The first line only repeats the name.
+	return text
+}
