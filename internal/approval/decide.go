@@ -2,7 +2,6 @@ package approval
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -95,7 +94,7 @@ func refusal(offer Offer, hop Hop, now time.Time) (Reason, string) {
 
 // blockers describes each of the other hops that stops the plan.
 func blockers(offer Offer, now time.Time) []string {
-	wanted := wanted(offer)
+	wanted := offer.Wanted()
 	var blockers []string
 	for _, hop := range offer.Others {
 		_, why := refusal(offer, hop, now)
@@ -109,27 +108,6 @@ func blockers(offer Offer, now time.Time) []string {
 		}
 	}
 	return blockers
-}
-
-// wanted returns the CSVs that a policy or an Automatic Subscription speaks for, and all that those depend on.
-func wanted(offer Offer) map[string]bool {
-	hops := offer.Hops()
-	wanted := map[string]bool{}
-	var want func(Hop)
-	want = func(hop Hop) {
-		wanted[hop.To] = true
-		for _, other := range hops {
-			if !wanted[other.To] && slices.Contains(hop.Requires, other.To) {
-				want(other)
-			}
-		}
-	}
-	for _, hop := range hops {
-		if hop.Rules != nil || hop.Automatic {
-			want(hop)
-		}
-	}
-	return wanted
 }
 
 // weigh gives a hop's findings their severities. A hop without a policy answers to every policy in the

@@ -1,6 +1,10 @@
 package approval
 
-import "opgrade.dev/opgrade/internal/check"
+import (
+	"slices"
+
+	"opgrade.dev/opgrade/internal/check"
+)
 
 // State is how far an offer has got.
 type State string
@@ -34,25 +38,46 @@ type Offer struct {
 
 // Hop is one operator's step from one CSV to the next.
 type Hop struct {
-	Package string `json:"package"`
+	Package string
 	// From is the installed CSV. It is empty for a first install.
-	From string `json:"from,omitempty"`
-	To   string `json:"to"`
+	From string
+	To   string
 	// Version is that of To, or empty if unknown.
-	Version string `json:"version,omitempty"`
+	Version string
 	// Unsettled says that From has not succeeded.
-	Unsettled bool `json:"-"`
+	Unsettled bool
 	// Requires names the CSVs in the same plan that To depends on.
-	Requires []string `json:"-"`
+	Requires []string
 	// Findings have the severities that the checks gave them.
-	Findings []check.Finding `json:"-"`
+	Findings []check.Finding
 
 	// Rules are those of the operator's enforced policy, if it has one. Decide does not read them
 	// from the offer's own hop.
-	Rules *Rules `json:"-"`
+	Rules *Rules
 	// Automatic says that the operator's Subscription asks for no approval.
-	Automatic bool `json:"-"`
+	Automatic bool
 }
 
 // Hops returns the offer's own hop, and then the others.
 func (o Offer) Hops() []Hop { return append([]Hop{o.Hop}, o.Others...) }
+
+// Wanted returns the CSVs that a policy or an Automatic Subscription speaks for, and all that those depend on.
+func (o Offer) Wanted() map[string]bool {
+	hops := o.Hops()
+	wanted := map[string]bool{}
+	var want func(Hop)
+	want = func(hop Hop) {
+		wanted[hop.To] = true
+		for _, other := range hops {
+			if !wanted[other.To] && slices.Contains(hop.Requires, other.To) {
+				want(other)
+			}
+		}
+	}
+	for _, hop := range hops {
+		if hop.Rules != nil || hop.Automatic {
+			want(hop)
+		}
+	}
+	return wanted
+}

@@ -32,6 +32,7 @@ const (
 	// observing, is bounded for each driver by observers.
 	workers   = 256
 	observers = 8
+	leaseName = "opgrade-controller"
 	// off is the address that switches a server off.
 	off = "0"
 )
@@ -64,6 +65,7 @@ func (o Options) groups() []policy.Group {
 // Run runs the controller until ctx ends.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
 	options.Recheck = cmp.Or(options.Recheck, 30*time.Second)
+	ctx = logr.NewContext(ctx, options.Log)
 	config = rest.CopyConfig(config)
 	config.UserAgent, config.QPS = release.Manager, -1
 	live, err := cluster.New(config)
@@ -115,8 +117,9 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 		policies[emptyPolicy(group)] = cache.ByObject{Namespaces: map[string]cache.Config{options.Namespace: {}}}
 	}
 	mgr, err := manager.New(config, manager.Options{
-		Scheme: scheme,
-		Logger: options.Log,
+		Scheme:      scheme,
+		Logger:      options.Log,
+		BaseContext: func() context.Context { return logr.NewContext(context.Background(), options.Log) }, // For the informers' errors.
 		Cache: cache.Options{
 			ByObject: policies, DefaultTransform: slim, DefaultUnsafeDisableDeepCopy: new(true), ReaderFailOnMissingInformer: true,
 		},
@@ -124,7 +127,7 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(options.MetricsAddress, off)},
 		HealthProbeBindAddress:        options.ProbeAddress,
 		LeaderElection:                options.LeaderElection,
-		LeaderElectionID:              release.Manager,
+		LeaderElectionID:              leaseName,
 		LeaderElectionNamespace:       options.Namespace,
 		LeaderElectionReleaseOnCancel: true,
 	})

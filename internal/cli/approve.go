@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"opgrade.dev/opgrade/internal/installplan"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/upgrade"
+)
+
+// approver is one run of the approve command.
+type approver struct {
+	*app
+	request installplan.Request
+	format  report.Format
+	expect  string
+	yes     bool
+	dryRun  bool
+}
+
+func (a *app) approveCommand() *cobra.Command {
+	ap := &approver{app: a}
+	cmd := &cobra.Command{
+		Use:   "approve NAMESPACE/PACKAGE",
+		Short: "Check a waiting upgrade, show its plan, and approve it",
+		Long: `Check the upgrade that waits for an operator, show its plan, and approve exactly that.
+It needs neither the controller nor a policy, and a policy's versions and windows do not bind it.`,
+		Example: `  opgrade approve operators/cert-manager
+
+  # In a script: only this version, and only if nothing blocks
+  opgrade approve operators/cert-manager --to cert-manager.v1.16.1 --yes`,
+		Args: arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error { return ap.run(cmd.Context(), args[0]) },
+	}
+	flags := cmd.Flags()
+	outputFlag(cmd, &ap.format)
+	overrideFlags(cmd, &ap.request.Overrides)
+	flags.StringSliceVar(&ap.request.To, "to", nil, "block unless this `CSV` is on offer; repeat it for other operators in the same plan")
+	flags.StringVar(&ap.expect, "expect", "", "block unless the plan has this `DIGEST`")
+	flags.BoolVarP(&ap.yes, "yes", "y", false, "do not ask; needs --to, and a blocked plan still stops")
+	flags.BoolVar(&ap.dryRun, "dry-run", false, "only show the plan")
+	return cmd
+}
+
+func (ap *approver) run(ctx context.Context, operator string) error {
+	request := &ap.request
+	request.Namespace, request.Package, _ = strings.Cut(operator, "/")
+	if len(validation.IsDNS1123Label(request.Namespace)) > 0 || request.Package == "" {
+		return fmt.Errorf("%q is not NAMESPACE/PACKAGE; see `opgrade pending`", operator)
+	}
+	if ap.yes && len(request.To) == 0 {
+		return errors.New("--yes needs --to CSV, so that a script never approves a version that nobody has seen")
+	}
+	u, err := ap.connect()
+	if err != nil {
+		return err
+	}
+	return ap.approvePlan(ctx, u)
+}
+
+// approvePlan approves one of OLM's InstallPlans.
+func (ap *approver) approvePlan(ctx context.Context, u *upgrade.Upgrader) error {
+	pending, shown, err := installplan.Review(ctx, u.Cluster, ap.request)
+	if errors.Is(err, installplan.ErrAlreadyApproved) {
+		ap.say("%s is already approved; nothing was written.", strings.Join(ap.request.To, ", "))
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	if err := ap.decide(ctx, shown); err != nil || ap.dryRun {
+		return err
+	}
+	if err := ap.save(ctx, u, pending, shown); err != nil {
+		return err
+	}
+	if err := pending.Approve(ctx); errors.Is(err, installplan.ErrChanged) {
+		return fmt.Errorf("%w, so it was not approved; run the command again", err)
+	} else if err != nil {
+		return err
+	}
+	ap.say("%s is approved, and OLM installs it now.", shown.To)
+	return nil
+}
+
+// decide shows the plan and asks. It returns nil if the approval is to go ahead, or if this is a dry run that nothing blocks.
+func (ap *approver) decide(ctx context.Context, shown *plan.Plan) error {
+	shown.Context = ap.contextName()
+	shown.Expect(ap.expect)
+	if err := ap.printer(ap.format).Plan(shown); err != nil {
+		return err
+	}
+	switch {
+	case shown.Blocked:
+		return upgrade.ErrBlocked
+	case ap.yes || ap.dryRun:
+		return nil
+	case report.IsTerminal(ap.ErrOut) && (ap.format != report.FormatText || !report.IsTerminal(ap.Out)):
+		if err := (report.Printer{Out: ap.ErrOut}).Plan(shown); err != nil { // Nobody should answer unseen.
+			return err
+		}
+	}
+	return ap.confirm(ctx, fmt.Sprintf("Approve %s on %s?", shown.To, strings.TrimSpace(shown.Context+" "+shown.Server)))
+}
+
+// save refuses to accept a loss, since it cannot keep a copy of what is lost.
+func (ap *approver) save(_ context.Context, _ *upgrade.Upgrader, _ *installplan.Pending, shown *plan.Plan) error {
+	for _, f := range shown.Findings {
+		if f.Accepted && f.Check == "data-loss" {
+			return errors.New("data-loss cannot be accepted here, as the instances cannot be saved first; mend them instead")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"log/slog"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"opgrade.dev/opgrade/internal/controller"
+)
+
+func (a *app) controllerCommand() *cobra.Command {
+	var options controller.Options
+	cmd := &cobra.Command{
+		Use:   "controller",
+		Short: "Carry out the cluster's OperatorPolicies",
+		Long: `Carry out the OperatorPolicies in the state namespace until interrupted. This is what the
+Deployment from opgrade manifests runs; it works just as well from outside the cluster.`,
+		Example: `  opgrade controller --ocm --metrics-bind-address 127.0.0.1:8080`,
+		Args:    arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config, err := a.restConfig()
+			if err != nil {
+				return err
+			}
+			options.Namespace = a.stateNamespace
+			options.Log = logr.FromSlogHandler(slog.NewTextHandler(a.ErrOut, nil))
+			log.SetLogger(options.Log) // Parts of controller-runtime know no other logger.
+			return controller.Run(cmd.Context(), config, options)
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&options.OCM, "ocm", false, "also serve Open Cluster Management's OperatorPolicy")
+	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", "0", "the `ADDRESS` for /metrics, or 0 for none")
+	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", "0", "the `ADDRESS` for /healthz and /readyz, or 0 for none")
+	flags.BoolVar(&options.LeaderElection, "leader-elect", true, "act only while holding the controller's Lease")
+	flags.StringVar(&options.DefaultNamespace, "operator-policy-default-namespace", "", "the `NAMESPACE` for an operator whose policy and package name none")
+	return cmd
+}

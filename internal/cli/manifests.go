@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"opgrade.dev/opgrade/internal/controller/manifests"
+	"opgrade.dev/opgrade/internal/report"
+)
+
+func (a *app) manifestsCommand() *cobra.Command {
+	var (
+		options manifests.Options
+		reader  bool
+	)
+	cmd := &cobra.Command{
+		Use:   "manifests",
+		Short: "Print the controller's release, or a read-only role",
+		Long: `Print the policy controller's own release or, with --reader, a ClusterRole for opgrade check
+and opgrade pending. It needs no cluster.
+
+The checks list the instances of whichever CRDs an upgrade changes. RBAC has no way to say
+"every custom resource", so by default both roles may list every kind, Secrets included.
+opgrade never uses that to read one, but whoever holds the role can. --instance-groups
+narrows the right to the API groups of your operators.`,
+		Example: `  opgrade manifests --image registry.example.com/opgrade:v0.1.0 | opgrade apply opgrade - --yes
+
+  # A role for CI that cannot read Secrets
+  opgrade manifests --reader --instance-groups cert-manager.io,acme.cert-manager.io | kubectl apply -f -`,
+		Args: arguments(0, 0),
+		RunE: func(*cobra.Command, []string) error {
+			options.Namespace = a.stateNamespace
+			render := manifests.Controller
+			if reader {
+				render = manifests.Reader
+			}
+			objects, err := render(options)
+			if err != nil {
+				return err
+			}
+			if len(options.InstanceGroups) == 0 {
+				a.say("Note: to check any operator's instances, this grants list on every kind, Secrets included. --instance-groups narrows it.")
+			}
+			if !reader && options.Image == "" {
+				a.say("Note: %s is in no registry. Load an image of that name onto the nodes, or pass --image.", manifests.DefaultImage)
+			}
+			return a.printer(report.FormatText).Manifests(objects)
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(&options.OCM, "ocm", false, "also serve Open Cluster Management's OperatorPolicy; not for a cluster where its controller runs")
+	flags.BoolVar(&reader, "reader", false, "print a read-only ClusterRole in place of the controller")
+	flags.StringVar(&options.Image, "image", "", "the controller's `IMAGE` (default "+manifests.DefaultImage+")")
+	flags.StringSliceVar(&options.InstanceGroups, "instance-groups", nil, "allow listing instances in these API `GROUPS` only")
+	cmd.MarkFlagsMutuallyExclusive("reader", "image")
+	return cmd
+}

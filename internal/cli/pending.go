@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"opgrade.dev/opgrade/internal/controller/pending"
+	"opgrade.dev/opgrade/internal/report"
+)
+
+func (a *app) pendingCommand() *cobra.Command {
+	var format report.Format
+	cmd := &cobra.Command{
+		Use:   "pending",
+		Short: "List the upgrades that wait for approval, with their findings",
+		Long: `List every upgrade that waits for approval, in all namespaces or in that of -n, and check
+each against the cluster. It only reads, and needs neither the controller nor a policy.`,
+		Example: `  opgrade pending
+  opgrade pending -n operators -o json`,
+		Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			u, err := a.connect()
+			if err != nil {
+				return err
+			}
+			all, err := pending.List(cmd.Context(), u.Cluster, a.stateNamespace, *a.kube.Namespace)
+			if err != nil {
+				return err
+			}
+			return a.printer(format).Pending(all)
+		},
+	}
+	outputFlag(cmd, &format)
+	return cmd
+}

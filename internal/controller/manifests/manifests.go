@@ -1,0 +1,108 @@
+// Package manifests makes the controller's own release, and a role for those who only check.
+package manifests
+
+import (
+	"bytes"
+	"cmp"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"text/template"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/source"
+)
+
+// DefaultImage is the name of an image built locally. No registry is asked for it.
+const DefaultImage = "localhost/opgrade:dev"
+
+// definition is generated from api/v1alpha1.
+const definition = "opgrade.dev_operatorpolicies.yaml"
+
+//go:embed *.yaml
+var files embed.FS
+
+// Options adjust the manifests.
+type Options struct {
+	// Namespace is the controller's.
+	Namespace string
+	// Image is DefaultImage if empty.
+	Image string
+	// OCM also serves Open Cluster Management's API group.
+	OCM bool
+	// InstanceGroups are the API groups whose instances may be listed. None means all, and since
+	// RBAC cannot leave a group out, that includes Secrets.
+	InstanceGroups []string
+}
+
+// Controller returns the controller's release, in an order that kubectl can create.
+func Controller(options Options) ([]*release.Object, error) {
+	objects, err := definitions(options.OCM)
+	if err != nil {
+		return nil, err
+	}
+	rest, err := render(options, "controller.yaml", "rights.yaml")
+	return label(append(objects, rest...)), err
+}
+
+// Reader returns a ClusterRole, bound to nobody, with which opgrade check and opgrade pending see all that they need.
+func Reader(options Options) ([]*release.Object, error) {
+	objects, err := render(options, "reader.yaml")
+	return label(objects), err
+}
+
+func (o Options) validate() error {
+	if len(validation.IsDNS1123Label(o.Namespace)) > 0 {
+		return fmt.Errorf("%q is not a namespace's name", o.Namespace)
+	}
+	if strings.ContainsAny(o.Image, " \t\r\n") {
+		return fmt.Errorf("%q is not an image's name", o.Image)
+	}
+	for _, group := range o.InstanceGroups {
+		if len(validation.IsDNS1123Subdomain(group)) > 0 || !strings.Contains(group, ".") {
+			return fmt.Errorf("%q is not the API group of a CRD, such as cert-manager.io", group)
+		}
+	}
+	return nil
+}
+
+func render(options Options, names ...string) ([]*release.Object, error) {
+	if err := options.validate(); err != nil {
+		return nil, err
+	}
+	options.Image = cmp.Or(options.Image, DefaultImage)
+	if len(options.InstanceGroups) == 0 {
+		options.InstanceGroups = []string{"*"}
+	}
+	quote := func(value any) (string, error) {
+		text, err := json.Marshal(value)
+		return string(text), err
+	}
+	templates, err := template.New("").Funcs(template.FuncMap{"quote": quote}).ParseFS(files, names...)
+	if err != nil {
+		return nil, err
+	}
+	var stream bytes.Buffer
+	for _, name := range names {
+		stream.WriteString("---\n")
+		if err := templates.ExecuteTemplate(&stream, name, options); err != nil {
+			return nil, err
+		}
+	}
+	return source.Decode("the controller's manifests", &stream)
+}
+
+func label(objects []*release.Object) []*release.Object {
+	for _, o := range objects {
+		labels := o.GetLabels()
+		if labels == nil {
+			labels = map[string]string{}
+		}
+		labels["app.kubernetes.io/name"] = release.Manager
+		o.SetLabels(labels)
+	}
+	return objects
+}

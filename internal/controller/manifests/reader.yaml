@@ -1,0 +1,28 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: opgrade-reader
+rules:
+  # opgrade check.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    verbs: [get, list]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles, clusterrolebindings, roles, rolebindings]
+    verbs: [get, list]
+  - apiGroups: [""]
+    resources: [namespaces, serviceaccounts]
+    verbs: [get]
+  - apiGroups: {{ quote .InstanceGroups }}
+    resources: ["*"]
+    verbs: [list]
+  # opgrade pending.
+  - apiGroups: [operators.coreos.com]
+    resources: [subscriptions, installplans, clusterserviceversions, operatorgroups]
+    verbs: [get, list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get]
+  - apiGroups: [opgrade.dev, policy.open-cluster-management.io]
+    resources: [operatorpolicies]
+    verbs: [list]

@@ -1,0 +1,102 @@
+// Package pending lists the upgrades that wait on a cluster, whichever driver would carry them out.
+// It needs no controller and no policy, but adds what the policies say.
+package pending
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"opgrade.dev/opgrade/api/v1alpha1"
+	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/controller/policy"
+	"opgrade.dev/opgrade/internal/installplan"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// List returns the waiting upgrades by namespace and package; a namespace limits it to that one. OLM's are
+// checked now. Those of a policy with a catalog are as the controller last saw them.
+func List(ctx context.Context, client *cluster.Client, stateNamespace, namespace string) ([]approval.Waiting, error) {
+	all, err := installplan.List(ctx, client, namespace)
+	if err != nil && !errors.Is(err, installplan.ErrNoOLM) {
+		return nil, err
+	}
+	policies, err := Policies(ctx, client, stateNamespace)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range policies {
+		if p.Status.Pending == nil {
+			continue
+		}
+		if p.Spec.Catalog != nil && cmp.Or(namespace, p.Namespace()) == p.Namespace() {
+			all = append(all, fromStatus(p))
+		}
+		for i := range all {
+			if w := &all[i]; w.Digest == p.Status.Pending.Digest && w.To == p.Status.Pending.CSV && (w.Policy == "" || p.Rules.Enforce) {
+				explain(w, p)
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b approval.Waiting) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Package, b.Package))
+	})
+	return all, nil
+}
+
+// Policies returns the policies of both groups, without running their templates. It returns none of a
+// group that the cluster does not serve or the user may not list.
+func Policies(ctx context.Context, client *cluster.Client, stateNamespace string) ([]*policy.Policy, error) {
+	nothing := func(context.Context, policy.Query) (map[string]any, error) { return nil, nil }
+	var policies []*policy.Policy
+	for _, group := range []policy.Group{policy.Native, policy.OCM} {
+		resource := group.Kind().GroupVersion().WithResource(v1alpha1.Resource)
+		list, err := client.Dynamic.Resource(resource).Namespace(stateNamespace).List(ctx, metav1.ListOptions{})
+		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+			continue
+		}
+		if err != nil {
+			return nil, fmt.Errorf("listing %s: %w", resource.GroupResource(), err)
+		}
+		for i := range list.Items {
+			p, _ := policy.Decode(ctx, &list.Items[i], nothing) // The controller reports what is wrong with it.
+			policies = append(policies, p)
+		}
+	}
+	return policies, nil
+}
+
+func fromStatus(p *policy.Policy) approval.Waiting {
+	pending := p.Status.Pending
+	w := approval.Waiting{
+		Namespace: p.Namespace(), Package: p.Package(), From: p.Status.Installed, To: pending.CSV,
+		Digest: pending.Digest, Findings: []check.Finding{},
+	}
+	for _, f := range pending.Findings {
+		finding := check.Finding{
+			ID: f.ID, Check: check.Name(f.Check), Severity: check.Severity(f.Severity), Path: f.Path, Count: f.Count,
+			Objects: []release.ID{}, Message: f.Message, Details: f.Details, Fix: f.Fix,
+		}
+		for _, id := range f.Objects {
+			finding.Objects = append(finding.Objects, release.ID(id))
+		}
+		w.Findings = append(w.Findings, finding)
+	}
+	w.Blocked = check.Blocked(w.Findings)
+	return w
+}
+
+func explain(w *approval.Waiting, p *policy.Policy) {
+	pending := p.Status.Pending
+	w.Policy, w.Reason, w.Message = p.Key.Name, approval.Reason(pending.Reason), pending.Message
+	if pending.NextWindow != nil {
+		w.NextWindow = pending.NextWindow.UTC()
+	}
+}
