@@ -17,7 +17,11 @@ func (t *trial) dataLoss(erased []crd.Path) []hit {
 	var hits []hit
 	for _, path := range erased {
 		h := erasure(DataLoss, path)
-		switch value, _ := path.Lookup(t.future); {
+		value, planned := path.Lookup(t.future)
+		if !planned {
+			value, _ = path.Lookup(t.live.Object.Object)
+		}
+		switch {
 		case path.InStatus():
 			h.severity = Warn
 		case value == nil:

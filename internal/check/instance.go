@@ -67,6 +67,12 @@ func (i instance) declares(path crd.Path) bool {
 	})
 }
 
+// deploys reports a manager that writes whole manifests, and so removes what a release no longer has.
+func (m manager) deploys() bool {
+	return deployTool(m.name) != "" ||
+		slices.Contains([]string{release.Manager, "kubectl", "kubectl-client-side-apply", "kubectl-create", "kubectl-replace"}, m.name)
+}
+
 type ownership int
 
 const (

@@ -23,6 +23,9 @@ type Instances struct {
 	Before []*release.Object
 	// After holds the release's objects as they will be. Instances among them are judged in that form.
 	After []*release.Object
+	// Unmerged reports that After lacks the edits to live objects, as when another tool will apply it.
+	// What someone else has set in an instance of the release is then taken to stay.
+	Unmerged bool
 	// Pruned are the objects that the upgrade deletes. Instances among them are not judged.
 	Pruned []release.ID
 

@@ -201,6 +201,22 @@ func TestTheReleasesOwnInstancesAreJudgedAsTheyWillBe(t *testing.T) {
 	}, "block data-loss:spec.colour b")
 }
 
+func TestAnEditToAShippedInstanceOutlivesAnotherToolsApply(t *testing.T) {
+	t.Parallel()
+	live := widgets(t, "v1", "spec: {colour: red}", "spec: {colour: red}")
+	for i, manager := range []string{"helm", "kubectl-edit"} {
+		release.Map(live[i].Object, "metadata")["managedFields"] = checktest.Object(t,
+			`managedFields: [{manager: `+manager+`, apiVersion: example.com/v1, fieldsV1: {"f:spec": {"f:colour": {}}}}]`).Object["managedFields"]
+	}
+	in := check.Instances{
+		Before: widgetCRD(t, crdVersion{Spec: withColour}), List: listOf(live, nil),
+		After: append(widgetCRD(t, crdVersion{Spec: sizeOnly}), widgets(t, "v1", "spec: {}", "spec: {}")...),
+	}
+	expectFindings(t, in, "warn schema-change:spec.colour")
+	in.Unmerged = true
+	expectFindings(t, in, "block data-loss:spec.colour b")
+}
+
 func TestMigratedInstancesAreJudgedInTheirNewForm(t *testing.T) {
 	t.Parallel()
 	rename := func(o *release.Object) (*release.Object, string) {

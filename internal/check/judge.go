@@ -103,8 +103,20 @@ func (t *trial) erased(to target) []crd.Path {
 			_, stored := p.Lookup(t.live.Object.Object)
 			return !stored
 		})
+		paths = append(paths, t.erasedEdits(to)...)
 	}
 	return paths
+}
+
+// erasedEdits returns what the target prunes of the values that the release's own apply would leave in place.
+func (t *trial) erasedEdits(to target) []crd.Path {
+	if !t.in.Unmerged {
+		return nil
+	}
+	live := t.live.Object.Object
+	return slices.DeleteFunc(to.Erased(live, t.from), func(path crd.Path) bool {
+		return !slices.ContainsFunc(t.live.managers, func(m manager) bool { return !m.deploys() && m.owns(path, live) == ownsValue })
+	})
 }
 
 // instanceFindings words what the survey found, apart from what other checks go on to use.

@@ -34,6 +34,7 @@ type HarmRequest struct {
 	SkipPermissions bool
 
 	// These are as in check.Instances.
+	Unmerged          bool
 	Migrators         map[schema.GroupKind]check.Migrator
 	CanMigrateStorage bool
 	Progress          func(crd string, read int)
@@ -80,7 +81,7 @@ func (h harm) instances(ctx context.Context) (check.Result, error) {
 		}
 	}
 	result, err := check.Instances{
-		Before: existing(crds), After: h.Objects, Pruned: h.Pruned, List: h.client.Instances,
+		Before: existing(crds), After: h.Objects, Unmerged: h.Unmerged, Pruned: h.Pruned, List: h.client.Instances,
 		Migrators: h.Migrators, CanMigrateStorage: h.CanMigrateStorage, Progress: h.Progress,
 	}.Check(ctx)
 	for i, unread := range errs {

@@ -75,13 +75,13 @@ func Brief(findings []check.Finding) []string {
 				id = append(id, part)
 			}
 		}
-		line := string(f.Severity) + " " + strings.Join(id, ":")
+		words := []string{string(f.Severity), strings.Join(id, ":")}
 		for _, o := range f.Objects {
 			if o.Kind == "Widget" {
-				line += " " + o.Name
+				words = append(words, o.Name)
 			}
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(words, " "))
 	}
 	return lines
 }
