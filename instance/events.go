@@ -19,11 +19,11 @@ const maxNote = 1024
 // announceMigration is called only once the migration is stored, so no event tells of one that did not happen.
 func (w *Wrapper) announceMigration(ctx context.Context, o *unstructured.Unstructured, from string, result *migration.Result) {
 	w.metrics.migrated.Inc()
-	note := fmt.Sprintf("Migrated from %s to %s", from, w.upgrader.target.Version)
+	note := []string{fmt.Sprintf("Migrated from %s to %s", from, w.upgrader.target.Version)}
 	for _, step := range result.Steps {
-		note += "; step " + step.String()
+		note = append(note, "step "+step.String())
 	}
-	w.announce(ctx, o, corev1.EventTypeNormal, "Migrated", note)
+	w.announce(ctx, o, corev1.EventTypeNormal, "Migrated", strings.Join(note, "; "))
 	w.announceWarnings(ctx, o, result.Warnings)
 }
 

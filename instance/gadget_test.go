@@ -29,7 +29,7 @@ type GadgetSpec struct {
 
 func (g *Gadget) DeepCopyObject() runtime.Object {
 	out := *g
-	g.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
+	g.DeepCopyInto(&out.ObjectMeta)
 	g.Status.DeepCopyInto(&out.Status)
 	return &out
 }

@@ -35,7 +35,7 @@ type WidgetStatus struct {
 // DeepCopyObject implements [runtime.Object]. In a larger operator controller-gen writes it.
 func (w *Widget) DeepCopyObject() runtime.Object {
 	out := *w
-	w.ObjectMeta.DeepCopyInto(&out.ObjectMeta)
+	w.DeepCopyInto(&out.ObjectMeta) // ObjectMeta's own method.
 	w.Status.DeepCopyInto(&out.Status.Status)
 	return &out
 }
