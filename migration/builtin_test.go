@@ -95,7 +95,7 @@ func TestO6NoFieldIsLostInATypedRoundTrip(t *testing.T) {
 	const telemetry = "logs: {level: debug}, traces: {propagators: [b3]}"
 	o := instance(t, rules, others+", config: {service: {telemetry: {"+telemetry+", metrics: {address: ':1'}}}}")
 	got := structuredSpec(t, migrate(t, rules, o, "0.1.0", "0.130.0", migration.Merge).Object)
-	want := others + ", args: {}, config: {service: {telemetry: {" + telemetry + ", metrics: {readers: [" + reader("''", "1") + "]}}}}"
+	want := others + ", config: {service: {telemetry: {" + telemetry + ", metrics: {readers: [" + reader("''", "1") + "]}}}}"
 	equal(t, "spec", data(t, "{"+want+"}"), got)
 
 	_, err := rules.Migrate(instance(t, rules, "config: 'receivers: ['"), "0.1.0", "0.130.0", migration.Merge)

@@ -76,11 +76,12 @@ func TestRules(t *testing.T) {
 }
 
 func aliasBomb() string {
-	bomb := "a0: &a0 [" + strings.Repeat("x", 1000) + "]\n"
+	var bomb strings.Builder
+	bomb.WriteString("a0: &a0 [" + strings.Repeat("x", 1000) + "]\n")
 	for i := 1; i < 30; i++ {
-		bomb += fmt.Sprintf("a%d: &a%d [*a%d, *a%d]\n", i, i, i-1, i-1)
+		fmt.Fprintf(&bomb, "a%d: &a%d [*a%d, *a%d]\n", i, i, i-1, i-1)
 	}
-	return bomb
+	return bomb.String()
 }
 
 func TestLimitsAtRunTime(t *testing.T) {

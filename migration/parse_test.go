@@ -53,7 +53,7 @@ func TestParseNamesTheLineOfAMistake(t *testing.T) {
 
 func TestParseRefusesLoopsThatMultiplyWithoutEnd(t *testing.T) {
 	text := "{remove: spec.a}"
-	for _, name := range strings.Split("abcdefghijkl", "") {
+	for name := range strings.SplitSeq("abcdefghijkl", "") {
 		text = "{forEach: [" + strings.Repeat("spec.a, ", 10) + "], as: " + name + ", do: [" + text + "]}"
 	}
 	_, err := migration.Parse("rules.yaml", []byte(header+"steps: [{version: 1.0.0, do: ["+text+"]}]"))
@@ -71,6 +71,21 @@ func TestParseReadsFilesAsPeopleSaveThem(t *testing.T) {
 		equal(t, "version", "1.20", set.For(schema.GroupKind{Group: "example.com", Kind: "Widget"}).Steps[0].Version)
 		if set.For(schema.GroupKind{Group: "example.com", Kind: "Gadget"}) != set[1] || set.For(schema.GroupKind{Kind: "Widget"}) != nil {
 			t.Error("For does not go by group and kind")
+		}
+	}
+}
+
+func TestTheManualsRuleFilesParse(t *testing.T) {
+	manual, err := os.ReadFile("../docs/migrations.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	blocks := strings.Split(string(manual), "```yaml")[1:]
+	equal(t, "has examples", true, len(blocks) > 0)
+	for _, block := range blocks {
+		text, _, _ := strings.Cut(block, "```")
+		if _, err := migration.Parse("migrations.md", []byte(text)); err != nil {
+			t.Error(err)
 		}
 	}
 }

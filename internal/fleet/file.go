@@ -121,6 +121,11 @@ func (m Migration) planDocument(document source.Document, text string) (string, 
 	}
 	fields, _ := value.(map[string]any)
 	migrated, items := m.planObject(fields)
+	for i, item := range items {
+		if item.Outcome == Failed && item.Decision.Reason != migration.ReasonNoVersion { // That one tends to be true of them all.
+			items[i].Message = fmt.Sprintf("%s: %s", document, item.Message)
+		}
+	}
 	if items.Count(Pending) == 0 {
 		return text, items, nil
 	}

@@ -69,6 +69,7 @@ func TestWriteChangesNothingButTheMigratedLines(t *testing.T) {
 			file := planFile(t, path)
 			file.Write()
 			equal(t, "outcomes", "left:written right:written bad:failed", outcomes(file.Items))
+			contains(t, file.Items.Err(), "widgets.yaml: document")
 			equal(t, "text", save(migrated), string(must(os.ReadFile(path))))
 			equal(t, "mode", os.FileMode(0o640), must(os.Stat(path)).Mode())
 			equal(t, "a second run", "left:unchanged right:unchanged bad:failed", outcomes(planFile(t, path).Items))

@@ -186,6 +186,14 @@ func TestFind(t *testing.T) {
 	}
 }
 
+func TestKindOfPrefersTheStoredVersion(t *testing.T) {
+	crd := &release.Object{Object: data("spec: {versions: [{name: v3}, {name: v2, served: true}, {name: v1, served: true, storage: true}]}")}
+	equal(t, "by default", "v1", must(fleet.KindOf(crd, "")).Version)
+	equal(t, "by name", "v2", must(fleet.KindOf(crd, "v2")).Version)
+	_, err := fleet.KindOf(crd, "v3")
+	contains(t, err, "serves no version v3")
+}
+
 func TestRightsInOneNamespaceAreEnough(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, withStatus)

@@ -15,8 +15,13 @@ steps:
 
   - version: 0.15.0
     name: drop the metrics switches
+    when: >-
+      ['--new-metrics', '--legacy-metrics'].exists(flag, spec.?args[?flag].hasValue())
     do:
       - remove: [spec.args.--new-metrics, spec.args.--legacy-metrics]
+      - &dropEmptyArgs
+        remove: spec.args
+        when: spec.args == {}
 
   - version: 0.19.0
     name: drop queued_retry and turn resource labels into attributes
@@ -110,6 +115,7 @@ steps:
         do:
           - {check: "false", severity: warn, message: "dropped, because service.telemetry.logs is already set"}
           - remove: $flag
+      - *dropEmptyArgs
 
   - version: 0.39.0
     name: drop ballast_size_mib and rename httpd receivers to apache
@@ -152,6 +158,7 @@ steps:
         do:
           - {check: "false", severity: warn, message: "dropped, because service.telemetry.metrics is already set"}
           - remove: $flag
+      - *dropEmptyArgs
 
   # The operator also points existing autoscalers at the instance, which needs a cluster.
   - version: 0.56.0
@@ -206,6 +213,7 @@ steps:
       - &dropEmptyGates
         remove: spec.args.feature-gates
         when: spec.args['feature-gates'] == ''
+      - *dropEmptyArgs
 
   - version: 0.110.0
     name: withdraw the gate for listening on all addresses
@@ -214,6 +222,7 @@ steps:
       - set: spec.args.feature-gates
         expr: value.split(',').filter(gate, gate.trim() != '-component.UseLocalHostAsDefaultHost').join(',')
       - *dropEmptyGates
+      - *dropEmptyArgs
 
   - version: 0.111.0
     name: write down the old address of the collector's own metrics
