@@ -1,0 +1,39 @@
+package upgrade
+
+import (
+	"context"
+	"fmt"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/report"
+)
+
+// Harmed picks the instances that lose a value or become invalid, for a backup.
+func Harmed(impacts []check.Impact) []history.Selection {
+	var selections []history.Selection
+	for _, impact := range impacts {
+		if len(impact.Affected) > 0 {
+			selections = append(selections, history.Selection{Resources: impact.Resources, Only: impact.Affected})
+		}
+	}
+	return selections
+}
+
+// Save saves instances to a new file in folder, whose name starts with name, and tells Progress how to restore them.
+// Call it before the first write. With no selections it does nothing.
+func (u *Upgrader) Save(ctx context.Context, folder, name string, selections []history.Selection) error {
+	backups, err := u.History.SaveInstances(ctx, folder, name, selections)
+	if err != nil {
+		return fmt.Errorf("%w; nothing was written to the cluster, and --backup-dir names another folder", err)
+	}
+	for _, b := range backups {
+		saved := report.Count(b.Instances, "instance")
+		if b.Version != "" {
+			saved += " as read at " + b.Version
+		}
+		u.Progress.Say(fmt.Sprintf("Saved %s to %s", saved, b.Path), "")
+		u.Progress.Say("To restore, once the old CRD is back: kubectl apply --server-side --force-conflicts -f "+report.Shell(b.Path), "")
+	}
+	return nil
+}

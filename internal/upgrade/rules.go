@@ -1,0 +1,92 @@
+package upgrade
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/migration"
+)
+
+// RulesLabel, set to "true", marks a ConfigMap of a release whose every value is a rule file.
+const RulesLabel = "opgrade.dev/migrations"
+
+// Migrators returns the migration that an upgrade from installed to next runs, for the checks: by rules, or if
+// those are nil by next's own, to the version to, or if that is empty to next's. The objects of both releases
+// must be in their namespaces. Whatever is known of installed will do, even nothing.
+func Migrators(rules migration.Set, to string, installed, next release.Release) (map[schema.GroupKind]check.Migrator, error) {
+	m, err := newMigration(rules, to, installed, next)
+	return m.Migrators(), err
+}
+
+func newMigration(given migration.Set, to string, installed, next release.Release) (m plan.Migration, err error) {
+	if m.Rules = given; given == nil {
+		if m.Rules, err = shippedRules(next.Objects); err != nil {
+			return plan.Migration{}, err
+		}
+	}
+	m.From, m.To = asVersion(installed.Version), cmp.Or(to, asVersion(next.Version))
+	switch {
+	case m.Rules == nil && to != "":
+		return plan.Migration{}, errors.New("--to says how far to migrate, but the release ships no rules; pass --rules")
+	case m.To == "" && given != nil:
+		return plan.Migration{}, errors.New("the release has no version to migrate the instances to; pass --to VERSION")
+	case m.To == "": // A release's own rules end where it stands.
+		if m.To = lastStep(m.Rules); m.To == "" {
+			return plan.Migration{}, nil
+		}
+	}
+	m.Owners = slices.Concat(plan.Identities(installed.Objects), plan.Identities(next.Objects))
+	return m, m.Target("").Validate()
+}
+
+// asVersion drops what cannot be ordered, such as the tag "latest".
+func asVersion(text string) string {
+	if (migration.Target{Version: text}).Validate() != nil {
+		return ""
+	}
+	return text
+}
+
+func lastStep(set migration.Set) (version string) {
+	for _, rules := range set {
+		for _, step := range rules.Steps {
+			if version == "" || release.Lower(version, step.Version) {
+				version = step.Version
+			}
+		}
+	}
+	return version
+}
+
+func shippedRules(objects []*release.Object) (migration.Set, error) {
+	var all migration.Set
+	for _, o := range objects {
+		if release.TypeOf(o) != release.ConfigMap || !strings.EqualFold(o.GetLabels()[RulesLabel], "true") {
+			continue
+		}
+		data := release.Map(o.Object, "data")
+		for _, key := range slices.Sorted(maps.Keys(data)) {
+			name := release.IDOf(o).String() + ":" + key
+			set, err := migration.Parse(name, []byte(release.Field[string](data, key)))
+			if err != nil {
+				return nil, fmt.Errorf("the release's migration rules: %w", err)
+			}
+			for _, rules := range set {
+				if all.For(rules.Kind) != nil {
+					return nil, fmt.Errorf("%s: the release has other rules for %s too; choose with --rules", name, rules.Kind)
+				}
+			}
+			all = append(all, set...)
+		}
+	}
+	return all, nil
+}
