@@ -86,7 +86,9 @@ linters:
             - ${base-path}/internal/bundle/**
             - ${base-path}/internal/catalog/**
             - ${base-path}/internal/cluster/**
+            - ${base-path}/internal/fleet/**
             - ${base-path}/internal/history/**
+            - ${base-path}/internal/image/**
             - ${base-path}/internal/report/**
             - ${base-path}/internal/sandbox/**
             - ${base-path}/internal/source/**

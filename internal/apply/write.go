@@ -45,8 +45,10 @@ func (r Runner) write(ctx context.Context, title string, c *plan.Change) error {
 // create does not force, so an object that someone has created meanwhile keeps its values.
 func (r Runner) create(ctx context.Context, title string, c *plan.Change) error {
 	err := r.persist(ctx, title, c, func() error {
-		_, err := r.Cluster.Write().Apply(ctx, c.At, c.Body(), false)
-		return err
+		return cluster.Insist(ctx, func() error {
+			_, err := r.Cluster.Write().Apply(ctx, c.At, c.Body(), false)
+			return err
+		})
 	})
 	if apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict) {
 		return c.Overtaken("was created by someone else")
@@ -58,7 +60,7 @@ func (r Runner) create(ctx context.Context, title string, c *plan.Change) error 
 // is harmless. It returns the change as it was last tried.
 func (r Runner) locked(ctx context.Context, title string, c *plan.Change, write func(context.Context, *plan.Change) error) (*plan.Change, error) {
 	for range maxRebases {
-		err := r.persist(ctx, title, c, func() error { return write(ctx, c) })
+		err := r.persist(ctx, title, c, func() error { return cluster.Retry(ctx, func() error { return write(ctx, c) }) })
 		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 			return c, err
 		}
@@ -129,7 +131,7 @@ func later(a, b time.Time) time.Time {
 // while the server catches up with the CRD that the plan has just changed.
 func (r Runner) persist(ctx context.Context, title string, c *plan.Change, write func() error) error {
 	for start := time.Now(); ; {
-		err := cluster.Retry(ctx, write)
+		err := write()
 		switch {
 		case err == nil || apierrors.IsConflict(err):
 			return err

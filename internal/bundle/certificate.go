@@ -13,9 +13,6 @@ import (
 )
 
 const (
-	// CertificateAnnotation marks a Secret that opgrade signed, and the webhook configurations and CRDs
-	// whose caBundle comes from it. Its value is the Secret's name.
-	CertificateAnnotation = "opgrade.dev/certificate"
 	// RenewBefore is how long before a certificate's end an apply renews it, and status should warn.
 	RenewBefore = 90 * day
 
@@ -27,7 +24,7 @@ const (
 // Expiry returns when the certificate in a Secret that opgrade signed ends. For any other object ok is false.
 // A certificate that cannot be read ends at the zero time.
 func Expiry(secret *release.Object) (end time.Time, ok bool) {
-	if release.TypeOf(secret) != release.Secret || secret.GetAnnotations()[CertificateAnnotation] == "" {
+	if release.TypeOf(secret) != release.Secret || secret.GetAnnotations()[release.CertificateAnnotation] == "" {
 		return time.Time{}, false
 	}
 	if chain, err := cert.ParseCertsPEM(keysIn(secret).certificate); err == nil {
@@ -42,7 +39,7 @@ func WithoutKeys(o *release.Object) *release.Object {
 	podAnnotations := func(o *release.Object) map[string]any {
 		return release.Map(o.Object, "spec", "template", "metadata", "annotations")
 	}
-	if o.GetAnnotations()[CertificateAnnotation] == "" && podAnnotations(o)[fingerprintAnnotation] == nil {
+	if o.GetAnnotations()[release.CertificateAnnotation] == "" && podAnnotations(o)[fingerprintAnnotation] == nil {
 		return o
 	}
 	o = o.DeepCopy()
@@ -107,7 +104,7 @@ func (k keys) secret(namespace, name string) *release.Object {
 			trustedKey: encode(k.trusted), authorityKeyKey: encode(k.authorityKey),
 		},
 	})
-	annotationsOf(o.Object)[CertificateAnnotation] = name
+	annotationsOf(o.Object)[release.CertificateAnnotation] = name
 	return o
 }
 

@@ -79,7 +79,7 @@ func render(b *Bundle, options Options) (Rendered, error) {
 		configure(o, options.Config)
 		r.put(o)
 	}
-	r.noteLimits(b)
+	r.noteLimits()
 	result := release.New(b.Source, r.objects)
 	result.Version = b.Version
 	return Rendered{Release: result, Bundle: b, Requirements: b.Requirements, Notes: r.notes}, nil
@@ -121,17 +121,14 @@ func (r *renderer) addAccess() error {
 	return nil
 }
 
-func (r *renderer) noteLimits(b *Bundle) {
-	for _, constraint := range b.Requirements.Unchecked {
-		r.notes = append(r.notes, "The bundle has a requirement that only OLM can check, so check it by hand: "+constraint)
-	}
+func (r *renderer) noteLimits() {
 	if r.Config == nil || !slices.ContainsFunc(r.Config.Env, isConditionVariable) {
 		r.notes = append(r.notes, "Without OLM there is no OperatorCondition and "+conditionVariable+
 			" is not set: an operator that needs them fails, and none can hold back its own upgrade.")
 	}
 	for _, o := range r.objects {
 		converts := release.TypeOf(o) == release.CRD && release.Field[string](o.Object, "spec", "conversion", "strategy") == "Webhook"
-		if converts && o.GetAnnotations()[CertificateAnnotation] == "" {
+		if converts && o.GetAnnotations()[release.CertificateAnnotation] == "" {
 			r.notes = append(r.notes, fmt.Sprintf("%s names a conversion webhook that the CSV does not define, so opgrade makes no Service or certificate for it.", release.IDOf(o)))
 		}
 	}

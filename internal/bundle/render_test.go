@@ -27,7 +27,7 @@ func TestRenderForAllNamespaces(t *testing.T) {
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}`)
 	wantYAML(t, find(t, r, release.Service).Object["spec"], `{selector: {app: gadget}, ports: [{name: "443", port: 443, targetPort: 9443, protocol: TCP}]}`)
 	crd := find(t, r, release.CRD)
-	wantEqual(t, crd.GetAnnotations(), map[string]string{CertificateAnnotation: "gadget-operator-service-cert"})
+	wantEqual(t, crd.GetAnnotations(), map[string]string{release.CertificateAnnotation: "gadget-operator-service-cert"})
 	wantYAML(t, release.Map(crd.Object, "spec", "conversion"), `
 strategy: Webhook
 webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: ops, name: gadget-operator-service, port: 443, path: /}}}`)

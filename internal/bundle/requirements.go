@@ -11,6 +11,8 @@ import (
 
 // Requirements are what a bundle needs from the cluster. opgrade reports them, and installs none.
 type Requirements struct {
+	// Of is the name of the CSV that has them.
+	Of string
 	// MinKubeVersion is empty if any will do.
 	MinKubeVersion string
 	Packages       []RequiredPackage
@@ -60,7 +62,7 @@ type constraint struct {
 }
 
 func requirementsOf(c *csv, properties []Property) (Requirements, error) {
-	r := Requirements{MinKubeVersion: c.Spec.MinKubeVersion}
+	r := Requirements{Of: c.Metadata.Name, MinKubeVersion: c.Spec.MinKubeVersion}
 	for _, required := range slices.Concat(c.Spec.CRDs.Required, c.Spec.APIServices.Required, c.Spec.NativeAPIs) {
 		r.APIs = appendNew(r.APIs, required.gvk())
 	}

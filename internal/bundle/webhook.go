@@ -101,7 +101,7 @@ func (r *renderer) admission(w webhook, s server) *release.Object {
 	}
 	fields["name"], fields["clientConfig"] = webhookName(w), r.clientConfig(w, s)
 	o := newObject(t, "", webhookName(w), map[string]any{"webhooks": []any{fields}})
-	annotationsOf(o.Object)[CertificateAnnotation] = s.secret
+	annotationsOf(o.Object)[release.CertificateAnnotation] = s.secret
 	return o
 }
 
@@ -116,7 +116,7 @@ func (r *renderer) convertWith(w webhook, s server) {
 			},
 		}
 		annotations := annotationsOf(crd.Object)
-		annotations[CertificateAnnotation] = s.secret
+		annotations[release.CertificateAnnotation] = s.secret
 		// Left over from the project's kustomization, these would have an injector overwrite the CA.
 		delete(annotations, "cert-manager.io/inject-ca-from")
 		delete(annotations, "cert-manager.io/inject-ca-from-secret")

@@ -3,9 +3,10 @@ package catalog
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/blang/semver/v4"
+
+	"opgrade.dev/opgrade/internal/release"
 )
 
 // Edge says why one version may follow another.
@@ -48,7 +49,7 @@ func newGraph(c *Channel) graph {
 		for _, name := range e.Skips {
 			g.named[name] = append(g.named[name], Hop{e, Skips})
 		}
-		if covers := parseRange(e.SkipRange); covers != nil {
+		if covers, err := release.ParseRange(e.SkipRange); err == nil { // A range that cannot be parsed is no edge.
 			g.ranged = append(g.ranged, rangedEntry{e, covers})
 		}
 	}
@@ -61,18 +62,6 @@ func newGraph(c *Channel) graph {
 		}
 	}
 	return g
-}
-
-// parseRange returns nil for a range that cannot be parsed, which is no edge. The library takes
-// an empty alternative, and then panics on it.
-func parseRange(text string) semver.Range {
-	for alternative := range strings.SplitSeq(text, "||") {
-		if covers, err := semver.ParseRange(alternative); err != nil || covers == nil {
-			return nil
-		}
-	}
-	covers, _ := semver.ParseRange(text)
-	return covers
 }
 
 // successors returns the hops from a position, the best first.

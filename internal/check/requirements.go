@@ -122,7 +122,7 @@ func (n Needs) kubernetes(running string) []Finding {
 }
 
 func (n Needs) dependency(needed Package, installed []Package) []Finding {
-	inRange, err := semver.ParseRange(cmp.Or(needed.Version, ">=0.0.0-0"))
+	inRange, err := release.ParseRange(cmp.Or(needed.Version, ">=0.0.0-0"))
 	if err != nil {
 		return n.unreadable("package/"+needed.Name, err)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
@@ -19,6 +20,14 @@ const outage = 15 * time.Second
 // The request may have taken effect although it failed, so it must be safe to repeat.
 func Retry(ctx context.Context, request func() error) error {
 	return retryIf(ctx, Transient, request)
+}
+
+// Insist is Retry for a write without a precondition, for which a conflict is only bad luck.
+// A conflict with another field manager is final all the same.
+func Insist(ctx context.Context, request func() error) error {
+	return retryIf(ctx, func(err error) bool {
+		return Transient(err) || apierrors.IsConflict(err) && !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
+	}, request)
 }
 
 func retryIf(ctx context.Context, again func(error) bool, request func() error) error {

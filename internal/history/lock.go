@@ -164,7 +164,7 @@ func (l lock) renewOnce(ctx context.Context) (time.Time, error) {
 func (l lock) release(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, renewEvery)
 	defer cancel()
-	_ = cluster.Retry(ctx, func() error {
+	_ = cluster.Insist(ctx, func() error {
 		lease, err := l.leases.Get(ctx, l.name(), metav1.GetOptions{})
 		if err != nil || !l.mine(lease) {
 			return err

@@ -111,7 +111,7 @@ func (s Store) Content(ctx context.Context, r Revision) (Content, error) {
 func (s Store) Record(ctx context.Context, r Revision, content Content) error {
 	secrets, err := encode(r, content)
 	for i := 0; err == nil && i < len(secrets); i++ {
-		err = cluster.Retry(ctx, func() error {
+		err = cluster.Insist(ctx, func() error {
 			_, err := s.secrets().Create(ctx, secrets[i], metav1.CreateOptions{FieldManager: release.Manager})
 			if apierrors.IsAlreadyExists(err) {
 				_, err = s.secrets().Update(ctx, secrets[i], metav1.UpdateOptions{FieldManager: release.Manager})
@@ -129,7 +129,7 @@ func (s Store) Record(ctx context.Context, r Revision, content Content) error {
 func (s Store) Finish(ctx context.Context, r Revision) error {
 	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{summaryAnnotation: summary(r)}}})
 	if err == nil {
-		err = cluster.Retry(ctx, func() error {
+		err = cluster.Insist(ctx, func() error {
 			_, err := s.secrets().Patch(ctx, headName(r), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: release.Manager})
 			return err
 		})
@@ -152,7 +152,7 @@ func (s Store) Forget(ctx context.Context, revisions Log) error {
 			names = append(names, part.Name)
 		}
 		for _, name := range names {
-			err := cluster.Retry(ctx, func() error { return s.secrets().Delete(ctx, name, metav1.DeleteOptions{}) })
+			err := cluster.Insist(ctx, func() error { return s.secrets().Delete(ctx, name, metav1.DeleteOptions{}) })
 			if err != nil && !apierrors.IsNotFound(err) {
 				return fmt.Errorf("deleting revision %d of %s: %w", r.Number, r.Installation, err)
 			}

@@ -7,8 +7,11 @@ import (
 	"unicode"
 )
 
-// argument names the shape of one element of a container's args: a flag with its value, or a positional word.
-const argument = "Container.args[]"
+// The shapes of a container's args, and of one element of them: a flag with its value, or a positional word.
+const (
+	arguments = "Container.args"
+	argument  = arguments + "[]"
+)
 
 // splitArguments groups words by flag. Whether the word after a bare flag is its value cannot be known
 // in general. It counts as one, unless a release has it standing on its own.

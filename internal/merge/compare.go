@@ -73,8 +73,14 @@ func (s shape) same(a, b slot) bool {
 		return s.blank(a) && s.blank(b)
 	case s.name == crdVersions:
 		return SameVersions(a.value, b.value)
+	case s.name == arguments && a.items() != nil && b.items() != nil:
+		return slices.EqualFunc(splitArguments(a.items(), nil), splitArguments(b.items(), nil), func(x, y element) bool {
+			return x.key == y.key && s.element().same(slot{value: x.value}, slot{value: y.value})
+		})
 	case s.name == argument:
 		return slices.Equal(flagValue(a.items()), flagValue(b.items()))
+	case s.typeName() == "PolicyRule":
+		return ruleKey(a.fields()) == ruleKey(b.fields())
 	case a.fields() != nil && b.fields() != nil:
 		return !slices.ContainsFunc(fieldNames(a, b), func(name string) bool {
 			child := s.field(name)

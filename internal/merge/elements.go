@@ -23,7 +23,7 @@ type element struct {
 func (s shape) split(items []any, shipped [][]any) ([]element, bool) {
 	var elements []element
 	switch keys := s.keys(); {
-	case s.name == "Container.args":
+	case s.name == arguments:
 		elements = splitArguments(items, shipped)
 	case s.typeOfElements() == "PolicyRule":
 		for _, rule := range items {
@@ -127,7 +127,7 @@ func ruleKey(rule map[string]any) string {
 func (s shape) join(values []any) []any {
 	items := []any{}
 	for _, v := range values {
-		if s.name == "Container.args" {
+		if s.name == arguments {
 			items = append(items, slot{value: v}.items()...)
 		} else {
 			items = append(items, v)

@@ -20,7 +20,7 @@ func (m *merger) filledIn(n node) bool {
 	case n.key == "caBundle":
 		return true
 	case n.name == "Secret.data[]":
-		return n.base.value == "" || len(release.Map(m.Base.Object, "data")) == 0
+		return n.base.value == "" || shippedEmpty(m.Base)
 	case n.base.value != nil && !n.blank(n.base):
 		return false
 	case n.allocated() && n.live.value != "None", n.name == "ServicePort.nodePort" && !m.owners.of(n.managed).edited(m.owners.installer()):
@@ -33,6 +33,15 @@ func (m *merger) filledIn(n node) bool {
 	return n.base.parent != nil && n.isDefault(slot{n.live.value, n.base.parent}) ||
 		m.owners.tracked() && len(holders) == 0 ||
 		m.owners.exactly(n.managed).onlyControllers()
+}
+
+func shippedEmpty(secret *release.Object) bool {
+	for _, value := range release.Map(secret.Object, "data") {
+		if value != "" {
+			return false
+		}
+	}
+	return true
 }
 
 // allocated reports whether the cluster chooses the value when a manifest has none.

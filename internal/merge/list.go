@@ -55,13 +55,7 @@ func (n node) elementChild(lists []divided, key string) node {
 func (m *merger) mergeList(n node, lists []divided) outcome {
 	var merged, desired []any
 	for _, key := range mergeOrder(lists) {
-		child := n.elementChild(lists, key)
-		var out outcome
-		if child.typeName() == "PolicyRule" && child.live.value != nil && child.next.value != nil {
-			out = outcome{child.live.value, child.next.value} // Its key is its whole meaning.
-		} else {
-			out = m.merge(child)
-		}
+		out := m.merge(n.elementChild(lists, key))
 		if out.merged != nil {
 			merged = append(merged, out.merged)
 		}

@@ -76,7 +76,7 @@ func (n node) child(name string) node {
 // isMap reports whether the value merges field by field.
 func (n node) isMap() bool {
 	forms := n.forms()
-	return !slices.ContainsFunc(forms, func(x slot) bool { return x.value != nil && x.fields() == nil }) &&
+	return n.typeName() != "PolicyRule" && !slices.ContainsFunc(forms, func(x slot) bool { return x.value != nil && x.fields() == nil }) &&
 		slices.ContainsFunc(forms, func(x slot) bool { return x.value != nil })
 }
 

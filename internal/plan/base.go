@@ -63,7 +63,7 @@ func lastApplied(live *release.Object) *release.Object {
 func (d *Draft) staysDeleted(o *release.Object) bool {
 	id := release.IDOf(o)
 	base := d.base[id]
-	if base == nil || !d.deletedOnPurpose(id) {
+	if base == nil || release.IsSigned(o) || !d.deletedOnPurpose(id) {
 		return false
 	}
 	edit := merge.Edit{Outcome: merge.Kept, Base: present, New: present}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -122,7 +123,12 @@ func (d *Draft) mergeInput(o, live *release.Object) merge.Input {
 	in := merge.Input{
 		Live: live, New: o, Installation: d.in.Installation, Autoscaled: d.in.Autoscaled[id],
 		Carried: pathsIn(d.in.Past.Carried, id),
-		Decide:  func(edit merge.Edit) merge.Outcome { return d.in.decide(Mark{id, edit.Path}.String(), edit) },
+		Decide: func(edit merge.Edit) merge.Outcome {
+			if release.IsSigned(o) && strings.HasPrefix(edit.Path, "data") && edit.New != nil {
+				return merge.Taken // The key must match the caBundle that is applied with it.
+			}
+			return d.in.decide(Mark{id, edit.Path}.String(), edit)
+		},
 	}
 	for _, crd := range []*release.Object{d.liveCRDs[id.GroupKind()], d.newCRDs[id.GroupKind()]} {
 		if crd != nil {

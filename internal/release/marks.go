@@ -9,7 +9,15 @@ const (
 	InstallationLabel = "opgrade.dev/installation"
 	// KeepAnnotation, set to "true", spares an object from pruning.
 	KeepAnnotation = "opgrade.dev/keep"
+	// CertificateAnnotation marks a Secret that opgrade signed, and the webhook configurations and CRDs
+	// whose caBundle comes from it. Its value is the Secret's name.
+	CertificateAnnotation = "opgrade.dev/certificate"
 )
+
+// IsSigned reports whether o is a Secret whose certificate opgrade signed.
+func IsSigned(o *Object) bool {
+	return TypeOf(o) == Secret && o.GetAnnotations()[CertificateAnnotation] != ""
+}
 
 // MarkedToKeep reports whether someone asked opgrade, Helm, Argo CD or Flux never to delete o.
 func MarkedToKeep(o *Object) bool {

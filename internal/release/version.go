@@ -1,6 +1,7 @@
 package release
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/blang/semver/v4"
@@ -77,4 +78,14 @@ func Lower(a, b string) bool {
 	y, errY := semver.ParseTolerant(b)
 	dotted := func(v string) bool { return strings.Contains(v, ".") || strings.HasPrefix(v, "v") }
 	return errX == nil && errY == nil && dotted(a) && dotted(b) && x.LT(y)
+}
+
+// ParseRange parses a range of versions as OLM does. The library alone takes an empty alternative, and then panics on it.
+func ParseRange(text string) (semver.Range, error) {
+	for alternative := range strings.SplitSeq(text, "||") {
+		if covers, err := semver.ParseRange(alternative); err != nil || covers == nil {
+			return nil, fmt.Errorf("%q is not a range of versions, such as >=1.1.0 <3.0.0", text)
+		}
+	}
+	return semver.ParseRange(text)
 }

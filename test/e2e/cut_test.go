@@ -66,7 +66,7 @@ func (s cutScenario) run(t *testing.T) {
 		cuts = cuts[:s.sample]
 	}
 	for _, c := range cuts {
-		t.Run(fmt.Sprintf("write=%d,after=%t", c.write, c.after), func(t *testing.T) {
+		t.Run(fmt.Sprintf("write %d after %t", c.write, c.after), func(t *testing.T) {
 			t.Parallel()
 			s.try(newWorld(t), c, want)
 		})

@@ -1,11 +1,18 @@
 package e2e
 
 import (
+	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
+	"opgrade.dev/opgrade/internal/cli"
 	"opgrade.dev/opgrade/internal/corpus"
+	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
+	"opgrade.dev/opgrade/internal/source"
 )
 
 // createOLM installs OLM as its install script does.
@@ -70,4 +77,87 @@ func TestOLMKeepsSixEdits(t *testing.T) {
 	}
 	wantRelease("v0.20.0", "RollingUpdate")
 	w.wantField("namespace/olm", `{.metadata.labels.pod-security\.kubernetes\.io/enforce}`, "")
+}
+
+// miniOLM writes releases that are just enough of OLM, and returns their folder.
+func (w *world) miniOLM(versions ...string) string {
+	from := w.t.TempDir()
+	crd := replace(gadgets, "gadgets", "clusterserviceversions", "Gadget", "ClusterServiceVersion", "$NS.example.com", "operators.coreos.com",
+		"name: v1", "name: v1alpha1", "    served", "    subresources: {status: {}}\n    served")
+	for _, version := range versions {
+		objects := `{apiVersion: v1, kind: Namespace, metadata: {name: olm}}
+---
+apiVersion: operators.coreos.com/v1alpha1
+kind: ClusterServiceVersion
+metadata: {name: packageserver, namespace: olm}
+spec:
+  version: ` + version + `
+  install:
+    spec:
+      deployments:
+      - name: packageserver
+        spec: {template: {spec: {containers: [{name: manager, image: "example.com/operator:` + version + `"}]}}}
+`
+		if err := os.CopyFS(filepath.Join(from, "v"+version), fstest.MapFS{"crds.yaml": {Data: []byte(crd)}, "olm.yaml": {Data: []byte(objects)}}); err != nil {
+			w.t.Fatal(err)
+		}
+	}
+	return from
+}
+
+// https://github.com/operator-framework/operator-lifecycle-manager/issues/706
+func TestReport2PackageServerKeepsTheOldImage(t *testing.T) {
+	t.Parallel()
+	w := newPrivateWorld(t)
+	from := w.miniOLM("1.0.0", "2.0.0")
+	w.opgrade(0, "olm", "apply", "v1.0.0", "--from", from, "--yes", "--no-wait")
+	w.ns = "olm"
+	w.create(replace(operator, "{name: operator}", "{name: packageserver}"))
+	w.kubectl("patch", "clusterserviceversion/packageserver", "--subresource=status", "--type=merge", "-p", `{"status":{"phase":"Succeeded"}}`)
+
+	upgrade := []string{"olm", "apply", "2.0.0", "--from", from, "--yes", "--timeout", "1s"}
+	wantText(t, w.opgrade(1, upgrade...).stderr, "Deployment/olm/packageserver is not ready", "example.com/operator:2.0.0")
+	w.kubectl("set", "image", "deployment/packageserver", "manager=example.com/operator:2.0.0")
+	wantText(t, w.opgrade(1, upgrade...).stderr, "APIService/v1.packages.operators.coreos.com is not ready")
+
+	api := "{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.packages.operators.coreos.com}, " +
+		"spec: {group: packages.operators.coreos.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1}}"
+	w.create(api) // Without a Service it is available at once.
+	w.opgrade(0, append(upgrade, "--timeout", "1m")...)
+
+	// With the aggregated API down, planning still works, and a run with nothing to write still fails.
+	w.kubectl("patch", "apiservice/v1.packages.operators.coreos.com", "-p", `{"spec":{"service":{"name":"gone","namespace":"olm"}}}`)
+	w.kubectl("wait", "--for=condition=Available=false", "apiservice/v1.packages.operators.coreos.com")
+	w.opgrade(0, "olm", "plan", "v2.0.0", "--from", from, "--exit-code")
+	wantText(t, w.opgrade(1, upgrade...).stderr, "APIService/v1.packages.operators.coreos.com is not ready")
+
+	w.create(replace(gadgets, "gadgets", "clusterversions", "Gadget", "ClusterVersion", "$NS.example.com", "config.openshift.io"))
+	sandboxtest.Eventually(t, func() error {
+		if r := w.run(t.Context(), "", "olm", "plan", "v2.0.0", "--from", from); r.status != 1 || !strings.Contains(r.stderr, "OpenShift") {
+			return errors.New("OpenShift was not refused: " + r.String())
+		}
+		return nil
+	})
+}
+
+func TestOLMManifests(t *testing.T) {
+	t.Parallel()
+	var out strings.Builder
+	if status := cli.Run(t.Context(), []string{"olm", "manifests", "v0.20.0", "--from", corpus.Path(t, "corpus/olm")}, nil, &out, &out); status != 0 {
+		t.Fatal(out.String())
+	}
+	objects, err := source.Decode("output", strings.NewReader(out.String()))
+	if err != nil || len(objects) != 22 {
+		t.Fatalf("%d objects: %v", len(objects), err)
+	}
+	for _, o := range objects {
+		if marked := o.GetAnnotations()["argocd.argoproj.io/sync-options"] == "ServerSideApply=true"; marked != (release.TypeOf(o) == release.CRD) {
+			t.Errorf("%s: marked for server-side apply: %t", release.IDOf(o), marked)
+		}
+		for _, container := range release.Containers(o) {
+			if port := release.Maps(container, "ports")[0]; port["protocol"] != "TCP" {
+				t.Errorf("%s has the port %v", release.IDOf(o), port)
+			}
+		}
+	}
 }

@@ -1,0 +1,167 @@
+package e2e
+
+import (
+	"testing"
+
+	"opgrade.dev/opgrade/internal/check"
+)
+
+const (
+	deployment = "deployment/operator"
+	managerID  = "Deployment/$NS/operator:spec.template.spec.containers[name=manager]."
+)
+
+func TestConflictBlocksUntilDecided(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.apply(w.file(operator))
+	w.kubectl("set", "resources", deployment, "--requests=memory=1Gi")
+	w.kubectl("set", "image", deployment, "manager=example.com/operator:hotfix")
+	v2 := w.file(operatorAt("2.0.0", "64Mi", "128Mi"))
+
+	watched, proxy := w.proxied(nil)
+	blocked := watched.opgrade(2, applyCommand(v2, "--accept", "conflict")...)
+	wantText(t, blocked.stdout, w.expand("--keep '"+managerID+"image'"), w.expand("--take '"+managerID+"resources.requests.memory'"))
+	if writes := proxy.Writes(); len(writes) > 0 {
+		t.Errorf("a blocked plan wrote %v", writes)
+	}
+	w.wantList("under a blanket keep", outcomes(w.plan(2, "plan", "op", v2, "--on-conflict", "keep")), "conflict image", "kept resources.requests.memory")
+
+	w.apply(v2, "--on-conflict", "keep", "--take", managerID+"image")
+	w.wantField(deployment, "{"+manager+".image} {"+manager+".resources.requests.memory}", "example.com/operator:2.0.0 1Gi")
+
+	w.wantList("while the release leaves the field", outcomes(w.apply(w.file(operatorAt("3.0.0", "64Mi", "128Mi")))), "kept resources.requests.memory")
+	v4 := w.file(operatorAt("4.0.0", "64Mi", "256Mi"))
+	w.wantList("once it changes it again", outcomes(w.plan(2, "plan", "op", v4)), "conflict resources.requests.memory")
+	w.apply(v4, "--on-conflict", "take")
+	w.wantField(deployment, "{"+manager+".resources.requests.memory}", "256Mi")
+	w.wantList("after taking", outcomes(w.plan(0, "plan", "op", v4, "--exit-code")))
+}
+
+func TestEditStaysWithItsManager(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.apply(w.file(operator))
+	annotate := func(annotations string) {
+		w.kubectl("apply", "--server-side", "--field-manager=admin", "-f",
+			w.file("{apiVersion: apps/v1, kind: Deployment, metadata: {name: operator, annotations: {"+annotations+"}}}"))
+	}
+	annotate("team: a")
+	w.apply(w.file(operatorAt("2.0.0")))
+	annotate("team: b") // Would be a conflict if opgrade shared the field.
+	annotate("")
+	w.wantField(deployment, "{.metadata.annotations.team}", "")
+}
+
+func TestWithoutABase(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	v1 := w.create(replace(operator, "      nodeSelector", "      serviceAccountName: old\n      priorityClassName: old\n      nodeSelector"))
+	w.kubectl("scale", deployment, "--replicas=2")
+	w.addFlag(deployment, "--debug")
+	w.kubectl("patch", deployment, "-p", `{"spec":{"template":{"spec":{"nodeSelector":{"pool":"infra"}}}}}`)
+
+	newFlag := w.plan(2, "plan", "op", w.file(operatorAt("2.0.0", "info]", "info, --new]")))
+	wantText(t, finding(t, newFlag, check.Conflict, check.Block).Fix, "--base")
+
+	p := w.apply(w.file(operatorAt("2.0.0", "replicas: 1", "replicas: 5")))
+	w.wantList("edits", outcomes(p), "kept spec.replicas", "kept args[--debug]", "kept spec.template.spec.nodeSelector.pool")
+	wantText(t, p.Notes[0], "cannot be seen", "nothing is pruned")
+	const pod = "{.spec.replicas} {" + manager + ".image} {" + manager + ".args} {.spec.template.spec.priorityClassName}/{.spec.template.spec.serviceAccountName}"
+	w.wantField(deployment, pod, `2 example.com/operator:2.0.0 ["--level","info","--debug"] /`)
+
+	w.opgrade(0, "rollback", "op", "--yes")
+	w.wantField(deployment, pod, `2 example.com/operator:1.0.0 ["--level","info","--debug"] old/old`)
+	w.wantList("against the first release", actions(w.plan(0, "plan", "op", v1, "--on-conflict", "keep")))
+}
+
+func TestPinnedImageWithoutABaseIsAConflict(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.create(operator)
+	w.kubectl("set", "image", deployment, "manager=example.com/operator:hotfix")
+	v2 := w.file(operatorAt("2.0.0"))
+	w.wantList("edits", outcomes(w.plan(2, "plan", "op", v2, "--on-conflict", "keep")), "conflict image")
+	w.apply(v2, "--take", managerID+"image")
+	w.opgrade(0, "rollback", "op", "--yes")
+	w.wantField(deployment, "{"+manager+".image}", "example.com/operator:hotfix")
+	w.wantList("after the rollback", outcomes(w.plan(2, "plan", "op", v2)), "conflict image")
+}
+
+func TestLastAppliedIsTheBase(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.kubectl("apply", "-f", w.file(operator))
+	w.kubectl("patch", deployment, "-p", `{"spec":{"template":{"spec":{"nodeSelector":null}}}}`)
+	w.wantList("edits", outcomes(w.apply(w.file(operatorAt("2.0.0")))), "kept spec.template.spec.nodeSelector.os")
+	w.wantField(deployment, "{.spec.template.spec.nodeSelector}{.metadata.annotations}", "")
+}
+
+func TestDeletedObjectIsAnEdit(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.apply(w.file(operator, configMap("extra", "a: b")))
+	w.kubectl("delete", "configmap/extra")
+	p := w.apply(w.file(operatorAt("2.0.0"), configMap("extra", "a: b")))
+	w.wantList("changes", actions(p), "update Deployment/operator")
+	w.wantList("edits", outcomes(p), "kept ")
+
+	v3 := w.file(operatorAt("2.0.0"), configMap("extra", "a: c"))
+	w.opgrade(2, "plan", "op", v3)
+	w.wantList("once taken", actions(w.apply(v3, "--take", "ConfigMap/$NS/extra")), "create ConfigMap/extra")
+}
+
+func TestPruningAnEditedObjectIsAConflict(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.apply(w.file(operator, configMap("settings", "a: b")))
+	w.kubectl("patch", "configmap/settings", "-p", `{"data":{"a":"mine"}}`)
+	v2 := w.file(operator)
+	w.opgrade(2, "plan", "op", v2)
+	w.wantList("changes", actions(w.apply(v2, "--keep", "ConfigMap/$NS/settings")), "retain ConfigMap/settings")
+	w.wantIdle(applyCommand(v2)...)
+}
+
+func TestWhatControllersFillInIsNoEdit(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: cert, labels: {v: one}}, data: {tls.crt: ''}}"
+	w.apply(w.file(operator, secret))
+	w.kubectl("patch", "secret/cert", "--field-manager=rotator", "-p", `{"stringData":{"tls.crt":"a","tls.key":"b"}}`)
+	w.kubectl("autoscale", deployment, "--max=9")
+	w.kubectl("scale", deployment, "--replicas=7")
+
+	p := w.apply(w.file(operatorAt("2.0.0", "replicas: 1", "replicas: 2"), replace(secret, "one", "two")))
+	w.wantList("edits", outcomes(p))
+	w.wantField(deployment, "{.spec.replicas}", "7")
+	w.wantField("secret/cert", "{.data}", `{"tls.crt":"YQ==","tls.key":"Yg=="}`)
+}
+
+func TestRegistryIsRemembered(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	at := func(version string) string {
+		return w.file(operatorAt(version, "info]", "info, --agent=example.com/agent:"+version+"]"))
+	}
+	w.apply(at("1.0.0"))
+	w.wantList("on moving", outcomes(w.apply(at("1.0.0"), "--registry", "example.com=mirror.test/x")))
+	w.wantList("afterwards", outcomes(w.apply(at("2.0.0"))))
+	w.wantField(deployment, "{"+manager+".image} {"+manager+".args[2]}", "mirror.test/x/operator:2.0.0 --agent=mirror.test/x/agent:2.0.0")
+	w.opgrade(0, "rollback", "op", "--yes")
+	w.wantField(deployment, "{"+manager+".image}", "mirror.test/x/operator:1.0.0")
+}
+
+func TestStaleUnionMembersGo(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	container := func(fields string) string { return "        " + fields + "\n        resources:" }
+	w.apply(w.file(replace(operator, "  replicas: 1", "  strategy: {}", "        resources:",
+		container("env: [{name: A, value: x}]\n        livenessProbe: {httpGet: {port: 80}}"))))
+	before := w.get(deployment).GetGeneration()
+	w.apply(w.file(replace(operator, "  replicas: 1", "  strategy: {type: Recreate}", "        resources:",
+		container("env: [{name: A, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]\n        livenessProbe: {grpc: {port: 80}}"))))
+	w.wantField(deployment, "{.spec.strategy}{"+manager+".env[0].value}{"+manager+".livenessProbe.httpGet}", `{"type":"Recreate"}`)
+	if after := w.get(deployment).GetGeneration(); after != before+1 {
+		t.Errorf("the generation went from %d to %d, want one rollout", before, after)
+	}
+}
