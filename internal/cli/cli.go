@@ -41,9 +41,14 @@ type app struct {
 
 // Run runs a command line, without the program's name, and returns its exit status. It is safe for concurrent use.
 func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {
+	return RunAs(ctx, "opgrade", args, in, out, errOut)
+}
+
+// RunAs is Run for a program started from the file at path, whose name may make it a kubectl plugin.
+func RunAs(ctx context.Context, path string, args []string, in io.Reader, out, errOut io.Writer) int {
 	a := newApp(in, out, errOut)
 	root := a.rootCommand()
-	root.SetArgs(append([]string{}, args...)) // Given nil, cobra would read the process's own.
+	root.SetArgs(append([]string{}, fitToName(root, path, args)...)) // Given nil, cobra would read the process's own.
 	err := root.ExecuteContext(ctx)
 	a.progress.Clear()
 	switch {
@@ -59,6 +64,11 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 		return exitBlocked
 	}
 	return exitFailed
+}
+
+// Commands returns the tree of commands, for writing their reference.
+func Commands() *cobra.Command {
+	return newApp(strings.NewReader(""), io.Discard, io.Discard).rootCommand()
 }
 
 func newApp(in io.Reader, out, errOut io.Writer) *app {

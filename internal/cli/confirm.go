@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 
 	"opgrade.dev/opgrade/internal/report"
@@ -17,7 +18,7 @@ func (a *app) confirm(ctx context.Context, question string) error {
 	a.progress.Clear()
 	terminal := a.In
 	if !report.IsTerminal(terminal) {
-		tty, err := os.Open("/dev/tty")
+		tty, err := openTerminal()
 		if err == nil {
 			defer tty.Close()
 		}
@@ -31,6 +32,13 @@ func (a *app) confirm(ctx context.Context, question string) error {
 		return errors.New("cancelled, and nothing was written")
 	}
 	return nil
+}
+
+func openTerminal() (*os.File, error) {
+	if runtime.GOOS == "windows" {
+		return os.OpenFile("CONIN$", os.O_RDWR, 0)
+	}
+	return os.Open("/dev/tty")
 }
 
 // readLine gives up on Ctrl-C, which does not interrupt a read.

@@ -1,0 +1,64 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+const childVariable = "OPGRADE_TEST_RUN_MAIN"
+
+// TestMain lets the test program stand in for opgrade, which spares linking a second one.
+func TestMain(m *testing.M) {
+	if os.Getenv(childVariable) != "" {
+		main()
+	}
+	os.Exit(m.Run())
+}
+
+// opgrade returns the command that runs main in a process of its own, with no cluster and no registry credentials.
+func opgrade(t *testing.T, args ...string) *exec.Cmd {
+	t.Helper()
+	self, err := os.Executable()
+	must(t, err)
+	cmd := exec.CommandContext(t.Context(), self, args...)
+	cmd.Env = append(os.Environ(), childVariable+"=1", "KUBECONFIG="+os.DevNull, "DOCKER_CONFIG="+t.TempDir())
+	return cmd
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestHelpAndCompletionFitTheProgramsName(t *testing.T) {
+	t.Parallel()
+	for _, tc := range []struct {
+		program      string
+		args         []string
+		want, unwant string
+	}{
+		{"opgrade", []string{"plan", "--help"}, "Usage:\n  opgrade plan NAME", "kubectl opgrade"},
+		{"opgrade", []string{"--version"}, "opgrade version ", "kubectl"},
+		{"opgrade", []string{"completion", "bash"}, "__start_opgrade", "kubectl"},
+		{"/usr/local/bin/kubectl-opgrade", []string{"plan", "--help"}, "Usage:\n  kubectl opgrade plan NAME", "\n  opgrade "},
+		{"kubectl-opgrade.EXE", []string{"--help"}, "\n  kubectl opgrade demo\n", "completion"},
+		{"kubectl-opgrade", []string{"manifests", "--help"}, "| kubectl opgrade apply opgrade -", "| opgrade"},
+		{"kubectl-opgrade", []string{"plan", "--nonsense"}, "see `kubectl opgrade plan --help`", "`opgrade"},
+		{"kubectl_complete-opgrade", []string{"ro"}, "rollback\t", "apply"},
+		{"kubectl_complete-opgrade", []string{"plan", "-o", ""}, "markdown\n", "Usage"},
+	} {
+		t.Run(tc.program+" "+strings.Join(tc.args, " "), func(t *testing.T) {
+			t.Parallel()
+			cmd := opgrade(t, tc.args...)
+			cmd.Args[0] = tc.program
+			output, err := cmd.CombinedOutput()
+			if got := string(output); !strings.Contains(got, tc.want) || strings.Contains(got, tc.unwant) {
+				t.Errorf("want %q and not %q in (%v):\n%s", tc.want, tc.unwant, err, got)
+			}
+		})
+	}
+}
