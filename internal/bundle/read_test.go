@@ -17,6 +17,7 @@ func TestRequirements(t *testing.T) {
 	must(t, err)
 	wantEqual(t, b.Package, "gadgets")
 	wantEqual(t, b.Requirements, Requirements{
+		Of:             b.Name,
 		MinKubeVersion: "1.25.0",
 		Packages:       []RequiredPackage{{"gears", ">=1.2.0"}, {"springs", "<3.0.0"}, {"belts", "1.x"}},
 		APIs:           []schema.GroupVersionKind{{Group: "gears.example.com", Version: "v1", Kind: "Gear"}},

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"opgrade.dev/opgrade/internal/controller/pending"
 	"opgrade.dev/opgrade/internal/installplan"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/report"
@@ -23,6 +24,8 @@ type approver struct {
 	expect  string
 	yes     bool
 	dryRun  bool
+
+	backupFolder string
 }
 
 func (a *app) approveCommand() *cobra.Command {
@@ -42,6 +45,7 @@ It needs neither the controller nor a policy, and a policy's versions and window
 	flags := cmd.Flags()
 	outputFlag(cmd, &ap.format)
 	overrideFlags(cmd, &ap.request.Overrides)
+	backupFlag(cmd, &ap.backupFolder)
 	flags.StringSliceVar(&ap.request.To, "to", nil, "block unless this `CSV` is on offer; repeat it for other operators in the same plan")
 	flags.StringVar(&ap.expect, "expect", "", "block unless the plan has this `DIGEST`")
 	flags.BoolVarP(&ap.yes, "yes", "y", false, "do not ask; needs --to, and a blocked plan still stops")
@@ -61,6 +65,11 @@ func (ap *approver) run(ctx context.Context, operator string) error {
 	u, err := ap.connect()
 	if err != nil {
 		return err
+	}
+	if p, err := pending.WithCatalog(ctx, u.Cluster, ap.stateNamespace, request.Namespace, request.Package); err != nil {
+		return err
+	} else if p != nil {
+		return ap.approvePolicy(ctx, u, p)
 	}
 	return ap.approvePlan(ctx, u)
 }

@@ -114,6 +114,8 @@ Exit status: 0 done, or nothing blocks; 1 failed; 2 blocked, and nothing was wri
 		a.demoCommand(),
 		a.planCommand(),
 		a.applyCommand(),
+		a.checkCommand(),
+		a.diffCommand(),
 		a.olmCommand(),
 		a.statusCommand(),
 		a.historyCommand(),

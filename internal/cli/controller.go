@@ -1,13 +1,16 @@
 package cli
 
 import (
+	"errors"
 	"log/slog"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"opgrade.dev/opgrade/internal/controller"
+	"opgrade.dev/opgrade/internal/upgrade"
 )
 
 func (a *app) controllerCommand() *cobra.Command {
@@ -20,6 +23,9 @@ Deployment from opgrade manifests runs; it works just as well from outside the c
 		Example: `  opgrade controller --ocm --metrics-bind-address 127.0.0.1:8080`,
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if options.Recheck <= 0 || options.Timeout <= 0 {
+				return errors.New("--recheck and --timeout must be positive")
+			}
 			config, err := a.restConfig()
 			if err != nil {
 				return err
@@ -34,6 +40,8 @@ Deployment from opgrade manifests runs; it works just as well from outside the c
 	flags.BoolVar(&options.OCM, "ocm", false, "also serve Open Cluster Management's OperatorPolicy")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", "0", "the `ADDRESS` for /metrics, or 0 for none")
 	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", "0", "the `ADDRESS` for /healthz and /readyz, or 0 for none")
+	flags.DurationVar(&options.Recheck, "recheck", 30*time.Second, "how often to check a waiting upgrade again; catalogs are polled twice as often")
+	flags.DurationVar(&options.Timeout, "timeout", upgrade.DefaultTimeout, "how long a release from a catalog has to become healthy before it is rolled back")
 	flags.BoolVar(&options.LeaderElection, "leader-elect", true, "act only while holding the controller's Lease")
 	flags.StringVar(&options.DefaultNamespace, "operator-policy-default-namespace", "", "the `NAMESPACE` for an operator whose policy and package name none")
 	return cmd

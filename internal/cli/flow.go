@@ -22,6 +22,8 @@ type flow struct {
 	yes      bool
 	exitCode bool
 	dryRun   bool
+	// collect, if set, is given each plan in place of the output.
+	collect func(*plan.Plan)
 }
 
 // newFlow gives cmd the flags for deciding and, if it writes, those for applying.
@@ -87,7 +89,9 @@ func (f *flow) run(ctx context.Context, u *upgrade.Upgrader) error {
 
 // show prints a plan, and returns the error that gives the exit status for it.
 func (f *flow) show(p *plan.Plan) error {
-	if err := f.printer(f.format).Plan(p); err != nil {
+	if f.collect != nil {
+		f.collect(p)
+	} else if err := f.printer(f.format).Plan(p); err != nil {
 		return err
 	}
 	changes := func(c *plan.Change) bool { return c.Action != plan.Retain }

@@ -37,7 +37,9 @@ narrows the right to the API groups of your operators.`,
 			if err != nil {
 				return err
 			}
-			if len(options.InstanceGroups) == 0 {
+			if options.Catalogs {
+				a.say("Note: the controller is a cluster administrator, and so is whoever may write a policy in %s.", options.Namespace)
+			} else if len(options.InstanceGroups) == 0 {
 				a.say("Note: to check any operator's instances, this grants list on every kind, Secrets included. --instance-groups narrows it.")
 			}
 			if !reader && options.Image == "" {
@@ -48,9 +50,11 @@ narrows the right to the API groups of your operators.`,
 	}
 	flags := cmd.Flags()
 	flags.BoolVar(&options.OCM, "ocm", false, "also serve Open Cluster Management's OperatorPolicy; not for a cluster where its controller runs")
+	flags.BoolVar(&options.Catalogs, "catalogs", false, "bind the controller to cluster-admin, which policies with spec.catalog need")
 	flags.BoolVar(&reader, "reader", false, "print a read-only ClusterRole in place of the controller")
 	flags.StringVar(&options.Image, "image", "", "the controller's `IMAGE` (default "+manifests.DefaultImage+")")
 	flags.StringSliceVar(&options.InstanceGroups, "instance-groups", nil, "allow listing instances in these API `GROUPS` only")
 	cmd.MarkFlagsMutuallyExclusive("reader", "image")
+	cmd.MarkFlagsMutuallyExclusive("reader", "catalogs")
 	return cmd
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,8 +17,9 @@ import (
 // sourcesHelp ends the help of the commands that read sources.
 const sourcesHelp = `
 
-A SOURCE is a YAML or JSON file, a folder, a kustomization, "-" for standard input, or an
-http(s) URL, which may end in #sha256=HEX.`
+A SOURCE is a YAML or JSON file, a folder, a kustomization, "-" for standard input, an
+http(s) URL, which may end in #sha256=HEX, or one of OLM's bundles: a folder or oci://IMAGE.
+A bundle is installed into the namespace of -n.`
 
 // releaseFlow is a flow towards a release: plan and apply, and their forms for OLM.
 type releaseFlow struct {
@@ -33,6 +35,14 @@ func (a *app) newReleaseFlow(cmd *cobra.Command, writes bool) *releaseFlow {
 	flags.BoolVar(&f.request.Adopt, "adopt", false, "take over what Helm, OLM, Argo CD, Flux or another installation manages")
 	mirrorFlag(cmd, &f.request.Mirrors)
 	return f
+}
+
+func watchFlag(cmd *cobra.Command, namespaces *[]string) {
+	usage := "have a bundle's operator watch only this `NAMESPACE` (repeatable); remembered until it is given as \"\""
+	cmd.Flags().Func("watch-namespace", usage, func(value string) error {
+		*namespaces = append(*namespaces, strings.Split(value, ",")...)
+		return nil
+	})
 }
 
 // readSources reads manifests at once, so that bad input is found before the cluster is asked.

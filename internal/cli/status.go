@@ -2,10 +2,11 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/report"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
@@ -15,7 +16,11 @@ func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status [NAME]",
 		Short: "Show an installation's version, health and edits",
-		Example: `  # Every installation
+		Long: `Show an installation's version, health and edits.
+
+With no NAME, list every installation, and the operators that opgrade did not install. Those are
+found from their CRDs, with installer, version, number of instances and old stored versions.`,
+		Example: `  # Every operator on the cluster
   opgrade status
 
   # One, with its edits
@@ -41,18 +46,18 @@ func (a *app) statusCommand() *cobra.Command {
 	return cmd
 }
 
+// overview fails for a damaged installation, but only after it has shown the rest.
 func (a *app) overview(ctx context.Context, u *upgrade.Upgrader, format report.Format) error {
-	names, err := u.Installations(ctx)
+	overview, err := u.Overview(ctx)
 	if err != nil {
 		return err
 	}
-	overview := report.Overview{Installations: []history.Standing{}}
-	for _, name := range names {
-		standing, err := u.Status(ctx, name)
-		if err != nil {
-			return err
-		}
-		overview.Installations = append(overview.Installations, standing)
+	if err := a.printer(format).Overview(overview); err != nil {
+		return err
 	}
-	return a.printer(format).Overview(overview)
+	var errs []error
+	for _, damage := range overview.Damaged {
+		errs = append(errs, fmt.Errorf("%s: %s", damage.Installation, damage.Error))
+	}
+	return errors.Join(errs...)
 }

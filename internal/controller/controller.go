@@ -22,9 +22,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/controller/catalogdriver"
 	"opgrade.dev/opgrade/internal/controller/olmdriver"
 	"opgrade.dev/opgrade/internal/controller/policy"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/upgrade"
 )
 
 const (
@@ -52,6 +54,8 @@ type Options struct {
 	// Recheck is how often a waiting upgrade is checked again, and how long OLM gets to mend an
 	// unreferenced CSV by itself. Zero means 30 seconds.
 	Recheck time.Duration
+	// Timeout is how long a release from a catalog has to become healthy. Zero is upgrade.DefaultTimeout.
+	Timeout time.Duration
 	Log     logr.Logger
 }
 
@@ -156,6 +160,9 @@ func (r *reconciler) setUp(ctx context.Context, mgr manager.Manager) error {
 		return err
 	}
 	r.olm = newLane(olm)
+	r.catalogs = newLane(catalogdriver.New(catalogdriver.Options{
+		Upgrader: upgrade.New(r.live, r.options.Namespace), Poll: r.options.Recheck / 2, Timeout: r.options.Timeout,
+	}))
 
 	if err := r.watch(ctx, mgr.GetCache()); err != nil {
 		return err

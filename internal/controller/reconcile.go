@@ -34,6 +34,7 @@ type reconciler struct {
 	live     *cluster.Client
 	policies *policies
 	olm      *lane
+	catalogs *lane
 }
 
 func newReconciler(mgr manager.Manager, live *cluster.Client, options Options) *reconciler {

@@ -24,11 +24,11 @@ type lane struct {
 func newLane(d driver.Driver) *lane { return &lane{Driver: d, turns: make(chan struct{}, observers)} }
 
 // laneFor picks the driver that carries a policy out.
-func (r *reconciler) laneFor(p *policy.Policy) (*lane, error) {
+func (r *reconciler) laneFor(p *policy.Policy) *lane {
 	if p.Spec.Catalog != nil {
-		return nil, policy.Invalid("spec.catalog: this controller installs operators only through OLM")
+		return r.catalogs
 	}
-	return r.olm, nil
+	return r.olm
 }
 
 // resolve reads a policy and has its driver fill in the defaults. It returns a policy with every error.
@@ -37,10 +37,8 @@ func (r *reconciler) resolve(ctx context.Context, o *release.Object) (*policy.Po
 	if err != nil {
 		return p, nil, err
 	}
-	lane, err := r.laneFor(p)
-	if err == nil {
-		err = lane.Resolve(ctx, p)
-	}
+	lane := r.laneFor(p)
+	err = lane.Resolve(ctx, p)
 	p.Rules.Invalid = err != nil
 	return p, lane, err
 }

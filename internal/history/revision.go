@@ -34,11 +34,23 @@ type Revision struct {
 	Digest string `json:"digest"`
 	// Restores is the revision that a rollback returns to.
 	Restores int `json:"restores,omitempty"`
+	// Cause is set if a policy made the revision.
+	Cause Cause `json:"cause,omitzero"`
 	// Error says why a revision failed.
 	Error string `json:"error,omitempty"`
 
 	// unreadable is set if the record is damaged, or of a later format.
 	unreadable error
+}
+
+// Cause is what a policy acted on. With it, the controller knows what it has tried, also after a restart.
+type Cause struct {
+	// Policy identifies one generation of one policy.
+	Policy string `json:"policy"`
+	CSV    string `json:"csv"`
+	// Channel and Bundle are digests of the catalog's upgrade graph, and of the bundle as it was published.
+	Channel string `json:"channel"`
+	Bundle  string `json:"bundle"`
 }
 
 // Content is what a revision keeps besides its summary.

@@ -75,19 +75,3 @@ func remarks(s history.Standing) []string {
 	}
 	return append(all, s.Warnings...)
 }
-
-// Overview is what status says when no installation is named.
-type Overview struct {
-	Installations []history.Standing `json:"installations"`
-}
-
-// Overview prints a line for each installation.
-func (p Printer) Overview(o Overview) error {
-	var rows [][]string
-	for _, s := range o.Installations {
-		rows = append(rows, []string{
-			s.Installation, version(s.Version), strconv.Itoa(s.Number), string(s.Status), healthWord(s.Healthy), strconv.Itoa(len(s.Edits)),
-		})
-	}
-	return p.Table(o, []string{"Name", "Version", "Revision", "Status", "Health", "Edits"}, rows)
-}

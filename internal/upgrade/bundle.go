@@ -1,15 +1,12 @@
 package upgrade
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"opgrade.dev/opgrade/internal/bundle"
-	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/release"
 )
 
@@ -41,7 +38,7 @@ func (p *planning) render(ctx context.Context, t *target) (release.Release, erro
 		t.pkg, t.needs, t.notes = rendered.Bundle.Package, rendered.Requirements, rendered.Notes
 		return p.withNamespace(ctx, rendered.Release, t.namespace)
 	case len(p.request.WatchNamespaces) > 0:
-		return release.Release{}, errors.New("--watch-namespace applies only to a bundle, and no source is one")
+		return release.Release{}, errNoBundle
 	}
 	t.watched = nil
 	return rendered.Release, nil
@@ -62,33 +59,6 @@ func (p *planning) withNamespace(ctx context.Context, r release.Release, name st
 	namespace := &release.Object{Object: map[string]any{"apiVersion": "v1", "kind": at.Kind, "metadata": map[string]any{"name": name}}}
 	r.Objects = slices.Concat([]*release.Object{namespace}, r.Objects)
 	return r, nil
-}
-
-// Unmet reports what a bundle needs and the cluster lacks.
-func (u *Upgrader) Unmet(ctx context.Context, needs bundle.Requirements, apis release.APIs) ([]check.Finding, error) {
-	wanted, offer := check.Needs{Kubernetes: needs.MinKubeVersion, APIs: needs.APIs}, check.Offer{APIs: apis}
-	for _, required := range needs.Packages {
-		wanted.Packages = append(wanted.Packages, check.Package{Name: required.Name, Version: required.Range})
-	}
-	if wanted.Kubernetes != "" {
-		info, err := u.Cluster.Discovery.ServerVersion()
-		if err != nil {
-			return nil, fmt.Errorf("reading the cluster's version: %w", err)
-		}
-		offer.Kubernetes = info.GitVersion
-	}
-	if len(wanted.Packages) > 0 {
-		logs, err := u.History.Logs(ctx)
-		if err != nil {
-			return nil, err
-		}
-		for name, log := range logs {
-			if base, _ := log.Current(); base != nil {
-				offer.Packages = append(offer.Packages, check.Package{Name: cmp.Or(base.Package, name), Version: base.Version})
-			}
-		}
-	}
-	return wanted.Unmet(offer), nil
 }
 
 // expiring warns of a certificate that opgrade signed, since nothing renews it but an apply.

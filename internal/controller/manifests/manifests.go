@@ -33,6 +33,8 @@ type Options struct {
 	Image string
 	// OCM also serves Open Cluster Management's API group.
 	OCM bool
+	// Catalogs makes the controller a cluster administrator, which installing operators itself takes.
+	Catalogs bool
 	// InstanceGroups are the API groups whose instances may be listed. None means all, and since
 	// RBAC cannot leave a group out, that includes Secrets.
 	InstanceGroups []string

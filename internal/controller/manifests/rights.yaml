@@ -103,3 +103,13 @@ metadata:
   name: opgrade-instances
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: opgrade-instances}
 subjects: [{kind: ServiceAccount, name: opgrade, namespace: {{ quote .Namespace }}}]
+{{- if .Catalogs }}
+---
+# A bundle may grant its operator anything, and RBAC lets nobody grant more than they have.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: opgrade-catalogs
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
+subjects: [{kind: ServiceAccount, name: opgrade, namespace: {{ quote .Namespace }}}]
+{{- end }}

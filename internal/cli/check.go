@@ -1,0 +1,54 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func (a *app) checkCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "check SOURCE...",
+		Short: "Say what an upgrade by Helm, Argo CD or Flux would break",
+		Long: `Run the instance, schema and permission checks on a release, against the live cluster, for an
+upgrade that another tool will perform. It passes over owners and edits, keeps no state, and
+only reads: opgrade manifests --reader prints the role that it needs.` + sourcesHelp,
+		Example: `  helm template my-operator ./chart -n operators --include-crds --dry-run=server --no-hooks --is-upgrade |
+    opgrade check - -n operators
+
+  # For a pull request, where wider permissions must be accepted by name
+  opgrade check ./deploy --deny permissions -o markdown`,
+		Args: arguments(1, -1),
+	}
+	f := a.newJudgement(cmd)
+	cmd.Flags().Lookup("rules").Usage = "judge instances as migrated by a rule `FILE`, or the built-in opentelemetry or jaeger"
+	cmd.RunE = func(cmd *cobra.Command, refs []string) (err error) {
+		if f.request.Release, err = a.readSources(cmd.Context(), refs); err != nil {
+			return err
+		}
+		u, err := a.connect()
+		if err != nil {
+			return err
+		}
+		f.request.Namespace = a.namespace()
+		checked, err := u.Check(cmd.Context(), f.request)
+		if err != nil {
+			return err
+		}
+		checked.Context = a.contextName()
+		return f.show(checked)
+	}
+	return cmd
+}
+
+// newJudgement gives cmd the flags of a plan that is about no installation, and is never applied.
+func (a *app) newJudgement(cmd *cobra.Command) *flow {
+	f := &flow{app: a}
+	outputFlag(cmd, &f.format)
+	overrideFlags(cmd, &f.request.Overrides)
+	mirrorFlag(cmd, &f.request.Mirrors)
+	watchFlag(cmd, &f.request.WatchNamespaces)
+	rules := rulesFlags(cmd)
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
+		f.request.To = rules.to
+		f.request.Rules, err = rules.load(cmd.Context())
+		return err
+	}
+	return f
+}

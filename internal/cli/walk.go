@@ -1,0 +1,164 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"opgrade.dev/opgrade/internal/catalog"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/upgrade"
+)
+
+// catalogHelp ends the help of the commands that can walk a catalog.
+const catalogHelp = `
+
+In place of sources, --catalog and --package follow a catalog's hops from the installed version.
+Each hop is a plan and a revision of its own, made once the one before is running.`
+
+// walk is plan or apply along a catalog's hops.
+type walk struct {
+	*releaseFlow
+	catalog, pkg, channel, version string
+}
+
+// walked is the JSON of a walk: one document, whose plan is the last that was made.
+type walked struct {
+	*plan.Plan
+	// Path names the CSV of every hop, and Plans has the plan of each that was reached.
+	Path  []string     `json:"path"`
+	Plans []*plan.Plan `json:"plans"`
+}
+
+// upgradeCommand completes plan or apply, which take either sources or a catalog.
+func (a *app) upgradeCommand(cmd *cobra.Command, writes bool) *cobra.Command {
+	w := &walk{releaseFlow: a.newReleaseFlow(cmd, writes)}
+	watchFlag(cmd, &w.request.WatchNamespaces)
+	flags := cmd.Flags()
+	flags.StringVar(&w.catalog, "catalog", "", "take the release from this file-based `CATALOG`")
+	flags.StringVar(&w.pkg, "package", "", "the catalog's `PACKAGE` (default: NAME)")
+	flags.StringVar(&w.channel, "channel", "", "the `CHANNEL` to follow (default: the package's)")
+	flags.StringVar(&w.version, "version", "", "the `VERSION` or CSV name to end at (default: the channel's head)")
+	cmd.ValidArgsFunction = a.completeInstallation
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case w.catalog == "" && w.pkg+w.channel+w.version != "":
+			return errors.New("--package, --channel and --version need --catalog")
+		case w.catalog == "":
+			return arguments(2, -1)(cmd, args)
+		case len(args) > 1:
+			return errors.New("give either sources or --catalog, not both")
+		}
+		return arguments(1, 1)(cmd, args)
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if w.catalog == "" {
+			return w.runSources(cmd, args)
+		}
+		return w.runCatalog(cmd.Context(), args[0])
+	}
+	return cmd
+}
+
+func (w *walk) runCatalog(ctx context.Context, name string) error {
+	w.request.Installation = name
+	if err := upgrade.ValidateName(name); err != nil {
+		return err
+	}
+	if w.pkg == "" {
+		w.pkg = name
+	}
+	p, err := catalog.ReadPackage(ctx, w.catalog, w.pkg)
+	if err != nil {
+		return err
+	}
+	channel, err := p.Channel(w.channel)
+	if err != nil {
+		return err
+	}
+	if err := w.loadBase(ctx); err != nil {
+		return err
+	}
+	u, err := w.connect()
+	if err != nil {
+		return err
+	}
+	hops, err := w.findHops(ctx, u, p, channel)
+	if err != nil {
+		return err
+	}
+	result := walked{Path: []string{}}
+	for _, hop := range hops {
+		result.Path = append(result.Path, hop.Name)
+	}
+	if w.format == report.FormatJSON {
+		w.collect = func(shown *plan.Plan) { result.Plan, result.Plans = shown, append(result.Plans, shown) }
+	}
+	err = w.follow(ctx, u, p, channel, hops)
+	if result.Plan != nil {
+		err = errors.Join(err, w.printer(w.format).JSON(result))
+	}
+	return err
+}
+
+// findHops returns none if the installation is where it should end.
+func (w *walk) findHops(ctx context.Context, u *upgrade.Upgrader, p *catalog.Package, channel *catalog.Channel) ([]catalog.Hop, error) {
+	end, err := channel.Entry(w.version)
+	if err != nil {
+		return nil, err
+	}
+	record, err := u.Recorded(ctx, w.request.Installation)
+	if err != nil {
+		return nil, err
+	}
+	w.request.Release = upgrade.Listed(ctx, p, end.Name)
+	w.request.Namespace, w.request.DefaultNamespace = *w.kube.Namespace, w.namespace()
+	from, err := u.Locate(ctx, w.request, record.Log, p)
+	if err != nil {
+		return nil, err
+	}
+	hops, err := channel.Path(from, end.Name)
+	if len(hops) > 1 && w.request.Expect != "" && !w.dryRun {
+		return nil, fmt.Errorf("--expect covers one plan, and %s is %d hops away; add --version %s", end.Name, len(hops), hops[0].Version)
+	}
+	return hops, err
+}
+
+// follow stops at the first hop that is blocked or fails. A plan stops after the first, as the others depend on its result.
+func (w *walk) follow(ctx context.Context, u *upgrade.Upgrader, p *catalog.Package, channel *catalog.Channel, hops []catalog.Hop) error {
+	if len(hops) == 0 { // The same release again finishes a run that was cut off, and renews certificates.
+		end, _ := channel.Entry(w.version) // findHops has found it.
+		hops = []catalog.Hop{{Entry: end}}
+	}
+	last, noWait := w.request.Release, w.request.NoWait
+	for i, hop := range hops {
+		w.request.Release, w.request.NoWait, w.request.Notes = last, noWait, hopNotes(p, channel, hops, i)
+		if i < len(hops)-1 {
+			w.request.Release, w.request.NoWait = upgrade.Listed(ctx, p, hop.Name), false
+		}
+		if err := w.run(ctx, u); err != nil && i > 0 {
+			return fmt.Errorf("%s reached %s; on the hop to %s: %w", w.request.Installation, hops[i-1].Name, hop.Name, err)
+		} else if err != nil || w.dryRun {
+			return err
+		}
+		w.request.Base = nil
+	}
+	return nil
+}
+
+func hopNotes(p *catalog.Package, channel *catalog.Channel, hops []catalog.Hop, i int) []string {
+	notes := labelled(channelDeprecations(p, channel), hops[i].Name+" deprecated", hops[i].Deprecated)
+	var later []string
+	for _, hop := range hops[i+1:] {
+		later = append(later, hop.Name)
+	}
+	if len(later) > 0 {
+		notes = append(notes, fmt.Sprintf("This is hop %d of %d. Still to come, each planned and checked once the one before is running: %s.",
+			i+1, len(hops), strings.Join(later, ", ")))
+	}
+	return notes
+}

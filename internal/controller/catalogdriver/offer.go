@@ -1,0 +1,162 @@
+package catalogdriver
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+
+	"opgrade.dev/opgrade/api/v1alpha1"
+	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/bundle"
+	"opgrade.dev/opgrade/internal/catalog"
+	"opgrade.dev/opgrade/internal/controller/driver"
+	"opgrade.dev/opgrade/internal/controller/policy"
+	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/upgrade"
+)
+
+// offer presents the next hop, planned against the cluster.
+func (s *state) offer(ctx context.Context) (driver.Offer, error) {
+	idle := driver.Offer{Offer: approval.Offer{State: approval.StateIdle}}
+	from, err := s.locate(ctx)
+	if err != nil || from == nil {
+		return idle, err
+	}
+	next, err := s.next(ctx, *from)
+	if err != nil || next == nil {
+		return idle, err
+	}
+	b := s.load(ctx, next.Name)
+	if b == nil {
+		return idle, nil
+	}
+	offer := driver.Offer{ChannelHead: s.channel.Head}
+	offer.Hop = approval.Hop{
+		Package: s.policy.Package(), From: from.String(), To: next.Name, Version: next.Version.String(),
+		Unsettled: s.past.base != nil && len(s.past.attempts) == 0 && !s.standing.Healthy,
+	}
+	cause := history.Cause{Policy: generation(s.policy), CSV: next.Name, Channel: digest(s.channel), Bundle: b.Digest()}
+	switch undone := s.past.undone(cause); {
+	case undone != nil && undone.Status == history.Failed && !s.startedLate():
+		offer.State = approval.StateFailed
+		offer.Note = "it is not tried again until the policy or the catalog changes: " + undone.Error
+		return offer, nil
+	case s.past.base != nil && (undone != nil || s.past.withdrawn(b.Version)):
+		s.policy.Rules.Manual = true
+		offer.Note = "it was rolled back by hand, so whatever the policy says, only `opgrade approve` brings it back"
+	}
+	err = s.inspect(ctx, &offer, b, cause)
+	return offer, err
+}
+
+// startedLate reports a first install that timed out and has become healthy since. Applying it again records that.
+func (s *state) startedLate() bool {
+	return s.past.base == nil && len(s.past.attempts) == 1 && s.standing.Healthy
+}
+
+// locate returns nil if that cannot be known, for want of a bundle.
+func (s *state) locate(ctx context.Context) (*catalog.Position, error) {
+	if base := s.past.base; base != nil {
+		from := s.memory.listed.Locate(base.Version)
+		from.Name = s.installed()
+		return &from, nil
+	}
+	first, err := s.next(ctx, catalog.Position{})
+	if err != nil || first == nil {
+		return nil, err
+	}
+	b := s.load(ctx, first.Name)
+	if b == nil {
+		return nil, nil
+	}
+	from, err := s.Upgrader.Locate(ctx, s.upgradeTo(b, s.policy.Rules), s.record.Log, s.memory.listed)
+	return &from, err
+}
+
+// next returns the first hop towards the newest allowed version. If there is none, it returns a hop that the
+// policy will refuse, so that its status shows what there is.
+func (s *state) next(ctx context.Context, from catalog.Position) (*catalog.Entry, error) {
+	rules := s.policy.Rules
+	if s.past.cutOff() {
+		if entry, err := s.channel.Entry(s.record.Log.Last().Cause.CSV); err == nil {
+			return &entry, nil
+		}
+	}
+	if from == (catalog.Position{}) && rules.StartingCSV != "" {
+		entry, err := s.channel.Entry(rules.StartingCSV)
+		if err != nil {
+			return nil, policy.Invalid("spec.subscription.startingCSV: %w", err)
+		}
+		return &entry, nil
+	}
+	allowed := func(e catalog.Entry) bool { return rules.Allows(e.Name, e.Version.String()) }
+	wanted := func(e catalog.Entry) bool { return allowed(e) && !s.past.withdrawn(e.Version.String()) }
+	for _, usable := range []func(catalog.Entry) bool{wanted, allowed, func(catalog.Entry) bool { return true }} {
+		if hops, _ := s.channel.AllowedPath(from, usable); len(hops) > 0 { // Only a broken channel is an error.
+			return &hops[0].Entry, nil
+		}
+	}
+	if b := s.installedBundle(ctx); s.past.base != nil && b != nil && (s.republished(b) || len(s.past.attempts) > 0) {
+		entry, err := s.channel.Entry(s.installed())
+		return &entry, err
+	}
+	return nil, nil
+}
+
+// inspect plans the hop. It fits the policy's rules to the plan, so that they approve exactly what can be applied.
+func (s *state) inspect(ctx context.Context, offer *driver.Offer, b *bundle.Bundle, cause history.Cause) error {
+	planned, granted, err := s.planGranted(ctx, b, offer.Hop.To)
+	if err != nil {
+		return err
+	}
+	if planned.Idle() {
+		offer.State = approval.StateIdle
+		return nil
+	}
+	offer.State, offer.Digest, offer.Hop.Findings = approval.StateWaiting, s.digestOf(planned), planned.Findings
+	offer.Hop.Unsettled = offer.Hop.Unsettled && !granted
+	offer.Approve = func(ctx context.Context) error {
+		_, err := s.apply(ctx, planned, cause)
+		return err
+	}
+	if rules := &s.policy.Rules; planned.Blocked && rules.Checks != v1alpha1.ChecksEnforce { // No mode lifts a conflict, say.
+		rules.Checks, rules.Overrides = v1alpha1.ChecksEnforce, acceptAll()
+	}
+	return nil
+}
+
+// planGranted plans under a person's approval if there is one for this very plan, and else under the policy alone.
+// An apply that was cut off has had its approval.
+func (s *state) planGranted(ctx context.Context, b *bundle.Bundle, csv string) (_ *upgrade.Plan, granted bool, _ error) {
+	grant := grantOf(s.policy.Object)
+	if grant.CSV != csv {
+		grant = Grant{}
+	}
+	last := s.record.Log.Last().Cause
+	resumes := s.past.cutOff() && last.CSV == csv && last.Bundle == b.Digest()
+	if grant.CSV != "" || resumes {
+		rules := s.policy.Rules.Granted(grant.Accepted)
+		planned, err := s.plan(ctx, b, rules)
+		if err != nil || resumes || s.digestOf(planned) == grant.Digest {
+			s.policy.Rules = rules
+			return planned, true, err
+		}
+	}
+	planned, err := s.plan(ctx, b, s.policy.Rules)
+	return planned, false, err
+}
+
+// digestOf ties a plan to the revision that it starts from, so that an approval is spent once it has been
+// used. After a rollback the same plan comes up again.
+func (s *state) digestOf(planned *upgrade.Plan) string {
+	last := s.record.Log.Last()
+	return digest(fmt.Sprint(planned.Digest, last.Number, last.Time.UnixNano()))
+}
+
+func digest(value any) string {
+	hash := sha256.New()
+	_ = json.NewEncoder(hash).Encode(value) // Only plain data comes here.
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}

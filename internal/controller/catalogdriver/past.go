@@ -1,0 +1,91 @@
+package catalogdriver
+
+import (
+	"slices"
+
+	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// past answers what an installation's revisions say about what to try next.
+type past struct {
+	log      history.Log
+	base     *history.Revision
+	attempts history.Log
+}
+
+func newPast(log history.Log) past {
+	base, attempts := log.Current()
+	return past{log: log, base: base, attempts: attempts}
+}
+
+func byPolicy(r history.Revision) bool { return r.Cause != history.Cause{} }
+
+// origin returns why the base's release was applied, if a policy did that. A rollback has no cause of its own.
+func (p past) origin() history.Cause {
+	for _, r := range slices.Backward(p.log) {
+		if p.base != nil && r.Digest == p.base.Digest && byPolicy(r) {
+			return r.Cause
+		}
+	}
+	return history.Cause{}
+}
+
+// byHand reports that a person's run is going on, or has left its revision unfinished.
+func (p past) byHand() bool {
+	last := p.log.Last()
+	undoesOurs := last.Operation == plan.Rollback && slices.ContainsFunc(p.attempts, byPolicy)
+	return len(p.attempts) > 0 && !byPolicy(last) && !undoesOurs
+}
+
+// cutOff reports that the controller was stopped during an apply.
+func (p past) cutOff() bool {
+	return p.log.Last().Status == history.Pending && byPolicy(p.log.Last())
+}
+
+// needsRollback reports that an attempt of a policy has failed, and its rollback has neither succeeded nor failed.
+func (p past) needsRollback() bool {
+	if p.base == nil || len(p.attempts) == 0 || p.byHand() {
+		return false
+	}
+	last := p.log.Last()
+	return (last.Operation == plan.Rollback) == (last.Status == history.Pending)
+}
+
+// undone returns the last revision with that cause, if it failed or a rollback has gone back behind it.
+func (p past) undone(cause history.Cause) *history.Revision {
+	for i, r := range slices.Backward(p.log) {
+		if r.Cause != cause {
+			continue
+		}
+		behind := func(later history.Revision) bool {
+			return later.Operation == plan.Rollback && later.Restores < r.Number
+		}
+		if r.Status == history.Failed || slices.ContainsFunc(p.log[i+1:], behind) && p.origin() != cause {
+			return &p.log[i]
+		}
+		return nil
+	}
+	return nil
+}
+
+// withdrawn reports that a version has run, and someone has gone back from it. The controller itself never does.
+func (p past) withdrawn(version string) bool {
+	return p.base != nil && release.Lower(p.base.Version, version) &&
+		slices.ContainsFunc(p.log, func(r history.Revision) bool { return r.Status == history.Succeeded && r.Version == version })
+}
+
+// failure returns the last failed attempt, unless something other than a rollback has come after it.
+func (p past) failure() *history.Revision {
+	for i, r := range slices.Backward(p.log) {
+		switch {
+		case r.Operation == plan.Rollback:
+		case r.Status == history.Failed:
+			return &p.log[i]
+		default:
+			return nil
+		}
+	}
+	return nil
+}

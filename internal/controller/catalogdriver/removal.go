@@ -1,0 +1,44 @@
+package catalogdriver
+
+import (
+	"context"
+	"fmt"
+
+	"opgrade.dev/opgrade/api/v1alpha1"
+	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/controller/driver"
+	"opgrade.dev/opgrade/internal/plan"
+)
+
+// observeRemoval judges a mustnothave policy. It is the only way to an uninstall, and does not read the catalog.
+func (s *state) observeRemoval() driver.Observation {
+	seen := driver.Observation{Recheck: s.Poll}
+	verdict := csv(driver.Good, "ClusterServiceVersionNotPresent", "the operator is not installed")
+	switch {
+	case len(s.record.Log) == 0 || s.foreign() != "":
+	case s.policy.Spec.RemovalBehavior.ClusterServiceVersions == v1alpha1.Keep:
+		seen.Installed, verdict = s.installed(), csv(driver.Good, "ClusterServiceVersionKept", "the operator is kept")
+	default:
+		seen.Installed, verdict = s.installed(), csv(driver.Bad, "ClusterServiceVersionPresent", "the operator is installed")
+		seen.Repairs = []driver.Action{{Description: "uninstall " + s.policy.Package(), Run: s.uninstall}}
+	}
+	seen.Conditions = []driver.Condition{verdict}
+	return seen
+}
+
+func (s *state) uninstall(ctx context.Context) ([]driver.Condition, error) {
+	request := s.request(plan.Uninstall)
+	request.DeleteCRDs = s.policy.Spec.RemovalBehavior.CustomResourceDefinitions == v1alpha1.Delete
+	planned, err := s.Upgrader.Plan(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	if planned.Blocked {
+		return nil, fmt.Errorf("it is held by %s; see `opgrade uninstall %s --dry-run`", approval.Summarize(planned.Findings, check.Block), s.policy.Package())
+	}
+	if _, err := s.Upgrader.Apply(ctx, planned); err != nil {
+		return nil, err
+	}
+	return []driver.Condition{csv(driver.Good, "ClusterServiceVersionDeleted", "the operator was uninstalled")}, nil
+}

@@ -1,0 +1,112 @@
+package upgrade
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/bundle"
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+var errNoBundle = errors.New("--watch-namespace applies only to a bundle, and no source is one")
+
+// Check judges the request's release for another tool that will apply it, and returns a plan of findings alone.
+// It needs no installation and no right to write, and passes over owners and edits.
+func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, error) {
+	apis, err := u.Cluster.APIs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	rendered, err := request.unsigned(ctx, request.Release)
+	if err != nil {
+		return nil, err
+	}
+	checked, err := request.placed(rendered.Release, apis)
+	if err != nil {
+		return nil, err
+	}
+	running := u.running(ctx, checked, apis)
+	var migrators map[schema.GroupKind]check.Migrator
+	if request.Rules != nil || request.To != "" { // Unasked, no other tool runs the release's own rules.
+		if migrators, err = Migrators(request.Rules, request.To, running, checked); err != nil {
+			return nil, err
+		}
+	}
+	harm, err := Harm(ctx, u.Cluster, HarmRequest{
+		Objects: checked.Objects, APIs: &apis, Unmerged: true, Migrators: migrators,
+		Progress: func(crd string, read int) { u.Progress.Say("", fmt.Sprintf("Checking %s: %d instances", crd, read)) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	unmet, err := u.Unmet(ctx, rendered.Requirements, apis.After(checked.Objects))
+	if err != nil {
+		return nil, err
+	}
+	evidence := plan.Evidence{Findings: slices.Concat(harm.Findings, unmet), Overrides: request.Overrides, Notes: checkNotes(checked, migrators != nil)}
+	summary := release.Release{Version: checked.Version, Hooks: checked.Hooks}
+	finished := plan.NewDraft(plan.Input{Operation: plan.Check, Release: summary}).Finish(evidence)
+	finished.From, finished.Server = running.Version, u.Cluster.Server
+	return finished, nil
+}
+
+// running returns the release's workloads as they are now, as far as they can be read. It asks for each
+// as a list of one, since a role that may list instances of any kind may list these too.
+func (u *Upgrader) running(ctx context.Context, next release.Release, apis release.APIs) release.Release {
+	var live []*release.Object
+	for _, o := range next.Objects {
+		at, served := apis.Locate(release.IDOf(o), "")
+		if !served || !at.Type().IsWorkload() {
+			continue
+		}
+		resource := u.Cluster.Dynamic.Resource(schema.GroupVersionResource{Group: at.Group, Version: at.Version, Resource: at.Resource})
+		options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, at.Name).String()}
+		if list, err := resource.Namespace(at.Namespace).List(ctx, options); err == nil && len(list.Items) == 1 {
+			live = append(live, &list.Items[0])
+		}
+	}
+	return release.Release{Version: release.VersionOf(live), Objects: live}
+}
+
+func checkNotes(checked release.Release, migrated bool) []string {
+	var notes []string
+	if !slices.ContainsFunc(checked.Objects, isCRD) {
+		notes = append(notes, "The release has no CRD. `helm template` leaves out those in crds/ unless it is given --include-crds.")
+	}
+	switch shipped, _ := shippedRules(checked.Objects); { // Rules that do not parse are of no use to anyone.
+	case migrated:
+		notes = append(notes, "Instances are judged as they are after the migration, which must be run before the new CRDs are applied.")
+	case shipped != nil:
+		notes = append(notes, "The release ships migration rules. `opgrade apply` runs them and other tools do not, so instances are judged as they are now.")
+	}
+	return notes
+}
+
+// unsigned gives a release to judge and never to apply: a bundle gets no certificate, so no Secret is read.
+func (r Request) unsigned(ctx context.Context, from Source) (bundle.Rendered, error) {
+	rendered, err := from(ctx, bundle.Options{Namespace: r.statelessNamespace(), WatchNamespaces: r.WatchNamespaces})
+	if err == nil && rendered.Bundle == nil && len(r.WatchNamespaces) > 0 {
+		err = errNoBundle
+	}
+	return rendered, err
+}
+
+// placed returns a release as it would be sent: in its namespace, and on its mirrors.
+func (r Request) placed(shipped release.Release, apis release.APIs) (release.Release, error) {
+	placed, err := shipped.InNamespace(r.statelessNamespace(), apis.Scope)
+	placed.Objects = release.Mirrors{}.With(r.Mirrors).Rewrite(placed.Objects)
+	return placed, err
+}
+
+func (r Request) statelessNamespace() string {
+	return cmp.Or(r.Namespace, r.DefaultNamespace, metav1.NamespaceDefault)
+}

@@ -1,0 +1,94 @@
+package upgrade
+
+import (
+	"context"
+	"slices"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/merge"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Diff plans the upgrade from the request's Base to its Release with no cluster. It imagines one that runs
+// the base exactly as it was shipped, and holds the given instances.
+func Diff(ctx context.Context, request Request, instances []*release.Object) (*plan.Plan, error) {
+	old, err := request.unsigned(ctx, request.Base)
+	if err != nil {
+		return nil, err
+	}
+	next, err := request.unsigned(ctx, request.Release)
+	if err != nil {
+		return nil, err
+	}
+	apis := release.Assume(slices.Concat(old.Release.Objects, next.Release.Objects)).After(old.Release.Objects)
+	base, err := request.placed(old.Release, apis)
+	if err != nil {
+		return nil, err
+	}
+	p := &planning{request: request, apis: apis}
+	p.input = plan.Input{
+		Installation: request.Installation, Operation: plan.Upgrade, APIs: apis,
+		Past: plan.Past{Base: &base, Recorded: true, Applied: true}, Live: map[release.ID]*release.Object{},
+	}
+	if p.input.Release, err = request.placed(next.Release, apis); err != nil {
+		return nil, err
+	}
+	for _, o := range base.Objects {
+		p.input.Live[release.IDOf(o)] = merge.Labelled(o, request.Installation)
+	}
+	p.draft = plan.NewDraft(p.input)
+	evidence, err := p.imagine(ctx, instances)
+	if err != nil {
+		return nil, err
+	}
+	finished := p.draft.Finish(evidence)
+	finished.Steps = []plan.Step{} // They depend on a cluster, and nobody carries them out.
+	return finished, nil
+}
+
+// imagine is gather without a cluster.
+func (p *planning) imagine(ctx context.Context, instances []*release.Object) (plan.Evidence, error) {
+	before, after := p.input.Past.Base.Objects, p.draft.After
+	migrators, err := Migrators(p.request.Rules, p.request.To, *p.input.Past.Base, p.input.Release)
+	if err != nil {
+		return plan.Evidence{}, err
+	}
+	files, notes := p.imaginedInstances(instances)
+	harm, err := check.Instances{
+		Before: before, After: after, Pruned: p.harmRequest().Pruned, Files: files, Migrators: migrators, CanMigrateStorage: true,
+	}.Check(ctx)
+	e := plan.Evidence{
+		Overrides: p.request.Overrides, Notes: notes, DryRuns: map[release.ID]plan.DryRun{},
+		Findings: slices.Concat(harm.Findings, check.Access{Before: before, After: after}.Growth(), check.MissingAPIs(after, p.apis)),
+	}
+	for _, c := range p.draft.Changes {
+		if c.NewSchema && c.Body() != nil {
+			e.DryRuns[c.Object] = trial{planning: p, change: c}.offline(ctx)
+		}
+	}
+	return e, err
+}
+
+// imaginedInstances are the given ones in their namespaces, and those that the base itself ships.
+func (p *planning) imaginedInstances(given []*release.Object) (instances []*release.Object, notes []string) {
+	base := p.input.Past.Base.Objects
+	defined := release.Definitions(base)
+	for _, o := range given {
+		if defined[release.IDOf(o).GroupKind()] == nil {
+			continue
+		}
+		placed, _ := release.Release{Objects: []*release.Object{o}}.InNamespace(p.request.statelessNamespace(), p.apis.Scope) // One object cannot clash.
+		instances = append(instances, placed.Objects...)
+	}
+	if len(given) > 0 && len(instances) == 0 {
+		notes = []string{"Nothing in --instances is of a kind that the old release defines, so none of it was checked."}
+	}
+	known := release.Index(instances)
+	for _, o := range base {
+		if id := release.IDOf(o); defined[id.GroupKind()] != nil && known[id] == nil {
+			instances = append(instances, o)
+		}
+	}
+	return instances, notes
+}

@@ -1,0 +1,104 @@
+package upgrade
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
+	"opgrade.dev/opgrade/internal/bundle"
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Unmet reports what a bundle needs and the cluster lacks.
+func (u *Upgrader) Unmet(ctx context.Context, required bundle.Requirements, apis release.APIs) ([]check.Finding, error) {
+	needs := check.Needs{
+		Of:         release.ID{Group: olm.GroupName, Kind: olm.ClusterServiceVersionKind, Name: required.Of},
+		Kubernetes: required.MinKubeVersion, APIs: required.APIs,
+	}
+	offer := check.Offer{APIs: apis}
+	if needs.Kubernetes != "" {
+		info, err := u.Cluster.Discovery.ServerVersion()
+		if err != nil {
+			return nil, fmt.Errorf("reading the cluster's version: %w", err)
+		}
+		offer.Kubernetes = info.GitVersion
+	}
+	findings := append(needs.Unmet(offer), u.missingPackages(ctx, needs.Of, required.Packages, apis)...)
+	for _, constraint := range required.Unchecked {
+		findings = append(findings, unjudged(needs.Of, constraint, "only OLM can check this requirement of "+required.Of+": "+constraint))
+	}
+	return findings, nil
+}
+
+// missingPackages blocks only if it could look everywhere.
+func (u *Upgrader) missingPackages(ctx context.Context, of release.ID, required []bundle.RequiredPackage, apis release.APIs) []check.Finding {
+	if len(required) == 0 {
+		return nil
+	}
+	installed, unread := u.packages(ctx, apis)
+	var findings []check.Finding
+	for _, r := range required {
+		unmet := check.Needs{Of: of, Packages: []check.Package{{Name: r.Name, Version: r.Range}}}.Unmet(check.Offer{Packages: installed})
+		seen := slices.ContainsFunc(installed, func(p check.Package) bool { return p.Name == r.Name })
+		if unread != nil && !seen {
+			unmet = []check.Finding{unjudged(of, "package/"+r.Name, fmt.Sprintf("%s needs the package %s, which could not be looked for: %v", of.Name, r.Name, unread))}
+		}
+		findings = append(findings, unmet...)
+	}
+	return findings
+}
+
+func unjudged(of release.ID, need, message string) check.Finding {
+	return check.Finding{
+		ID: check.NewID(check.Unchecked, string(check.Requirements), need), Check: check.Unchecked, Severity: check.Warn,
+		Count: 1, Objects: []release.ID{of}, Message: message, Fix: "make sure by hand that the cluster meets it",
+	}
+}
+
+// packages returns what opgrade and OLM have installed, and with an error as much of it as could be read.
+func (u *Upgrader) packages(ctx context.Context, apis release.APIs) ([]check.Package, error) {
+	var installed []check.Package
+	logs, logsErr := u.History.Logs(ctx)
+	for _, name := range slices.Sorted(maps.Keys(logs)) {
+		if base, _ := logs[name].Current(); base != nil {
+			installed = append(installed, check.Package{Name: cmp.Or(base.Package, name), Version: base.Version})
+		}
+	}
+	csvs, csvsErr := u.csvs(ctx, apis)
+	for _, csv := range csvs {
+		installed = append(installed, packageOf(csv))
+	}
+	return installed, errors.Join(logsErr, csvsErr)
+}
+
+// csvs returns the CSVs that OLM has installed, without the copies that it puts into every namespace.
+func (u *Upgrader) csvs(ctx context.Context, apis release.APIs) ([]*release.Object, error) {
+	if !apis.Serves(olm.SchemeGroupVersion.WithKind(olm.ClusterServiceVersionKind)) {
+		return nil, nil
+	}
+	return u.list(ctx, olm.SchemeGroupVersion.WithResource("clusterserviceversions"), "!"+olm.CopiedLabelKey, func(o *release.Object) {
+		spec := release.Map(o.Object, "spec")
+		maps.DeleteFunc(spec, func(field string, _ any) bool { return field != "version" && field != "customresourcedefinitions" })
+	})
+}
+
+// packageOf reads the properties that OLM records on a CSV. One that was created by hand has only its name.
+func packageOf(csv *release.Object) check.Package {
+	name, _ := bundle.SplitName(csv.GetName())
+	var recorded struct{ Properties []bundle.Property }
+	_ = json.Unmarshal([]byte(csv.GetAnnotations()["operatorframework.io/properties"]), &recorded) // The name stands in.
+	for _, property := range recorded.Properties {
+		var value struct{ PackageName string }
+		if property.Type == "olm.package" && json.Unmarshal(property.Value, &value) == nil {
+			name = cmp.Or(value.PackageName, name)
+		}
+	}
+	return check.Package{Name: name, Version: release.Field[string](csv.Object, "spec", "version")}
+}
