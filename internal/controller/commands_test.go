@@ -1,0 +1,71 @@
+package controller_test
+
+import (
+	"encoding/json"
+	"testing"
+
+	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/check"
+)
+
+func TestPendingAndApproveNeedNoPolicy(t *testing.T) {
+	w := newWorld(t)
+	w.publish(widget("1.0.0", "colour"), widget("2.0.0", "size"))
+	w.wantText(w.run(0, "pending -n $NS"), "No upgrade waits")
+	w.wantText(w.run(1, "approve $NS/widget"), "no such Subscription")
+	w.wantText(w.run(1, "approve widget"), "NAMESPACE/PACKAGE")
+	w.subscribe("widget", olm.ApprovalManual)
+	w.awaitOffer("widget", "widget.v1.0.0")
+
+	w.wantText(w.run(1, "approve $NS/widget --yes"), "--yes needs --to")
+	w.wantText(w.run(2, "approve $NS/widget --yes --to widget.v2.0.0"), "OLM offers widget.v1.0.0")
+	w.wantText(w.run(2, "approve $NS/widget --yes --to widget.v1.0.0 --expect 1234"), "has changed since it was reviewed")
+	w.wantText(w.run(0, "approve $NS/widget --dry-run"), "CustomResourceDefinition/widgets.$NS.example.com", "example.com/widget:1.0.0")
+	w.wantUnapproved("widget.v1.0.0")
+	w.run(0, "approve $NS/widget --yes --to widget.v1.0.0")
+	w.awaitSucceeded("widget.v1.0.0")
+	w.awaitOffer("widget", "widget.v2.0.0")
+	left := w.createWidget("left", "{colour: red}")
+
+	var listed struct{ Pending []approval.Waiting }
+	w.must(json.Unmarshal([]byte(w.run(0, "pending -n $NS -o json")), &listed))
+	if len(listed.Pending) != 1 || !listed.Pending[0].Blocked || listed.Pending[0].From != "widget.v1.0.0" || listed.Pending[0].Findings[0].Check != check.DataLoss {
+		t.Fatalf("pending: %+v", listed)
+	}
+	w.wantText(w.run(0, "pending -n $NS -o markdown"), "| $NS/widget |", "**block** data-loss")
+	w.wantText(w.run(2, "approve $NS/widget --yes --to widget.v2.0.0"), "spec.colour", "Widget/$NS/left", "--accept data-loss:")
+	w.wantUnapproved("widget.v2.0.0")
+
+	w.patch(left, "spec: {colour: null}")
+	w.run(0, "approve $NS/widget --yes --to widget.v2.0.0 --expect "+listed.Pending[0].Digest)
+	w.awaitSucceeded("widget.v2.0.0")
+}
+
+func TestNarrowedReaderSeesInstancesAndNoSecrets(t *testing.T) {
+	w := newWorld(t)
+	w.publish(widget("1.0.0", "colour"), widget("2.0.0", "size"))
+	w.policy("widget", "upgradeApproval: None").awaitInstalled("widget.v1.0.0")
+	w.awaitOffer("widget", "widget.v2.0.0")
+	w.createWidget("left", "{colour: red}")
+
+	bind := func(user, group string) {
+		role := w.decode(w.run(0, "manifests --reader --instance-groups "+group))
+		role.SetName(w.expand(user))
+		w.must(w.Client.Create(t.Context(), role))
+		w.create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: ` + user + `},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ` + user + `}, subjects: [{kind: User, name: ` + user + `}]}`)
+	}
+	bind("$NS-blind", "other.example.com")
+	bind("$NS-reader", "$NS.example.com")
+	review := w.decode(`{apiVersion: authorization.k8s.io/v1, kind: SubjectAccessReview, metadata: {name: x}, spec: {user: $NS-reader, resourceAttributes: {verb: list, resource: secrets}}}`)
+	review.SetName("")
+	w.must(w.Client.Create(t.Context(), review, client.FieldOwner("test")))
+	if status := review.Object["status"].(map[string]any); status["allowed"] != false {
+		t.Errorf("may the reader list Secrets: %v", status)
+	}
+	w.wantText(w.run(0, "pending -n $NS --as $NS-reader"), "data-loss", "Widget/$NS/left")
+	w.wantText(w.run(0, "pending -n $NS --as $NS-blind"), "unchecked", "forbidden")
+}

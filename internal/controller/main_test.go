@@ -1,0 +1,122 @@
+package controller_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"opgrade.dev/opgrade/internal/cli"
+	"opgrade.dev/opgrade/internal/controller"
+	"opgrade.dev/opgrade/internal/installplan/olmtest"
+	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
+)
+
+const (
+	// realOLM, if set, is the kubeconfig of a throw-away cluster with OLM, against which the scenarios then run.
+	realOLM = "OPGRADE_TEST_OLM"
+
+	home    = "opgrade-system"
+	account = "system:serviceaccount:" + home + ":opgrade"
+	recheck = time.Second
+)
+
+var (
+	shared sandboxtest.Shared
+	common struct {
+		once sync.Once
+		*site
+	}
+)
+
+func TestMain(m *testing.M) { os.Exit(shared.Run(m)) }
+
+// site is a cluster with OLM and the controller's release.
+type site struct {
+	*olmtest.OLM
+	kubeconfig string
+	config     *rest.Config
+}
+
+// commonSite returns the cluster that the scenarios share. One controller serves them all, with no rights but its own.
+func commonSite(t testing.TB) *site {
+	t.Helper()
+	common.once.Do(func() {
+		ctx := context.WithoutCancel(t.Context())
+		s := &site{kubeconfig: os.Getenv(realOLM)}
+		if s.kubeconfig == "" {
+			s.kubeconfig = shared.Get(t).Kubeconfig
+		}
+		s.install(t, "--ocm")
+		var err error
+		if os.Getenv(realOLM) != "" {
+			s.OLM, err = olmtest.Real(s.config)
+		} else {
+			s.OLM, err = olmtest.Start(ctx, s.config)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		go func() {
+			err := controller.Run(ctx, asController(s.config), controller.Options{Namespace: home, OCM: true, Recheck: recheck, Log: logr.Discard()})
+			fmt.Fprintln(os.Stderr, "the controller has stopped:", err)
+		}()
+		common.site = s
+	})
+	if common.site == nil {
+		t.Fatal("the cluster could not be set up")
+	}
+	return common.site
+}
+
+// install does what the manual says: opgrade manifests | opgrade apply opgrade - --yes.
+func (s *site) install(t testing.TB, flags ...string) {
+	t.Helper()
+	var err error
+	if s.config, err = clientcmd.BuildConfigFromFlags("", s.kubeconfig); err != nil {
+		t.Fatal(err)
+	}
+	manifests, _ := s.opgrade(t, 0, "", append([]string{"manifests"}, flags...)...)
+	s.opgrade(t, 0, manifests, "apply", "opgrade", "-", "--yes")
+}
+
+// opgrade runs a command that must end with the given status.
+func (s *site) opgrade(t testing.TB, status int, stdin string, args ...string) (stdout, stderr string) {
+	t.Helper()
+	var out, errOut strings.Builder
+	if got := cli.Run(t.Context(), append([]string{"--kubeconfig", s.kubeconfig}, args...), strings.NewReader(stdin), &out, &errOut); got != status {
+		t.Fatalf("opgrade %s: status %d, want %d\n%s%s", strings.Join(args, " "), got, status, &out, &errOut)
+	}
+	return out.String(), errOut.String()
+}
+
+func asController(config *rest.Config) *rest.Config {
+	config = rest.CopyConfig(config)
+	config.Impersonate.UserName = account
+	return config
+}
+
+// start runs one more controller, until the test ends or stop is called.
+func start(t testing.TB, config *rest.Config, options controller.Options) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	options.Log = logr.Discard()
+	var running sync.WaitGroup
+	running.Go(func() {
+		if err := controller.Run(ctx, config, options); err != nil && ctx.Err() == nil {
+			t.Errorf("controller: %v", err)
+		}
+	})
+	stop = func() {
+		cancel()
+		running.Wait()
+	}
+	t.Cleanup(stop)
+	return stop
+}
