@@ -49,6 +49,9 @@ func gadgetRules() *migration.Rules {
 				}
 			}},
 			{Version: "3.0.0", Name: "rename colour", Run: func(d *migration.Draft) error {
+				if _, found, _ := unstructured.NestedFieldNoCopy(d.Object, "spec", "extra", "httpd"); found {
+					_ = unstructured.SetNestedField(d.Object, map[string]any{"apache": nil}, "spec", "extra")
+				}
 				colour := text(d.Unstructured, "spec", "colour")
 				if colour == "" {
 					return nil

@@ -96,7 +96,7 @@ func (w *Wrapper) write(ctx context.Context, m *memo, o, wanted *unstructured.Un
 		return o, nil
 	}
 	stored := wanted.DeepCopy()
-	if err := w.client.Patch(ctx, stored, lockedPatch(o), client.FieldValidation(metav1.FieldValidationStrict)); err != nil {
+	if err := w.client.Patch(ctx, stored, lockedPatch{o}, client.FieldValidation(metav1.FieldValidationStrict)); err != nil {
 		return nil, withoutEcho(err)
 	}
 	m.written = stored
@@ -127,10 +127,6 @@ func (w *Wrapper) show(ctx context.Context, out outcome, stored *unstructured.Un
 		shown.Object["status"] = status
 	}
 	return w.inner.Reconcile(context.WithValue(ctx, versionKey{}, out.shownVersion), shown)
-}
-
-func lockedPatch(from *unstructured.Unstructured) client.Patch {
-	return client.MergeFromWithOptions(from, client.MergeFromWithOptimisticLock{})
 }
 
 // overtaken reports that someone changed or deleted the instance first. That is no fault: its event will follow.

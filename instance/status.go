@@ -49,7 +49,7 @@ func (w *Wrapper) report(ctx context.Context, m *memo, o *unstructured.Unstructu
 		w.setReason(m, r.reason)
 		return o, nil
 	}
-	err := w.client.Status().Patch(ctx, stored, lockedPatch(o), client.FieldValidation(metav1.FieldValidationIgnore))
+	err := w.client.Status().Patch(ctx, stored, lockedPatch{o}, client.FieldValidation(metav1.FieldValidationIgnore))
 	if !apierrors.IsConflict(err) && w.setReason(m, r.reason) {
 		w.announceReport(ctx, o, r)
 	}

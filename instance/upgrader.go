@@ -35,6 +35,18 @@ type outcome struct {
 
 func (u upgrader) outcome(o *unstructured.Unstructured, d migration.Decision) outcome {
 	o = u.claim(o, d)
+	if u.gitOps && d.Verdict != migration.Newer && annotatedVersion(o) != d.Version && d.Version != "" {
+		// A commit was reverted. No step is ever stored here, so the annotation alone says what the spec is written for.
+		file := o.DeepCopy()
+		delete(file.Object, "status")
+		out := u.claimed(o, migration.Decide(file, u.target))
+		out.report.version = d.Version
+		return out
+	}
+	return u.claimed(o, d)
+}
+
+func (u upgrader) claimed(o *unstructured.Unstructured, d migration.Decision) outcome {
 	switch annotated := annotatedVersion(o); {
 	case d.State == migration.Unmanaged:
 		return u.withhold(o, report{version: d.Version, reason: string(migration.ReasonUnmanaged),

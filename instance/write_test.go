@@ -61,6 +61,14 @@ func TestStaleCacheRepeatsNoStepAndNoWrite(t *testing.T) {
 	must(t, differ("requests", []string{"PATCH object", "PATCH status"}, op.sent("a")))
 }
 
+func TestNullThatAStepWritesIsStored(t *testing.T) {
+	l := newLab(t)
+	l.create("a", "1.0.0", "{colour: red, port: '80', extra: {httpd: null}}")
+	l.upgrade("3.0.0", "a", v3().current())
+	spec, _ := l.get("a").Object["spec"].(map[string]any)
+	must(t, differ[any]("spec.extra", map[string]any{"apache": nil}, spec["extra"]))
+}
+
 func TestFieldThatTheCRDLacksFailsTheMigration(t *testing.T) {
 	l := newLab(t)
 	l.kind = "Doodad"
@@ -202,4 +210,16 @@ func TestGitOpsNeverWritesTheSpec(t *testing.T) {
 	l.await("behind", state{Version: "3.0.0", Color: "red", Port: ":80"}.current())
 	op.drain()
 	op.awaitShown("behind", v3())
+}
+
+func TestGitOpsMigratesARevertedFileInMemory(t *testing.T) {
+	l := newLab(t)
+	l.create("a", "3.0.0", "{color: red, port: ':80'}")
+	op := l.operator().start(instance.Options{Version: "3.0.0", GitOps: true})
+	op.awaitShown("a", v3())
+	l.patch("a", "{metadata: {annotations: {opgrade.dev/version: 1.0.0}}, spec: {color: null, colour: blue, port: '80'}}")
+	blue := v3()
+	blue.Color = "blue"
+	op.awaitShown("a", v3(), blue)
+	l.await("a", state{Version: "1.0.0", Status: "3.0.0", Reason: instance.ReasonGitBehind, Colour: "blue", Port: "80"})
 }
