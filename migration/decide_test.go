@@ -46,6 +46,7 @@ func TestDecide(t *testing.T) {
 		"foreign by managed-by":          {annotations: old, labels: "app.kubernetes.io/managed-by: b.op", want: "ForeignOwner Merge 1.0.0"},
 		"our label beats managed-by":     {annotations: old, labels: "opgrade.dev/owner: a.op, app.kubernetes.io/managed-by: b.op", target: migration.Target{Owner: "a.op"}, want: "due Merge 1.0.0"},
 		"Helm is no owner":               {annotations: old, labels: "app.kubernetes.io/managed-by: Helm", want: "due Merge 1.0.0"},
+		"nor is a tool with its version": {annotations: old, labels: "app.kubernetes.io/managed-by: kustomize-v5.4.1", want: "due Merge 1.0.0"},
 		"ownership off":                  {annotations: old, labels: "opgrade.dev/owner: b.op", target: migration.Target{AnyOwner: true}, want: "due Merge 1.0.0"},
 		"another label":                  {annotations: old, labels: "x.io/by: b.op", target: migration.Target{OwnerLabel: "x.io/by"}, want: "ForeignOwner Merge 1.0.0"},
 	} {

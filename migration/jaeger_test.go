@@ -26,6 +26,7 @@ func TestJaegerSteps(t *testing.T) {
 			before: in("collector", "collector.port: 1, collector.http-port: '2', collector.grpc-port: ':3', collector.zipkin.http-port: 4, admin-http-port: 5"),
 			after: in("collector", "collector.tchan-server.host-port: ':1', collector.http-server.host-port: ':2', collector.grpc-server.host-port: ':3',"+
 				"collector.zipkin.host-port: ':4', admin.http.host-port: ':5'")},
+		{version: "1.18.0", name: "an empty port stays empty", before: in("collector", "collector.port: ''"), after: in("collector", "collector.tchan-server.host-port: ''")},
 		{version: "1.18.0", name: "agent", before: in("agent", "reporter: {tchannel: {host-port: a, report-timeout: b}, type: grpc}"), after: in("agent", "reporter: {type: grpc}")},
 		{version: "1.20.0", name: "both stores", before: in("storage", "es.max-num-spans: 1, es-archive.max-num-spans: 2"), after: in("storage", "es.max-doc-count: 1, es-archive.max-doc-count: 2")},
 		{version: "1.22.0", name: "tags", before: in("agent", "jaeger.tags: a") + "," + in("allInOne", "jaeger.tags: b"), after: in("agent", "agent.tags: a") + "," + in("allInOne", "collector.tags: b")},

@@ -70,7 +70,7 @@ func (d *Draft) run(step Step) (err error) {
 		return err
 	}
 	if d.identity() != identity {
-		return errors.New("it changed the instance's API version, kind, namespace or name")
+		return errors.New("it changed the instance's API version, kind, namespace, name or owner")
 	}
 	if d.Object, err = asJSON(d.Object); err != nil {
 		return err
@@ -81,8 +81,8 @@ func (d *Draft) run(step Step) (err error) {
 	return nil
 }
 
-func (d *Draft) identity() [4]string {
-	return [4]string{d.GetAPIVersion(), d.GetKind(), d.GetNamespace(), d.GetName()}
+func (d *Draft) identity() [5]string {
+	return [5]string{d.GetAPIVersion(), d.GetKind(), d.GetNamespace(), d.GetName(), textAt(d.Unstructured, "metadata", "labels", OwnerLabel)}
 }
 
 func (d *Draft) has(path Path) bool {

@@ -38,7 +38,7 @@ func TestAFailedStepChangesNothingAndSaysWhy(t *testing.T) {
 	for want, run := range map[string]func(*migration.Draft) error{
 		"step 2.0.0 (odd): no": func(d *migration.Draft) error { delete(d.Object, "spec"); return errors.New("no") },
 		"panic: oops":          func(*migration.Draft) error { panic("oops") },
-		"namespace or name":    func(d *migration.Draft) error { d.SetName("other"); return nil },
+		"name or owner":        func(d *migration.Draft) error { d.SetName("other"); return nil },
 	} {
 		rules := &migration.Rules{Steps: []migration.Step{{Version: "2.0.0", Name: "odd", Run: run}}}
 		o := instance(t, rules, "a: 1")

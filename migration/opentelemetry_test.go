@@ -71,6 +71,7 @@ func TestOpenTelemetrySteps(t *testing.T) {
 		{version: "0.104.0", name: "the user's choice", before: gates("+confmap.unifyEnvVarExpansion,+component.UseLocalHostAsDefaultHost") + ", " + prometheus, warning: "localhost"},
 		{version: "0.105.0", name: "after the receiver went", before: gates("+a," + expansion), after: gates("+a")},
 		{version: "0.110.0", name: "the last gate", before: "mode: sidecar, " + gates(localhost), after: "mode: sidecar"},
+		{version: "0.111.0", name: "no configuration", before: "config: null"},
 		{version: "0.111.0", name: "default", before: "config: {}", after: telemetry("metrics: {address: '0.0.0.0:8888'}")},
 		{version: "0.111.0", name: "a variable for the port", before: telemetry("metrics: {address: 'h:${env:P}'}")},
 		{version: "0.111.0", name: "readers", before: telemetry("metrics: {readers: [{periodic: {}}]}")},

@@ -110,14 +110,17 @@ func (m moveRule) move(r *run, from, to Path) (err error) {
 			return err
 		}
 	}
-	// Where one path lies beneath the other, the source has to make room, and is no rival.
+	// Where one path lies beneath the other, the source has to make room, and is no rival. Its neighbours are.
+	if crowded := len(to) < len(from) && from.hasPrefix(to) && hasNeighbours(r.Object, from, len(to)); crowded && m.onConflict != overwrite {
+		return fmt.Errorf("cannot move %s over %s, which holds other values; move or remove those first", from, to)
+	}
 	nested := to.hasPrefix(from) || from.hasPrefix(to)
 	if nested && !slices.Equal(from, to) {
 		erase(r.Object, from)
 	}
 	current, _ := lookup(r.Object, to)
-	switch differs := !nested && current != nil && !reflect.DeepEqual(current, value); {
-	case differs && value == nil:
+	switch differs := !nested && !isEmpty(current) && !reflect.DeepEqual(current, value); {
+	case differs && isEmpty(value):
 	case differs && m.onConflict.keeps(r, current):
 		r.Warnf("%s was dropped, because %s is already set", from, to)
 	default:

@@ -16,7 +16,11 @@ const OwnerLabel = "opgrade.dev/owner"
 
 const managedByLabel = "app.kubernetes.io/managed-by"
 
-var notInLabels = regexp.MustCompile(`[^A-Za-z0-9._-]`)
+var (
+	notInLabels = regexp.MustCompile(`[^A-Za-z0-9._-]`)
+	// toolWithVersion fits kustomize-v5.4.1, which kustomize writes into managed-by.
+	toolWithVersion = regexp.MustCompile(`^([^.]*-)?v?\d+\.\d+([.-]|$)`)
+)
 
 // OwnerValue returns an operator's identity as it appears in a label. An identity that no label can
 // hold, such as one past 63 characters, is cut and ends in a hash of the whole.
@@ -54,7 +58,7 @@ func SetOwner(o *unstructured.Unstructured, label, identity string) {
 
 func isIdentity(value string) bool {
 	namespace, name, _ := strings.Cut(value, ".")
-	return name != "" && len(validation.IsDNS1123Label(namespace)) == 0
+	return name != "" && len(validation.IsDNS1123Label(namespace)) == 0 && !toolWithVersion.MatchString(value)
 }
 
 // setMetadata sets one label or annotation. SetLabels would drop all the others if one were not a string.

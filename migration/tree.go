@@ -81,6 +81,32 @@ func erase(root map[string]any, path Path) {
 	}
 }
 
+// isEmpty is true of what a typed client writes for a field that nobody has set. False and 0 may be choices.
+func isEmpty(value any) bool {
+	return value == nil || value == "" || size(value) == 0
+}
+
+// size returns the number of entries in a map or a list, or else -1.
+func size(value any) int {
+	switch v := value.(type) {
+	case map[string]any:
+		return len(v)
+	case []any:
+		return len(v)
+	}
+	return -1
+}
+
+// hasNeighbours reports whether what lies at path[:depth] holds anything besides the field at path.
+func hasNeighbours(root map[string]any, path Path, depth int) bool {
+	for ; depth < len(path); depth++ {
+		if holder, _ := lookup(root, path[:depth]); size(holder) > 1 {
+			return true
+		}
+	}
+	return false
+}
+
 // tooDeep reports whether value nests more than limit levels.
 func tooDeep(value any, limit int) bool {
 	switch v := value.(type) {

@@ -29,6 +29,14 @@ type File struct {
 
 	stored   []byte
 	encoding encoding.Encoding
+	// masks pairs the text of each Secret with what is shown in its place.
+	masks []string
+}
+
+// Masked returns Before and After without their Secrets, which a diff would show as the lines around a change.
+func (f File) Masked() (before, after string) {
+	masker := strings.NewReplacer(f.masks...)
+	return masker.Replace(f.Before), masker.Replace(f.After)
 }
 
 // PlanFiles works out the migration of the instances in files, folders, URLs and "-". It writes nothing.
@@ -104,6 +112,9 @@ func (m Migration) planFile(name string, stored []byte) (File, error) {
 		if err != nil {
 			return File{}, err
 		}
+		if len(items) == 0 && secretKind.MatchString(edited) {
+			file.masks = append(file.masks, edited, strings.Repeat("# (a Secret)\n", stop-start))
+		}
 		after.WriteString(strings.Join(lines[copied:start], "") + edited)
 		file.Items, copied = append(file.Items, items...), stop
 	}
@@ -111,7 +122,10 @@ func (m Migration) planFile(name string, stored []byte) (File, error) {
 	return file, nil
 }
 
-var documentMarker = regexp.MustCompile(`^\x{FEFF}?(---|\.\.\.)([\s#]|$)`)
+var (
+	documentMarker = regexp.MustCompile(`^\x{FEFF}?(---|\.\.\.)([\s#]|$)`)
+	secretKind     = regexp.MustCompile(`\bkind["']?\s*:\s*["']?Secret\b`)
+)
 
 // planDocument returns text with the migration of the document's instances in it.
 func (m Migration) planDocument(document source.Document, text string) (string, Items, error) {
@@ -120,7 +134,7 @@ func (m Migration) planDocument(document source.Document, text string) (string, 
 		return "", nil, err
 	}
 	fields, _ := value.(map[string]any)
-	migrated, items := m.planObject(fields)
+	_, items := m.planObject(fields)
 	for i, item := range items {
 		if item.Outcome == Failed && item.Decision.Reason != migration.ReasonNoVersion { // That one tends to be true of them all.
 			items[i].Message = fmt.Sprintf("%s: %s", document, item.Message)
@@ -134,8 +148,12 @@ func (m Migration) planDocument(document source.Document, text string) (string, 
 		if len(data) == 0 {
 			return errors.New("it shares its line with another document")
 		}
+		migrated, again := m.planObject(maps.Clone(data)) // Unlike fields, data has keys such as y and on as they were typed.
 		clear(data)
 		maps.Copy(data, migrated)
+		if again.Count(Pending) != items.Count(Pending) {
+			return errors.New("its migration depends on a key such as y or on, which Kubernetes reads as true; put quotes round it")
+		}
 		return nil
 	})
 	if err != nil {

@@ -24,6 +24,8 @@ spec:
     colour: red # not blue
 
     size:   3
+    position: {x: 1, y: 2}
+    on: call
 metadata:
     annotations:
         opgrade.dev/version: "1.0.0"

@@ -97,6 +97,9 @@ func (f Fleet) followUp(ctx context.Context, item Item, m Migration, written met
 		return warnings
 	}
 	err := f.mirrorVersion(ctx, item.Before, m, written)
+	if apierrors.IsInvalid(err) && len(release.Map(item.Before.Object, "status")) == 0 {
+		return warnings // The CRD, like Jaeger's, requires more of a status, and the first is the operator's to write.
+	}
 	if err != nil && !apierrors.IsNotFound(err) && (f.Kind.mirror != mirrorIfPossible || !isUnknownField(err)) {
 		warnings = append(warnings, "status.version was not updated: "+err.Error())
 	}

@@ -209,3 +209,13 @@ func TestRightsInOneNamespaceAreEnough(t *testing.T) {
 	equal(t, "outcomes", "w0:written", outcomes(items))
 	contains(t, items[0].Warnings, "status.version was not updated")
 }
+
+func TestAStatusThatOnlyTheOperatorCanStartDrawsNoWarning(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, "subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, properties: {spec: "+open+
+		", status: {type: object, required: [phase], properties: {phase: {type: string}, version: {type: string}}}}}}")
+	l.createMany(1)
+	items := l.migrate()
+	equal(t, "outcomes", "w0:written", outcomes(items))
+	equal(t, "warnings", []string(nil), items[0].Warnings)
+}

@@ -70,7 +70,7 @@ steps:
     do:
       - move: spec.collector.options["collector.port"]
         to: spec.collector.options["collector.tchan-server.host-port"]
-        expr: &hostPort "string(value).contains(':') ? string(value) : ':' + string(value)"
+        expr: &hostPort "value == '' || string(value).contains(':') ? string(value) : ':' + string(value)"
       - move: spec.collector.options["collector.http-port"]
         to: spec.collector.options["collector.http-server.host-port"]
         expr: *hostPort

@@ -227,7 +227,7 @@ steps:
   - version: 0.111.0
     name: write down the old address of the collector's own metrics
     when: >-
-      has(spec.config)
+      spec.?config.orValue(null) != null
       && spec.config.?service.?telemetry.?metrics.?readers.orValue(null) in [null, []]
       && spec.config.?service.?telemetry.?metrics.?address.orValue(null) in [null, '']
     do:

@@ -1,4 +1,4 @@
-// Package yamltext reads a YAML document as Kubernetes does, and changes it as a person would:
+// Package yamltext reads the values in a YAML document as Kubernetes does, and changes it as a person would:
 // lines that hold nothing new stay byte for byte, and no comment is lost.
 package yamltext
 
@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -37,6 +39,8 @@ func Parse(text string) (*Document, error) {
 	}
 	roots, err := Roots(strings.NewReader(text))
 	switch {
+	case err != nil && strings.Contains(err.Error(), "anchor"): // The parser would quote what may be a password.
+		return nil, errors.New("the YAML has an alias that leads nowhere; put quotes round a value that starts with *")
 	case err != nil:
 		return nil, err
 	case len(roots) == 0:
@@ -46,9 +50,9 @@ func Parse(text string) (*Document, error) {
 	case roots[0].Content[0].Kind != yaml.MappingNode:
 		return nil, ErrNotMap
 	}
-	encoded, err := kubeyaml.YAMLToJSON([]byte(text))
-	if err != nil {
-		return nil, err
+	encoded, err := kubeyaml.YAMLToJSON([]byte(quoteKeys(text, roots[0])))
+	if err != nil { // These errors quote values too.
+		return nil, errors.New("the YAML has a key or value that JSON cannot hold; put quotes round one such as {{ name }} or .inf")
 	}
 	d := &Document{text: text, root: roots[0]}
 	if err := utiljson.Unmarshal(encoded, &d.Data); err != nil {
@@ -58,6 +62,32 @@ func Parse(text string) (*Document, error) {
 		return nil, errors.New("the YAML starts with an empty document")
 	}
 	return d, nil
+}
+
+var booleanWord = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false)$`)
+
+// quoteKeys keeps keys such as y and on as they were typed, where YAML 1.1 would make "true" of both.
+func quoteKeys(text string, root *yaml.Node) string {
+	byLine := map[int][]*yaml.Node{}
+	walk(root, func(node *yaml.Node) {
+		for key := range pairs(node) {
+			if key.Style == 0 && booleanWord.MatchString(key.Value) {
+				byLine[key.Line-1] = append(byLine[key.Line-1], key)
+			}
+		}
+	})
+	var quoted strings.Builder
+	for i, line := range strings.SplitAfter(text, "\n") {
+		letters, copied := []rune(line), 0
+		for _, key := range slices.SortedFunc(slices.Values(byLine[i]), func(a, b *yaml.Node) int { return a.Column - b.Column }) {
+			if start, stop := key.Column-1, key.Column-1+len(key.Value); start >= copied && stop <= len(letters) && string(letters[start:stop]) == key.Value {
+				quoted.WriteString(string(letters[copied:start]) + `"` + key.Value + `"`)
+				copied = stop
+			}
+		}
+		quoted.WriteString(line[min(len(line), len(string(letters[:copied]))):])
+	}
+	return quoted.String()
 }
 
 // Roots returns the document nodes of a stream that are not empty, and refuses one that is past the limits.

@@ -1,6 +1,7 @@
 package yamltext
 
 import (
+	"bytes"
 	"encoding/json"
 	"iter"
 	"maps"
@@ -8,6 +9,7 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+	kubeyaml "sigs.k8s.io/yaml"
 )
 
 // patcher makes the nodes for new data out of the old nodes, which it leaves as they are.
@@ -17,10 +19,13 @@ type patcher struct {
 	// removed holds the values of removed keys by their JSON, so that a moved value takes its style and comments along.
 	removed map[string][]*yaml.Node
 	reused  map[*yaml.Node]bool
+	// spellings holds the odd spellings inside removed values by their JSON. The program that reads the text
+	// may take no, 1.10 and 01234 for words, so they must not come back as false, 1.1 and 668.
+	spellings map[string]string
 }
 
 func newPatcher(top *yaml.Node, before, after map[string]any) *patcher {
-	p := &patcher{removed: map[string][]*yaml.Node{}, reused: map[*yaml.Node]bool{}}
+	p := &patcher{removed: map[string][]*yaml.Node{}, reused: map[*yaml.Node]bool{}, spellings: map[string]string{}}
 	p.collect(top, before, after)
 	return p
 }
@@ -34,9 +39,23 @@ func (p *patcher) collect(node *yaml.Node, before, after map[string]any) {
 		if known && !kept && !isRenamed && value.Kind != yaml.AliasNode {
 			p.removed[fingerprint(old)] = append(p.removed[fingerprint(old)], value)
 		}
+		if known && !kept {
+			walk(value, p.noteSpelling)
+		}
 		oldMap, _ := old.(map[string]any)
 		if nowMap, ok := now.(map[string]any); ok {
 			p.collect(value, oldMap, nowMap)
+		}
+	}
+}
+
+func (p *patcher) noteSpelling(node *yaml.Node) {
+	for i, child := range node.Content {
+		if isKey := node.Kind == yaml.MappingNode && i%2 == 0; isKey || child.Kind != yaml.ScalarNode || child.Style != 0 || child.Value == "" {
+			continue
+		}
+		if read, err := kubeyaml.YAMLToJSON([]byte(child.Value)); err == nil && !bytes.ContainsAny(read, `"[{`) && string(read) != "null" {
+			p.spellings[string(read)] = child.Value
 		}
 	}
 }
@@ -124,6 +143,9 @@ func (p *patcher) build(value any) *yaml.Node {
 			node.Content = append(node.Content, p.build(item))
 		}
 		return node
+	}
+	if typed := p.spellings[fingerprint(value)]; typed != "" {
+		return &yaml.Node{Kind: yaml.ScalarNode, Value: typed}
 	}
 	return scalar(value)
 }

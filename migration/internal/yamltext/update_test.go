@@ -101,3 +101,11 @@ func FuzzWith(f *testing.F) {
 		}
 	})
 }
+
+func TestErrorsQuoteNoValue(t *testing.T) {
+	for _, text := range []string{"a: {{ hunter2 }}", "a: *hunter2", "a: !!int hunter2", "a: {null: hunter2}", "a: hunter2: b"} {
+		if _, err := Parse(text); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: %v", text, err)
+		}
+	}
+}
