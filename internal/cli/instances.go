@@ -21,7 +21,7 @@ func (a *app) instancesCommand() *cobra.Command {
 		Short: "List, adopt and migrate an operator's custom resources",
 		Long: `These commands work on the instances of one CRD. RESOURCE is any name that kubectl takes for it.
 They cover all namespaces, unless -n or the names of instances narrow them.`,
-	}, a.instancesListCommand(), a.instancesAdoptCommand(), a.instancesMigrateCommand())
+	}, a.instancesListCommand(), a.instancesAdoptCommand(), a.instancesMigrateCommand(), a.migrateStorageCommand())
 }
 
 // instanceSelection is the flags that pick live instances.
@@ -33,15 +33,19 @@ type instanceSelection struct {
 func (s *instanceSelection) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&s.selector, "selector", "l", "", "only the instances with these `LABELS`")
 	cmd.Flags().BoolVarP(&s.allNamespaces, "all-namespaces", "A", false, "cover all namespaces, even with -n")
+	cmd.Flags().Bool("all", false, "cover every instance, which is the default")
+	_ = cmd.Flags().MarkHidden("all") // It is there for kubectl's habits.
 	cmd.Flags().StringVar(&s.ownerLabel, "owner-label", migration.OwnerLabel, "the `LABEL` that names an instance's owner")
 }
 
-// fleet finds the instances that args name: RESOURCE, RESOURCE NAME... or RESOURCE/NAME.
+// fleet finds the instances that args name: RESOURCE, RESOURCE NAME... or RESOURCE/NAME...
 func (a *app) fleet(ctx context.Context, s instanceSelection, args []string) (fleet.Fleet, error) {
-	resource, name, named := strings.Cut(args[0], "/")
-	f := fleet.Fleet{Namespace: *a.kube.Namespace, Names: args[1:], Selector: s.selector}
-	if named {
-		f.Names = append([]string{name}, f.Names...)
+	resource, _, _ := strings.Cut(args[0], "/")
+	f := fleet.Fleet{Namespace: *a.kube.Namespace, Selector: s.selector}
+	for i, arg := range args {
+		if name, named := strings.CutPrefix(arg, resource+"/"); named || i > 0 {
+			f.Names = append(f.Names, name)
+		}
 	}
 	switch {
 	case len(f.Names) > 0 && (s.selector != "" || s.allNamespaces):

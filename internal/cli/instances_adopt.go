@@ -2,6 +2,9 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,8 +26,11 @@ wait for ever. adopt hands them to another. An owner is <namespace>.<operator na
   opgrade instances adopt widgets --from old.widget-operator --owner new.widget-operator`,
 		Args: arguments(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if adoption.Owner == "" {
-				return errors.New("--owner is missing; give the new owner as <namespace>.<operator name>")
+			if err := checkOwner(adoption.Owner); err != nil {
+				return err
+			}
+			if !strings.Contains(adoption.Owner, ".") {
+				a.say("Note that an operator is usually known as <namespace>.<operator name>, which it logs at start.")
 			}
 			if cmd.Flags().Changed("from") && adoption.From == "" {
 				return errors.New("--from is empty; name an owner, or leave it out to take the instances of every owner")
@@ -42,9 +48,24 @@ wait for ever. adopt hands them to another. An owner is <namespace>.<operator na
 		},
 	}
 	cmd.Flags().StringVar(&adoption.Owner, "owner", "", "the new `OWNER`")
+	cmd.Flags().StringVar(&adoption.Owner, "to", "", "the same as --owner")
+	cmd.MarkFlagsMutuallyExclusive("owner", "to")
 	cmd.Flags().StringVar(&adoption.From, "from", "", "only the instances of this `OWNER`")
 	selection.addFlags(cmd)
 	write.addFlags(cmd)
 	outputFlag(cmd, &write.format)
 	return cmd
+}
+
+var ownerForm = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$`)
+
+// checkOwner catches a slip such as namespace/name, which would be hashed into an owner that no operator is.
+func checkOwner(owner string) error {
+	if owner == "" {
+		return errors.New("--owner is missing; give the new owner as <namespace>.<operator name>")
+	}
+	if !ownerForm.MatchString(owner) {
+		return fmt.Errorf("%q is no owner; write <namespace>.<operator name>, as the operator logs it at start", owner)
+	}
+	return nil
 }

@@ -36,7 +36,8 @@ func (a *app) instancesMigrateCommand() *cobra.Command {
 have the upgrade strategy None, or belong to an operator that --owner does not name, and it
 carries on past one that fails.
 
-On a cluster it shows the diffs and asks. With -f it needs no cluster, and writes only with --write.`,
+On a cluster it shows the diffs and asks; RESOURCE defaults to the kind that the rules are for.
+With -f it needs no cluster, and writes only with --write.`,
 		Example: `  # On the cluster
   opgrade instances migrate widgets --rules rules.yaml --to 2.0.0
 
@@ -82,8 +83,8 @@ func (o *migrateOptions) setFormat(name string) error {
 
 func (o *migrateOptions) validate(args []string) error {
 	switch inFiles := len(o.files) > 0; {
-	case inFiles == (len(args) > 0):
-		return errors.New("give either a RESOURCE on the cluster or -f FILE; see `opgrade instances migrate --help`")
+	case inFiles && len(args) > 0:
+		return errors.New("give either a RESOURCE on the cluster or -f FILE, with -f before each file")
 	case o.rules == "":
 		return errors.New("--rules is missing; give a rule file, or one of " + strings.Join(migration.BuiltInNames(), " and "))
 	case o.target.Version == "":
@@ -101,6 +102,11 @@ func (o *migrateOptions) validate(args []string) error {
 }
 
 func (a *app) migrateLive(ctx context.Context, o migrateOptions, m fleet.Migration, args []string) error {
+	if len(args) == 0 && len(m.Rules) > 1 {
+		return errors.New("the rules are for several kinds; give the RESOURCE to migrate, or -f FILE")
+	} else if len(args) == 0 {
+		args = []string{m.Rules[0].Kind.String()}
+	}
 	f, err := a.fleet(ctx, o.instanceSelection, args)
 	if err != nil {
 		return err

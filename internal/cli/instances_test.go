@@ -66,9 +66,19 @@ func TestInstancesMigrateFiles(t *testing.T) {
 		{"migrate -f - --rules jaeger", 1, []string{"--to is missing"}},
 		{"migrate -f - --to 1", 1, []string{"--rules is missing"}},
 		{"migrate jaegers --rules jaeger --to 1 --write", 1, []string{"are for files"}},
+		{"adopt jaegers --owner new/op", 1, []string{`"new/op" is no owner`}},
 		{"adopt jaegers", 1, []string{"--owner is missing"}},
 	} {
 		c.run(t, jaegerManifest)
+	}
+}
+
+func TestInstancesMigrateShowsNoSecretBesideAChange(t *testing.T) {
+	t.Parallel()
+	const secret = "---\n{apiVersion: v1, kind: Secret, stringData: {password: hunter2}}\n"
+	out, errOut, _ := runInstances(t, jaegerManifest+secret, strings.Fields("migrate -f - --rules jaeger --from 1.19.0 --to 1.20.0")...)
+	if !strings.Contains(out, "max-doc-count") || strings.Contains(out+errOut, "hunter2") {
+		t.Errorf("got\n%s%s", out, errOut)
 	}
 }
 
@@ -107,13 +117,16 @@ spec:
 		return "---\napiVersion: jaegertracing.io/v1\nkind: Jaeger\nmetadata: {namespace: " + namespace + ", name: " + name + ", labels: {" + labels +
 			"}, annotations: {opgrade.dev/version: 1.19.0}}\nspec: {" + spec + "}\n"
 	}
-	const old = "storage: {options: {es.max-num-spans: 5}}"
+	const old = `storage: {options: {es.max-num-spans: 5}}, ui: "a: \r\nb: 1 \n"`
 	s.KubectlStdin(t, jaeger("default", "free", "", old)+jaeger("kube-public", "owned", "opgrade.dev/owner: old.op", old)+
 		jaeger("default", "held", "", "upgradeStrategy: none")+jaeger("default", "twice", "", "agent: {options: {a.b: 1, a: {b: 2}}}"), "create", "-f", "-")
 
 	const migrate = "migrate jaegers --rules jaeger --to 1.20.0 "
 	for _, c := range []instancesCase{
-		{migrate + "--dry-run free", 0, []string{"- es.max-num-spans: 5\n+ es.max-doc-count: 5", s.Config.Host}},
+		{migrate + "--dry-run free", 0, []string{"- es.max-num-spans: 5\n+ es.max-doc-count: 5", "ui: | a: b: 1", s.Config.Host}},
+		{"migrate --rules jaeger --to 1.20.0 -n kube-public --dry-run", 0, []string{"1 instance: 1 skipped."}},
+		{"adopt jaegers/free jaegers/held --to new.op --dry-run", 0, []string{"2 instances: 2 to adopt."}},
+		{"adopt jaegers --all --owner op --dry-run", 0, []string{"4 to adopt.", "usually known as"}},
 		{migrate + "free", 1, []string{"pass --yes"}},
 		{"migrate jaegers --rules opentelemetry --to 1", 1, []string{"not for Jaeger.jaegertracing.io"}},
 		{migrate + "--yes", 1, []string{"4 instances: 1 migrated, 2 skipped, 1 failed.", "pass --owner old.op", "is set twice"}},

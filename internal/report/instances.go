@@ -2,8 +2,10 @@ package report
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
@@ -99,7 +101,8 @@ func (p Printer) InstanceResult(verb string, items fleet.Items) error {
 func (p Printer) FileDiffs(files []fleet.File) error {
 	var out page
 	for _, file := range files {
-		out.diff(p.Format, unified(file.Name, file.Before, file.After))
+		before, after := file.Masked()
+		out.diff(p.Format, unified(file.Name, before, after))
 	}
 	return p.print(&out)
 }
@@ -184,9 +187,14 @@ func instanceYAML(o *release.Object) string {
 		}
 	}
 	fields["metadata"] = metadata
-	text, _ := yaml.Marshal(fields) // What was decoded from JSON encodes again.
+	// A space or CR at the end of a line would fold a whole embedded configuration into one quoted string.
+	encoded, _ := json.Marshal(fields) // What was decoded from JSON encodes again.
+	text, _ := yaml.JSONToYAML(lineEnd.ReplaceAll(encoded, []byte("$1\\n")))
 	return string(text)
 }
+
+// lineEnd matches spaces and CRs before a line break in JSON, where the backslash is not itself escaped.
+var lineEnd = regexp.MustCompile(`([^\\])(?: |\\r)+\\n`)
 
 func unified(name, before, after string) string {
 	_, text, _ := strings.Cut(string(diff.Diff(Text(name), []byte(before), Text(name), []byte(after))), "\n") // The first line only repeats the name.
