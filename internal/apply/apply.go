@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/plan"
 )
 
@@ -19,14 +20,21 @@ type Runner struct {
 	// Deadline is when waiting ends in failure. Writes go on after it, so that a short time limit
 	// leaves no stage half done.
 	Deadline time.Time
+	// Journal keeps instances before they are rewritten.
+	Journal *history.Journal
 }
 
 // Run carries out the steps in order, and stops at the first that fails. Running a plan that is
 // made afterwards finishes the job.
 func (r Runner) Run(ctx context.Context, steps []plan.Step) error {
+	stopped := false
 	for _, step := range steps {
 		r.Progress.Say(step.Title, "")
-		if err := r.step(ctx, step); err != nil {
+		err := r.step(ctx, step)
+		stopped = step.Kind == plan.StepStop || stopped && (step.Kind != plan.StepStart || err != nil)
+		if err != nil && stopped {
+			return fmt.Errorf("%w; the operator stays stopped, so that it erases nothing, until you run the command again or roll back", err)
+		} else if err != nil {
 			return err
 		}
 	}
@@ -39,6 +47,24 @@ func (r Runner) step(ctx context.Context, step plan.Step) error {
 		return r.writeAll(ctx, step)
 	case plan.StepWait:
 		return r.wait(ctx, step)
+	case plan.StepDefine:
+		return r.define(ctx, step)
+	case plan.StepStop:
+		return r.stop(ctx, step)
+	case plan.StepStart:
+		return r.start(ctx, step)
+	case plan.StepSave:
+		return r.save(ctx, step.Rewrite)
+	case plan.StepMigrate:
+		return r.migrate(ctx, step)
+	case plan.StepRestore:
+		return r.restore(ctx, step)
+	case plan.StepVerify:
+		return r.verify(ctx, step)
+	case plan.StepStore:
+		return r.store(ctx, step)
+	case plan.StepTrim:
+		return r.trim(ctx, step.Storage)
 	}
 	return fmt.Errorf("step %q is of the unknown kind %q", step.Title, step.Kind)
 }

@@ -40,6 +40,7 @@ func (a *app) newFlow(cmd *cobra.Command, operation plan.Operation, writes bool)
 		flags.BoolVar(&f.exitCode, "exit-code", false, "exit with status 3 if the plan has changes")
 		return f
 	}
+	backupFlag(cmd, &f.request.BackupFolder)
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask; a blocked plan still stops")
 	flags.BoolVar(&f.request.NoWait, "no-wait", false, "do not wait for workloads")
 	flags.DurationVar(&f.request.Timeout, "timeout", upgrade.DefaultTimeout, "how long to wait in all")

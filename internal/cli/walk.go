@@ -38,6 +38,7 @@ type walked struct {
 func (a *app) upgradeCommand(cmd *cobra.Command, writes bool) *cobra.Command {
 	w := &walk{releaseFlow: a.newReleaseFlow(cmd, writes)}
 	watchFlag(cmd, &w.request.WatchNamespaces)
+	rulesFlags(cmd).fill(cmd, &w.request)
 	flags := cmd.Flags()
 	flags.StringVar(&w.catalog, "catalog", "", "take the release from this file-based `CATALOG`")
 	flags.StringVar(&w.pkg, "package", "", "the catalog's `PACKAGE` (default: NAME)")

@@ -114,7 +114,7 @@ func decodeContent(packed []byte) (Content, error) {
 		return Content{}, fmt.Errorf("its content is damaged: %w", err)
 	}
 	var content Content
-	if json.Unmarshal(plain, &content) != nil || slices.Contains(slices.Concat(content.Objects, content.Retained, content.Saved), nil) {
+	if json.Unmarshal(plain, &content) != nil || slices.Contains(slices.Concat(content.Objects, content.Retained, content.Saved, content.Transitional), nil) {
 		return Content{}, errors.New("its content is damaged: not the JSON of a revision")
 	}
 	return content, nil

@@ -36,6 +36,8 @@ type Revision struct {
 	Restores int `json:"restores,omitempty"`
 	// Cause is set if a policy made the revision.
 	Cause Cause `json:"cause,omitzero"`
+	// Rewrites says that the revision migrates or restores instances, and so has a Journal.
+	Rewrites bool `json:"rewrites,omitempty"`
 	// Error says why a revision failed.
 	Error string `json:"error,omitempty"`
 
@@ -69,6 +71,8 @@ type Content struct {
 	Retained []*release.Object `json:"retained,omitempty"`
 	// Saved are the live objects that the plan recreates, so that their edits outlast a kill in between.
 	Saved []*release.Object `json:"saved,omitempty"`
+	// Transitional are the forms that the plan gives CRDs on their way to the release's.
+	Transitional []*release.Object `json:"transitional,omitempty"`
 }
 
 // Log is an installation's revisions, oldest first.
@@ -102,13 +106,13 @@ func (l Log) Same(other Log) bool {
 const Keep = 10
 
 // Surplus returns the oldest revisions past Keep. It spares the base, and any attempt since that is the
-// last to have tried its release, as only that says what it may have written.
+// last to have tried its release or has saved instances, as only that says what it may have written.
 func (l Log) Surplus() Log {
 	base, _ := l.Current()
 	var surplus Log
 	for i, r := range l {
 		repeated := slices.ContainsFunc(l[i+1:], func(later Revision) bool { return later.Digest == r.Digest })
-		needless := base != nil && r.Number < base.Number || r.Status != Succeeded && repeated
+		needless := base != nil && r.Number < base.Number || r.Status != Succeeded && repeated && !r.Rewrites
 		if needless && len(l)-len(surplus) > Keep {
 			surplus = append(surplus, r)
 		}

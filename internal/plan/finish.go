@@ -22,6 +22,9 @@ type Evidence struct {
 	// Await are further objects to wait for, before anything is pruned.
 	Await     []Target
 	Overrides check.Overrides
+	// Courses say what is done to instances, and Stop are the workloads that must not run meanwhile.
+	Courses []Course
+	Stop    []release.ID
 	// WithoutKeys, if set, strips an object of keys that are generated anew for each plan, and so are no part of its digest.
 	WithoutKeys func(*release.Object) *release.Object
 }
@@ -31,7 +34,7 @@ func (d *Draft) Finish(e Evidence) *Plan {
 	p := &Plan{
 		Installation: d.in.Installation, Operation: d.Operation(), From: d.Version(), To: d.in.Release.Version,
 		Changes: []*Change{}, Edits: append([]Edit{}, d.edits...), Hooks: d.in.Release.Hooks,
-		Steps: append([]Step{}, d.steps(e.Await)...),
+		Steps: append([]Step{}, d.steps(e)...),
 	}
 	p.Findings = append([]check.Finding{}, e.Overrides.Apply(slices.Concat(d.findings(), d.dryRunFindings(e.DryRuns), e.Findings))...)
 	for i, f := range p.Findings {
@@ -123,6 +126,14 @@ func (p *Plan) digest(withoutKeys func(*release.Object) *release.Object) string 
 	}
 	for _, e := range p.Edits {
 		add(e.ID, e.Outcome, e.Live)
+	}
+	for _, s := range p.Steps {
+		if s.Kind != StepWrite && s.Kind != StepWait {
+			add(s.Kind, s.Title, s.Objects)
+		}
+		if s.Rewrite != nil {
+			add(s.Rewrite.Digest)
+		}
 	}
 	var findings []string
 	for _, f := range p.Findings {

@@ -25,6 +25,8 @@ const (
 	Orphan    Operation = "orphan"
 	Adopt     Operation = "adopt"
 	Check     Operation = "check"
+	// MigrateStorage is a storage migration on its own. The plan's Installation is the CRD's name.
+	MigrateStorage Operation = "migrate-storage"
 )
 
 // Plan is an upgrade as data. Its JSON form is a public interface, and holds no Secret's value.

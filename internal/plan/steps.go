@@ -19,6 +19,21 @@ const (
 	StepWrite StepKind = "write"
 	// StepWait waits until its targets are all ready at once.
 	StepWait StepKind = "wait"
+	// StepDefine writes a CRD that an earlier step has given a transitional form.
+	StepDefine StepKind = "define"
+	// StepStop scales its workloads to zero and waits until their pods are gone. StepStart undoes that.
+	StepStop  StepKind = "stop"
+	StepStart StepKind = "start"
+	// StepSave keeps the instances that its Rewrite will migrate beside the revision.
+	StepSave StepKind = "save"
+	// StepMigrate and StepRestore carry out their Rewrite, and save each instance first.
+	StepMigrate StepKind = "migrate"
+	StepRestore StepKind = "restore"
+	// StepVerify fails if the release's CRD would erase a value unforeseen, or one of its workloads runs.
+	StepVerify StepKind = "verify"
+	// StepStore rewrites every instance in the storage version, and StepTrim then takes the others out of the CRD's status.
+	StepStore StepKind = "store"
+	StepTrim  StepKind = "trim"
 )
 
 // Step is one part of carrying out a plan. It starts when the one before has finished.
@@ -27,8 +42,11 @@ type Step struct {
 	Title   string       `json:"title"`
 	Objects []release.ID `json:"objects"`
 
-	Changes []*Change `json:"-"`
-	Targets []Target  `json:"-"`
+	Changes   []*Change  `json:"-"`
+	Targets   []Target   `json:"-"`
+	Workloads []Workload `json:"-"`
+	Rewrite   *Rewrite   `json:"-"`
+	Storage   *Storage   `json:"-"`
 	// Grace, if set, is how long to wait before going on regardless.
 	Grace time.Duration `json:"-"`
 }
@@ -67,33 +85,42 @@ func WaitStep(title string, targets []Target) []Step {
 // selfInjectionGrace is how long an operator gets to start before it is given its new webhook configuration.
 const selfInjectionGrace = 20 * time.Second
 
-func (d *Draft) steps(more []Target) []Step {
+func (d *Draft) steps(e Evidence) []Step {
 	if d.in.Operation == Uninstall {
 		return d.uninstallSteps()
 	}
-	writes := func(stage release.Stage) []*Change {
-		return d.where(func(c *Change) bool { return c.rank() < 0 && c.stage == stage })
-	}
+	start := d.toStart(e.Stop)
 	return slices.Concat(
+		each(e.Courses, saveSteps),
 		// The new operator may not serve a dropped webhook, which would then refuse every write.
 		WriteStep("Delete dropped webhooks", d.deletions(release.StageWebhooks)),
-		WriteStep("Apply namespaces and CRDs", writes(release.StageDefinitions)),
+		WriteStep("Apply namespaces and CRDs", d.definitions(e.Courses)),
 		WaitStep("Wait for CRDs", d.unready(func(t release.Type) bool { return t == release.CRD })),
-		WriteStep("Apply accounts, roles and configuration", writes(release.StageConfig)),
-		WriteStep("Apply bindings and services", writes(release.StageAccess)),
-		WriteStep("Apply workloads", writes(release.StageWorkloads)),
-		d.rolloutSteps(writes(release.StageWebhooks)),
-		WriteStep("Apply instances", writes(release.StageInstances)),
-		d.wait("Wait for APIs", append(d.unready(func(t release.Type) bool { return t == release.APIService }), more...)),
+		each(e.Courses, earlySteps),
+		d.stoppedSteps(e),
+		WriteStep("Apply accounts, roles and configuration", d.writes(release.StageConfig)),
+		WriteStep("Apply bindings and services", d.writes(release.StageAccess)),
+		WriteStep("Apply workloads", d.writes(release.StageWorkloads)),
+		d.workloadStep(StepStart, "Start the operator", start), // Only now, so that it is the new one that starts.
+		d.rolloutSteps(d.writes(release.StageWebhooks), start),
+		WriteStep("Apply instances", d.writes(release.StageInstances)),
+		d.wait("Wait for APIs", append(d.unready(func(t release.Type) bool { return t == release.APIService }), e.Await...)),
 		WriteStep("Prune instances", d.deletions(release.StageInstances)),
 		WriteStep("Prune", d.deletions(release.StageConfig, release.StageAccess, release.StageWorkloads)),
+		each(e.Courses, d.lateSteps),
 	)
 }
 
+func (d *Draft) writes(stage release.Stage) []*Change {
+	return d.where(func(c *Change) bool { return c.rank() < 0 && c.stage == stage })
+}
+
+func awaited(t release.Type) bool { return t.IsWorkload() && health.Matters(t) }
+
 // rolloutSteps arm webhooks once their server runs. An operator that fills in its own caBundle may not
 // become ready until the configuration exists, so for such a one the first wait has a limit.
-func (d *Draft) rolloutSteps(webhooks []*Change) []Step {
-	wait := d.wait("Wait for workloads", d.unready(func(t release.Type) bool { return t.IsWorkload() && health.Matters(t) }))
+func (d *Draft) rolloutSteps(webhooks []*Change, started []release.ID) []Step {
+	wait := d.wait("Wait for workloads", d.unready(awaited, started...))
 	early := slices.DeleteFunc(slices.Clone(webhooks), func(c *Change) bool { return !selfInjected(c) })
 	if len(wait) == 0 || len(early) == 0 {
 		return slices.Concat(wait, WriteStep("Apply webhooks", webhooks))
@@ -144,14 +171,14 @@ func (d *Draft) deletions(stages ...release.Stage) []*Change {
 }
 
 // unready includes what the plan leaves unchanged but is not ready, such as the rollout of a run that was cut off.
-func (d *Draft) unready(ofType func(release.Type) bool) []Target {
+func (d *Draft) unready(ofType func(release.Type) bool, started ...release.ID) []Target {
 	written := map[release.ID]bool{}
 	for _, c := range d.Changes {
 		written[c.Object] = c.Object.Type() != release.CRD // An established CRD stays so.
 	}
 	var targets []Target
 	for _, o := range d.After {
-		if id := release.IDOf(o); ofType(id.Type()) && (written[id] || !health.Of(d.in.Live[id]).Ready) {
+		if id := release.IDOf(o); ofType(id.Type()) && (written[id] || slices.Contains(started, id) || !health.Of(d.in.Live[id]).Ready) {
 			at, _ := d.served.Locate(id, o.GroupVersionKind().Version)
 			targets = append(targets, Target{at, health.Of})
 		}

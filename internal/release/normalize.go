@@ -21,6 +21,7 @@ func Normalize(o *Object) {
 		delete(metadata, field)
 	}
 	unstructured.RemoveNestedField(metadata, "annotations", corev1.LastAppliedConfigAnnotation)
+	undoStop(o)
 	if TypeOf(o) != CRD { // A null in a schema can be a default or an enum value.
 		dropNullTimestamps(o.Object)
 	}

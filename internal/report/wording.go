@@ -19,6 +19,7 @@ const namedObjects = 5
 func title(p *plan.Plan) string {
 	verb := map[plan.Operation]string{
 		plan.Install: "Install", plan.Upgrade: "Upgrade", plan.Rollback: "Roll back", plan.Uninstall: "Uninstall", plan.Orphan: "Forget",
+		plan.MigrateStorage: "Migrate the storage of",
 	}[p.Operation]
 	words := []string{cmp.Or(verb, "Check"), p.Installation}
 	switch {
@@ -68,7 +69,7 @@ func summary(p *plan.Plan) string {
 }
 
 func editValues(e plan.Edit) string {
-	live := value(e.Live)
+	live := valueAt(e.Path, e.Live)
 	if e.Live == nil {
 		live = "removed"
 	}
@@ -77,11 +78,11 @@ func editValues(e plan.Edit) string {
 	}
 	switch {
 	case e.Doubtful || e.Outcome == merge.Kept && e.New != nil:
-		return live + "; the release has " + value(e.New)
+		return live + "; the release has " + valueAt(e.Path, e.New)
 	case e.Outcome == merge.Kept:
 		return live
 	}
-	return fmt.Sprintf("%s; the release had %s and has %s", live, value(e.Base), value(e.New))
+	return fmt.Sprintf("%s; the release had %s and has %s", live, valueAt(e.Path, e.Base), valueAt(e.Path, e.New))
 }
 
 func names(objects []release.ID, count int) string {
@@ -99,6 +100,9 @@ func names(objects []release.ID, count int) string {
 // subject names a finding's objects and, unless its message does, the field.
 func subject(f check.Finding) string {
 	objects := names(f.Objects, f.Count)
+	if f.Count == 1 && strings.Contains(f.Message, objects) {
+		objects = ""
+	}
 	if f.Path == "" || strings.Contains(f.Message, f.Path) {
 		return objects
 	}

@@ -29,7 +29,12 @@ func (u *Upgrader) Apply(ctx context.Context, p *Plan) (history.Revision, error)
 		return history.Revision{}, ErrBlocked
 	}
 	if p.Idle() {
-		return p.log.Last(), u.run(ctx, p)
+		return p.log.Last(), u.run(ctx, p, p.log.Last())
+	}
+	if folder := p.request.BackupFolder; folder != "" {
+		if err := u.Save(ctx, folder, p.Installation, p.backups); err != nil {
+			return history.Revision{}, err
+		}
 	}
 	ctx, unlock, err := u.History.Lock(ctx, p.Installation)
 	if err != nil {
@@ -51,9 +56,14 @@ func (u *Upgrader) Apply(ctx context.Context, p *Plan) (history.Revision, error)
 	return revision, err
 }
 
-func (u *Upgrader) run(ctx context.Context, p *Plan) error {
+func (u *Upgrader) run(ctx context.Context, p *Plan, r history.Revision) error {
+	if p.request.BackupFolder == "" {
+		if err := u.History.AttachBackup(ctx, r, p.backups); err != nil {
+			return err
+		}
+	}
 	deadline := time.Now().Add(cmp.Or(p.request.Timeout, DefaultTimeout))
-	return apply.Runner{Cluster: u.Cluster, Progress: u.Progress, Deadline: deadline}.Run(ctx, p.Steps)
+	return apply.Runner{Cluster: u.Cluster, Progress: u.Progress, Deadline: deadline, Journal: u.History.Journal(r)}.Run(ctx, p.Steps)
 }
 
 // carryOut runs under the lock.
@@ -66,7 +76,7 @@ func (u *Upgrader) carryOut(ctx context.Context, p *Plan) (history.Revision, err
 		return history.Revision{}, err
 	}
 	revision := log.Last()
-	switch err := u.run(ctx, p); {
+	switch err := u.run(ctx, p, revision); {
 	case ctx.Err() != nil:
 		return revision, interrupted(ctx, revision)
 	case err != nil:

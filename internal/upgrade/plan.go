@@ -9,10 +9,12 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
 )
@@ -41,6 +43,11 @@ type planning struct {
 	target  target
 	input   plan.Input
 	draft   *plan.Draft
+
+	// forecasts and impacts are what the checks found out about instances, and backups those to save.
+	forecasts map[schema.GroupKind]*forecast
+	impacts   []check.Impact
+	backups   []history.Selection
 }
 
 // Plan works out the whole upgrade. It takes no lock, and writes nothing.
@@ -56,13 +63,19 @@ func (u *Upgrader) Plan(ctx context.Context, request Request) (*Plan, error) {
 		return nil, err
 	}
 	evidence, err := p.gather(ctx)
+	if err == nil && p.keepNewerCRDs(evidence.Findings) {
+		evidence, err = p.gather(ctx)
+	}
+	if err == nil {
+		err = charting{p, &evidence}.chart(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
 	finished := p.draft.Finish(evidence)
 	finished.Server = u.Cluster.Server
 	finished.Expect(request.Expect)
-	return &Plan{Plan: finished, request: request, log: p.state.log, records: p.records(finished)}, nil
+	return &Plan{Plan: finished, request: request, log: p.state.log, records: p.records(finished, evidence.Courses), backups: p.backups}, nil
 }
 
 func (p *planning) makeDraft(ctx context.Context) (err error) {
@@ -82,6 +95,7 @@ func (p *planning) makeDraft(ctx context.Context) (err error) {
 		Installation: p.request.Installation, Operation: p.request.Operation, Options: p.request.Options,
 		Release: mirrored, Past: p.state.past(p.target.base, p.target.mirrors), APIs: p.apis, Others: p.state.others,
 	}
+	p.input.Past.Attempts = append(p.state.transitions(), p.input.Past.Attempts...)
 	if p.request.CRDsOnly {
 		p.input = p.input.CRDsOnly()
 	}
@@ -96,6 +110,9 @@ func (p *planning) makeDraft(ctx context.Context) (err error) {
 func (p *planning) gather(ctx context.Context) (plan.Evidence, error) {
 	p.Progress.Say("", "Checking")
 	e := plan.Evidence{Overrides: p.request.Overrides, Notes: slices.Concat(p.request.Notes, p.target.notes), WithoutKeys: bundle.WithoutKeys}
+	if err := p.foresee(ctx); err != nil {
+		return e, err
+	}
 	if p.request.Await != nil {
 		e.Await = p.request.Await(p.draft.After)
 	}
@@ -106,6 +123,7 @@ func (p *planning) gather(ctx context.Context) (plan.Evidence, error) {
 		request = p.harmRequest()
 	)
 	group, ctx := errgroup.WithContext(ctx)
+	request.Migrators, request.CanMigrateStorage = p.migrators(ctx), true
 	group.Go(func() (err error) {
 		harm, err = Harm(ctx, p.Cluster, request)
 		return err
@@ -123,6 +141,7 @@ func (p *planning) gather(ctx context.Context) (plan.Evidence, error) {
 		return err
 	})
 	err := group.Wait()
+	p.impacts = harm.Impacts
 	e.Findings = slices.Concat(harm.Findings, missing, unmet)
 	return e, err
 }

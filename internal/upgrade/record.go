@@ -10,7 +10,7 @@ import (
 )
 
 // records returns the revisions that state the plan's intent, or none if it has none.
-func (p *planning) records(finished *plan.Plan) []record {
+func (p *planning) records(finished *plan.Plan, courses []plan.Course) []record {
 	shipped, last := p.shipped(), p.state.log.Last()
 	next := record{
 		Revision: history.Revision{
@@ -20,12 +20,14 @@ func (p *planning) records(finished *plan.Plan) []record {
 		},
 		content: p.content(shipped, finished),
 	}
+	next.content.Transitional = p.transitional(courses)
+	next.Rewrites = slices.ContainsFunc(courses, func(c plan.Course) bool { return c.Rewrite != nil })
 	repeats := last.Digest == next.Digest && maps.Equal(p.target.mirrors, p.state.latest().Mirrors)
 	switch {
 	case repeats && last.Status == history.Succeeded && !finished.Writes():
 		return nil
 	case repeats && last.Status == history.Pending && last.Restores == next.Restores:
-		next.Number = last.Number // This run finishes the one that was cut off.
+		next.Number, next.Rewrites = last.Number, next.Rewrites || last.Rewrites // This run finishes the one that was cut off.
 	case len(p.state.log) == 0 && finished.Operation == plan.Upgrade:
 		next.Number++
 		return []record{p.adoption(finished), next}

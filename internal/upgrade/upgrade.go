@@ -43,7 +43,7 @@ type Request struct {
 	// Rules migrate the instances to the version To. If they are nil, the release's own are used.
 	Rules migration.Set
 	To    string
-	// BackupFolder is where instances are saved before they are harmed or migrated.
+	// BackupFolder is where instances are saved before they are harmed or migrated. If it is empty, they are kept beside the revision.
 	BackupFolder string
 	// Revision is what to roll back to. Zero is the release before this one.
 	Revision int
@@ -82,6 +82,8 @@ type Plan struct {
 	log history.Log
 	// records are the revisions to write before the first step: what was found, if it is adopted, and the pending one.
 	records []record
+	// backups are the instances to save before that.
+	backups []history.Selection
 }
 
 type record struct {

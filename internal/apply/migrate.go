@@ -1,0 +1,122 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"opgrade.dev/opgrade/internal/check/crd"
+	"opgrade.dev/opgrade/internal/fleet"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/migration"
+)
+
+// shownWarnings is how many of a migration's warnings are passed on.
+const shownWarnings = 5
+
+// pending lists the instances afresh, and returns those that the rewrite is to migrate.
+func (r Runner) pending(ctx context.Context, w *plan.Rewrite, under *crd.Definition, version string) (fleet.Fleet, fleet.Items, error) {
+	kind, err := fleet.KindOf(under.Object, version)
+	if err != nil {
+		return fleet.Fleet{}, nil, err
+	}
+	f, target := fleet.Fleet{Client: r.Cluster, Kind: kind, Settle: settle}, w.Migration.Target("")
+	target.AnyOwner = true // The operator can have several identities, and a target has one.
+	items, err := f.Plan(ctx, fleet.Migration{Rules: w.Migration.Rules, Target: target})
+	return f, slices.DeleteFunc(items, func(item fleet.Item) bool {
+		owner := item.Decision.Owner
+		return item.Outcome != fleet.Pending || w.Skip[item.ID()] || w.Migration.Target(owner).Owner != owner
+	}), err
+}
+
+// due leaves out the items of which only status.version is behind.
+func due(items fleet.Items) []plan.Saved {
+	var saved []plan.Saved
+	for _, item := range items {
+		if item.Decision.Verdict == migration.Due && item.After != nil {
+			saved = append(saved, plan.Saved{Before: item.Before, After: item.After})
+		}
+	}
+	return saved
+}
+
+func (r Runner) save(ctx context.Context, w *plan.Rewrite) error {
+	_, items, err := r.pending(ctx, w, w.Live, w.Live.Preferred().Name)
+	if err != nil {
+		return err
+	}
+	return r.Journal.Save(ctx, due(items))
+}
+
+// migrate goes on until a fresh list has no instance that is due.
+func (r Runner) migrate(ctx context.Context, step plan.Step) error {
+	for range maxPasses {
+		var migrated int
+		err := r.patiently(ctx, step.Title, func() (err error) {
+			migrated, err = r.migrateAll(ctx, step)
+			return err
+		})
+		if err != nil || migrated == 0 {
+			return err
+		}
+	}
+	return fmt.Errorf("%s: someone keeps writing instances in the old form; stop that, and run the command again", step.Rewrite.Live.Name())
+}
+
+func (r Runner) migrateAll(ctx context.Context, step plan.Step) (int, error) {
+	w := step.Rewrite
+	f, items, err := r.pending(ctx, w, w.Under, w.Version)
+	if err == nil {
+		err = r.Journal.Save(ctx, due(items))
+	}
+	if err != nil {
+		return 0, err
+	}
+	byOwner := map[string]fleet.Items{}
+	for _, item := range items {
+		byOwner[item.Decision.Owner] = append(byOwner[item.Decision.Owner], item)
+	}
+	var results fleet.Items
+	f.Progress = func(done, _ int) { r.Progress.Say(step.Title, fmt.Sprintf("%d of %d", len(results)+done, len(items))) }
+	for _, owner := range slices.Sorted(maps.Keys(byOwner)) {
+		written := f.Migrate(ctx, fleet.Migration{Rules: w.Migration.Rules, Target: w.Migration.Target(owner)}, byOwner[owner])
+		results = append(results, written...)
+	}
+	r.warn(results)
+	if err := r.Journal.Save(ctx, due(results)); err != nil { // One that changed meanwhile was migrated anew.
+		return 0, err
+	}
+	return len(due(items)), results.Err()
+}
+
+func (r Runner) warn(items fleet.Items) {
+	var warnings []string
+	for _, item := range items {
+		for _, warning := range item.Warnings {
+			warnings = append(warnings, fmt.Sprintf("Warning: %s: %s", item.ID(), warning))
+		}
+	}
+	for _, warning := range crd.Shorten(warnings, shownWarnings) {
+		r.Progress.Say(warning, "")
+	}
+}
+
+// verify is the last look before the release's CRD erases the old fields for good.
+func (r Runner) verify(ctx context.Context, step plan.Step) error {
+	w := step.Rewrite
+	for o, err := range r.Cluster.Objects(ctx, w.Under.Resource(w.Version)) {
+		if err != nil {
+			return err
+		}
+		if path := w.Lost(o); path != nil {
+			return fmt.Errorf("%s has changed since the plan was made, and the new CRD would erase its %s; run the command again to plan anew", release.IDOf(o), path)
+		}
+	}
+	running, err := r.running(ctx, step.Workloads)
+	if running != "" {
+		return fmt.Errorf("%s, though it had to be stopped; check the instances against the backup, and run the command again", running)
+	}
+	return err
+}

@@ -1,0 +1,96 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// restore saves what it replaces, so that a rollback can be rolled back too.
+func (r Runner) restore(ctx context.Context, step plan.Step) error {
+	return r.patiently(ctx, step.Title, func() error {
+		var all []plan.Saved
+		for o, err := range r.Cluster.Objects(ctx, step.Rewrite.Under.Resource(step.Rewrite.Version)) {
+			var restored *release.Object
+			if err == nil {
+				restored, err = restoredForm(step.Rewrite, o)
+			}
+			if err != nil {
+				return err
+			} else if restored != nil {
+				all = append(all, plan.Saved{Before: o, After: restored})
+			}
+		}
+		if err := r.Journal.Save(ctx, all); err != nil {
+			return err
+		}
+		var group errgroup.Group
+		group.SetLimit(cluster.Parallel)
+		for i, s := range all {
+			r.Progress.Say(step.Title, fmt.Sprintf("%d of %d", i, len(all)))
+			group.Go(func() error { return r.restoreOne(ctx, step.Rewrite, s.Before) })
+		}
+		return group.Wait()
+	})
+}
+
+// restoredForm returns nil for an instance that is to stay as it is.
+func restoredForm(w *plan.Rewrite, o *release.Object) (*release.Object, error) {
+	id := release.IDOf(o)
+	restored, changed := w.Restoration.Restore(o, w.Under)
+	switch {
+	case w.Skip[id]:
+		return nil, nil
+	case changed && !w.Accepted[id]:
+		return nil, fmt.Errorf("%s was changed after the plan was made, and is left as it is; run the command again to plan anew", id)
+	}
+	return restored, nil
+}
+
+func (r Runner) restoreOne(ctx context.Context, w *plan.Rewrite, o *release.Object) error {
+	at := addressOf(o, w.Under.Resource(w.Version))
+	for start, conflicts := time.Now(), 0; ; {
+		restored, err := restoredForm(w, o)
+		if restored == nil {
+			return err
+		}
+		switch err := cluster.Retry(ctx, func() error { return r.putBack(ctx, at, o, restored) }); {
+		case err == nil:
+			return nil
+		case (apierrors.IsConflict(err) || apierrors.IsNotFound(err)) && conflicts < maxRebases:
+			conflicts++
+		case !strings.Contains(err.Error(), "strict decoding error") || time.Since(start) > settle || pause(ctx, start) != nil:
+			return fmt.Errorf("%s cannot be restored: %w", at.ID, err) // An unknown field is tried again while the CRD is new.
+		}
+		if o, err = r.Cluster.Get(ctx, at); o == nil {
+			return err
+		}
+	}
+}
+
+// putBack lowers status.version first. The higher of the two versions counts, so in the other order a kill
+// would leave an old spec that passes for a migrated one.
+func (r Runner) putBack(ctx context.Context, at release.Address, live, restored *release.Object) error {
+	restored.SetManagedFields(nil) // The server keeps its own.
+	if from, to := plan.StatusVersion(live), plan.StatusVersion(restored); from != "" && (to == "" || release.Lower(to, from)) {
+		answer, err := r.Cluster.Write().PatchStatus(ctx, at, map[string]any{
+			"metadata": map[string]any{"resourceVersion": live.GetResourceVersion()},
+			"status":   map[string]any{"version": release.Map(restored.Object, "status")["version"]},
+		})
+		if err == nil {
+			restored.SetResourceVersion(answer.Metadata.ResourceVersion)
+		} else if !apierrors.IsNotFound(err) { // Without the subresource, the status goes with the spec.
+			return err
+		}
+	}
+	_, err := r.Cluster.Write().Replace(ctx, at, restored)
+	return err
+}

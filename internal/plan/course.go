@@ -1,0 +1,153 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/check/crd"
+	"opgrade.dev/opgrade/internal/merge"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Course is what a plan does to the instances of one CRD. Either part can be nil.
+type Course struct {
+	CRD     release.ID
+	Rewrite *Rewrite
+	Storage *check.StorageMigration
+}
+
+// Rewrite migrates or restores the instances of one CRD.
+type Rewrite struct {
+	// Migration is used unless there is a Restoration.
+	Migration   Migration
+	Restoration *Restoration
+	// Live is the CRD that the plan was made on, Under the one that the writes are made under, and Final the release's.
+	Live, Under, Final *crd.Definition
+	// Version is the API version to write through.
+	Version string
+	// Stopped says that the writes are made before the new operator starts, with the old one stopped.
+	// Otherwise they are made last.
+	Stopped bool
+	// Skip has the instances that the release itself writes or deletes, and Accepted those whose harm the user has accepted.
+	Skip, Accepted map[release.ID]bool
+	// Digest stands for what becomes of which instance.
+	Digest string
+}
+
+// Lost returns a value of o that the release's CRD would erase although nobody has accepted that, or nil.
+func (w *Rewrite) Lost(o *release.Object) crd.Path {
+	if id := release.IDOf(o); w.Skip[id] || w.Accepted[id] {
+		return nil
+	}
+	live := w.Live.Preferred()
+	for _, path := range w.Final.Storage.Erased(o.Object, live) {
+		if value, _ := path.Lookup(o.Object); !path.InStatus() && value != nil && !live.IsDefault(path, value) {
+			return path
+		}
+	}
+	return nil
+}
+
+// Storage moves the instances of one CRD to its storage version.
+type Storage struct {
+	CRD release.ID
+	// Resource is where to rewrite the instances, and Target the storage version.
+	Resource schema.GroupVersionResource
+	Target   string
+	// Keep are the versions that managedFields may go on naming.
+	Keep []string
+}
+
+// Workload is a workload to stop or start.
+type Workload struct {
+	At release.Address
+	// StaysDown says that the release itself scales it to zero.
+	StaysDown bool
+}
+
+func (c Course) stopped() bool { return c.Rewrite != nil && c.Rewrite.Stopped }
+
+// Forms returns the transitional CRDs that come before the release's own, in order.
+func (c Course) Forms() []*release.Object {
+	var forms []*release.Object
+	if c.stopped() && c.Rewrite.Under != c.Rewrite.Final {
+		forms = append(forms, c.Rewrite.Under.Object)
+	}
+	if c.Storage != nil {
+		forms = append(forms, c.Storage.Serving, c.Storage.Retired)
+	}
+	return forms
+}
+
+// Opening returns the first write of the course's CRD if that is a transitional one, or else nil.
+func (d *Draft) Opening(course Course) *Change {
+	forms := course.Forms()
+	if len(forms) == 0 {
+		return nil
+	}
+	return cmp.Or(d.transition(course, forms[0])...)
+}
+
+// transition returns the change that gives the course's CRD a form or, if that is nil, the release's own.
+func (d *Draft) transition(course Course, form *release.Object) []*Change {
+	final := d.where(func(c *Change) bool { return c.Object == course.CRD && c.Action == Update })
+	if len(final) == 0 || form == nil {
+		return final
+	}
+	c := *final[0]
+	c.input.New = WithVersions(c.input.New, form)
+	if course.Storage != nil && course.Storage.Early {
+		release.Map(c.input.New.Object, "spec")["conversion"] = release.Map(form.Object, "spec", "conversion")
+	}
+	c.Result = merge.Merge(c.input)
+	return []*Change{&c}
+}
+
+// WithVersions returns a CRD with the versions of another. Only its spec is a copy.
+func WithVersions(definition, other *release.Object) *release.Object {
+	fields, spec := maps.Clone(definition.Object), maps.Clone(release.Map(definition.Object, "spec"))
+	fields["spec"], spec["versions"] = spec, release.Map(other.Object, "spec")["versions"]
+	return &release.Object{Object: fields}
+}
+
+// Onto returns the change of a CRD that an earlier step of the plan has written.
+func (c *Change) Onto(fresh *release.Object) (*Change, error) {
+	if fresh == nil || fresh.GetUID() != c.Live.GetUID() {
+		return nil, c.Overtaken("was deleted")
+	}
+	next := *c
+	next.Live, next.input.Live, next.input.Shed = fresh, fresh, nil
+	next.Result = merge.Merge(next.input)
+	undecided := func(edit merge.Edit) bool { return edit.Outcome == merge.Conflict && c.unforeseen(edit) }
+	if ownerLabel(fresh) != c.input.Installation || slices.ContainsFunc(next.Result.Edits, undecided) {
+		return nil, c.Overtaken("was changed")
+	}
+	return &next, nil
+}
+
+// Retain leaves an object of the release as it is, and lists it with the reason.
+func (d *Draft) Retain(id release.ID, reason string) {
+	d.Changes = slices.DeleteFunc(d.Changes, func(c *Change) bool { return c.Object == id })
+	d.Changes = append(d.Changes, &Change{Action: Retain, Object: id, Reason: reason})
+}
+
+// Unsettled reports whether the plan has a workload to wait for.
+func (d *Draft) Unsettled() bool {
+	return len(d.unready(awaited, d.stoppedAlready()...)) > 0
+}
+
+// NeedsBridge reports whether the migration of an instance would go wrong if the new CRD came first: because
+// that erases a value which the rules read, or puts a default in their way.
+func (m Migration) NeedsBridge(live, migrated *release.Object, next *crd.Version) bool {
+	pruned := &release.Object{Object: next.Decoded(live.Object)}
+	if reflect.DeepEqual(Values(pruned), Values(live)) {
+		return false
+	}
+	late, _ := m.Migrate(pruned)
+	return late == nil || !reflect.DeepEqual(next.Decoded(Values(late)), next.Decoded(Values(migrated)))
+}

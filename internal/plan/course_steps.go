@@ -1,0 +1,169 @@
+package plan
+
+import (
+	"slices"
+
+	"opgrade.dev/opgrade/internal/check/crd"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// each returns the steps that of gives for the courses, in order.
+func each(courses []Course, of func(Course) []Step) []Step {
+	var steps []Step
+	for _, c := range courses {
+		steps = append(steps, of(c)...)
+	}
+	return steps
+}
+
+// saveSteps come before all else: a new CRD may prune an instance, and a new operator may migrate it itself.
+func saveSteps(c Course) []Step {
+	if c.Rewrite == nil || c.Rewrite.Restoration != nil {
+		return nil
+	}
+	return []Step{c.step(StepSave, "Save "+c.CRD.Name+" for a rollback")}
+}
+
+// definitions returns the first writes, with a transitional CRD in place of each that needs one.
+func (d *Draft) definitions(courses []Course) []*Change {
+	changes := d.writes(release.StageDefinitions)
+	for _, course := range courses {
+		if opening := d.Opening(course); opening != nil {
+			changes[slices.IndexFunc(changes, func(c *Change) bool { return c.Object == course.CRD })] = opening
+		}
+	}
+	return changes
+}
+
+// earlySteps rewrite storage while the old operator's conversion webhook is still there.
+func earlySteps(c Course) []Step {
+	if c.Storage == nil || !c.Storage.Early {
+		return nil
+	}
+	return c.storage().Steps()[:1]
+}
+
+// stoppedSteps rewrite instances while no operator runs: a typed one erases the field that it does not know.
+func (d *Draft) stoppedSteps(e Evidence) []Step {
+	courses := slices.DeleteFunc(slices.Clone(e.Courses), func(c Course) bool { return !c.stopped() })
+	stop := d.workloadStep(StepStop, "Stop the operator", e.Stop)
+	verify := func(c Course) []Step {
+		step := c.step(StepVerify, "Verify "+c.CRD.Name)
+		step.Workloads = d.workloads(e.Stop)
+		return []Step{step}
+	}
+	leaveBridge := func(c Course) []Step {
+		switch {
+		case c.Rewrite.Under == c.Rewrite.Final:
+			return nil
+		case c.Storage != nil:
+			return d.defineStep("Apply the new schema of ", c, c.Storage.Serving)
+		}
+		return d.defineStep("Apply the final ", c, nil)
+	}
+	return slices.Concat(stop, each(courses, rewriteSteps), each(courses, verify), each(courses, leaveBridge))
+}
+
+// lateSteps come once the old operator is gone. One write of its at a dropped version would undo a storage migration.
+func (d *Draft) lateSteps(c Course) []Step {
+	var steps []Step
+	if c.Storage != nil {
+		steps = slices.Concat(
+			d.defineStep("Stop serving the dropped versions of ", c, c.Storage.Retired),
+			c.storage().Steps(),
+			d.defineStep("Apply the final ", c, nil),
+		)
+	}
+	if c.Rewrite != nil && !c.Rewrite.Stopped {
+		steps = append(steps, rewriteSteps(c)...)
+	}
+	return steps
+}
+
+func rewriteSteps(c Course) []Step {
+	if c.Rewrite.Restoration != nil {
+		return []Step{c.step(StepRestore, "Restore the saved "+c.CRD.Name)}
+	}
+	return []Step{c.step(StepMigrate, "Migrate "+c.CRD.Name+" to "+c.Rewrite.Migration.To)}
+}
+
+func (c Course) step(kind StepKind, title string) Step {
+	return Step{Kind: kind, Title: title, Objects: []release.ID{c.CRD}, Rewrite: c.Rewrite}
+}
+
+func (d *Draft) defineStep(title string, c Course, form *release.Object) []Step {
+	steps := WriteStep(title+c.CRD.Name, d.transition(c, form))
+	for i := range steps {
+		steps[i].Kind = StepDefine
+	}
+	return steps
+}
+
+func (c Course) storage() *Storage {
+	s := &Storage{CRD: c.CRD, Resource: c.Storage.Resource, Target: c.Storage.Target}
+	for _, version := range release.Maps(c.Storage.Retired.Object, "spec", "versions") {
+		if version["served"] == true {
+			s.Keep = append(s.Keep, release.Field[string](version, "name"))
+		}
+	}
+	return s
+}
+
+// NewStorage returns the storage migration of a live CRD, for which nothing is known of the next release.
+// It takes every version to be on its way out, unless a webhook makes that one's fields differ and it is in good standing.
+func NewStorage(live *crd.Definition) *Storage {
+	s := &Storage{CRD: release.IDOf(live.Object), Resource: live.Resource(live.Preferred().Name), Target: live.Storage.Name}
+	for _, version := range release.Maps(live.Object.Object, "spec", "versions") {
+		name := release.Field[string](version, "name")
+		if name == s.Resource.Version || live.Webhook && live.Serves(name) && !live.Stores(name) && version["deprecated"] != true {
+			s.Keep = append(s.Keep, name)
+		}
+	}
+	return s
+}
+
+// Steps returns the rewriting of the instances, and then the trimming of the stored versions.
+func (s *Storage) Steps() []Step {
+	objects := []release.ID{s.CRD}
+	return []Step{
+		{Kind: StepStore, Title: "Store " + s.CRD.Name + " as " + s.Target, Objects: objects, Storage: s},
+		{Kind: StepTrim, Title: "Trim the stored versions of " + s.CRD.Name, Objects: objects, Storage: s},
+	}
+}
+
+// stoppedAlready returns the workloads that an earlier run has left stopped.
+func (d *Draft) stoppedAlready() []release.ID {
+	var ids []release.ID
+	for id, o := range d.in.Live {
+		if _, stopped := release.StoppedReplicas(o); stopped && id.Type().IsWorkload() {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// toStart leaves out what the plan deletes, so that the old operator never runs again.
+func (d *Draft) toStart(stop []release.ID) []release.ID {
+	ids := slices.Concat(stop, d.stoppedAlready())
+	slices.SortFunc(ids, release.ID.Compare)
+	return slices.DeleteFunc(slices.Compact(ids), func(id release.ID) bool {
+		return len(d.where(func(c *Change) bool { return c.Object == id && c.Action == Delete })) > 0
+	})
+}
+
+func (d *Draft) workloadStep(kind StepKind, title string, ids []release.ID) []Step {
+	if len(ids) == 0 {
+		return nil
+	}
+	return []Step{{Kind: kind, Title: title, Objects: ids, Workloads: d.workloads(ids)}}
+}
+
+func (d *Draft) workloads(ids []release.ID) []Workload {
+	after := release.Index(d.After)
+	var workloads []Workload
+	for _, id := range ids {
+		at, _ := d.in.APIs.Locate(id, "")
+		workloads = append(workloads, Workload{At: at, StaysDown: after[id] != nil && release.Map(after[id].Object, "spec")["replicas"] == int64(0)})
+	}
+	return workloads
+}

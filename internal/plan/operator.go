@@ -1,0 +1,109 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Operator returns the live workloads that may write instances of the resource: those whose account the
+// installation's own roles allow to, or if there are none, as when the roles come from elsewhere, every Deployment.
+func (d *Draft) Operator(resource schema.GroupResource) []release.ID {
+	accounts := d.writers(resource)
+	var writers, deployments []release.ID
+	for _, id := range slices.SortedFunc(maps.Keys(d.in.Live), release.ID.Compare) {
+		t := id.Type()
+		if t != release.Deployment && t != release.StatefulSet && t != release.DaemonSet {
+			continue
+		}
+		account := release.Field[string](d.in.Live[id].Object, "spec", "template", "spec", "serviceAccountName")
+		if accounts[id.Namespace+"/"+cmp.Or(account, "default")] {
+			writers = append(writers, id)
+		} else if t == release.Deployment {
+			deployments = append(deployments, id)
+		}
+	}
+	if writers == nil {
+		return deployments
+	}
+	return writers
+}
+
+// writers returns service accounts as namespace/name. A role that is not the installation's may allow anything.
+func (d *Draft) writers(resource schema.GroupResource) map[string]bool {
+	accounts := map[string]bool{}
+	for id, binding := range d.in.Live {
+		if id.Type() != release.RoleBinding && id.Type() != release.ClusterRoleBinding {
+			continue
+		}
+		ref := release.Map(binding.Object, "roleRef")
+		role := release.ID{Group: id.Group, Kind: release.Field[string](ref, "kind"), Name: release.Field[string](ref, "name")}
+		if role.Type() == release.Role {
+			role.Namespace = id.Namespace
+		}
+		if live := d.in.Live[role]; live != nil && !slices.ContainsFunc(release.Maps(live.Object, "rules"), func(rule map[string]any) bool {
+			return covers(rule, resource) && lists(rule, "verbs", "update", "patch")
+		}) {
+			continue
+		}
+		for _, subject := range release.Maps(binding.Object, "subjects") {
+			if subject["kind"] == "ServiceAccount" {
+				accounts[cmp.Or(release.Field[string](subject, "namespace"), id.Namespace)+"/"+release.Field[string](subject, "name")] = true
+			}
+		}
+	}
+	return accounts
+}
+
+// Gatekeeper returns a webhook configuration with which no instance of the resource can be written while the
+// operator is down. Others are configurations outside the installation, which count if they call one of its Services.
+func (d *Draft) Gatekeeper(resource schema.GroupResource, others []*release.Object) (release.ID, bool) {
+	all := release.Index(others)
+	maps.Copy(all, d.in.Live)
+	for _, c := range d.deletions(release.StageWebhooks) {
+		delete(all, c.Object)
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(all), release.ID.Compare) {
+		for _, webhook := range release.Maps(all[id].Object, "webhooks") {
+			service := release.Map(webhook, "clientConfig", "service")
+			called := release.ID{Kind: "Service", Namespace: release.Field[string](service, "namespace"), Name: release.Field[string](service, "name")}
+			own := id.Type().IsWebhooks() && (d.in.Live[id] != nil || d.in.Live[called] != nil)
+			if own && webhook["failurePolicy"] != "Ignore" && slices.ContainsFunc(release.Maps(webhook, "rules"), func(rule map[string]any) bool {
+				return covers(rule, resource) && lists(rule, "operations", "UPDATE")
+			}) {
+				return id, true
+			}
+		}
+	}
+	return release.ID{}, false
+}
+
+// Admits reports whether the release has a webhook for writes to the resource.
+func (d *Draft) Admits(resource schema.GroupResource) bool {
+	return slices.ContainsFunc(d.After, func(o *release.Object) bool {
+		return release.TypeOf(o).IsWebhooks() && slices.ContainsFunc(release.Maps(o.Object, "webhooks"), func(webhook map[string]any) bool {
+			return slices.ContainsFunc(release.Maps(webhook, "rules"), func(rule map[string]any) bool { return covers(rule, resource) })
+		})
+	})
+}
+
+// covers reads a rule of a role or of a webhook, which spell this part alike.
+func covers(rule map[string]any, resource schema.GroupResource) bool {
+	return lists(rule, "apiGroups", resource.Group) && slices.ContainsFunc(release.Field[[]any](rule, "resources"), func(value any) bool {
+		text, _ := value.(string)
+		name, _, _ := strings.Cut(text, "/")
+		return name == "*" || name == resource.Resource
+	})
+}
+
+func lists(rule map[string]any, key string, wanted ...string) bool {
+	return slices.ContainsFunc(release.Field[[]any](rule, key), func(value any) bool {
+		text, _ := value.(string)
+		return text == "*" || slices.Contains(wanted, text)
+	})
+}

@@ -1,0 +1,109 @@
+package upgrade
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"opgrade.dev/opgrade/internal/apply"
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/check/crd"
+	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/report"
+)
+
+// StoragePlan is the storage migration of one CRD on its own, for an operator that another tool upgrades.
+type StoragePlan struct {
+	*plan.Plan
+	backups []history.Selection
+}
+
+// PlanStorage works out the move of a CRD's instances to its storage version. It writes nothing.
+func (u *Upgrader) PlanStorage(ctx context.Context, name string, overrides check.Overrides) (*StoragePlan, error) {
+	o, err := u.Cluster.Get(ctx, release.CRDAddress(name))
+	if err != nil {
+		return nil, err
+	} else if o == nil {
+		return nil, fmt.Errorf("the cluster has no CRD %s; kubectl get crds lists them", name)
+	}
+	live, err := crd.Parse(o)
+	if err != nil {
+		return nil, err
+	} else if live.Preferred() == nil {
+		return nil, fmt.Errorf("%s serves no version to rewrite its instances through", name)
+	}
+	storage := plan.NewStorage(live)
+	instances, stale, err := u.countStale(ctx, storage)
+	if err != nil {
+		return nil, err
+	}
+	p := &StoragePlan{Plan: &plan.Plan{
+		Installation: name, Operation: plan.MigrateStorage, To: storage.Target, Server: u.Cluster.Server,
+		Changes: []*plan.Change{}, Edits: []plan.Edit{}, Findings: []check.Finding{}, Steps: []plan.Step{},
+	}}
+	if len(live.Stored) == 1 && stale == 0 {
+		return p, nil
+	}
+	if len(live.Stored) > 1 {
+		trimmed := plan.Field{Path: "status.storedVersions", From: live.Stored, To: []string{storage.Target}}
+		p.Changes = append(p.Changes, &plan.Change{Action: plan.Update, Object: storage.CRD, Fields: []plan.Field{trimmed}})
+	}
+	p.Steps, p.Notes = storage.Steps(), []string{
+		fmt.Sprintf("Rewrites %s as %s. The managedFields of %d of them name another version, and are moved to %s.",
+			report.Count(instances, live.Kind.Kind+" instance"), storage.Target, stale, storage.Resource.Version),
+		"A client that still writes an older version puts it back into managedFields, so upgrade the operator and the manifests first.",
+	}
+	return p, u.checkStorage(ctx, p, live, overrides)
+}
+
+func (u *Upgrader) countStale(ctx context.Context, s *plan.Storage) (instances, stale int, _ error) {
+	for o, err := range u.Cluster.Objects(ctx, s.Resource) {
+		if err != nil {
+			return 0, 0, err
+		}
+		instances++
+		if slices.ContainsFunc(release.Maps(o.Object, "metadata", "managedFields"), func(entry map[string]any) bool {
+			_, version, _ := strings.Cut(release.Field[string](entry, "apiVersion"), "/")
+			return !slices.Contains(s.Keep, version)
+		}) {
+			stale++
+		}
+	}
+	return instances, stale, nil
+}
+
+// checkStorage finds the values that only an older version can store. The migration loses what dropping that version would.
+func (u *Upgrader) checkStorage(ctx context.Context, p *StoragePlan, live *crd.Definition, overrides check.Overrides) error {
+	after := live.Object.DeepCopy()
+	spec := release.Map(after.Object, "spec")
+	spec["versions"] = slices.DeleteFunc(release.Field[[]any](spec, "versions"), func(version any) bool {
+		name := release.Field[string](version.(map[string]any), "name")
+		return live.Stores(name) && name != live.Storage.Name && name != live.Preferred().Name
+	})
+	delete(after.Object, "status")
+	result, err := check.Instances{
+		Before: []*release.Object{live.Object}, After: []*release.Object{after}, List: u.Cluster.Instances, CanMigrateStorage: true,
+	}.Check(ctx)
+	for _, f := range overrides.Apply(result.Findings) {
+		if f.Check == check.DataLoss || f.Check == check.Unchecked {
+			p.Findings, p.backups = append(p.Findings, f), Harmed(result.Impacts)
+		}
+	}
+	p.Blocked = check.Blocked(p.Findings)
+	return err
+}
+
+// ApplyStorage carries the plan out. It needs no lock and no record: each write is locked, and running it again finishes the job.
+func (u *Upgrader) ApplyStorage(ctx context.Context, p *StoragePlan, backupFolder string, timeout time.Duration) error {
+	if p.Blocked {
+		return ErrBlocked
+	}
+	if err := u.Save(ctx, backupFolder, p.Installation, p.backups); err != nil {
+		return err
+	}
+	return apply.Runner{Cluster: u.Cluster, Progress: u.Progress, Deadline: time.Now().Add(timeout)}.Run(ctx, p.Steps)
+}
