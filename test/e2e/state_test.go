@@ -63,6 +63,7 @@ func (w *world) snapshot(sources ...string) map[string]map[string]any {
 		} {
 			unstructured.RemoveNestedField(o.Object, strings.Split(field, ".")...)
 		}
+		delete(release.Map(o.Object, "metadata", "annotations"), "deprecated.daemonset.template.generation")
 		state[id.String()] = o.Object
 	}
 	return state
