@@ -18,6 +18,9 @@ import (
 	"opgrade.dev/opgrade/internal/release"
 )
 
+// certificateSuffix makes the name of a certificate's Secret from that of its Service.
+const certificateSuffix = "-cert"
+
 // server is the Service before a Deployment's webhooks, and its certificate.
 type server struct {
 	service, secret string
@@ -31,7 +34,7 @@ func (r *renderer) serveWebhooks(deployment *release.Object) error {
 		return nil
 	}
 	s := server{service: serviceName(deployment.GetName())}
-	s.secret = s.service + "-cert"
+	s.secret = s.service + certificateSuffix
 	service, err := r.service(s.service, deployment, webhooks)
 	if err != nil {
 		return err

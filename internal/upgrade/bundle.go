@@ -27,9 +27,7 @@ func (p *planning) render(ctx context.Context, t *target) (release.Release, erro
 	}
 	rendered, err := p.request.Release(ctx, bundle.Options{
 		Namespace: t.namespace, WatchNamespaces: t.watched,
-		Certificates: func(id release.ID) (*release.Object, error) {
-			return p.Cluster.Get(ctx, release.Address{ID: id, Version: "v1", Resource: "secrets"})
-		},
+		Certificates: p.certificates(ctx),
 	})
 	switch {
 	case err != nil:
@@ -42,6 +40,12 @@ func (p *planning) render(ctx context.Context, t *target) (release.Release, erro
 	}
 	t.watched = nil
 	return rendered.Release, nil
+}
+
+func (p *planning) certificates(ctx context.Context) func(release.ID) (*release.Object, error) {
+	return func(id release.ID) (*release.Object, error) {
+		return p.Cluster.Get(ctx, release.Address{ID: id, Version: "v1", Resource: "secrets"})
+	}
 }
 
 // withNamespace adds a bundle's namespace if it is missing, or was when the installation began.

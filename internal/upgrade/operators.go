@@ -58,8 +58,13 @@ func (t traces) originOf(o *release.Object) origin {
 	if csv := t.owners[o.GetName()]; csv != nil && isCRD(o) {
 		return origin{packageOf(csv).Name, "OLM"}
 	}
-	owner, _ := check.OwnerOf(o, nil, []string{cmp.Or(o.GetLabels()[release.InstallationLabel], "-")})
-	return origin{owner.Name, owner.Tool}
+	if name := o.GetLabels()[release.InstallationLabel]; name != "" { // It was uninstalled, or its revisions are elsewhere.
+		return origin{name, release.Manager}
+	}
+	if owner, owned := check.OwnerOf(o, nil, nil); owned {
+		return origin{owner.Name, owner.Tool}
+	}
+	return origin{}
 }
 
 // writerOf names the first field manager of an object's content.

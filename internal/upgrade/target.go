@@ -48,6 +48,9 @@ func (p *planning) findTarget(ctx context.Context) (target, error) {
 			return t, err
 		}
 		content, err := p.History.Content(ctx, revision)
+		if err == nil {
+			content.Objects, err = bundle.Rekey(content.Objects, p.certificates(ctx))
+		}
 		t.Release = release.Release{Version: revision.Version, Source: revision.Source, Objects: content.Objects}
 		t.restores, t.doubts, t.namespace = revision.Number, content.Doubts, content.Namespace
 		t.watched, t.pkg = content.WatchNamespaces, revision.Package

@@ -25,7 +25,7 @@ func byPolicy(r history.Revision) bool { return r.Cause != history.Cause{} }
 // origin returns why the base's release was applied, if a policy did that. A rollback has no cause of its own.
 func (p past) origin() history.Cause {
 	for _, r := range slices.Backward(p.log) {
-		if p.base != nil && r.Digest == p.base.Digest && byPolicy(r) {
+		if p.base != nil && (r.Digest == p.base.Digest || r.Number == p.base.Restores) && byPolicy(r) {
 			return r.Cause
 		}
 	}
