@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"opgrade.dev/opgrade/internal/release"
 )
 
 // movedManagers returns the entries with every version but those to keep replaced, or nil if none needs that.
@@ -28,8 +30,7 @@ func movedManagers(entries []metav1.ManagedFieldsEntry, to schema.GroupVersion, 
 			result = append(result, entry)
 			continue
 		}
-		raw, _ := fieldsOf(result[twin]).Union(fieldsOf(entry)).ToJSON() // A set of JSON values always encodes.
-		if result[twin].FieldsV1 = metav1.NewFieldsV1(string(raw)); result[twin].Time.Before(entry.Time) {
+		if setFields(&result[twin], fieldsOf(result[twin]).Union(fieldsOf(entry))); result[twin].Time.Before(entry.Time) {
 			result[twin].Time = entry.Time
 		}
 	}
@@ -37,6 +38,43 @@ func movedManagers(entries []metav1.ManagedFieldsEntry, to schema.GroupVersion, 
 		return nil
 	}
 	return result
+}
+
+// handedBack returns the entries with the fields that opgrade has just written given to their former managers,
+// or nil if there are none.
+func handedBack(entries, former []metav1.ManagedFieldsEntry, apiVersion string) []metav1.ManagedFieldsEntry {
+	ours := slices.IndexFunc(entries, func(e metav1.ManagedFieldsEntry) bool {
+		return e.Manager == release.Manager && e.Operation == metav1.ManagedFieldsOperationUpdate && e.Subresource == "" && e.APIVersion == apiVersion
+	})
+	if ours < 0 {
+		return nil
+	}
+	written, handed := fieldsOf(entries[ours]), fieldpath.NewSet()
+	for _, was := range former {
+		gained := written.Intersection(fieldsOf(was))
+		if gained.Empty() {
+			continue
+		}
+		i := slices.IndexFunc(entries, func(e metav1.ManagedFieldsEntry) bool {
+			return e.Manager == was.Manager && e.Operation == was.Operation && e.Subresource == ""
+		})
+		if i < 0 { // The restored fields were all that it had.
+			was.FieldsV1, was.APIVersion = nil, apiVersion
+			i, entries = len(entries), append(entries, was)
+		}
+		setFields(&entries[i], fieldsOf(entries[i]).Union(gained))
+		handed = handed.Union(gained)
+	}
+	if handed.Empty() {
+		return nil
+	}
+	setFields(&entries[ours], written.Difference(handed))
+	return entries
+}
+
+func setFields(entry *metav1.ManagedFieldsEntry, fields *fieldpath.Set) {
+	raw, _ := fields.ToJSON() // A set of JSON values always encodes.
+	entry.FieldsV1 = metav1.NewFieldsV1(string(raw))
 }
 
 func fieldsOf(entry metav1.ManagedFieldsEntry) *fieldpath.Set {

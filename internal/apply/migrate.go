@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"opgrade.dev/opgrade/internal/check/crd"
 	"opgrade.dev/opgrade/internal/fleet"
 	"opgrade.dev/opgrade/internal/plan"
@@ -35,9 +37,15 @@ func (r Runner) pending(ctx context.Context, w *plan.Rewrite, under *crd.Definit
 func due(items fleet.Items) []plan.Saved {
 	var saved []plan.Saved
 	for _, item := range items {
-		if item.Decision.Verdict == migration.Due && item.After != nil {
-			saved = append(saved, plan.Saved{Before: item.Before, After: item.After})
+		if item.Decision.Verdict != migration.Due || item.After == nil {
+			continue
 		}
+		before := item.Before
+		if item.Decision.Assumed { // Restored without a version, it would count as migrated until the rollback has finished.
+			before = before.DeepCopy()
+			_ = unstructured.SetNestedField(before.Object, item.Decision.Version, "metadata", "annotations", migration.VersionAnnotation) // They are maps.
+		}
+		saved = append(saved, plan.Saved{Before: before, After: item.After})
 	}
 	return saved
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/plan"
@@ -62,9 +63,10 @@ func (r Runner) restoreOne(ctx context.Context, w *plan.Rewrite, o *release.Obje
 		if restored == nil {
 			return err
 		}
+		former := restored.GetManagedFields()
 		switch err := cluster.Retry(ctx, func() error { return r.putBack(ctx, at, o, restored) }); {
 		case err == nil:
-			return nil
+			return r.handBack(ctx, at, former)
 		case (apierrors.IsConflict(err) || apierrors.IsNotFound(err)) && conflicts < maxRebases:
 			conflicts++
 		case !strings.Contains(err.Error(), "strict decoding error") || time.Since(start) > settle || pause(ctx, start) != nil:
@@ -74,6 +76,20 @@ func (r Runner) restoreOne(ctx context.Context, w *plan.Rewrite, o *release.Obje
 			return err
 		}
 	}
+}
+
+// handBack gives the restored fields to those who had applied them, whose next apply would otherwise conflict.
+// It is a write of its own, as the server gives a changed field to the writer whatever the request says.
+func (r Runner) handBack(ctx context.Context, at release.Address, former []metav1.ManagedFieldsEntry) error {
+	if len(former) == 0 {
+		return nil
+	}
+	return r.patchLocked(ctx, at, func(live *release.Object) map[string]any {
+		if entries := handedBack(live.GetManagedFields(), former, live.GetAPIVersion()); entries != nil {
+			return map[string]any{"metadata": map[string]any{"managedFields": entries}}
+		}
+		return nil
+	})
 }
 
 // putBack lowers status.version first. The higher of the two versions counts, so in the other order a kill

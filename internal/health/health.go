@@ -27,11 +27,27 @@ func Matters(t release.Type) bool {
 	return t == release.APIService || t.IsWorkload() && t != release.CronJob
 }
 
+// Held says why a workload does not roll out by itself, or "" if it does.
+func Held(o *release.Object) string {
+	switch t := release.TypeOf(o); {
+	case t == release.Deployment && release.Field[bool](o.Object, "spec", "paused"):
+		return "is paused"
+	case t == release.Job && release.Field[bool](o.Object, "spec", "suspend"):
+		return "is suspended"
+	case t.IsWorkload() && release.Field[string](o.Object, "spec", "updateStrategy", "type") == "OnDelete":
+		return "has the update strategy OnDelete"
+	}
+	return ""
+}
+
 // Of judges a live object, which is nil if it does not exist. A workload is ready only once its
 // current generation has rolled out.
 func Of(o *release.Object) State {
 	if o == nil {
 		return NotReady("does not exist")
+	}
+	if _, stopped := release.StoppedReplicas(o); stopped {
+		return NotReady("is stopped for a migration that has not finished; run the command again, or roll back")
 	}
 	switch release.TypeOf(o) {
 	case release.APIService:

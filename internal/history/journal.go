@@ -55,7 +55,11 @@ func (j *Journal) Save(ctx context.Context, instances []plan.Saved) error {
 				continue
 			}
 			j.known[id] = sum
-			if err := json.NewEncoder(out).Encode(plan.Saved{Before: slim(s.Before), After: slim(s.After)}); err != nil {
+			saved := plan.Saved{Before: slim(s.Before), After: slim(s.After)}
+			saved.Before.SetManagedFields(slices.DeleteFunc(s.Before.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+				return entry.Operation != metav1.ManagedFieldsOperationApply || entry.Subresource != ""
+			}))
+			if err := json.NewEncoder(out).Encode(saved); err != nil {
 				return err
 			}
 		}

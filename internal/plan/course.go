@@ -138,7 +138,7 @@ func (d *Draft) Retain(id release.ID, reason string) {
 
 // Unsettled reports whether the plan has a workload to wait for.
 func (d *Draft) Unsettled() bool {
-	return len(d.unready(awaited, d.stoppedAlready()...)) > 0
+	return len(d.unready(awaited)) > 0
 }
 
 // NeedsBridge reports whether the migration of an instance would go wrong if the new CRD came first: because

@@ -41,7 +41,7 @@ func (d *Draft) Finish(e Evidence) *Plan {
 		p.Findings[i].Objects = append([]release.ID{}, f.Objects...) // Scripts iterate over it, so it is never null.
 	}
 	p.Blocked = check.Blocked(p.Findings)
-	p.Notes = slices.Concat(d.baseNote(), d.notes, d.unusedDecisions(), e.Notes)
+	p.Notes = slices.Concat(d.baseNote(), d.stoppedNote(), d.notes, d.unusedDecisions(), e.Notes)
 	for _, c := range d.Changes {
 		if c.Result.Adopting {
 			p.Adopted = append(p.Adopted, c.Object)
@@ -58,10 +58,9 @@ func (d *Draft) Finish(e Evidence) *Plan {
 	return p
 }
 
-// Operation tells an install from an upgrade. A Namespace that is already there does not make it one.
+// Operation tells an install from an upgrade.
 func (d *Draft) Operation() Operation {
-	existed := func(o *release.Object) bool { return release.TypeOf(o) != release.Namespace }
-	if d.in.Operation == Upgrade && d.in.Past.Base == nil && !slices.ContainsFunc(d.Found, existed) {
+	if d.in.Operation == Upgrade && d.in.Past.Base == nil && (d.fresh || len(d.in.Past.Attempts) > 0) {
 		return Install
 	}
 	return d.in.Operation
@@ -86,7 +85,7 @@ func (c *Change) describe() {
 
 func (d *Draft) baseNote() []string {
 	switch {
-	case d.in.Past.Base != nil || d.Operation() == Install || len(d.Found) == 0:
+	case d.in.Past.Base != nil && !d.in.Past.Partial || d.Operation() == Install || len(d.Found) == 0:
 		return nil
 	case len(d.guessed) == 0:
 		return []string{"The base is each object's last-applied annotation. That does not say what else was installed, " +
@@ -94,6 +93,14 @@ func (d *Draft) baseNote() []string {
 	}
 	return []string{"There is no base, so field managers tell edits from the installer's values. Fields that someone removed " +
 		"cannot be seen, and nothing is pruned: pass the installed release as --base for both."}
+}
+
+func (d *Draft) stoppedNote() []string {
+	var notes []string
+	for _, id := range d.toStart(nil) {
+		notes = append(notes, fmt.Sprintf("An earlier run has left %s stopped. This one starts it again.", id))
+	}
+	return notes
 }
 
 // unusedDecisions is no error, because the command that was cut off must work again once its conflict is settled.

@@ -56,7 +56,7 @@ func (r *Restoration) Restore(o *release.Object, under *crd.Definition) (restore
 		if now == before || now != after && !release.Lower(after, before) && (now == "" || release.Lower(now, after)) {
 			continue // This rewrite never reached it.
 		}
-		changed = changed || !r.same(state, s.After, under)
+		changed = changed || s.changesValues() && !r.same(state, s.After, under)
 		state = s.undone(state)
 	}
 	if state == o {
@@ -82,13 +82,20 @@ func (r *Restoration) same(live, written *release.Object, under *crd.Definition)
 	return reflect.DeepEqual(normal(live), normal(written))
 }
 
+// changesValues is false for a migration that only stamps the version, which no later change can be in the way of.
+func (s Saved) changesValues() bool { return !reflect.DeepEqual(Values(s.Before), Values(s.After)) }
+
 // undone keeps the status of o, and the labels and annotations that the rewrite did not touch.
+// Its managedFields are the saved ones, which say whom the restored values belong to.
 func (s Saved) undone(o *release.Object) *release.Object {
 	before, undone := s.Before.DeepCopy(), o.DeepCopy()
-	for key := range Values(o) {
-		delete(undone.Object, key)
+	if s.changesValues() {
+		for key := range Values(o) {
+			delete(undone.Object, key)
+		}
+		maps.Copy(undone.Object, Values(before))
 	}
-	maps.Copy(undone.Object, Values(before))
+	undone.SetManagedFields(before.GetManagedFields())
 	for _, section := range []string{"labels", "annotations"} {
 		was, became := release.Map(before.Object, "metadata", section), release.Map(s.After.Object, "metadata", section)
 		for _, key := range slices.Concat(slices.Collect(maps.Keys(was)), slices.Collect(maps.Keys(became))) {

@@ -169,11 +169,11 @@ func (f *forecast) note(ctx context.Context, before, after *release.Object, chan
 }
 
 func (f *forecast) needsBridge(ctx context.Context, before, after *release.Object) bool {
-	next := f.next.Storage
-	if !f.direct() {
-		next = f.next.Version(f.live.Preferred().Name) // Only the webhook knows how it looks at another.
-	}
-	return next != nil && (f.migration.NeedsBridge(before, after, next) || mistyped(ctx, next, before) && !mistyped(ctx, next, after))
+	return slices.ContainsFunc(f.next.Versions, func(next *crd.Version) bool {
+		// These would hold it until it is migrated. With a webhook, only that knows how it looks at another version.
+		holds := next.Name == f.live.Preferred().Name || f.direct() && (next == f.next.Storage || next == f.next.Preferred())
+		return holds && (f.migration.NeedsBridge(before, after, next) || mistyped(ctx, next, before) && !mistyped(ctx, next, after))
+	})
 }
 
 func (f *forecast) direct() bool { return !f.live.Webhook && !f.next.Webhook }
