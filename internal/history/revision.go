@@ -67,6 +67,10 @@ type Content struct {
 	// Edits are the edits that the plan knew of, and Doubts the places where Objects are a guess.
 	Edits  []plan.Mark `json:"edits,omitempty"`
 	Doubts []plan.Mark `json:"doubts,omitempty"`
+	// Agreed is where someone had made this revision's change before it.
+	Agreed []plan.Mark `json:"agreed,omitempty"`
+	// Preexisting are the objects that were there before an upgrade began to ship them.
+	Preexisting []release.ID `json:"preexisting,omitempty"`
 	// Retained are objects of earlier releases that were dropped but not deleted.
 	Retained []*release.Object `json:"retained,omitempty"`
 	// Saved are the live objects that the plan recreates, so that their edits outlast a kill in between.

@@ -13,6 +13,26 @@ const (
 	argument  = arguments + "[]"
 )
 
+// keyArguments splits one form of a list. A flag that is repeated in any form is a set of values, so its
+// value is part of its key.
+func keyArguments(words []any, of forms) []element {
+	repeated := map[string]bool{}
+	for _, list := range slices.Concat(of.others, of.shipped) {
+		seen := map[string]bool{}
+		for _, e := range splitArguments(list, of.shipped) {
+			repeated[e.key] = repeated[e.key] || seen[e.key]
+			seen[e.key] = true
+		}
+	}
+	elements := splitArguments(words, of.shipped)
+	for i, e := range elements {
+		if value := flagValue(slot{value: e.value}.items()); repeated[e.key] && e.key != "" && value != nil {
+			elements[i].key += "=" + value[0]
+		}
+	}
+	return elements
+}
+
 // splitArguments groups words by flag. Whether the word after a bare flag is its value cannot be known
 // in general. It counts as one, unless a release has it standing on its own.
 func splitArguments(words []any, shipped [][]any) []element {

@@ -79,6 +79,8 @@ func (s shape) same(a, b slot) bool {
 		})
 	case s.name == argument:
 		return slices.Equal(flagValue(a.items()), flagValue(b.items()))
+	case s.typeName() == "LimitRangeItem" && s.name != "":
+		return shape{goType: s.goType}.same(slot{value: withLimitDefaults(a.fields())}, slot{value: withLimitDefaults(b.fields())})
 	case s.typeName() == "PolicyRule":
 		return ruleKey(a.fields()) == ruleKey(b.fields())
 	case a.fields() != nil && b.fields() != nil:

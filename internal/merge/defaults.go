@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -14,6 +15,11 @@ func (s shape) isDefault(x slot) bool {
 	if strings.HasPrefix(s.typeName(), "RollingUpdate") {
 		strategy := release.Field[string](x.parent, "type")
 		return (strategy == "" || strategy == "RollingUpdate") && s.blankFields(x)
+	}
+	if s.name == "HPAScalingRules.policies" {
+		double := map[string]any{"type": "Percent", "value": int64(100), "periodSeconds": int64(15)}
+		fourPods := map[string]any{"type": "Pods", "value": int64(4), "periodSeconds": int64(15)}
+		return reflect.DeepEqual(x.value, []any{double}) || reflect.DeepEqual(x.value, []any{fourPods, double})
 	}
 	if fixed := s.defaultUnder(x.parent); fixed != nil && reflect.DeepEqual(fixed, x.value) {
 		return true
@@ -46,11 +52,30 @@ func (s shape) defaultUnder(parent map[string]any) any {
 		return []any{"Ingress"}
 	case "NamespaceSpec.finalizers":
 		return []any{"kubernetes"}
+	case "HorizontalPodAutoscalerSpec.metrics":
+		target := map[string]any{"type": "Utilization", "averageUtilization": int64(80)}
+		return []any{map[string]any{"type": "Resource", "resource": map[string]any{"name": "cpu", "target": target}}}
 	}
 	if number, ok := defaultNumber(s.name); ok {
 		return number
 	}
 	return defaultWord(s.name)
+}
+
+// withLimitDefaults completes an item of a LimitRange, whose defaults follow from its bounds key by key.
+func withLimitDefaults(item map[string]any) map[string]any {
+	if item["type"] != "Container" {
+		return item
+	}
+	over := func(layers ...map[string]any) map[string]any {
+		all := map[string]any{}
+		for _, layer := range layers {
+			maps.Copy(all, layer)
+		}
+		return all
+	}
+	limits := over(release.Map(item, "max"), release.Map(item, "default"))
+	return over(item, map[string]any{"default": limits, "defaultRequest": over(release.Map(item, "min"), limits, release.Map(item, "defaultRequest"))})
 }
 
 func pullPolicyFor(image string) string {
@@ -64,7 +89,7 @@ func pullPolicyFor(image string) string {
 
 func defaultNumber(field string) (int64, bool) {
 	switch field {
-	case "RollingUpdateDaemonSet.maxSurge", "RollingUpdateStatefulSetStrategy.partition":
+	case "RollingUpdateDaemonSet.maxSurge", "RollingUpdateStatefulSetStrategy.partition", "HPAScalingRules.stabilizationWindowSeconds":
 		return 0, true
 	case "DeploymentSpec.replicas", "StatefulSetSpec.replicas", "ReplicaSetSpec.replicas", "JobSpec.completions",
 		"JobSpec.parallelism", "CronJobSpec.failedJobsHistoryLimit", "HorizontalPodAutoscalerSpec.minReplicas",
@@ -106,6 +131,8 @@ func defaultWord(field string) any {
 		return "OrderedReady"
 	case "StatefulSetPersistentVolumeClaimRetentionPolicy.whenDeleted", "StatefulSetPersistentVolumeClaimRetentionPolicy.whenScaled":
 		return "Retain"
+	case "HPAScalingRules.selectPolicy":
+		return "Max"
 	case "JobSpec.completionMode":
 		return "NonIndexed"
 	case "JobSpec.podReplacementPolicy":

@@ -19,12 +19,15 @@ type element struct {
 	value   any
 }
 
-// split divides a list into elements, or reports that it is one piece. shipped are the releases' forms of it.
-func (s shape) split(items []any, shipped [][]any) ([]element, bool) {
+// forms are one list as the releases have it, and as the cluster and the attempts do.
+type forms struct{ shipped, others [][]any }
+
+// split divides one form of a list into elements, or reports that it is one piece.
+func (s shape) split(items []any, of forms) ([]element, bool) {
 	var elements []element
 	switch keys := s.keys(); {
 	case s.name == arguments:
-		elements = splitArguments(items, shipped)
+		elements = keyArguments(items, of)
 	case s.typeOfElements() == "PolicyRule":
 		for _, rule := range items {
 			elements = append(elements, element{key: ruleKey(slot{value: rule}.fields()), managed: byValue(rule), value: rule})

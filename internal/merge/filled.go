@@ -20,12 +20,12 @@ func (m *merger) filledIn(n node) bool {
 	case n.key == "caBundle":
 		return true
 	case n.name == "Secret.data[]":
-		return n.base.value == "" || shippedEmpty(m.Base)
+		return (n.base.value == "" || shippedEmpty(m.Base)) && (n.next.value == nil || n.next.value == "")
 	case n.base.value != nil && !n.blank(n.base):
 		return false
-	case n.allocated() && n.live.value != "None", n.name == "ServicePort.nodePort" && !m.owners.of(n.managed).edited(m.owners.installer()):
+	case n.allocated() && n.live.value != "None", n.name == "ServicePort.nodePort" && !m.owners.of(n.managed).edited(m.installer):
 		return true
-	case n.base.value != nil:
+	case n.base.value != nil, n.path == "spec.replicas": // Scaling leaves no manager on a field that had none.
 		return false
 	}
 	// A default outlives the sibling that it followed from, and nobody owns what the server added.
@@ -70,5 +70,5 @@ func isBookkeeping(key string) bool {
 // images does. Anyone else's change would have taken the field from opgrade.
 func (m *merger) admitted(n node) bool {
 	related := func(path string) bool { return within(path, n.path) || within(n.path, path) }
-	return m.Recorded && n.live.value != nil && m.owners.of(n.managed).onlyOurs() && !slices.ContainsFunc(m.Carried, related)
+	return m.Recorded && n.live.value != nil && n.name != argument && m.owners.of(n.managed).onlyOurs() && !slices.ContainsFunc(m.Carried, related)
 }

@@ -71,7 +71,7 @@ func (m *merger) fate(o owner, path fieldpath.Path, r Result, gone []fieldpath.P
 		return stays
 	case slices.ContainsFunc(gone, func(outer fieldpath.Path) bool { return len(path) >= len(outer) && outer.Equals(path[:len(outer)]) }):
 		return moves
-	case !o.ours() && (!r.Adopting || !o.installs()):
+	case !o.ours() && (!r.Adopting || !o.installs() && (o.Manager != m.installer || o.controls())):
 		return stays
 	case resolves(r.Desired.Object, path):
 		return moves

@@ -22,7 +22,7 @@ func imagesIn(p place, x slot) (images []string) {
 		images = append(images, imagesIn(child, x.field(name, child.shape))...)
 	}
 	if p.name != argument {
-		elements, ok := p.split(x.items(), nil)
+		elements, ok := p.split(x.items(), forms{})
 		for i := 0; !ok && i < len(x.items()); i++ {
 			elements = append(elements, element{key: p.key, value: x.items()[i]})
 		}

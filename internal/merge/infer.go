@@ -16,8 +16,7 @@ import (
 // of the new one: there the base has the live value, and the path is among the doubts.
 func Infer(in Input) (base *release.Object, doubts []string) {
 	in.Base, in.Attempts = in.New, nil
-	g := &guesser{merger: merger{Input: in, owners: ownersOf(in.Live)}}
-	g.installer = g.owners.installer()
+	g := &guesser{merger: newMerger(in)}
 	root := g.root(normalized(in.Live))
 	root.base = slot{}
 
@@ -28,9 +27,8 @@ func Infer(in Input) (base *release.Object, doubts []string) {
 }
 
 type guesser struct {
-	merger
-	installer string
-	doubts    []string
+	*merger
+	doubts []string
 }
 
 func (g *guesser) infer(n node) any {
@@ -42,7 +40,7 @@ func (g *guesser) infer(n node) any {
 		return n.live.value
 	case n.name == "Secret.data[]" && n.next.value == "":
 		return ""
-	case n.next.value == nil && (n.blank(n.live) || g.filledIn(n)):
+	case n.next.value == nil && (n.blank(n.live) || g.filledIn(n)), n.allocated() && len(g.owners.of(n.managed)) == 0 && g.owners.tracked():
 		return nil
 	case n.name == "PodSpec.nodeSelector", n.name == "ServiceSpec.selector":
 	case n.isMap() && len(n.live.fields()) > 0:
@@ -55,15 +53,28 @@ func (g *guesser) infer(n node) any {
 
 func (g *guesser) inferPiece(n node) any {
 	holders := g.owners.of(n.managed)
-	edited := !g.owners.tracked() || holders.edited(g.installer) && !g.filledIn(n)
+	scaled := n.path == "spec.replicas" && len(holders) == 0 && !n.blank(n.live)
+	edited := !g.owners.tracked() || scaled || holders.edited(g.installer) && !g.filledIn(n)
 	switch {
-	case !edited || n.same(n.live, n.next):
+	case n.same(n.live, n.next), !edited && !g.mayBeCarried(n):
 		return n.live.value
-	case n.pinsImage() || !n.holdsRelease():
+	case !edited || n.pinsImage() || !n.holdsRelease():
 		g.doubts = append(g.doubts, n.path)
 		return n.live.value
 	}
 	return n.next.value
+}
+
+// mayBeCarried reports whether a piece that opgrade wrote for a forgotten installation has parts that the
+// release lacks. Only the revisions knew whether those were edits.
+func (g *guesser) mayBeCarried(n node) bool {
+	if g.installer != release.Manager {
+		return false
+	}
+	if lists, ok := n.elements(); ok {
+		return slices.ContainsFunc(lists[1].order, func(key string) bool { return !lists[2].has(key) })
+	}
+	return slices.ContainsFunc(fieldNames(n.live), func(name string) bool { return n.next.fields()[name] == nil })
 }
 
 // holdsRelease reports whether a live list or map has everything that the new one has.

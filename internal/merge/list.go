@@ -3,6 +3,9 @@ package merge
 import (
 	"reflect"
 	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/release"
 )
 
 // divided is one form of a list, as elements.
@@ -35,10 +38,13 @@ func (d divided) agrees(other divided) bool {
 
 // elements divides every form of a list, in the order of forms, or reports that it is one piece.
 func (n node) elements() ([]divided, bool) {
-	shipped := [][]any{n.base.items(), n.next.items()}
+	of := forms{shipped: [][]any{n.base.items(), n.next.items()}, others: [][]any{n.live.items()}}
+	for _, attempt := range n.attempts {
+		of.others = append(of.others, attempt.items())
+	}
 	var lists []divided
 	for _, form := range n.forms() {
-		elements, ok := n.split(form.items(), shipped)
+		elements, ok := n.split(form.items(), of)
 		if !ok || form.value != nil && form.items() == nil {
 			return nil, false
 		}
@@ -54,6 +60,7 @@ func (n node) elementChild(lists []divided, key string) node {
 
 func (m *merger) mergeList(n node, lists []divided) outcome {
 	var merged, desired []any
+	edits, kept := len(m.edits), len(m.kept)
 	for _, key := range mergeOrder(lists) {
 		out := m.merge(n.elementChild(lists, key))
 		if out.merged != nil {
@@ -62,6 +69,10 @@ func (m *merger) mergeList(n node, lists []divided) outcome {
 		if out.desired != nil {
 			desired = append(desired, out.desired)
 		}
+	}
+	if strings.HasSuffix(n.name, ".ports") && repeatsName(merged) { // Both sides gave one port another number.
+		m.edits, m.kept = m.edits[:edits], m.kept[:kept]
+		return m.mergePiece(n)
 	}
 	var out outcome
 	empty := func(x slot) bool { return reflect.DeepEqual(x.value, []any{}) }
@@ -72,6 +83,16 @@ func (m *merger) mergeList(n node, lists []divided) outcome {
 		out.desired = n.join(desired)
 	}
 	return out
+}
+
+func repeatsName(items []any) bool {
+	seen := map[string]bool{}
+	return slices.ContainsFunc(items, func(item any) bool {
+		name := release.Field[string](slot{value: item}.fields(), "name")
+		repeated := seen[name] && name != ""
+		seen[name] = true
+		return repeated
+	})
 }
 
 // mergeOrder follows the release's order, unless only someone else has changed it. An element that just
@@ -95,5 +116,6 @@ func mergeOrder(lists []divided) []string {
 	for _, key := range first.order {
 		order = append(append(order, before[key]...), key)
 	}
-	return append(order, waiting...)
+	gone := slices.DeleteFunc(slices.Clone(base.order), func(key string) bool { return live.has(key) || next.has(key) })
+	return slices.Concat(order, waiting, gone)
 }

@@ -47,6 +47,8 @@ type Input struct {
 	Base, Live, New *release.Object
 	// Attempts are the object's forms in pending and failed revisions. A value that they wrote is no edit.
 	Attempts []*release.Object
+	// Agreed are the paths at which someone had set an attempt's value before it, so that the attempt did not write it.
+	Agreed []string
 	// Definitions are the live and the new CRD of a custom resource.
 	Definitions []*release.Object
 	// Doubts are the paths at which the base is only a guess. See Infer.
@@ -76,6 +78,8 @@ type Result struct {
 	// Adopting says that the object does not belong to the installation yet.
 	Adopting bool
 	Edits    []Edit
+	// Agreed are the paths at which someone has made the release's own change already.
+	Agreed []string
 	// Diffs lead from Current to Merged.
 	Diffs []Diff
 }
@@ -83,7 +87,7 @@ type Result struct {
 // Merge merges one object. Base, Live and New must all be set.
 func Merge(in Input) Result {
 	current := normalized(in.Live)
-	m := &merger{Input: in, owners: ownersOf(in.Live)}
+	m := newMerger(in)
 	root := m.root(current)
 	out := m.merge(root)
 
@@ -92,6 +96,7 @@ func Merge(in Input) Result {
 		Merged:   &release.Object{Object: out.merged.(map[string]any)},
 		Adopting: in.Live.GetLabels()[release.InstallationLabel] != in.Installation || len(in.Shed) > 0,
 		Edits:    m.edits,
+		Agreed:   m.agreed,
 	}
 	result.Desired = Labelled(&release.Object{Object: out.desired.(map[string]any)}, in.Installation)
 	result.Diffs = diff(root.place, root.live, slot{value: out.merged})

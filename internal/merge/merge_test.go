@@ -99,7 +99,12 @@ func TestMerge(t *testing.T) {
 		{"a flag changed twice", inContainer, "args: [--v=1]", "args: [--v, '5']", "args: [--v=2]", "args: [--v, '5']", "conflict args[--v]"},
 		{"only respelt by someone", inContainer, "args: [--a=b]", "args: [--a, b]", "args: [--a=b]", "args: [--a, b]", ""},
 		{"before a positional", inContainer, "args: [serve, --a]", "args: [--debug, serve, --a]", "args: [serve, --b]", "args: [--debug, serve, --b]", "kept args[--debug]"},
-		{"a repeated flag", inContainer, "args: [--x=1]", "args: [--x=1, --x=2]", "args: [--x=0]", "args: [--x=0, --x=2]", "kept args[--x#2]"},
+		{"a repeated flag", inContainer, "args: [--x=1]", "args: [--x=1, --x=2]", "args: [--x=0]", "args: [--x=0, --x=2]", "kept args[--x=2]"},
+		{"repeated flags as a set", inContainer, "args: [-x=a, -x=b, -x=c]", "args: [-x=b, -x=c]", "args: [-x=a, -x=b]", "args: [-x=b]", "kept args[--x=a]"},
+		{
+			"one port, two numbers", inContainer, "ports: [{name: p, containerPort: 1}]", "ports: [{name: p, containerPort: 2}]",
+			"ports: [{name: p, containerPort: 3}]", "ports: [{name: p, containerPort: 2}]", "conflict ports",
+		},
 		{"a negative value", inContainer, "args: [--n, '-1']", "args: [--n, '-2']", "args: [--n, '-1', --m]", "args: [--n, '-2', --m]", "kept args[--n]"},
 		{"any other list", inContainer, "command: [a]", "command: [a, b]", "command: [a, c]", "command: [a, b]", "conflict command"},
 		{"flags of a removed container", inPod, "containers: [{name: c, args: [--a]}]", "containers: []", "containers: [{name: c, args: [--b]}]", "containers: []", "conflict containers[name=c]"},
@@ -190,6 +195,8 @@ func TestInfer(t *testing.T) {
 		{"a list with all of the new", "args: [--a, --m]", edit("args"), "args: [--a]", "args: [--a, --m]", "kept args[--m]"},
 		{"any other list", "args: [--a, --m]", edit("args"), "args: [--a, --b]", "args: [--a, --m]", "conflict args"},
 		{"a second kubectl", "workingDir: m", map[string]string{"kubectl-create": `"f:name":{}`, "kubectl": `"f:workingDir":{}`}, "", "workingDir: m", "kept workingDir"},
+		{"an unknown installer", "workingDir: a", map[string]string{"ci": `"f:name":{},"f:workingDir":{}`}, "workingDir: b", "workingDir: b", ""},
+		{"a forgotten installation", "args: [--a, --m]", map[string]string{release.Manager: `"f:name":{},"f:args":{}`}, "args: [--a]", "args: [--a, --m]", "conflict args"},
 		{"no managers", "workingDir: m", nil, "workingDir: b", "workingDir: m", "kept workingDir"},
 	} {
 		t.Run(row.name, func(t *testing.T) {

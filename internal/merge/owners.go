@@ -31,21 +31,8 @@ func ownersOf(live *release.Object) owners {
 	return all
 }
 
-// installers are the managers under which tools install, likeliest first. The names are matched
-// exactly: kubectl-edit, kubectl-patch and their like are people.
-func installers() []string {
-	return []string{
-		release.Manager, "helm", "helm-controller", "argocd-controller", "argocd-application-controller", "kustomize-controller",
-		"operator-sdk", "kubectl-create", "kubectl-client-side-apply", "kubectl", "kubectl-replace", "kapp", "catalog", "olm",
-	}
-}
-
 func (o owner) ours() bool {
 	return o.Manager == release.Manager && o.Operation == metav1.ManagedFieldsOperationApply && o.Subresource == ""
-}
-
-func (o owner) installs() bool {
-	return o.Subresource == "" && slices.Contains(installers(), o.Manager) && !o.controls()
 }
 
 // controls reports whether the manager is a program that annotates and completes others' objects.
@@ -56,17 +43,6 @@ func (o owner) controls() bool {
 		return true
 	}
 	return strings.HasPrefix(o.Manager, "openshift.io/")
-}
-
-// installer guesses which manager installed the object. Only one is chosen, because an administrator's
-// later `kubectl apply` has the same name as an installer's.
-func (all owners) installer() string {
-	for _, name := range installers() {
-		if slices.ContainsFunc(all, func(o owner) bool { return o.Manager == name && o.Subresource == "" }) {
-			return name
-		}
-	}
-	return ""
 }
 
 // tracked is false for an object that was created without fields: the server then records no managers.

@@ -12,9 +12,17 @@ import (
 type merger struct {
 	Input
 	owners owners
-	edits  []Edit
+	// installer is the manager that is taken to have installed the object.
+	installer string
+	edits     []Edit
 	// kept are the places of the edits that stand.
-	kept []fieldpath.Path
+	kept   []fieldpath.Path
+	agreed []string
+}
+
+func newMerger(in Input) *merger {
+	all := ownersOf(in.Live)
+	return &merger{Input: in, owners: all, installer: all.installer(in.New)}
 }
 
 // outcome is a value as it will be, and as it is sent. Either is nil where it is absent.
@@ -23,6 +31,9 @@ type outcome struct{ merged, desired any }
 func (n node) fromRelease() outcome { return outcome{n.next.value, n.next.value} }
 
 func (m *merger) merge(n node) outcome {
+	if slices.Contains(m.Agreed, n.path) {
+		n.attempts = nil
+	}
 	known := len(m.edits)
 	out := m.mergeValue(n)
 	// An edit that stands as it is stays with its manager, who can then change it again without a conflict.
@@ -63,12 +74,17 @@ func (m *merger) mergePiece(n node) outcome {
 	switch {
 	case m.autoscaled(n):
 		return outcome{merged: n.live.value}
+	case n.outlivesDefault():
+		return outcome{}
 	case n.same(n.live, n.next):
+		if !n.untouched() {
+			m.agreed = append(m.agreed, n.path)
+		}
 		return n.agreed()
 	case n.untouched():
 		return n.fromRelease()
 	case m.filledIn(n):
-		if n.released() && n.next.value != nil {
+		if n.released() && n.next.value != nil && n.next.value != "" {
 			return n.fromRelease()
 		}
 		return outcome{merged: n.live.value}
@@ -76,11 +92,22 @@ func (m *merger) mergePiece(n node) outcome {
 		if n.released() {
 			return n.fromRelease()
 		}
+		if m.owners.pieceAround(n.managed) != nil {
+			return outcome{n.live.value, n.live.value} // The piece is sent whole.
+		}
 		return outcome{n.live.value, n.next.value}
 	case n.released():
 		return m.decide(n, Edit{Outcome: Conflict})
 	}
 	return m.decide(n, Edit{Outcome: Kept})
+}
+
+// outlivesDefault reports whether the release drops a value that was its CRD's default, and is no longer.
+func (n node) outlivesDefault() bool {
+	if len(n.schemas) < 2 || n.next.value != nil || n.base.value == nil || !n.isDefault(n.live) || !n.same(n.live, n.base) {
+		return false
+	}
+	return !reflect.DeepEqual(n.schemas[len(n.schemas)-1]["default"], n.live.value)
 }
 
 // agreed is the outcome where live and new mean the same. A flag's spelling matters to the program
@@ -106,7 +133,9 @@ func (m *merger) mergeDoubtful(n node) outcome {
 
 func (m *merger) decide(n node, edit Edit) outcome {
 	edit.Path, edit.Base, edit.Live, edit.New = n.path, n.base.value, n.live.value, n.next.value
-	edit.Managers = m.owners.of(n.managed).names()
+	if n.live.value != nil {
+		edit.Managers = m.owners.of(n.managed).names()
+	}
 	edit.Image = n.pinsImage()
 	if m.Decide != nil {
 		edit.Outcome = m.Decide(edit)
@@ -145,7 +174,7 @@ func (m *merger) mergeMap(n node) outcome {
 
 // mergeDropped removes what the release dropped, unless someone has edited it.
 func (m *merger) mergeDropped(n node) outcome {
-	probe := &merger{Input: m.Input, owners: m.owners}
+	probe := &merger{Input: m.Input, owners: m.owners, installer: m.installer}
 	probe.Decide = nil
 	unchanged := n
 	unchanged.next = n.base

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/blang/semver/v4"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
@@ -61,7 +62,7 @@ func Prepare(ctx context.Context, u *upgrade.Upgrader, from string, target relea
 	if isOpenShift(apis) {
 		return request, errors.New("this cluster is OpenShift, where the platform owns OLM; it is upgraded with the cluster")
 	}
-	if _, err := u.Log(ctx, Installation); request.Base != nil || !errors.Is(err, upgrade.ErrNotInstalled) {
+	if _, err := u.Log(ctx, Installation); request.Base != nil || !errors.Is(err, upgrade.ErrNotInstalled) && !apierrors.IsForbidden(err) {
 		return request, nil // Plan reports any other error.
 	}
 	installed, err := installedVersion(ctx, u, apis)

@@ -5,9 +5,6 @@ import (
 	"reflect"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/json"
-
 	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/release"
 )
@@ -21,6 +18,7 @@ func (d *Draft) findBase(id release.ID, in *merge.Input) {
 			in.Attempts = append(in.Attempts, o)
 		}
 	}
+	in.Agreed = pathsIn(past.Agreed, id)
 	ours := ownerLabel(in.Live) == d.in.Installation
 	switch {
 	case d.base[id] != nil:
@@ -36,27 +34,44 @@ func (d *Draft) findBase(id release.ID, in *merge.Input) {
 		in.Base, in.Recorded = in.Attempts[0], true
 		return
 	}
-	if in.Base = lastApplied(in.Live); in.Base == nil {
-		in.Base, in.Doubts = merge.Infer(*in)
-		d.guessed = append(d.guessed, id)
-	}
+	d.guessBase(id, in)
 	d.Found = append(d.Found, in.Base)
 	for _, path := range in.Doubts {
 		d.Doubts = append(d.Doubts, Mark{id, path})
 	}
 }
 
-func lastApplied(live *release.Object) *release.Object {
-	base := &release.Object{}
-	if json.Unmarshal([]byte(live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &base.Object) != nil {
-		return nil
+// guessBase is for an object that no known release has.
+func (d *Draft) guessBase(id release.ID, in *merge.Input) {
+	holdsSettings := id.Type() == release.Secret || id.Type() == release.ConfigMap
+	known := d.in.Past.Base != nil && !d.in.Past.Partial || d.fresh
+	if holdsSettings && known && ownerLabel(in.Live) == "" && in.Shed == nil {
+		// No release made it, so all of it is someone's own.
+		in.Base = &release.Object{}
+		in.Base.SetGroupVersionKind(in.New.GroupVersionKind())
+		in.Base.SetNamespace(id.Namespace)
+		in.Base.SetName(id.Name)
+	} else if in.Base = merge.LastApplied(*in); in.Base == nil {
+		in.Base, in.Doubts = merge.Infer(*in)
+		d.guessed = append(d.guessed, id)
 	}
-	if base.GetKind() != live.GetKind() || base.GetName() != live.GetName() {
-		return nil // Controllers copy annotations to the objects that they make.
+}
+
+// isFresh reports whether no operator is there yet, but at most what outlasts one or is made for it beforehand.
+func (d *Draft) isFresh() bool {
+	operator, found := false, false
+	for _, o := range d.in.Release.Objects {
+		id := release.IDOf(o)
+		t := id.Type()
+		operator = operator || t.IsWorkload()
+		if d.in.Live[id] == nil || t == release.Namespace {
+			continue
+		}
+		if found = true; !t.HoldsData() && t != release.Secret && t != release.ConfigMap && d.newCRDs[id.GroupKind()] == nil {
+			return false
+		}
 	}
-	base.SetNamespace(live.GetNamespace())
-	release.Normalize(base)
-	return base
+	return operator || !found
 }
 
 // staysDeleted reports whether someone deleted the object, and that edit stands.
@@ -85,7 +100,9 @@ const (
 
 // deletedOnPurpose is false where an object went with its Namespace or CRD, with everything else, or by an attempt.
 func (d *Draft) deletedOnPurpose(id release.ID) bool {
-	pruned := func(attempt map[release.ID]*release.Object) bool { return attempt[id] == nil }
+	pruned := func(attempt map[release.ID]*release.Object) bool {
+		return attempt[id] == nil && !slices.Contains(d.in.Past.Agreed, Mark{Object: id})
+	}
 	namespace := release.ID{Kind: "Namespace", Name: id.Namespace}
 	switch {
 	case id.Type() == release.CRD, id.Type() == release.Namespace, slices.ContainsFunc(d.in.Past.Attempts, pruned):

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/health"
 	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/release"
 )
@@ -24,6 +26,8 @@ type Draft struct {
 	Doubts []Mark
 	// Retained are the shipped forms of the objects that are outside the release but stay.
 	Retained []*release.Object
+	// Agreed is where someone has made the release's own change already.
+	Agreed []Mark
 
 	in       Input
 	base     map[release.ID]*release.Object
@@ -33,6 +37,7 @@ type Draft struct {
 	edits    []Edit
 	foreign  map[foreignKey][]release.ID
 	guessed  []release.ID
+	fresh    bool
 	notes    []string
 }
 
@@ -50,6 +55,7 @@ func NewDraft(in Input) *Draft {
 	if in.Past.Base != nil {
 		d.base = release.Index(in.Past.Base.Objects)
 	}
+	d.fresh = in.Past.Base == nil && d.isFresh()
 	for _, o := range in.Release.Objects {
 		d.draft(o)
 	}
@@ -79,6 +85,9 @@ func (d *Draft) draft(o *release.Object) {
 	d.After = append(d.After, c.Result.Merged)
 	if len(c.Result.Diffs) == 0 && !c.Result.Adopting {
 		return
+	}
+	if reason := health.Held(c.Result.Merged); reason != "" && len(c.Result.Diffs) > 0 {
+		d.notes = append(d.notes, fmt.Sprintf("%s %s, so its pods stay as they are and nothing waits for it.", id, reason))
 	}
 	c.Action = Update
 	if fields := immutableChanges(c); len(fields) > 0 {
@@ -112,6 +121,9 @@ func (d *Draft) merge(c *Change, o, live *release.Object) {
 	c.Result = merge.Merge(c.input)
 	for _, edit := range c.Result.Edits {
 		d.addEdit(c.Object, edit)
+	}
+	for _, path := range c.Result.Agreed {
+		d.Agreed = append(d.Agreed, Mark{c.Object, path})
 	}
 	if release.TypeOf(o) == release.CRD {
 		d.noteStaleSchema(c.input)

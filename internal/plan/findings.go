@@ -71,10 +71,10 @@ func (d *Draft) podSecurity() []check.Finding {
 
 // Version returns the version that the cluster runs, or "".
 func (d *Draft) Version() string {
-	if base := d.in.Past.Base; base != nil {
+	if base := d.in.Past.Base; base != nil && !d.in.Past.Partial {
 		return base.Version
 	}
-	if len(d.Found) == 0 {
+	if len(d.Found) == 0 || d.fresh {
 		return ""
 	}
 	var live []*release.Object

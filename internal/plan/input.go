@@ -59,6 +59,8 @@ type Past struct {
 	Base *release.Release
 	// Recorded says that Base is a revision, and Applied that opgrade wrote it rather than found it.
 	Recorded, Applied bool
+	// Partial says that Base has only the CRDs of what runs.
+	Partial bool
 	// Attempts are the objects of the pending and failed revisions since the base, oldest first.
 	Attempts []map[release.ID]*release.Object
 	// Unmirrored are the base's objects before the present mirrors were applied to them.
@@ -69,6 +71,10 @@ type Past struct {
 	Saved map[release.ID]*release.Object
 	// Doubts are where the base is a guess, and Carried the edits that the revisions knew of.
 	Doubts, Carried []Mark
+	// Agreed is where someone had made an attempt's change before it.
+	Agreed []Mark
+	// Preexisting are the objects that were there before an upgrade began to ship them.
+	Preexisting []release.ID
 }
 
 // Shipped returns every object that the base or an attempt has, each in its latest form.

@@ -24,6 +24,9 @@ func (d *Draft) prune() {
 	}
 	own := release.Definitions(slices.Collect(maps.Values(shipped)))
 	for _, id := range slices.SortedFunc(maps.Keys(shipped), release.ID.Compare) {
+		if wanted[id] == nil && d.in.Live[id] == nil && d.base[id] != nil && d.deletedOnPurpose(id) {
+			d.Agreed = append(d.Agreed, Mark{Object: id})
+		}
 		if wanted[id] != nil || !d.mayPrune(id) {
 			continue
 		}
@@ -48,7 +51,7 @@ func (d *Draft) mayPrune(id release.ID) bool {
 	case ownerLabel(live) == d.in.Installation:
 		return true
 	case d.base[id] == nil || d.in.Past.Applied:
-		return false
+		return d.base[id] != nil // To be retained, and reported.
 	}
 	d.foreignOwner(live, d.base[id])
 	return true
@@ -59,6 +62,10 @@ func (d *Draft) reasonToRetain(c *Change, shipped *release.Object) string {
 	switch {
 	case release.MarkedToKeep(c.Live) || release.MarkedToKeep(shipped):
 		return "it is marked to keep"
+	case d.in.Past.Applied && ownerLabel(c.Live) != d.in.Installation:
+		return "it has lost the label " + release.InstallationLabel + ", and may be someone else's now"
+	case d.in.Operation == Rollback && slices.Contains(d.in.Past.Preexisting, c.Object):
+		return "it was there before the installation took it"
 	case uninstall && d.in.DeleteCRDs && (t == release.CRD || c.stage == release.StageInstances):
 		return ""
 	case t == release.CRD && uninstall && release.Map(c.Live.Object, "spec", "conversion", "webhook") != nil:

@@ -178,7 +178,7 @@ func (d *Draft) unready(ofType func(release.Type) bool, started ...release.ID) [
 	}
 	var targets []Target
 	for _, o := range d.After {
-		if id := release.IDOf(o); ofType(id.Type()) && (written[id] || slices.Contains(started, id) || !health.Of(d.in.Live[id]).Ready) {
+		if id := release.IDOf(o); ofType(id.Type()) && health.Held(o) == "" && (written[id] || slices.Contains(started, id) || !health.Of(d.in.Live[id]).Ready) {
 			at, _ := d.served.Locate(id, o.GroupVersionKind().Version)
 			targets = append(targets, Target{at, health.Of})
 		}

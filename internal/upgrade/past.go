@@ -77,14 +77,34 @@ func (s state) latest() history.Content {
 	return history.Content{}
 }
 
+// onlyCRDs reports whether the installation has been nothing but CRDs, so that the rest is still to be adopted.
+func (s state) onlyCRDs() bool {
+	return s.base != nil && len(s.attempts) == 0 && !slices.ContainsFunc(s.base.content.Objects, isNoCRD)
+}
+
+// baseWith returns the recorded base, and what it lacks of a given one. Either can be missing.
+func (s state) baseWith(given *release.Release) *release.Release {
+	if s.base == nil {
+		return given
+	}
+	base := release.Release{Version: s.base.Version, Source: s.base.Source, Objects: s.base.content.Objects}
+	if given != nil {
+		recorded := release.Index(base.Objects)
+		rest := given.Only(func(o *release.Object) bool { return recorded[release.IDOf(o)] == nil })
+		base = release.Release{Version: given.Version, Source: given.Source, Objects: slices.Concat(base.Objects, rest.Objects)}
+	}
+	return &base
+}
+
 // past gives the releases as they were applied. The base gets the present mirrors too, so that images
 // which someone has already moved to them are no edits.
 func (s state) past(given *release.Release, mirrors release.Mirrors) plan.Past {
 	past := plan.Past{Retained: map[release.ID]*release.Object{}, Saved: map[release.ID]*release.Object{}}
 	var before release.Mirrors
 	if s.base != nil {
-		given = &release.Release{Version: s.base.Version, Objects: s.base.content.Objects}
-		past.Recorded, past.Applied = true, s.base.Operation != plan.Adopt
+		past.Recorded, past.Applied = true, s.base.Operation != plan.Adopt && given == nil
+		past.Partial, past.Preexisting = s.onlyCRDs() && given == nil, s.latest().Preexisting
+		given = s.baseWith(given)
 		past.Doubts, before = s.base.content.Doubts, s.base.content.Mirrors
 	}
 	if given != nil {
@@ -99,6 +119,7 @@ func (s state) past(given *release.Release, mirrors release.Mirrors) plan.Past {
 	}
 	for _, r := range s.attempts {
 		past.Attempts = append(past.Attempts, release.Index(r.content.Mirrors.Rewrite(r.content.Objects)))
+		past.Agreed = append(past.Agreed, r.content.Agreed...)
 		maps.Copy(past.Saved, release.Index(r.content.Saved))
 	}
 	return past

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -39,10 +40,12 @@ type planning struct {
 	*Upgrader
 	request Request
 	state   state
-	apis    release.APIs
-	target  target
-	input   plan.Input
-	draft   *plan.Draft
+	// stateErr is set if the revisions could not be listed, and the plan does without.
+	stateErr error
+	apis     release.APIs
+	target   target
+	input    plan.Input
+	draft    *plan.Draft
 
 	// forecasts and impacts are what the checks found out about instances, and backups those to save.
 	forecasts map[schema.GroupKind]*forecast
@@ -74,6 +77,9 @@ func (u *Upgrader) Plan(ctx context.Context, request Request) (*Plan, error) {
 	}
 	finished := p.draft.Finish(evidence)
 	finished.Server = u.Cluster.Server
+	if request.Operation == plan.Rollback {
+		finished.From = p.state.log.Last().Version // After a failure, that is not the base's.
+	}
 	finished.Expect(request.Expect)
 	return &Plan{Plan: finished, request: request, log: p.state.log, records: p.records(finished, evidence.Courses), backups: p.backups}, nil
 }
@@ -83,8 +89,10 @@ func (p *planning) makeDraft(ctx context.Context) (err error) {
 	if p.apis, err = p.Cluster.APIs(ctx); err != nil {
 		return err
 	}
-	if p.state, err = p.readState(ctx, p.request.Installation); err != nil {
-		return err
+	// Whoever may not read Secrets can still plan for what was never applied, as the objects' labels tell.
+	p.state, p.stateErr = p.readState(ctx, p.request.Installation)
+	if p.stateErr != nil && (!apierrors.IsForbidden(p.stateErr) || p.request.WillApply || p.request.Operation != plan.Upgrade) {
+		return p.stateErr
 	}
 	if p.target, err = p.findTarget(ctx); err != nil {
 		return err
@@ -101,6 +109,11 @@ func (p *planning) makeDraft(ctx context.Context) (err error) {
 	}
 	if err := p.observe(ctx, &p.input); err != nil {
 		return err
+	}
+	for _, live := range p.input.Live {
+		if p.stateErr != nil && live.GetLabels()[release.InstallationLabel] != "" {
+			return p.stateErr
+		}
 	}
 	p.draft = plan.NewDraft(p.input)
 	return nil
@@ -161,6 +174,13 @@ func (p *planning) harmRequest() HarmRequest {
 
 // missingRights blocks a run that could write its objects but not its revision.
 func (p *planning) missingRights(ctx context.Context) ([]check.Finding, error) {
+	if p.stateErr != nil {
+		return []check.Finding{{
+			ID: check.NewID(check.Unchecked, "revisions"), Check: check.Unchecked, Severity: check.Warn,
+			Message: "you may not read revisions; no object carries an installation's label, so the plan takes it that there are none",
+			Fix:     "ask for get and list on Secrets in namespace " + p.History.Namespace,
+		}}, nil
+	}
 	if !p.request.WillApply || len(p.draft.Changes) == 0 {
 		return nil, nil
 	}

@@ -58,7 +58,7 @@ func (u *Upgrader) Status(ctx context.Context, installation string) (history.Sta
 	for _, o := range in.Release.Objects {
 		id := release.IDOf(o)
 		standing.Warnings = append(standing.Warnings, expiring(in.Live[id], time.Now())...)
-		if live := in.Live[id]; health.Matters(id.Type()) && (live != nil || id.Type() != release.Job) {
+		if live := in.Live[id]; (health.Matters(id.Type()) || id.Type() == release.CSV) && (live != nil || id.Type() != release.Job) {
 			state := u.Cluster.Explain(ctx, live, health.Of(live))
 			standing.Workloads = append(standing.Workloads, history.Workload{Object: id, State: state})
 			standing.Healthy = standing.Healthy && state.Ready

@@ -74,7 +74,7 @@ func (p *planning) placeRelease(ctx context.Context, t *target) error {
 	}
 	switch {
 	case request.Base == nil:
-	case p.state.base != nil:
+	case p.state.base != nil && (!p.state.onlyCRDs() || !slices.ContainsFunc(t.Objects, isNoCRD)):
 		t.notes = append(t.notes, fmt.Sprintf("The base is revision %d, so --base is not needed.", p.state.base.Number))
 	default:
 		base, err := request.Base(ctx, bundle.Options{Namespace: t.namespace, WatchNamespaces: t.watched})
@@ -97,6 +97,8 @@ func (p *planning) place(r release.Release, namespace string) (release.Release, 
 }
 
 func isCRD(o *release.Object) bool { return release.TypeOf(o) == release.CRD }
+
+func isNoCRD(o *release.Object) bool { return !isCRD(o) }
 
 // shipped returns the release to record. With CRDsOnly, the installation's other objects stay in it.
 func (p *planning) shipped() release.Release {
