@@ -103,7 +103,7 @@ func TestMerge(t *testing.T) {
 		{"repeated flags as a set", inContainer, "args: [-x=a, -x=b, -x=c]", "args: [-x=b, -x=c]", "args: [-x=a, -x=b]", "args: [-x=b]", "kept args[--x=a]"},
 		{
 			"one port, two numbers", inContainer, "ports: [{name: p, containerPort: 1}]", "ports: [{name: p, containerPort: 2}]",
-			"ports: [{name: p, containerPort: 3}]", "ports: [{name: p, containerPort: 2}]", "conflict ports",
+			"ports: [{name: p, containerPort: 3}]", "ports: [{name: p, containerPort: 2, protocol: TCP}]", "conflict ports",
 		},
 		{"a negative value", inContainer, "args: [--n, '-1']", "args: [--n, '-2']", "args: [--n, '-1', --m]", "args: [--n, '-2', --m]", "kept args[--n]"},
 		{"any other list", inContainer, "command: [a]", "command: [a, b]", "command: [a, c]", "command: [a, b]", "conflict command"},
