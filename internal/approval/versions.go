@@ -40,7 +40,7 @@ func (v *Versions) add(entry string) error {
 		if item == "" {
 			continue
 		}
-		if within, err := semver.ParseRange(item); err == nil {
+		if within, err := semver.ParseRange(item); err == nil && !hasStrayWord(item) {
 			v.ranges = append(v.ranges, within)
 		} else if len(validation.IsDNS1123Subdomain(item)) == 0 {
 			v.names = append(v.names, item)
@@ -49,6 +49,17 @@ func (v *Versions) add(entry string) error {
 		}
 	}
 	return nil
+}
+
+// hasStrayWord finds the one-character words that semver.ParseRange drops in silence, as in "1.0.0 - 2.0.0".
+func hasStrayWord(item string) bool {
+	words := strings.Fields(item)
+	for i, word := range words {
+		if len(word) == 1 && (i == len(words)-1 || !strings.Contains("<>=", word)) {
+			return true
+		}
+	}
+	return false
 }
 
 // Limited reports whether any CSV could be refused.

@@ -9,7 +9,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/controller/pending"
+	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/installplan"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/report"
@@ -76,7 +78,7 @@ func (ap *approver) run(ctx context.Context, operator string) error {
 
 // approvePlan approves one of OLM's InstallPlans.
 func (ap *approver) approvePlan(ctx context.Context, u *upgrade.Upgrader) error {
-	pending, shown, err := installplan.Review(ctx, u.Cluster, ap.request)
+	waiting, shown, err := installplan.Review(ctx, u.Cluster, ap.request)
 	if errors.Is(err, installplan.ErrAlreadyApproved) {
 		ap.say("%s is already approved; nothing was written.", strings.Join(ap.request.To, ", "))
 		return nil
@@ -87,10 +89,10 @@ func (ap *approver) approvePlan(ctx context.Context, u *upgrade.Upgrader) error 
 	if err := ap.decide(ctx, shown); err != nil || ap.dryRun {
 		return err
 	}
-	if err := ap.save(ctx, u, pending, shown); err != nil {
+	if err := u.Save(ctx, ap.backupFolder, ap.request.Package, affected(waiting.Impacts)); err != nil {
 		return err
 	}
-	if err := pending.Approve(ctx); errors.Is(err, installplan.ErrChanged) {
+	if err := waiting.Approve(ctx); errors.Is(err, installplan.ErrChanged) {
 		return fmt.Errorf("%w, so it was not approved; run the command again", err)
 	} else if err != nil {
 		return err
@@ -119,12 +121,13 @@ func (ap *approver) decide(ctx context.Context, shown *plan.Plan) error {
 	return ap.confirm(ctx, fmt.Sprintf("Approve %s on %s?", shown.To, strings.TrimSpace(shown.Context+" "+shown.Server)))
 }
 
-// save refuses to accept a loss, since it cannot keep a copy of what is lost.
-func (ap *approver) save(_ context.Context, _ *upgrade.Upgrader, _ *installplan.Pending, shown *plan.Plan) error {
-	for _, f := range shown.Findings {
-		if f.Accepted && f.Check == "data-loss" {
-			return errors.New("data-loss cannot be accepted here, as the instances cannot be saved first; mend them instead")
+// affected selects the instances that an accepted finding is about.
+func affected(impacts []check.Impact) []history.Selection {
+	var selections []history.Selection
+	for _, impact := range impacts {
+		if len(impact.Affected) > 0 {
+			selections = append(selections, history.Selection{Resources: impact.Resources, Only: impact.Affected})
 		}
 	}
-	return nil
+	return selections
 }

@@ -2,13 +2,16 @@ package controller_test
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"testing"
 
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"opgrade.dev/opgrade/internal/approval"
 	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/source"
 )
 
 func TestPendingAndApproveNeedNoPolicy(t *testing.T) {
@@ -44,6 +47,29 @@ func TestPendingAndApproveNeedNoPolicy(t *testing.T) {
 	w.awaitSucceeded("widget.v2.0.0")
 }
 
+func TestAcceptedDataLossIsSavedFirst(t *testing.T) {
+	w := newWorld(t)
+	w.publish(widget("1.0.0", "colour"))
+	p := w.policy("widget", "{}")
+	p.awaitInstalled("widget.v1.0.0")
+	w.createWidget("left", "{colour: red}")
+	w.publish(widget("2.0.0", "size"))
+	p.awaitPending("widget.v2.0.0", approval.Held)
+
+	const accept = "approve $NS/widget --yes --to widget.v2.0.0 --accept data-loss --backup-dir "
+	w.wantText(w.run(1, accept+filepath.Join(os.DevNull, "folder")), "nothing was written")
+	w.wantUnapproved("widget.v2.0.0")
+
+	folder := t.TempDir()
+	w.wantText(w.run(0, accept+folder), "Saved 1 instance")
+	saved, err := source.Reader{}.Objects(t.Context(), folder)
+	w.must(err)
+	if len(saved) != 1 || release.Field[string](saved[0].Object, "spec", "colour") != "red" {
+		t.Errorf("the backup holds %v", saved)
+	}
+	p.awaitInstalled("widget.v2.0.0")
+}
+
 func TestNarrowedReaderSeesInstancesAndNoSecrets(t *testing.T) {
 	w := newWorld(t)
 	w.publish(widget("1.0.0", "colour"), widget("2.0.0", "size"))
@@ -62,7 +88,7 @@ func TestNarrowedReaderSeesInstancesAndNoSecrets(t *testing.T) {
 	bind("$NS-reader", "$NS.example.com")
 	review := w.decode(`{apiVersion: authorization.k8s.io/v1, kind: SubjectAccessReview, metadata: {name: x}, spec: {user: $NS-reader, resourceAttributes: {verb: list, resource: secrets}}}`)
 	review.SetName("")
-	w.must(w.Client.Create(t.Context(), review, client.FieldOwner("test")))
+	w.must(w.Client.Create(t.Context(), review))
 	if status := review.Object["status"].(map[string]any); status["allowed"] != false {
 		t.Errorf("may the reader list Secrets: %v", status)
 	}

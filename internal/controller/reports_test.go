@@ -111,6 +111,9 @@ func TestDroppedStoredVersionIsHeld(t *testing.T) {
 	pending := p.awaitPending("widget.v2.0.0", approval.Held)
 	w.wantText(pending.Message, "stored-version", "widgets.$NS.example.com", "v1alpha1")
 	w.wantText(pending.Findings[0].Fix, "opgrade instances migrate-storage widgets.$NS.example.com")
+	w.createWidget("left", "{}")
+	w.run(0, "instances migrate-storage widgets.$NS.example.com --yes --backup-dir "+t.TempDir())
+	p.awaitInstalled("widget.v2.0.0")
 }
 
 // https://github.com/red-hat-storage/odf-operator/pull/724

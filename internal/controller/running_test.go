@@ -1,0 +1,107 @@
+package controller_test
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/controller"
+	"opgrade.dev/opgrade/internal/installplan/olmtest"
+	"opgrade.dev/opgrade/internal/sandbox"
+	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
+)
+
+// TestLifeOfTheController installs it on a cluster without OLM, and runs it as its Deployment does.
+func TestLifeOfTheController(t *testing.T) {
+	t.Parallel()
+	box := sandboxtest.New(t, sandbox.Options{})
+	s := &site{kubeconfig: box.Kubeconfig}
+	if _, stderr := s.opgrade(t, 1, "", "controller"); !strings.Contains(stderr, "opgrade manifests | opgrade apply") {
+		t.Errorf("without its CRD the controller says: %s", stderr)
+	}
+	s.install(t, "--instance-groups", "life.example.com")
+	metrics, probes := freeAddress(t), freeAddress(t)
+	start(t, asController(s.config), controller.Options{Namespace: home, LeaderElection: true, MetricsAddress: metrics, ProbeAddress: probes, Recheck: recheck})
+	awaitPage(t, probes+"/healthz", "ok")
+	awaitPage(t, probes+"/readyz", "ok")
+
+	c, err := client.New(s.config, client.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s.OLM = &olmtest.OLM{Client: c}
+	box.Kubectl(t, "create", "namespace", "life")
+	w := &world{site: s, t: t, ns: "life", home: home}
+	p := w.policy("widget", "severity: high")
+	p.awaitCondition("SubscriptionCompliant=False:OLMNotInstalled")
+	w.wantText(w.run(0, "pending"), "No upgrade waits")
+	w.must(c.Get(t.Context(), client.ObjectKey{Namespace: home, Name: "opgrade-controller"}, &coordinationv1.Lease{}))
+
+	s.OLM, err = olmtest.Start(t.Context(), s.config)
+	w.must(err)
+	w.publish(widget("1.0.0", "colour"))
+	p.awaitInstalled("widget.v1.0.0")
+	w.createWidget("left", "{colour: red}")
+	w.publish(widget("2.0.0", "size"))
+	w.wantFinding(p.awaitPending("widget.v2.0.0", approval.Held), "data-loss", "spec.colour", "left")
+	labels := fmt.Sprintf(`{group="opgrade.dev",operator="widget.life",policy=%q,severity="high"}`, p.GetName())
+	awaitPage(t, metrics+"/metrics", "opgrade_upgrades_pending"+labels+" 1", "opgrade_upgrades_held"+labels+" 1", "opgrade_upgrades_failed"+labels+" 0")
+
+	// A right that is missing shows in the status.
+	box.Kubectl(t, "patch", "clusterrole", "opgrade", "--type=json", "-p", `[{"op":"replace","path":"/rules/0/verbs","value":["list","watch"]}]`)
+	p.change("{subscription: {channel: fast}}")
+	w.wantText(p.awaitCondition("Reconciled=False:Error").Message, "update Subscription/life/widget", "forbidden")
+
+	// The namespace admits only restricted pods.
+	pod := &corev1.Pod{}
+	deployment := box.Clientset(t).AppsV1().Deployments(home)
+	live, err := deployment.Get(t.Context(), "opgrade", metav1.GetOptions{})
+	w.must(err)
+	pod.Namespace, pod.Name, pod.Spec = home, "probe", live.Spec.Template.Spec
+	w.must(c.Create(t.Context(), pod.DeepCopy(), client.DryRunAll))
+	pod.Spec.SecurityContext = nil
+	if err := c.Create(t.Context(), pod, client.DryRunAll); err == nil {
+		t.Error("a pod that may run as root is admitted")
+	}
+}
+
+func freeAddress(t testing.TB) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+func page(address string) (string, error) {
+	response, err := http.Get("http://" + address)
+	if err != nil {
+		return "", err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	return string(body), err
+}
+
+func awaitPage(t testing.TB, address string, lines ...string) {
+	t.Helper()
+	sandboxtest.Eventually(t, func() error {
+		body, err := page(address)
+		for _, line := range lines {
+			if err == nil && !strings.Contains("\n"+body+"\n", "\n"+line+"\n") {
+				err = fmt.Errorf("%s lacks %s", address, line)
+			}
+		}
+		return err
+	})
+}
