@@ -44,11 +44,6 @@ func (a *app) newJudgement(cmd *cobra.Command) *flow {
 	overrideFlags(cmd, &f.request.Overrides)
 	mirrorFlag(cmd, &f.request.Mirrors)
 	watchFlag(cmd, &f.request.WatchNamespaces)
-	rules := rulesFlags(cmd)
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
-		f.request.To = rules.to
-		f.request.Rules, err = rules.load(cmd.Context())
-		return err
-	}
+	rulesFlags(cmd).fill(cmd, &f.request)
 	return f
 }

@@ -135,18 +135,19 @@ func (w *walk) follow(ctx context.Context, u *upgrade.Upgrader, p *catalog.Packa
 		end, _ := channel.Entry(w.version) // findHops has found it.
 		hops = []catalog.Hop{{Entry: end}}
 	}
-	last, noWait := w.request.Release, w.request.NoWait
+	last := w.request
 	for i, hop := range hops {
-		w.request.Release, w.request.NoWait, w.request.Notes = last, noWait, hopNotes(p, channel, hops, i)
+		w.request = last
+		w.request.Notes = hopNotes(p, channel, hops, i)
 		if i < len(hops)-1 {
-			w.request.Release, w.request.NoWait = upgrade.Listed(ctx, p, hop.Name), false
+			w.request.Release, w.request.NoWait, w.request.To = upgrade.Listed(ctx, p, hop.Name), false, ""
 		}
 		if err := w.run(ctx, u); err != nil && i > 0 {
 			return fmt.Errorf("%s reached %s; on the hop to %s: %w", w.request.Installation, hops[i-1].Name, hop.Name, err)
 		} else if err != nil || w.dryRun {
 			return err
 		}
-		w.request.Base = nil
+		last.Base = nil
 	}
 	return nil
 }

@@ -34,6 +34,9 @@ func Listed(ctx context.Context, p *catalog.Package, name string) Source {
 	}
 }
 
+// MadeOn reports whether the plan starts from the history that the caller has read.
+func (p *Plan) MadeOn(log history.Log) bool { return p.log.Same(log) }
+
 // Attribute says which policy the plan's revision is made for.
 func (p *Plan) Attribute(cause history.Cause) {
 	if len(p.records) > 0 {

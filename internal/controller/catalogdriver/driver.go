@@ -7,7 +7,6 @@ package catalogdriver
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -146,8 +145,17 @@ func (s *state) targets(ctx context.Context) ([]string, error) {
 func (s *state) request(operation plan.Operation) upgrade.Request {
 	return upgrade.Request{
 		Installation: s.policy.Package(), Operation: operation, Namespace: s.policy.Namespace(),
-		WillApply: s.policy.Rules.Enforce, Timeout: s.Timeout, BackupFolder: os.TempDir(),
+		WillApply: s.policy.Rules.Enforce, Timeout: s.Timeout,
 	}
+}
+
+// plan refuses a plan that was made on other revisions than the pass has read. It could undo a rollback that came between.
+func (s *state) plan(ctx context.Context, request upgrade.Request) (*upgrade.Plan, error) {
+	planned, err := s.Upgrader.Plan(ctx, request)
+	if err == nil && !planned.MadeOn(s.record.Log) {
+		return nil, driver.ErrStale
+	}
+	return planned, err
 }
 
 // installed names the base's CSV, also when the catalog has dropped it or cannot be read.

@@ -138,13 +138,13 @@ func (s *state) planGranted(ctx context.Context, b *bundle.Bundle, csv string) (
 	resumes := s.past.cutOff() && last.CSV == csv && last.Bundle == b.Digest()
 	if grant.CSV != "" || resumes {
 		rules := s.policy.Rules.Granted(grant.Accepted)
-		planned, err := s.plan(ctx, b, rules)
+		planned, err := s.plan(ctx, s.upgradeTo(b, rules))
 		if err != nil || resumes || s.digestOf(planned) == grant.Digest {
 			s.policy.Rules = rules
 			return planned, true, err
 		}
 	}
-	planned, err := s.plan(ctx, b, s.policy.Rules)
+	planned, err := s.plan(ctx, s.upgradeTo(b, s.policy.Rules))
 	return planned, false, err
 }
 

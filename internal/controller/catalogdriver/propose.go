@@ -64,7 +64,7 @@ func (s *state) personsOffer() driver.Offer {
 func (s *state) rollback(ctx context.Context) ([]driver.Action, error) {
 	request := s.request(plan.Rollback)
 	request.OnConflict, request.Overrides.Accept = merge.Kept, []string{string(check.Recreate)}
-	back, err := s.Upgrader.Plan(ctx, request)
+	back, err := s.plan(ctx, request)
 	if err != nil || back.Blocked {
 		return nil, err
 	}
@@ -83,7 +83,7 @@ func (s *state) reconfigure(ctx context.Context) (mismatch string, repairs []dri
 		return "", nil, nil
 	}
 	cause := history.Cause{Policy: generation(s.policy), CSV: s.installed(), Bundle: b.Digest()}
-	planned, err := s.plan(ctx, b, s.policy.Rules)
+	planned, err := s.plan(ctx, s.upgradeTo(b, s.policy.Rules))
 	switch undone := s.past.undone(cause); {
 	case err != nil:
 		return "", nil, err
@@ -103,7 +103,7 @@ func (s *state) reconfigure(ctx context.Context) (mismatch string, repairs []dri
 		s.memory.matched = at(revision.Number)
 		return []driver.Condition{subscription(driver.Good, "Updated", "the installation was updated to match the policy")}, nil
 	}
-	return "its config, its targets or a certificate must change", []driver.Action{{Description: "reconfigure " + s.installed(), Run: run}}, nil
+	return "a change to its config, targets, certificates or instances is due", []driver.Action{{Description: "reconfigure " + s.installed(), Run: run}}, nil
 }
 
 // installedBundle is nil if the channel no longer has it, or it cannot be loaded.
@@ -138,10 +138,6 @@ func (s *state) upgradeTo(b *bundle.Bundle, rules approval.Rules) upgrade.Reques
 		request.Overrides = acceptAll()
 	}
 	return request
-}
-
-func (s *state) plan(ctx context.Context, b *bundle.Bundle, rules approval.Rules) (*upgrade.Plan, error) {
-	return s.Upgrader.Plan(ctx, s.upgradeTo(b, rules))
 }
 
 // acceptAll leaves only the blocks that nobody can accept.

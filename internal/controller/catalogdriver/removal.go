@@ -30,7 +30,7 @@ func (s *state) observeRemoval() driver.Observation {
 func (s *state) uninstall(ctx context.Context) ([]driver.Condition, error) {
 	request := s.request(plan.Uninstall)
 	request.DeleteCRDs = s.policy.Spec.RemovalBehavior.CustomResourceDefinitions == v1alpha1.Delete
-	planned, err := s.Upgrader.Plan(ctx, request)
+	planned, err := s.plan(ctx, request)
 	if err != nil {
 		return nil, err
 	}

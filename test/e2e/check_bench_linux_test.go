@@ -1,0 +1,96 @@
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+var planInstances = flag.Int("instances", 10_000, "number of instances in BenchmarkPlanInstances")
+
+// BenchmarkPlanInstances runs the built program and kubectl in turns. It reports plan's time as a
+// share of what kubectl takes to print the same instances, and plan's peak memory.
+func BenchmarkPlanInstances(b *testing.B) {
+	program := filepath.Join(b.TempDir(), "opgrade")
+	if out, err := exec.CommandContext(b.Context(), "go", "build", "-o", program, "../../cmd/opgrade").CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+	w := newWorld(b)
+	w.apply(w.file(cogs, cogAccess, cogOperator("1.0.0")))
+	w.createManyCogs(*planInstances)
+
+	for _, test := range []struct {
+		name   string
+		crd    string
+		harmed int
+	}{
+		{"all pass a new rule", replace(cogs, "type: integer", "type: integer, x-kubernetes-validations: [{rule: self < 100}]"), 0},
+		{"all lose a value", replace(cogs, colour, ""), *planInstances},
+	} {
+		b.Run(test.name, func(b *testing.B) {
+			next := w.file(test.crd, cogAccess, cogOperator("2.0.0"))
+			var planning, getting time.Duration
+			var peak int64
+			for b.Loop() {
+				get := exec.CommandContext(b.Context(), w.Sandbox.Sandbox.Kubectl, "--kubeconfig", w.kubeconfig, "--cache-dir", b.TempDir(),
+					"get", w.expand("cogs.$NS.example.com"), "--all-namespaces", "-o", "json")
+				getting += timed(b, get, 0)
+
+				var out strings.Builder
+				run := exec.CommandContext(b.Context(), program, "--kubeconfig", w.kubeconfig, "--state-namespace", w.state, "plan", "op", next, "-o", "json")
+				run.Stdout = &out
+				planning += timed(b, run, min(2*test.harmed, 2))
+				peak = max(peak, run.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+				if p := decode[plan.Plan](b, out.String()); test.harmed > 0 && p.Findings[0].Count != test.harmed {
+					b.Fatalf("%d instances are harmed, want %d", p.Findings[0].Count, test.harmed)
+				}
+			}
+			b.ReportMetric(float64(planning.Nanoseconds())/float64(b.N), "ns/op")
+			b.ReportMetric(getting.Seconds()/float64(b.N), "kubectl-s/op")
+			b.ReportMetric(float64(planning)/float64(getting), "of-kubectl")
+			b.ReportMetric(float64(peak)*1024/1e6, "peak-RSS-MB")
+		})
+	}
+}
+
+func timed(b *testing.B, cmd *exec.Cmd, status int) time.Duration {
+	b.Helper()
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	start := time.Now()
+	if err := cmd.Run(); cmd.ProcessState.ExitCode() != status {
+		b.Fatalf("%s: %v\n%s", cmd, err, &stderr)
+	}
+	return time.Since(start)
+}
+
+func (w *world) createManyCogs(count int) {
+	resource := w.client().Dynamic.Resource(schema.GroupVersionResource{Group: w.ns + ".example.com", Version: "v1", Resource: "cogs"}).Namespace(w.ns)
+	var group errgroup.Group
+	group.SetLimit(cluster.Parallel)
+	for i := range count {
+		group.Go(func() error {
+			_, err := resource.Create(w.t.Context(), &release.Object{Object: map[string]any{
+				"apiVersion": w.ns + ".example.com/v1", "kind": "Cog", "metadata": map[string]any{"name": fmt.Sprint("cog-", i)},
+				"spec": map[string]any{"teeth": int64(12), "colour": "red"},
+			}}, metav1.CreateOptions{})
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		w.t.Fatal(err)
+	}
+}
