@@ -10,6 +10,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"opgrade.dev/opgrade/examples/widget/releases"
 	"opgrade.dev/opgrade/internal/report"
@@ -31,13 +35,17 @@ type stage struct {
 	ctx     context.Context
 	sandbox *sandbox.Sandbox
 	// dir holds the example's files.
-	dir string
-	err error
+	dir       string
+	publisher *publisher
+	// background is the controller, once it runs.
+	background     sync.WaitGroup
+	stopController context.CancelFunc
+	err            error
 }
 
 // Run plays the demo. It fails if any command ends otherwise than the script says.
 func Run(ctx context.Context, options Options) (err error) {
-	s := &stage{Options: options, ctx: ctx}
+	s := &stage{Options: options, ctx: ctx, stopController: func() {}}
 	if s.dir, err = os.MkdirTemp("", "opgrade-demo-"); err != nil {
 		return err
 	}
@@ -49,6 +57,14 @@ func Run(ctx context.Context, options Options) (err error) {
 	if s.sandbox.Kubectl == "" {
 		return errors.New("the demo needs kubectl; put it on the PATH or into KUBEBUILDER_ASSETS")
 	}
+	if s.publisher, err = newPublisher(); err != nil {
+		return err
+	}
+	defer s.publisher.server.Close()
+	defer func() {
+		s.stopController()
+		s.background.Wait()
+	}()
 	s.writeFiles()
 	s.play()
 	if s.err == nil && options.Keep {
@@ -71,6 +87,12 @@ func (s *stage) writeFiles() {
 func (s *stage) write(name string, content []byte) {
 	if s.err == nil {
 		s.err = os.WriteFile(filepath.Join(s.dir, name), content, 0o600)
+	}
+}
+
+func (s *stage) title(text string) {
+	if s.err == nil {
+		fmt.Fprintf(s.Out, "\n%s\n%s\n", text, strings.Repeat("=", len(text)))
 	}
 }
 
@@ -106,12 +128,31 @@ func (s *stage) kubectl(args ...string) {
 	}
 }
 
+// awaitCRD stands for the moment that a person takes to type. It tries again, because kubectl wait fails
+// on a CRD that has no conditions yet.
+func (s *stage) awaitCRD(name string) {
+	if s.err != nil {
+		return
+	}
+	err := wait.PollUntilContextTimeout(s.ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		return exec.CommandContext(ctx, s.sandbox.Kubectl, "--kubeconfig", s.sandbox.Kubeconfig, "--cache-dir", filepath.Join(s.dir, ".cache"),
+			"wait", "--for=condition=Established", "crd/"+name).Run() == nil, nil
+	})
+	if err != nil {
+		s.err = fmt.Errorf("waiting for the CRD %s: %w", name, err)
+	}
+}
+
 // opgrade runs a command that must end with the given status.
 func (s *stage) opgrade(status int, args ...string) {
 	if s.err != nil {
 		return
 	}
-	if got := s.Opgrade(s.ctx, s.prompt("opgrade", args), strings.NewReader(""), s.Out, s.ErrOut); got != status {
+	actual := s.prompt("opgrade", args)
+	if args[0] == "apply" || args[0] == "uninstall" {
+		actual = append(actual, "--backup-dir", filepath.Join(s.dir, "backups")) // The demo leaves nothing behind.
+	}
+	if got := s.Opgrade(s.ctx, actual, strings.NewReader(""), s.Out, s.ErrOut); got != status {
 		s.err = fmt.Errorf("opgrade %s ended with status %d, not %d", args[0], got, status)
 	}
 }
