@@ -140,7 +140,7 @@ func TestInvalidPolicyNamesTheFieldAndChangesNothing(t *testing.T) {
 	}{
 		{policy.Native, "versions: ['>=1.1']", "spec.versions[0]"},
 		{policy.Native, "windows: [{schedule: 'at noon', duration: 1h}]", "spec.windows[0].schedule"},
-		{policy.Native, "checks: {deny: [permisions]}", "spec.checks.deny"},
+		{policy.Native, "checks: {deny: [rights]}", "spec.checks.deny"},
 		{policy.Native, "operatorGroup: {namespace: elsewhere}", "spec.operatorGroup.namespace"},
 		{policy.Native, "subscription: {source: other, channel: null}", "spec.subscription.source"},
 		{policy.Native, "subscription: {name: unknown, source: null}", "spec.subscription.source"},

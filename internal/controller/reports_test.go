@@ -108,6 +108,8 @@ func TestDroppedStoredVersionIsHeld(t *testing.T) {
 	first.APIVersions, second.APIVersions = []string{"v1alpha1"}, []string{"v1", "v1alpha1"}
 	w.publish(first, second, widget("2.0.0"))
 	p := w.policy("widget", "{}")
+	p.await("a running operator", func(s v1alpha1.OperatorPolicyStatus) bool { return s.Installed != "" })
+	p.awaitInstalled("widget.v1.1.0")
 	pending := p.awaitPending("widget.v2.0.0", approval.Held)
 	w.wantText(pending.Message, "stored-version", "widgets.$NS.example.com", "v1alpha1")
 	w.wantText(pending.Findings[0].Fix, "opgrade instances migrate-storage widgets.$NS.example.com")

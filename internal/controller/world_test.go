@@ -182,10 +182,11 @@ func (w *world) awaitSucceeded(name string) {
 	w.t.Helper()
 	sandboxtest.Eventually(w.t, func() error {
 		var csv olm.ClusterServiceVersion
-		if err := w.Client.Get(w.t.Context(), client.ObjectKey{Namespace: w.ns, Name: name}, &csv); err != nil || csv.Status.Phase != olm.CSVPhaseSucceeded {
-			return fmt.Errorf("%s: phase %q, %q, error %v", name, csv.Status.Phase, csv.Status.Message, err)
+		err := w.Client.Get(w.t.Context(), client.ObjectKey{Namespace: w.ns, Name: name}, &csv)
+		if err == nil && csv.Status.Phase != olm.CSVPhaseSucceeded {
+			return fmt.Errorf("%s is in phase %q: %s", name, csv.Status.Phase, csv.Status.Message)
 		}
-		return nil
+		return err
 	})
 }
 

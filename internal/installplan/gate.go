@@ -146,11 +146,12 @@ func (p *Pending) installedAccess(ctx context.Context, name string, targets []st
 // targets returns the namespaces that the plan's operators serve. None means all.
 func (p *Pending) targets(ctx context.Context) ([]string, error) {
 	groups, err := list[operatorsv1.OperatorGroup](ctx, p.client, operatorsv1.GroupVersion.WithResource("operatorgroups"), p.Plan.Namespace, "")
-	for _, group := range groups[p.Plan.Namespace] {
-		if len(group.Spec.TargetNamespaces) > 0 {
-			return group.Spec.TargetNamespaces, nil
-		}
-		return group.Status.Namespaces, nil
+	if len(groups[p.Plan.Namespace]) == 0 {
+		return nil, err
 	}
-	return nil, err
+	group := groups[p.Plan.Namespace][0]
+	if len(group.Spec.TargetNamespaces) > 0 {
+		return group.Spec.TargetNamespaces, nil
+	}
+	return group.Status.Namespaces, nil
 }
