@@ -94,4 +94,9 @@ func TestNarrowedReaderSeesInstancesAndNoSecrets(t *testing.T) {
 	}
 	w.wantText(w.run(0, "pending -n $NS --as $NS-reader"), "data-loss", "Widget/$NS/left")
 	w.wantText(w.run(0, "pending -n $NS --as $NS-blind"), "unchecked", "forbidden")
+
+	next, err := json.Marshal(w.bundles[1].CRD())
+	w.must(err)
+	checked, _ := w.opgrade(t, 2, string(next), "check", "-", "--as", w.ns+"-reader")
+	w.wantText(checked, "data-loss", "Widget/$NS/left")
 }
