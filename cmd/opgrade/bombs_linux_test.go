@@ -31,12 +31,13 @@ const (
 
 // aliasBomb has ten levels, each of which names the one below ten times in the given form.
 func aliasBomb(form string) string {
-	text := configMap + "level0: &level0 {key: value}\n"
+	var text strings.Builder
+	text.WriteString(configMap + "level0: &level0 {key: value}\n")
 	for level := 1; level <= 10; level++ {
 		aliases := strings.Repeat(fmt.Sprintf("*level%d, ", level-1), 10)
-		text += fmt.Sprintf("level%d: &level%[1]d "+form+"\n", level, aliases)
+		fmt.Fprintf(&text, "level%d: &level%[1]d "+form+"\n", level, aliases)
 	}
-	return text
+	return text.String()
 }
 
 // stringBomb has few nodes, which is all that YAML parsers count, and expands to 5 GB.
