@@ -95,7 +95,7 @@ func (r Runner) running(ctx context.Context, workloads []plan.Workload) (string,
 		case replicasOf(live) > 0:
 			return "", fmt.Errorf("%s was scaled up by someone else while it had to be stopped; keep them from that, and check the instances against the backup", w.At.ID)
 		case release.Field[int64](status, "replicas") > 0 || observed > 0 && observed < live.GetGeneration():
-			return w.At.ID.String() + " still has pods", nil
+			return w.At.String() + " still has pods", nil
 		}
 		pods, err := r.Cluster.Pods(ctx, live)
 		if err != nil {

@@ -48,13 +48,14 @@ func (s Store) Journal(r Revision) *Journal {
 
 // Save adds those of the instances that the journal does not have in that form yet.
 func (j *Journal) Save(ctx context.Context, instances []plan.Saved) error {
-	return j.store.attach(ctx, j.revision, savedKind, func(out io.Writer) error {
+	added := map[release.ID][sha256.Size]byte{}
+	err := j.store.attach(ctx, j.revision, savedKind, func(out io.Writer) error {
 		for _, s := range instances {
 			id, sum := release.IDOf(s.After), fingerprint(s.After)
 			if j.known[id] == sum {
 				continue
 			}
-			j.known[id] = sum
+			added[id] = sum
 			saved := plan.Saved{Before: slim(s.Before), After: slim(s.After)}
 			saved.Before.SetManagedFields(slices.DeleteFunc(s.Before.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 				return entry.Operation != metav1.ManagedFieldsOperationApply || entry.Subresource != ""
@@ -65,6 +66,10 @@ func (j *Journal) Save(ctx context.Context, instances []plan.Saved) error {
 		}
 		return nil
 	})
+	if err == nil {
+		maps.Copy(j.known, added)
+	}
+	return err
 }
 
 // slim drops what a rollback does not restore, which is often most of an instance.

@@ -50,6 +50,7 @@ func (c charting) chart(ctx context.Context) error {
 	}
 	slices.SortFunc(c.Stop, release.ID.Compare)
 	c.Stop = slices.Compact(c.Stop)
+	c.pinnedOperator()
 	c.deletedInstances(ctx)
 	if len(c.backups) > 0 && c.request.BackupFolder != "" {
 		c.Notes = append(c.Notes, "Before anything is written, the instances concerned are saved to a file in "+c.request.BackupFolder+".")
@@ -114,8 +115,16 @@ func (c charting) obstacle(ctx context.Context, f *forecast) (why, fix string) {
 		if id.Type() == release.DaemonSet {
 			return id.String() + " cannot be scaled to zero", twoSteps
 		}
+		if after := release.Index(c.draft.After)[id]; after != nil && startsOldPods(after) {
+			return id.String() + " is paused or partitioned, and would start its old pods again", "let it roll out"
+		}
 	}
 	return "", ""
+}
+
+func startsOldPods(workload *release.Object) bool {
+	spec := release.Map(workload.Object, "spec")
+	return release.Field[bool](spec, "paused") || release.Field[int64](spec, "updateStrategy", "rollingUpdate", "partition") > 0
 }
 
 // webhooks finds those that the operator registers itself. Without the right to, they show when a write is refused, which loses nothing.

@@ -11,6 +11,7 @@ import (
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/crd"
 	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/report"
@@ -91,6 +92,19 @@ func (c charting) rightsFor(course plan.Course) []history.Right {
 		rights = append(rights, history.Right{Verb: "patch", At: at}, history.Right{Verb: "list", At: pods})
 	}
 	return append(rights, history.Right{Verb: "update", At: instances})
+}
+
+// pinnedOperator warns of a kept image, which may be of the version that does not know the rewritten fields.
+func (c charting) pinnedOperator() {
+	for _, edit := range c.draft.Edits() {
+		if edit.Image && edit.Outcome == merge.Kept && slices.Contains(c.Stop, edit.Object) {
+			c.Findings = append(c.Findings, check.Finding{
+				ID: check.NewID(check.Unchecked, edit.ID), Check: check.Unchecked, Severity: check.Warn, Path: edit.Path, Count: 1, Objects: []release.ID{edit.Object},
+				Message: "the operator starts again with an edited image; if that does not know the rewritten fields, it may erase them",
+				Fix:     "make sure that it is of this release's version, or give the edit up with --take",
+			})
+		}
+	}
 }
 
 // deletedInstances counts the instances that go with the CRDs which the plan deletes, and has them saved.

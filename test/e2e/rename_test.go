@@ -149,6 +149,18 @@ func TestRenameBlocksWhereTheOperatorServesAWebhook(t *testing.T) {
 	w.wantKnobs("v1", afterRename...)
 }
 
+func TestRenameMindsWhatWouldStartTheOldOperator(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	r := newRename(w)
+	w.kubectl("rollout", "pause", "deployment/operator")
+	wantText(t, finding(t, w.plan(2, "plan", "op", r.v2), check.DataLoss, check.Block).Message, "paused")
+	w.kubectl("rollout", "resume", "deployment/operator")
+	w.kubectl("set", "image", "deployment/operator", "manager=example.com/operator:1.0.1")
+	p := w.plan(0, "plan", "op", r.v2, "--keep", "Deployment/$NS/operator:spec.template.spec.containers[name=manager].image")
+	wantText(t, finding(t, p, check.Unchecked, check.Warn).Message, "edited image")
+}
+
 func TestRenameWithANewVersionATypeChangeAndADefault(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
