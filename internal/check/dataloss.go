@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"opgrade.dev/opgrade/internal/check/crd"
@@ -13,10 +14,13 @@ const (
 	onlyNull    = "null"
 )
 
-func (t *trial) dataLoss(erased []crd.Path) []hit {
+func (t *trial) dataLoss(to target, erased []crd.Path) []hit {
 	var hits []hit
 	for _, path := range erased {
 		h := erasure(DataLoss, path)
+		if t.movesTo(t.from, to.Version) {
+			h.note = to.Name
+		}
 		value, planned := path.Lookup(t.future)
 		if !planned {
 			value, _ = path.Lookup(t.live.Object.Object)
@@ -64,7 +68,11 @@ func (c *change) dataLossFinding(g *group) Finding {
 		f.Message = fmt.Sprintf("%s would be erased from %s", g.field, instances)
 		f.Fix = "nothing, if the operator rebuilds its status"
 	default:
-		f.Message = fmt.Sprintf("%s would be erased from %s: the new schema does not have it", g.field, instances)
+		why := "the new schema does not have it"
+		if !g.notes[""] { // The version that they are in now may well keep it.
+			why = fmt.Sprintf("the upgrade moves to %s, which does not have it", some(slices.Sorted(maps.Keys(g.notes))))
+		}
+		f.Message = fmt.Sprintf("%s would be erased from %s: %s", g.field, instances, why)
 		f.Fix = "move the values elsewhere or remove them before the upgrade, by hand or with migration rules"
 	}
 	return f

@@ -74,6 +74,9 @@ func expectFindings(t *testing.T, in check.Instances, want ...string) check.Resu
 func TestOneVersionChanges(t *testing.T) {
 	t.Parallel()
 	mode := func(more string) string { return "properties: {mode: {type: string, " + more + "}}" }
+	embedded := func(fields string) string {
+		return "properties: {of: {type: object, x-kubernetes-embedded-resource: true, properties: {" + fields + "}}}"
+	}
 	for name, test := range map[string]struct {
 		before, after crdVersion
 		instances     []string
@@ -129,6 +132,26 @@ func TestOneVersionChanges(t *testing.T) {
 			instances: []string{"spec: {size: 3}, status: {}"},
 			want:      []string{"block invalid-instance:spec a", "warn invalid-instance:status.size a"},
 		},
+		"a limit on the kind of an embedded resource": {
+			before:    crdVersion{Spec: embedded("spec: {type: object}")},
+			after:     crdVersion{Spec: embedded("kind: {type: string, enum: [Pod]}")},
+			instances: []string{"spec: {of: {apiVersion: v1, kind: Service}}", "spec: {of: {apiVersion: v1, kind: Pod}}"},
+			want:      []string{"block invalid-instance:spec.of.kind a", "warn schema-change:spec.of.spec"},
+		},
+		"a duplicate is told once": {
+			before:    crdVersion{Spec: "properties: {tags: {type: array, items: {type: string}}}"},
+			after:     crdVersion{Spec: "properties: {tags: {type: array, items: {type: string}, x-kubernetes-list-type: set}}"},
+			instances: []string{"spec: {tags: [a, a]}"}, want: []string{"block invalid-instance:spec.tags[] a"},
+		},
+		"a number format, which not every server enforces": {
+			before: crdVersion{Spec: sizeOnly}, after: crdVersion{Spec: "properties: {size: {type: integer, format: int32}}"},
+			instances: []string{"spec: {size: 9999999999}"}, want: []string{"warn invalid-instance:spec.size:out-of-range a"},
+		},
+		"a number out of its format's range is not invalid already": {
+			before:    crdVersion{Spec: "properties: {size: {type: integer, format: int32}}"},
+			after:     crdVersion{Spec: "properties: {size: {type: integer, format: int32, maximum: 3}}"},
+			instances: []string{"spec: {size: 9999999999}"}, want: []string{"block invalid-instance:spec.size a"},
+		},
 		"invalid already": {
 			before: crdVersion{Spec: smallSize}, after: crdVersion{Spec: "properties: {size: {type: integer, maximum: 2}}"},
 			instances: []string{"spec: {size: 9}"}, want: []string{"warn schema-change:spec.size"},
@@ -171,6 +194,61 @@ func TestAVersionThatIsNotStoredHarmsOnlyItsClients(t *testing.T) {
 		After:  widgetCRD(t, crdVersion{Name: "v1beta1", Spec: smallSize}, stored),
 		Files:  append(widgets(t, "v1beta1", "spec: {size: 9, colour: red}"), widgets(t, "v1", "", "spec: {size: 9, colour: red}")[1]),
 	}, "block data-loss:spec.colour a", "block invalid-instance:spec.size a", "warn invalid-instance:spec.size:unused-version b")
+}
+
+// rootOf returns the top of the schema of a CRD's first version.
+func rootOf(crds []*release.Object) map[string]any {
+	return release.Map(release.Maps(crds[0].Object, "spec", "versions")[0], "schema", "openAPIV3Schema")
+}
+
+func TestANewLimitOnNames(t *testing.T) {
+	t.Parallel()
+	in := check.Instances{Before: widgetCRD(t, crdVersion{}), After: widgetCRD(t, crdVersion{}), List: listOf(widgets(t, "v1", "", ""), nil)}
+	release.Map(rootOf(in.Before), "properties")["metadata"] = checktest.Object(t, "type: object").Object
+	release.Map(rootOf(in.After), "properties")["metadata"] = checktest.Object(t, "{type: object, properties: {name: {type: string, pattern: a}}}").Object
+	expectFindings(t, in, "block invalid-instance:metadata.name b")
+	in.List = listOf(nil, nil)
+	expectFindings(t, in, "warn schema-change:metadata.name")
+}
+
+func TestARuleOnTheWholeThatOnlyStatusBreaksWarns(t *testing.T) {
+	t.Parallel()
+	version := crdVersion{Spec: sizeOnly, Status: sizeOnly}
+	in := check.Instances{
+		Before: widgetCRD(t, version), After: widgetCRD(t, version),
+		List: listOf(widgets(t, "v1", "spec: {size: 1}, status: {size: 9}", "spec: {size: 9}, status: {size: 9}"), nil),
+	}
+	rootOf(in.After)["x-kubernetes-validations"] = []any{map[string]any{"rule": "self.spec.size < 3 && (!has(self.status) || self.status.size < 3)"}}
+	expectFindings(t, in, "block invalid-instance b", "warn invalid-instance:through-status a")
+}
+
+func TestALossThroughAMoveOfStorageNamesTheVersion(t *testing.T) {
+	t.Parallel()
+	result := expectFindings(t, check.Instances{
+		Before: widgetCRD(t, crdVersion{Name: "v1beta1", Spec: withColour, Storage: true}, crdVersion{Spec: sizeOnly}),
+		After:  widgetCRD(t, crdVersion{Name: "v1beta1", Spec: withColour}, crdVersion{Spec: sizeOnly, Storage: true}),
+		List:   listOf(widgets(t, "v1beta1", "spec: {colour: red}"), nil),
+	}, "block data-loss:spec.colour a")
+	if got := result.Findings[0].Message; !strings.Contains(got, "moves to v1,") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAPlaceThatAllInstancesShareIsGivenOnce(t *testing.T) {
+	t.Parallel()
+	list := func(item string) crdVersion {
+		return crdVersion{Spec: "properties: {l: {type: array, items: {type: object, " + item + "}}}"}
+	}
+	const first, second = "spec: {l: [{colour: red}]}", "spec: {l: [{}, {colour: red}]}"
+	for other, want := range map[string][]string{
+		first:  {"at spec.l[0].colour"},
+		second: {"Widget/default/a: spec.l[0].colour", "Widget/default/b: spec.l[1].colour"},
+	} {
+		in := check.Instances{Before: widgetCRD(t, list(withColour)), After: widgetCRD(t, list(sizeOnly)), Files: widgets(t, "v1", first, other)}
+		if diff := cmp.Diff(want, expectFindings(t, in, "block data-loss:spec.l[].colour a b").Findings[0].Details); diff != "" {
+			t.Error(diff)
+		}
+	}
 }
 
 func TestALegacyCRDThatStopsKeepingUnknownFields(t *testing.T) {

@@ -16,6 +16,10 @@ const (
 	unusedVersion = "unused-version"
 	// invalidAlready marks a further error in an instance that the old schema refuses too.
 	invalidAlready = "invalid-already"
+	// throughStatus marks a rule about the whole instance that it breaks only with its status.
+	throughStatus = "through-status"
+	// outOfRange marks an error that only some versions of Kubernetes see.
+	outOfRange = "out-of-range"
 	// redefinedCRD marks a change of scope or kind.
 	redefinedCRD = "definition"
 )
@@ -27,6 +31,10 @@ func (t *trial) invalid(ctx context.Context, to target) []hit {
 	}
 	wasInvalid, wasStuck := false, map[string]bool{}
 	for _, old := range to.baseline.Validate(ctx, t.at(to.baseline, t.live.Object.Object)) {
+		if old.OutOfRange() { // The cluster accepted it, so it excuses no other error.
+			problems = slices.DeleteFunc(problems, func(p crd.Problem) bool { return p.String() == old.String() })
+			continue
+		}
 		wasInvalid = wasInvalid || !old.Path.InStatus()
 		wasStuck[old.Path.String()] = wasStuck[old.Path.String()] || old.AnyWrite
 	}
@@ -38,17 +46,29 @@ func (t *trial) invalid(ctx context.Context, to target) []hit {
 		h := hitAt(InvalidInstance, Block, problem.Path)
 		h.note, h.anyWrite = problem.Reason, problem.AnyWrite
 		switch {
+		case problem.OutOfRange():
+			h.severity, h.variant, h.anyWrite = Warn, outOfRange, false
 		case problem.Path.InStatus():
 			h.severity = Warn
 		case !t.writes(to):
 			h.severity, h.variant = Warn, unusedVersion
 			h.note += " at " + to.Name
+		case len(problem.Path) == 0 && t.blamesStatus(ctx, to):
+			h.severity, h.variant = Warn, throughStatus
 		case wasInvalid && !problem.AnyWrite:
 			h.severity, h.variant = Warn, invalidAlready
 		}
 		hits = append(hits, h)
 	}
 	return hits
+}
+
+// blamesStatus reports whether the instance as a whole is valid once it has no status.
+func (t *trial) blamesStatus(ctx context.Context, to target) bool {
+	bare := *t
+	bare.future = maps.Clone(t.future)
+	delete(bare.future, "status")
+	return !slices.ContainsFunc(bare.problems(ctx, to), func(p crd.Problem) bool { return len(p.Path) == 0 })
 }
 
 // problems returns why the target refuses the instance. It may omit what the baseline refuses too.
@@ -123,6 +143,9 @@ func (c *change) invalidFinding(g *group) Finding {
 	switch {
 	case g.variant == unusedVersion:
 		f.Fix = "nothing, unless a client starts to write them through that version"
+	case g.variant == outOfRange:
+		f.Message += ", by a server that enforces number formats"
+		f.Fix = "correct them when you can; Kubernetes 1.34 does not enforce the format"
 	case g.variant == invalidAlready:
 		f.Fix = "correct them when you can; the old schema rejects them too, for another reason"
 	case g.severity == Warn:

@@ -41,7 +41,7 @@ func (c *change) judge(ctx context.Context, r route, live instance) []hit {
 		}
 		erased := t.erased(to)
 		if to.stores || t.writes(to) {
-			hits = append(hits, t.dataLoss(erased)...)
+			hits = append(hits, t.dataLoss(to, erased)...)
 			hits = append(hits, t.redefaulted(to)...)
 		}
 		if to.validate && (to.Rejects || len(erased) > 0 || t.rewrittenAt != "") {

@@ -63,7 +63,10 @@ type group struct {
 	count    int
 	anyWrite int
 	notes    map[string]bool
-	places   []string
+	// places says where the first instances are hit. at is the first place, and scattered that there are others.
+	places    []string
+	at        string
+	scattered bool
 }
 
 func newLedger(kind schema.GroupKind) *ledger {
@@ -170,6 +173,10 @@ func (g *group) include(id release.ID, at string) {
 	if g.count++; g.count <= MaxObjects {
 		g.objects = append(g.objects, id)
 	}
+	if g.count == 1 {
+		g.at = at
+	}
+	g.scattered = g.scattered || at != g.at
 	if at != g.field && len(g.places) < maxDetails {
 		g.places = append(g.places, id.String()+": "+at)
 	}
@@ -180,8 +187,16 @@ func (g *group) finding(of *crd.Definition) Finding {
 	about := slices.DeleteFunc([]string{of.Name(), g.field, slug(g.variant)}, func(part string) bool { return part == "" })
 	return Finding{
 		ID: NewID(g.check, about...), Check: g.check, Severity: g.severity, Path: g.field,
-		Count: g.count, Objects: g.objects, Details: g.places,
+		Count: g.count, Objects: g.objects, Details: g.details(),
 	}
+}
+
+// details gives a place that all instances share only once.
+func (g *group) details() []string {
+	if len(g.places) > 1 && !g.scattered {
+		return []string{"at " + g.at}
+	}
+	return g.places
 }
 
 // slug makes words fit for an ID, which users type as a flag's value.

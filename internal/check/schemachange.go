@@ -56,7 +56,8 @@ func (g *group) shows(change crd.Change) bool {
 	case g.check == DataLoss:
 		return (change.Kind == crd.Removed || change.Kind == crd.Retyped) && crd.Within(g.field, change.Field)
 	}
-	return g.check == InvalidInstance && g.variant != redefinedCRD && g.field == change.Field
+	return g.check == InvalidInstance && g.variant != redefinedCRD &&
+		(g.field == change.Field || change.Kind == crd.Tightened && g.field == change.Field+"[]") // A duplicate is an item's error.
 }
 
 func (c *change) definitionChanges(seen *ledger) []Finding {

@@ -11,7 +11,7 @@ import (
 // deployTool names the tool behind a field manager, or is empty.
 func deployTool(manager string) string {
 	switch manager {
-	case "helm":
+	case "helm", "helm3", "helm4", "helm.exe": // Helm goes by the name of its program.
 		return "Helm"
 	case "argocd-controller", "argocd-application-controller":
 		return "Argo CD"
@@ -75,6 +75,9 @@ func (c *change) staleFinding(g *group) Finding {
 	f.Fix = fmt.Sprintf("take %s out of the manifests and let %s deploy them before the upgrade", what, tools)
 	if next := c.after.Preferred(); g.field == "" && next != nil {
 		f.Fix = fmt.Sprintf("move the manifests to %s and let %s deploy them, under a release that serves both versions", next.Name, tools)
+		if g.notes["Helm"] || g.notes["Flux"] {
+			f.Fix += "; if a chart has moved already, change a label on them too, or Helm leaves no trace of it"
+		}
 	}
 	return f
 }

@@ -83,7 +83,7 @@ func (c *change) storedVersions(seen *ledger) ([]Finding, *StorageMigration) {
 // obstacle says why nobody could carry the instances over in this one upgrade, and what to do instead.
 func (c *change) obstacle(seen *ledger, versions string) (why, fix string) {
 	target := c.after.Storage.Name
-	stuck := slices.ContainsFunc(seen.of(InvalidInstance), func(g *group) bool { return g.anyWrite > 0 && g.severity == Block })
+	stuck := slices.ContainsFunc(seen.of(InvalidInstance), func(g *group) bool { return g.anyWrite > 0 && g.variant != unusedVersion })
 	switch {
 	case seen.failure != nil:
 		return "its instances cannot be read", "make the instances readable first"

@@ -29,6 +29,7 @@ func TestDroppingAStoredVersion(t *testing.T) {
 	t.Parallel()
 	alpha, v1 := crdVersion{Name: "v1alpha1", Spec: sizeOnly, Storage: true}, crdVersion{Spec: sizeOnly}
 	stuck := crdVersion{Spec: sizeOnly + ", x-kubernetes-validations: [{rule: self.size > oldSelf.size}]"}
+	stuckStatus := crdVersion{Spec: sizeOnly, Status: stuck.Spec}
 	for name, test := range map[string]struct {
 		before, after   []*release.Object
 		readOnly, none  bool
@@ -39,12 +40,13 @@ func TestDroppingAStoredVersion(t *testing.T) {
 		"when another tool will upgrade":          {before: widgetCRD(t, alpha), after: widgetCRD(t, v1), readOnly: true, fix: "status.storedVersions"},
 		"through the old webhook":                 {before: withWebhook(widgetCRD(t, alpha, v1)), after: widgetCRD(t, v1), migrates: true, early: true},
 		"past the release that converts":          {before: widgetCRD(t, alpha), after: withWebhook(widgetCRD(t, v1)), fix: "first install a release that serves both"},
+		"with a status that stops every write":    {before: widgetCRD(t, alpha), after: widgetCRD(t, stuckStatus), fix: "correct the instances"},
 		"with nothing to convert":                 {before: widgetCRD(t, alpha), after: withWebhook(widgetCRD(t, v1)), none: true, migrates: true},
 		"with an instance that cannot be written": {before: widgetCRD(t, alpha), after: widgetCRD(t, stuck), fix: "correct the instances"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			in := check.Instances{Before: test.before, After: test.after, CanMigrateStorage: !test.readOnly, List: listOf(widgets(t, "v1alpha1", "spec: {size: 1}"), nil)}
+			in := check.Instances{Before: test.before, After: test.after, CanMigrateStorage: !test.readOnly, List: listOf(widgets(t, "v1alpha1", "spec: {size: 1}, status: {size: 1}"), nil)}
 			if test.none {
 				in.List = listOf(nil, nil)
 			}
@@ -101,6 +103,10 @@ func TestAToolThatHasMovedOnIsNotStale(t *testing.T) {
 		After:  widgetCRD(t, crdVersion{Name: "v1beta1", Unserved: true}, crdVersion{Storage: true}),
 		List:   listOf(writtenBy(t, old), nil),
 	}
+	if fix := expectFindings(t, in, "block stale-manifest:v1beta1 a").Findings[0].Fix; !strings.Contains(fix, "change a label") {
+		t.Errorf("a client-side upgrade that changes only apiVersion writes nothing, and %q does not say so", fix)
+	}
+	in.List = listOf(writtenBy(t, strings.Replace(old, "helm", "helm.exe", 1)), nil)
 	expectFindings(t, in, "block stale-manifest:v1beta1 a")
 	in.List = listOf(writtenBy(t, old+", "+next), nil)
 	expectFindings(t, in, "warn schema-change:v1beta1")

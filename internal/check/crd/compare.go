@@ -70,9 +70,19 @@ type side struct {
 	*structural.Structural
 	// inherited is set where a list keeps unknown fields on this node's behalf.
 	inherited bool
+	// builtIn is set in apiVersion, kind and metadata, which the server keeps whether or not a schema names them.
+	builtIn bool
 }
 
-func (s side) open() bool { return s.inherited || s.XPreserveUnknownFields }
+func (s side) open() bool { return s.inherited || s.builtIn || s.XPreserveUnknownFields }
+
+// builtIn returns the side for a built-in field. Where its schema is silent, it has the other's type and no limits.
+func builtIn(s, other *structural.Structural) side {
+	if s == nil {
+		s = &structural.Structural{Generic: structural.Generic{Type: other.Type}}
+	}
+	return side{Structural: s, builtIn: true}
+}
 
 func (c *comparison) note(kind ChangeKind, field, format string, args ...any) {
 	c.Changes = append(c.Changes, Change{Kind: kind, Field: field, What: fmt.Sprintf(format, args...)})
@@ -100,7 +110,7 @@ func (c *comparison) node(field string, before, after side) {
 	c.properties(field, before, after)
 	c.entries(field, before, after)
 	if before.Items != nil && after.Items != nil {
-		c.node(field+"[]", side{before.Items, before.open()}, side{after.Items, after.open()})
+		c.node(field+"[]", side{Structural: before.Items, inherited: before.open()}, side{Structural: after.Items, inherited: after.open()})
 	}
 }
 
@@ -119,15 +129,16 @@ func (c *comparison) defaults(field string, before, after any) {
 func (c *comparison) properties(field string, before, after side) {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(before.Properties)), maps.Keys(after.Properties))
 	slices.Sort(names)
+	isResource := field == "" || before.XEmbeddedResource && after.XEmbeddedResource
 	for _, name := range slices.Compact(names) {
 		at := join(field, name)
 		was, old := child(before.Structural, name)
 		is, next := child(after.Structural, name)
 		switch {
+		case before.builtIn || isResource && implicit("", name):
+			c.node(at, builtIn(old, next), builtIn(next, old))
 		case old != nil && next != nil:
 			c.node(at, side{Structural: old}, side{Structural: next})
-		case implicit(field, name):
-			c.Rejects = c.Rejects || next != nil && constrains(next)
 		case next == nil && is.Kind == Unknown && (after.open() || c.keepsUnknown):
 		case next == nil:
 			c.note(Removed, at, "is removed")
@@ -158,12 +169,6 @@ func (c *comparison) entries(field string, before, after side) {
 	case was.Structural != nil || is.Structural != nil || was.Bool != is.Bool:
 		c.note(Retyped, join(field, "*"), "changes its schema")
 	}
-}
-
-func constrains(s *structural.Structural) bool {
-	var c comparison
-	c.constraints("", &structural.Structural{}, s)
-	return c.Rejects || len(s.Properties) > 0
 }
 
 const (

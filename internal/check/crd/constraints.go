@@ -2,6 +2,7 @@ package crd
 
 import (
 	"cmp"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -53,21 +54,33 @@ func values(was, is structural.ValueValidation) []string {
 	if is.Pattern != "" && is.Pattern != was.Pattern {
 		changes = append(changes, "must now match "+brief(is.Pattern))
 	}
-	if !slices.Contains([]string{"", "int64", "double", was.Format}, is.Format) {
+	if !slices.Contains([]string{"", "int64", "double", "password", was.Format}, is.Format) {
 		changes = append(changes, "must now have the format "+is.Format)
 	}
-	if is.MultipleOf != nil && (was.MultipleOf == nil || *was.MultipleOf != *is.MultipleOf) {
+	if is.MultipleOf != nil && (was.MultipleOf == nil || math.Mod(*was.MultipleOf, *is.MultipleOf) != 0) {
 		changes = append(changes, "must now be a multiple of "+number(*is.MultipleOf))
 	}
-	if newJunctor(was.AllOf, is.AllOf) || newJunctor(was.AnyOf, is.AnyOf) || newJunctor(was.OneOf, is.OneOf) ||
-		is.Not != nil && !reflect.DeepEqual(was.Not, is.Not) {
+	if tighterJunctor(was, is) {
 		changes = append(changes, "has a new or changed allOf, anyOf, oneOf or not")
 	}
 	return changes
 }
 
-func newJunctor(was, is []structural.NestedValueValidation) bool {
-	return len(is) > 0 && !reflect.DeepEqual(was, is)
+// tighterJunctor passes over fewer demands in allOf and more choices in anyOf. One more in oneOf can match twice.
+func tighterJunctor(was, is structural.ValueValidation) bool {
+	return !among(is.AllOf, was.AllOf) ||
+		len(is.AnyOf) > 0 && (len(was.AnyOf) == 0 || !among(was.AnyOf, is.AnyOf)) ||
+		len(is.OneOf) > 0 && !reflect.DeepEqual(was.OneOf, is.OneOf) ||
+		is.Not != nil && !reflect.DeepEqual(was.Not, is.Not)
+}
+
+func among(some, all []structural.NestedValueValidation) bool {
+	for _, one := range some {
+		if !slices.ContainsFunc(all, func(other structural.NestedValueValidation) bool { return reflect.DeepEqual(one, other) }) {
+			return false
+		}
+	}
+	return true
 }
 
 func spell(values []structural.JSON) []string {

@@ -22,6 +22,7 @@ func TestSummaryOfOneField(t *testing.T) {
 		text, number = "type: string, ", "type: integer, "
 		list         = "type: array, items: {type: string}, "
 		object       = "type: object, properties: {a: {type: string}}, "
+		embedded     = "type: object, x-kubernetes-embedded-resource: true, "
 		open         = "x-kubernetes-preserve-unknown-fields: true, "
 	)
 	for _, test := range []struct{ before, after, want string }{
@@ -34,6 +35,15 @@ func TestSummaryOfOneField(t *testing.T) {
 		{object, "type: object, additionalProperties: {type: string}", ""},
 		{list + "x-kubernetes-list-type: set", list + "x-kubernetes-list-type: atomic", ""},
 		{text + "x-kubernetes-validations: [{rule: 'true', message: a}]", text + "x-kubernetes-validations: [{rule: 'true', message: b}]", ""},
+		{number + "multipleOf: 4", number + "multipleOf: 2", ""},
+		{text, text + "format: password", ""},
+		{text + "anyOf: [{pattern: a}]", text + "anyOf: [{pattern: b}, {pattern: a}]", ""},
+		{text + "allOf: [{pattern: a}, {pattern: b}]", text + "allOf: [{pattern: b}]", ""},
+		{embedded + "properties: {kind: {type: string}}", embedded + "properties: {metadata: {type: object}}", ""},
+		{embedded, embedded + "properties: {kind: {type: string, enum: [Pod]}}", `spec.f.kind now allows only "Pod"`},
+		{number + "multipleOf: 2", number + "multipleOf: 4", "spec.f must now be a multiple of 4"},
+		{text + "anyOf: [{pattern: b}, {pattern: a}]", text + "anyOf: [{pattern: a}]", "spec.f has a new or changed allOf, anyOf, oneOf or not"},
+		{text, text + "anyOf: [{pattern: a}]", "spec.f has a new or changed allOf, anyOf, oneOf or not"},
 		{text, number, "spec.f changes from string to integer"},
 		{text, text + "enum: [a]", `spec.f now allows only "a"`},
 		{text + "enum: [a, b]", text + "enum: [a, c]", `spec.f no longer allows "b"`},

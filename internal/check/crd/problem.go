@@ -23,6 +23,11 @@ type Problem struct {
 	AnyWrite bool
 }
 
+// OutOfRange reports a number too large for its format. Kubernetes 1.34 lets that pass, and later versions may not.
+func (p Problem) OutOfRange() bool {
+	return p.Reason == "must be of type integer with format int32" || p.Reason == "must be of type number with format float"
+}
+
 // String gives the path and the reason.
 func (p Problem) String() string {
 	if len(p.Path) == 0 {
