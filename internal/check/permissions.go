@@ -19,6 +19,7 @@ type Access struct {
 }
 
 // Growth returns one finding for each of the operator's service accounts that can do more afterwards.
+// An account that a workload changes to is compared with the one that the workload ran as.
 func (a Access) Growth() []Finding {
 	old := release.Index(a.Before)
 	others := slices.DeleteFunc(slices.Clone(a.Others), func(o *release.Object) bool { return old[release.IDOf(o)] != nil })
@@ -31,23 +32,28 @@ func (a Access) Growth() []Finding {
 		return []Finding{PermissionsUnchecked(err)}
 	}
 	var findings, lesser []Finding
-	for _, account := range rbac.Accounts(a.After) {
-		switch gains := rbac.Gains(account, before, after); {
+	for _, succession := range rbac.Successions(a.Before, a.After) {
+		switch gains := rbac.Gains(succession, before, after); {
 		case len(gains) == 0:
 		case gains[0].Sensitive:
-			findings = append(findings, a.finding(account, gains))
+			findings = append(findings, a.finding(succession, gains))
 		default:
-			lesser = append(lesser, a.finding(account, gains))
+			lesser = append(lesser, a.finding(succession, gains))
 		}
 	}
 	return append(findings, lesser...)
 }
 
-func (a Access) finding(account release.ID, gains []rbac.Gain) Finding {
+func (a Access) finding(s rbac.Succession, gains []rbac.Gain) Finding {
+	account := s.To
 	f := Finding{
 		ID: NewID(Permissions, account.String()), Check: Permissions, Severity: Warn, Count: 1, Objects: []release.ID{account},
 		Message: fmt.Sprintf("%s gains permissions", account),
 		Fix:     "make sure that the operator should have them",
+	}
+	if s.From != s.To {
+		f.ID = NewID(Permissions, account.String(), s.From.Name)
+		f.Message = fmt.Sprintf("%s, which takes over from %s, has more permissions", account, s.From.Name)
 	}
 	if a.FirstInstall {
 		f.Severity, f.Message = Info, fmt.Sprintf("%s is given permissions", account)

@@ -88,3 +88,31 @@ func TestPermissionGrowth(t *testing.T) {
 		})
 	}
 }
+
+func TestAWorkloadThatChangesItsAccount(t *testing.T) {
+	t.Parallel()
+	const rbac = "apiVersion: rbac.authorization.k8s.io/v1, "
+	runs := func(account string) string {
+		return "{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: ops, name: operator}, spec: {template: {spec: {" + account + "}}}}"
+	}
+	grants := func(account, role string) string {
+		return fmt.Sprintf("{%skind: ClusterRoleBinding, metadata: {name: %s}, roleRef: {kind: ClusterRole, name: %s}, "+
+			"subjects: [{kind: ServiceAccount, namespace: ops, name: %[2]s}]}", rbac, account, role)
+	}
+	access := check.Access{
+		Before: checktest.Objects(t, runs("serviceAccountName: old"), grants("old", "pods")),
+		Others: checktest.Objects(t, grants("boss", "cluster-admin"),
+			"{"+rbac+"kind: ClusterRole, metadata: {name: pods}, rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]}"),
+	}
+	powerful := []string{"warn permissions:ServiceAccount/ops/boss:old"}
+	for name, test := range map[string]struct{ after, want []string }{
+		"to a new one with the same rights": {after: []string{runs("serviceAccountName: new"), grants("new", "pods")}},
+		"to a powerful one that exists":     {after: []string{runs("serviceAccountName: boss")}, want: powerful},
+		"by the field's older name":         {after: []string{runs("serviceAccount: boss")}, want: powerful},
+	} {
+		access.After = checktest.Objects(t, test.after...)
+		if diff := cmp.Diff(test.want, checktest.Brief(access.Growth())); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}

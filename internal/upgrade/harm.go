@@ -7,6 +7,9 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/check"
@@ -139,13 +142,28 @@ func (h harm) read(ctx context.Context, ids []release.ID) ([]*release.Object, []
 			objects[i] = h.Live[id]
 		} else if at, served := h.APIs.Locate(id, ""); served {
 			group.Go(func() error {
-				objects[i], errs[i] = h.client.Get(ctx, at)
+				objects[i], errs[i] = h.get(ctx, at)
 				return nil
 			})
 		}
 	}
 	_ = group.Wait() // Each error is kept with its object.
 	return objects, errs
+}
+
+// get falls back on a list of one for a workload, since the reader role may list those and not get them.
+func (h harm) get(ctx context.Context, at release.Address) (*release.Object, error) {
+	o, err := h.client.Get(ctx, at)
+	if !apierrors.IsForbidden(err) || !at.Type().IsWorkload() {
+		return o, err
+	}
+	resource := h.client.Dynamic.Resource(schema.GroupVersionResource{Group: at.Group, Version: at.Version, Resource: at.Resource})
+	options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, at.Name).String()}
+	list, err := resource.Namespace(at.Namespace).List(ctx, options)
+	if err != nil || len(list.Items) == 0 {
+		return nil, err
+	}
+	return &list.Items[0], nil
 }
 
 func existing(objects []*release.Object) []*release.Object {

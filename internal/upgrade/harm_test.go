@@ -270,3 +270,25 @@ func TestPermissionsCountTheClustersOwnRolesAndBindings(t *testing.T) {
 	l.expect(l.harm(upgrade.HarmRequest{}, granting("pods, configmaps")...))
 	l.expect(l.harm(upgrade.HarmRequest{}, granting("pods, secrets")...), "warn "+id)
 }
+
+func TestAChangeOfAccountIsSeenWithTheRightToListAlone(t *testing.T) {
+	t.Parallel()
+	s, l := shared.Get(t), newWidgetLab(t, "account")
+	namespace := s.Namespace(t)
+	s.Kubectl(t, "-n", namespace, "create", "deployment", "operator", "--image=example.com/operator")
+	s.Kubectl(t, "-n", namespace, "create", "rolebinding", "boss", "--clusterrole=cluster-admin", "--serviceaccount="+namespace+":boss")
+	s.Kubectl(t, "create", "clusterrole", "harm-lister", "--verb=list", "--resource=deployments,roles,rolebindings,clusterroles,clusterrolebindings")
+	s.Kubectl(t, "create", "clusterrolebinding", "harm-lister", "--clusterrole=harm-lister", "--user=harm-lister")
+	user, err := s.User("harm-lister")
+	if err != nil {
+		t.Fatal(err)
+	}
+	lister := l.as(user.Config)
+	sandboxtest.Eventually(t, func() error {
+		_, err := lister.client.RBAC(t.Context())
+		return err
+	})
+	next := checktest.Object(t, "{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: "+namespace+", name: operator}, "+
+		"spec: {template: {spec: {serviceAccountName: boss}}}}")
+	l.expect(lister.harm(upgrade.HarmRequest{}, next), "warn permissions:ServiceAccount/"+namespace+"/boss:default")
+}

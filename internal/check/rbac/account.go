@@ -17,9 +17,7 @@ const userPrefix = "system:serviceaccount:"
 func Accounts(objects []*release.Object) []release.ID {
 	var accounts []release.ID
 	for _, o := range objects {
-		for _, template := range release.PodTemplates(o) {
-			accounts = append(accounts, accountID(namespaceOf(o), release.Field[string](template, "spec", "serviceAccountName")))
-		}
+		accounts = append(accounts, runsAs(o)...)
 		switch release.TypeOf(o) {
 		case release.ServiceAccount:
 			accounts = append(accounts, accountID(namespaceOf(o), o.GetName()))
@@ -41,6 +39,44 @@ func Accounts(objects []*release.Object) []release.ID {
 	}
 	slices.SortFunc(accounts, release.ID.Compare)
 	return slices.Compact(accounts)
+}
+
+// runsAs returns the account of each pod template in o.
+func runsAs(o *release.Object) []release.ID {
+	var accounts []release.ID
+	for _, template := range release.PodTemplates(o) {
+		pod := release.Map(template, "spec")
+		name := cmp.Or(release.Field[string](pod, "serviceAccountName"), release.Field[string](pod, "serviceAccount"))
+		accounts = append(accounts, accountID(namespaceOf(o), name))
+	}
+	return accounts
+}
+
+// Succession is an account after an upgrade, and the one to compare it with: most often itself.
+type Succession struct{ From, To release.ID }
+
+// Successions pairs each account of after with those that its workloads ran as before, or else with itself.
+func Successions(before, after []*release.Object) []Succession {
+	old := release.Index(before)
+	predecessors := map[release.ID][]release.ID{}
+	for _, o := range after {
+		if previous := old[release.IDOf(o)]; previous != nil {
+			if was, is := runsAs(previous), runsAs(o); len(was) == 1 && len(is) == 1 {
+				predecessors[is[0]] = append(predecessors[is[0]], was[0])
+			}
+		}
+	}
+	var successions []Succession
+	for _, account := range Accounts(after) {
+		from := slices.Compact(slices.SortedFunc(slices.Values(predecessors[account]), release.ID.Compare))
+		if len(from) == 0 {
+			from = []release.ID{account}
+		}
+		for _, predecessor := range from {
+			successions = append(successions, Succession{From: predecessor, To: account})
+		}
+	}
+	return successions
 }
 
 // accountOf returns the one account that a subject names, if it does. namespace is the binding's.

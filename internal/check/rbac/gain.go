@@ -41,9 +41,9 @@ func (g Gain) String() string {
 	return text
 }
 
-// Gains returns what the account can do under after and not under before, the sensitive first.
-func Gains(account release.ID, before, after *Policy) []Gain {
-	had, has := before.rightsOf(account), after.rightsOf(account)
+// Gains returns what s.To can do under after and s.From could not under before, the sensitive first.
+func Gains(s Succession, before, after *Policy) []Gain {
+	had, has := before.rightsOf(s.From), after.rightsOf(s.To)
 	var gains []Gain
 	for namespace, rules := range has.rules {
 		held := slices.Concat(had.rules[""], had.rules[namespace])
