@@ -94,7 +94,7 @@ func (s cutScenario) try(w *world, c cut, want any) {
 	switch {
 	case run.next != nil:
 		r = w.run(w.t.Context(), "", run.next...)
-	case c.after && w.finished(run.command):
+	case (c.after || !wasCut) && w.finished(run.command):
 		r = result{} // Running a rollback again would now undo it.
 	default:
 		r = w.run(w.t.Context(), "", run.command...)
