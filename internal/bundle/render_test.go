@@ -47,7 +47,7 @@ spec:
   volumes:
     - {name: webhook-cert, secret: {secretName: gadget-operator-service-cert, items: [{key: tls.crt, path: tls.crt}, {key: tls.key, path: tls.key}]}}
     - {name: apiservice-cert, secret: {secretName: gadget-operator-service-cert, items: [{key: tls.crt, path: apiserver.crt}, {key: tls.key, path: apiserver.key}]}}`)
-	if len(r.Notes) != 2 || !strings.Contains(r.Notes[0], "a certified operator") || !strings.Contains(r.Notes[1], "OPERATOR_CONDITION_NAME") {
+	if len(r.Notes) != 1 || !strings.Contains(r.Notes[0], "OPERATOR_CONDITION_NAME") {
 		t.Errorf("notes %q", r.Notes)
 	}
 }

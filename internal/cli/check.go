@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+)
 
 func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -45,5 +49,9 @@ func (a *app) newJudgement(cmd *cobra.Command) *flow {
 	mirrorFlag(cmd, &f.request.Mirrors)
 	watchFlag(cmd, &f.request.WatchNamespaces)
 	rulesFlags(cmd).fill(cmd, &f.request)
+	for _, name := range []string{"registry", "watch-namespace"} {
+		flag := cmd.Flags().Lookup(name)
+		flag.Usage, _, _ = strings.Cut(flag.Usage, "; remembered") // There is no installation to remember it.
+	}
 	return f
 }

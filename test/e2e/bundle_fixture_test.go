@@ -108,16 +108,16 @@ func (w *world) catalogOf(releases ...cogRelease) string {
 	var entries []string
 	for _, r := range releases {
 		entries = append(entries, "{name: cog.v"+r.version+", "+r.edges+"}")
-		properties := "{type: olm.package, value: {packageName: cog, version: " + r.version + "}}"
+		properties := []string{"{type: olm.package, value: {packageName: cog, version: " + r.version + "}}"}
 		for manifest := range strings.SplitSeq(w.manifestsOf(r), "---") {
 			object, err := yaml.YAMLToJSON([]byte(manifest))
 			if err != nil {
 				w.t.Fatal(err)
 			}
 			data, _ := json.Marshal(object) // Bytes become base64.
-			properties += ", {type: olm.bundle.object, value: {data: " + string(data) + "}}"
+			properties = append(properties, "{type: olm.bundle.object, value: {data: "+string(data)+"}}")
 		}
-		documents = append(documents, "{schema: olm.bundle, package: cog, name: cog.v"+r.version+", properties: ["+properties+"]}")
+		documents = append(documents, "{schema: olm.bundle, package: cog, name: cog.v"+r.version+", properties: ["+strings.Join(properties, ", ")+"]}")
 	}
 	documents = append(documents, "{schema: olm.channel, package: cog, name: stable, entries: ["+strings.Join(entries, ", ")+"]}")
 	return "---\n" + strings.Join(documents, "\n---\n")

@@ -114,17 +114,17 @@ func (g *governed) await(parts ...string) v1alpha1.OperatorPolicyStatus {
 }
 
 func summarize(s v1alpha1.OperatorPolicyStatus) string {
-	summary := fmt.Sprintf("is=%s installed=%s;", s.Compliant, s.Installed)
+	words := []string{fmt.Sprintf("is=%s installed=%s;", s.Compliant, s.Installed)}
 	if s.Pending != nil {
-		summary += " pending=" + s.Pending.CSV + ":" + s.Pending.Reason
+		words = append(words, "pending="+s.Pending.CSV+":"+s.Pending.Reason)
 	}
 	if s.Failed != nil {
-		summary += " failed=" + s.Failed.CSV
+		words = append(words, "failed="+s.Failed.CSV)
 	}
 	for _, c := range s.Conditions {
-		summary += " " + c.Reason
+		words = append(words, c.Reason)
 	}
-	return summary
+	return strings.Join(words, " ")
 }
 
 // settle lets the controller poll a few times, and then checks the history.

@@ -3,10 +3,10 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -47,13 +47,13 @@ func BenchmarkPlanInstances(b *testing.B) {
 			for b.Loop() {
 				get := exec.CommandContext(b.Context(), w.Sandbox.Sandbox.Kubectl, "--kubeconfig", w.kubeconfig, "--cache-dir", b.TempDir(),
 					"get", w.expand("cogs.$NS.example.com"), "--all-namespaces", "-o", "json")
-				getting += timed(b, get, 0)
+				getting += measure(b, get, 0).took
 
 				var out strings.Builder
 				run := exec.CommandContext(b.Context(), program, "--kubeconfig", w.kubeconfig, "--state-namespace", w.state, "plan", "op", next, "-o", "json")
 				run.Stdout = &out
-				planning += timed(b, run, min(2*test.harmed, 2))
-				peak = max(peak, run.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+				used := measure(b, run, min(2*test.harmed, 2))
+				planning, peak = planning+used.took, max(peak, used.peakKiB)
 				if p := decode[plan.Plan](b, out.String()); test.harmed > 0 && p.Findings[0].Count != test.harmed {
 					b.Fatalf("%d instances are harmed, want %d", p.Findings[0].Count, test.harmed)
 				}
@@ -66,15 +66,36 @@ func BenchmarkPlanInstances(b *testing.B) {
 	}
 }
 
-func timed(b *testing.B, cmd *exec.Cmd, status int) time.Duration {
+type usage struct {
+	took    time.Duration
+	peakKiB int64
+}
+
+// measure runs a command. It samples the kernel's high-water mark, because the one that wait reports
+// includes the memory of the process that started it.
+func measure(b *testing.B, cmd *exec.Cmd, status int) (used usage) {
 	b.Helper()
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	start := time.Now()
-	if err := cmd.Run(); cmd.ProcessState.ExitCode() != status {
-		b.Fatalf("%s: %v\n%s", cmd, err, &stderr)
+	if err := cmd.Start(); err != nil {
+		b.Fatal(err)
 	}
-	return time.Since(start)
+	ended := make(chan error)
+	go func() { ended <- cmd.Wait() }()
+	for tick := time.Tick(10 * time.Millisecond); ; {
+		select {
+		case <-tick:
+			text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid)) // It may just have ended.
+			_, mark, _ := strings.Cut(string(text), "VmHWM:")
+			_, _ = fmt.Sscan(mark, &used.peakKiB)
+		case err := <-ended:
+			if used.took = time.Since(start); cmd.ProcessState.ExitCode() != status {
+				b.Fatalf("%s: %v\n%s", cmd, err, &stderr)
+			}
+			return used
+		}
+	}
 }
 
 func (w *world) createManyCogs(count int) {

@@ -68,11 +68,11 @@ func generation(p *policy.Policy) string {
 
 // channel returns the policy's channel, and reads the catalog again if that is due.
 func (m *memory) channel(ctx context.Context, p *policy.Policy, poll time.Duration) (*catalog.Channel, error) {
-	skipped := min(m.cost/quickRead, mostSkipped)
+	skipped := min(int(m.cost/quickRead), mostSkipped)
 	if m.unread != nil {
 		skipped = min(skipped, 2) // A time-out is slow, but costs nobody anything.
 	}
-	if time.Since(m.read) >= poll/2+poll*skipped {
+	if time.Since(m.read) >= poll/2+poll*time.Duration(skipped) {
 		ref := p.Spec.Catalog.URL
 		if ref == "" {
 			ref = "oci://" + strings.TrimPrefix(p.Spec.Catalog.Image, "oci://")
