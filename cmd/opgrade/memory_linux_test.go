@@ -95,6 +95,16 @@ func TestAliasesAndNestingAreRefusedUnderAMemoryCap(t *testing.T) {
 
 const tooLarge = `too large.* \d+ [MG]iB`
 
+func TestManySmallThingsAreRefusedUnderAMemoryCap(t *testing.T) {
+	t.Parallel()
+	tiny := file(t, "bomb.yaml", configMap+"x: ["+strings.Repeat("{},", 10<<20)+"]\n")
+	expectRefusal(t, asManifest(t, tiny), `bomb\.yaml`, "values")
+	expectRefusal(t, asCatalog(t, tiny), `bomb\.yaml`, "values")
+
+	growing := configMap + "long: &long " + strings.Repeat("x", 100_000) + "\ncopies: [" + strings.Repeat("*long, ", 45) + "]\n---\n"
+	expectRefusal(t, asManifest(t, file(t, "bomb.yaml", strings.Repeat(growing, 100))), `bomb\.yaml`, "aliases")
+}
+
 func TestGzipBodiesAreRefusedUnderAMemoryCap(t *testing.T) {
 	t.Parallel()
 	url := serveGzip(t, gzipBomb(t, []byte(configMap+"long: "), 'x', 8<<10))

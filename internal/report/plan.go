@@ -103,7 +103,7 @@ func (p *page) textFindings(findings []check.Finding) {
 	if len(findings) > 0 {
 		p.heading("Findings")
 	}
-	for _, f := range findings {
+	for i, f := range findings {
 		colour := map[check.Severity]func(string) string{check.Block: red, check.Warn: yellow, check.Info: blue}[f.Severity]
 		p.line("  %s %s: %s", colour(pad(string(f.Severity))), bold(checkName(f)), Text(f.Message))
 		if objects := subject(f); objects != "" {
@@ -112,7 +112,7 @@ func (p *page) textFindings(findings []check.Finding) {
 		for _, detail := range f.Details {
 			p.line("      %s", Text(detail))
 		}
-		if f.Fix != "" {
+		if repeated := i+1 < len(findings) && findings[i+1].Fix == f.Fix; f.Fix != "" && !repeated {
 			p.line("      %s", faint("Fix: "+Text(f.Fix)))
 		}
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"opgrade.dev/opgrade/internal/check"
@@ -122,9 +123,14 @@ func notes(p *plan.Plan) []string {
 
 // unblocking returns the flags that lift each block, and whether some block has none.
 func unblocking(p *plan.Plan) (flags []string, stuck bool) {
-	adopt := false
+	adopt, acceptable := false, map[check.Name]int{}
 	for _, f := range p.Findings {
-		switch {
+		if f.Severity == check.Block && !f.Final {
+			acceptable[f.Check]++
+		}
+	}
+	for _, f := range p.Findings {
+		switch all := "--accept " + string(f.Check); {
 		case f.Severity != check.Block:
 		case f.Check == check.Conflict:
 			id := Shell(strings.TrimPrefix(f.ID, string(check.Conflict)+":"))
@@ -133,8 +139,10 @@ func unblocking(p *plan.Plan) (flags []string, stuck bool) {
 			adopt = true
 		case f.Final:
 			stuck = true
-		default:
+		case acceptable[f.Check] <= namedObjects:
 			flags = append(flags, "--accept "+Shell(f.ID))
+		case !slices.Contains(flags, all):
+			flags = append(flags, all)
 		}
 	}
 	if adopt {

@@ -38,6 +38,9 @@ func (d Document) Value() (any, error) {
 
 // Into parses the document into target, by its JSON field names.
 func (d Document) Into(target any) error {
+	if err := checkValues(d.text); err != nil {
+		return fmt.Errorf("%s: %w", d, err)
+	}
 	err := json.Unmarshal(d.text, target)
 	if _, notJSON := errors.AsType[*json.SyntaxError](err); notJSON {
 		var value any
@@ -56,6 +59,9 @@ func (d Document) Into(target any) error {
 }
 
 func (d Document) parse() (any, error) {
+	if err := checkValues(d.text); err != nil {
+		return nil, err
+	}
 	start := bytes.TrimSpace(d.text)
 	switch {
 	case bytes.HasPrefix(start, []byte("<")) && !bytes.HasPrefix(start, []byte("<<")):

@@ -29,6 +29,7 @@ func decode(files []File) ([]entry, error) {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	var failed atomic.Bool
+	var total weight
 	for _, file := range files {
 		for document, err := range Documents(file.Name, bytes.NewReader(file.Data)) {
 			r := &result{err: err}
@@ -37,7 +38,7 @@ func decode(files []File) ([]entry, error) {
 				break
 			}
 			group.Go(func() error {
-				if r.entries, r.err = entriesOf(document); r.err != nil {
+				if r.entries, r.err = entriesOf(document, &total); r.err != nil {
 					failed.Store(true)
 				}
 				return nil
@@ -55,10 +56,13 @@ func decode(files []File) ([]entry, error) {
 	return entries, nil
 }
 
-func entriesOf(document Document) ([]entry, error) {
+func entriesOf(document Document, total *weight) ([]entry, error) {
 	value, err := document.Value()
 	if err != nil || value == nil {
 		return nil, err
+	}
+	if err := total.add(value); err != nil {
+		return nil, fmt.Errorf("%s: %w", document, err)
 	}
 	return flatten(value, document.String())
 }

@@ -17,7 +17,7 @@ import (
 
 var (
 	// ErrBlocked is the error for applying a plan that is blocked.
-	ErrBlocked = errors.New("the plan is blocked, and nothing was written")
+	ErrBlocked = errors.New("blocked; nothing was written")
 	// ErrRolledBack is wrapped by the error of an apply that failed and was undone.
 	ErrRolledBack = errors.New("rolled back")
 )

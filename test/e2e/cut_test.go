@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -42,6 +43,34 @@ type cut struct {
 	after bool
 }
 
+func (c cut) String() string { return fmt.Sprintf("write %d after %t", c.write, c.after) }
+
+func (c cut) hook() sandboxtest.Hook {
+	if c.after {
+		return atNthWrite(c.write, sandboxtest.CutAfter())
+	}
+	return atNthWrite(c.write, sandboxtest.CutBefore())
+}
+
+func countWrites(proxy *sandboxtest.Proxy) int {
+	return len(slices.DeleteFunc(proxy.Writes(), isLockUpkeep))
+}
+
+func everyCut(writes int) (cuts []cut) {
+	for i := range writes {
+		cuts = append(cuts, cut{i + 1, false}, cut{i + 1, true})
+	}
+	return cuts
+}
+
+func sampled(t *testing.T, cuts []cut, sample int) []cut {
+	if sample == 0 || sample >= len(cuts) || allFaults() {
+		return cuts
+	}
+	rand.New(rand.NewPCG(1, uint64(len(t.Name())))).Shuffle(len(cuts), func(i, j int) { cuts[i], cuts[j] = cuts[j], cuts[i] })
+	return cuts[:sample]
+}
+
 func allFaults() bool { return os.Getenv("OPGRADE_ALL_FAULTS") != "" }
 
 func (s cutScenario) run(t *testing.T) {
@@ -55,18 +84,8 @@ func (s cutScenario) run(t *testing.T) {
 	}
 	want := run.comparableState(w)
 
-	var cuts []cut
-	for _, request := range proxy.Writes() {
-		if !isLockUpkeep(request) {
-			cuts = append(cuts, cut{len(cuts)/2 + 1, false}, cut{len(cuts)/2 + 1, true})
-		}
-	}
-	if s.sample > 0 && s.sample < len(cuts) && !allFaults() {
-		rand.New(rand.NewPCG(1, uint64(len(t.Name())))).Shuffle(len(cuts), func(i, j int) { cuts[i], cuts[j] = cuts[j], cuts[i] })
-		cuts = cuts[:s.sample]
-	}
-	for _, c := range cuts {
-		t.Run(fmt.Sprintf("write %d after %t", c.write, c.after), func(t *testing.T) {
+	for _, c := range sampled(t, everyCut(countWrites(proxy)), s.sample) {
+		t.Run(c.String(), func(t *testing.T) {
 			t.Parallel()
 			s.try(newWorld(t), c, want)
 		})
@@ -80,11 +99,7 @@ func isLockUpkeep(r sandboxtest.Request) bool {
 
 func (s cutScenario) try(w *world, c cut, want any) {
 	run := s.setUp(w)
-	action := sandboxtest.CutBefore()
-	if c.after {
-		action = sandboxtest.CutAfter()
-	}
-	r, wasCut := w.kill(atNthWrite(c.write, action), run.command...)
+	r, wasCut := w.kill(c.hook(), run.command...)
 	if !wasCut && r.status != 0 {
 		w.t.Fatalf("the command failed before it was cut:\n%s", r)
 	}
@@ -145,10 +160,14 @@ func (w *world) kill(hook sandboxtest.Hook, command ...string) (r result, wasCut
 	}
 	wasCut = proxy.WasCut()
 	proxy.Reset(nil)
+	w.expireLocks()
+	return r, wasCut
+}
+
+func (w *world) expireLocks() {
 	if err := w.Clientset(w.t).CoordinationV1().Leases(w.state).DeleteCollection(w.t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
 		w.t.Fatal(err)
 	}
-	return r, wasCut
 }
 
 func (run cutRun) comparableState(w *world) any {

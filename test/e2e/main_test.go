@@ -2,9 +2,13 @@
 package e2e
 
 import (
+	"context"
+	"flag"
 	"os"
+	"path/filepath"
 	"testing"
 
+	"opgrade.dev/opgrade/internal/cli"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
@@ -12,6 +16,10 @@ import (
 var shared sandboxtest.Shared
 
 func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) == "opgrade" { // This spares the tests of the docs a second link.
+		os.Exit(cli.Run(context.Background(), os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	}
+	_ = flag.Set("test.parallel", "6") // The tests mostly wait. The command line can still say otherwise.
 	// Backups go there unless a test names a folder.
 	state, err := os.MkdirTemp("", "opgrade-state-")
 	if err == nil {

@@ -1,0 +1,114 @@
+package e2e
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"opgrade.dev/opgrade/internal/corpus"
+)
+
+// buildProgram builds opgrade.
+func buildProgram(b *testing.B) string {
+	program := filepath.Join(b.TempDir(), "opgrade")
+	build := exec.CommandContext(b.Context(), "go", "build", "-o", program, "../../cmd/opgrade")
+	if out, err := build.CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+	return program
+}
+
+// timed runs a program to its end. Status 1 is how `kubectl diff` says that there are differences.
+func timed(b *testing.B, program string, args ...string) time.Duration {
+	b.Helper()
+	start := time.Now()
+	out, err := exec.CommandContext(b.Context(), program, args...).CombinedOutput()
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1 || !slices.Contains(args, "diff")) {
+		b.Fatalf("%s %v: %v\n%s", program, args, err, out)
+	}
+	return time.Since(start)
+}
+
+func median(times []time.Duration) float64 {
+	return slices.Sorted(slices.Values(times))[len(times)/2].Seconds()
+}
+
+// race times opgrade and kubectl in turns on one server, for an upgrade and then for the same release again.
+type race struct {
+	*world
+	b        *testing.B
+	program  string
+	cache    string
+	from, to string
+}
+
+func (r race) opgradeApply() time.Duration {
+	return timed(r.b, r.program, "--kubeconfig", r.Kubeconfig, "apply", "op", r.to, "--yes", "--no-wait")
+}
+
+func (r race) kubectlApply() time.Duration {
+	flags := []string{"--server-side", "--force-conflicts", "-f", r.to, "--kubeconfig", r.Kubeconfig, "--cache-dir", r.cache}
+	return timed(r.b, r.Sandbox.Sandbox.Kubectl, append([]string{"diff"}, flags...)...) + timed(r.b, r.Sandbox.Sandbox.Kubectl, append([]string{"apply"}, flags...)...)
+}
+
+// lap installs the first release afresh. The pauses let the server finish rebuilding its OpenAPI documents.
+func (r race) lap(how installer, apply func() time.Duration) (upgrade, unchanged time.Duration) {
+	r.installWith(how, r.from)
+	time.Sleep(3 * time.Second)
+	upgrade = apply()
+	time.Sleep(3 * time.Second)
+	unchanged = apply()
+	r.wipe(r.from, r.to)
+	return upgrade, unchanged
+}
+
+func (r race) run() {
+	serverSide := installer{kubectl: []string{"apply", "--server-side"}}
+	times := map[string][]time.Duration{}
+	for r.b.Loop() {
+		upgrade, unchanged := r.lap(serverSide, r.kubectlApply)
+		times["kubectl"], times["kubectl-unchanged"] = append(times["kubectl"], upgrade), append(times["kubectl-unchanged"], unchanged)
+		upgrade, unchanged = r.lap(installer{}, r.opgradeApply)
+		times["upgrade"], times["unchanged"] = append(times["upgrade"], upgrade), append(times["unchanged"], unchanged)
+		upgrade, _ = r.lap(serverSide, r.opgradeApply)
+		times["adoption"] = append(times["adoption"], upgrade)
+	}
+	for ours, theirs := range map[string]string{"upgrade": "kubectl", "adoption": "kubectl", "unchanged": "kubectl-unchanged"} {
+		r.b.ReportMetric(median(times[ours]), ours+"-s")
+		r.b.ReportMetric(median(times[theirs]), theirs+"-s")
+		r.b.ReportMetric(median(times[ours])/median(times[theirs]), ours+"/kubectl")
+	}
+	r.b.ReportMetric(0, "ns/op")
+}
+
+func newRace(b *testing.B) race {
+	return race{world: newPrivateWorld(b), b: b, program: buildProgram(b), cache: b.TempDir()}
+}
+
+// BenchmarkApplyOLM compares `apply --no-wait` with `kubectl diff` plus `kubectl apply`, both server-side.
+func BenchmarkApplyOLM(b *testing.B) {
+	folder := corpus.Path(b, "corpus/olm")
+	r := newRace(b)
+	r.from, r.to = filepath.Join(folder, "v0.22.0"), filepath.Join(folder, "v0.28.0")
+	r.run()
+}
+
+// BenchmarkApplyMany shows how the time grows with the number of objects, all of which change.
+func BenchmarkApplyMany(b *testing.B) {
+	for _, size := range []int{100, 1000} {
+		b.Run(fmt.Sprint("objects=", size), func(b *testing.B) {
+			r := newRace(b)
+			var from, to []string
+			for i := range size {
+				name := fmt.Sprint("c", i)
+				from, to = append(from, configMap(name, "a: old, b: gone")), append(to, configMap(name, "a: new"))
+			}
+			r.from, r.to = r.file(from...), r.file(to...)
+			r.run()
+		})
+	}
+}
