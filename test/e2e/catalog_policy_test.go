@@ -12,8 +12,10 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"opgrade.dev/opgrade/api/v1alpha1"
+	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/cli"
 	"opgrade.dev/opgrade/internal/image/imagetest"
 	"opgrade.dev/opgrade/internal/release"
@@ -122,7 +124,7 @@ func summarize(s v1alpha1.OperatorPolicyStatus) string {
 		words = append(words, "failed="+s.Failed.CSV)
 	}
 	for _, c := range s.Conditions {
-		words = append(words, c.Reason)
+		words = append(words, c.Reason, c.Message)
 	}
 	return strings.Join(words, " ")
 }
@@ -335,6 +337,24 @@ func TestConfigNeedsNoApprovalButNewContentDoes(t *testing.T) {
 	g.await("SubscriptionMismatch")
 	g.settle(installed100, "upgrade 1.0.0 succeeded", rolledBack)
 	g.wantField("deployment/operator", env, "")
+}
+
+func TestAPolicyRenewsCertificatesAndFollowsItsSelector(t *testing.T) {
+	t.Parallel()
+	g := newGoverned(t, "1m")
+	g.publish(withWebhook("1.0.0"))
+	g.govern("#more", "upgradeApproval: None\n  operatorGroup: {name: g, selector: {matchLabels: {watched-by: $NS}}}")
+	g.await("InvalidPolicySpec")
+	g.kubectl("label", "namespace", g.ns, "watched-by=$NS")
+	g.await("is=Compliant installed=cog.v1.0.0")
+	g.wantField(cogWebhooks, "{.webhooks[0].namespaceSelector.matchExpressions[0].values[*]}", "$NS")
+
+	g.kubectl("patch", cogCertificate, "-p", `{"stringData":{"tls.crt":"unfit"}}`)
+	g.await("installed as revision 2")
+	g.settle(installed100, "upgrade 1.0.0 succeeded")
+	if end, _ := bundle.Expiry(g.get(cogCertificate)); time.Until(end) < bundle.RenewBefore {
+		t.Errorf("the certificate ends on %s", end)
+	}
 }
 
 func TestNoModeOfChecksLiftsAConflict(t *testing.T) {

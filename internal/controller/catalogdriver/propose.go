@@ -79,7 +79,8 @@ func (s *state) rollback(ctx context.Context) ([]driver.Action, error) {
 func (s *state) reconfigure(ctx context.Context) (mismatch string, repairs []driver.Action, _ error) {
 	b := s.installedBundle(ctx)
 	at := func(revision int) string { return fmt.Sprint(revision, s.watched) }
-	if b == nil || s.republished(b) || s.memory.matched == at(s.past.base.Number) {
+	expiring := len(s.standing.Warnings) > 0
+	if b == nil || s.republished(b) || s.memory.matched == at(s.past.base.Number) && !expiring {
 		return "", nil, nil
 	}
 	cause := history.Cause{Policy: generation(s.policy), CSV: s.installed(), Bundle: b.Digest()}
