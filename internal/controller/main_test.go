@@ -2,10 +2,12 @@ package controller_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -30,13 +32,21 @@ const (
 
 var (
 	shared sandboxtest.Shared
+	// used says that something has been installed on the shared sandbox.
+	used   atomic.Bool
 	common struct {
 		once sync.Once
 		*site
 	}
 )
 
-func TestMain(m *testing.M) { os.Exit(shared.Run(m)) }
+func TestMain(m *testing.M) {
+	// The scenarios mostly wait, so more of them run at once than there are cores. -parallel still overrides this.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
+	os.Exit(shared.Run(m))
+}
 
 // site is a cluster with OLM and the controller's release.
 type site struct {
@@ -53,6 +63,7 @@ func commonSite(t testing.TB) *site {
 		s := &site{kubeconfig: os.Getenv(realOLM)}
 		if s.kubeconfig == "" {
 			s.kubeconfig = shared.Get(t).Kubeconfig
+			used.Store(true)
 		}
 		s.install(t, "--ocm")
 		var err error

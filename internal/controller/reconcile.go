@@ -18,6 +18,7 @@ import (
 	"opgrade.dev/opgrade/internal/controller/driver"
 	"opgrade.dev/opgrade/internal/controller/policy"
 	"opgrade.dev/opgrade/internal/controller/status"
+	"opgrade.dev/opgrade/internal/release"
 )
 
 const (
@@ -29,6 +30,7 @@ const (
 
 type reconciler struct {
 	topics
+	brakes   brakes
 	options  Options
 	client   client.Client
 	live     *cluster.Client
@@ -40,6 +42,7 @@ type reconciler struct {
 func newReconciler(mgr manager.Manager, live *cluster.Client, options Options) *reconciler {
 	return &reconciler{
 		topics:  topics{trackers: map[driver.Topic]map[policy.Key]bool{}},
+		brakes:  brakes{policies: map[policy.Key]brake{}},
 		options: options, client: mgr.GetClient(), live: live,
 		policies: &policies{cache: mgr.GetCache(), groups: options.groups()},
 	}
@@ -70,8 +73,13 @@ func (r *reconciler) pass(ctx context.Context, key policy.Key) (time.Duration, e
 	if err := r.client.Get(ctx, client.ObjectKey{Namespace: r.options.Namespace, Name: key.Name}, o); err != nil {
 		if apierrors.IsNotFound(err) {
 			r.forget(key)
+			r.brakes.forget(key)
 		}
 		return 0, client.IgnoreNotFound(err)
+	}
+	known, err := r.policies.list(ctx) // Before observing, so that no change after it goes unnoticed.
+	if err != nil {
+		return 0, err
 	}
 	p, lane, err := r.resolve(ctx, o)
 	report := status.Report{Policy: p}
@@ -92,8 +100,12 @@ func (r *reconciler) pass(ctx context.Context, key policy.Key) (time.Duration, e
 
 	now := time.Now()
 	report.Decision = approval.Decide(p.Rules, report.Offer.Offer, now)
+	if pause := r.options.Recheck / 3; p.Rules.Enforce && len(report.Repairs) > 0 && !r.brakes.allow(p, pause) {
+		report.Retrying = true
+		return pause, r.write(ctx, report)
+	}
 	if p.Rules.Enforce && (len(report.Repairs) > 0 || report.Decision.Approve()) {
-		return soon, r.act(ctx, report)
+		return soon, r.act(ctx, report, known)
 	}
 	return r.nextPass(report, now), r.write(ctx, report)
 }
@@ -119,13 +131,18 @@ func (r *reconciler) observe(ctx context.Context, lane *lane, report *status.Rep
 
 // act records the state before and after it changes the cluster. An approval waits for the pass after
 // the repairs, since those may change what is on offer.
-func (r *reconciler) act(ctx context.Context, report status.Report) error {
+func (r *reconciler) act(ctx context.Context, report status.Report, known []*release.Object) error {
 	report.Retrying = true
 	if err := r.write(ctx, report); err != nil {
 		return err
 	}
 	if err := r.confirm(ctx, report.Policy); err != nil {
 		return err
+	}
+	if len(report.Repairs) == 0 && len(report.Offer.Others) > 0 {
+		if err := r.confirmNeighbours(ctx, report.Policy.Namespace(), known); err != nil {
+			return err
+		}
 	}
 	report.Retrying = false
 	for _, action := range report.Repairs {
@@ -145,16 +162,6 @@ func (r *reconciler) act(ctx context.Context, report status.Report) error {
 		report.Decision = approval.Decision{Reason: approval.AlreadyApproved, Message: report.Decision.Message}
 	}
 	return r.write(ctx, report)
-}
-
-// confirm makes sure that the policy was not changed or deleted while the checks ran.
-func (r *reconciler) confirm(ctx context.Context, p *policy.Policy) error {
-	now := emptyPolicy(p.Key.Group)
-	err := r.client.Get(ctx, client.ObjectKeyFromObject(p.Object), now)
-	if apierrors.IsNotFound(err) || err == nil && now.GetResourceVersion() != p.Object.GetResourceVersion() {
-		return driver.ErrStale
-	}
-	return err
 }
 
 // fail shows an error in the policy's status, and returns it.

@@ -10,6 +10,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -21,9 +22,12 @@ import (
 )
 
 // TestLifeOfTheController installs it on a cluster without OLM, and runs it as its Deployment does.
+// It is not parallel, so it has the shared sandbox before the scenarios, which then upgrade its installation.
 func TestLifeOfTheController(t *testing.T) {
-	t.Parallel()
-	box := sandboxtest.New(t, sandbox.Options{})
+	box := shared.Get(t)
+	if used.Swap(true) { // As with -count.
+		box = sandboxtest.New(t, sandbox.Options{})
+	}
 	s := &site{kubeconfig: box.Kubeconfig}
 	if _, stderr := s.opgrade(t, 1, "", "controller"); !strings.Contains(stderr, "opgrade manifests | opgrade apply") {
 		t.Errorf("without its CRD the controller says: %s", stderr)
@@ -39,8 +43,8 @@ func TestLifeOfTheController(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.OLM = &olmtest.OLM{Client: c}
-	box.Kubectl(t, "create", "namespace", "life")
 	w := &world{site: s, t: t, ns: "life", home: home}
+	w.must(c.Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.ns}}))
 	p := w.policy("widget", "severity: high")
 	p.awaitCondition("SubscriptionCompliant=False:OLMNotInstalled")
 	w.wantText(w.run(0, "pending"), "No upgrade waits")
@@ -57,9 +61,15 @@ func TestLifeOfTheController(t *testing.T) {
 	awaitPage(t, metrics+"/metrics", "opgrade_upgrades_pending"+labels+" 1", "opgrade_upgrades_held"+labels+" 1", "opgrade_upgrades_failed"+labels+" 0")
 
 	// A right that is missing shows in the status.
-	box.Kubectl(t, "patch", "clusterrole", "opgrade", "--type=json", "-p", `[{"op":"replace","path":"/rules/0/verbs","value":["list","watch"]}]`)
+	var role rbacv1.ClusterRole
+	w.must(c.Get(t.Context(), client.ObjectKey{Name: "opgrade"}, &role))
+	verbs := role.Rules[0].Verbs
+	role.Rules[0].Verbs = []string{"list", "watch"}
+	w.must(c.Update(t.Context(), &role))
 	p.change("{subscription: {channel: fast}}")
 	w.wantText(p.awaitCondition("Reconciled=False:Error").Message, "update Subscription/life/widget", "forbidden")
+	role.Rules[0].Verbs = verbs
+	w.must(c.Update(t.Context(), &role))
 
 	// The namespace admits only restricted pods.
 	pod := &corev1.Pod{}

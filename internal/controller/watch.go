@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"opgrade.dev/opgrade/internal/controller/driver"
 	"opgrade.dev/opgrade/internal/controller/policy"
@@ -34,11 +35,15 @@ func emptyPolicy(group policy.Group) *release.Object {
 
 // list returns the cache's own objects, which must not be changed.
 func (p *policies) list(ctx context.Context) ([]*release.Object, error) {
+	return p.listFrom(ctx, p.cache)
+}
+
+func (p *policies) listFrom(ctx context.Context, reader client.Reader, options ...client.ListOption) ([]*release.Object, error) {
 	var all []*release.Object
 	for _, group := range p.groups {
 		list := &unstructured.UnstructuredList{}
 		list.SetGroupVersionKind(group.Kind().GroupVersion().WithKind(group.Kind().Kind + "List"))
-		if err := p.cache.List(ctx, list); err != nil {
+		if err := reader.List(ctx, list, options...); err != nil {
 			return nil, err
 		}
 		for i := range list.Items {

@@ -61,7 +61,7 @@ func (n Namespace) Plan(sub *olm.Subscription) (*olm.InstallPlan, approval.State
 		case holds(plan, current) && started:
 			return plan, state(plan, sub)
 		case !holds(plan, current) && !holds(plan, sub.Status.InstalledCSV):
-		case newest == nil || compareAge(plan, newest) > 0:
+		case newest == nil || compareAge(plan, newest, current) > 0:
 			newest = plan
 		}
 	}
@@ -75,9 +75,17 @@ func holds(plan *olm.InstallPlan, csv string) bool {
 	return csv != "" && slices.Contains(plan.Spec.ClusterServiceVersionNames, csv)
 }
 
-func compareAge(a, b *olm.InstallPlan) int {
+// compareAge does not rely on spec.generation, which is optional, or on a creation time, which is in whole seconds.
+func compareAge(a, b *olm.InstallPlan, current string) int {
+	hop := func(plan *olm.InstallPlan) int {
+		if holds(plan, current) {
+			return 1
+		}
+		return 0
+	}
 	return cmp.Or(
 		cmp.Compare(a.Spec.Generation, b.Spec.Generation),
+		cmp.Compare(hop(a), hop(b)),
 		a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
 		cmp.Compare(a.Name, b.Name),
 	)

@@ -32,6 +32,7 @@ func TestWhichPlanIsJudged(t *testing.T) {
 		{"unresolved", "", "", plans{plan(1, waits, "v1")}, 0, approval.StateNone},
 		{"only another's plan", "", "v1", plans{plan(1, waits, "other")}, 0, approval.StateNone},
 		{"upgrade", "v1", "v2", plans{plan(1, done, "v1"), plan(2, waits, "v2")}, 2, approval.StateWaiting},
+		{"no generations", "v1", "v2", plans{plan(0, done, "v1"), plan(0, waits, "v2")}, 0, approval.StateWaiting},
 		{"superseded by a shared plan", "v1", "v2", plans{plan(3, waits, "v2", "other"), plan(2, waits, "v2")}, 3, approval.StateWaiting},
 		{"a started plan wins", "v1", "v2", plans{plan(3, waits, "v2"), plan(2, olm.InstallPlanPhaseInstalling, "v2")}, 2, approval.StateInstalling},
 		{"a complete plan wins", "v2", "v2", plans{plan(3, waits, "v2"), plan(2, done, "v2")}, 2, approval.StateIdle},

@@ -27,6 +27,8 @@ type Pending struct {
 
 	client  *cluster.Client
 	bundles map[string]*contentBundle
+	// standing is what a decision takes from the rest of the namespace, in a form that can be compared.
+	standing string
 }
 
 // Read reads one of the namespace's waiting plans from the cluster. It fails with ErrChanged if that no
@@ -36,6 +38,10 @@ func Read(ctx context.Context, client *cluster.Client, namespace Namespace, plan
 	if err != nil {
 		return nil, err
 	}
+	return newPending(client, namespace, c), nil
+}
+
+func newPending(client *cluster.Client, namespace Namespace, c *content) *Pending {
 	p := &Pending{Plan: c.plan, Digest: c.digest, client: client, bundles: map[string]*contentBundle{}}
 	for _, b := range c.bundles {
 		p.bundles[b.name] = b
@@ -56,10 +62,14 @@ func Read(ctx context.Context, client *cluster.Client, namespace Namespace, plan
 			from := namespace.CSV(hop.From)
 			hop.Unsettled = hop.From != "" && (from == nil || from.Status.Phase != olm.CSVPhaseSucceeded)
 			p.Superseded = p.Superseded || sub.Status.CurrentCSV != hop.To
+			if judged, _ := namespace.Plan(sub); judged != nil {
+				p.standing += string(judged.UID)
+			}
 		}
 		p.Hops = append(p.Hops, hop)
 	}
-	return p, nil
+	p.standing += fmt.Sprint(p.Superseded, p.Hops)
+	return p
 }
 
 func (n Namespace) subscriptionFor(hop approval.Hop) *olm.Subscription {
@@ -84,13 +94,18 @@ func (p *Pending) Offer(csv string) approval.Offer {
 	return offer
 }
 
-// Approve approves the plan if it and its bundles are still as they were read, and else fails with ErrChanged.
+// Approve approves the plan if it, its bundles and its operators are still as they were read, and no newer
+// plan has superseded it. Otherwise it fails with ErrChanged.
 func (p *Pending) Approve(ctx context.Context) error {
+	namespaces, err := Survey(ctx, p.client, p.Plan.Namespace)
+	if err != nil {
+		return err
+	}
 	now, err := read(ctx, p.client, p.Plan)
 	if err != nil {
 		return err
 	}
-	if now.digest != p.Digest {
+	if now.digest != p.Digest || len(namespaces) == 0 || newPending(p.client, namespaces[0], now).standing != p.standing {
 		return ErrChanged
 	}
 	at := planAddress(p.Plan)

@@ -139,6 +139,10 @@ func (s still) subscribe(t *testing.T, namespace, pkg, current string) {
 
 // propose writes a waiting plan whose steps refer to a ConfigMap named after each package.
 func (s still) propose(t *testing.T, namespace string, bundles ...olmtest.Bundle) {
+	s.proposeAs(t, namespace, "plan", 1, bundles...)
+}
+
+func (s still) proposeAs(t *testing.T, namespace, name string, generation int64, bundles ...olmtest.Bundle) {
 	var names, steps []any
 	for _, b := range bundles {
 		names = append(names, b.Name())
@@ -150,8 +154,8 @@ func (s still) propose(t *testing.T, namespace string, bundles ...olmtest.Bundle
 		}
 	}
 	s.put(t, namespace, &release.Object{Object: map[string]any{
-		"apiVersion": olm.SchemeGroupVersion.String(), "kind": olm.InstallPlanKind, "metadata": map[string]any{"name": "plan"},
-		"spec":   map[string]any{"approval": "Manual", "approved": false, "clusterServiceVersionNames": names},
+		"apiVersion": olm.SchemeGroupVersion.String(), "kind": olm.InstallPlanKind, "metadata": map[string]any{"name": name},
+		"spec":   map[string]any{"approval": "Manual", "approved": false, "clusterServiceVersionNames": names, "generation": generation},
 		"status": map[string]any{"phase": "RequiresApproval", "catalogSources": []any{}, "plan": steps},
 	}})
 }
@@ -172,6 +176,7 @@ func (s still) testUnreadable(t *testing.T) {
 		{nil, "is gone"},
 		{map[string][]byte{"csv.json": whole["csv.json"]}, "lacks CustomResourceDefinition/widgets.still.example.com"},
 		{map[string][]byte{"csv.json": whole["csv.json"], "crd.json": whole["crd.json"][:40]}, "crd.json"},
+		{map[string][]byte{"d": {'!'}, "c": {'!'}, "b": {'!'}, "a": {'!'}}, "widget: a: "},
 		{map[string][]byte{"bomb": olmtest.Pack(make([]byte, source.MaxSize+1))}, "64 MiB"},
 	} {
 		if test.files != nil {
@@ -205,6 +210,10 @@ func (s still) testChanges(t *testing.T) {
 	}); !errors.Is(err, installplan.ErrChanged) {
 		t.Errorf("after the plan was made again: got %v", err)
 	}
+	if err := approveAfter(func() { s.proposeAs(t, request.Namespace, "newer", 2, bundle("widget"), bundle("gadget")) }); !errors.Is(err, installplan.ErrChanged) {
+		t.Errorf("after a newer plan superseded it: got %v", err)
+	}
+	s.Kubectl(t, "-n", request.Namespace, "delete", "installplan", "newer")
 	must(t, approveAfter(func() { s.Kubectl(t, "-n", request.Namespace, "label", "installplan", "plan", "harmless=yes") }))
 	if got := s.Kubectl(t, "-n", request.Namespace, "get", "installplan", "plan", "-o", "jsonpath={.spec.approved}"); got != "true" {
 		t.Errorf("approved = %s", got)

@@ -82,8 +82,8 @@ func unpack(configMap *corev1.ConfigMap) ([]*release.Object, error) {
 	if configMap.Annotations["olm.contentEncoding"] == "gzip+base64" {
 		files = map[string]string{}
 		budget := source.NewBudget(source.MaxSize)
-		for name, packed := range configMap.BinaryData {
-			text, err := inflate(packed, budget)
+		for _, name := range slices.Sorted(maps.Keys(configMap.BinaryData)) { // The same fault must give the same status.
+			text, err := inflate(configMap.BinaryData[name], budget)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}

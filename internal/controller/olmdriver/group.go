@@ -18,6 +18,9 @@ import (
 // ownerAnnotation names the policy that an OperatorGroup is scoped for.
 const ownerAnnotation = "opgrade.dev/policy"
 
+// groupOwner includes the API group, as a policy of each may have the same name.
+func groupOwner(p *policy.Policy) string { return string(p.Key.Group) + "/" + p.Owner() }
+
 // judgeNamespace has a verdict only if the namespace is missing. As in OCM that makes the spec invalid,
 // and yet an enforced policy goes on.
 func (s *state) judgeNamespace() []verdict {
@@ -42,14 +45,14 @@ func (d *Driver) judgeGroup(ctx context.Context, s *state) (verdict, error) {
 		return s.judgeGroup(""), nil
 	}
 	owner := s.groups[0].Annotations[ownerAnnotation]
-	if owner == "" || owner == s.policy.Owner() {
+	if owner == "" || owner == groupOwner(s.policy) {
 		return s.judgeGroup(""), nil
 	}
 	if v := s.judgeGroup(owner); v.Verdict == driver.Good {
 		return v, nil
 	}
 	others, err := d.host.Enforced(ctx, s.Name, "")
-	if !slices.ContainsFunc(others, func(p *policy.Policy) bool { return p.Owner() == owner && !p.Rules.MustNotHave }) {
+	if !slices.ContainsFunc(others, func(p *policy.Policy) bool { return groupOwner(p) == owner && !p.Rules.MustNotHave }) {
 		owner = ""
 	}
 	return s.judgeGroup(owner), err
@@ -84,7 +87,7 @@ func (s *state) judgeGroup(rival string) verdict {
 	group := s.wantedGroup(live)
 	same := equality.Semantic.DeepEqual(live.Spec, group.Spec)
 	switch {
-	case same && (rival != "" || live.Annotations[ownerAnnotation] == s.policy.Owner()):
+	case same && (rival != "" || live.Annotations[ownerAnnotation] == groupOwner(s.policy)):
 		return verdict{Condition: kindGroup.is(matches, related)}
 	case same:
 		return verdict{kindGroup.is(matches, related), []write{{kind: kindGroup, before: live, after: group}}}
@@ -114,7 +117,7 @@ func (s *state) isOurGroup(group *operatorsv1.OperatorGroup) bool {
 // wantedGroup returns a copy of the group with the fields that the policy sets.
 func (s *state) wantedGroup(live *operatorsv1.OperatorGroup) *operatorsv1.OperatorGroup {
 	group, wanted := live.DeepCopy(), cmp.Or(s.policy.Spec.OperatorGroup, &v1alpha1.OperatorGroup{})
-	metav1.SetMetaDataAnnotation(&group.ObjectMeta, ownerAnnotation, s.policy.Owner())
+	metav1.SetMetaDataAnnotation(&group.ObjectMeta, ownerAnnotation, groupOwner(s.policy))
 	spec := &group.Spec
 	if len(wanted.TargetNamespaces) > 0 && !slices.Equal(slices.Sorted(slices.Values(wanted.TargetNamespaces)), slices.Sorted(slices.Values(spec.TargetNamespaces))) {
 		spec.TargetNamespaces = wanted.TargetNamespaces

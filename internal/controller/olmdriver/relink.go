@@ -2,12 +2,15 @@ package olmdriver
 
 import (
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/internal/controller/driver"
+	"opgrade.dev/opgrade/internal/installplan"
 )
 
 const (
@@ -37,27 +40,45 @@ func (s *state) relink(v verdict, grace time.Duration) (verdict, *metav1.Time) {
 	return v, due
 }
 
+// mendUnreferenced considers every CSV in OLM's message, since the order of its clauses varies.
 func (s *state) mendUnreferenced() (_ write, found bool) {
-	status, mended := s.subscription.Status, s.subscription.DeepCopy()
 	complaint := regexp.MustCompile(`clusterserviceversion (\S+) exists and is not referenced`)
-	match := complaint.FindStringSubmatch(status.GetCondition(olm.SubscriptionResolutionFailed).Message)
-	if match == nil {
+	var gone []string
+	for _, match := range complaint.FindAllStringSubmatch(s.subscription.Status.GetCondition(olm.SubscriptionResolutionFailed).Message, -1) {
+		if csv := s.CSV(match[1]); csv == nil {
+			gone = append(gone, match[1])
+		} else if s.owns(csv) || s.isNamedAfterPackage(csv) {
+			return s.link(csv.Name)
+		}
+	}
+	if len(gone) == 0 {
 		return write{}, false
 	}
-	name, w := match[1], write{kind: kindSubscription, before: s.subscription, after: mended}
-	csv := s.CSV(name)
-	if csv == nil {
-		// OLM can resolve in the middle of a handover, and then not again for many minutes. Any change wakes it.
-		metav1.SetMetaDataAnnotation(&mended.ObjectMeta, goneAnnotation, name)
-		return w, s.subscription.Annotations[goneAnnotation] != name
+	// OLM can resolve in the middle of a handover, and then not again for many minutes. Any change wakes it.
+	name, woken := slices.Max(gone), s.subscription.DeepCopy()
+	metav1.SetMetaDataAnnotation(&woken.ObjectMeta, goneAnnotation, name)
+	return write{kind: kindSubscription, before: s.subscription, after: woken}, s.subscription.Annotations[goneAnnotation] != name
+}
+
+// isNamedAfterPackage goes by convention for a CSV that says nothing of its package, as one made by hand does not.
+func (s *state) isNamedAfterPackage(csv *olm.ClusterServiceVersion) bool {
+	for label := range csv.Labels {
+		if strings.HasPrefix(label, olm.GroupName+"/") {
+			return false
+		}
 	}
-	// The Subscription was made again while its CSV stayed: https://github.com/openshift/local-storage-operator/issues/503.
+	return installplan.PackageOf(csv) == "" && strings.HasPrefix(csv.Name, s.policy.Package()+".")
+}
+
+// link mends a Subscription that was made again while its CSV stayed: https://github.com/openshift/local-storage-operator/issues/503.
+func (s *state) link(name string) (_ write, possible bool) {
+	status, mended := s.subscription.Status, s.subscription.DeepCopy()
+	w := write{kind: kindSubscription, before: s.subscription, after: mended, status: true}
 	mended.Status.CurrentCSV = name
 	if mended.Status.LastUpdated.IsZero() {
 		mended.Status.LastUpdated = metav1.NewTime(s.now)
 	}
-	w.status = true
 	w.done = kindSubscription.condition(driver.Good, string(kindSubscription)+string(updated), "the Subscription was linked to %s", name).
 		About(kindSubscription.related(mended))
-	return w, status.CurrentCSV == "" && status.InstalledCSV == "" && s.owns(csv)
+	return w, status.CurrentCSV == "" && status.InstalledCSV == ""
 }

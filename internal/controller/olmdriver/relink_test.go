@@ -37,7 +37,14 @@ func TestRelink(t *testing.T) {
 		{"not yet", func(s *state) { s.now = s.now.Add(-time.Second) }, "wait 1s"},
 		{"missed", func(s *state) { s.now = s.now.Add(11 * time.Second) }, "wait 30s"},
 		{"inform", func(s *state) { s.policy.Rules.Enforce = false }, "nothing"},
-		{"another package's CSV", func(s *state) { s.CSVs[0].Labels = nil }, "nothing"},
+		{"another package's CSV", func(s *state) { s.CSVs[0].Labels = map[string]string{olm.GroupName + "/gadget.shop": ""} }, "nothing"},
+		{"a CSV made by hand", func(s *state) { s.CSVs[0].Labels = nil }, "link widget.v1"},
+		{"another package's, made by hand", func(s *state) { s.CSVs[0].Labels, s.policy.Spec.Subscription.Name = nil, "wid" }, "nothing"},
+		{"named after another CSV", func(s *state) {
+			s.CSVs = append(s.CSVs, olm.ClusterServiceVersion{ObjectMeta: metav1.ObjectMeta{Name: "gadget.v1"}})
+			failure := &s.subscription.Status.Conditions[0]
+			failure.Message = "clusterserviceversion gadget.v1 exists and is not referenced by a subscription, " + failure.Message
+		}, "link widget.v1"},
 		{"another Subscription's failure", func(s *state) { s.subscription.Name, s.policy.Spec.Subscription.Name = "wid", "wid" }, "nothing"},
 		{"already linked", func(s *state) { s.subscription.Status.CurrentCSV = "widget.v2" }, "nothing"},
 		{"the CSV is gone", func(s *state) { s.CSVs = nil }, "wake OLM"},

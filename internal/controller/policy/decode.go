@@ -82,6 +82,12 @@ func (p *Policy) decodeSpec(spec map[string]any) error {
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Errorf("%s: expected %s, not %s", mistyped.Field, mistyped.Type.Kind(), mistyped.Value)
 	}
+	if subscription := release.Map(spec, "subscription"); err != nil && subscription["config"] != nil {
+		// A bad quantity stops the decoder without a path, and before the names that say whose plans to refuse.
+		rest := runtime.DeepCopyJSON(spec)
+		delete(release.Map(rest, "subscription"), "config")
+		return cmp.Or(p.decodeSpec(rest), fmt.Errorf("spec.subscription.config: %w", err))
+	}
 	if err != nil {
 		return fmt.Errorf("spec: %w", err)
 	}

@@ -33,6 +33,8 @@ func TestTemplates(t *testing.T) {
 	for template, want := range map[string]string{
 		`{{ fromConfigMap "ns" "settings" "channel" | upper }}`:                                 "FAST",
 		`{{ fromConfigMap "ns" "settings" "number" }}`:                                          "4.10",
+		`{{ dict "d" 4 "c" 3 "b" 2 "a" 1 | keys | join "" }}`:                                   "abcd",
+		`{{ dict "d" 4 "c" 3 "b" 2 "a" 1 | values | join "" }}`:                                 "1234",
 		`stable-{{ fromClusterClaim "region" }}`:                                                "stable-north",
 		`{{ (lookup "v1" "ConfigMap" "ns" "settings").data.channel }}`:                          "fast",
 		`{{ (lookup "v1" "ConfigMap" "ns" "absent").data.channel | default "slow" }}`:           "slow",
@@ -86,6 +88,13 @@ func TestVersionsTemplateThatYieldsNothingAllowsNothing(t *testing.T) {
 		if diff := cmp.Diff(want, p.Spec.Versions); err != nil || diff != "" || p.Rules.Allows("c", "1.0.0") || p.Rules.Unconditional() {
 			t.Errorf("%s: error %v, versions %s", template, err, diff)
 		}
+	}
+}
+
+func TestBadQuantityNamesItsFieldAndKeepsThePackage(t *testing.T) {
+	p, err := decode(t, OCM, "", "subscription: {name: a, namespace: b, config: {resources: {limits: {memory: 1GB}}}}")
+	if !IsInvalid(err) || !strings.HasPrefix(err.Error(), "spec.subscription.config: ") || p.Label() != "a.b" {
+		t.Errorf("got %v for the operator %q", err, p.Label())
 	}
 }
 

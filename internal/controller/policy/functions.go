@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"text/template"
 
@@ -42,7 +44,25 @@ func functions(ctx context.Context, lookup Lookup) template.FuncMap {
 	all["fromClusterClaim"] = c.fromClusterClaim
 	all["fromSecret"] = func(...string) (string, error) { return "", errSecret() }
 	all["toLiteral"] = func(value string) string { return value }
+	// Sprig's come in a new order at each call, and every new spec would restart the operator.
+	all["keys"], all["values"] = sortedKeys, sortedValues
 	return all
+}
+
+func sortedKeys(dicts ...map[string]any) []string {
+	keys := []string{}
+	for _, dict := range dicts {
+		keys = append(keys, slices.Sorted(maps.Keys(dict))...)
+	}
+	return keys
+}
+
+func sortedValues(dict map[string]any) []any {
+	values := []any{}
+	for _, key := range sortedKeys(dict) {
+		values = append(values, dict[key])
+	}
+	return values
 }
 
 func errSecret() error {

@@ -1,0 +1,45 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"opgrade.dev/opgrade/internal/controller/driver"
+	"opgrade.dev/opgrade/internal/controller/policy"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// confirm makes sure that the policy was not changed or deleted while the checks ran.
+func (r *reconciler) confirm(ctx context.Context, p *policy.Policy) error {
+	now := emptyPolicy(p.Key.Group)
+	err := r.client.Get(ctx, client.ObjectKeyFromObject(p.Object), now)
+	if apierrors.IsNotFound(err) || err == nil && now.GetResourceVersion() != p.Object.GetResourceVersion() {
+		return driver.ErrStale
+	}
+	return err
+}
+
+// confirmNeighbours does the same for all policies that may have a say in a shared plan. It asks the
+// server, because a refusal stands even if the cache has not heard of it.
+func (r *reconciler) confirmNeighbours(ctx context.Context, namespace string, known []*release.Object) error {
+	now, err := r.policies.listFrom(ctx, r.client, client.InNamespace(r.options.Namespace))
+	if err == nil && !maps.Equal(editions(known, namespace), editions(now, namespace)) {
+		return driver.ErrStale
+	}
+	return err
+}
+
+// editions has a value for each policy that changes with all that the policy's rules are read from.
+func editions(policies []*release.Object, namespace string) map[policy.Key]string {
+	found := map[policy.Key]string{}
+	for _, o := range policies {
+		if mayConcern(o, namespace, "") {
+			found[policy.KeyOf(o)] = fmt.Sprint(o.GetUID(), o.GetGeneration(), o.GetAnnotations())
+		}
+	}
+	return found
+}

@@ -1,0 +1,141 @@
+package controller_test
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/controller"
+	"opgrade.dev/opgrade/internal/controller/policy"
+	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
+)
+
+// watched starts a controller for the scenario's own policies behind a proxy. It rechecks too seldom
+// for a test, so all that it does it has learnt from a watch.
+func (w *world) watched(options controller.Options) (proxy *sandboxtest.Proxy, stop func()) {
+	w.home = w.ns
+	options.Namespace, options.Recheck = w.home, time.Hour
+	proxy = sandboxtest.NewProxy(w.t, w.config, nil)
+	return proxy, start(w.t, proxy.Config, options)
+}
+
+func count(requests []sandboxtest.Request, method, part string) int {
+	other := func(r sandboxtest.Request) bool { return r.Method != method || !strings.Contains(r.Path, part) }
+	return len(slices.DeleteFunc(requests, other))
+}
+
+func (w *world) awaitRequest(proxy *sandboxtest.Proxy, method, part string) {
+	w.t.Helper()
+	sandboxtest.Eventually(w.t, func() error {
+		if count(proxy.Requests(), method, part) == 0 {
+			return fmt.Errorf("no %s of %s", method, part)
+		}
+		return nil
+	})
+}
+
+func TestNextLeaderCarriesOnAndTheStandbyWritesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.publish(widget("1.0.0"), widget("2.0.0"))
+	holder := func() string {
+		var lease coordinationv1.Lease
+		w.must(w.Client.Get(t.Context(), client.ObjectKey{Namespace: w.ns, Name: "opgrade-controller"}, &lease))
+		return *lease.Spec.HolderIdentity
+	}
+	_, stop := w.watched(controller.Options{LeaderElection: true})
+	p := w.policy("widget", "upgradeApproval: None")
+	p.awaitPending("widget.v2.0.0", approval.ApprovalRequired)
+	first := holder()
+
+	standby, _ := w.watched(controller.Options{LeaderElection: true})
+	w.awaitRequest(standby, http.MethodGet, "/leases/")
+	p.change("{upgradeApproval: Automatic, versions: [widget.v1.0.0]}")
+	p.awaitPending("widget.v2.0.0", approval.VersionNotAllowed)
+	if writes := standby.Writes(); len(writes) > 0 {
+		t.Errorf("the standby wrote: %v", writes)
+	}
+
+	stop()
+	p.change("{versions: null}")
+	p.awaitInstalled("widget.v2.0.0")
+	if approvals := count(standby.Writes(), http.MethodPatch, "/installplans/"); approvals == 0 || holder() == first {
+		t.Errorf("the standby sent %d approvals, and the Lease went from %s to %s", approvals, first, holder())
+	}
+}
+
+func TestWhatHappensWhileWatchesAreDownIsCaughtUp(t *testing.T) {
+	w := newWorld(t)
+	w.publish(widget("1.0.0"))
+	proxy, _ := w.watched(controller.Options{})
+	p := w.policy("widget", "upgradeApproval: None")
+	p.awaitInstalled("widget.v1.0.0")
+
+	mended := make(chan struct{})
+	mend := sync.OnceFunc(func() { close(mended) })
+	defer mend()
+	proxy.Reset(func(r sandboxtest.Request) sandboxtest.Action {
+		if r.Watch || r.Query.Has("resourceVersion") { // An informer's, and no pass's.
+			<-mended
+		}
+		return sandboxtest.Pass()
+	})
+	proxy.DropWatches()
+	p.change("{upgradeApproval: Automatic}")
+	w.publish(widget("2.0.0"))
+	w.awaitOffer("widget", "widget.v2.0.0")
+	w.wantUnapproved("widget.v2.0.0")
+	mend()
+	p.awaitInstalled("widget.v2.0.0")
+}
+
+func TestNeighbourThatRefusesDuringTheChecksIsHeard(t *testing.T) {
+	w := newWorld(t)
+	w.publish(widget("1.0.0", "colour"), gadget("1.0.0"))
+	proxy, _ := w.watched(controller.Options{})
+	p := w.policy("widget", "upgradeApproval: None")
+	p.awaitInstalled("widget.v1.0.0")
+	neighbour := w.policy("gadget", "{}")
+	neighbour.awaitInstalled("gadget.v1.0.0")
+	w.publish(widget("2.0.0", "size"), gadget("2.0.0"))
+	p.awaitPending("widget.v2.0.0", approval.ApprovalRequired)
+	neighbour.awaitPending("gadget.v2.0.0", approval.SharedPlan)
+
+	// Each pass that has read both policies' rules is held in its checks until the neighbour has changed its mind.
+	refuse := sync.OnceFunc(func() {
+		patch := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"upgradeApproval":"None"}}`))
+		if err := w.Client.Patch(t.Context(), neighbour.DeepCopy(), patch); err != nil {
+			t.Error(err)
+		}
+	})
+	proxy.Reset(func(r sandboxtest.Request) sandboxtest.Action {
+		if strings.HasSuffix(r.Path, "/widgets") {
+			refuse()
+		}
+		return sandboxtest.Pass()
+	})
+	p.change("{upgradeApproval: Automatic}")
+	w.wantText(p.awaitPending("widget.v2.0.0", approval.SharedPlan).Message, "gadget.v2.0.0", "upgradeApproval is None")
+}
+
+func TestNamesakesOfBothGroupsDoNotFightOverAGroup(t *testing.T) {
+	w := newWorld(t)
+	w.publish(widget("1.0.0"), gadget("1.0.0"))
+	first := w.policyIn(policy.Native, "widget", "name: $NS", "{}")
+	first.awaitCondition("OperatorGroupCompliant=True:OperatorGroupMatches")
+	second := w.policyIn(policy.OCM, "gadget", "name: $NS", "operatorGroup: {targetNamespaces: [default]}")
+	sandboxtest.Eventually(t, func() error {
+		if c := second.awaitCondition("OperatorGroupCompliant=False:OperatorGroupMismatch"); !strings.Contains(c.Message, "belongs to the policy opgrade.dev/") {
+			return fmt.Errorf("the mismatch names no owner: %s", c.Message)
+		}
+		return nil
+	})
+}
