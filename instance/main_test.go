@@ -48,7 +48,7 @@ func newLab(t *testing.T) *lab {
 	s := shared.Get(t)
 	installCRDs.Do(func() {
 		s.Kubectl(t, "create", "-f", "testdata/crds.yaml")
-		s.Kubectl(t, "wait", "--for=condition=Established", "-f", "testdata/crds.yaml")
+		s.AwaitCRD(t, "--filename=testdata/crds.yaml")
 	})
 	config := rest.CopyConfig(s.Config)
 	config.QPS = -1

@@ -99,7 +99,7 @@ func (f *flow) show(p *plan.Plan) error {
 	switch {
 	case p.Blocked:
 		return upgrade.ErrBlocked
-	case f.exitCode && slices.ContainsFunc(p.Changes, changes):
+	case f.exitCode && (slices.ContainsFunc(p.Changes, changes) || p.RewritesInstances()):
 		return errChanges
 	}
 	return nil

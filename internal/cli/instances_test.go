@@ -112,7 +112,7 @@ spec:
   versions:
   - {name: v1, served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}`,
 		"apply", "-f", "-")
-	s.Kubectl(t, "wait", "--for=condition=Established", "crd/jaegers.jaegertracing.io")
+	s.AwaitCRD(t, "crd/jaegers.jaegertracing.io")
 	jaeger := func(namespace, name, labels, spec string) string {
 		return "---\napiVersion: jaegertracing.io/v1\nkind: Jaeger\nmetadata: {namespace: " + namespace + ", name: " + name + ", labels: {" + labels +
 			"}, annotations: {opgrade.dev/version: 1.19.0}}\nspec: {" + spec + "}\n"

@@ -45,7 +45,7 @@ func newLab(t testing.TB, version string) *lab {
 	l.Namespace = l.sandbox.Namespace(t)
 	l.group = l.Namespace + ".example.com"
 	l.define(version)
-	l.sandbox.Kubectl(t, "wait", "--for=condition=Established", "crd/widgets."+l.group)
+	l.sandbox.AwaitCRD(t, "crd/widgets."+l.group)
 	l.proxy = sandboxtest.NewProxy(t, l.sandbox.Config, nil)
 	l.Client, l.admin = must(cluster.New(l.proxy.Config)), must(cluster.New(l.sandbox.Config))
 	sandboxtest.Eventually(t, func() (err error) {

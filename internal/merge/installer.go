@@ -46,8 +46,7 @@ func (all owners) installer(shipped *release.Object) string {
 }
 
 func (o owner) mayInstall(shipped *release.Object) bool {
-	mixed := o.Manager == "before-first-apply" || o.Manager == "ancient-changes"
-	if mixed || o.Subresource != "" || o.controls() || strings.HasPrefix(o.Manager, "kubectl") {
+	if o.mixed() || o.Subresource != "" || o.controls() || strings.HasPrefix(o.Manager, "kubectl") {
 		return false
 	}
 	shares := false

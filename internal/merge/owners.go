@@ -35,6 +35,11 @@ func (o owner) ours() bool {
 	return o.Manager == release.Manager && o.Operation == metav1.ManagedFieldsOperationApply && o.Subresource == ""
 }
 
+// mixed reports whether the server has put several managers' fields under this name.
+func (o owner) mixed() bool {
+	return o.Manager == "before-first-apply" || o.Manager == "ancient-changes"
+}
+
 // controls reports whether the manager is a program that annotates and completes others' objects.
 func (o owner) controls() bool {
 	switch o.Manager {
@@ -116,7 +121,7 @@ func (all owners) scaledByController() bool {
 
 func (all owners) names() []string {
 	var names []string
-	for _, o := range all.where(func(o owner) bool { return !o.ours() }) {
+	for _, o := range all.where(func(o owner) bool { return o.Manager != release.Manager && !o.mixed() }) {
 		names = append(names, o.Manager)
 	}
 	slices.Sort(names)

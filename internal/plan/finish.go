@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/crd"
@@ -51,11 +52,20 @@ func (d *Draft) Finish(e Evidence) *Plan {
 			p.Changes = append(p.Changes, c)
 		}
 		for _, warning := range e.DryRuns[c.Object].Warnings {
-			p.Notes = append(p.Notes, fmt.Sprintf("The server warns about %s: %s", c.Object, warning))
+			// The server went by the namespace's present level. The plan has checked the one that it will have.
+			if !strings.HasPrefix(warning, "would violate PodSecurity") || !d.relabels(c.Object.Namespace) {
+				p.Notes = append(p.Notes, fmt.Sprintf("The server warns about %s: %s", c.Object, warning))
+			}
 		}
 	}
 	p.Digest = p.digest(e.WithoutKeys)
 	return p
+}
+
+func (d *Draft) relabels(namespace string) bool {
+	return slices.ContainsFunc(d.Changes, func(c *Change) bool {
+		return c.Object == release.ID{Kind: "Namespace", Name: namespace} && c.Result.Changes("metadata.labels")
+	})
 }
 
 // Operation tells an install from an upgrade.
@@ -67,7 +77,7 @@ func (d *Draft) Operation() Operation {
 }
 
 // schemaLines is how many of a CRD's schema changes a plan lists.
-const schemaLines = 8
+const schemaLines = 5
 
 func (c *Change) describe() {
 	c.Fields = nil

@@ -59,6 +59,11 @@ func (p *Plan) Writes() bool {
 	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Kind != StepWait })
 }
 
+// RewritesInstances reports whether the plan migrates or restores instances, which its changes do not list.
+func (p *Plan) RewritesInstances() bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Kind == StepMigrate || s.Kind == StepRestore || s.Kind == StepStore })
+}
+
 // Edit is an edit as users see it. An empty path means the whole object.
 type Edit struct {
 	// ID is stable: Deployment/olm/olm-operator:spec.replicas.

@@ -68,20 +68,26 @@ func (d *Draft) reasonToRetain(c *Change, shipped *release.Object) string {
 		return "it was there before the installation took it"
 	case uninstall && d.in.DeleteCRDs && (t == release.CRD || c.stage == release.StageInstances):
 		return ""
-	case t == release.CRD && uninstall && release.Map(c.Live.Object, "spec", "conversion", "webhook") != nil:
-		return "deleting it would delete every instance; without the operator's webhook they can be read only at the stored version"
-	case t == release.CRD:
-		return "deleting it would delete every instance"
-	case t == release.Namespace:
-		return "deleting it would delete everything in it"
 	case t.HoldsData():
-		return "deleting it would delete its data"
+		return whatGoesWith(c.Live, uninstall)
 	case uninstall && c.stage == release.StageInstances:
 		return "it is an instance"
 	case !uninstall && d.keepsEdited(c, shipped):
 		return "someone has edited it"
 	}
 	return ""
+}
+
+func whatGoesWith(live *release.Object, uninstall bool) string {
+	switch t := release.TypeOf(live); {
+	case t == release.CRD && uninstall && release.Map(live.Object, "spec", "conversion", "webhook") != nil:
+		return "deleting it would delete every instance; without the operator's webhook they can be read only at the stored version"
+	case t == release.CRD:
+		return "deleting it would delete every instance"
+	case t == release.Namespace:
+		return "deleting it would delete everything in it"
+	}
+	return "deleting it would delete its data"
 }
 
 // keepsEdited makes a conflict of pruning an object whose content someone has edited.

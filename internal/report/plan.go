@@ -109,7 +109,7 @@ func (p *page) textFindings(findings []check.Finding) {
 		if objects := subject(f); objects != "" {
 			p.line("      %s", Text(objects))
 		}
-		for _, detail := range f.Details {
+		for _, detail := range details(f) {
 			p.line("      %s", Text(detail))
 		}
 		if repeated := i+1 < len(findings) && findings[i+1].Fix == f.Fix; f.Fix != "" && !repeated {

@@ -58,6 +58,9 @@ func summary(p *plan.Plan) string {
 			changes = append(changes, fmt.Sprintf("%d to %s", n, action))
 		}
 	}
+	if p.RewritesInstances() {
+		changes = append(changes, "instances to rewrite")
+	}
 	for _, part := range [][3]string{{"kept", "edit", " kept"}, {"taken", "edit", " given up"}, {"block", "block"}, {"warn", "warning"}} {
 		if n := tally[part[0]]; n > 0 {
 			rest = append(rest, Count(n, part[1])+part[2])
@@ -108,6 +111,15 @@ func subject(f check.Finding) string {
 		return objects
 	}
 	return strings.TrimPrefix(objects+": "+f.Path, ": ")
+}
+
+// details cuts short a list of schema changes that harm no instance, so that a real upgrade reads in one screen.
+func details(f check.Finding) []string {
+	const most = 3
+	if f.Check != check.SchemaChange || f.Severity == check.Block || len(f.Details) <= most+1 {
+		return f.Details
+	}
+	return append(slices.Clone(f.Details[:most]), "and more; -o json lists them")
 }
 
 func notes(p *plan.Plan) []string {

@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"sigs.k8s.io/yaml"
-
-	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
 // cogs is a CRD with a schema, for tests to vary with replace.
@@ -129,14 +127,7 @@ func (w *world) createCog() {
 	w.create(cog)
 }
 
-// awaitCRD tries again, because kubectl wait fails on a CRD that has no conditions yet.
-func (w *world) awaitCRD(crd string) {
-	w.t.Helper()
-	sandboxtest.Eventually(w.t, func() error {
-		_, err := w.TryKubectl(w.t, "", "wait", "--for=condition=Established", w.expand(crd))
-		return err
-	})
-}
+func (w *world) awaitCRD(crd string) { w.AwaitCRD(w.t, w.expand(crd)) }
 
 func (w *world) wantImage(image string) {
 	w.t.Helper()

@@ -114,7 +114,7 @@ func (w *world) installWith(how installer, release string) {
 			w.t.Fatal(err)
 		}
 		if i < len(files)-1 {
-			w.kubectl("wait", "--for=condition=Established", "-f", file)
+			w.awaitCRD("--filename=" + file)
 		}
 	}
 }

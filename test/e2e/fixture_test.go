@@ -82,7 +82,7 @@ func (w *world) create(documents ...string) string {
 
 func (w *world) createGadget() {
 	w.t.Helper()
-	w.kubectl("wait", "--for=condition=Established", gadgetCRD)
+	w.awaitCRD(gadgetCRD)
 	w.create(gadget)
 }
 

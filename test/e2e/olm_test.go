@@ -19,7 +19,7 @@ import (
 func (w *world) createOLM(folder string) {
 	w.t.Helper()
 	w.kubectl("create", "-f", filepath.Join(folder, "crds.yaml"))
-	w.kubectl("wait", "--for=condition=Established", "-f", filepath.Join(folder, "crds.yaml"))
+	w.awaitCRD("--filename=" + filepath.Join(folder, "crds.yaml"))
 	w.kubectl("create", "-f", filepath.Join(folder, "olm.yaml"))
 }
 

@@ -58,7 +58,7 @@ func cluster(t *testing.T) *sandboxtest.Sandbox {
 		s.KubectlStdin(t, string(manifest), "create", "--warnings-as-errors", "-f", "-")
 		s.Kubectl(t, "patch", "crd", "widgets.example.opgrade.dev", "--type=json", "-p",
 			`[{"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/colour", "value": {"type": "string"}}]`)
-		s.Kubectl(t, "wait", "--for=condition=Established", "crd/widgets.example.opgrade.dev")
+		s.AwaitCRD(t, "crd/widgets.example.opgrade.dev")
 		sandboxtest.Eventually(t, func() error {
 			_, err := s.TryKubectl(t, widget("probe", "colour: red"), "create", "--dry-run=server", "-f", "-")
 			return err

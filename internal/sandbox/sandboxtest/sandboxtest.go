@@ -114,3 +114,13 @@ func Eventually(t testing.TB, check func() error) {
 		time.Sleep(25 * time.Millisecond)
 	}
 }
+
+// AwaitCRD waits until CRDs are established, given as crd/NAME or --filename=FILE. It tries again,
+// because kubectl wait fails on a CRD that has no conditions yet.
+func (s *Sandbox) AwaitCRD(t testing.TB, crd string) {
+	t.Helper()
+	Eventually(t, func() error {
+		_, err := s.TryKubectl(t, "", "wait", "--for=condition=Established", crd)
+		return err
+	})
+}
