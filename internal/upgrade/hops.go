@@ -47,15 +47,17 @@ func (p *Plan) Attribute(cause history.Cause) {
 // Record is what an installation has on record. It is empty if there is no such installation.
 type Record struct {
 	Log history.Log
-	// Namespace and WatchNamespaces are those of the last revision.
+	// Namespace, WatchNamespaces and Objects are those of the last revision.
 	Namespace       string
 	WatchNamespaces []string
+	Objects         []*release.Object
 }
 
 // Recorded reads an installation's record.
 func (u *Upgrader) Recorded(ctx context.Context, installation string) (Record, error) {
 	s, err := u.readState(ctx, installation)
-	return Record{Log: s.log, Namespace: s.latest().Namespace, WatchNamespaces: s.latest().WatchNamespaces}, err
+	latest := s.latest()
+	return Record{Log: s.log, Namespace: latest.Namespace, WatchNamespaces: latest.WatchNamespaces, Objects: latest.Objects}, err
 }
 
 // Locate finds where in a package an installation is: at its base, or, if it has no revision, at what another tool

@@ -84,7 +84,7 @@ func (s *state) reconfigure(ctx context.Context) (mismatch string, repairs []dri
 		return "", nil, nil
 	}
 	cause := history.Cause{Policy: generation(s.policy), CSV: s.installed(), Bundle: b.Digest()}
-	planned, err := s.plan(ctx, s.upgradeTo(b, s.policy.Rules))
+	planned, err := s.plan(ctx, s.reapply(b))
 	switch undone := s.past.undone(cause); {
 	case err != nil:
 		return "", nil, err
@@ -123,12 +123,6 @@ func (s *state) load(ctx context.Context, name string) *bundle.Bundle {
 		s.trouble = err
 	}
 	return b
-}
-
-// republished reports that the catalog has other content under the installed CSV's name.
-func (s *state) republished(installed *bundle.Bundle) bool {
-	applied := s.past.origin().Bundle
-	return applied != "" && applied != installed.Digest()
 }
 
 func (s *state) upgradeTo(b *bundle.Bundle, rules approval.Rules) upgrade.Request {

@@ -1,0 +1,65 @@
+package catalogdriver
+
+import (
+	"context"
+	"slices"
+
+	"opgrade.dev/opgrade/internal/bundle"
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/merge"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/upgrade"
+)
+
+// reapply requests the installed bundle again. Nobody approves that, so it undoes no rollback and erases no value.
+func (s *state) reapply(installed *bundle.Bundle) upgrade.Request {
+	request := s.upgradeTo(installed, s.policy.Rules)
+	request.Overrides.Accept = slices.DeleteFunc(slices.Clone(request.Overrides.Accept), func(name string) bool { return name == string(check.DataLoss) })
+	render := request.Release
+	request.Release = func(ctx context.Context, options bundle.Options) (bundle.Rendered, error) {
+		rendered, err := render(ctx, options)
+		rendered.Release.Objects = withKeptCRDs(rendered.Release.Objects, s.record.Objects)
+		return rendered, err
+	}
+	return request
+}
+
+// withKeptCRDs puts the newer CRDs that a rollback has kept in place of the bundle's own.
+func withKeptCRDs(rendered, recorded []*release.Object) []*release.Object {
+	spec := func(o *release.Object) map[string]any { return release.Map(o.Object, "spec") }
+	objects, index := slices.Clone(rendered), release.Index(recorded)
+	for i, own := range objects {
+		kept := index[release.IDOf(own)]
+		if release.TypeOf(own) != release.CRD || kept == nil || merge.SameVersions(spec(own)["versions"], spec(kept)["versions"]) {
+			continue
+		}
+		objects[i] = kept.DeepCopy()
+		if own.GetAnnotations()[release.CertificateAnnotation] != "" { // It has the present CA.
+			spec(objects[i])["conversion"] = spec(own)["conversion"]
+		}
+	}
+	return objects
+}
+
+// republished reports that the catalog has other content under the installed CSV's name.
+func (s *state) republished(installed *bundle.Bundle) bool {
+	if applied := s.past.origin().Bundle; applied != "" {
+		return applied != installed.Digest()
+	}
+	// A person's revision has no cause to tell by, so render the bundle as that run would have.
+	recorded := release.Index(s.record.Objects)
+	rendered, err := bundle.Render(installed, bundle.Options{
+		Namespace: s.record.Namespace, WatchNamespaces: s.record.WatchNamespaces, Now: s.past.base.Time,
+		Certificates: func(id release.ID) (*release.Object, error) { return recorded[id], nil },
+	})
+	if err != nil {
+		return true
+	}
+	if s.past.base.Operation == plan.Rollback {
+		rendered.Release.Objects = withKeptCRDs(rendered.Release.Objects, s.record.Objects)
+	}
+	home := release.ID{Kind: "Namespace", Name: s.record.Namespace}
+	applied := release.Release{Objects: s.record.Objects}.Only(func(o *release.Object) bool { return release.IDOf(o) != home })
+	return applied.Digest() != rendered.Release.Digest()
+}
