@@ -33,7 +33,7 @@ func (c charting) chart(ctx context.Context) error {
 		}
 	}
 	for _, f := range slices.SortedFunc(maps.Values(c.forecasts), func(a, b *forecast) int { return cmp.Compare(a.live.Name(), b.live.Name()) }) {
-		if len(f.due) > 0 {
+		if len(f.due) > 0 && !c.canWait(f) {
 			id := release.IDOf(f.live.Object)
 			course := plan.Course{CRD: id, Storage: courses[id].Storage}
 			if err := c.rewrite(ctx, &course, f); err != nil {
@@ -56,6 +56,12 @@ func (c charting) chart(ctx context.Context) error {
 		c.Notes = append(c.Notes, "Before anything is written, the instances concerned are saved to a file in "+c.request.BackupFolder+".")
 	}
 	return nil
+}
+
+// canWait reports a new version that nobody asked to stamp. A release's own rules stay in every later
+// release, and would otherwise rule out --no-wait for good.
+func (c charting) canWait(f *forecast) bool {
+	return c.request.NoWait && c.request.Rules == nil && c.request.To == "" && f.restoration == nil && !f.alters && !f.bridged
 }
 
 // rewrite decides when the instances are rewritten: with the operator stopped if that is needed and can be done, else last.

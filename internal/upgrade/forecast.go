@@ -19,6 +19,7 @@ import (
 	"opgrade.dev/opgrade/internal/check/crd"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/migration"
 )
 
 // forecast is what a migration or a restoration will do to the instances of one CRD. It is filled in as the
@@ -35,6 +36,8 @@ type forecast struct {
 	changed []release.ID
 	// bridged says that some instance cannot wait for the new CRD, and unfit that the live CRD cannot hold one afterwards.
 	bridged, unfit bool
+	// alters says that some instance gets more than a new version.
+	alters bool
 }
 
 // foresee prepares a forecast for each kind that the request may rewrite and the cluster has.
@@ -166,6 +169,15 @@ func (f *forecast) note(ctx context.Context, before, after *release.Object, chan
 		f.changed = append(f.changed, id)
 	}
 	f.due[id], f.bridged, f.unfit = sha256.Sum256(change), f.bridged || bridged, f.unfit || unfit
+	f.alters = f.alters || string(change) != "{}" || !sameMarks(before, after)
+}
+
+// sameMarks compares the labels and annotations, apart from the version.
+func sameMarks(a, b *release.Object) bool {
+	first, second := a.GetAnnotations(), b.GetAnnotations()
+	delete(first, migration.VersionAnnotation)
+	delete(second, migration.VersionAnnotation)
+	return maps.Equal(first, second) && maps.Equal(a.GetLabels(), b.GetLabels())
 }
 
 func (f *forecast) needsBridge(ctx context.Context, before, after *release.Object) bool {

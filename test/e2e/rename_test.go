@@ -120,6 +120,16 @@ func TestRenameLeavesOthersBehind(t *testing.T) {
 	w.wantKnobs("v1", "foreign map[colour:pink]", afterRename[0], "pinned map[colour:grey]", afterRename[1])
 }
 
+func TestRulesThatAreDoneDoNotRuleOutNoWait(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.apply(newRename(w).v2)
+	later := w.file(knobDefinition(knobVersion("v1", withColor)), operatorAt("2.1.0"), renameRules)
+	w.wantList("steps", dataSteps(w.apply(later, "--no-wait")))
+	w.wantKnobs("v1", afterRename...)
+	w.wantIdle(applyCommand(later, "--no-wait")...)
+}
+
 func TestRenameStopsBeforeErasingALateComer(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
