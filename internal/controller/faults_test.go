@@ -97,7 +97,7 @@ func TestWhatHappensWhileWatchesAreDownIsCaughtUp(t *testing.T) {
 	p.awaitInstalled("widget.v2.0.0")
 }
 
-func TestNeighbourThatRefusesDuringTheChecksIsHeard(t *testing.T) {
+func TestNeighbourThatRefusesAtTheLastMomentIsHeard(t *testing.T) {
 	w := newWorld(t)
 	w.publish(widget("1.0.0", "colour"), gadget("1.0.0"))
 	proxy, _ := w.watched(controller.Options{})
@@ -109,16 +109,22 @@ func TestNeighbourThatRefusesDuringTheChecksIsHeard(t *testing.T) {
 	p.awaitPending("widget.v2.0.0", approval.ApprovalRequired)
 	neighbour.awaitPending("gadget.v2.0.0", approval.SharedPlan)
 
-	// Each pass that has read both policies' rules is held in its checks until the neighbour has changed its mind.
+	// A pass writes its decision to the status before it approves. The neighbour refuses at just that moment.
+	refused, own := make(chan struct{}), policyPath(p)+"/status"
 	refuse := sync.OnceFunc(func() {
+		defer close(refused)
 		patch := client.RawPatch(types.MergePatchType, []byte(`{"spec":{"upgradeApproval":"None"}}`))
 		if err := w.Client.Patch(t.Context(), neighbour.DeepCopy(), patch); err != nil {
 			t.Error(err)
 		}
 	})
+	defer refuse()
 	proxy.Reset(func(r sandboxtest.Request) sandboxtest.Action {
-		if strings.HasSuffix(r.Path, "/widgets") {
-			refuse()
+		if r.Method == http.MethodPut && strings.Contains(string(r.Body), `"reason":"Approved"`) {
+			if r.Path == own {
+				refuse()
+			}
+			<-refused
 		}
 		return sandboxtest.Pass()
 	})
