@@ -92,7 +92,7 @@ func condition(o *release.Object, wanted string) State {
 			return State{Ready: true}
 		}
 		if message := release.Field[string](c, "message"); c["status"] == "False" && message != "" {
-			reason += ": " + message
+			reason = fmt.Sprintf("is not %s: %s", wanted, message)
 		}
 	}
 	return State{Reason: reason}

@@ -52,7 +52,7 @@ func encode(r Revision, content Content) ([]*corev1.Secret, error) {
 		return nil, source.TooLargeError{Limit: maxContent}
 	}
 	var packed bytes.Buffer
-	zip := gzip.NewWriter(&packed)
+	zip, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // The level is valid.
 	_, _ = zip.Write(plain) // A buffer takes everything.
 	_ = zip.Close()
 

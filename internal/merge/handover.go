@@ -21,6 +21,9 @@ func (m *merger) handOver(r Result) []metav1.ManagedFieldsEntry {
 		return nil
 	}
 	gone := m.gone(r)
+	if len(gone) == 0 && release.TypeOf(m.Live) == release.CRD {
+		r.Adopting = false // Any write of a large CRD is slow, so its installer may stay until it is in the way.
+	}
 	ours := owner{fields: &fieldpath.Set{}}
 	ours.Manager, ours.Operation, ours.FieldsType = release.Manager, metav1.ManagedFieldsOperationApply, "FieldsV1"
 	ours.APIVersion = m.Live.GetAPIVersion()

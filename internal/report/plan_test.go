@@ -23,7 +23,7 @@ func samplePlan() *plan.Plan {
 	operator := release.ID{Group: "apps", Kind: "Deployment", Namespace: "ns", Name: "operator"}
 	const container = "spec.template.spec.containers[name=manager]"
 	var widgets []release.ID
-	for _, name := range strings.Fields("a b c d e f") {
+	for name := range strings.FieldsSeq("a b c d e f") {
 		widgets = append(widgets, release.ID{Kind: "Widget", Namespace: "shop", Name: name})
 	}
 	return &plan.Plan{

@@ -1,7 +1,7 @@
 package e2e
 
 import (
-	"errors"
+	"bytes"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -22,15 +22,19 @@ func buildProgram(b *testing.B) string {
 	return program
 }
 
-// timed runs a program to its end. Status 1 is how `kubectl diff` says that there are differences.
+// timed runs a program to its end. Status 1 is how `kubectl diff` says that there are differences. It also
+// fails on the last of OLM's objects, whose new field it tries on the old CRD, and has done its work by then.
 func timed(b *testing.B, program string, args ...string) time.Duration {
 	b.Helper()
+	cmd := exec.CommandContext(b.Context(), program, args...)
 	start := time.Now()
-	out, err := exec.CommandContext(b.Context(), program, args...).CombinedOutput()
-	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1 || !slices.Contains(args, "diff")) {
-		b.Fatalf("%s %v: %v\n%s", program, args, err, out)
+	out, err := cmd.CombinedOutput()
+	took := time.Since(start)
+	expected := args[0] == "diff" && (cmd.ProcessState.ExitCode() == 1 || bytes.Contains(out, []byte("securityContextConfig: field not declared")))
+	if err != nil && !expected {
+		b.Fatalf("%s: %v\n%s", cmd, err, out)
 	}
-	return time.Since(start)
+	return took
 }
 
 func median(times []time.Duration) float64 {
@@ -44,6 +48,8 @@ type race struct {
 	program  string
 	cache    string
 	from, to string
+	// ease, if set, does beforehand what kubectl would fail on. It is not timed.
+	ease func()
 }
 
 func (r race) opgradeApply() time.Duration {
@@ -51,6 +57,9 @@ func (r race) opgradeApply() time.Duration {
 }
 
 func (r race) kubectlApply() time.Duration {
+	if r.ease != nil {
+		r.ease()
+	}
 	flags := []string{"--server-side", "--force-conflicts", "-f", r.to, "--kubeconfig", r.Kubeconfig, "--cache-dir", r.cache}
 	return timed(r.b, r.Sandbox.Sandbox.Kubectl, append([]string{"diff"}, flags...)...) + timed(r.b, r.Sandbox.Sandbox.Kubectl, append([]string{"apply"}, flags...)...)
 }
@@ -94,6 +103,9 @@ func BenchmarkApplyOLM(b *testing.B) {
 	folder := corpus.Path(b, "corpus/olm")
 	r := newRace(b)
 	r.from, r.to = filepath.Join(folder, "v0.22.0"), filepath.Join(folder, "v0.28.0")
+	r.ease = func() {
+		r.kubectl("-n", "olm", "patch", "deployment/olm-operator", "deployment/catalog-operator", "-p", `{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}`)
+	}
 	r.run()
 }
 

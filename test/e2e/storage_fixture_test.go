@@ -22,7 +22,7 @@ const (
 
 // knobDefinition is a CRD with the versions, of which the first is the stored one.
 func knobDefinition(versions ...string) string {
-	text := `
+	lines := []string{`
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: knobs.$NS.example.com}
@@ -30,11 +30,11 @@ spec:
   group: $NS.example.com
   scope: Namespaced
   names: {kind: Knob, plural: knobs}
-  versions:`
+  versions:`}
 	for i, version := range versions {
-		text += fmt.Sprintf("\n  - {storage: %t, %s}", i == 0, version)
+		lines = append(lines, fmt.Sprintf("  - {storage: %t, %s}", i == 0, version))
 	}
-	return text
+	return strings.Join(lines, "\n")
 }
 
 func knobVersion(name, fields string) string {
