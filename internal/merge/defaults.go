@@ -79,8 +79,7 @@ func withLimitDefaults(item map[string]any) map[string]any {
 }
 
 func pullPolicyFor(image string) string {
-	image, _, pinned := strings.Cut(image, "@")
-	_, tag, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
+	tag, pinned := release.ImageTag(image), strings.Contains(image, "@")
 	if tag == "latest" || tag == "" && !pinned {
 		return "Always"
 	}

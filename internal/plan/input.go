@@ -27,16 +27,15 @@ type Input struct {
 
 // CRDsOnly returns the input without anything but CRDs, so that the rest is neither written nor pruned.
 func (in Input) CRDsOnly() Input {
-	isCRD := func(o *release.Object) bool { return release.TypeOf(o) == release.CRD }
-	in.Release = in.Release.Only(isCRD)
+	in.Release = in.Release.Only(release.IsCRD)
 	if in.Past.Base != nil {
-		in.Past.Base = new(in.Past.Base.Only(isCRD))
+		in.Past.Base = new(in.Past.Base.Only(release.IsCRD))
 	}
 	attempts := in.Past.Attempts
 	in.Past.Attempts = nil
 	for _, attempt := range attempts {
 		attempt = maps.Clone(attempt)
-		maps.DeleteFunc(attempt, func(_ release.ID, o *release.Object) bool { return !isCRD(o) })
+		maps.DeleteFunc(attempt, func(_ release.ID, o *release.Object) bool { return !release.IsCRD(o) })
 		in.Past.Attempts = append(in.Past.Attempts, attempt)
 	}
 	return in

@@ -54,7 +54,7 @@ func (a APIs) After(objects []*Object) APIs {
 	for kind, crd := range Definitions(objects) {
 		api := API{
 			Resource:   Field[string](crd.Object, "spec", "names", "plural"),
-			Namespaced: Field[string](crd.Object, "spec", "scope") != string(apiextensionsv1.ClusterScoped),
+			Namespaced: definesNamespaced(crd),
 		}
 		for _, version := range Maps(crd.Object, "spec", "versions") {
 			if Field[bool](version, "served") {
@@ -64,6 +64,10 @@ func (a APIs) After(objects []*Object) APIs {
 		after.Kinds[kind] = api
 	}
 	return after
+}
+
+func definesNamespaced(crd *Object) bool {
+	return Field[string](crd.Object, "spec", "scope") != string(apiextensionsv1.ClusterScoped)
 }
 
 // Address is where the API server has an object. Without a name it is the collection.

@@ -38,6 +38,9 @@ func (id ID) Type() Type { return Type(id.GroupKind().String()) }
 // TypeOf returns the type of o.
 func TypeOf(o *Object) Type { return IDOf(o).Type() }
 
+// IsCRD reports whether o is a CustomResourceDefinition.
+func IsCRD(o *Object) bool { return TypeOf(o) == CRD }
+
 // IsWorkload reports whether objects of this type run pods.
 func (t Type) IsWorkload() bool {
 	switch t {

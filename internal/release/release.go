@@ -9,7 +9,6 @@ import (
 	"reflect"
 	"slices"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -78,7 +77,7 @@ func (r Release) InNamespace(namespace string, scope Scope) (Release, error) {
 		kind := o.GroupVersionKind().GroupKind()
 		namespaced, known := scope(kind)
 		if crd := defined[kind]; crd != nil {
-			namespaced, known = Field[string](crd.Object, "spec", "scope") != string(apiextensionsv1.ClusterScoped), true
+			namespaced, known = definesNamespaced(crd), true
 		}
 		if has := o.GetNamespace() != ""; known && namespaced != has {
 			o = o.DeepCopy()

@@ -23,7 +23,7 @@ func VersionOf(objects []*Object) string {
 	}
 	for _, o := range operator {
 		if container := mainContainer(o); container != nil {
-			return imageTag(Field[string](container, "image"))
+			return ImageTag(Field[string](container, "image"))
 		}
 	}
 	return ""
@@ -65,7 +65,8 @@ func soundsLikeOperator(name string) bool {
 	return strings.Contains(name, "operator") || strings.Contains(name, "controller") || strings.Contains(name, "manager")
 }
 
-func imageTag(image string) string {
+// ImageTag returns the tag of an image reference, or "" if it has none.
+func ImageTag(image string) string {
 	image, _, _ = strings.Cut(image, "@")
 	_, tag, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], ":")
 	return tag

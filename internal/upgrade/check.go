@@ -79,7 +79,7 @@ func (u *Upgrader) running(ctx context.Context, next release.Release, apis relea
 
 func checkNotes(checked release.Release, migrated bool) []string {
 	var notes []string
-	if !slices.ContainsFunc(checked.Objects, isCRD) {
+	if !slices.ContainsFunc(checked.Objects, release.IsCRD) {
 		notes = append(notes, "The release has no CRD. `helm template` leaves out those in crds/ unless it is given --include-crds.")
 	}
 	switch shipped, _ := shippedRules(checked.Objects); { // Rules that do not parse are of no use to anyone.

@@ -55,7 +55,7 @@ func (t traces) operators(crds []*release.Object) []history.Operator {
 
 // originOf is zero for an object without any tool's marks.
 func (t traces) originOf(o *release.Object) origin {
-	if csv := t.owners[o.GetName()]; csv != nil && isCRD(o) {
+	if csv := t.owners[o.GetName()]; csv != nil && release.IsCRD(o) {
 		return origin{packageOf(csv).Name, "OLM"}
 	}
 	if name := o.GetLabels()[release.InstallationLabel]; name != "" { // It was uninstalled, or its revisions are elsewhere.

@@ -91,20 +91,18 @@ func (p *planning) placeRelease(ctx context.Context, t *target) error {
 func (p *planning) place(r release.Release, namespace string) (release.Release, error) {
 	r, err := r.InNamespace(namespace, p.apis.Scope)
 	if p.request.CRDsOnly {
-		r = r.Only(isCRD)
+		r = r.Only(release.IsCRD)
 	}
 	return r, err
 }
 
-func isCRD(o *release.Object) bool { return release.TypeOf(o) == release.CRD }
-
-func isNoCRD(o *release.Object) bool { return !isCRD(o) }
+func isNoCRD(o *release.Object) bool { return !release.IsCRD(o) }
 
 // shipped returns the release to record. With CRDsOnly, the installation's other objects stay in it.
 func (p *planning) shipped() release.Release {
 	shipped := p.target.Release
 	if p.request.CRDsOnly && p.state.base != nil {
-		if rest := slices.DeleteFunc(slices.Clone(p.state.base.content.Objects), isCRD); len(rest) > 0 {
+		if rest := slices.DeleteFunc(slices.Clone(p.state.base.content.Objects), release.IsCRD); len(rest) > 0 {
 			shipped.Objects, shipped.Version = append(rest, shipped.Objects...), p.state.base.Version
 		}
 	}
