@@ -2,8 +2,10 @@ package sandbox
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os/exec"
 	"path/filepath"
 	"time"
@@ -37,7 +39,7 @@ func condaForge(micromamba string) installer {
 }
 
 // envtestDownload reads the list of releases at indexURL, or at envtest's own if that is empty.
-func envtestDownload(indexURL string) installer {
+func envtestDownload(indexURL string, progress io.Writer) installer {
 	return installer{name: "envtest's releases", fetch: func(ctx context.Context, dir string) (string, error) {
 		env := &envtest.Environment{
 			UseExistingCluster:           new(false),
@@ -49,19 +51,22 @@ func envtestDownload(indexURL string) installer {
 			// fetched off the leash. An etcd that exits at once ends Start after that step.
 			ControlPlane: envtest.ControlPlane{Etcd: &envtest.Etcd{Args: []string{"--version"}, DataDir: dir}},
 		}
-		done := make(chan error, 1)
+		var err error
+		done := make(chan struct{})
 		go func() {
-			_, err := env.Start()
-			done <- err
+			defer close(done)
+			_, err = env.Start()
 		}()
 		select {
+		case <-done:
 		case <-ctx.Done():
-			return "", ctx.Err()
-		case err := <-done:
-			if env.ControlPlane.KubectlPath == "" {
-				return "", err
-			}
-			return filepath.Dir(env.ControlPlane.KubectlPath), nil
+			// envtest takes no context, and left alone would go on writing to dir.
+			_, _ = fmt.Fprintln(progress, "Finishing the download first. Press Ctrl-C again to quit at once.")
+			<-done
 		}
+		if env.ControlPlane.KubectlPath == "" {
+			return "", cmp.Or(ctx.Err(), err)
+		}
+		return filepath.Dir(env.ControlPlane.KubectlPath), nil
 	}}
 }

@@ -8,8 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-
-	"github.com/rogpeppe/go-internal/lockedfile"
 )
 
 const (
@@ -66,7 +64,7 @@ func cachedPrograms(ctx context.Context, progress io.Writer) (programs, error) {
 	if micromamba, err := exec.LookPath("micromamba"); err == nil {
 		return installOnce(ctx, dir, progress, condaForge(micromamba))
 	}
-	return installOnce(ctx, dir, progress, envtestDownload(""))
+	return installOnce(ctx, dir, progress, envtestDownload("", progress))
 }
 
 // installOnce fills dir by a single rename, under a lock that other processes share.
@@ -76,6 +74,9 @@ func installOnce(ctx context.Context, dir string, progress io.Writer, from insta
 		return found, nil
 	}
 	_, _ = fmt.Fprintf(progress, "Installing kube-apiserver, etcd and kubectl from %s into %s. This happens once, and can take a few minutes.\n", from.name, dir)
+	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+		return programs{}, err
+	}
 	unlock, err := lock(ctx, dir+".lock")
 	if err != nil {
 		return programs{}, err
@@ -142,32 +143,4 @@ func moveInto(dir string, files ...string) error {
 		}
 	}
 	return nil
-}
-
-// lock waits for the file lock at path, or for the context to end.
-func lock(ctx context.Context, path string) (unlock func(), err error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return nil, err
-	}
-	type result struct {
-		unlock func()
-		err    error
-	}
-	locked := make(chan result)
-	go func() {
-		unlock, err := lockedfile.MutexAt(path).Lock()
-		select {
-		case locked <- result{unlock, err}:
-		case <-ctx.Done():
-			if err == nil {
-				unlock()
-			}
-		}
-	}()
-	select {
-	case r := <-locked:
-		return r.unlock, r.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }

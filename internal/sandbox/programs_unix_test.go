@@ -110,7 +110,9 @@ func TestWaitForAnotherInstallationCanBeCancelled(t *testing.T) {
 	}
 }
 
-func TestEnvtestDownload(t *testing.T) {
+// serveReleases serves a list of envtest's releases at /index. It calls onDownload before it sends the programs.
+func serveReleases(t *testing.T, onDownload func()) string {
+	t.Helper()
 	var archive bytes.Buffer
 	compressor := gzip.NewWriter(&archive)
 	files := tar.NewWriter(compressor)
@@ -118,20 +120,37 @@ func TestEnvtestDownload(t *testing.T) {
 		t.Fatal(err)
 	}
 	releases := http.NewServeMux()
-	releases.HandleFunc("/archive", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(archive.Bytes()) })
+	releases.HandleFunc("/archive", func(w http.ResponseWriter, _ *http.Request) {
+		onDownload()
+		_, _ = w.Write(archive.Bytes())
+	})
 	releases.HandleFunc("/index", func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, `releases: {v%s.1: {envtest-v%[1]s.1-%s-%s.tar.gz: {hash: "%x", selfLink: "http://%s/archive"}}}`,
 			kubernetesVersion, runtime.GOOS, runtime.GOARCH, sha512.Sum512(archive.Bytes()), r.Host)
 	})
 	server := httptest.NewServer(releases)
-	defer server.Close()
+	t.Cleanup(server.Close)
 	silenceEnvtest()
+	return server.URL
+}
 
+func TestEnvtestDownload(t *testing.T) {
+	url := serveReleases(t, func() {})
 	dir := filepath.Join(t.TempDir(), "programs")
-	if _, err := installOnce(t.Context(), dir, io.Discard, envtestDownload(server.URL+"/missing")); err == nil {
+	if _, err := installOnce(t.Context(), dir, io.Discard, envtestDownload(url+"/missing", io.Discard)); err == nil {
 		t.Error("a missing list of releases gave no error")
 	}
-	if _, err := installOnce(t.Context(), dir, io.Discard, envtestDownload(server.URL+"/index")); err != nil {
+	if _, err := installOnce(t.Context(), dir, io.Discard, envtestDownload(url+"/index", io.Discard)); err != nil {
+		t.Fatal(err)
+	}
+	expectInstalled(t, dir)
+}
+
+func TestCancelledDownloadEndsBeforeTheCallDoes(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	dir := filepath.Join(t.TempDir(), "programs")
+	if _, err := installOnce(ctx, dir, io.Discard, envtestDownload(serveReleases(t, cancel)+"/index", io.Discard)); err != nil {
 		t.Fatal(err)
 	}
 	expectInstalled(t, dir)
