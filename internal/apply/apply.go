@@ -78,13 +78,3 @@ func (r Runner) writeAll(ctx context.Context, step plan.Step) error {
 	}
 	return group.Wait()
 }
-
-// pause waits a tenth of the time spent so far, within bounds: quick at first, and gentle on the server later.
-func pause(ctx context.Context, since time.Time) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(min(max(time.Since(since)/10, 25*time.Millisecond), time.Second)):
-		return nil
-	}
-}

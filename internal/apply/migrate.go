@@ -62,7 +62,7 @@ func (r Runner) save(ctx context.Context, w *plan.Rewrite) error {
 func (r Runner) migrate(ctx context.Context, step plan.Step) error {
 	for range maxPasses {
 		var migrated int
-		err := r.patiently(ctx, step.Title, func() (err error) {
+		err := r.persist(ctx, step.Title, nil, func() (err error) {
 			migrated, err = r.migrateAll(ctx, step)
 			return err
 		})

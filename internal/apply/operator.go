@@ -8,38 +8,11 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
 )
-
-// patchLocked sends the merge patch that of makes of the live object, unless that is nil or the object is gone.
-func (r Runner) patchLocked(ctx context.Context, at release.Address, of func(*release.Object) map[string]any) error {
-	for range maxRebases {
-		live, err := r.Cluster.Get(ctx, at)
-		if live == nil {
-			return err
-		}
-		patch := of(live)
-		if patch == nil {
-			return nil
-		}
-		release.Map(patch, "metadata")["resourceVersion"] = live.GetResourceVersion()
-		err = cluster.Retry(ctx, func() error {
-			_, err := r.Cluster.Write().Patch(ctx, at, patch)
-			return err
-		})
-		if err == nil || apierrors.IsNotFound(err) {
-			return nil
-		} else if !apierrors.IsConflict(err) {
-			return fmt.Errorf("%s: %w", at.ID, err)
-		}
-	}
-	return fmt.Errorf("%s changes too often to be written safely; run the command again", at.ID)
-}
 
 func replicasOf(workload *release.Object) int64 {
 	return release.Field[int64](workload.Object, "spec", "replicas")
@@ -55,7 +28,7 @@ func scaling(replicas int64, note any) map[string]any {
 // stop scales the workloads to zero, and waits until their pods are gone.
 func (r Runner) stop(ctx context.Context, step plan.Step) error {
 	for _, w := range step.Workloads {
-		err := r.patchLocked(ctx, w.At, func(live *release.Object) map[string]any {
+		err := r.amend(ctx, w.At, func(live *release.Object) map[string]any {
 			if replicasOf(live) == 0 {
 				return nil
 			}
@@ -65,19 +38,14 @@ func (r Runner) stop(ctx context.Context, step plan.Step) error {
 			return err
 		}
 	}
-	for start := time.Now(); ; {
+	return poll(ctx, func(spent time.Duration) (bool, error) {
 		running, err := r.running(ctx, step.Workloads)
-		if running == "" || err != nil {
-			return err
-		}
-		if time.Now().After(later(r.Deadline, start.Add(settle))) {
-			return fmt.Errorf("timed out: %s", running)
+		if running != "" && r.overdue(spent) {
+			err = fmt.Errorf("timed out: %s", running)
 		}
 		r.Progress.Say(step.Title, running)
-		if err := pause(ctx, start); err != nil {
-			return err
-		}
-	}
+		return running == "", err
+	})
 }
 
 // running says what may still run, or nothing. A workload's status leaves out the pods that are shutting down.
@@ -115,7 +83,7 @@ func (r Runner) running(ctx context.Context, workloads []plan.Workload) (string,
 // start gives each workload its replicas back, unless the release or someone else has given it others meanwhile.
 func (r Runner) start(ctx context.Context, step plan.Step) error {
 	for _, w := range step.Workloads {
-		err := r.patchLocked(ctx, w.At, func(live *release.Object) map[string]any {
+		err := r.amend(ctx, w.At, func(live *release.Object) map[string]any {
 			replicas, stopped := release.StoppedReplicas(live)
 			if !stopped {
 				return nil

@@ -3,8 +3,6 @@ package apply
 import (
 	"context"
 	"fmt"
-	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,7 +15,7 @@ import (
 
 // restore saves what it replaces, so that a rollback can be rolled back too.
 func (r Runner) restore(ctx context.Context, step plan.Step) error {
-	return r.patiently(ctx, step.Title, func() error {
+	return r.persist(ctx, step.Title, cluster.UnknownFields, func() error {
 		var all []plan.Saved
 		for o, err := range r.Cluster.Objects(ctx, step.Rewrite.Under.Resource(step.Rewrite.Version)) {
 			var restored *release.Object
@@ -58,24 +56,20 @@ func restoredForm(w *plan.Rewrite, o *release.Object) (*release.Object, error) {
 
 func (r Runner) restoreOne(ctx context.Context, w *plan.Rewrite, o *release.Object) error {
 	at := addressOf(o, w.Under.Resource(w.Version))
-	for start, conflicts := time.Now(), 0; ; {
-		restored, err := restoredForm(w, o)
+	return r.locked(ctx, at, o, func(live *release.Object) error {
+		if live == nil {
+			return nil
+		}
+		restored, err := restoredForm(w, live)
 		if restored == nil {
 			return err
 		}
 		former := restored.GetManagedFields()
-		switch err := cluster.Retry(ctx, func() error { return r.putBack(ctx, at, o, restored) }); {
-		case err == nil:
-			return r.handBack(ctx, at, former)
-		case (apierrors.IsConflict(err) || apierrors.IsNotFound(err)) && conflicts < maxRebases:
-			conflicts++
-		case !strings.Contains(err.Error(), "strict decoding error") || time.Since(start) > settle || pause(ctx, start) != nil:
-			return fmt.Errorf("%s cannot be restored: %w", at.ID, err) // An unknown field is tried again while the CRD is new.
+		if err := r.putBack(ctx, at, live, restored); err != nil {
+			return fmt.Errorf("%s cannot be restored: %w", at.ID, err)
 		}
-		if o, err = r.Cluster.Get(ctx, at); o == nil {
-			return err
-		}
-	}
+		return r.handBack(ctx, at, former)
+	})
 }
 
 // handBack gives the restored fields to those who had applied them, whose next apply would otherwise conflict.
@@ -84,9 +78,9 @@ func (r Runner) handBack(ctx context.Context, at release.Address, former []metav
 	if len(former) == 0 {
 		return nil
 	}
-	return r.patchLocked(ctx, at, func(live *release.Object) map[string]any {
+	return r.amend(ctx, at, func(live *release.Object) map[string]any {
 		if entries := handedBack(live.GetManagedFields(), former, live.GetAPIVersion()); entries != nil {
-			return map[string]any{"metadata": map[string]any{"managedFields": entries}}
+			return managersPatch(entries)
 		}
 		return nil
 	})
@@ -97,10 +91,8 @@ func (r Runner) handBack(ctx context.Context, at release.Address, former []metav
 func (r Runner) putBack(ctx context.Context, at release.Address, live, restored *release.Object) error {
 	restored.SetManagedFields(nil) // The server keeps its own.
 	if from, to := plan.StatusVersion(live), plan.StatusVersion(restored); from != "" && (to == "" || release.Lower(to, from)) {
-		answer, err := r.Cluster.Write().PatchStatus(ctx, at, map[string]any{
-			"metadata": map[string]any{"resourceVersion": live.GetResourceVersion()},
-			"status":   map[string]any{"version": release.Map(restored.Object, "status")["version"]},
-		})
+		patch := map[string]any{"status": map[string]any{"version": release.Map(restored.Object, "status")["version"]}}
+		answer, err := r.Cluster.Write().PatchStatus(ctx, at, lockedTo(live, patch))
 		if err == nil {
 			restored.SetResourceVersion(answer.Metadata.ResourceVersion)
 		} else if !apierrors.IsNotFound(err) { // Without the subresource, the status goes with the spec.

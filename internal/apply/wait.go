@@ -21,33 +21,22 @@ type laggard struct {
 
 // wait polls rather than watches: there are few targets, and a poll has no connection to lose.
 func (r Runner) wait(ctx context.Context, step plan.Step) error {
-	deadline := r.Deadline
-	for start := time.Now(); ; {
+	return poll(ctx, func(spent time.Duration) (bool, error) {
 		laggards, err := r.laggards(ctx, step.Targets)
-		if err != nil || len(laggards) == 0 {
-			return err
-		}
-		first := laggards[0]
-		if first.id.Type() == release.CRD {
-			deadline = later(deadline, start.Add(settle)) // Even a run that waits for nothing else needs its CRDs.
-		}
 		switch {
-		case step.Grace > 0 && (time.Since(start) > step.Grace || time.Until(deadline) < time.Since(start)):
-			return nil
-		case hopeless(laggards):
-			return r.explain(ctx, "not ready", laggards)
-		case time.Now().After(deadline):
-			return r.explain(ctx, "timed out", laggards)
+		case err != nil || len(laggards) == 0:
+			return true, err
+		case step.Grace > 0 && spent > min(step.Grace, time.Until(r.Deadline)): // At most half of the time that is left.
+			return true, nil
+		case slices.ContainsFunc(laggards, func(l laggard) bool { return l.state.Failed }):
+			return true, r.explain(ctx, "not ready", laggards)
+		case r.overdue(spent) || !step.Vital && time.Now().After(r.Deadline):
+			return true, r.explain(ctx, "timed out", laggards)
 		}
-		r.Progress.Say(step.Title, fmt.Sprintf("%d of %d ready; %s: %s", len(step.Targets)-len(laggards), len(step.Targets), first.id, first.state.Reason))
-		if err := pause(ctx, start); err != nil {
-			return err
-		}
-	}
-}
-
-func hopeless(laggards []laggard) bool {
-	return slices.ContainsFunc(laggards, func(l laggard) bool { return l.state.Failed })
+		ready, first := len(step.Targets)-len(laggards), laggards[0]
+		r.Progress.Say(step.Title, fmt.Sprintf("%d of %d ready; %s: %s", ready, len(step.Targets), first.id, first.state.Reason))
+		return false, nil
+	})
 }
 
 func (r Runner) laggards(ctx context.Context, targets []plan.Target) ([]laggard, error) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,22 +15,15 @@ import (
 	"opgrade.dev/opgrade/internal/release"
 )
 
-const (
-	// settle is how long the server may take to use a new CRD, Namespace label or role.
-	settle = 10 * time.Second
-	// maxRebases bounds the race with a controller that writes the object all the time.
-	maxRebases = 20
-)
-
 func (r Runner) write(ctx context.Context, title string, c *plan.Change) error {
 	var err error
 	switch c.Action {
 	case plan.Create:
 		err = r.create(ctx, title, c)
 	case plan.Update:
-		_, err = r.locked(ctx, title, c, r.update)
+		_, err = r.rebasing(ctx, title, c, r.update)
 	case plan.Delete:
-		_, err = r.locked(ctx, title, c, r.delete)
+		_, err = r.rebasing(ctx, title, c, r.delete)
 	case plan.Recreate:
 		err = r.recreate(ctx, title, c)
 	case plan.Retain:
@@ -44,7 +36,7 @@ func (r Runner) write(ctx context.Context, title string, c *plan.Change) error {
 
 // create does not force, so an object that someone has created meanwhile keeps its values.
 func (r Runner) create(ctx context.Context, title string, c *plan.Change) error {
-	err := r.persist(ctx, title, c, func() error {
+	err := r.persist(ctx, title, oldSchema(c), func() error {
 		return cluster.Insist(ctx, func() error {
 			_, err := r.Cluster.Write().Apply(ctx, c.At, c.Body(), false)
 			return err
@@ -56,28 +48,28 @@ func (r Runner) create(ctx context.Context, title string, c *plan.Change) error 
 	return err
 }
 
-// locked runs a write that fails if the object has moved on, and then tries it on the fresh object if that
+// rebasing runs a write that fails if the object has moved on, and then tries it on the fresh object if that
 // is harmless. It returns the change as it was last tried.
-func (r Runner) locked(ctx context.Context, title string, c *plan.Change, write func(context.Context, *plan.Change) error) (*plan.Change, error) {
-	for range maxRebases {
-		err := r.persist(ctx, title, c, func() error { return cluster.Retry(ctx, func() error { return write(ctx, c) }) })
-		if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
-			return c, err
+func (r Runner) rebasing(ctx context.Context, title string, c *plan.Change, write func(context.Context, *plan.Change) error) (*plan.Change, error) {
+	err := r.locked(ctx, c.At, c.Live, func(live *release.Object) error {
+		if live == nil && c.Action != plan.Update {
+			return nil
 		}
-		fresh, err := r.Cluster.Get(ctx, c.At)
-		if err != nil {
-			return c, err
+		if live != c.Live {
+			rebased, err := c.Rebase(live)
+			if err != nil {
+				return err
+			}
+			c = rebased
 		}
-		if fresh == nil && c.Action != plan.Update {
-			return c, nil
-		}
-		rebased, err := c.Rebase(fresh)
-		if err != nil {
-			return c, err
-		}
-		c = rebased
-	}
-	return c, fmt.Errorf("%s changes too often to be written safely; run the command again", c.Object)
+		return r.persist(ctx, title, oldSchema(c), func() error { return write(ctx, c) })
+	})
+	return c, err
+}
+
+// oldSchema says of an error whether it may come from the CRD that the plan has just replaced.
+func oldSchema(c *plan.Change) func(error) bool {
+	return func(err error) bool { return c.NewSchema && c.Action != plan.Delete && !apierrors.IsConflict(err) }
 }
 
 // update takes two requests if field managers must change first. Only the second can start a rollout.
@@ -87,8 +79,7 @@ func (r Runner) update(ctx context.Context, c *plan.Change) error {
 	}
 	version := c.Live.GetResourceVersion()
 	if c.Result.Managers != nil {
-		patch := map[string]any{"metadata": map[string]any{"resourceVersion": version, "managedFields": c.Result.Managers}}
-		answer, err := r.Cluster.Write().Patch(ctx, c.At, patch)
+		answer, err := r.Cluster.Write().Patch(ctx, c.At, lockedTo(c.Live, managersPatch(c.Result.Managers)))
 		if err != nil {
 			return err
 		}
@@ -108,40 +99,30 @@ func (r Runner) delete(ctx context.Context, c *plan.Change) error {
 }
 
 func (r Runner) recreate(ctx context.Context, title string, c *plan.Change) error {
-	c, err := r.locked(ctx, title, c, r.delete)
+	c, err := r.rebasing(ctx, title, c, r.delete)
 	if err != nil {
 		return err
 	}
-	patient := r
-	patient.Deadline = later(r.Deadline, time.Now().Add(settle)) // Giving up now would leave it deleted.
-	if err := patient.wait(ctx, plan.Step{Title: title, Targets: []plan.Target{{At: c.At, Judge: health.Gone}}}); err != nil {
+	// Giving up now would leave it deleted.
+	if err := r.wait(ctx, plan.Step{Title: title, Targets: []plan.Target{{At: c.At, Judge: health.Gone}}, Vital: true}); err != nil {
 		return err
 	}
 	return r.create(ctx, title, c)
 }
 
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
-
-// persist repeats a write that can be expected to work soon: while a webhook is not yet served, and
-// while the server catches up with the CRD that the plan has just changed.
-func (r Runner) persist(ctx context.Context, title string, c *plan.Change, write func() error) error {
-	for start := time.Now(); ; {
-		err := write()
-		switch {
-		case err == nil || apierrors.IsConflict(err):
-			return err
-		case cluster.WebhookDown(err) && time.Now().Before(r.Deadline):
-			r.Progress.Say(title, c.Object.String()+" waits for a webhook")
-		case !c.NewSchema || c.Action == plan.Delete || time.Since(start) > settle:
-			return err
+// define writes a CRD that an earlier step has written too.
+func (r Runner) define(ctx context.Context, step plan.Step) error {
+	for _, c := range step.Changes {
+		fresh, err := r.Cluster.Get(ctx, c.At)
+		if err == nil {
+			c, err = c.Onto(fresh)
 		}
-		if pause(ctx, start) != nil {
+		if err == nil {
+			err = r.write(ctx, step.Title, c)
+		}
+		if err != nil {
 			return err
 		}
 	}
+	return nil
 }

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,19 +11,36 @@ import (
 	"opgrade.dev/opgrade/internal/release"
 )
 
-// May asks whether the user has the right to do verb to the object. Every user may ask.
-func (c *Client) May(ctx context.Context, verb string, at release.Address) (allowed bool, err error) {
-	review := &authorizationv1.SelfSubjectAccessReview{}
-	review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
-		Verb: verb, Group: at.Group, Resource: at.Resource, Namespace: at.Namespace, Name: at.Name,
+// Right is something that a user may be allowed to do. A subresource follows its resource after a slash.
+type Right struct {
+	Verb string
+	At   release.Address
+}
+
+// String gives the verb, the resource and any name.
+func (r Right) String() string {
+	return strings.TrimSpace(r.Verb + " " + r.At.Resource + " " + r.At.Name)
+}
+
+// Lacks returns those of the rights that the user does not have. Every user may ask.
+func (c *Client) Lacks(ctx context.Context, rights ...Right) ([]Right, error) {
+	var lacking []Right
+	for _, right := range rights {
+		resource, subresource, _ := strings.Cut(right.At.Resource, "/")
+		review := &authorizationv1.SelfSubjectAccessReview{}
+		review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
+			Verb: right.Verb, Group: right.At.Group, Resource: resource, Subresource: subresource,
+			Namespace: right.At.Namespace, Name: right.At.Name,
+		}
+		answer, err := Ask(ctx, func() (*authorizationv1.SelfSubjectAccessReview, error) {
+			return c.Typed.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
+		})
+		if err != nil {
+			return nil, fmt.Errorf("asking for the right to %s: %w", right, err)
+		}
+		if !answer.Status.Allowed {
+			lacking = append(lacking, right)
+		}
 	}
-	err = Retry(ctx, func() error {
-		answer, err := c.Typed.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
-		allowed = err == nil && answer.Status.Allowed
-		return err
-	})
-	if err != nil {
-		return false, fmt.Errorf("asking for the right to %s %s: %w", verb, at.ID, err)
-	}
-	return allowed, nil
+	return lacking, nil
 }

@@ -7,29 +7,39 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/rest"
 
 	"opgrade.dev/opgrade/internal/release"
 )
 
 // Get returns the live object, or nil if there is none.
 func (c *Client) Get(ctx context.Context, at release.Address) (*release.Object, error) {
-	var body []byte
-	err := Retry(ctx, func() error {
-		result := c.REST.Get().AbsPath(at.Collection(), at.Name).Do(ctx)
-		body, _ = result.Raw()
-		return result.Error()
-	})
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
 	live := &release.Object{}
-	if err == nil {
-		err = json.Unmarshal(body, &live.Object)
-	}
-	if err != nil {
+	switch err := read(ctx, c.REST.Get().AbsPath(at.Collection(), at.Name), &live.Object); {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil:
 		return nil, fmt.Errorf("reading %s: %w", at.ID, err)
 	}
 	return live, nil
+}
+
+// Find is Get for a user who may list such objects, and perhaps not get them.
+func (c *Client) Find(ctx context.Context, at release.Address) (*release.Object, error) {
+	found, err := c.List(ctx, at, "", nil)
+	if len(found) == 0 {
+		return nil, err
+	}
+	return found[0], nil
+}
+
+func read(ctx context.Context, request *rest.Request, into any) error {
+	result, err := do(ctx, request.SetHeader("Accept", "application/json"))
+	if err != nil {
+		return err
+	}
+	body, _ := result.Raw()
+	return json.Unmarshal(body, into)
 }
 
 // GetAll reads objects in parallel. The result lacks those that do not exist.

@@ -2,15 +2,11 @@ package cluster
 
 import (
 	"context"
-	"errors"
-	"io"
-	"net/url"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
 )
 
 // outage is how long a request is tried again: enough for an API server to restart.
@@ -20,6 +16,15 @@ const outage = 15 * time.Second
 // The request may have taken effect although it failed, so it must be safe to repeat.
 func Retry(ctx context.Context, request func() error) error {
 	return retryIf(ctx, Transient, request)
+}
+
+// Ask is Retry for a request with an answer.
+func Ask[T any](ctx context.Context, request func() (T, error)) (answer T, err error) {
+	err = Retry(ctx, func() error {
+		answer, err = request()
+		return err
+	})
+	return answer, err
 }
 
 // Insist is Retry for a write without a precondition, for which a conflict is only bad luck.
@@ -45,29 +50,10 @@ func retryIf(ctx context.Context, again func(error) bool, request func() error) 
 	}
 }
 
-// Transient reports whether err says that the server or the way to it is in trouble, rather than the request.
-func Transient(err error) bool {
-	var network *url.Error
-	return overloaded(err) || errors.As(err, &network) || errors.Is(err, io.ErrUnexpectedEOF) ||
-		utilnet.IsConnectionReset(err) || utilnet.IsHTTP2ConnectionLost(err)
-}
-
-// overloaded leaves out two answers that have the code 500 and yet say something definite.
-func overloaded(err error) bool {
-	if WebhookDown(err) || Malformed(err) {
-		return false
-	}
-	return apierrors.IsTooManyRequests(err) || apierrors.IsInternalError(err) || apierrors.IsServiceUnavailable(err) ||
-		apierrors.IsServerTimeout(err) || apierrors.IsTimeout(err)
-}
-
-// WebhookDown reports whether the server could not call an admission or conversion webhook.
-// Only the wording tells.
-func WebhookDown(err error) bool {
-	return err != nil && (strings.Contains(err.Error(), "failed calling webhook") || strings.Contains(err.Error(), "conversion webhook for"))
-}
-
-// Malformed reports whether a server-side apply met an unknown field, or a value of the wrong type.
-func Malformed(err error) bool {
-	return err != nil && strings.Contains(err.Error(), "failed to create typed")
+// do sends a request until Retry is done with it.
+func do(ctx context.Context, request *rest.Request) (rest.Result, error) {
+	return Ask(ctx, func() (rest.Result, error) {
+		result := request.Do(ctx)
+		return result, result.Error()
+	})
 }

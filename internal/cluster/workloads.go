@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -22,10 +23,8 @@ func (c *Client) Pods(ctx context.Context, workload *release.Object) ([]corev1.P
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &selector); err != nil {
 		return nil, err
 	}
-	var pods *corev1.PodList
-	err := Retry(ctx, func() (err error) {
-		pods, err = c.Typed.CoreV1().Pods(workload.GetNamespace()).List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(&selector)})
-		return err
+	pods, err := Ask(ctx, func() (*corev1.PodList, error) {
+		return c.Typed.CoreV1().Pods(workload.GetNamespace()).List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(&selector)})
 	})
 	if err != nil {
 		return nil, err
@@ -47,18 +46,17 @@ func (c *Client) Explain(ctx context.Context, live *release.Object, state health
 
 // Autoscaled returns what the HorizontalPodAutoscalers in a namespace scale.
 func (c *Client) Autoscaled(ctx context.Context, namespace string) ([]release.ID, error) {
-	var targets []release.ID
-	err := Retry(ctx, func() error {
-		list, err := c.Typed.AutoscalingV2().HorizontalPodAutoscalers(namespace).List(ctx, metav1.ListOptions{})
-		if err != nil {
-			return err
-		}
-		for _, autoscaler := range list.Items {
-			target := autoscaler.Spec.ScaleTargetRef
-			group := schema.FromAPIVersionAndKind(target.APIVersion, target.Kind).Group
-			targets = append(targets, release.ID{Group: group, Kind: target.Kind, Namespace: namespace, Name: target.Name})
-		}
-		return nil
+	list, err := Ask(ctx, func() (*autoscalingv2.HorizontalPodAutoscalerList, error) {
+		return c.Typed.AutoscalingV2().HorizontalPodAutoscalers(namespace).List(ctx, metav1.ListOptions{})
 	})
-	return targets, err
+	if err != nil {
+		return nil, err
+	}
+	var targets []release.ID
+	for _, autoscaler := range list.Items {
+		target := autoscaler.Spec.ScaleTargetRef
+		group := schema.FromAPIVersionAndKind(target.APIVersion, target.Kind).Group
+		targets = append(targets, release.ID{Group: group, Kind: target.Kind, Namespace: namespace, Name: target.Name})
+	}
+	return targets, nil
 }

@@ -19,7 +19,7 @@ type Answer struct {
 	Warnings []string          `json:"-"`
 }
 
-// Writer sends strict writes as opgrade's field manager. It does not retry.
+// Writer sends strict writes as opgrade's field manager, and repeats each as Retry does.
 type Writer struct {
 	rest   rest.Interface
 	dryRun bool
@@ -43,8 +43,18 @@ func (w Writer) Create(ctx context.Context, at release.Address, o *release.Objec
 }
 
 // Patch sends a JSON merge patch.
-func (w Writer) Patch(ctx context.Context, at release.Address, patch map[string]any) (Answer, error) {
+func (w Writer) Patch(ctx context.Context, at release.Address, patch any) (Answer, error) {
 	return w.send(ctx, w.rest.Patch(types.MergePatchType).AbsPath(at.Collection(), at.Name), patch)
+}
+
+// PatchStatus sends a JSON merge patch to the status subresource.
+func (w Writer) PatchStatus(ctx context.Context, at release.Address, patch any) (Answer, error) {
+	return w.send(ctx, w.rest.Patch(types.MergePatchType).AbsPath(at.Collection(), at.Name, "status"), patch)
+}
+
+// Replace puts o in place of the live object, if that still has o's resource version.
+func (w Writer) Replace(ctx context.Context, at release.Address, o *release.Object) (Answer, error) {
+	return w.send(ctx, w.rest.Put().AbsPath(at.Collection(), at.Name).SetHeader("Content-Type", "application/json"), o.Object)
 }
 
 // Delete deletes an object that still meets the preconditions. Its dependents go in the background.
@@ -61,10 +71,10 @@ func (w Writer) Delete(ctx context.Context, at release.Address, only metav1.Prec
 	if w.dryRun {
 		request.Param("dryRun", metav1.DryRunAll) // The server reads the body; audit logs and proxies read this.
 	}
-	return request.Body(body).Do(ctx).Error()
+	return Retry(ctx, func() error { return request.Body(body).Do(ctx).Error() })
 }
 
-func (w Writer) send(ctx context.Context, request *rest.Request, content map[string]any) (Answer, error) {
+func (w Writer) send(ctx context.Context, request *rest.Request, content any) (Answer, error) {
 	body, err := json.Marshal(content)
 	if err != nil {
 		return Answer{}, err
@@ -72,14 +82,14 @@ func (w Writer) send(ctx context.Context, request *rest.Request, content map[str
 	if w.dryRun {
 		request.Param("dryRun", metav1.DryRunAll)
 	}
-	result := request.Param("fieldManager", release.Manager).Param("fieldValidation", metav1.FieldValidationStrict).
-		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json").
-		Body(body).Do(ctx)
+	request.Param("fieldManager", release.Manager).Param("fieldValidation", metav1.FieldValidationStrict).
+		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json").Body(body)
+	result, err := do(ctx, request)
 	var answer Answer
 	for _, warning := range result.Warnings() {
 		answer.Warnings = append(answer.Warnings, warning.Text)
 	}
-	if err := result.Error(); err != nil {
+	if err != nil {
 		return answer, err
 	}
 	body, _ = result.Raw()

@@ -1,20 +1,14 @@
 package history
 
 import (
-	"bufio"
-	"cmp"
+	"bytes"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
@@ -61,6 +55,19 @@ func (s Store) SaveInstances(ctx context.Context, folder, name string, selection
 	return backups, nil
 }
 
+// AttachBackup keeps a backup beside a revision. The caller holds the lock.
+func (s Store) AttachBackup(ctx context.Context, r Revision, selections []Selection) error {
+	return s.attach(ctx, r, backupKind, func(out io.Writer) error {
+		return s.export(ctx, selections, func(version string, document []byte) error {
+			if version != "" { // It would undo the preferred form, so it is kept as a comment.
+				document = append([]byte("# "), bytes.ReplaceAll(bytes.TrimSuffix(document, []byte("\n")), []byte("\n"), []byte("\n# "))...)
+			}
+			_, err := fmt.Fprintf(out, "%s\n", document)
+			return err
+		})
+	})
+}
+
 // export passes on each instance as a YAML document. The version is empty for the preferred one.
 func (s Store) export(ctx context.Context, selections []Selection, write func(version string, document []byte) error) error {
 	for _, selection := range selections {
@@ -80,7 +87,8 @@ func (s Store) export(ctx context.Context, selections []Selection, write func(ve
 				case i == 0:
 					preferred[id], version = fingerprint(o), ""
 				}
-				document, err := yaml.Marshal(restorable(o).Object)
+				release.DropServerMetadata(o) // It would make the server refuse the instance once that has changed or gone.
+				document, err := yaml.Marshal(o.Object)
 				if err == nil {
 					err = write(version, append([]byte("---\n"), document...))
 				}
@@ -96,79 +104,4 @@ func (s Store) export(ctx context.Context, selections []Selection, write func(ve
 func fingerprint(o *release.Object) [sha256.Size]byte {
 	text, _ := json.Marshal(plan.Values(o)) // It came from JSON.
 	return sha256.Sum256(text)
-}
-
-// restorable takes out of o what would make the server refuse it after it has changed or been deleted.
-func restorable(o *release.Object) *release.Object {
-	metadata := release.Map(o.Object, "metadata")
-	for _, field := range []string{
-		"uid", "resourceVersion", "generation", "managedFields", "selfLink", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds",
-	} {
-		delete(metadata, field)
-	}
-	unstructured.RemoveNestedField(metadata, "annotations", corev1.LastAppliedConfigAnnotation)
-	return o
-}
-
-// backupFiles are the files of one backup, each made when its first instance comes.
-type backupFiles struct {
-	folder, prefix string
-	open           []*backupFile
-}
-
-type backupFile struct {
-	Backup
-	file   *os.File
-	buffer *bufio.Writer
-}
-
-func (b *backupFiles) write(version string, document []byte) error {
-	i := slices.IndexFunc(b.open, func(f *backupFile) bool { return f.Version == version })
-	if i < 0 {
-		if err := b.create(version); err != nil {
-			return err
-		}
-		i = len(b.open) - 1
-	}
-	b.open[i].Instances++
-	_, err := b.open[i].buffer.Write(document)
-	return err
-}
-
-func (b *backupFiles) create(version string) error {
-	if err := os.MkdirAll(b.folder, 0o700); err != nil {
-		return err
-	}
-	pattern := b.prefix + "-*.yaml"
-	if version != "" {
-		pattern = b.prefix + "-*." + version + ".yaml"
-	}
-	file, err := os.CreateTemp(b.folder, pattern) // New, and with the mode 0600.
-	if err != nil {
-		return err
-	}
-	f := &backupFile{Backup{Path: file.Name(), Version: version}, file, bufio.NewWriter(file)}
-	b.open = append(b.open, f)
-	_, err = io.WriteString(f.buffer, backupHeader)
-	return err
-}
-
-// close removes the files after a failure, so that nobody takes a part for the whole.
-func (b *backupFiles) close(failure error) ([]Backup, error) {
-	var backups []Backup
-	for _, f := range b.open {
-		failure = cmp.Or(failure, errors.Join(f.buffer.Flush(), f.file.Sync(), f.file.Close()))
-		backups = append(backups, f.Backup)
-	}
-	if failure != nil {
-		for _, f := range b.open {
-			_ = os.Remove(f.Path)
-		}
-		return nil, failure
-	}
-	if folder, err := os.Open(b.folder); err == nil {
-		_ = folder.Sync() // This makes the names last too, where the system can sync a folder.
-		_ = folder.Close()
-	}
-	return backups, nil
 }

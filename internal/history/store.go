@@ -8,11 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/release"
@@ -25,25 +23,6 @@ const DefaultNamespace = "opgrade-system"
 type Store struct {
 	Cluster   *cluster.Client
 	Namespace string
-}
-
-func (s Store) secrets() typedcorev1.SecretInterface {
-	return s.Cluster.Typed.CoreV1().Secrets(s.Namespace)
-}
-
-func (s Store) list(ctx context.Context, selector string) (list *metav1.PartialObjectMetadataList, err error) {
-	secrets := s.Cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets")).Namespace(s.Namespace)
-	err = cluster.Retry(ctx, func() error {
-		list, err = secrets.List(ctx, metav1.ListOptions{LabelSelector: selector})
-		return err
-	})
-	if apierrors.IsForbidden(err) {
-		return nil, fmt.Errorf("reading revisions: %w; they are Secrets in namespace %s, so get and list are needed there (`opgrade check` needs none)", err, s.Namespace)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("reading revisions in namespace %s: %w", s.Namespace, err)
-	}
-	return list, nil
 }
 
 // Logs returns the revisions of every installation, by its name.
@@ -83,11 +62,7 @@ func (s Store) unreadable(r Revision, cause error) error {
 func (s Store) Content(ctx context.Context, r Revision) (Content, error) {
 	var packed []byte
 	for names := []string{headName(r)}; len(names) > 0; names = names[1:] {
-		var secret *corev1.Secret
-		err := cluster.Retry(ctx, func() (err error) {
-			secret, err = s.secrets().Get(ctx, names[0], metav1.GetOptions{})
-			return err
-		})
+		secret, err := s.get(ctx, names[0])
 		if apierrors.IsNotFound(err) {
 			return Content{}, s.unreadable(r, err)
 		} else if err != nil {
@@ -111,13 +86,7 @@ func (s Store) Content(ctx context.Context, r Revision) (Content, error) {
 func (s Store) Record(ctx context.Context, r Revision, content Content) error {
 	secrets, err := encode(r, content)
 	for i := 0; err == nil && i < len(secrets); i++ {
-		err = cluster.Insist(ctx, func() error {
-			_, err := s.secrets().Create(ctx, secrets[i], metav1.CreateOptions{FieldManager: release.Manager})
-			if apierrors.IsAlreadyExists(err) {
-				_, err = s.secrets().Update(ctx, secrets[i], metav1.UpdateOptions{FieldManager: release.Manager})
-			}
-			return err
-		})
+		err = s.put(ctx, secrets[i])
 	}
 	if err != nil {
 		return fmt.Errorf("recording revision %d of %s: %w", r.Number, r.Installation, err)
@@ -161,19 +130,13 @@ func (s Store) Forget(ctx context.Context, revisions Log) error {
 	return nil
 }
 
-// Right is something that a user must be allowed to do.
-type Right struct {
-	Verb string
-	At   release.Address
-}
-
 // Rights lists what recording revisions and holding the lock take.
-func (s Store) Rights() []Right {
+func (s Store) Rights() []cluster.Right {
 	secrets := release.Address{ID: release.ID{Kind: "Secret", Namespace: s.Namespace}, Resource: "secrets"}
 	leases := release.Address{ID: release.ID{Group: "coordination.k8s.io", Kind: "Lease", Namespace: s.Namespace}, Resource: "leases"}
-	var rights []Right
+	var rights []cluster.Right
 	for _, verb := range []string{"create", "update", "delete"} {
-		rights = append(rights, Right{verb, secrets}, Right{verb, leases})
+		rights = append(rights, cluster.Right{Verb: verb, At: secrets}, cluster.Right{Verb: verb, At: leases})
 	}
-	return append(rights, Right{"patch", secrets}, Right{"get", leases})
+	return append(rights, cluster.Right{Verb: "patch", At: secrets}, cluster.Right{Verb: "get", At: leases})
 }

@@ -49,6 +49,8 @@ type Step struct {
 	Storage   *Storage   `json:"-"`
 	// Grace, if set, is how long to wait before going on regardless.
 	Grace time.Duration `json:"-"`
+	// Vital says that the wait gets a moment even when the run is out of time.
+	Vital bool `json:"-"`
 }
 
 // Target is an object to wait for.
@@ -82,6 +84,13 @@ func WaitStep(title string, targets []Target) []Step {
 	return []Step{step}
 }
 
+func vital(steps []Step) []Step {
+	for i := range steps {
+		steps[i].Vital = true
+	}
+	return steps
+}
+
 // selfInjectionGrace is how long an operator gets to start before it is given its new webhook configuration.
 const selfInjectionGrace = 20 * time.Second
 
@@ -95,7 +104,7 @@ func (d *Draft) steps(e Evidence) []Step {
 		// The new operator may not serve a dropped webhook, which would then refuse every write.
 		WriteStep("Delete dropped webhooks", d.deletions(release.StageWebhooks)),
 		WriteStep("Apply namespaces and CRDs", d.definitions(e.Courses)),
-		WaitStep("Wait for CRDs", d.unready(func(t release.Type) bool { return t == release.CRD })),
+		vital(WaitStep("Wait for CRDs", d.unready(func(t release.Type) bool { return t == release.CRD }))),
 		each(e.Courses, earlySteps),
 		d.stoppedSteps(e),
 		WriteStep("Apply accounts, roles and configuration", d.writes(release.StageConfig)),
@@ -149,7 +158,7 @@ func (d *Draft) uninstallSteps() []Step {
 		WriteStep("Delete webhooks", d.deletions(release.StageWebhooks)),
 		WriteStep("Delete instances", d.deletions(release.StageInstances)),
 		WriteStep("Delete CRDs", crds),
-		WaitStep("Wait until the CRDs are gone", gone),
+		vital(WaitStep("Wait until the CRDs are gone", gone)),
 		WriteStep("Delete workloads", d.deletions(release.StageWorkloads)),
 		WriteStep("Delete the rest", d.deletions(release.StageConfig, release.StageAccess)),
 	)

@@ -2,10 +2,8 @@ package release
 
 import (
 	"maps"
-	"path"
 	"slices"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
@@ -56,7 +54,7 @@ func (a APIs) After(objects []*Object) APIs {
 			Resource:   Field[string](crd.Object, "spec", "names", "plural"),
 			Namespaced: definesNamespaced(crd),
 		}
-		for _, version := range Maps(crd.Object, "spec", "versions") {
+		for _, version := range Versions(crd) {
 			if Field[bool](version, "served") {
 				api.Versions = append(api.Versions, Field[string](version, "name"))
 			}
@@ -64,36 +62,4 @@ func (a APIs) After(objects []*Object) APIs {
 		after.Kinds[kind] = api
 	}
 	return after
-}
-
-func definesNamespaced(crd *Object) bool {
-	return Field[string](crd.Object, "spec", "scope") != string(apiextensionsv1.ClusterScoped)
-}
-
-// Address is where the API server has an object. Without a name it is the collection.
-type Address struct {
-	ID
-	Version  string
-	Resource string
-}
-
-// CRDAddress returns the address of the CRD with that name.
-func CRDAddress(name string) Address {
-	return Address{
-		ID:       ID{Group: apiextensionsv1.GroupName, Kind: "CustomResourceDefinition", Name: name},
-		Version:  "v1",
-		Resource: "customresourcedefinitions",
-	}
-}
-
-// Collection returns the URL path of the list that holds the object.
-func (a Address) Collection() string {
-	prefix := path.Join("/apis", a.Group, a.Version)
-	if a.Group == "" {
-		prefix = path.Join("/api", a.Version)
-	}
-	if a.Namespace != "" {
-		prefix = path.Join(prefix, "namespaces", a.Namespace)
-	}
-	return path.Join(prefix, a.Resource)
 }

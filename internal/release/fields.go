@@ -64,7 +64,7 @@ func Containers(o *Object) []map[string]any {
 func CABundleHolders(o *Object) []map[string]any {
 	switch t := TypeOf(o); {
 	case t == CRD:
-		return []map[string]any{Map(o.Object, "spec", "conversion", "webhook", "clientConfig")}
+		return []map[string]any{Map(ConversionWebhook(o), "clientConfig")}
 	case t == APIService:
 		return []map[string]any{Map(o.Object, "spec")}
 	case t.IsWebhooks():

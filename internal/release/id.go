@@ -55,3 +55,6 @@ func Index(objects []*Object) map[ID]*Object {
 	}
 	return index
 }
+
+// NamespaceID returns the identity of the Namespace with that name.
+func NamespaceID(name string) ID { return ID{Kind: "Namespace", Name: name} }

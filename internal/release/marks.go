@@ -14,6 +14,11 @@ const (
 	CertificateAnnotation = "opgrade.dev/certificate"
 )
 
+// InstallationOf returns the installation whose label o carries, or "".
+func InstallationOf(o *Object) string {
+	return Field[string](o.Object, "metadata", "labels", InstallationLabel)
+}
+
 // IsSigned reports whether o is a Secret whose certificate opgrade signed.
 func IsSigned(o *Object) bool {
 	return TypeOf(o) == Secret && o.GetAnnotations()[CertificateAnnotation] != ""

@@ -13,14 +13,7 @@ import (
 // the way server-side apply needs it.
 func Normalize(o *Object) {
 	delete(o.Object, "status")
-	metadata := Map(o.Object, "metadata")
-	for _, field := range []string{
-		"uid", "resourceVersion", "generation", "managedFields", "selfLink",
-		"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds",
-	} {
-		delete(metadata, field)
-	}
-	unstructured.RemoveNestedField(metadata, "annotations", corev1.LastAppliedConfigAnnotation)
+	DropServerMetadata(o)
 	undoStop(o)
 	if TypeOf(o) != CRD { // A null in a schema can be a default or an enum value.
 		dropNullTimestamps(o.Object)
@@ -45,6 +38,18 @@ func Normalize(o *Object) {
 			delete(o.Object, "rules") // Sending even an empty list wipes what the controller aggregated.
 		}
 	}
+}
+
+// DropServerMetadata removes what ties o to one stored object, or to the last `kubectl apply` of it.
+func DropServerMetadata(o *Object) {
+	metadata := Map(o.Object, "metadata")
+	for _, field := range []string{
+		"uid", "resourceVersion", "generation", "managedFields", "selfLink",
+		"creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds",
+	} {
+		delete(metadata, field)
+	}
+	unstructured.RemoveNestedField(metadata, "annotations", corev1.LastAppliedConfigAnnotation)
 }
 
 func dropNullTimestamps(value any) {

@@ -99,22 +99,6 @@ func (r Release) InNamespace(namespace string, scope Scope) (Release, error) {
 	return r, nil
 }
 
-// Definitions maps each kind that a CRD among objects defines to that CRD.
-func Definitions(objects []*Object) map[schema.GroupKind]*Object {
-	defined := map[schema.GroupKind]*Object{}
-	for _, o := range objects {
-		if TypeOf(o) == CRD {
-			defined[DefinedKind(o)] = o
-		}
-	}
-	return defined
-}
-
-// DefinedKind returns the kind of a CRD's instances.
-func DefinedKind(crd *Object) schema.GroupKind {
-	return schema.GroupKind{Group: Field[string](crd.Object, "spec", "group"), Kind: Field[string](crd.Object, "spec", "names", "kind")}
-}
-
 // As converts o to its Go type, such as appsv1.Deployment.
 func As[T any](o *Object) (*T, error) {
 	typed := new(T)

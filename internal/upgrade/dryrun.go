@@ -55,7 +55,7 @@ func (t trial) run(ctx context.Context) (plan.DryRun, error) {
 	case c.Action == plan.Retain || c.At.Resource == "": // The requirements check reports a kind that is not served.
 		return plan.DryRun{}, nil
 	case c.Action == plan.Delete:
-		return t.judge(ctx, cluster.Answer{}, cluster.Retry(ctx, func() error { return t.Cluster.DryRun().Delete(ctx, c.At, metav1.Preconditions{}) }))
+		return t.judge(ctx, cluster.Answer{}, t.Cluster.DryRun().Delete(ctx, c.At, metav1.Preconditions{}))
 	case c.Action == plan.Update && len(c.Result.Diffs) == 0: // Only its label and its managers change.
 		return t.rights(ctx, plan.DryRun{})
 	case c.NewSchema:
@@ -76,20 +76,15 @@ func (t trial) run(ctx context.Context) (plan.DryRun, error) {
 	return t.judge(ctx, answer, err)
 }
 
-func (t trial) send(ctx context.Context) (answer cluster.Answer, err error) {
-	c, dry := t.change, t.Cluster.DryRun()
-	err = cluster.Retry(ctx, func() error {
-		switch {
-		case c.Action == plan.Recreate:
-			answer, err = dry.Create(ctx, c.At, c.Body())
-		case c.Result.Managers == nil:
-			answer, err = dry.Apply(ctx, c.At, c.Body(), true)
-		default: // Until the managers have changed, an apply would leave in what is to go, and be refused for it.
-			answer, err = dry.Patch(ctx, c.At, c.Result.Patch())
-		}
-		return err
-	})
-	return answer, err
+func (t trial) send(ctx context.Context) (cluster.Answer, error) {
+	switch c, dry := t.change, t.Cluster.DryRun(); {
+	case c.Action == plan.Recreate:
+		return dry.Create(ctx, c.At, c.Body())
+	case c.Result.Managers == nil:
+		return dry.Apply(ctx, c.At, c.Body(), true)
+	default: // Until the managers have changed, an apply would leave in what is to go, and be refused for it.
+		return dry.Patch(ctx, c.At, c.Result.Patch())
+	}
 }
 
 // elsewhere validates an object of a new namespace in the default one. What that namespace's own
@@ -98,10 +93,7 @@ func (t trial) elsewhere(ctx context.Context) (plan.DryRun, error) {
 	at, body := t.change.At, t.change.Body().DeepCopy()
 	at.Namespace = metav1.NamespaceDefault
 	body.SetNamespace(at.Namespace)
-	err := cluster.Retry(ctx, func() error {
-		_, err := t.Cluster.DryRun().Create(ctx, at, body)
-		return err
-	})
+	_, err := t.Cluster.DryRun().Create(ctx, at, body)
 	var run plan.DryRun
 	switch {
 	case err == nil || apierrors.IsAlreadyExists(err) || t.needsNewRole():
@@ -197,13 +189,13 @@ func (t trial) rights(ctx context.Context, run plan.DryRun) (plan.DryRun, error)
 		plan.Create: {"patch", "create"}, plan.Update: {"patch"}, plan.Recreate: {"patch", "create", "delete"}, plan.Delete: {"delete"},
 	}
 	for _, verb := range verbs[t.change.Action] {
-		allowed, err := t.Cluster.May(ctx, verb, t.change.At)
+		lacking, err := t.Cluster.Lacks(ctx, cluster.Right{Verb: verb, At: t.change.At})
 		switch {
 		case err != nil:
 			return run, err
-		case !allowed && t.request.WillApply:
+		case lacking != nil && t.request.WillApply:
 			return plan.DryRun{Refusal: "you lack the right to " + verb + " it", Fix: "run as a user who may " + verb + " " + t.change.At.Resource}, nil
-		case !allowed:
+		case lacking != nil:
 			return plan.DryRun{Skipped: "a dry run needs the right to write, which you lack"}, nil
 		}
 	}

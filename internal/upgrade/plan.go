@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -184,22 +183,13 @@ func (p *planning) missingRights(ctx context.Context) ([]check.Finding, error) {
 	if !p.request.WillApply || len(p.draft.Changes) == 0 {
 		return nil, nil
 	}
-	var missing []string
-	for _, right := range p.History.Rights() {
-		allowed, err := p.Cluster.May(ctx, right.Verb, right.At)
-		if err != nil {
-			return nil, err
-		}
-		if !allowed {
-			missing = append(missing, right.Verb+" "+right.At.Resource)
-		}
-	}
+	missing, err := p.Cluster.Lacks(ctx, p.History.Rights()...)
 	if missing == nil {
-		return nil, nil
+		return nil, err
 	}
 	return []check.Finding{{
 		ID: check.NewID(check.Rejected, "state"), Check: check.Rejected, Severity: check.Block, Final: true,
-		Message: fmt.Sprintf("you lack the rights to %s in namespace %s, where revisions and locks are kept", strings.Join(missing, ", "), p.History.Namespace),
+		Message: fmt.Sprintf("you lack the rights to %s in namespace %s, where revisions and locks are kept", spell(missing), p.History.Namespace),
 		Fix:     "ask for them, or name another --state-namespace",
 	}}, nil
 }

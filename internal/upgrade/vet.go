@@ -10,6 +10,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/crd"
+	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
@@ -59,29 +60,29 @@ func (c charting) vetRights(ctx context.Context, course plan.Course) error {
 	if !c.request.WillApply {
 		return nil
 	}
-	var missing []string
-	for _, right := range c.rightsFor(course) {
-		allowed, err := c.Cluster.May(ctx, right.Verb, right.At)
-		if err != nil {
-			return err
-		} else if !allowed {
-			missing = append(missing, strings.TrimSpace(right.Verb+" "+right.At.Resource+" "+right.At.Name))
-		}
-	}
+	missing, err := c.Cluster.Lacks(ctx, c.rightsFor(course)...)
 	if missing != nil {
-		c.reject(course, "rights", "you lack the rights to "+strings.Join(slices.Compact(missing), ", ")+", which rewriting the instances takes", "ask for them")
+		c.reject(course, "rights", "you lack the rights to "+spell(missing)+", which rewriting the instances takes", "ask for them")
 	}
-	return nil
+	return err
 }
 
-func (c charting) rightsFor(course plan.Course) []history.Right {
+func spell(rights []cluster.Right) string {
+	var words []string
+	for _, right := range rights {
+		words = append(words, right.String())
+	}
+	return strings.Join(slices.Compact(words), ", ")
+}
+
+func (c charting) rightsFor(course plan.Course) []cluster.Right {
 	plural, group, _ := strings.Cut(course.CRD.Name, ".")
 	instances := release.Address{ID: release.ID{Group: group}, Resource: plural}
-	rights := []history.Right{{Verb: "patch", At: instances}}
+	rights := []cluster.Right{{Verb: "patch", At: instances}}
 	if course.Storage != nil {
 		status := release.CRDAddress(course.CRD.Name)
 		status.Resource += "/status"
-		rights = append(rights, history.Right{Verb: "patch", At: status})
+		rights = append(rights, cluster.Right{Verb: "patch", At: status})
 	}
 	if course.Rewrite == nil {
 		return rights
@@ -89,9 +90,9 @@ func (c charting) rightsFor(course plan.Course) []history.Right {
 	for _, id := range c.Stop {
 		at, _ := c.apis.Locate(id, "")
 		pods := release.Address{ID: release.ID{Namespace: id.Namespace}, Resource: "pods"}
-		rights = append(rights, history.Right{Verb: "patch", At: at}, history.Right{Verb: "list", At: pods})
+		rights = append(rights, cluster.Right{Verb: "patch", At: at}, cluster.Right{Verb: "list", At: pods})
 	}
-	return append(rights, history.Right{Verb: "update", At: instances})
+	return append(rights, cluster.Right{Verb: "update", At: instances})
 }
 
 // pinnedOperator warns of a kept image, which may be of the version that does not know the rewritten fields.

@@ -1,16 +1,18 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
 	"slices"
-	"strconv"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metainternalversionscheme "k8s.io/apimachinery/pkg/apis/meta/internalversion/scheme"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/release"
@@ -25,9 +27,9 @@ const (
 	mostRestarts = 5
 )
 
-// Instances yields every object of a resource in all namespaces once, as JSON, and fetches the next page
-// while the caller works on this one. If the list fails, the last thing yielded is the error.
-func (c *Client) Instances(ctx context.Context, resource schema.GroupVersionResource) iter.Seq2[[]byte, error] {
+// items yields each object of the list once, as JSON, and fetches the next page while the caller works on
+// this one. If the list fails, the last thing yielded is the error.
+func (p *pager) items(ctx context.Context) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
@@ -35,7 +37,7 @@ func (c *Client) Instances(ctx context.Context, resource schema.GroupVersionReso
 		var failure error
 		go func() {
 			defer close(pages)
-			failure = (&pager{client: c, resource: resource, limit: firstPageItems}).run(ctx, pages)
+			failure = p.run(ctx, pages)
 		}()
 		for page := range pages {
 			for _, item := range page {
@@ -45,17 +47,19 @@ func (c *Client) Instances(ctx context.Context, resource schema.GroupVersionReso
 			}
 		}
 		if failure != nil {
-			yield(nil, fmt.Errorf("listing %s at %s: %w", resource.GroupResource(), resource.Version, failure))
+			yield(nil, fmt.Errorf("listing %s at %s: %w", schema.GroupResource{Group: p.at.Group, Resource: p.at.Resource}, p.at.Version, failure))
 		}
 	}
 }
 
 // pager is the position in one list.
 type pager struct {
-	client   *Client
-	resource schema.GroupVersionResource
-	limit    int
-	token    string
+	client *Client
+	// at is the collection or, with a name, that one of its objects.
+	at     release.Address
+	labels string
+	limit  int
+	token  string
 	// last is the storage key of the last object handed out. Lists are in the order of their keys.
 	last     string
 	restarts int
@@ -103,20 +107,16 @@ func (p *pager) resume(expired error) bool {
 }
 
 func (p *pager) fetch(ctx context.Context) ([]json.RawMessage, error) {
-	at := release.Address{ID: release.ID{Group: p.resource.Group}, Version: p.resource.Version, Resource: p.resource.Resource}
-	var body []byte
-	err := Retry(ctx, func() error {
-		request := p.client.REST.Get().AbsPath(at.Collection()).SetHeader("Accept", "application/json").Param("limit", strconv.Itoa(p.limit))
-		if p.token != "" {
-			request.Param("continue", p.token)
-		}
-		result := request.Do(ctx)
-		body, _ = result.Raw()
-		return result.Error()
-	})
+	options := metav1.ListOptions{LabelSelector: p.labels, Limit: int64(cmp.Or(p.limit, firstPageItems)), Continue: p.token}
+	if p.at.Name != "" {
+		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, p.at.Name).String()
+	}
+	result, err := do(ctx, p.client.REST.Get().AbsPath(p.at.Collection()).SetHeader("Accept", "application/json").
+		SpecificallyVersionedParams(&options, metainternalversionscheme.ParameterCodec, metav1.SchemeGroupVersion))
 	if err != nil {
 		return nil, err
 	}
+	body, _ := result.Raw()
 	var list struct {
 		Metadata *metav1.ListMeta  `json:"metadata"`
 		Items    []json.RawMessage `json:"items"`

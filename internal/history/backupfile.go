@@ -1,0 +1,73 @@
+package history
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"slices"
+)
+
+// backupFiles are the files of one backup, each made when its first instance comes.
+type backupFiles struct {
+	folder, prefix string
+	open           []*backupFile
+}
+
+type backupFile struct {
+	Backup
+	file   *os.File
+	buffer *bufio.Writer
+}
+
+func (b *backupFiles) write(version string, document []byte) error {
+	i := slices.IndexFunc(b.open, func(f *backupFile) bool { return f.Version == version })
+	if i < 0 {
+		if err := b.create(version); err != nil {
+			return err
+		}
+		i = len(b.open) - 1
+	}
+	b.open[i].Instances++
+	_, err := b.open[i].buffer.Write(document)
+	return err
+}
+
+func (b *backupFiles) create(version string) error {
+	if err := os.MkdirAll(b.folder, 0o700); err != nil {
+		return err
+	}
+	pattern := b.prefix + "-*.yaml"
+	if version != "" {
+		pattern = b.prefix + "-*." + version + ".yaml"
+	}
+	file, err := os.CreateTemp(b.folder, pattern) // New, and with the mode 0600.
+	if err != nil {
+		return err
+	}
+	f := &backupFile{Backup{Path: file.Name(), Version: version}, file, bufio.NewWriter(file)}
+	b.open = append(b.open, f)
+	_, err = io.WriteString(f.buffer, backupHeader)
+	return err
+}
+
+// close removes the files after a failure, so that nobody takes a part for the whole.
+func (b *backupFiles) close(failure error) ([]Backup, error) {
+	var backups []Backup
+	for _, f := range b.open {
+		failure = cmp.Or(failure, errors.Join(f.buffer.Flush(), f.file.Sync(), f.file.Close()))
+		backups = append(backups, f.Backup)
+	}
+	if failure != nil {
+		for _, f := range b.open {
+			_ = os.Remove(f.Path)
+		}
+		return nil, failure
+	}
+	if folder, err := os.Open(b.folder); err == nil {
+		_ = folder.Sync() // This makes the names last too, where the system can sync a folder.
+		_ = folder.Close()
+	}
+	return backups, nil
+}
