@@ -14,9 +14,9 @@ type Target struct {
 	// Unversioned is the version that an instance with none counts as: Version to take it for new,
 	// "0.0.0" to run every step. If it is empty, such an instance is left behind.
 	Unversioned string
-	// Owner is the caller's identity. Instances that have another owner are left behind.
+	// Owner is the caller's identity, as <namespace>.<operator name>. Instances that have another owner are left behind.
 	Owner string
-	// AnyOwner switches ownership off.
+	// AnyOwner makes no instance foreign, whoever owns it.
 	AnyOwner bool
 	// OwnerLabel replaces the label [OwnerLabel].
 	OwnerLabel string

@@ -8,14 +8,14 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// defaultsAnnotation records which values in the spec are the operator's, in the same write as the spec.
-const defaultsAnnotation = "opgrade.dev/defaults"
+// DefaultsAnnotation records which values in the spec are the operator's. See [Default].
+const DefaultsAnnotation = "opgrade.dev/defaults"
 
 // Default is a value in the spec that the operator keeps up to date, such as spec.image.
 //
 // It is filled in where it is unset. Override always moves it to the new version's value. Merge does so
-// only while it still holds the operator's earlier value: the one recorded in the annotation
-// opgrade.dev/defaults or, for an instance without that record, the Value for the instance's version.
+// only while it still holds the operator's earlier value: the one recorded in
+// [DefaultsAnnotation] or, for an instance without that record, the Value for the instance's version.
 type Default struct {
 	// Path names the field, as in spec.image.
 	Path string
@@ -34,7 +34,17 @@ func (d Default) validate() error {
 	return path.writable()
 }
 
-// defaultsRecord is the content of defaultsAnnotation.
+// at returns a valid default's path, and its value at a version.
+func (d Default) at(version string) (fieldPath, any, error) {
+	path, _ := literalPath(d.Path)
+	value, err := asJSON(d.Value(version))
+	if err != nil {
+		return nil, nil, fmt.Errorf("default %s: %w", path, err)
+	}
+	return path, value, nil
+}
+
+// defaultsRecord is the content of DefaultsAnnotation.
 type defaultsRecord struct {
 	Format int            `json:"format"`
 	Values map[string]any `json:"values"`
@@ -51,14 +61,13 @@ func (r *Rules) applyDefaults(draft *Draft, from, to string) (map[string]any, er
 	}
 	managed := map[string]any{}
 	for _, d := range r.Defaults {
-		path, _ := literalPath(d.Path)
-		value, err := asJSON(d.Value(to))
+		path, value, err := d.at(to)
 		if err != nil {
-			return nil, fmt.Errorf("default %s: %w", path, err)
+			return nil, err
 		}
 		current, _ := lookup(draft.Object, path)
-		operators := current == nil || current == "" || reflect.DeepEqual(current, earlier[path.String()])
-		if value == nil || !operators && draft.Strategy == Merge {
+		ours := current == nil || current == "" || reflect.DeepEqual(current, earlier[path.String()])
+		if value == nil || !ours && draft.Strategy == Merge {
 			continue
 		}
 		if err := store(draft.Object, path, value); err != nil {
@@ -67,16 +76,16 @@ func (r *Rules) applyDefaults(draft *Draft, from, to string) (map[string]any, er
 		managed[path.String()] = value
 	}
 	record, _ := json.Marshal(defaultsRecord{Format: 1, Values: managed}) // The values came from JSON.
-	setMetadata(draft.Unstructured, "annotations", defaultsAnnotation, string(record))
+	setMetadata(draft.Unstructured, "annotations", DefaultsAnnotation, string(record))
 	return managed, nil
 }
 
 // earlierDefaults returns the values that the operator had put into the instance, by path.
 func (r *Rules) earlierDefaults(draft *Draft, from, to string) (map[string]any, error) {
 	record := defaultsRecord{Values: map[string]any{}}
-	if text := textAt(draft.Unstructured, "metadata", "annotations", defaultsAnnotation); text != "" {
+	if text := textAt(draft.Unstructured, "metadata", "annotations", DefaultsAnnotation); text != "" {
 		if err := utiljson.Unmarshal([]byte(text), &record); err != nil || record.Format != 1 {
-			return nil, fmt.Errorf("the annotation %s is damaged or from a later opgrade; remove it", defaultsAnnotation)
+			return nil, fmt.Errorf("the annotation %s is damaged or from a later opgrade; remove it", DefaultsAnnotation)
 		}
 		return record.Values, nil
 	}
@@ -84,10 +93,9 @@ func (r *Rules) earlierDefaults(draft *Draft, from, to string) (map[string]any, 
 		return nil, nil // Whatever a new instance holds is its user's choice, even if it equals the default.
 	}
 	for _, d := range r.Defaults {
-		path, _ := literalPath(d.Path)
-		value, err := asJSON(d.Value(from))
+		path, value, err := d.at(from)
 		if err != nil {
-			return nil, fmt.Errorf("default %s: %w", path, err)
+			return nil, err
 		}
 		record.Values[path.String()] = value
 	}

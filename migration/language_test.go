@@ -51,11 +51,13 @@ func TestRules(t *testing.T) {
 		"check blocks":             {rules: "{check: has(spec.a), message: a is needed}", err: "a is needed"},
 		"a missing key":            {rules: "{set: spec.a, expr: spec.b}", err: "rules.yaml:5: no such key: b"},
 		"no condition":             {rules: "{remove: spec.a, when: spec.a}", before: "a: 1", err: "neither true nor false"},
+		"a loop's way to identity": {rules: "{forEach: metadata.*, as: x, do: [{remove: $x}]}", err: "metadata.name cannot be changed"},
 		"computed way to identity": {rules: `{set: "[spec.a].name", value: x}`, before: "a: metadata", err: "cannot be changed"},
 
 		"untouched string":           {rules: "{remove: spec.config.b}", before: `config: "a:    1 # one\r\n"`, after: `config: "a:    1 # one\r\n"`},
 		"touched string":             {rules: "{move: spec.config.b, to: spec.config.c}", before: `config: "z:   1\nb: 2 # two\na: 3\n"`, after: `config: "z:   1\nc: 2 # two\na: 3\n"`},
 		"JSON in a string":           {rules: "{set: spec.config.a, value: 2}", before: `config: '{"z":1,"a":1}'`, after: `config: '{"z":1,"a":2}'`},
+		"escapes that only JSON has": {rules: "{set: spec.config.a, value: 2}", before: `config: '{"z":"\/\ud83d\udd27"}'`, after: `config: '{"z":"/🔧","a":2}'`},
 		"absent string":              {rules: "{set: spec.config.a, value: 1}", after: `config: "a: 1\n"`},
 		"structured instead":         {rules: "{set: spec.config.a, value: 1}", before: "config: {}", after: "config: {a: 1}"},
 		"a string moves as a string": {rules: "{move: spec.config, to: spec.text}", before: `config: "a:  1"`, after: `text: "a:  1"`},
@@ -96,15 +98,20 @@ func TestLimitsAtRunTime(t *testing.T) {
 	doubling := func(start string) string {
 		return "cel.bind(x, " + start + ", " + strings.Repeat("cel.bind(x, x + x, ", 60) + "size(x)" + strings.Repeat(")", 61)
 	}
+	loops := "{remove: [" + strings.Repeat("spec.a, ", 1000) + "]}"
+	for name := range strings.SplitSeq("abcdefghijkl", "") {
+		loops = "{forEach: [" + strings.Repeat("spec.config, ", 10) + "], as: " + name + ", do: [" + loops + "]}"
+	}
 	for name, c := range map[string]struct{ rule, config, want string }{
-		"nested loops in CEL":  {"{set: spec.a, expr: 'lists.range(200).map(a, lists.range(200).map(b, lists.range(200)))'}", "", "cost limit"},
-		"a doubling string":    {"{set: spec.a, expr: '" + doubling("self.kind") + "'}", "", "cost limit"},
-		"a doubling list":      {"{set: spec.a, expr: '" + doubling("[1]") + "'}", "", "cost limit"},
-		"a doubling spec":      {"{forEach: spec.config.a.*, as: x, do: [{set: 'spec[xKey]', expr: spec}]}", "a: [" + strings.Repeat("1,", 60) + "1]", "cost limit"},
-		"aliases in a string":  {"{remove: spec.config.a}", aliasBomb(), "once its aliases are expanded"},
-		"an alias to itself":   {"{remove: spec.config.a}", "a: &a [*a]", "levels deep"},
-		"nesting in a string":  {"{remove: spec.config.a}", "a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "levels deep"},
-		"the size of a string": {"{remove: spec.config.a}", "a: " + strings.Repeat("x", 5<<20), "larger than 4 MiB"},
+		"nested loops in rules": {loops, "", "cost limit"},
+		"nested loops in CEL":   {"{set: spec.a, expr: 'lists.range(200).map(a, lists.range(200).map(b, lists.range(200)))'}", "", "cost limit"},
+		"a doubling string":     {"{set: spec.a, expr: '" + doubling("self.kind") + "'}", "", "cost limit"},
+		"a doubling list":       {"{set: spec.a, expr: '" + doubling("[1]") + "'}", "", "cost limit"},
+		"a doubling spec":       {"{forEach: spec.config.a.*, as: x, do: [{set: 'spec[xKey]', expr: spec}]}", "a: [" + strings.Repeat("1,", 60) + "1]", "cost limit"},
+		"aliases in a string":   {"{remove: spec.config.a}", aliasBomb(), "once its aliases are expanded"},
+		"an alias to itself":    {"{remove: spec.config.a}", "a: &a [*a]", "levels deep"},
+		"nesting in a string":   {"{remove: spec.config.a}", "a: " + strings.Repeat("[", 200) + strings.Repeat("]", 200), "levels deep"},
+		"the size of a string":  {"{remove: spec.config.a}", "a: " + strings.Repeat("x", 5<<20), "larger than 4 MiB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			rules := parse(t, embedded+"steps: [{version: 2.0.0, do: ["+c.rule+"]}]")

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
@@ -16,10 +15,15 @@ type Result struct {
 	Object *unstructured.Unstructured
 	// Steps are the steps that ran, whether or not they found anything to change.
 	Steps []Step
-	// Moved lists the fields that went to another place, in order.
+	// Moved lists what the move rules did, in order, so that a field's manager can be handed its new place.
 	Moved []Move
 	// Warnings are for the instance's user.
 	Warnings []string
+}
+
+// Move is a field that went to another place. Its paths are map keys, or decimal indexes where they meet a list.
+type Move struct {
+	From, To []string
 }
 
 // Migrate runs the steps after version from, up to and including version to, on a copy of o, and then
@@ -64,28 +68,22 @@ func (d *Draft) run(step Step) (err error) {
 			err = fmt.Errorf("panic: %v", cause)
 		}
 	}()
-	identity, recorded := d.identity(), len(d.moved)
-	present := slices.DeleteFunc(slices.Clone(step.Moves), func(m Move) bool { return m.To == nil || !d.has(m.From) })
+	identity := d.identity()
 	if err := step.Run(d); err != nil {
 		return err
 	}
 	if d.identity() != identity {
 		return errors.New("it changed the instance's API version, kind, namespace, name or owner")
 	}
-	if d.Object, err = asJSON(d.Object); err != nil {
-		return err
-	}
-	if len(d.moved) == recorded { // Rules record their own moves; a Go function only declares them.
-		d.moved = append(d.moved, slices.DeleteFunc(present, func(m Move) bool { return d.has(m.From) || !d.has(m.To) })...)
-	}
-	return nil
+	d.Object, err = asJSON(d.Object)
+	return err
 }
 
 func (d *Draft) identity() [5]string {
 	return [5]string{d.GetAPIVersion(), d.GetKind(), d.GetNamespace(), d.GetName(), textAt(d.Unstructured, "metadata", "labels", OwnerLabel)}
 }
 
-func (d *Draft) has(path Path) bool {
+func (d *Draft) has(path fieldPath) bool {
 	_, found := lookup(d.Object, path)
 	return found
 }

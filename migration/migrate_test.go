@@ -20,7 +20,7 @@ func TestBeforeAndAfterFiles(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	migrationtest.Run(t, set[0], "testdata/widget")
+	migrationtest.Run(t, set, "testdata/widget")
 }
 
 func TestStepsRunInOrderWithinTheRange(t *testing.T) {
@@ -62,15 +62,13 @@ func TestMigrateRefuses(t *testing.T) {
 	wantError(t, (&migration.Rules{Steps: []migration.Step{{Version: "1"}}}).Validate(), "no Run function")
 }
 
-func TestAGoStepMayUseGoTypesAndDeclareItsMoves(t *testing.T) {
-	move := migration.Move{From: migration.Path{"spec", "port"}, To: migration.Path{"spec", "ports"}}
-	rules := &migration.Rules{Steps: []migration.Step{{Version: "2.0.0", Moves: []migration.Move{move}, Run: func(d *migration.Draft) error {
+func TestAGoStepMayUseGoTypes(t *testing.T) {
+	rules := &migration.Rules{Steps: []migration.Step{{Version: "2.0.0", Run: func(d *migration.Draft) error {
 		d.Object["spec"] = map[string][]int{"ports": {80}}
 		return nil
 	}}}}
 	result := migrate(t, rules, instance(t, rules, "port: 80"), "1.0.0", "2.0.0", migration.Merge)
 	equal(t, "spec", data(t, "ports: [80]"), result.Object.Object["spec"])
-	equal(t, "moved", []migration.Move{move}, result.Moved)
 }
 
 func TestDefaults(t *testing.T) {
@@ -105,27 +103,14 @@ func TestDefaults(t *testing.T) {
 	}
 }
 
-func TestMovesAreKnownWithoutAnInstance(t *testing.T) {
+func TestMovedListsOnlyWhatArrived(t *testing.T) {
 	rules := parse(t, `
 steps:
-  - {version: 2.0.0, do: [{move: spec.colour, to: spec.color}, {set: spec.size, value: 1}]}
-  - version: 3.0.0
+  - version: 2.0.0
     do:
-      - remove: spec.ports[*].old
-      - forEach: [spec.a, 'spec.b["c.d"]']
-        as: x
-        do: [{move: $x, to: "spec.new[xKey]"}, {move: $x.y, to: "spec[spec.name]"}]
-  - {version: 4.0.0, do: [{remove: spec.late}]}`)
-	moves, err := rules.Moves("1.0.0", "3.0.0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var got []string
-	for _, m := range moves {
-		got = append(got, m.From.String()+" > "+m.To.String())
-	}
-	equal(t, "moves", []string{
-		"spec.colour > spec.color", "spec.ports.*.old > ", "spec.a > spec.new.a", `spec.b["c.d"] > spec.new["c.d"]`,
-		"spec.a.y > spec.*", `spec.b["c.d"].y > spec.*`,
-	}, got)
+      - {move: spec.absent, to: spec.a}
+      - {move: spec.dropped, to: spec.taken}
+      - {forEach: "spec.ports[*]", as: port, do: [{move: $port.num, to: $port.number}]}`)
+	result := migrate(t, rules, instance(t, rules, "dropped: 1, taken: 2, ports: [{}, {num: 80}]"), "1.0.0", "2.0.0", migration.Merge)
+	equal(t, "moved", []migration.Move{{From: []string{"spec", "ports", "1", "num"}, To: []string{"spec", "ports", "1", "number"}}}, result.Moved)
 }

@@ -103,7 +103,7 @@ func (m moveRule) apply(r *run) error {
 	return r.asStored(from, func() error { return m.move(r, from, to) })
 }
 
-func (m moveRule) move(r *run, from, to Path) (err error) {
+func (m moveRule) move(r *run, from, to fieldPath) (err error) {
 	value, _ := lookup(r.Object, from)
 	if m.expr != nil && value != nil {
 		if value, err = m.expr.evaluate(r, value); err != nil {

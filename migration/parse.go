@@ -10,6 +10,7 @@ import (
 	"github.com/google/cel-go/cel"
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"opgrade.dev/opgrade/migration/internal/yamltext"
 )
@@ -17,7 +18,7 @@ import (
 // The limits on a rule file.
 const (
 	maxRulesSize = 1 << 20
-	// maxRules counts a rule once for each path of the forEach rules around it.
+	// maxRules counts rules and paths once aliases are expanded, as each may have CEL to compile.
 	maxRules = 20_000
 )
 
@@ -59,8 +60,6 @@ type parser struct {
 	base     *cel.Env
 	problems []error
 	rules    int
-	// moves collects what the step being read may move or remove.
-	moves []Move
 }
 
 func (p *parser) document(node *yaml.Node) *Rules {
@@ -72,10 +71,7 @@ func (p *parser) document(node *yaml.Node) *Rules {
 		return &Rules{}
 	}
 	f := p.fields(node, "format", "group", "kind", "embedded", "images", "defaults", "steps")
-	rules := &Rules{Kind: schema.GroupKind{Group: f.required("group"), Kind: f.required("kind")}}
-	if gv, err := schema.ParseGroupVersion(rules.Kind.Group); err != nil || gv.Group != "" {
-		p.failf(f.get("group"), "write the group without a version")
-	}
+	rules := &Rules{Kind: p.kind(f)}
 	top := p.extend(scope{env: p.base}, node,
 		cel.Variable("self", cel.DynType), cel.Variable("spec", cel.DynType), cel.Variable("strategy", cel.StringType))
 	embeddings := p.embeddings(f.get("embedded"), top)
@@ -94,6 +90,18 @@ func (p *parser) document(node *yaml.Node) *Rules {
 		rules.Steps = append(rules.Steps, p.step(item, top, embeddings))
 	}
 	return rules
+}
+
+// kind refuses what no CRD can define: rules for it would be accepted, and then never run.
+func (p *parser) kind(f fields) schema.GroupKind {
+	kind := schema.GroupKind{Group: f.required("group"), Kind: f.required("kind")}
+	if kind.Group != "" && len(validation.IsDNS1123Subdomain(kind.Group)) > 0 {
+		p.failf(f.get("group"), "%q is no API group; write it in lower case and without a version, as in example.com", kind.Group)
+	}
+	if kind.Kind != "" && len(validation.IsDNS1035Label(strings.ToLower(kind.Kind))) > 0 {
+		p.failf(f.get("kind"), "%q is no kind; write it as the instances do, as in Widget", kind.Kind)
+	}
+	return kind
 }
 
 func (p *parser) embeddings(node *yaml.Node, top scope) []embedding {
@@ -116,9 +124,7 @@ func (p *parser) step(node *yaml.Node, top scope, embeddings []embedding) Step {
 		_, err := parseVersion(step.Version)
 		p.fail(f.get("version"), err)
 	}
-	p.moves = nil
 	step.Run = runRules([]rule{p.guarded(f, top, p.block(f.get("do"), top))}, embeddings)
-	step.Moves = p.moves
 	return step
 }
 

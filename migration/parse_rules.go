@@ -10,17 +10,9 @@ import (
 
 // scope is what the rules at one place in a file can refer to.
 type scope struct {
-	env   *cel.Env
+	env *cel.Env
+	// names are those of the enclosing forEach rules.
 	names []string
-	// visits has, for each combination of the enclosing forEach rules' paths, what their names stand for.
-	visits [][]item
-}
-
-func (s scope) combinations() [][]item {
-	if s.names == nil {
-		return [][]item{nil}
-	}
-	return s.visits
 }
 
 var variableName = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9_]*$`)
@@ -28,13 +20,19 @@ var variableName = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9_]*$`)
 func (p *parser) block(node *yaml.Node, s scope) []rule {
 	var rules []rule
 	for _, item := range p.list(node) {
-		if p.rules += len(s.combinations()); p.rules > maxRules {
-			p.failf(node, "the file has more than %d rules, counting each once for every path of its forEach", maxRules)
-			break
+		if p.count(node) {
+			rules = append(rules, p.rule(item, s))
 		}
-		rules = append(rules, p.rule(item, s))
 	}
 	return rules
+}
+
+// count notes one more rule or path, and reports whether the file is still within its limit.
+func (p *parser) count(node *yaml.Node) bool {
+	if p.rules++; p.rules == maxRules+1 {
+		p.failf(node, "the file has more than %d rules and paths", maxRules)
+	}
+	return p.rules <= maxRules
 }
 
 func (p *parser) rule(node *yaml.Node, s scope) rule {
@@ -51,7 +49,7 @@ func (p *parser) rule(node *yaml.Node, s scope) rule {
 		operation = p.move(f, s)
 	case valueOf(node, "remove") != nil:
 		f = p.fields(node, "remove", "when")
-		operation = p.remove(f, s)
+		operation = removeRule{fields: p.references(f.get("remove"), s, p.writable)}
 	case valueOf(node, "check") != nil:
 		f = p.fields(node, "check", "message", "severity", "when")
 		operation = checkRule{p.expression(f.get("check"), s, cel.BoolType), f.required("message"), f.choice("severity", "block", "warn") == "warn"}
@@ -85,32 +83,23 @@ func (p *parser) move(f fields, s scope) rule {
 	if f.required("to") == "" {
 		return nil
 	}
-	m := moveRule{
+	return moveRule{
 		from:       p.single(f.get("move"), s),
 		to:         p.single(f.get("to"), s),
 		expr:       p.valueExpression(f, s),
 		onConflict: onConflict(f.choice("onConflict", string(byStrategy), string(keep), string(overwrite))),
 	}
-	for _, items := range s.combinations() {
-		p.moves = append(p.moves, Move{From: m.from.outline(items), To: m.to.outline(items)})
-	}
-	return m
 }
 
-func (p *parser) remove(f fields, s scope) rule {
-	var r removeRule
-	for _, node := range p.oneOrMore(f.get("remove")) {
-		if p.rules += len(s.combinations()); p.rules > maxRules {
-			p.failf(f.node, "the file removes more than %d paths", maxRules)
-			break
-		}
-		ref := p.writable(node, s)
-		r.fields = append(r.fields, ref)
-		for _, items := range s.combinations() {
-			p.moves = append(p.moves, Move{From: ref.outline(items)})
+// references reads one path, or a list of them.
+func (p *parser) references(node *yaml.Node, s scope, read func(*yaml.Node, scope) reference) []reference {
+	var refs []reference
+	for _, item := range p.oneOrMore(node) {
+		if p.count(node) {
+			refs = append(refs, read(item, s))
 		}
 	}
-	return r
+	return refs
 }
 
 func (p *parser) forEach(f fields, outer scope) rule {
@@ -126,16 +115,8 @@ func (p *parser) forEach(f fields, outer scope) rule {
 		return nil
 	}
 	inner := p.extend(outer, f.node, cel.Variable(loop.name, cel.DynType), cel.Variable(loop.name+keySuffix, cel.StringType))
-	inner.names, inner.visits = append(slices.Clip(outer.names), loop.name), nil
-	for _, node := range p.oneOrMore(f.get("forEach")) {
-		ref := p.reference(node, outer)
-		loop.fields = append(loop.fields, ref)
-		for _, items := range outer.combinations() {
-			if len(inner.visits) <= maxRules { // One more is enough for block to refuse the file.
-				inner.visits = append(inner.visits, append(slices.Clip(items), item{loop.name, ref.outline(items)}))
-			}
-		}
-	}
+	inner.names = append(slices.Clip(outer.names), loop.name)
+	loop.fields = p.references(f.get("forEach"), outer, p.reference)
 	if f.get("do") == nil {
 		p.failf(f.node, "do is missing")
 	}
@@ -152,13 +133,16 @@ func (p *parser) single(node *yaml.Node, s scope) reference {
 	return ref
 }
 
+// writable refuses a path that starts in a place that no step may change. Where a $name or a computed key
+// leads is only known when the rule runs, and is checked then.
 func (p *parser) writable(node *yaml.Node, s scope) reference {
 	ref := p.reference(node, s)
-	for _, items := range s.combinations() {
-		if path := ref.outline(items); len(path) > 0 && path.writable() != nil {
-			p.fail(node, path.writable())
-			break
-		}
+	var path fieldPath
+	for _, segment := range ref.segments {
+		path = append(path, segment.key)
+	}
+	if len(path) > 0 && !ref.segments[0].variable {
+		p.fail(node, path.writable())
 	}
 	return ref
 }

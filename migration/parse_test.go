@@ -18,7 +18,8 @@ func TestParseNamesTheLineOfAMistake(t *testing.T) {
 		"apiVersion: v1\nkind: Pod":              ":1: this is no rule file",
 		"format: 2":                              `:1: format "2" is unknown`,
 		"format: 1\nkind: Widget":                ":1: group is missing",
-		"format: 1\ngroup: a.io/v1\nkind: W":     ":2: write the group without a version",
+		"format: 1\ngroup: a.io/v1\nkind: W":     `:2: "a.io/v1" is no API group`,
+		"format: 1\ngroup: a.io\nkind: W.a.io":   `:3: "W.a.io" is no kind`,
 		header + "step: []":                      `:4: unknown key "step"`,
 		header + "kind: Gadget":                  ":4: kind appears twice",
 		header + "---\n" + header:                ":5: Widget.example.com already has rules",
@@ -51,12 +52,9 @@ func TestParseNamesTheLineOfAMistake(t *testing.T) {
 	}
 }
 
-func TestParseRefusesLoopsThatMultiplyWithoutEnd(t *testing.T) {
-	text := "{remove: spec.a}"
-	for name := range strings.SplitSeq("abcdefghijkl", "") {
-		text = "{forEach: [" + strings.Repeat("spec.a, ", 10) + "], as: " + name + ", do: [" + text + "]}"
-	}
-	_, err := migration.Parse("rules.yaml", []byte(header+"steps: [{version: 1.0.0, do: ["+text+"]}]"))
+func TestParseRefusesTooManyRules(t *testing.T) {
+	text := "steps: [{version: 1.0.0, do: [&r {remove: [" + strings.Repeat("a, ", 200) + "]}" + strings.Repeat(", *r", 100) + "]}]"
+	_, err := migration.Parse("rules.yaml", []byte(header+text))
 	wantError(t, err, "more than 20000")
 }
 

@@ -9,13 +9,13 @@ import (
 	"strings"
 )
 
-// Path leads to a field. Its elements are map keys, or decimal indexes where they meet a list.
-type Path []string
+// fieldPath leads to a field. Its elements are map keys, or decimal indexes where they meet a list.
+type fieldPath []string
 
-var plainKey = regexp.MustCompile(`^[^.\[\]"'$\s]+$`)
+var plainKey = regexp.MustCompile(`^[^.\[\]"'$*\s]+$`)
 
 // String spells the path as rules do: spec.args["log.level"].
-func (p Path) String() string {
+func (p fieldPath) String() string {
 	var text strings.Builder
 	for i, key := range p {
 		switch {
@@ -132,12 +132,12 @@ func closingBracket(text string) int {
 }
 
 // literalPath reads a path that names exactly one field.
-func literalPath(text string) (Path, error) {
+func literalPath(text string) (fieldPath, error) {
 	segments, err := splitPath(text)
 	if err != nil {
 		return nil, err
 	}
-	path := make(Path, len(segments))
+	path := make(fieldPath, len(segments))
 	for i, s := range segments {
 		if s.variable || s.expression != "" || s.isPattern() {
 			return nil, fmt.Errorf("path %q must name one field, without *, $ or an expression", text)
@@ -148,7 +148,7 @@ func literalPath(text string) (Path, error) {
 }
 
 // writable reports whether a step may change the field at p. An instance's identity and status are not its to change.
-func (p Path) writable() error {
+func (p fieldPath) writable() error {
 	switch {
 	case p[0] == "metadata" && len(p) > 2 && (p[1] == "labels" || p[1] == "annotations"):
 	case p[0] == "apiVersion" || p[0] == "kind" || p[0] == "metadata" || p[0] == "status":
@@ -158,6 +158,8 @@ func (p Path) writable() error {
 }
 
 // hasPrefix reports whether p is prefix, or lies beneath it.
-func (p Path) hasPrefix(prefix Path) bool {
+func (p fieldPath) hasPrefix(prefix fieldPath) bool {
 	return len(p) >= len(prefix) && slices.Equal(p[:len(prefix)], prefix)
 }
+
+func (p fieldPath) last() string { return p[len(p)-1] }

@@ -15,9 +15,8 @@ func FuzzPath(f *testing.F) {
 		if err != nil {
 			return
 		}
-		segments, err := splitPath(path.String())
-		if err != nil || !slices.EqualFunc(path, segments, func(key string, s segment) bool { return key == s.key && !s.variable }) {
-			t.Errorf("%q prints as %q, which reads as %v, %v", text, path, segments, err)
+		if again, err := literalPath(path.String()); err != nil || !slices.Equal(path, again) {
+			t.Errorf("%q prints as %q, which reads as %v, %v", text, path, again, err)
 		}
 	})
 }

@@ -1,6 +1,7 @@
 package migration
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,11 +17,11 @@ type reference struct {
 
 // resolve returns the paths that the reference leads to. A pattern gives the keys that match it, in
 // sorted order; any other key need not exist.
-func (ref reference) resolve(r *run) ([]Path, error) {
-	paths := []Path{nil}
+func (ref reference) resolve(r *run) ([]fieldPath, error) {
+	paths := []fieldPath{nil}
 	for i, s := range ref.segments {
 		if s.variable {
-			paths = []Path{r.item(s.key)}
+			paths = []fieldPath{r.item(s.key)}
 			continue
 		}
 		if computed := ref.keys[i]; computed != nil {
@@ -30,7 +31,7 @@ func (ref reference) resolve(r *run) ([]Path, error) {
 			}
 			s = segment{key: key, quoted: true}
 		}
-		var longer []Path
+		var longer []fieldPath
 		for _, path := range paths {
 			keys, err := s.keysAt(r, path)
 			if err != nil {
@@ -46,7 +47,7 @@ func (ref reference) resolve(r *run) ([]Path, error) {
 }
 
 // one resolves a reference that has no pattern, for writing.
-func (ref reference) one(r *run) (Path, error) {
+func (ref reference) one(r *run) (fieldPath, error) {
 	paths, err := ref.resolve(r)
 	if err != nil {
 		return nil, err
@@ -55,19 +56,19 @@ func (ref reference) one(r *run) (Path, error) {
 }
 
 // existing resolves references to the fields that are there.
-func existing(r *run, refs []reference) ([]Path, error) {
-	var found []Path
+func existing(r *run, refs []reference) ([]fieldPath, error) {
+	var found []fieldPath
 	for _, ref := range refs {
 		paths, err := ref.resolve(r)
-		if err != nil {
+		if err := cmp.Or(err, r.spend(1)); err != nil { // Looking in vain costs too, or loops could do so without end.
 			return nil, err
 		}
-		found = append(found, slices.DeleteFunc(paths, func(path Path) bool { return !r.has(path) })...)
+		found = append(found, slices.DeleteFunc(paths, func(path fieldPath) bool { return !r.has(path) })...)
 	}
 	return found, nil
 }
 
-func (s segment) keysAt(r *run, path Path) ([]string, error) {
+func (s segment) keysAt(r *run, path fieldPath) ([]string, error) {
 	if err := r.readable(path); err != nil || !s.isPattern() {
 		return []string{s.key}, err
 	}
@@ -99,27 +100,6 @@ func matches(pattern, key string) bool {
 	}
 	return fits && strings.HasSuffix(rest, parts[len(parts)-1])
 }
-
-// outline returns the path as far as it is known before any instance is seen, with * for the rest.
-func (ref reference) outline(items []item) Path {
-	var path Path
-	known := &run{items: items}
-	for _, s := range ref.segments {
-		switch name, isKey := strings.CutSuffix(s.expression, keySuffix); {
-		case s.variable:
-			path = slices.Clone(known.item(s.key))
-		case isKey && known.item(name) != nil:
-			path = append(path, known.item(name).last())
-		case s.expression != "":
-			path = append(path, "*")
-		default:
-			path = append(path, s.key)
-		}
-	}
-	return path
-}
-
-func (p Path) last() string { return p[len(p)-1] }
 
 func (e *expression) key(r *run) (string, error) {
 	value, err := e.evaluate(r, nil)

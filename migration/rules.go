@@ -32,8 +32,6 @@ type Step struct {
 	Name string
 	// Run makes the change. It must depend on nothing but the draft, as it also runs for previews.
 	Run func(*Draft) error
-	// Moves lists the fields that Run may move or remove. [Parse] fills it in.
-	Moves []Move
 }
 
 // String gives the step's version and name.
@@ -42,11 +40,6 @@ func (s Step) String() string {
 		return s.Version
 	}
 	return s.Version + " (" + s.Name + ")"
-}
-
-// Move is a field that goes to another place, or, if To is nil, goes away.
-type Move struct {
-	From, To Path
 }
 
 // Draft is the copy of an instance that a step works on.
@@ -88,17 +81,6 @@ func (r *Rules) Validate() error {
 	return errors.Join(problems...)
 }
 
-// Moves returns the fields that the steps after version from, up to and including version to, may move
-// or remove, in the order of the steps. In these paths a * stands for any text in a key, or for any list item.
-func (r *Rules) Moves(from, to string) ([]Move, error) {
-	steps, err := r.between(from, to)
-	var moves []Move
-	for _, step := range steps {
-		moves = append(moves, step.Moves...)
-	}
-	return moves, err
-}
-
 // between returns the steps in (from, to], in order.
 func (r *Rules) between(from, to string) ([]Step, error) {
 	low, fromErr := parseVersion(from)
@@ -119,10 +101,10 @@ func (r *Rules) between(from, to string) ([]Step, error) {
 	return steps, nil
 }
 
-// Set holds the rules for several kinds.
+// Set holds the rules for several kinds, as a rule file does.
 type Set []*Rules
 
-// For returns the rules for a kind, or nil.
+// For returns the first rules that take a kind, or nil.
 func (s Set) For(kind schema.GroupKind) *Rules {
 	for _, r := range s {
 		if r.takes(kind) {

@@ -23,18 +23,18 @@ type run struct {
 	// items are the places at which the enclosing forEach rules stand, outermost first.
 	items []item
 	// loops hold the places that those rules visit.
-	loops [][]Path
+	loops [][]fieldPath
 	spent uint64
 }
 
 type item struct {
 	name string
-	path Path
+	path fieldPath
 }
 
 // openField is an embedded field that rules see decoded.
 type openField struct {
-	path    Path
+	path    fieldPath
 	stored  any
 	decoded map[string]any
 	encode  encodeFunc
@@ -120,11 +120,11 @@ func (r *run) close() error {
 }
 
 // replace changes a value that is known to be there.
-func (r *run) replace(path Path, value any) { _ = store(r.Object, path, value) }
+func (r *run) replace(path fieldPath, value any) { _ = store(r.Object, path, value) }
 
 // asStored calls change with the embedded fields encoded if it may carry one off, as when it moves
 // the map that holds one, or shifts the list.
-func (r *run) asStored(path Path, change func() error) error {
+func (r *run) asStored(path fieldPath, change func() error) error {
 	if parent, _ := lookup(r.Object, path[:len(path)-1]); isList(parent) {
 		path = path[:len(path)-1]
 	}
@@ -141,7 +141,7 @@ func (r *run) asStored(path Path, change func() error) error {
 }
 
 // readable fails for a path into a field that could not be decoded.
-func (r *run) readable(path Path) error {
+func (r *run) readable(path fieldPath) error {
 	for _, field := range r.opened {
 		if field.err != nil && path.hasPrefix(field.path) {
 			return field.err
@@ -150,7 +150,7 @@ func (r *run) readable(path Path) error {
 	return nil
 }
 
-func (r *run) item(name string) Path {
+func (r *run) item(name string) fieldPath {
 	for _, item := range r.items {
 		if item.name == name {
 			return item.path
@@ -165,7 +165,7 @@ func isList(value any) bool {
 }
 
 // erase removes a field. If that is a list item, the loops that are under way follow the items after it.
-func (r *run) erase(path Path) {
+func (r *run) erase(path fieldPath) {
 	list := path[:len(path)-1]
 	parent, _ := lookup(r.Object, list)
 	if erase(r.Object, path); !isList(parent) {
@@ -181,13 +181,13 @@ func (r *run) erase(path Path) {
 			if index, _ := strconv.Atoi(pending[len(list)]); index == removed {
 				loop[i] = nil
 			} else if index > removed {
-				loop[i] = slices.Concat(list, Path{strconv.Itoa(index - 1)}, pending[len(list)+1:])
+				loop[i] = slices.Concat(list, fieldPath{strconv.Itoa(index - 1)}, pending[len(list)+1:])
 			}
 		}
 	}
 }
 
 // comparePaths puts the items of a list in the order of their indexes.
-func comparePaths(a, b Path) int {
+func comparePaths(a, b fieldPath) int {
 	return slices.CompareFunc(a, b, func(x, y string) int { return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y)) })
 }

@@ -49,7 +49,7 @@ func strategyOf(o *unstructured.Unstructured) (Strategy, error) {
 	return setting(o, "upgradeStrategy", StrategyAnnotation, spellings, None, "Merge, Override or None")
 }
 
-// setting reads a field of the spec or the annotation that stands in for it. Nothing lifts a field's hold.
+// setting reads a field of the spec, or the annotation that stands in for it. A field that says hold wins.
 func setting[T ~string](o *unstructured.Unstructured, field, annotation string, spellings map[string]T, hold T, choices string) (T, error) {
 	where, written := "spec."+field, textAt(o, "spec", field)
 	if standIn := textAt(o, "metadata", "annotations", annotation); standIn != "" && spellings[strings.ToLower(written)] != hold {

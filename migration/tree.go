@@ -15,7 +15,7 @@ const (
 )
 
 // lookup returns the value at path. A null is found, and is nil.
-func lookup(value any, path Path) (any, bool) {
+func lookup(value any, path fieldPath) (any, bool) {
 	for _, key := range path {
 		var found bool
 		if value, found = child(value, key); !found {
@@ -39,7 +39,7 @@ func child(parent any, key string) (any, bool) {
 }
 
 // store puts value at path, and makes the maps that lead there. A null counts as an empty map.
-func store(root map[string]any, path Path, value any) error {
+func store(root map[string]any, path fieldPath, value any) error {
 	var parent any = root
 	for i, key := range path {
 		next, found := child(parent, key)
@@ -66,7 +66,7 @@ func store(root map[string]any, path Path, value any) error {
 }
 
 // erase removes the field or list item at path, if there is one.
-func erase(root map[string]any, path Path) {
+func erase(root map[string]any, path fieldPath) {
 	parentPath, key := path[:len(path)-1], path[len(path)-1]
 	parent, _ := lookup(root, parentPath)
 	if _, found := child(parent, key); !found {
@@ -98,7 +98,7 @@ func size(value any) int {
 }
 
 // hasNeighbours reports whether what lies at path[:depth] holds anything besides the field at path.
-func hasNeighbours(root map[string]any, path Path, depth int) bool {
+func hasNeighbours(root map[string]any, path fieldPath, depth int) bool {
 	for ; depth < len(path); depth++ {
 		if holder, _ := lookup(root, path[:depth]); size(holder) > 1 {
 			return true

@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/migration"
 )
 
 // handOver gives each moved field to the managers that had applied it, whose next apply of another value
@@ -71,11 +70,11 @@ func handedOver(item Item, entries []metav1.ManagedFieldsEntry) []metav1.Managed
 }
 
 // destinations returns the places to which the moves have taken any of the owned fields.
-func destinations(item Item, owned *fieldpath.Set) []migration.Path {
-	var arrived []migration.Path
+func destinations(item Item, owned *fieldpath.Set) [][]string {
+	var arrived [][]string
 	for _, move := range item.moved {
-		hadSource := !beneath(owned, item.Before, []migration.Path{move.From}).Empty()
-		movedOn := slices.ContainsFunc(arrived, func(p migration.Path) bool { return hasPrefix(p, move.From) || hasPrefix(move.From, p) })
+		hadSource := !beneath(owned, item.Before, [][]string{move.From}).Empty()
+		movedOn := slices.ContainsFunc(arrived, func(p []string) bool { return hasPrefix(p, move.From) || hasPrefix(move.From, p) })
 		if hadSource || movedOn {
 			arrived = append(arrived, move.To)
 		}
@@ -84,10 +83,10 @@ func destinations(item Item, owned *fieldpath.Set) []migration.Path {
 }
 
 // beneath returns those of o's fields that lie at or under any of paths.
-func beneath(fields *fieldpath.Set, o *release.Object, paths []migration.Path) *fieldpath.Set {
+func beneath(fields *fieldpath.Set, o *release.Object, paths [][]string) *fieldpath.Set {
 	found := fieldpath.NewSet()
 	for field := range fields.All() {
-		if slices.ContainsFunc(paths, func(path migration.Path) bool { return startsWith(field, path, o.Object) }) {
+		if slices.ContainsFunc(paths, func(path []string) bool { return startsWith(field, path, o.Object) }) {
 			found.Insert(field.Copy())
 		}
 	}
@@ -95,7 +94,7 @@ func beneath(fields *fieldpath.Set, o *release.Object, paths []migration.Path) *
 }
 
 // startsWith compares a managed field, which knows a list item by its keys, with a path, which knows it by its index.
-func startsWith(field fieldpath.Path, path migration.Path, at any) bool {
+func startsWith(field fieldpath.Path, path []string, at any) bool {
 	if len(field) < len(path) {
 		return false
 	}
@@ -119,7 +118,7 @@ func hasKeys(item any, keys value.FieldList) bool {
 	return !slices.ContainsFunc(keys, func(key value.Field) bool { return !value.Equals(key.Value, value.NewValueInterface(fields[key.Name])) })
 }
 
-func hasPrefix(path, prefix migration.Path) bool {
+func hasPrefix(path, prefix []string) bool {
 	return len(path) >= len(prefix) && slices.Equal(path[:len(prefix)], prefix)
 }
 

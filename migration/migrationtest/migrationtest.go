@@ -6,28 +6,21 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"opgrade.dev/opgrade/migration"
 	"opgrade.dev/opgrade/migration/internal/yamltext"
 )
 
-// Run makes a subtest of each NAME.before.yaml in dir. Beside it is one of:
-//
-//   - NAME.after.yaml, the instance as it should be after the migration;
-//   - NAME.error.txt, a part of the error with which the migration should fail.
-//
-// The instance is migrated by its own upgrade strategy, from its own version to the one in the after
-// file, or through every step if it should fail. The annotation opgrade.dev/defaults is only compared
-// if the after file has it. If there is a NAME.warnings.txt, each line is a part of one warning, in order.
-//
-// Run also migrates the result over the same versions again, which must change nothing: an old file in
-// Git can bring back an old version at any time.
-func Run(t *testing.T, rules *migration.Rules, dir string) {
+// Run makes a subtest of each NAME.before.yaml in dir, which calls [Verify].
+func Run(t *testing.T, rules migration.Set, dir string) {
 	t.Helper()
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -38,7 +31,7 @@ func Run(t *testing.T, rules *migration.Rules, dir string) {
 		if name, ok := strings.CutSuffix(entry.Name(), ".before.yaml"); ok {
 			found = true
 			t.Run(name, func(t *testing.T) {
-				if err := verify(rules, filepath.Join(dir, name)); err != nil {
+				if err := Verify(rules, dir, name); err != nil {
 					t.Error(err)
 				}
 			})
@@ -49,20 +42,38 @@ func Run(t *testing.T, rules *migration.Rules, dir string) {
 	}
 }
 
-func verify(rules *migration.Rules, stem string) error {
-	before, from, err := read(stem + ".before.yaml")
+// Verify migrates the instance in dir's NAME.before.yaml, and compares the result with one of:
+//
+//   - NAME.after.yaml, the instance as it should be after the migration;
+//   - NAME.error.txt, a part of the error with which the migration should fail.
+//
+// The instance is migrated by its own upgrade strategy, from its own version to the one in the after
+// file, or through every step if it should fail. [migration.DefaultsAnnotation] is only compared
+// if the after file has it. If there is a NAME.warnings.txt, each line is a part of one warning, in order.
+//
+// Verify also migrates the result over the same versions again, which must change nothing: an old file in
+// Git can bring back an old version at any time.
+func Verify(set migration.Set, dir, name string) error {
+	stem := filepath.Join(dir, name)
+	before, from, err := readInstance(stem + ".before.yaml")
 	if err != nil {
 		return err
 	}
-	if want, err := os.ReadFile(stem + ".error.txt"); err == nil {
+	rules := set.For(before.GroupVersionKind().GroupKind())
+	if rules == nil {
+		return fmt.Errorf("%s.before.yaml: there are no rules for %s", stem, before.GroupVersionKind().GroupKind())
+	}
+	if want, err := readText(stem + ".error.txt"); err == nil {
 		const pastEveryStep = "999999999.0.0"
 		_, err := rules.Migrate(before, from.Version, pastEveryStep, from.Strategy)
-		if part := strings.TrimSpace(string(want)); err == nil || !strings.Contains(err.Error(), part) {
-			return fmt.Errorf("the error is %q, want one with %q", fmt.Sprint(err), part)
+		if part := strings.TrimSpace(want); err == nil {
+			return fmt.Errorf("the migration succeeded, want an error with %q", part)
+		} else if !strings.Contains(err.Error(), part) {
+			return fmt.Errorf("the error is %q, want one with %q", err, part)
 		}
 		return nil
 	}
-	want, to, err := read(stem + ".after.yaml")
+	want, to, err := readInstance(stem + ".after.yaml")
 	if err != nil {
 		return err
 	}
@@ -75,26 +86,21 @@ func verify(rules *migration.Rules, stem string) error {
 		return fmt.Errorf("second run: %w", err)
 	}
 	again := differ("a second run changes the instance (-first +second)", first.Object, second.Object)
-	const record = "opgrade.dev/defaults"
-	if want.GetAnnotations()[record] == "" {
-		unstructured.RemoveNestedField(first.Object.Object, "metadata", "annotations", record)
+	if want.GetAnnotations()[migration.DefaultsAnnotation] == "" {
+		unstructured.RemoveNestedField(first.Object.Object, "metadata", "annotations", migration.DefaultsAnnotation)
 	}
 	return cmp.Or(differ("the migrated instance differs (-want +got)", want, first.Object), again, verifyWarnings(stem, first.Warnings))
 }
 
 func verifyWarnings(stem string, got []string) error {
-	text, err := os.ReadFile(stem + ".warnings.txt")
+	text, err := readText(stem + ".warnings.txt")
 	if os.IsNotExist(err) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	want := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' || r == '\r' })
-	same := len(got) == len(want)
-	for i := 0; same && i < len(want); i++ {
-		same = strings.Contains(got[i], want[i])
-	}
-	if !same {
+	want := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+	if !slices.EqualFunc(got, want, strings.Contains) {
 		return fmt.Errorf("the warnings are %q, want %q", got, want)
 	}
 	return nil
@@ -107,13 +113,13 @@ func differ(what string, a, b *unstructured.Unstructured) error {
 	return nil
 }
 
-// read returns the instance in a file, and its version and strategy.
-func read(path string) (*unstructured.Unstructured, migration.Decision, error) {
-	text, err := os.ReadFile(path)
+// readInstance returns the instance in a file, and its version and strategy.
+func readInstance(path string) (*unstructured.Unstructured, migration.Decision, error) {
+	text, err := readText(path)
 	if err != nil {
 		return nil, migration.Decision{}, err
 	}
-	document, err := yamltext.Parse(string(text))
+	document, err := yamltext.Parse(text)
 	if err != nil {
 		return nil, migration.Decision{}, fmt.Errorf("%s: %w", path, err)
 	}
@@ -123,4 +129,13 @@ func read(path string) (*unstructured.Unstructured, migration.Decision, error) {
 		return nil, decision, fmt.Errorf("%s: give the instance a version in the annotation %s", path, migration.VersionAnnotation)
 	}
 	return o, decision, nil
+}
+
+func readText(path string) (string, error) {
+	stored, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(stored))
+	return text, err
 }

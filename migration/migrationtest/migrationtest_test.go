@@ -29,7 +29,7 @@ steps:
 		want  string
 	}{
 		"right":           {map[string]string{"after.yaml": widget("2.0.0", "color: red")}, ""},
-		"right error":     {map[string]string{"error.txt": "no way\r\n"}, ""},
+		"right error":     {map[string]string{"error.txt": "\uFEFFno way\r\n"}, ""},
 		"wrong result":    {map[string]string{"after.yaml": widget("2.0.0", "color: blue")}, "differs"},
 		"not idempotent":  {map[string]string{"after.yaml": widget("3.0.0", "color: red!")}, "a second run"},
 		"wrong error":     {map[string]string{"error.txt": "another"}, "want one with"},
@@ -38,14 +38,14 @@ steps:
 		"no after file":   {map[string]string{}, "after.yaml"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			stem := filepath.Join(t.TempDir(), "case")
+			dir := t.TempDir()
 			c.files["before.yaml"] = widget("1.0.0", "colour: red")
 			for suffix, text := range c.files {
-				if err := os.WriteFile(stem+"."+suffix, []byte(text), 0o600); err != nil {
+				if err := os.WriteFile(filepath.Join(dir, "case."+suffix), []byte(text), 0o600); err != nil {
 					t.Fatal(err)
 				}
 			}
-			if err := verify(set[0], stem); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			if err := Verify(set, dir, "case"); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 				t.Errorf("got %v, want %q", err, c.want)
 			}
 		})

@@ -126,7 +126,7 @@ func start(t *testing.T, s *sandboxtest.Sandbox, namespace, identity string) *ru
 func TestRules(t *testing.T) {
 	rules, err := migration.Parse("rules.yaml", releases.Rules())
 	must(t, err)
-	migrationtest.Run(t, rules[0], "testdata")
+	migrationtest.Run(t, rules, "testdata")
 }
 
 func TestSamplesAreMigratedAndRendered(t *testing.T) {

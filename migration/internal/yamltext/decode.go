@@ -3,11 +3,13 @@
 package yamltext
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -37,7 +39,8 @@ func Parse(text string) (*Document, error) {
 	if len(text) > MaxSize {
 		return nil, fmt.Errorf("the YAML is larger than %d MiB", MaxSize>>20)
 	}
-	roots, err := Roots(strings.NewReader(text))
+	readable := asYAML(text)
+	roots, err := Roots(strings.NewReader(readable))
 	switch {
 	case err != nil && strings.Contains(err.Error(), "anchor"): // The parser would quote what may be a password.
 		return nil, errors.New("the YAML has an alias that leads nowhere; put quotes round a value that starts with *")
@@ -50,7 +53,7 @@ func Parse(text string) (*Document, error) {
 	case roots[0].Content[0].Kind != yaml.MappingNode:
 		return nil, ErrNotMap
 	}
-	encoded, err := kubeyaml.YAMLToJSON([]byte(quoteKeys(text, roots[0])))
+	encoded, err := kubeyaml.YAMLToJSON([]byte(quoteKeys(readable, roots[0])))
 	if err != nil { // These errors quote values too.
 		return nil, errors.New("the YAML has a key or value that JSON cannot hold; put quotes round one such as {{ name }} or .inf")
 	}
@@ -62,6 +65,21 @@ func Parse(text string) (*Document, error) {
 		return nil, errors.New("the YAML starts with an empty document")
 	}
 	return d, nil
+}
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// asYAML spells the strings of a JSON text as YAML does, which has neither \/ nor surrogate pairs.
+// Any other text is returned as it is.
+func asYAML(text string) string {
+	if !json.Valid([]byte(text)) {
+		return text
+	}
+	return jsonString.ReplaceAllStringFunc(text, func(literal string) string {
+		var value string
+		_ = json.Unmarshal([]byte(literal), &value) // The whole text is valid.
+		return strconv.Quote(value)
+	})
 }
 
 var booleanWord = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false)$`)
