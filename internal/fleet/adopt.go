@@ -54,10 +54,7 @@ func (f Fleet) Adopt(ctx context.Context, a Adoption, plan Items) Items {
 			return item
 		}
 		item, _ := f.writeLocked(ctx, planned, replan, func(item Item) (metadata, error) {
-			return f.patch(ctx, item.Before, map[string]any{"metadata": map[string]any{
-				"resourceVersion": item.Before.GetResourceVersion(),
-				"labels":          item.After.GetLabels(),
-			}})
+			return f.patchMetadata(ctx, item.Before, metadata{ResourceVersion: item.Before.GetResourceVersion(), Labels: item.After.GetLabels()})
 		})
 		return item
 	})

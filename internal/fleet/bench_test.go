@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
+	"runtime"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -16,7 +17,7 @@ import (
 	"opgrade.dev/opgrade/internal/fleet"
 )
 
-var instances = flag.Int("instances", 10_000, "how many instances BenchmarkMigrate migrates")
+var instances = flag.Int("instances", 10_000, "how many instances the benchmarks migrate")
 
 // BenchmarkMigrate times a whole migration, listing and planning included, beside as many bare patches
 // as it made writes. Their ratio, x-bare, should be at most 1.5.
@@ -60,6 +61,23 @@ func barePatches(b *testing.B, l *lab, n int) {
 	}
 	if err := group.Wait(); err != nil {
 		b.Fatal(err)
+	}
+}
+
+// BenchmarkPlanMemory measures what a plan holds on to, which is every instance before and after.
+func BenchmarkPlanMemory(b *testing.B) {
+	l := newLab(b, withStatus)
+	l.createMany(*instances)
+	heap := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc)
+	}
+	for b.Loop() {
+		before, items := heap(), l.plan()
+		b.ReportMetric((heap()-before)/1024/float64(*instances), "KiB/instance")
+		equal(b, "pending", *instances, items.Count(fleet.Pending))
 	}
 }
 

@@ -2,11 +2,10 @@ package fleet
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -14,9 +13,7 @@ import (
 
 	"golang.org/x/text/encoding"
 
-	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/source"
-	"opgrade.dev/opgrade/migration"
 )
 
 // File is a file of manifests, and the migration of the instances in it.
@@ -27,35 +24,33 @@ type File struct {
 	// Items are the instances that there are rules for.
 	Items Items
 
-	stored   []byte
-	encoding encoding.Encoding
-	// masks pairs the text of each Secret with what is shown in its place.
-	masks []string
+	stored                    []byte
+	encoding                  encoding.Encoding
+	maskedBefore, maskedAfter string
 }
 
 // Masked returns Before and After without their Secrets, which a diff would show as the lines around a change.
-func (f File) Masked() (before, after string) {
-	masker := strings.NewReplacer(f.masks...)
-	return masker.Replace(f.Before), masker.Replace(f.After)
-}
+func (f File) Masked() (before, after string) { return f.maskedBefore, f.maskedAfter }
 
 // PlanFiles works out the migration of the instances in files, folders, URLs and "-". It writes nothing.
 // It fails if there is no instance that the rules are for.
 func (m Migration) PlanFiles(ctx context.Context, stdin io.Reader, refs ...string) ([]File, error) {
+	paths, err := expandFolders(refs)
+	if err != nil {
+		return nil, err
+	}
 	var files []File
-	for _, ref := range refs {
-		found, err := readFiles(ctx, stdin, ref)
+	for _, path := range paths {
+		name, stored, err := readManifests(ctx, stdin, path)
 		if err != nil {
 			return nil, err
 		}
-		for _, f := range found {
-			file, err := m.planFile(f.Name, f.Data)
-			if err != nil {
-				return nil, err
-			}
-			if len(file.Items) > 0 && !slices.ContainsFunc(files, func(seen File) bool { return seen.Name == file.Name }) {
-				files = append(files, file)
-			}
+		file, err := m.planFile(name, stored)
+		if err != nil {
+			return nil, err
+		}
+		if len(file.Items) > 0 {
+			files = append(files, file)
 		}
 	}
 	if files == nil {
@@ -63,24 +58,40 @@ func (m Migration) PlanFiles(ctx context.Context, stdin io.Reader, refs ...strin
 		for i, ref := range refs {
 			names[i] = source.Name(ref)
 		}
-		return nil, fmt.Errorf("%s: no %s here, which is what the rules are for", strings.Join(names, ", "), kindsOf(m.Rules))
+		return nil, fmt.Errorf("%s: no %s here, which is what the rules are for; check apiVersion and kind, letter case included",
+			strings.Join(names, ", "), kindsOf(m.Rules))
 	}
 	return files, nil
 }
 
-func readFiles(ctx context.Context, stdin io.Reader, ref string) ([]source.File, error) {
-	if ref == "-" {
-		data, err := io.ReadAll(source.NewBudget(source.MaxSize).Reader(stdin))
-		if err != nil {
-			return nil, fmt.Errorf("standard input: %w", err)
+// expandFolders puts each folder's files in its place, and lists no file twice. A kustomization is not built:
+// it is the files in Git that are to change.
+func expandFolders(refs []string) ([]string, error) {
+	var paths []string
+	for _, ref := range refs {
+		found := []string{ref}
+		if info, err := os.Stat(ref); err == nil && info.IsDir() {
+			if found, err = source.List(ref); err != nil {
+				return nil, err
+			}
 		}
-		return []source.File{{Name: "standard input", Data: data}}, nil
+		paths = append(paths, found...)
 	}
-	if info, err := os.Stat(ref); err == nil && info.IsDir() {
-		return source.ReadFolder(ctx, ref)
+	seen := map[string]bool{}
+	return slices.DeleteFunc(paths, func(path string) bool {
+		again := seen[path]
+		seen[path] = true
+		return again
+	}), nil
+}
+
+func readManifests(ctx context.Context, stdin io.Reader, ref string) (name string, data []byte, err error) {
+	if ref != "-" {
+		data, err = read(ctx, ref)
+	} else if data, err = io.ReadAll(source.NewBudget(source.MaxSize).Reader(stdin)); err != nil {
+		err = fmt.Errorf("%s: %w", source.Name(ref), err)
 	}
-	data, err := read(ctx, ref)
-	return []source.File{{Name: source.Name(ref), Data: data}}, err
+	return source.Name(ref), data, cmp.Or(err, ctx.Err())
 }
 
 func (m Migration) planFile(name string, stored []byte) (File, error) {
@@ -89,17 +100,47 @@ func (m Migration) planFile(name string, stored []byte) (File, error) {
 	if err != nil {
 		return File{}, fmt.Errorf("%s: %w", name, err)
 	}
+	parts, err := split(name, text)
+	if err != nil {
+		return File{}, err
+	}
+	var after, maskedBefore, maskedAfter strings.Builder
+	for _, part := range parts {
+		edited, items := part.text, Items(nil)
+		if part.document != nil {
+			if edited, items, err = m.planDocument(*part.document, part.text); err != nil {
+				return File{}, err
+			}
+		}
+		file.Items = append(file.Items, items...)
+		after.WriteString(edited)
+		maskedBefore.WriteString(masked(part.text, len(items) > 0))
+		maskedAfter.WriteString(masked(edited, len(items) > 0))
+	}
+	file.Before, file.After = string(text), after.String()
+	file.maskedBefore, file.maskedAfter = maskedBefore.String(), maskedAfter.String()
+	return file, nil
+}
+
+// part is the lines of one document or, if that is nil, the markers and comments between two.
+type part struct {
+	text     string
+	document *source.Document
+}
+
+var documentMarker = regexp.MustCompile(`^\x{FEFF}?(---|\.\.\.)([\s#]|$)`)
+
+// split cuts a file into parts that join up to it again, byte for byte.
+func split(name string, text []byte) ([]part, error) {
 	var documents []source.Document
 	for document, err := range source.Documents(name, bytes.NewReader(text)) {
 		if err != nil {
-			return File{}, err
+			return nil, err
 		}
 		documents = append(documents, document)
 	}
-	file.Before = string(text)
-	lines := strings.SplitAfter(file.Before, "\n")
-	var after strings.Builder
-	copied := 0
+	var parts []part
+	lines, copied := strings.SplitAfter(string(text), "\n"), 0
 	for i, document := range documents {
 		start, stop := max(copied, document.Line-1), len(lines)
 		if i+1 < len(documents) {
@@ -108,93 +149,8 @@ func (m Migration) planFile(name string, stored []byte) (File, error) {
 		if end := slices.IndexFunc(lines[min(start+1, stop):stop], documentMarker.MatchString); end >= 0 {
 			stop = start + 1 + end
 		}
-		edited, items, err := m.planDocument(document, strings.Join(lines[start:stop], ""))
-		if err != nil {
-			return File{}, err
-		}
-		if len(items) == 0 && secretKind.MatchString(edited) {
-			file.masks = append(file.masks, edited, strings.Repeat("# (a Secret)\n", stop-start))
-		}
-		after.WriteString(strings.Join(lines[copied:start], "") + edited)
-		file.Items, copied = append(file.Items, items...), stop
+		parts = append(parts, part{text: strings.Join(lines[copied:start], "")}, part{strings.Join(lines[start:stop], ""), &document})
+		copied = stop
 	}
-	file.After = after.String() + strings.Join(lines[copied:], "")
-	return file, nil
-}
-
-var (
-	documentMarker = regexp.MustCompile(`^\x{FEFF}?(---|\.\.\.)([\s#]|$)`)
-	secretKind     = regexp.MustCompile(`\bkind["']?\s*:\s*["']?Secret\b`)
-)
-
-// planDocument returns text with the migration of the document's instances in it.
-func (m Migration) planDocument(document source.Document, text string) (string, Items, error) {
-	value, err := document.Value()
-	if err != nil {
-		return "", nil, err
-	}
-	fields, _ := value.(map[string]any)
-	_, items := m.planObject(fields)
-	for i, item := range items {
-		if item.Outcome == Failed && item.Decision.Reason != migration.ReasonNoVersion { // That one tends to be true of them all.
-			items[i].Message = fmt.Sprintf("%s: %s", document, item.Message)
-		}
-	}
-	if items.Count(Pending) == 0 {
-		return text, items, nil
-	}
-	body := strings.TrimPrefix(text, "\uFEFF") // Files that were joined bring their byte-order marks along.
-	edited, err := migration.EditYAML(body, func(data map[string]any) error {
-		if len(data) == 0 {
-			return errors.New("it shares its line with another document")
-		}
-		migrated, again := m.planObject(maps.Clone(data)) // Unlike fields, data has keys such as y and on as they were typed.
-		clear(data)
-		maps.Copy(data, migrated)
-		if again.Count(Pending) != items.Count(Pending) {
-			return errors.New("its migration depends on a key such as y or on, which Kubernetes reads as true; put quotes round it")
-		}
-		return nil
-	})
-	if err != nil {
-		for i, item := range items {
-			if item.Outcome == Pending {
-				items[i] = item.with(Failed, fmt.Sprintf("%s: %v", document, err))
-			}
-		}
-		return text, items, nil
-	}
-	return text[:len(text)-len(body)] + edited, items, nil
-}
-
-// planObject returns an instance, or a list with instances in it, as it is after the migration.
-func (m Migration) planObject(fields map[string]any) (map[string]any, Items) {
-	o := &release.Object{Object: fields}
-	if m.Rules.For(release.IDOf(o).GroupKind()) != nil {
-		item := m.Plan(o)
-		if reason := item.Decision.Reason; reason == migration.ReasonNoVersion || reason == migration.ReasonInvalidVersion || reason == migration.ReasonInvalidSetting {
-			item.Outcome = Failed // On a cluster these are someone else's to mend; in a file they are the caller's.
-		}
-		if item.Outcome != Pending {
-			return fields, Items{item}
-		}
-		if statusVersion(o) != "" {
-			setStatusVersion(item.After, m.Target.Version)
-		}
-		return item.After.Object, Items{item}
-	}
-	if !o.IsList() || !strings.HasSuffix(o.GetKind(), "List") {
-		return fields, nil
-	}
-	var items Items
-	members := slices.Clone(release.Field[[]any](fields, "items"))
-	for i, member := range members {
-		if member, ok := member.(map[string]any); ok {
-			migrated, found := m.planObject(member)
-			members[i], items = migrated, append(items, found...)
-		}
-	}
-	list := maps.Clone(fields)
-	list["items"] = members
-	return list, items
+	return append(parts, part{text: strings.Join(lines[copied:], "")}), nil
 }

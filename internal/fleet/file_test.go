@@ -113,3 +113,27 @@ func TestLoadRulesNamesTheBuiltInOnes(t *testing.T) {
 	_, err := fleet.LoadRules(t.Context(), "otel")
 	contains(t, err, "one of jaeger and opentelemetry")
 }
+
+func TestAFolderMayHoldAKustomization(t *testing.T) {
+	path := tempFile(t, manifests)
+	dir := filepath.Dir(path)
+	must(dir, os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte("resources: [widgets.yaml]"), 0o640))
+	files := must(rename("example.com").PlanFiles(t.Context(), nil, dir, path))
+	equal(t, "files", 1, len(files))
+	equal(t, "outcomes", "left:pending right:pending bad:failed", outcomes(files[0].Items))
+}
+
+func TestMaskedHidesASecretThatSharesAListWithAnInstance(t *testing.T) {
+	const secret = "- apiVersion: v1\n  kind: Secret\n  stringData: {password: hunter2}\n"
+	file := planFile(t, tempFile(t, strings.Replace(manifests, "items:\n", "items:\n"+secret, 1)))
+	before, after := file.Masked()
+	equal(t, "the Secret is shown", false, strings.Contains(before+after, "hunter2"))
+	contains(t, before, "    colour: red\n  status")
+	contains(t, after, "    color: red\n  status")
+	contains(t, file.After, secret)
+}
+
+func TestJSONWithEscapesThatYAMLLacks(t *testing.T) {
+	const text = `{"kind":"Widget","apiVersion":"example.com\/v1","spec":{"colour":"\ud83d\udd27"},"status":{"version":"1.0.0"}}`
+	contains(t, planFile(t, tempFile(t, text)).After, `"spec":{"color":"🔧"}`)
+}

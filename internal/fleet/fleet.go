@@ -6,22 +6,17 @@ package fleet
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/dynamic"
 
 	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/release"
 )
-
-const pageSize = 500
 
 // Fleet is the live instances of one kind, or some of them.
 type Fleet struct {
@@ -42,7 +37,7 @@ type Fleet struct {
 
 // List returns the instances, ordered by namespace and name.
 func (f Fleet) List(ctx context.Context) ([]*release.Object, error) {
-	list := f.pages
+	list := f.selected
 	if len(f.Names) > 0 {
 		list = f.named
 	}
@@ -54,35 +49,14 @@ func (f Fleet) List(ctx context.Context) ([]*release.Object, error) {
 	return instances, nil
 }
 
-func (f Fleet) pages(ctx context.Context) ([]*release.Object, error) {
-	var instances []*release.Object
-	options := metav1.ListOptions{LabelSelector: f.Selector, Limit: pageSize}
-	for more := true; more; {
-		err := cluster.Retry(ctx, func() error {
-			page, err := f.in(f.Namespace).List(ctx, options)
-			if err != nil {
-				return err
-			}
-			for i := range page.Items {
-				instances = append(instances, &page.Items[i])
-			}
-			options.Continue, more = page.GetContinue(), page.GetContinue() != ""
-			return nil
-		})
-		// After a compaction the server offers to go on from the same name. Every write is locked, so that will do.
-		if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsResourceExpired(err) && status.Status().Continue != "" {
-			options.Continue = status.Status().Continue
-		} else if err != nil {
-			return nil, err
-		}
-	}
-	return instances, nil
+func (f Fleet) selected(ctx context.Context) ([]*release.Object, error) {
+	return f.Client.List(ctx, f.Kind.address(f.Namespace, ""), f.Selector, nil)
 }
 
 func (f Fleet) named(ctx context.Context) ([]*release.Object, error) {
 	var instances []*release.Object
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(f.Names))) {
-		o, err := f.get(ctx, f.Namespace, name)
+		o, err := f.get(ctx, f.Kind.address(f.Namespace, name))
 		if err != nil {
 			return nil, err
 		}
@@ -91,19 +65,15 @@ func (f Fleet) named(ctx context.Context) ([]*release.Object, error) {
 	return instances, nil
 }
 
-func (f Fleet) get(ctx context.Context, namespace, name string) (o *release.Object, err error) {
-	err = cluster.Retry(ctx, func() error {
-		o, err = f.in(namespace).Get(ctx, name, metav1.GetOptions{})
-		return err
+// get fails for an instance that does not exist, unlike the client's own.
+func (f Fleet) get(ctx context.Context, at release.Address) (*release.Object, error) {
+	return cluster.Ask(ctx, func() (*release.Object, error) {
+		return f.Client.Dynamic.Resource(f.Kind.GroupVersionResource).Namespace(at.Namespace).Get(ctx, at.Name, metav1.GetOptions{})
 	})
-	return o, err
 }
 
-func (f Fleet) in(namespace string) dynamic.ResourceInterface {
-	if !f.Kind.Namespaced {
-		namespace = ""
-	}
-	return f.Client.Dynamic.Resource(f.Kind.GroupVersionResource).Namespace(namespace)
+func (f Fleet) addressOf(o *release.Object) release.Address {
+	return f.Kind.address(o.GetNamespace(), o.GetName())
 }
 
 // carryOut returns the items with each pending one replaced by what write makes of it.

@@ -38,6 +38,15 @@ const (
 // GroupKind returns the type of the instances.
 func (k Kind) GroupKind() schema.GroupKind { return schema.GroupKind{Group: k.Group, Kind: k.Name} }
 
+// address is that of the collection if name is empty.
+func (k Kind) address(namespace, name string) release.Address {
+	at := release.ListOf(k.GroupVersionResource, k.Name)
+	if at.Name = name; k.Namespaced {
+		at.Namespace = namespace
+	}
+	return at
+}
+
 // KindOf reads a CRD. With no version it takes the stored one, which needs no conversion and so loses nothing.
 func KindOf(crd *release.Object, version string) (Kind, error) {
 	var chosen map[string]any

@@ -19,13 +19,13 @@ import (
 func (f Fleet) handOver(ctx context.Context, item Item, written *metadata) error {
 	return f.whileConflicting(ctx, item.Before, func(fresh *release.Object) error {
 		if fresh != nil {
-			*written = metadata{ResourceVersion: fresh.GetResourceVersion(), ManagedFields: fresh.GetManagedFields()}
+			*written = metadataOf(fresh)
 		}
 		entries := handedOver(item, written.ManagedFields)
 		if entries == nil {
 			return nil
 		}
-		answer, err := f.patch(ctx, item.Before, map[string]any{"metadata": metadata{written.ResourceVersion, entries}})
+		answer, err := f.patchMetadata(ctx, item.Before, metadata{ResourceVersion: written.ResourceVersion, ManagedFields: entries})
 		if err == nil {
 			*written = answer
 		}

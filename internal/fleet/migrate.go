@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"runtime"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
 
+	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/migration"
 )
@@ -76,15 +79,13 @@ func (f Fleet) putSpec(ctx context.Context, item Item, m Migration, settled time
 	} else if item.Decision.Verdict == migration.Current {
 		return metadata{ResourceVersion: o.GetResourceVersion()}, nil // Only the status is left to write.
 	}
-	for {
-		written, err := f.put(ctx, o)
-		if !isUnknownField(err) || time.Now().After(settled) {
-			return written, err
-		}
-		if err := pause(ctx, 200*time.Millisecond); err != nil {
-			return written, err
-		}
-	}
+	var written metadata
+	unsettled := func(err error) bool { return cluster.UnknownFields(err) && time.Now().Before(settled) }
+	err := retry.OnError(wait.Backoff{Steps: math.MaxInt, Duration: 200 * time.Millisecond}, unsettled, func() (err error) {
+		written, err = f.put(ctx, o)
+		return err
+	})
+	return written, err
 }
 
 // followUp makes the writes that the server does not take together with the spec. They only ever draw
@@ -100,7 +101,7 @@ func (f Fleet) followUp(ctx context.Context, item Item, m Migration, written met
 	if apierrors.IsInvalid(err) && len(release.Map(item.Before.Object, "status")) == 0 {
 		return warnings // The CRD, like Jaeger's, requires more of a status, and the first is the operator's to write.
 	}
-	if err != nil && !apierrors.IsNotFound(err) && (f.Kind.mirror != mirrorIfPossible || !isUnknownField(err)) {
+	if err != nil && !apierrors.IsNotFound(err) && (f.Kind.mirror != mirrorIfPossible || !cluster.UnknownFields(err)) {
 		warnings = append(warnings, "status.version was not updated: "+err.Error())
 	}
 	return warnings
@@ -115,17 +116,12 @@ func (f Fleet) mirrorVersion(ctx context.Context, o *release.Object, m Migration
 			}
 			written.ResourceVersion = fresh.GetResourceVersion()
 		}
-		_, err := f.patch(ctx, o, map[string]any{
+		_, err := f.Client.Write().PatchStatus(ctx, f.addressOf(o), map[string]any{
 			"metadata": metadata{ResourceVersion: written.ResourceVersion},
 			"status":   map[string]any{"version": m.Target.Version},
-		}, "status")
+		})
 		return err
 	})
-}
-
-// isUnknownField goes by wording, because the server gives a failure of strict decoding no cause of its own.
-func isUnknownField(err error) bool {
-	return (apierrors.IsBadRequest(err) || apierrors.IsInvalid(err)) && strings.Contains(err.Error(), "strict decoding error")
 }
 
 func statusVersion(o *release.Object) string {
@@ -134,12 +130,4 @@ func statusVersion(o *release.Object) string {
 
 func setStatusVersion(o *release.Object, version string) {
 	_ = unstructured.SetNestedField(o.Object, version, "status", "version") // A status that is no map stays as it is.
-}
-
-func kindsOf(set migration.Set) string {
-	kinds := make([]string, len(set))
-	for i, rules := range set {
-		kinds[i] = rules.Kind.String()
-	}
-	return strings.Join(kinds, ", ")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -42,7 +43,7 @@ func TestMigrateTouchesOnlyWhatIsDueAndCarriesOnPastFailures(t *testing.T) {
 
 func TestMigratePagesAndWritesTwicePerInstance(t *testing.T) {
 	t.Parallel()
-	const n = 510
+	const n = 120 // More than the first page.
 	l := newLab(t, withStatus)
 	l.createMany(n)
 	var last [2]int
@@ -50,7 +51,9 @@ func TestMigratePagesAndWritesTwicePerInstance(t *testing.T) {
 	equal(t, "written", n, l.migrate().Count(fleet.Written))
 	equal(t, "progress", [2]int{n, n}, last)
 	equal(t, "writes", 2*n, len(l.proxy.Writes()))
-	equal(t, "reads", 2, len(l.proxy.Requests())-2*n)
+	if reads := len(l.proxy.Requests()) - 2*n; reads < 2 || reads > 5 {
+		t.Errorf("got %d reads, want a few pages and none for a single instance", reads)
+	}
 	equal(t, "unchanged in a second run", n, l.migrate().Count(fleet.Unchanged))
 	equal(t, "writes after a second run", 2*n, len(l.proxy.Writes()))
 }
@@ -84,6 +87,33 @@ func TestAChangeAfterThePlanIsRespected(t *testing.T) {
 	equal(t, "unmanaged", data("{colour: red, size: 3, managementState: unmanaged}"), l.get("w1").Object["spec"])
 }
 
+func TestAnInstanceThatKeepsChangingFailsAlone(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, withStatus)
+	l.createMany(2)
+	config := rest.CopyConfig(l.sandbox.Config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return rival{next, l} })
+	l.Client = must(cluster.New(config))
+	items := l.migrate()
+	equal(t, "outcomes", "w0:failed w1:written", outcomes(items))
+	contains(t, items.Err(), "has been modified")
+}
+
+// rival changes w0 just before each write of it.
+type rival struct {
+	next http.RoundTripper
+	lab  *lab
+}
+
+func (r rival) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Method == http.MethodPut && strings.HasSuffix(request.URL.Path, "/w0") {
+		o := r.lab.get("w0")
+		o.SetLabels(map[string]string{"seen": o.GetResourceVersion()})
+		must(r.lab.widgets().Update(request.Context(), o, metav1.UpdateOptions{}))
+	}
+	return r.next.RoundTrip(request)
+}
+
 func TestAStatusThatMovedOnIsNotStampedDown(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, withStatus)
@@ -100,8 +130,16 @@ func TestARunKilledBetweenItsWritesIsFinishedByTheNext(t *testing.T) {
 	l.patch("w0", `{"status": {"version": "1.0.0"}}`, "--subresource=status")
 	ctx, kill := context.WithCancel(t.Context())
 	l.proxy.Reset(sandboxtest.AtWrite(1, sandboxtest.CutAfter()))
-	go func(cut <-chan struct{}) { <-cut; kill() }(l.proxy.Cut())
-	l.Migrate(ctx, l.migration, l.plan())
+	plan, cut := l.plan(), l.proxy.Cut()
+	var run sync.WaitGroup
+	run.Go(func() { defer kill(); l.Migrate(ctx, l.migration, plan) })
+	select {
+	case <-cut:
+	case <-ctx.Done():
+		t.Error("the run ended without being cut off")
+	}
+	kill()
+	run.Wait()
 	l.proxy.Reset(nil)
 	l.patch("w0", `{"spec": {"colour": "a step that ran again would move this"}}`)
 
