@@ -31,7 +31,7 @@ func (w *Wrapper) announceMigration(ctx context.Context, o *unstructured.Unstruc
 func (w *Wrapper) announceReport(ctx context.Context, o *unstructured.Unstructured, r report) {
 	switch r.reason {
 	case ReasonCurrent:
-	case string(migration.ReasonUnmanaged), string(migration.ReasonStrategyNone):
+	case ReasonUnmanaged, ReasonStrategyNone:
 		w.announce(ctx, o, corev1.EventTypeNormal, r.reason, r.message)
 	default:
 		w.announce(ctx, o, corev1.EventTypeWarning, r.reason, r.message)

@@ -58,7 +58,7 @@ func gadgetRules() *migration.Rules {
 				}
 				unstructured.RemoveNestedField(d.Object, "spec", "colour")
 				return unstructured.SetNestedField(d.Object, colour, "spec", "color")
-			}, Moves: []migration.Move{{From: migration.Path{"spec", "colour"}, To: migration.Path{"spec", "color"}}}},
+			}},
 		},
 		Defaults: []migration.Default{{Path: "spec.image", Value: func(version string) any { return "gadget:" + version }}},
 	}

@@ -1,6 +1,7 @@
 package instance_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"sync"
@@ -29,6 +30,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // The same cases in every run, unless the command line names another seed.
 	log.SetLogger(logr.Discard())
 	os.Exit(shared.Run(m))
 }

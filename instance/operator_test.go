@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -42,7 +43,6 @@ type operator struct {
 	mu       sync.Mutex
 	shown    map[string][]state
 	requests []string
-	markers  int
 }
 
 func (l *lab) operator() *operator { return &operator{lab: l, shown: map[string][]state{}} }
@@ -143,14 +143,16 @@ func (op *operator) sent(name string) []string {
 	return sent
 }
 
+// markers numbers them across tests, as a cluster-wide kind has no namespace to keep them apart.
+var markers atomic.Int32
+
 // drain waits until the operator has dealt with every change so far, so that a test can tell what it did not do.
 // Its one worker takes instances in the order of their changes, and a marker is the last. The second marker
 // is there because the first may have come in the initial list, which has no order.
 func (op *operator) drain() {
 	op.lab.t.Helper()
 	for range 2 {
-		op.markers++
-		name := fmt.Sprintf("marker-%p-%d", op, op.markers)
+		name := fmt.Sprint("marker-", markers.Add(1))
 		op.lab.create(name, "", "{}")
 		sandboxtest.Eventually(op.lab.t, func() error { return differ(name+" was shown", true, len(op.saw(name)) > 0) })
 	}

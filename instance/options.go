@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/tools/clientcmd"
@@ -55,6 +56,9 @@ func (o Options) upgrader(kind schema.GroupKind) (upgrader, error) {
 	}
 	if err := u.target.Validate(); err != nil {
 		return upgrader{}, fmt.Errorf("the option Version or Unversioned: %w", err)
+	}
+	if migration.Decide(&unstructured.Unstructured{}, u.target).Verdict == migration.Newer { // Stamped with it, an instance would skip steps for good.
+		return upgrader{}, fmt.Errorf("the option Unversioned: %s is later than the operator's version %s", o.Unversioned, o.Version)
 	}
 	if err := u.rules.Validate(); err != nil {
 		return upgrader{}, fmt.Errorf("the option Rules: %w", err)

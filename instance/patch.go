@@ -36,8 +36,9 @@ type operation struct {
 	Value any    `json:"value"`
 }
 
-// operations goes into metadata alone, of which a cache may have left parts out. A field that goes is set to
-// null, which the server prunes: to remove one that someone else just has would be an error, not a conflict.
+// operations replaces whole fields, but metadata key by key, as a cache may have dropped its managedFields.
+// A field that goes is set to null, which the server prunes. A remove would fail with an error, rather than
+// a conflict, if someone else had just removed the field.
 func operations(parent string, read, wanted map[string]any) []operation {
 	var list []operation
 	both := maps.Clone(read)

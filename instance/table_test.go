@@ -134,9 +134,9 @@ func TestUnreadableInstanceSaysWhy(t *testing.T) {
 		version, spec, reason, message string
 		reconciled                     bool
 	}{
-		{"1.0.0", "{managementState: unmanged}", "InvalidSetting", `"unmanged"`, false},
-		{"1.0.0", "{upgradeStrategy: never}", "InvalidSetting", `"never"`, true},
-		{"latest", "{}", "InvalidVersion", `"latest"`, false},
+		{"1.0.0", "{managementState: unmanged}", instance.ReasonInvalidSetting, `"unmanged"`, false},
+		{"1.0.0", "{upgradeStrategy: never}", instance.ReasonInvalidSetting, `"never"`, true},
+		{"latest", "{}", instance.ReasonInvalidVersion, `"latest"`, false},
 	} {
 		name := fmt.Sprint("case", i)
 		l.create(name, c.version, c.spec)

@@ -12,7 +12,7 @@ import (
 // the operator's version, and if not, why.
 const ConditionUpToDate = "UpToDate"
 
-// The reasons of [ConditionUpToDate]. An instance that may not be migrated has a [migration.Reason] instead.
+// The reasons of [ConditionUpToDate].
 const (
 	// ReasonCurrent is the only reason with which the condition is true.
 	ReasonCurrent = "Current"
@@ -24,6 +24,14 @@ const (
 	ReasonGitBehind = "GitBehind"
 	// ReasonReverted means that a manifest with an older version was applied over a migrated instance.
 	ReasonReverted = "Reverted"
+	// ReasonUnmanaged means that the instance's management state is unmanaged.
+	ReasonUnmanaged = string(migration.ReasonUnmanaged)
+	// ReasonStrategyNone means that the instance is behind, and its upgrade strategy is None.
+	ReasonStrategyNone = string(migration.ReasonStrategyNone)
+	// ReasonInvalidSetting means that the management state or the upgrade strategy is none of the known values.
+	ReasonInvalidSetting = string(migration.ReasonInvalidSetting)
+	// ReasonInvalidVersion means that the instance's version does not parse.
+	ReasonInvalidVersion = string(migration.ReasonInvalidVersion)
 )
 
 // Spec holds an instance's two settings. Embed it in the spec's type with `json:",inline"`.

@@ -39,19 +39,20 @@ func (u upgrader) outcome(o *unstructured.Unstructured, d migration.Decision) ou
 		// A commit was reverted. No step is ever stored here, so the annotation alone says what the spec is written for.
 		file := o.DeepCopy()
 		delete(file.Object, "status")
-		out := u.claimed(o, migration.Decide(file, u.target))
+		out := u.outcomeOfClaimed(o, migration.Decide(file, u.target))
 		out.report.version = d.Version
 		return out
 	}
-	return u.claimed(o, d)
+	return u.outcomeOfClaimed(o, d)
 }
 
-func (u upgrader) claimed(o *unstructured.Unstructured, d migration.Decision) outcome {
+// outcomeOfClaimed holds an instance back, or else migrates it.
+func (u upgrader) outcomeOfClaimed(o *unstructured.Unstructured, d migration.Decision) outcome {
 	switch annotated := annotatedVersion(o); {
 	case d.State == migration.Unmanaged:
-		return u.withhold(o, report{version: d.Version, reason: string(migration.ReasonUnmanaged),
+		return u.withhold(o, report{version: d.Version, reason: ReasonUnmanaged,
 			message: "The operator neither reconciles nor migrates this instance, as it is unmanaged."})
-	case d.State == "" || d.Version == "": // It may be meant to be unmanaged, or be of any age.
+	case d.State == "" || d.Version == "": // An unreadable state may mean unmanaged, and an unreadable version any.
 		return u.withhold(o, report{version: d.Version, reason: string(d.Reason), message: "Not reconciled: " + d.Message + "."})
 	case d.Verdict == migration.LeftBehind:
 		return u.hold(o, report{version: d.Version, reason: string(d.Reason),
@@ -82,7 +83,7 @@ func (u upgrader) claim(o *unstructured.Unstructured, d migration.Decision) *uns
 	return o
 }
 
-// migrate also takes current instances, whose defaults may need filling in.
+// migrate takes current instances as well as due ones, as their defaults may need filling in.
 func (u upgrader) migrate(o *unstructured.Unstructured, d migration.Decision) outcome {
 	strategy := d.Strategy
 	if strategy == migration.None { // A new instance gets today's defaults, so that None has them to keep.
@@ -151,7 +152,7 @@ func annotatedVersion(o *unstructured.Unstructured) string {
 	return strings.TrimSpace(o.GetAnnotations()[migration.VersionAnnotation])
 }
 
-// sameContent compares instances without the annotations in which a migration keeps its books.
+// sameContent compares instances without the annotations in which opgrade keeps its own records.
 func sameContent(a, b *unstructured.Unstructured) bool {
 	content := func(o *unstructured.Unstructured) map[string]any {
 		o = o.DeepCopy()
