@@ -35,6 +35,7 @@ func edits() map[string][2]string {
 		"both users of an anchor": {"a: &x\n  k: 1\n  j:  2\nb:\n  <<: *x\n", "a: &x\n  j:  2\nb:\n  <<: *x\n"},
 		"one user of an anchor":   {"a: &x\n  k: 1 # one\nb: *x\n", "a: &x\n  k: 2 # one\nb:\n  k: 1\n"},
 		"keys of YAML 1.1":        {"on: yes\n8080: x\na: 1\n", "on: yes\n8080: x\na: 2\n"},
+		"escapes of JSON":         {`{"a":"\ud83d\udd27\/"}`, `{"a":"🔧/","b":1}`},
 		"JSON":                    {"{\n    \"z\": \"<\",\n    \"a\": 1\n}\n", "{\n    \"z\": \"<\",\n    \"a\": [\n        2\n    ]\n}\n"},
 	}
 }
