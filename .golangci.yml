@@ -59,6 +59,7 @@ linters:
             - ${base-path}/internal/merge/**
             - ${base-path}/internal/plan/**
             - ${base-path}/internal/release/**
+            - ${base-path}/internal/rewrite/**
             - "!$test"
           allow:
             - k8s.io/client-go/kubernetes/scheme
@@ -68,6 +69,7 @@ linters:
             - opgrade.dev/opgrade/internal/merge
             - opgrade.dev/opgrade/internal/plan
             - opgrade.dev/opgrade/internal/release
+            - opgrade.dev/opgrade/internal/rewrite
           deny:
             - pkg: opgrade.dev/opgrade/internal
               desc: a deciding package imports only deciding and public packages
@@ -86,9 +88,12 @@ linters:
             - ${base-path}/internal/bundle/**
             - ${base-path}/internal/catalog/**
             - ${base-path}/internal/cluster/**
+            - ${base-path}/internal/dryrun/**
             - ${base-path}/internal/fleet/**
+            - ${base-path}/internal/harm/**
             - ${base-path}/internal/history/**
             - ${base-path}/internal/image/**
+            - ${base-path}/internal/inventory/**
             - ${base-path}/internal/report/**
             - ${base-path}/internal/sandbox/**
             - ${base-path}/internal/source/**

@@ -12,6 +12,7 @@ import (
 	"opgrade.dev/opgrade/internal/fleet"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/rewrite"
 	"opgrade.dev/opgrade/migration"
 )
 
@@ -34,8 +35,8 @@ func (r Runner) pending(ctx context.Context, w *plan.Rewrite, under *crd.Definit
 }
 
 // due leaves out the items of which only status.version is behind.
-func due(items fleet.Items) []plan.Saved {
-	var saved []plan.Saved
+func due(items fleet.Items) []rewrite.Saved {
+	var saved []rewrite.Saved
 	for _, item := range items {
 		if item.Decision.Verdict != migration.Due || item.After == nil {
 			continue
@@ -45,7 +46,7 @@ func due(items fleet.Items) []plan.Saved {
 			before = before.DeepCopy()
 			_ = unstructured.SetNestedField(before.Object, item.Decision.Version, "metadata", "annotations", migration.VersionAnnotation) // They are maps.
 		}
-		saved = append(saved, plan.Saved{Before: before, After: item.After})
+		saved = append(saved, rewrite.Saved{Before: before, After: item.After})
 	}
 	return saved
 }

@@ -11,12 +11,13 @@ import (
 	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/rewrite"
 )
 
 // restore saves what it replaces, so that a rollback can be rolled back too.
 func (r Runner) restore(ctx context.Context, step plan.Step) error {
-	return r.persist(ctx, step.Title, cluster.UnknownFields, func() error {
-		var all []plan.Saved
+	return r.persist(ctx, step.Title, nil, func() error {
+		var all []rewrite.Saved
 		for o, err := range r.Cluster.Objects(ctx, step.Rewrite.Under.Resource(step.Rewrite.Version)) {
 			var restored *release.Object
 			if err == nil {
@@ -25,7 +26,7 @@ func (r Runner) restore(ctx context.Context, step plan.Step) error {
 			if err != nil {
 				return err
 			} else if restored != nil {
-				all = append(all, plan.Saved{Before: o, After: restored})
+				all = append(all, rewrite.Saved{Before: o, After: restored})
 			}
 		}
 		if err := r.Journal.Save(ctx, all); err != nil {
@@ -35,7 +36,7 @@ func (r Runner) restore(ctx context.Context, step plan.Step) error {
 		group.SetLimit(cluster.Parallel)
 		for i, s := range all {
 			r.Progress.Say(step.Title, fmt.Sprintf("%d of %d", i, len(all)))
-			group.Go(func() error { return r.restoreOne(ctx, step.Rewrite, s.Before) })
+			group.Go(func() error { return r.restoreOne(ctx, step, s.Before) })
 		}
 		return group.Wait()
 	})
@@ -54,7 +55,8 @@ func restoredForm(w *plan.Rewrite, o *release.Object) (*release.Object, error) {
 	return restored, nil
 }
 
-func (r Runner) restoreOne(ctx context.Context, w *plan.Rewrite, o *release.Object) error {
+func (r Runner) restoreOne(ctx context.Context, step plan.Step, o *release.Object) error {
+	w := step.Rewrite
 	at := addressOf(o, w.Under.Resource(w.Version))
 	return r.locked(ctx, at, o, func(live *release.Object) error {
 		if live == nil {
@@ -65,7 +67,7 @@ func (r Runner) restoreOne(ctx context.Context, w *plan.Rewrite, o *release.Obje
 			return err
 		}
 		former := restored.GetManagedFields()
-		if err := r.putBack(ctx, at, live, restored); err != nil {
+		if err := r.persist(ctx, step.Title, cluster.UnknownFields, func() error { return r.putBack(ctx, at, live, restored) }); err != nil {
 			return fmt.Errorf("%s cannot be restored: %w", at.ID, err)
 		}
 		return r.handBack(ctx, at, former)
@@ -90,7 +92,7 @@ func (r Runner) handBack(ctx context.Context, at release.Address, former []metav
 // would leave an old spec that passes for a migrated one.
 func (r Runner) putBack(ctx context.Context, at release.Address, live, restored *release.Object) error {
 	restored.SetManagedFields(nil) // The server keeps its own.
-	if from, to := plan.StatusVersion(live), plan.StatusVersion(restored); from != "" && (to == "" || release.Lower(to, from)) {
+	if from, to := rewrite.StatusVersion(live), rewrite.StatusVersion(restored); from != "" && (to == "" || release.Lower(to, from)) {
 		patch := map[string]any{"status": map[string]any{"version": release.Map(restored.Object, "status")["version"]}}
 		answer, err := r.Cluster.Write().PatchStatus(ctx, at, lockedTo(live, patch))
 		if err == nil {

@@ -112,3 +112,11 @@ func mirrorFlag(cmd *cobra.Command, mirrors *release.Mirrors) {
 		return nil
 	})
 }
+
+func watchFlag(cmd *cobra.Command, namespaces *[]string) {
+	usage := "have a bundle's operator watch only this `NAMESPACE` (repeatable); remembered until it is given as \"\""
+	cmd.Flags().Func("watch-namespace", usage, func(value string) error {
+		*namespaces = append(*namespaces, strings.Split(value, ",")...)
+		return nil
+	})
+}

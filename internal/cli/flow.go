@@ -69,8 +69,10 @@ func (f *flow) run(ctx context.Context, u *upgrade.Upgrader) error {
 	if err := f.show(p.Plan); err != nil || f.dryRun {
 		return err
 	}
-	if err := f.ask(ctx, p); err != nil {
-		return err
+	if !p.Idle() {
+		if err := f.ask(ctx, p.Plan); err != nil {
+			return err
+		}
 	}
 	revision, err := u.Apply(ctx, p)
 	switch {
@@ -105,12 +107,12 @@ func (f *flow) show(p *plan.Plan) error {
 	return nil
 }
 
-func (f *flow) ask(ctx context.Context, p *upgrade.Plan) error {
-	if f.yes || p.Idle() {
+func (f *flow) ask(ctx context.Context, p *plan.Plan) error {
+	if f.yes {
 		return nil
 	}
 	if report.IsTerminal(f.ErrOut) && (f.format != report.FormatText || !report.IsTerminal(f.Out)) {
-		if err := (report.Printer{Out: f.ErrOut}).Plan(p.Plan); err != nil { // Nobody should answer unseen.
+		if err := (report.Printer{Out: f.ErrOut}).Plan(p); err != nil { // Nobody should answer unseen.
 			return err
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -37,14 +36,6 @@ func (a *app) newReleaseFlow(cmd *cobra.Command, writes bool) *releaseFlow {
 	return f
 }
 
-func watchFlag(cmd *cobra.Command, namespaces *[]string) {
-	usage := "have a bundle's operator watch only this `NAMESPACE` (repeatable); remembered until it is given as \"\""
-	cmd.Flags().Func("watch-namespace", usage, func(value string) error {
-		*namespaces = append(*namespaces, strings.Split(value, ",")...)
-		return nil
-	})
-}
-
 // readSources reads manifests at once, so that bad input is found before the cluster is asked.
 // A bundle is rendered later, when its namespace and certificates are known.
 func (a *app) readSources(ctx context.Context, refs []string) (upgrade.Source, error) {
@@ -63,6 +54,37 @@ func (f *releaseFlow) loadBase(ctx context.Context) (err error) {
 		f.request.Base, err = f.readSources(ctx, f.base)
 	}
 	return err
+}
+
+// upgradeCommand completes plan or apply, which take either sources or a catalog.
+func (a *app) upgradeCommand(cmd *cobra.Command, writes bool) *cobra.Command {
+	w := &walk{releaseFlow: a.newReleaseFlow(cmd, writes)}
+	watchFlag(cmd, &w.request.WatchNamespaces)
+	rulesFlags(cmd).fill(cmd, &w.request)
+	flags := cmd.Flags()
+	flags.StringVar(&w.catalog, "catalog", "", "take the release from this file-based `CATALOG`")
+	flags.StringVar(&w.pkg, "package", "", "the catalog's `PACKAGE` (default: NAME)")
+	flags.StringVar(&w.channel, "channel", "", "the `CHANNEL` to follow (default: the package's)")
+	flags.StringVar(&w.version, "version", "", "the `VERSION` or CSV name to end at (default: the channel's head)")
+	cmd.ValidArgsFunction = a.completeInstallation
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		switch {
+		case w.catalog == "" && w.pkg+w.channel+w.version != "":
+			return errors.New("--package, --channel and --version need --catalog")
+		case w.catalog == "":
+			return arguments(2, -1)(cmd, args)
+		case len(args) > 1:
+			return errors.New("give either sources or --catalog, not both")
+		}
+		return arguments(1, 1)(cmd, args)
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if w.catalog == "" {
+			return w.runSources(cmd, args)
+		}
+		return w.runCatalog(cmd.Context(), args[0])
+	}
+	return cmd
 }
 
 // runSources runs the flow for the arguments NAME SOURCE...

@@ -2,28 +2,15 @@ package cli
 
 import (
 	"context"
-	"fmt"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/fleet"
-	"opgrade.dev/opgrade/internal/report"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
-type storageOptions struct {
-	format       report.Format
-	overrides    check.Overrides
-	backupFolder string
-	timeout      time.Duration
-	yes, dryRun  bool
-}
-
 func (a *app) migrateStorageCommand() *cobra.Command {
-	var o storageOptions
+	f := &flow{app: a}
 	cmd := &cobra.Command{
 		Use:   "migrate-storage CRD",
 		Short: "Store every instance in the CRD's storage version",
@@ -32,19 +19,19 @@ and trim status.storedVersions. OLM or Helm can then install a release that drop
 versions. If it is cut off, run it again. opgrade apply does all this by itself.`,
 		Example: `  opgrade instances migrate-storage widgets.example.com`,
 		Args:    arguments(1, 1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return a.migrateStorage(cmd.Context(), o, args[0]) },
+		RunE:    func(cmd *cobra.Command, args []string) error { return f.migrateStorage(cmd.Context(), args[0]) },
 	}
-	outputFlag(cmd, &o.format)
-	overrideFlags(cmd, &o.overrides)
-	backupFlag(cmd, &o.backupFolder)
-	cmd.Flags().BoolVarP(&o.yes, "yes", "y", false, "do not ask; a blocked plan still stops")
-	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "only show the plan")
-	cmd.Flags().DurationVar(&o.timeout, "timeout", upgrade.DefaultTimeout, "how long to wait for the server and for webhooks")
+	outputFlag(cmd, &f.format)
+	overrideFlags(cmd, &f.request.Overrides)
+	backupFlag(cmd, &f.request.BackupFolder)
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask; a blocked plan still stops")
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "only show the plan")
+	cmd.Flags().DurationVar(&f.request.Timeout, "timeout", upgrade.DefaultTimeout, "how long to wait for the server and for webhooks")
 	return cmd
 }
 
-func (a *app) migrateStorage(ctx context.Context, o storageOptions, resource string) error {
-	u, err := a.connect()
+func (f *flow) migrateStorage(ctx context.Context, resource string) error {
+	u, err := f.connect()
 	if err != nil {
 		return err
 	}
@@ -52,26 +39,24 @@ func (a *app) migrateStorage(ctx context.Context, o storageOptions, resource str
 	if err != nil {
 		return err
 	}
-	p, err := u.PlanStorage(ctx, kind.GroupResource().String(), o.overrides)
+	p, err := u.PlanStorage(ctx, kind.GroupResource().String(), f.request.Overrides)
 	if err != nil {
 		return err
 	}
-	p.Context = a.contextName()
-	if err := (&flow{app: a, format: o.format}).show(p.Plan); err != nil || o.dryRun {
+	p.Context = f.contextName()
+	if err := f.show(p.Plan); err != nil || f.dryRun {
 		return err
 	}
 	if !p.Writes() {
-		a.say("%s is stored as %s alone; nothing was written.", p.Installation, p.To)
+		f.say("%s is stored as %s alone; nothing was written.", p.Installation, p.To)
 		return nil
 	}
-	if !o.yes {
-		if err := a.confirm(ctx, fmt.Sprintf("Store %s as %s on %s?", p.Installation, p.To, strings.TrimSpace(p.Context+" "+p.Server))); err != nil {
-			return err
-		}
-	}
-	if err := u.ApplyStorage(ctx, p, o.backupFolder, o.timeout); err != nil {
+	if err := f.ask(ctx, p.Plan); err != nil {
 		return err
 	}
-	a.say("%s is stored as %s alone.", p.Installation, p.To)
+	if err := u.ApplyStorage(ctx, p, f.request.BackupFolder, f.request.Timeout); err != nil {
+		return err
+	}
+	f.say("%s is stored as %s alone.", p.Installation, p.To)
 	return nil
 }

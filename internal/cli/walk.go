@@ -1,12 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
-
-	"github.com/spf13/cobra"
 
 	"opgrade.dev/opgrade/internal/catalog"
 	"opgrade.dev/opgrade/internal/plan"
@@ -34,46 +33,12 @@ type walked struct {
 	Plans []*plan.Plan `json:"plans"`
 }
 
-// upgradeCommand completes plan or apply, which take either sources or a catalog.
-func (a *app) upgradeCommand(cmd *cobra.Command, writes bool) *cobra.Command {
-	w := &walk{releaseFlow: a.newReleaseFlow(cmd, writes)}
-	watchFlag(cmd, &w.request.WatchNamespaces)
-	rulesFlags(cmd).fill(cmd, &w.request)
-	flags := cmd.Flags()
-	flags.StringVar(&w.catalog, "catalog", "", "take the release from this file-based `CATALOG`")
-	flags.StringVar(&w.pkg, "package", "", "the catalog's `PACKAGE` (default: NAME)")
-	flags.StringVar(&w.channel, "channel", "", "the `CHANNEL` to follow (default: the package's)")
-	flags.StringVar(&w.version, "version", "", "the `VERSION` or CSV name to end at (default: the channel's head)")
-	cmd.ValidArgsFunction = a.completeInstallation
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		switch {
-		case w.catalog == "" && w.pkg+w.channel+w.version != "":
-			return errors.New("--package, --channel and --version need --catalog")
-		case w.catalog == "":
-			return arguments(2, -1)(cmd, args)
-		case len(args) > 1:
-			return errors.New("give either sources or --catalog, not both")
-		}
-		return arguments(1, 1)(cmd, args)
-	}
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if w.catalog == "" {
-			return w.runSources(cmd, args)
-		}
-		return w.runCatalog(cmd.Context(), args[0])
-	}
-	return cmd
-}
-
 func (w *walk) runCatalog(ctx context.Context, name string) error {
 	w.request.Installation = name
 	if err := upgrade.ValidateName(name); err != nil {
 		return err
 	}
-	if w.pkg == "" {
-		w.pkg = name
-	}
-	p, err := catalog.ReadPackage(ctx, w.catalog, w.pkg)
+	p, err := catalog.ReadPackage(ctx, w.catalog, cmp.Or(w.pkg, name))
 	if err != nil {
 		return err
 	}

@@ -16,7 +16,7 @@ import (
 // HEAD.KIND.NUMBER.0, .1 and so on. Part 0 says how many there are and is written last, so an attachment
 // that was cut off does not count. They are labelled as parts of the revision, and so are deleted with it.
 const (
-	// savedKind holds a stream of plan.Saved as JSON.
+	// savedKind holds a stream of rewrite.Saved as JSON.
 	savedKind = "instances"
 	// backupKind holds a backup, for a run that has no disk.
 	backupKind = "backup"

@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
-	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/rewrite"
 )
 
 // backupHeader starts a backup. The rest is plain manifests, so that restoring needs no opgrade.
@@ -102,6 +102,6 @@ func (s Store) export(ctx context.Context, selections []Selection, write func(ve
 }
 
 func fingerprint(o *release.Object) [sha256.Size]byte {
-	text, _ := json.Marshal(plan.Values(o)) // It came from JSON.
+	text, _ := json.Marshal(rewrite.Values(o)) // It came from JSON.
 	return sha256.Sum256(text)
 }

@@ -12,8 +12,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/rewrite"
 )
 
 // Journal keeps, beside a revision, the instances that it rewrites. It is not safe for concurrent use.
@@ -29,7 +29,7 @@ func (s Store) Journal(r Revision) *Journal {
 }
 
 // Save adds those of the instances that the journal does not have in that form yet.
-func (j *Journal) Save(ctx context.Context, instances []plan.Saved) error {
+func (j *Journal) Save(ctx context.Context, instances []rewrite.Saved) error {
 	added := map[release.ID][sha256.Size]byte{}
 	err := j.store.attach(ctx, j.revision, savedKind, func(out io.Writer) error {
 		for _, s := range instances {
@@ -38,7 +38,7 @@ func (j *Journal) Save(ctx context.Context, instances []plan.Saved) error {
 				continue
 			}
 			added[id] = sum
-			saved := plan.Saved{Before: slim(s.Before), After: slim(s.After)}
+			saved := rewrite.Saved{Before: slim(s.Before), After: slim(s.After)}
 			saved.Before.SetManagedFields(slices.DeleteFunc(s.Before.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
 				return entry.Operation != metav1.ManagedFieldsOperationApply || entry.Subresource != ""
 			}))
@@ -63,12 +63,12 @@ func slim(o *release.Object) *release.Object {
 }
 
 // Saved returns what a revision's journal holds, oldest first.
-func (s Store) Saved(ctx context.Context, r Revision) ([]plan.Saved, error) {
+func (s Store) Saved(ctx context.Context, r Revision) ([]rewrite.Saved, error) {
 	numbers, err := s.attachments(ctx, r, savedKind)
 	if err != nil {
 		return nil, err
 	}
-	var all []plan.Saved
+	var all []rewrite.Saved
 	for _, number := range numbers {
 		content, err := s.attachment(ctx, attachmentName(r, savedKind, number))
 		if err == nil {
@@ -82,9 +82,9 @@ func (s Store) Saved(ctx context.Context, r Revision) ([]plan.Saved, error) {
 	return all, nil
 }
 
-func appendSaved(all []plan.Saved, content io.Reader) ([]plan.Saved, error) {
+func appendSaved(all []rewrite.Saved, content io.Reader) ([]rewrite.Saved, error) {
 	for decoder := json.NewDecoder(content); ; {
-		var saved plan.Saved
+		var saved rewrite.Saved
 		switch err := decoder.Decode(&saved); {
 		case errors.Is(err, io.EOF):
 			return all, nil

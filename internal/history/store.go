@@ -82,9 +82,9 @@ func (s Store) Content(ctx context.Context, r Revision) (Content, error) {
 	return content, nil
 }
 
-// Record writes a revision, in place of any with its number. The caller holds the lock.
-func (s Store) Record(ctx context.Context, r Revision, content Content) error {
-	secrets, err := encode(r, content)
+// Write writes a revision, in place of any with its number. The caller holds the lock.
+func (s Store) Write(ctx context.Context, r Record) error {
+	secrets, err := encode(r.Revision, r.Content)
 	for i := 0; err == nil && i < len(secrets); i++ {
 		err = s.put(ctx, secrets[i])
 	}

@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"opgrade.dev/opgrade/internal/release"
 )
 
 // crdVersions names a CRD's versions with their schemas: one piece, and never an edit.
@@ -141,7 +143,12 @@ func (s shape) respell(value any) any {
 	return value
 }
 
-// SameVersions reports whether two values of a CRD's spec.versions mean the same.
+// SameSchemas reports whether the versions of two CRDs, with their schemas, mean the same.
+func SameSchemas(a, b *release.Object) bool {
+	return SameVersions(release.Map(a.Object, "spec")["versions"], release.Map(b.Object, "spec")["versions"])
+}
+
+// SameVersions is SameSchemas for two values of spec.versions.
 func SameVersions(a, b any) bool {
 	if reflect.DeepEqual(a, b) {
 		return true

@@ -1,10 +1,13 @@
 package merge
 
 import (
+	"encoding/json"
 	"reflect"
 	"slices"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"opgrade.dev/opgrade/internal/release"
 )
 
 // Diff is one field that changes. A nil value is an absent one.
@@ -26,10 +29,10 @@ func diff(p place, from, to slot) []Diff {
 		}
 		return diffs
 	}
-	if lists, ok := n.elements(); ok && !oneSided && lists[1].agrees(lists[2]) {
+	if l, ok := n.elements(); ok && !oneSided && l.live.agrees(l.next) {
 		var diffs []Diff
-		for _, key := range mergeOrder(lists) {
-			child := n.elementChild(lists, key)
+		for _, key := range l.order() {
+			child := n.elementChild(l, key)
 			diffs = append(diffs, diff(child.place, child.live, child.next)...)
 		}
 		return diffs
@@ -63,19 +66,4 @@ func (r Result) Changes(path string) bool {
 }
 
 // Patch returns the JSON merge patch from Current to Merged.
-func (r Result) Patch() map[string]any { return mergePatch(r.Current.Object, r.Merged.Object) }
-
-func mergePatch(from, to map[string]any) map[string]any {
-	patch := map[string]any{}
-	for _, name := range fieldNames(slot{value: from}, slot{value: to}) {
-		before, after := slot{value: from[name]}.fields(), slot{value: to[name]}.fields()
-		switch {
-		case reflect.DeepEqual(from[name], to[name]):
-		case before != nil && after != nil:
-			patch[name] = mergePatch(before, after)
-		default:
-			patch[name] = to[name]
-		}
-	}
-	return patch
-}
+func (r Result) Patch() json.RawMessage { return release.MergePatch(r.Current.Object, r.Merged.Object) }

@@ -32,7 +32,7 @@ type guesser struct {
 }
 
 func (g *guesser) infer(n node) any {
-	lists, divisible := n.elements()
+	l, divisible := n.elements()
 	switch {
 	case n.live.value == nil, g.sheds(n):
 		return nil
@@ -45,8 +45,8 @@ func (g *guesser) infer(n node) any {
 	case n.name == "PodSpec.nodeSelector", n.name == "ServiceSpec.selector":
 	case n.isMap() && len(n.live.fields()) > 0:
 		return g.inferMap(n)
-	case divisible && n.name != "PodSpec.tolerations" && len(n.keys()) > 0, n.name == "ObjectMeta.finalizers":
-		return g.inferList(n, lists)
+	case divisible && (n.name != "PodSpec.tolerations" && len(n.keys()) > 0 || n.name == "ObjectMeta.finalizers"):
+		return g.inferList(n, l)
 	}
 	return g.inferPiece(n)
 }
@@ -71,8 +71,8 @@ func (g *guesser) mayBeCarried(n node) bool {
 	if g.installer != release.Manager {
 		return false
 	}
-	if lists, ok := n.elements(); ok {
-		return slices.ContainsFunc(lists[1].order, func(key string) bool { return !lists[2].has(key) })
+	if l, ok := n.elements(); ok {
+		return slices.ContainsFunc(l.live.order, func(key string) bool { return !l.next.has(key) })
 	}
 	return slices.ContainsFunc(fieldNames(n.live), func(name string) bool { return n.next.fields()[name] == nil })
 }
@@ -85,9 +85,9 @@ func (n node) holdsRelease() bool {
 			return !c.same(c.live, c.next)
 		})
 	}
-	if lists, ok := n.elements(); ok {
-		return !slices.ContainsFunc(lists[2].order, func(key string) bool {
-			c := n.elementChild(lists, key)
+	if l, ok := n.elements(); ok {
+		return !slices.ContainsFunc(l.next.order, func(key string) bool {
+			c := n.elementChild(l, key)
 			return !c.same(c.live, c.next)
 		})
 	}
@@ -119,13 +119,10 @@ func (g *guesser) editedUnion(n node) bool {
 	})
 }
 
-func (g *guesser) inferList(n node, lists []divided) any {
-	if lists == nil {
-		return n.live.value
-	}
+func (g *guesser) inferList(n node, l lists) any {
 	var items []any
-	for _, key := range lists[1].order {
-		if item := g.infer(n.elementChild(lists, key)); item != nil {
+	for _, key := range l.live.order {
+		if item := g.infer(n.elementChild(l, key)); item != nil {
 			items = append(items, item)
 		}
 	}

@@ -36,33 +36,40 @@ func (d divided) agrees(other divided) bool {
 	return slices.Equal(common(d, other), common(other, d))
 }
 
-// elements divides every form of a list, in the order of forms, or reports that it is one piece.
-func (n node) elements() ([]divided, bool) {
+// lists are the forms of one list, each as elements.
+type lists struct {
+	base, live, next divided
+	attempts         []divided
+}
+
+// elements divides every form of a list, or reports that it is one piece.
+func (n node) elements() (lists, bool) {
 	of := forms{shipped: [][]any{n.base.items(), n.next.items()}, others: [][]any{n.live.items()}}
 	for _, attempt := range n.attempts {
 		of.others = append(of.others, attempt.items())
 	}
-	var lists []divided
+	var all []divided
 	for _, form := range n.forms() {
 		elements, ok := n.split(form.items(), of)
 		if !ok || form.value != nil && form.items() == nil {
-			return nil, false
+			return lists{}, false
 		}
-		lists = append(lists, divide(elements))
+		all = append(all, divide(elements))
 	}
-	return lists, true
+	return lists{base: all[0], live: all[1], next: all[2], attempts: all[3:]}, true
 }
 
-func (n node) elementChild(lists []divided, key string) node {
-	holder := lists[slices.IndexFunc(lists, func(d divided) bool { return d.has(key) })]
-	return n.descend(n.elementPlace(holder.byKey[key]), func(form int) slot { return slot{value: lists[form].byKey[key].value} })
+func (n node) elementChild(l lists, key string) node {
+	all := append([]divided{l.base, l.live, l.next}, l.attempts...)
+	holder := all[slices.IndexFunc(all, func(d divided) bool { return d.has(key) })]
+	return n.descend(n.elementPlace(holder.byKey[key]), func(form int) slot { return slot{value: all[form].byKey[key].value} })
 }
 
-func (m *merger) mergeList(n node, lists []divided) outcome {
+func (m *merger) mergeList(n node, l lists) outcome {
 	var merged, desired []any
 	edits, kept := len(m.edits), len(m.kept)
-	for _, key := range mergeOrder(lists) {
-		out := m.merge(n.elementChild(lists, key))
+	for _, key := range l.order() {
+		out := m.merge(n.elementChild(l, key))
 		if out.merged != nil {
 			merged = append(merged, out.merged)
 		}
@@ -95,12 +102,12 @@ func repeatsName(items []any) bool {
 	})
 }
 
-// mergeOrder follows the release's order, unless only someone else has changed it. An element that just
+// order follows the release's order, unless only someone else has changed it. An element that just
 // one side has goes before the one that follows it there, so an appended flag stays last.
-func mergeOrder(lists []divided) []string {
-	base, live, next := lists[0], lists[1], lists[2]
+func (l lists) order() []string {
+	base, live, next := l.base, l.live, l.next
 	first, second := next, live
-	if !live.agrees(base) && next.agrees(base) && !slices.ContainsFunc(lists[3:], live.agrees) {
+	if !live.agrees(base) && next.agrees(base) && !slices.ContainsFunc(l.attempts, live.agrees) {
 		first, second = live, next
 	}
 	before := map[string][]string{}

@@ -94,7 +94,7 @@ func Merge(in Input) Result {
 	result := Result{
 		Current:  current,
 		Merged:   &release.Object{Object: out.merged.(map[string]any)},
-		Adopting: in.Live.GetLabels()[release.InstallationLabel] != in.Installation || len(in.Shed) > 0,
+		Adopting: release.InstallationOf(in.Live) != in.Installation || len(in.Shed) > 0,
 		Edits:    m.edits,
 		Agreed:   m.agreed,
 	}

@@ -30,5 +30,5 @@ func (r Result) Replacement() *release.Object {
 		unlessSent("spec", "clusterIP")
 		unlessSent("spec", "clusterIPs")
 	}
-	return Labelled(o, r.Desired.GetLabels()[release.InstallationLabel])
+	return Labelled(o, release.InstallationOf(r.Desired))
 }

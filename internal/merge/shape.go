@@ -35,7 +35,7 @@ func shapeOf(o *release.Object, definitions []*release.Object) shape {
 		s.goType = reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]()
 	}
 	for _, crd := range definitions {
-		for _, version := range release.Maps(crd.Object, "spec", "versions") {
+		for _, version := range release.Versions(crd) {
 			if version["name"] == gvk.Version {
 				s.schemas = append(s.schemas, release.Map(version, "schema", "openAPIV3Schema"))
 			}

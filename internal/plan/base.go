@@ -19,7 +19,7 @@ func (d *Draft) findBase(id release.ID, in *merge.Input) {
 		}
 	}
 	in.Agreed = pathsIn(past.Agreed, id)
-	ours := ownerLabel(in.Live) == d.in.Installation
+	ours := release.InstallationOf(in.Live) == d.in.Installation
 	switch {
 	case d.base[id] != nil:
 		in.Base, in.Doubts, in.Recorded = d.base[id], pathsIn(past.Doubts, id), past.Recorded && ours
@@ -45,7 +45,7 @@ func (d *Draft) findBase(id release.ID, in *merge.Input) {
 func (d *Draft) guessBase(id release.ID, in *merge.Input) {
 	holdsSettings := id.Type() == release.Secret || id.Type() == release.ConfigMap
 	known := d.in.Past.Base != nil && !d.in.Past.Partial || d.fresh
-	if holdsSettings && known && ownerLabel(in.Live) == "" && in.Shed == nil {
+	if holdsSettings && known && release.InstallationOf(in.Live) == "" && in.Shed == nil {
 		// No release made it, so all of it is someone's own.
 		in.Base = &release.Object{}
 		in.Base.SetGroupVersionKind(in.New.GroupVersionKind())
@@ -74,69 +74,8 @@ func (d *Draft) isFresh() bool {
 	return operator || !found
 }
 
-// staysDeleted reports whether someone deleted the object, and that edit stands.
-func (d *Draft) staysDeleted(o *release.Object) bool {
-	id := release.IDOf(o)
-	base := d.base[id]
-	if base == nil || release.IsSigned(o) || !d.deletedOnPurpose(id) {
-		return false
-	}
-	edit := merge.Edit{Outcome: merge.Kept, Base: present, New: present}
-	if len(merge.Merge(merge.Input{Base: base, Live: base, New: o}).Diffs) > 0 {
-		edit.Outcome, edit.New = merge.Conflict, changed
-	}
-	if _, expires := release.Map(base.Object, "spec")["ttlSecondsAfterFinished"]; expires {
-		return edit.Outcome == merge.Kept // A finished Job removed itself; only a changed one runs again.
-	}
-	return d.decideObject(id, edit) != merge.Taken
-}
-
-// What an edit of a whole object shows in place of values.
-const (
-	present = "(present)"
-	changed = "(changed)"
-	edited  = "(edited)"
-)
-
-// deletedOnPurpose is false where an object went with its Namespace or CRD, with everything else, or by an attempt.
-func (d *Draft) deletedOnPurpose(id release.ID) bool {
-	pruned := func(attempt map[release.ID]*release.Object) bool {
-		return attempt[id] == nil && !slices.Contains(d.in.Past.Agreed, Mark{Object: id})
-	}
-	namespace := release.ID{Kind: "Namespace", Name: id.Namespace}
-	switch {
-	case id.Type() == release.CRD, id.Type() == release.Namespace, slices.ContainsFunc(d.in.Past.Attempts, pruned):
-		return false
-	case d.newCRDs[id.GroupKind()] != nil && d.liveCRDs[id.GroupKind()] == nil:
-		return false
-	case d.base[namespace] != nil && d.in.Live[namespace] == nil:
-		return false
-	}
-	for other := range d.base {
-		if d.in.Live[other] != nil && (len(d.base) == 1 || !other.Type().HoldsData()) {
-			return true
-		}
-	}
-	return false
-}
-
-func (d *Draft) decideObject(id release.ID, edit merge.Edit) merge.Outcome {
-	edit.Outcome = d.in.decide(id.String(), edit)
-	d.addEdit(id, edit)
-	return edit.Outcome
-}
-
-func (d *Draft) addEdit(id release.ID, e merge.Edit) {
-	d.edits = append(d.edits, Edit{
-		ID: Mark{id, e.Path}.String(), Outcome: e.Outcome, Object: id, Path: e.Path,
-		Base: shown(id, e.Path, e.Base), Live: shown(id, e.Path, e.Live), New: shown(id, e.Path, e.New),
-		Managers: e.Managers, Image: e.Image, Doubtful: e.Doubtful,
-	})
-}
-
 func (d *Draft) noteStaleSchema(in merge.Input) {
-	versions := func(crd *release.Object) any { return release.Map(crd.Object, "spec")["versions"] }
-	isLive := func(crd *release.Object) bool { return merge.SameVersions(versions(crd), versions(in.Live)) }
+	isLive := func(crd *release.Object) bool { return merge.SameSchemas(crd, in.Live) }
 	if !slices.ContainsFunc(append([]*release.Object{in.Base, in.New}, in.Attempts...), isLive) {
 		d.notes = append(d.notes, fmt.Sprintf(
 			"The live schema of %s is stale or was changed: it is not the base's. The release's replaces it, and the checks start from the live one.",

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -53,6 +54,9 @@ type Field struct {
 	To   any    `json:"to,omitempty"`
 }
 
+// Shipped returns the object as the release has it, without anyone's edits.
+func (c *Change) Shipped() *release.Object { return cmp.Or(c.input.New, c.Result.Merged) }
+
 // Body returns the object to send.
 func (c *Change) Body() *release.Object {
 	if c.Action == Recreate {
@@ -70,12 +74,12 @@ func (c *Change) Rebase(fresh *release.Object) (*Change, error) {
 	rebased := *c
 	rebased.Live = fresh
 	if c.Action == Delete {
-		if release.MarkedToKeep(fresh) || ownerLabel(fresh) != ownerLabel(c.Live) || !reflect.DeepEqual(content(fresh), content(c.Live)) {
+		if release.MarkedToKeep(fresh) || release.InstallationOf(fresh) != release.InstallationOf(c.Live) || !reflect.DeepEqual(content(fresh), content(c.Live)) {
 			return nil, c.Overtaken("was changed")
 		}
 		return &rebased, nil
 	}
-	if owner := ownerLabel(fresh); owner != ownerLabel(c.Live) && owner != c.input.Installation {
+	if owner := release.InstallationOf(fresh); owner != release.InstallationOf(c.Live) && owner != c.input.Installation {
 		return nil, c.Overtaken("was given another owner")
 	}
 	rebased.input.Live = fresh
@@ -84,6 +88,21 @@ func (c *Change) Rebase(fresh *release.Object) (*Change, error) {
 		return nil, c.Overtaken("was changed")
 	}
 	return &rebased, nil
+}
+
+// Onto returns the change of a CRD that an earlier step of the plan has written.
+func (c *Change) Onto(fresh *release.Object) (*Change, error) {
+	if fresh == nil || fresh.GetUID() != c.Live.GetUID() {
+		return nil, c.Overtaken("was deleted")
+	}
+	next := *c
+	next.Live, next.input.Live, next.input.Shed = fresh, fresh, nil
+	next.Result = merge.Merge(next.input)
+	undecided := func(edit merge.Edit) bool { return edit.Outcome == merge.Conflict && c.unforeseen(edit) }
+	if release.InstallationOf(fresh) != c.input.Installation || slices.ContainsFunc(next.Result.Edits, undecided) {
+		return nil, c.Overtaken("was changed")
+	}
+	return &next, nil
 }
 
 // unforeseen lets new labels and annotations pass, which controllers add all the time and the merge keeps.
@@ -100,8 +119,6 @@ func (c *Change) unforeseen(edit merge.Edit) bool {
 func (c *Change) Overtaken(how string) error {
 	return fmt.Errorf("%s %s after the plan was made, and is left as it is; run the command again to plan anew", c.Object, how)
 }
-
-func ownerLabel(o *release.Object) string { return o.GetLabels()[release.InstallationLabel] }
 
 func content(o *release.Object) map[string]any {
 	o = o.DeepCopy()

@@ -3,15 +3,12 @@ package plan
 import (
 	"cmp"
 	"maps"
-	"reflect"
-	"slices"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/crd"
 	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/rewrite"
 )
 
 // Course is what a plan does to the instances of one CRD. Either part can be nil.
@@ -24,8 +21,8 @@ type Course struct {
 // Rewrite migrates or restores the instances of one CRD.
 type Rewrite struct {
 	// Migration is used unless there is a Restoration.
-	Migration   Migration
-	Restoration *Restoration
+	Migration   rewrite.Migration
+	Restoration *rewrite.Restoration
 	// Live is the CRD that the plan was made on, Under the one that the writes are made under, and Final the release's.
 	Live, Under, Final *crd.Definition
 	// Version is the API version to write through.
@@ -51,16 +48,6 @@ func (w *Rewrite) Lost(o *release.Object) crd.Path {
 		}
 	}
 	return nil
-}
-
-// Storage moves the instances of one CRD to its storage version.
-type Storage struct {
-	CRD release.ID
-	// Resource is where to rewrite the instances, and Target the storage version.
-	Resource schema.GroupVersionResource
-	Target   string
-	// Keep are the versions that managedFields may go on naming.
-	Keep []string
 }
 
 // Workload is a workload to stop or start.
@@ -113,41 +100,4 @@ func WithVersions(definition, other *release.Object) *release.Object {
 	fields, spec := maps.Clone(definition.Object), maps.Clone(release.Map(definition.Object, "spec"))
 	fields["spec"], spec["versions"] = spec, release.Map(other.Object, "spec")["versions"]
 	return &release.Object{Object: fields}
-}
-
-// Onto returns the change of a CRD that an earlier step of the plan has written.
-func (c *Change) Onto(fresh *release.Object) (*Change, error) {
-	if fresh == nil || fresh.GetUID() != c.Live.GetUID() {
-		return nil, c.Overtaken("was deleted")
-	}
-	next := *c
-	next.Live, next.input.Live, next.input.Shed = fresh, fresh, nil
-	next.Result = merge.Merge(next.input)
-	undecided := func(edit merge.Edit) bool { return edit.Outcome == merge.Conflict && c.unforeseen(edit) }
-	if ownerLabel(fresh) != c.input.Installation || slices.ContainsFunc(next.Result.Edits, undecided) {
-		return nil, c.Overtaken("was changed")
-	}
-	return &next, nil
-}
-
-// Retain leaves an object of the release as it is, and lists it with the reason.
-func (d *Draft) Retain(id release.ID, reason string) {
-	d.Changes = slices.DeleteFunc(d.Changes, func(c *Change) bool { return c.Object == id })
-	d.Changes = append(d.Changes, &Change{Action: Retain, Object: id, Reason: reason})
-}
-
-// Unsettled reports whether the plan has a workload to wait for.
-func (d *Draft) Unsettled() bool {
-	return len(d.unready(awaited)) > 0
-}
-
-// NeedsBridge reports whether the migration of an instance would go wrong if the new CRD came first: because
-// that erases a value which the rules read, or puts a default in their way.
-func (m Migration) NeedsBridge(live, migrated *release.Object, next *crd.Version) bool {
-	pruned := &release.Object{Object: next.Decoded(live.Object)}
-	if reflect.DeepEqual(Values(pruned), Values(live)) {
-		return false
-	}
-	late, _ := m.Migrate(pruned)
-	return late == nil || !reflect.DeepEqual(next.Decoded(Values(late)), next.Decoded(Values(migrated)))
 }

@@ -68,7 +68,10 @@ func NewDraft(in Input) *Draft {
 	return d
 }
 
+// rank puts what is written before what is deleted, and that before what is retained.
 func (c *Change) rank() int { return slices.Index([]Action{Delete, Retain}, c.Action) }
+
+func (c *Change) writes() bool { return c.Action != Delete && c.Action != Retain }
 
 func (d *Draft) draft(o *release.Object) {
 	id := release.IDOf(o)
@@ -156,7 +159,7 @@ func (d *Draft) mergeInput(o, live *release.Object) merge.Input {
 
 // foreignOwner records who else manages the object. What carries the installation's label has been adopted.
 func (d *Draft) foreignOwner(live, shipped *release.Object) (check.Owner, bool) {
-	if ownerLabel(live) == d.in.Installation {
+	if release.InstallationOf(live) == d.in.Installation {
 		return check.Owner{}, false
 	}
 	owner, ok := check.OwnerOf(live, shipped, d.in.Others)
@@ -172,7 +175,7 @@ func (d *Draft) foreignOwner(live, shipped *release.Object) (check.Owner, bool) 
 func (d *Draft) markNewSchemas() {
 	changed := map[schema.GroupKind]bool{}
 	for _, c := range d.Changes {
-		if c.Object.Type() == release.CRD && c.rank() < 0 && (c.Action == Create || c.Result.Changes("spec")) {
+		if c.Object.Type() == release.CRD && c.writes() && (c.Action == Create || c.Result.Changes("spec")) {
 			changed[release.DefinedKind(c.Result.Merged)] = true
 		}
 	}
@@ -181,8 +184,14 @@ func (d *Draft) markNewSchemas() {
 	}
 }
 
-// Definition returns the CRD that the release has for the object, or nil.
-func (d *Draft) Definition(id release.ID) *release.Object { return d.newCRDs[id.GroupKind()] }
+// Definitions returns the release's CRDs.
+func (d *Draft) Definitions() map[schema.GroupKind]*release.Object { return d.newCRDs }
 
 // Edits returns the edits found.
 func (d *Draft) Edits() []Edit { return d.edits }
+
+// Retain leaves an object of the release as it is, and lists it with the reason.
+func (d *Draft) Retain(id release.ID, reason string) {
+	d.Changes = slices.DeleteFunc(d.Changes, func(c *Change) bool { return c.Object == id })
+	d.Changes = append(d.Changes, &Change{Action: Retain, Object: id, Reason: reason})
+}

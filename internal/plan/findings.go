@@ -61,27 +61,12 @@ func (d *Draft) podSecurity() []check.Finding {
 	}
 	var findings []check.Finding
 	for _, o := range d.After {
-		id := release.ID{Kind: "Namespace", Name: o.GetNamespace()}
+		id := release.NamespaceID(o.GetNamespace())
 		if namespace := cmp.Or(after[id], d.in.Live[id]); namespace != nil && (touched[id] || touched[release.IDOf(o)]) {
 			findings = append(findings, check.PodSecurity(o, namespace.GetLabels())...)
 		}
 	}
 	return findings
-}
-
-// Version returns the version that the cluster runs, or "".
-func (d *Draft) Version() string {
-	if base := d.in.Past.Base; base != nil && !d.in.Past.Partial {
-		return base.Version
-	}
-	if len(d.Found) == 0 || d.fresh {
-		return ""
-	}
-	var live []*release.Object
-	for _, o := range d.Found {
-		live = append(live, cmp.Or(d.in.Live[release.IDOf(o)], o))
-	}
-	return release.VersionOf(live)
 }
 
 func (d *Draft) downgrade() []check.Finding {
@@ -94,38 +79,4 @@ func (d *Draft) downgrade() []check.Finding {
 		Message: fmt.Sprintf("%s is lower than the installed %s", to, from),
 		Fix:     "to return to an earlier revision, use `opgrade rollback`",
 	}}
-}
-
-// DryRun is what the server said to a change.
-type DryRun struct {
-	// Refusal, if set, is why the change cannot be made, and Fix the way out.
-	Refusal, Fix string
-	// Skipped, if set, is why the server could not judge it.
-	Skipped  string
-	Warnings []string
-}
-
-// dryRunFindings gives one finding per refusal, and one per cause of a skip.
-func (d *Draft) dryRunFindings(runs map[release.ID]DryRun) []check.Finding {
-	var findings []check.Finding
-	skipped := map[string][]release.ID{}
-	for _, c := range d.Changes {
-		switch run := runs[c.Object]; {
-		case run.Refusal != "":
-			findings = append(findings, check.Finding{
-				ID: check.NewID(check.Rejected, c.Object.String()), Check: check.Rejected, Severity: check.Block, Final: true,
-				Count: 1, Objects: []release.ID{c.Object}, Message: run.Refusal, Fix: run.Fix,
-			})
-		case run.Skipped != "":
-			skipped[run.Skipped] = append(skipped[run.Skipped], c.Object)
-		}
-	}
-	for _, cause := range slices.Sorted(maps.Keys(skipped)) {
-		objects := skipped[cause]
-		findings = append(findings, check.Finding{
-			ID: check.NewID(check.Unchecked, "dry-run", objects[0].String()), Check: check.Unchecked, Severity: check.Warn,
-			Count: len(objects), Objects: objects, Message: "not checked by the server in a dry run: " + cause,
-		})
-	}
-	return findings
 }

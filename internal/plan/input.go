@@ -2,9 +2,7 @@ package plan
 
 import (
 	"maps"
-	"slices"
 
-	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/release"
 )
 
@@ -86,26 +84,4 @@ func (p Past) Shipped() map[release.ID]*release.Object {
 		maps.Copy(shipped, attempt)
 	}
 	return shipped
-}
-
-// Decisions settle conflicts. Taking an edit that is no conflict gives it up too.
-type Decisions struct {
-	// Keep and Take hold IDs of edits.
-	Keep, Take []string
-	// OnConflict is merge.Kept or merge.Taken for every other conflict, or empty.
-	OnConflict merge.Outcome
-}
-
-func (d Decisions) decide(id string, edit merge.Edit) merge.Outcome {
-	switch {
-	case slices.Contains(d.Take, id):
-		return merge.Taken
-	case slices.Contains(d.Keep, id):
-		return merge.Kept
-	case edit.Outcome != merge.Conflict || d.OnConflict == "":
-		return edit.Outcome
-	case d.OnConflict == merge.Kept && edit.Image:
-		return merge.Conflict // Keeping an image unawares would make the upgrade do nothing.
-	}
-	return d.OnConflict
 }

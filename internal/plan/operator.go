@@ -1,13 +1,13 @@
 package plan
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"opgrade.dev/opgrade/internal/check/rbac"
 	"opgrade.dev/opgrade/internal/release"
 )
 
@@ -21,8 +21,7 @@ func (d *Draft) Operator(resource schema.GroupResource) []release.ID {
 		if t != release.Deployment && t != release.StatefulSet && t != release.DaemonSet {
 			continue
 		}
-		account := release.Field[string](d.in.Live[id].Object, "spec", "template", "spec", "serviceAccountName")
-		if accounts[id.Namespace+"/"+cmp.Or(account, "default")] {
+		if slices.Contains(accounts, release.AccountOf(d.in.Live[id])) {
 			writers = append(writers, id)
 		} else if t == release.Deployment {
 			deployments = append(deployments, id)
@@ -34,30 +33,21 @@ func (d *Draft) Operator(resource schema.GroupResource) []release.ID {
 	return writers
 }
 
-// writers returns service accounts as namespace/name. A role that is not the installation's may allow anything.
-func (d *Draft) writers(resource schema.GroupResource) map[string]bool {
-	accounts := map[string]bool{}
+// writers returns service accounts. A role that is not the installation's may allow anything.
+func (d *Draft) writers(resource schema.GroupResource) []release.ID {
+	writes := func(rule map[string]any) bool {
+		return covers(rule, resource) && lists(rule, "verbs", "update", "patch")
+	}
+	var bindings []*release.Object
 	for id, binding := range d.in.Live {
 		if id.Type() != release.RoleBinding && id.Type() != release.ClusterRoleBinding {
 			continue
 		}
-		ref := release.Map(binding.Object, "roleRef")
-		role := release.ID{Group: id.Group, Kind: release.Field[string](ref, "kind"), Name: release.Field[string](ref, "name")}
-		if role.Type() == release.Role {
-			role.Namespace = id.Namespace
-		}
-		if live := d.in.Live[role]; live != nil && !slices.ContainsFunc(release.Maps(live.Object, "rules"), func(rule map[string]any) bool {
-			return covers(rule, resource) && lists(rule, "verbs", "update", "patch")
-		}) {
-			continue
-		}
-		for _, subject := range release.Maps(binding.Object, "subjects") {
-			if subject["kind"] == "ServiceAccount" {
-				accounts[cmp.Or(release.Field[string](subject, "namespace"), id.Namespace)+"/"+release.Field[string](subject, "name")] = true
-			}
+		if role := d.in.Live[release.RoleOf(binding)]; role == nil || slices.ContainsFunc(release.Maps(role.Object, "rules"), writes) {
+			bindings = append(bindings, binding)
 		}
 	}
-	return accounts
+	return rbac.Accounts(bindings)
 }
 
 // Gatekeeper returns a webhook configuration with which no instance of the resource can be written while the

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/release"
 )
 
@@ -62,62 +61,4 @@ func (p *Plan) Writes() bool {
 // RewritesInstances reports whether the plan migrates or restores instances, which its changes do not list.
 func (p *Plan) RewritesInstances() bool {
 	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Kind == StepMigrate || s.Kind == StepRestore || s.Kind == StepStore })
-}
-
-// Edit is an edit as users see it. An empty path means the whole object.
-type Edit struct {
-	// ID is stable: Deployment/olm/olm-operator:spec.replicas.
-	ID      string        `json:"id"`
-	Outcome merge.Outcome `json:"outcome"`
-	Object  release.ID    `json:"object"`
-	Path    string        `json:"path"`
-	// Base, Live and New are left out where the field is absent.
-	Base     any      `json:"base,omitempty"`
-	Live     any      `json:"live,omitempty"`
-	New      any      `json:"new,omitempty"`
-	Managers []string `json:"managers,omitempty"`
-	// Image says that keeping the edit keeps another image than the release's.
-	Image bool `json:"image,omitempty"`
-	// Doubtful says that the base's value is unknown.
-	Doubtful bool `json:"doubtful,omitempty"`
-}
-
-// Mark is a path in an object.
-type Mark struct {
-	Object release.ID `json:"object"`
-	Path   string     `json:"path"`
-}
-
-// String returns the ID of an edit at the mark.
-func (m Mark) String() string {
-	if m.Path == "" {
-		return m.Object.String()
-	}
-	return m.Object.String() + ":" + m.Path
-}
-
-func pathsIn(marks []Mark, id release.ID) []string {
-	var paths []string
-	for _, m := range marks {
-		if m.Object == id && m.Path != "" {
-			paths = append(paths, m.Path)
-		}
-	}
-	return paths
-}
-
-// Event is news of a plan being made or carried out.
-type Event struct {
-	// Step is what is being done. Detail, if any, is how far it has got, and replaces the last one.
-	Step, Detail string
-}
-
-// Progress receives events, from any goroutine. It can be nil.
-type Progress func(Event)
-
-// Say sends an event.
-func (p Progress) Say(step, detail string) {
-	if p != nil {
-		p(Event{step, detail})
-	}
 }

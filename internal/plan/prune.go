@@ -46,9 +46,9 @@ func (d *Draft) prune() {
 func (d *Draft) mayPrune(id release.ID) bool {
 	live := d.in.Live[id]
 	switch {
-	case live == nil || slices.Contains(d.in.Others, ownerLabel(live)):
+	case live == nil || slices.Contains(d.in.Others, release.InstallationOf(live)):
 		return false
-	case ownerLabel(live) == d.in.Installation:
+	case release.InstallationOf(live) == d.in.Installation:
 		return true
 	case d.base[id] == nil || d.in.Past.Applied:
 		return d.base[id] != nil // To be retained, and reported.
@@ -62,7 +62,7 @@ func (d *Draft) reasonToRetain(c *Change, shipped *release.Object) string {
 	switch {
 	case release.MarkedToKeep(c.Live) || release.MarkedToKeep(shipped):
 		return "it is marked to keep"
-	case d.in.Past.Applied && ownerLabel(c.Live) != d.in.Installation:
+	case d.in.Past.Applied && release.InstallationOf(c.Live) != d.in.Installation:
 		return "it has lost the label " + release.InstallationLabel + ", and may be someone else's now"
 	case d.in.Operation == Rollback && slices.Contains(d.in.Past.Preexisting, c.Object):
 		return "it was there before the installation took it"
@@ -80,7 +80,7 @@ func (d *Draft) reasonToRetain(c *Change, shipped *release.Object) string {
 
 func whatGoesWith(live *release.Object, uninstall bool) string {
 	switch t := release.TypeOf(live); {
-	case t == release.CRD && uninstall && release.Map(live.Object, "spec", "conversion", "webhook") != nil:
+	case t == release.CRD && uninstall && release.ConversionWebhook(live) != nil:
 		return "deleting it would delete every instance; without the operator's webhook they can be read only at the stored version"
 	case t == release.CRD:
 		return "deleting it would delete every instance"

@@ -121,7 +121,7 @@ func (d *Draft) steps(e Evidence) []Step {
 }
 
 func (d *Draft) writes(stage release.Stage) []*Change {
-	return d.where(func(c *Change) bool { return c.rank() < 0 && c.stage == stage })
+	return d.where(func(c *Change) bool { return c.writes() && c.stage == stage })
 }
 
 func awaited(t release.Type) bool { return t.IsWorkload() && health.Matters(t) }
@@ -193,4 +193,9 @@ func (d *Draft) unready(ofType func(release.Type) bool, started ...release.ID) [
 		}
 	}
 	return targets
+}
+
+// Unsettled reports whether the plan has a workload to wait for.
+func (d *Draft) Unsettled() bool {
+	return len(d.unready(awaited)) > 0
 }

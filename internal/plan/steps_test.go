@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"opgrade.dev/opgrade/internal/check/checktest"
 	"opgrade.dev/opgrade/internal/release"
 )
 
@@ -35,7 +36,7 @@ func TestOrderOfSteps(t *testing.T) {
 	} {
 		in := Input{Installation: "op", Operation: Upgrade, Options: Options{NoWait: row.noWait}}
 		for _, text := range row.objects {
-			in.Release.Objects = append(in.Release.Objects, fromYAML(t, "{"+text+"}"))
+			in.Release.Objects = append(in.Release.Objects, checktest.Object(t, "{"+text+"}"))
 		}
 		in.APIs = release.Assume(in.Release.Objects)
 		var got []string

@@ -1,6 +1,11 @@
 package release
 
-import "k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+import (
+	"encoding/json"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
 
 // Field returns the value at path, without copying it, or the zero T if it is absent or of another type.
 func Field[T any](fields map[string]any, path ...string) T {
@@ -75,4 +80,12 @@ func CABundleHolders(o *Object) []map[string]any {
 		return holders
 	}
 	return nil
+}
+
+// MergePatch returns the JSON merge patch between two maps that came from JSON.
+func MergePatch(from, to map[string]any) []byte {
+	a, _ := json.Marshal(from)
+	b, _ := json.Marshal(to)
+	patch, _ := jsonpatch.CreateMergePatch(a, b) // It fails only on what is no JSON object.
+	return patch
 }

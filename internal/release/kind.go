@@ -41,6 +41,9 @@ func TypeOf(o *Object) Type { return IDOf(o).Type() }
 // IsCRD reports whether o is a CustomResourceDefinition.
 func IsCRD(o *Object) bool { return TypeOf(o) == CRD }
 
+// IsNoCRD is the opposite of IsCRD.
+func IsNoCRD(o *Object) bool { return !IsCRD(o) }
+
 // IsWorkload reports whether objects of this type run pods.
 func (t Type) IsWorkload() bool {
 	switch t {

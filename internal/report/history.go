@@ -43,23 +43,19 @@ func (p Printer) Standing(s history.Standing) error {
 	for _, w := range s.Workloads {
 		rows = append(rows, []string{w.Object.String(), cmp.Or(w.Reason, "ready")})
 	}
-	var out page
-	escape, edits := Text, out.textEdits
-	if p.Format == FormatMarkdown {
-		escape, edits = Markdown, out.markdownEdits
-		out.line("## %s", escape(heading))
-	} else {
-		out.line("%s", bold(escape(heading)))
-	}
-	for _, remark := range remarks(s) {
-		out.line("\n%s", escape(remark))
-	}
+	out := p.page()
+	out.title(heading)
+	out.paragraphs(remarks(s)...)
 	if len(rows) > 0 {
 		out.line("")
-		out.table(p.Format, []string{"Object", "Health"}, rows)
+		out.table([]string{"Object", "Health"}, rows)
 	}
-	edits(s.Edits)
-	return p.print(&out)
+	if out.markdown {
+		out.markdownEdits(s.Edits)
+	} else {
+		out.textEdits(s.Edits)
+	}
+	return p.print(out)
 }
 
 func remarks(s history.Standing) []string {

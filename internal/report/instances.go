@@ -67,24 +67,21 @@ func (p Printer) InstancePlan(heading, verb string, items fleet.Items, diffs int
 	if p.Format == FormatJSON {
 		return p.JSON(instancesJSON(items))
 	}
-	var out page
-	if p.Format == FormatMarkdown {
-		out.line("## %s\n", Markdown(heading))
-	} else {
-		out.line("%s\n", bold(Text(heading)))
-	}
+	out := p.page()
+	out.title(heading)
+	out.line("")
 	shown := 0
 	for _, item := range items {
 		if item.Outcome == fleet.Pending && shown < diffs {
 			shown++
-			out.diff(p.Format, instanceDiff(item))
+			out.diff(instanceDiff(item))
 		}
 	}
 	if hidden := items.Count(fleet.Pending) - shown; hidden > 0 {
 		out.line("%s not shown; pass --diffs %d for all.\n", Count(hidden, "more diff"), hidden+shown)
 	}
-	out.instanceSummary(p.Format, verb, items)
-	return p.print(&out)
+	out.instanceSummary(verb, items)
+	return p.print(out)
 }
 
 // InstanceResult prints what has become of the instances.
@@ -92,31 +89,31 @@ func (p Printer) InstanceResult(verb string, items fleet.Items) error {
 	if p.Format == FormatJSON {
 		return p.JSON(instancesJSON(items))
 	}
-	var out page
-	out.instanceSummary(p.Format, verb, items)
-	return p.print(&out)
+	out := p.page()
+	out.instanceSummary(verb, items)
+	return p.print(out)
 }
 
 // FileDiffs prints what a migration changes in files.
 func (p Printer) FileDiffs(files []fleet.File) error {
-	var out page
+	out := p.page()
 	for _, file := range files {
 		before, after := file.Masked()
-		out.diff(p.Format, unified(file.Name, before, after))
+		out.diff(unified(file.Name, before, after))
 	}
-	return p.print(&out)
+	return p.print(out)
 }
 
-func (p *page) diff(format Format, text string) {
+func (p *page) diff(text string) {
 	if text == "" {
 		return
 	}
-	if format == FormatMarkdown {
+	if p.markdown {
 		p.line("%sdiff", fence(text, 3))
 	}
 	for line := range strings.Lines(text) {
 		switch line = Text(strings.TrimRight(line, "\r\n")); {
-		case format == FormatMarkdown:
+		case p.markdown:
 		case strings.HasPrefix(line, "-"):
 			line = red(line)
 		case strings.HasPrefix(line, "+"):
@@ -124,14 +121,14 @@ func (p *page) diff(format Format, text string) {
 		}
 		p.line("%s", line)
 	}
-	if format == FormatMarkdown {
+	if p.markdown {
 		p.line("%s", fence(text, 3))
 	}
 	p.line("")
 }
 
 // instanceSummary gives each cause once, with the instances that it touches, and then the counts.
-func (p *page) instanceSummary(format Format, verb string, items fleet.Items) {
+func (p *page) instanceSummary(verb string, items fleet.Items) {
 	var causes []string
 	touched := map[string][]release.ID{}
 	note := func(cause string, id release.ID) {
@@ -149,7 +146,7 @@ func (p *page) instanceSummary(format Format, verb string, items fleet.Items) {
 		}
 	}
 	for _, cause := range causes {
-		if objects := names(touched[cause], len(touched[cause])); format == FormatMarkdown {
+		if objects := names(touched[cause], len(touched[cause])); p.markdown {
 			p.line("- %s (%s)", Markdown(cause), Markdown(objects))
 		} else {
 			p.line("%s\n  %s", Text(cause), faint(Text(objects)))

@@ -6,40 +6,36 @@ import (
 	"strconv"
 	"strings"
 
-	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/inventory"
 )
 
 // Overview prints a line for each installation, and one for each operator that opgrade did not install.
-func (p Printer) Overview(o history.Overview) error {
+func (p Printer) Overview(o inventory.Overview) error {
 	if p.Format == FormatJSON {
 		return p.JSON(o)
 	}
-	var out page
+	out := p.page()
 	if rows := installationRows(o); len(rows) > 0 {
-		out.table(p.Format, []string{"Name", "Version", "Revision", "Status", "Health", "Edits"}, rows)
+		out.table([]string{"Name", "Version", "Revision", "Status", "Health", "Edits"}, rows)
 	} else {
 		out.line("No installations.")
 	}
 	if len(o.Operators) > 0 {
 		out.line("\nNot installed by opgrade:\n")
-		out.table(p.Format, []string{"Operator", "Installer", "Version", "API groups", "Instances", "Old stored versions"}, operatorRows(o.Operators))
-	}
-	escape := Text
-	if p.Format == FormatMarkdown {
-		escape = Markdown
+		out.table([]string{"Operator", "Installer", "Version", "API groups", "Instances", "Old stored versions"}, operatorRows(o.Operators))
 	}
 	for _, s := range o.Installations {
 		for _, warning := range s.Warnings {
-			out.line("\n%s", escape(s.Installation+": "+warning))
+			out.paragraphs(s.Installation + ": " + warning)
 		}
 	}
 	for _, warning := range o.Warnings {
-		out.line("\nThis list is incomplete: %s", escape(warning))
+		out.paragraphs("This list is incomplete: " + warning)
 	}
-	return p.print(&out)
+	return p.print(out)
 }
 
-func installationRows(o history.Overview) [][]string {
+func installationRows(o inventory.Overview) [][]string {
 	var rows [][]string
 	for _, s := range o.Installations {
 		rows = append(rows, []string{
@@ -52,7 +48,7 @@ func installationRows(o history.Overview) [][]string {
 	return rows
 }
 
-func operatorRows(operators []history.Operator) [][]string {
+func operatorRows(operators []inventory.Operator) [][]string {
 	var rows [][]string
 	for _, operator := range operators {
 		var groups, old []string

@@ -10,7 +10,7 @@ import (
 
 // Plan prints a plan.
 func (p Printer) Plan(shown *plan.Plan) error {
-	var out page
+	out := p.page()
 	switch p.Format {
 	case FormatJSON:
 		return p.JSON(shown)
@@ -19,7 +19,7 @@ func (p Printer) Plan(shown *plan.Plan) error {
 	default:
 		out.textPlan(shown)
 	}
-	return p.print(&out)
+	return p.print(out)
 }
 
 func (p *page) textPlan(shown *plan.Plan) {

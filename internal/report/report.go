@@ -8,12 +8,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
-
-	"charm.land/lipgloss/v2"
-	"github.com/charmbracelet/colorprofile"
 )
 
 // Format is an output format. A pointer to it is a command-line flag's value.
@@ -63,27 +59,6 @@ func (p Printer) JSON(value any) error {
 	_, err := io.WriteString(p.Out, escapeInJSON(out.String()))
 	return err
 }
-
-// page is output being put together, so that it is written at once.
-type page struct{ strings.Builder }
-
-func (p *page) line(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
-
-func (p Printer) print(content *page) error {
-	out := colorprofile.NewWriter(p.Out, os.Environ())
-	if os.Getenv("NO_COLOR") != "" {
-		out.Profile = colorprofile.NoTTY // The library would still use bold.
-	}
-	_, err := io.WriteString(out, content.String())
-	return err
-}
-
-func bold(text string) string   { return lipgloss.NewStyle().Bold(true).Render(text) }
-func faint(text string) string  { return lipgloss.NewStyle().Faint(true).Render(text) }
-func red(text string) string    { return lipgloss.NewStyle().Foreground(lipgloss.Red).Render(text) }
-func green(text string) string  { return lipgloss.NewStyle().Foreground(lipgloss.Green).Render(text) }
-func yellow(text string) string { return lipgloss.NewStyle().Foreground(lipgloss.Yellow).Render(text) }
-func blue(text string) string   { return lipgloss.NewStyle().Foreground(lipgloss.Cyan).Render(text) }
 
 // Count gives "1 edit" or "2 edits".
 func Count(n int, noun string) string {

@@ -11,12 +11,12 @@ func (p Printer) Table(value any, header []string, rows [][]string) error {
 	if p.Format == FormatJSON {
 		return p.JSON(value)
 	}
-	var out page
-	out.table(p.Format, header, rows)
-	return p.print(&out)
+	out := p.page()
+	out.table(header, rows)
+	return p.print(out)
 }
 
-func (p *page) table(format Format, header []string, rows [][]string) {
+func (p *page) table(header []string, rows [][]string) {
 	cells := func(row []string, escape func(string) string) []string {
 		row = slices.Clone(row)
 		for i := range row {
@@ -24,7 +24,7 @@ func (p *page) table(format Format, header []string, rows [][]string) {
 		}
 		return row
 	}
-	if format == FormatMarkdown {
+	if p.markdown {
 		p.line("| %s |", strings.Join(header, " | "))
 		p.line("|%s", strings.Repeat("---|", len(header)))
 		for _, row := range rows {

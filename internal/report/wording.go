@@ -61,9 +61,12 @@ func summary(p *plan.Plan) string {
 	if p.RewritesInstances() {
 		changes = append(changes, "instances to rewrite")
 	}
-	for _, part := range [][3]string{{"kept", "edit", " kept"}, {"taken", "edit", " given up"}, {"block", "block"}, {"warn", "warning"}} {
-		if n := tally[part[0]]; n > 0 {
-			rest = append(rest, Count(n, part[1])+part[2])
+	for _, part := range []struct{ key, noun, then string }{
+		{string(merge.Kept), "edit", " kept"}, {string(merge.Taken), "edit", " given up"},
+		{string(check.Block), "block", ""}, {string(check.Warn), "warning", ""},
+	} {
+		if n := tally[part.key]; n > 0 {
+			rest = append(rest, Count(n, part.noun)+part.then)
 		}
 	}
 	if len(changes) == 0 && p.Operation == plan.Check {

@@ -42,11 +42,11 @@ func (u *Upgrader) Apply(ctx context.Context, p *Plan) (history.Revision, error)
 	}
 	defer unlock()
 
-	now, err := u.readLog(ctx, p.Installation)
+	now, err := u.History.Log(ctx, p.Installation)
 	if err != nil {
 		return history.Revision{}, err
 	}
-	if !now.log.Same(p.log) {
+	if !now.Same(p.log) {
 		return history.Revision{}, fmt.Errorf("%s was changed by another run after the plan was made, and nothing was written; run the command again", p.Installation)
 	}
 	revision, err := u.carryOut(ctx, p)
@@ -93,7 +93,7 @@ func (u *Upgrader) recordIntent(ctx context.Context, p *Plan) (history.Log, erro
 	log := slices.Clone(p.log)
 	for _, r := range p.records {
 		r.Time = time.Now().UTC()
-		if err := u.History.Record(ctx, r.Revision, r.content); err != nil {
+		if err := u.History.Write(ctx, r); err != nil {
 			return nil, err
 		}
 		log = append(slices.DeleteFunc(log, func(old history.Revision) bool { return old.Number == r.Number }), r.Revision)

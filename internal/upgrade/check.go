@@ -3,21 +3,18 @@ package upgrade
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/harm"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/rewrite"
 )
-
-var errNoBundle = errors.New("--watch-namespace applies only to a bundle, and no source is one")
 
 // Check judges the request's release for another tool that will apply it, and returns a plan of findings alone.
 // It needs no installation and no right to write, and passes over owners and edits.
@@ -37,13 +34,15 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 	running := u.running(ctx, checked, apis)
 	var migrators map[schema.GroupKind]check.Migrator
 	if request.Rules != nil || request.To != "" { // Unasked, no other tool runs the release's own rules.
-		if migrators, err = Migrators(request.Rules, request.To, running, checked); err != nil {
+		m, err := rewrite.NewMigration(request.Rules, request.To, running, checked)
+		if err != nil {
 			return nil, err
 		}
+		migrators = m.Migrators()
 	}
-	harm, err := Harm(ctx, u.Cluster, HarmRequest{
+	found, err := harm.Find(ctx, u.Cluster, harm.Request{
 		Objects: checked.Objects, APIs: &apis, Unmerged: true, Migrators: migrators,
-		Progress: func(crd string, read int) { u.Progress.Say("", fmt.Sprintf("Checking %s: %d instances", crd, read)) },
+		Progress: u.sayChecked,
 	})
 	if err != nil {
 		return nil, err
@@ -52,26 +51,21 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 	if err != nil {
 		return nil, err
 	}
-	evidence := plan.Evidence{Findings: slices.Concat(harm.Findings, unmet), Overrides: request.Overrides, Notes: checkNotes(checked, migrators != nil)}
+	evidence := plan.Evidence{Findings: slices.Concat(found.Findings, unmet), Overrides: request.Overrides, Notes: checkNotes(checked, migrators != nil)}
 	summary := release.Release{Version: checked.Version, Hooks: checked.Hooks}
 	finished := plan.NewDraft(plan.Input{Operation: plan.Check, Release: summary}).Finish(evidence)
 	finished.From, finished.Server = running.Version, u.Cluster.Server
 	return finished, nil
 }
 
-// running returns the release's workloads as they are now, as far as they can be read. It asks for each
-// as a list of one, since a role that may list instances of any kind may list these too.
+// running returns the release's workloads as they are now, as far as they can be read.
 func (u *Upgrader) running(ctx context.Context, next release.Release, apis release.APIs) release.Release {
 	var live []*release.Object
 	for _, o := range next.Objects {
-		at, served := apis.Locate(release.IDOf(o), "")
-		if !served || !at.Type().IsWorkload() {
-			continue
-		}
-		resource := u.Cluster.Dynamic.Resource(schema.GroupVersionResource{Group: at.Group, Version: at.Version, Resource: at.Resource})
-		options := metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector(metav1.ObjectNameField, at.Name).String()}
-		if list, err := resource.Namespace(at.Namespace).List(ctx, options); err == nil && len(list.Items) == 1 {
-			live = append(live, &list.Items[0])
+		if at, served := apis.Locate(release.IDOf(o), ""); served && at.Type().IsWorkload() {
+			if found, _ := u.Cluster.Find(ctx, at); found != nil {
+				live = append(live, found)
+			}
 		}
 	}
 	return release.Release{Version: release.VersionOf(live), Objects: live}
@@ -82,7 +76,7 @@ func checkNotes(checked release.Release, migrated bool) []string {
 	if !slices.ContainsFunc(checked.Objects, release.IsCRD) {
 		notes = append(notes, "The release has no CRD. `helm template` leaves out those in crds/ unless it is given --include-crds.")
 	}
-	switch shipped, _ := shippedRules(checked.Objects); { // Rules that do not parse are of no use to anyone.
+	switch shipped, _ := rewrite.ShippedRules(checked.Objects); { // Rules that do not parse are of no use to anyone.
 	case migrated:
 		notes = append(notes, "Instances are judged as they are after the migration, which must be run before the new CRDs are applied.")
 	case shipped != nil:

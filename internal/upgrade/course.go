@@ -3,7 +3,6 @@ package upgrade
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,9 +12,11 @@ import (
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/crd"
 	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/rewrite"
 )
 
 // charting adds to the evidence what the plan does to instances, one CRD after another.
@@ -32,11 +33,11 @@ func (c charting) chart(ctx context.Context) error {
 			courses[impact.CRD] = plan.Course{CRD: impact.CRD, Storage: impact.Storage}
 		}
 	}
-	for _, f := range slices.SortedFunc(maps.Values(c.forecasts), func(a, b *forecast) int { return cmp.Compare(a.live.Name(), b.live.Name()) }) {
-		if len(f.due) > 0 && !c.canWait(f) {
-			id := release.IDOf(f.live.Object)
+	for _, f := range slices.SortedFunc(maps.Values(c.forecasts), func(a, b *rewrite.Forecast) int { return cmp.Compare(a.Live.Name(), b.Live.Name()) }) {
+		if len(f.Instances()) > 0 && !c.canWait(f) {
+			id := release.IDOf(f.Live.Object)
 			course := plan.Course{CRD: id, Storage: courses[id].Storage}
-			if err := c.rewrite(ctx, &course, f); err != nil {
+			if err := c.schedule(ctx, &course, f); err != nil {
 				return err
 			}
 			courses[id] = course
@@ -60,92 +61,48 @@ func (c charting) chart(ctx context.Context) error {
 
 // canWait reports a new version that nobody asked to stamp. A release's own rules stay in every later
 // release, and would otherwise rule out --no-wait for good.
-func (c charting) canWait(f *forecast) bool {
-	return c.request.NoWait && c.request.Rules == nil && c.request.To == "" && f.restoration == nil && !f.alters && !f.bridged
+func (c charting) canWait(f *rewrite.Forecast) bool {
+	return c.request.NoWait && c.request.Rules == nil && c.request.To == "" && f.Restoration == nil && !f.Alters && !f.Bridged
 }
 
-// rewrite decides when the instances are rewritten: with the operator stopped if that is needed and can be done, else last.
-func (c charting) rewrite(ctx context.Context, course *plan.Course, f *forecast) (err error) {
+// schedule decides when the instances are rewritten: with the operator stopped if that is needed and can be done, else last.
+func (c charting) schedule(ctx context.Context, course *plan.Course, f *rewrite.Forecast) (err error) {
 	w := &plan.Rewrite{
-		Migration: f.migration, Restoration: f.restoration, Live: f.live, Under: f.next, Final: f.next,
-		Version: f.next.Preferred().Name, Skip: c.shippedOrPruned(), Accepted: c.harmed(f), Digest: f.digest(),
+		Migration: f.Migration, Restoration: f.Restoration, Live: f.Live, Under: f.Next, Final: f.Next,
+		Version: f.Next.Preferred().Name, Skip: c.shippedOrPruned(), Accepted: c.harmed(f), Digest: f.Digest(),
 	}
-	if through := f.live.Preferred().Name; !f.direct() && f.next.Serves(through) {
+	if through := f.Live.Preferred().Name; !f.Direct() && f.Next.Serves(through) {
 		w.Version = through // The checks have judged that form.
 	}
 	course.Rewrite = w
 	c.backUp(f)
-	c.Findings = append(c.Findings, f.changedSince()...)
+	c.Findings = append(c.Findings, changedSince(f)...)
 	// An operator that ran during a restoration would migrate each instance again.
-	if f.bridged || f.restoration != nil {
+	if f.Bridged || f.Restoration != nil {
 		obstacle, fix := c.obstacle(ctx, f)
-		if w.Stopped = obstacle == ""; !w.Stopped && f.bridged {
-			c.Findings = append(c.Findings, f.unbridgeable(obstacle, fix))
+		if w.Stopped = obstacle == ""; !w.Stopped && f.Bridged {
+			c.Findings = append(c.Findings, unbridgeable(f, obstacle, fix))
 		}
 	}
 	if w.Stopped {
-		c.Stop = append(c.Stop, c.draft.Operator(f.resource())...)
+		c.Stop = append(c.Stop, c.draft.Operator(f.Resource())...)
 		err = bridge(course, f)
 	}
 	c.Notes = append(c.Notes, c.describe(w, f))
 	return err
 }
 
-func bridge(course *plan.Course, f *forecast) (err error) {
-	next := f.next.Object
+func bridge(course *plan.Course, f *rewrite.Forecast) (err error) {
+	next := f.Next.Object
 	if course.Storage != nil {
 		next = course.Storage.Serving
-	} else if sameVersions(f.live.Object, next) {
+	} else if merge.SameSchemas(f.Live.Object, next) {
 		return nil
 	}
 	w := course.Rewrite
-	w.Version = f.live.Preferred().Name // A server that has not seen the bridge yet still shows every value there.
-	w.Under, err = crd.Parse(plan.Bridge(f.live.Object, next, w.Version))
+	w.Version = f.Live.Preferred().Name // A server that has not seen the bridge yet still shows every value there.
+	w.Under, err = crd.Parse(rewrite.Bridge(f.Live.Object, next, w.Version))
 	return err
-}
-
-// obstacle says why the operator cannot be stopped while instances are written, and the way out.
-func (c charting) obstacle(ctx context.Context, f *forecast) (why, fix string) {
-	const twoSteps = "first install a release whose schema has both the old and the new field"
-	if !f.direct() {
-		return "its conversion webhook must keep running", twoSteps
-	}
-	if id, found := c.draft.Gatekeeper(f.resource(), c.webhooks(ctx)); found {
-		return fmt.Sprintf("its webhook in %s refuses every write of them while it is down", id),
-			twoSteps + ", or set that webhook's failurePolicy to Ignore for this upgrade"
-	}
-	if c.request.CRDsOnly {
-		return "--crds-only leaves it to another tool", "upgrade the whole release with opgrade, or " + twoSteps
-	}
-	for _, id := range c.draft.Operator(f.resource()) {
-		if id.Type() == release.DaemonSet {
-			return id.String() + " cannot be scaled to zero", twoSteps
-		}
-		if after := release.Index(c.draft.After)[id]; after != nil && startsOldPods(after) {
-			return id.String() + " is paused or partitioned, and would start its old pods again", "let it roll out"
-		}
-	}
-	return "", ""
-}
-
-func startsOldPods(workload *release.Object) bool {
-	spec := release.Map(workload.Object, "spec")
-	return release.Field[bool](spec, "paused") || release.Field[int64](spec, "updateStrategy", "rollingUpdate", "partition") > 0
-}
-
-// webhooks finds those that the operator registers itself. Without the right to, they show when a write is refused, which loses nothing.
-func (c charting) webhooks(ctx context.Context) []*release.Object {
-	var all []*release.Object
-	for _, kind := range []string{"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"} {
-		version := schema.GroupVersion{Group: "admissionregistration.k8s.io", Version: "v1"}
-		for o, err := range c.Cluster.Objects(ctx, version.WithResource(strings.ToLower(kind)+"s")) {
-			if err == nil {
-				o.SetGroupVersionKind(version.WithKind(kind)) // Lists of built-in kinds leave it out.
-				all = append(all, o)
-			}
-		}
-	}
-	return all
 }
 
 func (c charting) shippedOrPruned() map[release.ID]bool {
@@ -160,9 +117,9 @@ func (c charting) shippedOrPruned() map[release.ID]bool {
 }
 
 // harmed returns the instances of the blocks, which must have been accepted for the plan to be applied.
-func (c charting) harmed(f *forecast) map[release.ID]bool {
+func (c charting) harmed(f *rewrite.Forecast) map[release.ID]bool {
 	ids := map[release.ID]bool{}
-	for _, id := range slices.Concat(f.changed, c.impactOn(release.IDOf(f.live.Object)).Affected) {
+	for _, id := range slices.Concat(f.Changed, c.impactOn(release.IDOf(f.Live.Object)).Affected) {
 		ids[id] = true
 	}
 	return ids
@@ -176,22 +133,22 @@ func (p *planning) impactOn(id release.ID) check.Impact {
 }
 
 // backUp adds the instances to the backup file. Without one, the revision's own copy is enough.
-func (c charting) backUp(f *forecast) {
+func (c charting) backUp(f *rewrite.Forecast) {
 	if c.request.BackupFolder == "" {
 		return
 	}
-	resource := f.live.Resource(f.live.Preferred().Name)
+	resource := f.Live.Resource(f.Live.Preferred().Name)
 	if i := slices.IndexFunc(c.backups, func(s history.Selection) bool { return s.Resources[0] == resource }); i >= 0 {
-		c.backups[i].Only = slices.Concat(c.backups[i].Only, f.instances())
+		c.backups[i].Only = slices.Concat(c.backups[i].Only, f.Instances())
 		return
 	}
-	c.backups = append(c.backups, history.Selection{Resources: []schema.GroupVersionResource{resource}, Only: f.instances()})
+	c.backups = append(c.backups, history.Selection{Resources: []schema.GroupVersionResource{resource}, Only: f.Instances()})
 }
 
-func (c charting) describe(w *plan.Rewrite, f *forecast) string {
-	what := "Migrates " + f.count(len(f.due)) + " to " + w.Migration.To
+func (c charting) describe(w *plan.Rewrite, f *rewrite.Forecast) string {
+	what := "Migrates " + countOf(f, len(f.Instances())) + " to " + w.Migration.To
 	if w.Restoration != nil {
-		what = "Restores " + f.count(len(f.due)) + " as saved before the migration"
+		what = "Restores " + countOf(f, len(f.Instances())) + " as saved before the migration"
 	}
 	if !w.Stopped {
 		return what + ", once the release's operator runs."
@@ -200,7 +157,7 @@ func (c charting) describe(w *plan.Rewrite, f *forecast) string {
 		what += ", under a transitional CRD that has both the old and the new fields"
 	}
 	var names []string
-	for _, id := range c.draft.Operator(f.resource()) {
+	for _, id := range c.draft.Operator(f.Resource()) {
 		names = append(names, id.String())
 	}
 	if names == nil {
@@ -209,29 +166,17 @@ func (c charting) describe(w *plan.Rewrite, f *forecast) string {
 	return what + ". Meanwhile the operator is stopped: " + strings.Join(names, ", ") + "."
 }
 
-func (f *forecast) resource() schema.GroupResource { return f.live.Resource("").GroupResource() }
-
-func (f *forecast) count(n int) string { return report.Count(n, f.live.Kind.Kind+" instance") }
-
-func (f *forecast) unbridgeable(why, fix string) check.Finding {
-	ids := f.instances()
-	return check.Finding{
-		ID: check.NewID(check.DataLoss, f.live.Name(), "migration"), Check: check.DataLoss, Severity: check.Block,
-		Count: len(ids), Objects: ids[:min(len(ids), check.MaxObjects)], Fix: fix,
-		Message: fmt.Sprintf("the new schema of %s drops or changes a field that the rules move, so the operator must be stopped while they run; but %s",
-			f.live.Name(), why),
-	}
-}
-
-func (f *forecast) changedSince() []check.Finding {
-	if len(f.changed) == 0 {
+func changedSince(f *rewrite.Forecast) []check.Finding {
+	if len(f.Changed) == 0 {
 		return nil
 	}
-	slices.SortFunc(f.changed, release.ID.Compare)
+	slices.SortFunc(f.Changed, release.ID.Compare)
 	return []check.Finding{{
-		ID: check.NewID(check.DataLoss, f.live.Name(), "changed"), Check: check.DataLoss, Severity: check.Block,
-		Count: len(f.changed), Objects: f.changed[:min(len(f.changed), check.MaxObjects)],
-		Message: f.count(len(f.changed)) + " changed since the migration, and restoring what was saved would undo those changes",
+		ID: check.NewID(check.DataLoss, f.Live.Name(), "changed"), Check: check.DataLoss, Severity: check.Block,
+		Count: len(f.Changed), Objects: f.Changed[:min(len(f.Changed), check.MaxObjects)],
+		Message: countOf(f, len(f.Changed)) + " changed since the migration, and restoring what was saved would undo those changes",
 		Fix:     "take the changes back; or accept this, and make them again from the backup",
 	}}
 }
+
+func countOf(f *rewrite.Forecast, n int) string { return report.Count(n, f.Live.Kind.Kind+" instance") }

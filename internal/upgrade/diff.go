@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/dryrun"
 	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/rewrite"
 )
 
 // Diff plans the upgrade from the request's Base to its Release with no cluster. It imagines one that runs
@@ -50,21 +52,22 @@ func Diff(ctx context.Context, request Request, instances []*release.Object) (*p
 // imagine is gather without a cluster.
 func (p *planning) imagine(ctx context.Context, instances []*release.Object) (plan.Evidence, error) {
 	before, after := p.input.Past.Base.Objects, p.draft.After
-	migrators, err := Migrators(p.request.Rules, p.request.To, *p.input.Past.Base, p.input.Release)
+	m, err := rewrite.NewMigration(p.request.Rules, p.request.To, *p.input.Past.Base, p.input.Release)
 	if err != nil {
 		return plan.Evidence{}, err
 	}
 	files, notes := p.imaginedInstances(instances)
-	harm, err := check.Instances{
-		Before: before, After: after, Pruned: p.harmRequest().Pruned, Files: files, Migrators: migrators, CanMigrateStorage: true,
+	found, err := check.Instances{
+		Before: before, After: after, Pruned: p.harmRequest().Pruned, Files: files, Migrators: m.Migrators(), CanMigrateStorage: true,
 	}.Check(ctx)
 	e := plan.Evidence{
 		Overrides: p.request.Overrides, Notes: notes, DryRuns: map[release.ID]plan.DryRun{},
-		Findings: slices.Concat(harm.Findings, check.Access{Before: before, After: after}.Growth(), check.MissingAPIs(after, p.apis)),
+		Findings: slices.Concat(found.Findings, check.Access{Before: before, After: after}.Growth(), check.MissingAPIs(after, p.apis)),
 	}
+	trials := dryrun.New(nil, p.draft, false)
 	for _, c := range p.draft.Changes {
 		if c.NewSchema && c.Body() != nil {
-			e.DryRuns[c.Object] = trial{planning: p, change: c}.offline(ctx)
+			e.DryRuns[c.Object] = trials.Offline(ctx, c)
 		}
 	}
 	return e, err

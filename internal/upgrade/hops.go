@@ -4,45 +4,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
-	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
-
-	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/catalog"
 	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/release"
 )
-
-// Bundled is the Source of a bundle. config may be nil.
-func Bundled(b *bundle.Bundle, config *olm.SubscriptionConfig) Source {
-	return func(_ context.Context, options bundle.Options) (bundle.Rendered, error) {
-		options.Config = config
-		return bundle.Render(b, options)
-	}
-}
-
-// Listed is the Source of a catalog's entry. Its bundle is loaded once, when it is first needed.
-func Listed(ctx context.Context, p *catalog.Package, name string) Source {
-	load := sync.OnceValues(func() (*bundle.Bundle, error) { return p.Bundle(ctx, name) })
-	return func(ctx context.Context, options bundle.Options) (bundle.Rendered, error) {
-		b, err := load()
-		if err != nil {
-			return bundle.Rendered{}, err
-		}
-		return Bundled(b, nil)(ctx, options)
-	}
-}
-
-// MadeOn reports whether the plan starts from the history that the caller has read.
-func (p *Plan) MadeOn(log history.Log) bool { return p.log.Same(log) }
-
-// Attribute says which policy the plan's revision is made for.
-func (p *Plan) Attribute(cause history.Cause) {
-	if len(p.records) > 0 {
-		p.records[len(p.records)-1].Cause = cause
-	}
-}
 
 // Record is what an installation has on record. It is empty if there is no such installation.
 type Record struct {
@@ -55,9 +21,9 @@ type Record struct {
 
 // Recorded reads an installation's record.
 func (u *Upgrader) Recorded(ctx context.Context, installation string) (Record, error) {
-	s, err := u.readState(ctx, installation)
-	latest := s.latest()
-	return Record{Log: s.log, Namespace: latest.Namespace, WatchNamespaces: latest.WatchNamespaces, Objects: latest.Objects}, err
+	s, err := u.History.State(ctx, installation)
+	latest := s.Latest()
+	return Record{Log: s.Log, Namespace: latest.Namespace, WatchNamespaces: latest.WatchNamespaces, Objects: latest.Objects}, err
 }
 
 // Locate finds where in a package an installation is: at its base, or, if it has no revision, at what another tool

@@ -1,18 +1,15 @@
 package upgrade
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
 	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/inventory"
 	"opgrade.dev/opgrade/internal/release"
 )
 
@@ -42,7 +39,7 @@ func (u *Upgrader) missingPackages(ctx context.Context, of release.ID, required 
 	if len(required) == 0 {
 		return nil
 	}
-	installed, unread := u.packages(ctx, apis)
+	installed, unread := inventory.Packages(ctx, u.History, apis)
 	var findings []check.Finding
 	for _, r := range required {
 		unmet := check.Needs{Of: of, Packages: []check.Package{{Name: r.Name, Version: r.Range}}}.Unmet(check.Offer{Packages: installed})
@@ -60,45 +57,4 @@ func unjudged(of release.ID, need, message string) check.Finding {
 		ID: check.NewID(check.Unchecked, string(check.Requirements), need), Check: check.Unchecked, Severity: check.Warn,
 		Count: 1, Objects: []release.ID{of}, Message: message, Fix: "make sure by hand that the cluster meets it",
 	}
-}
-
-// packages returns what opgrade and OLM have installed, and with an error as much of it as could be read.
-func (u *Upgrader) packages(ctx context.Context, apis release.APIs) ([]check.Package, error) {
-	var installed []check.Package
-	logs, logsErr := u.History.Logs(ctx)
-	for _, name := range slices.Sorted(maps.Keys(logs)) {
-		if base, _ := logs[name].Current(); base != nil {
-			installed = append(installed, check.Package{Name: cmp.Or(base.Package, name), Version: base.Version})
-		}
-	}
-	csvs, csvsErr := u.csvs(ctx, apis)
-	for _, csv := range csvs {
-		installed = append(installed, packageOf(csv))
-	}
-	return installed, errors.Join(logsErr, csvsErr)
-}
-
-// csvs returns the CSVs that OLM has installed, without the copies that it puts into every namespace.
-func (u *Upgrader) csvs(ctx context.Context, apis release.APIs) ([]*release.Object, error) {
-	if !apis.Serves(olm.SchemeGroupVersion.WithKind(olm.ClusterServiceVersionKind)) {
-		return nil, nil
-	}
-	return u.list(ctx, olm.SchemeGroupVersion.WithResource("clusterserviceversions"), "!"+olm.CopiedLabelKey, func(o *release.Object) {
-		spec := release.Map(o.Object, "spec")
-		maps.DeleteFunc(spec, func(field string, _ any) bool { return field != "version" && field != "customresourcedefinitions" })
-	})
-}
-
-// packageOf reads the properties that OLM records on a CSV. One that was created by hand has only its name.
-func packageOf(csv *release.Object) check.Package {
-	name, _ := bundle.SplitName(csv.GetName())
-	var recorded struct{ Properties []bundle.Property }
-	_ = json.Unmarshal([]byte(csv.GetAnnotations()["operatorframework.io/properties"]), &recorded) // The name stands in.
-	for _, property := range recorded.Properties {
-		var value struct{ PackageName string }
-		if property.Type == "olm.package" && json.Unmarshal(property.Value, &value) == nil {
-			name = cmp.Or(value.PackageName, name)
-		}
-	}
-	return check.Package{Name: name, Version: release.Field[string](csv.Object, "spec", "version")}
 }

@@ -43,8 +43,8 @@ func surroundings(addresses []release.Address, objects map[release.ID]*release.O
 	found := map[release.ID]release.Address{}
 	for _, at := range addresses {
 		if at.Namespace != "" {
-			id := release.ID{Kind: "Namespace", Name: at.Namespace}
-			found[id] = release.Address{ID: id, Version: "v1", Resource: "namespaces"}
+			namespace := release.NamespaceAddress(at.Namespace)
+			found[namespace.ID] = namespace
 		}
 		if !release.BuiltIn(at.Group) {
 			crd := release.CRDAddress(at.Resource + "." + at.Group)

@@ -5,39 +5,40 @@ import (
 	"slices"
 
 	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
 )
 
 // records returns the revisions that state the plan's intent, or none if it has none.
-func (p *planning) records(finished *plan.Plan, courses []plan.Course) []record {
-	shipped, last := p.shipped(), p.state.log.Last()
-	next := record{
+func (p *planning) records(finished *plan.Plan, courses []plan.Course) []history.Record {
+	shipped, last := p.shipped(), p.state.Log.Last()
+	next := history.Record{
 		Revision: history.Revision{
 			Installation: p.request.Installation, Number: last.Number + 1, Status: history.Pending, Operation: finished.Operation,
 			Version: shipped.Version, Source: shipped.Source, Digest: shipped.Digest(), Restores: p.target.restores,
 			Package: p.target.pkg,
 		},
-		content: p.content(shipped, finished),
+		Content: p.content(shipped, finished),
 	}
-	next.content.Transitional = p.transitional(courses)
+	next.Content.Transitional = p.transitional(courses)
 	next.Rewrites = slices.ContainsFunc(courses, func(c plan.Course) bool { return c.Rewrite != nil })
-	repeats := last.Digest == next.Digest && maps.Equal(p.target.mirrors, p.state.latest().Mirrors)
+	repeats := last.Digest == next.Digest && maps.Equal(p.target.mirrors, p.state.Latest().Mirrors)
 	switch {
 	case repeats && last.Status == history.Succeeded && !finished.Writes():
 		return nil
 	case repeats && last.Status == history.Pending && last.Restores == next.Restores:
 		next.Number, next.Rewrites = last.Number, next.Rewrites || last.Rewrites // This run finishes the one that was cut off.
-	case finished.Operation == plan.Upgrade && (len(p.state.log) == 0 || p.state.onlyCRDs() && p.adoptsTheRest()):
+	case finished.Operation == plan.Upgrade && (len(p.state.Log) == 0 || p.state.OnlyCRDs() && p.adoptsTheRest()):
 		next.Number++
-		next.content.Preexisting = nil // The adoption's revision has them.
-		return []record{p.adoption(finished), next}
+		next.Content.Preexisting = nil // The adoption's revision has them.
+		return []history.Record{p.adoption(finished), next}
 	}
-	return []record{next}
+	return []history.Record{next}
 }
 
 func (p *planning) adoptsTheRest() bool {
-	return p.target.base != nil || slices.ContainsFunc(p.draft.Found, isNoCRD)
+	return p.target.base != nil || slices.ContainsFunc(p.draft.Found, release.IsNoCRD)
 }
 
 func (p *planning) content(shipped release.Release, finished *plan.Plan) history.Content {
@@ -69,17 +70,35 @@ func (p *planning) content(shipped release.Release, finished *plan.Plan) history
 	return content
 }
 
+// transitional returns the forms to record: the plan's, and those of the run that it finishes.
+func (p *planning) transitional(courses []plan.Course) []*release.Object {
+	var forms []*release.Object
+	if len(p.state.Attempts) > 0 {
+		forms = slices.Clone(p.state.Latest().Transitional)
+	}
+	shipped := release.Index(p.target.Objects)
+	for _, course := range courses {
+		for _, form := range course.Forms() {
+			known := func(o *release.Object) bool { return release.IDOf(o) == course.CRD && merge.SameSchemas(o, form) }
+			if !slices.ContainsFunc(forms, known) {
+				forms = append(forms, plan.WithVersions(shipped[course.CRD], form))
+			}
+		}
+	}
+	return forms
+}
+
 // adoption records what another tool installed, so that even the first upgrade can be rolled back.
-func (p *planning) adoption(finished *plan.Plan) record {
+func (p *planning) adoption(finished *plan.Plan) history.Record {
 	found := release.Release{Version: finished.From, Source: "the cluster", Objects: p.draft.Found}
-	if base := p.state.baseWith(p.target.base); base != nil {
+	if base := p.state.BaseWith(p.target.base); base != nil {
 		found.Source, found.Objects = base.Source, slices.Concat(base.Objects, found.Objects)
 	}
-	return record{
+	return history.Record{
 		Revision: history.Revision{
-			Installation: p.request.Installation, Number: p.state.log.Last().Number + 1, Status: history.Succeeded, Operation: plan.Adopt,
+			Installation: p.request.Installation, Number: p.state.Log.Last().Number + 1, Status: history.Succeeded, Operation: plan.Adopt,
 			Version: found.Version, Source: found.Source, Digest: found.Digest(), Package: p.target.pkg,
 		},
-		content: history.Content{Objects: found.Objects, Namespace: p.target.namespace, Doubts: p.draft.Doubts},
+		Content: history.Content{Objects: found.Objects, Namespace: p.target.namespace, Doubts: p.draft.Doubts},
 	}
 }

@@ -53,12 +53,12 @@ func (p *planning) canKeep(id release.ID) bool {
 		return false
 	}
 	f := p.forecasts[live.Kind]
-	return f == nil || !f.unfit
+	return f == nil || !f.Unfit
 }
 
 func (p *planning) keptNote(id release.ID, harm check.Finding) string {
 	note := fmt.Sprintf("The older operator may still erase the fields of %s that it does not know. To take the CRD back too, pass --accept %s.", id.Name, harm.Check)
-	if release.Map(p.input.Live[id].Object, "spec", "conversion", "webhook") != nil {
+	if release.ConversionWebhook(p.input.Live[id]) != nil {
 		note += " The CRD keeps its conversion webhook, which the older operator must be able to serve."
 	}
 	return note
@@ -68,17 +68,13 @@ func (p *planning) keptNote(id release.ID, harm check.Finding) string {
 func (p *planning) shippedForm(id release.ID) *release.Object {
 	live := p.input.Live[id]
 	for _, form := range slices.Backward(p.pastObjects(id)) {
-		if sameVersions(form, live) {
+		if merge.SameSchemas(form, live) {
 			return form
 		}
 	}
 	form := &release.Object{Object: map[string]any{"apiVersion": live.GetAPIVersion(), "kind": live.GetKind(), "spec": live.DeepCopy().Object["spec"]}}
 	form.SetName(id.Name)
 	return form
-}
-
-func sameVersions(a, b *release.Object) bool {
-	return merge.SameVersions(release.Map(a.Object, "spec")["versions"], release.Map(b.Object, "spec")["versions"])
 }
 
 func replaced(objects []*release.Object, with map[release.ID]*release.Object) []*release.Object {
@@ -89,36 +85,4 @@ func replaced(objects []*release.Object, with map[release.ID]*release.Object) []
 		}
 	}
 	return objects
-}
-
-// transitions returns the releases with each transitional CRD that an attempt may have written. They count as
-// attempts of their own, so that a CRD which a kill has left in such a form is neither stale nor edited.
-func (s state) transitions() []map[release.ID]*release.Object {
-	var all []map[release.ID]*release.Object
-	for _, r := range s.attempts {
-		for _, form := range r.content.Transitional {
-			attempt := release.Index(r.content.Mirrors.Rewrite(r.content.Objects))
-			attempt[release.IDOf(form)] = form
-			all = append(all, attempt)
-		}
-	}
-	return all
-}
-
-// transitional returns the forms to record: the plan's, and those of the run that it finishes.
-func (p *planning) transitional(courses []plan.Course) []*release.Object {
-	var forms []*release.Object
-	if len(p.state.attempts) > 0 {
-		forms = slices.Clone(p.state.latest().Transitional)
-	}
-	shipped := release.Index(p.target.Objects)
-	for _, course := range courses {
-		for _, form := range course.Forms() {
-			known := func(o *release.Object) bool { return release.IDOf(o) == course.CRD && sameVersions(o, form) }
-			if !slices.ContainsFunc(forms, known) {
-				forms = append(forms, plan.WithVersions(shipped[course.CRD], form))
-			}
-		}
-	}
-	return forms
 }

@@ -31,7 +31,7 @@ type target struct {
 }
 
 func (p *planning) findTarget(ctx context.Context) (target, error) {
-	request, latest := p.request, p.state.latest()
+	request, latest := p.request, p.state.Latest()
 	t := target{
 		namespace: cmp.Or(request.Namespace, latest.Namespace, request.DefaultNamespace, metav1.NamespaceDefault),
 		mirrors:   latest.Mirrors.With(request.Mirrors),
@@ -40,10 +40,10 @@ func (p *planning) findTarget(ctx context.Context) (target, error) {
 	case request.Operation == plan.Upgrade:
 		err := p.placeRelease(ctx, &t)
 		return t, err
-	case len(p.state.log) == 0:
+	case len(p.state.Log) == 0:
 		return t, p.notInstalled(request.Installation)
 	case request.Operation == plan.Rollback:
-		revision, err := rollbackTarget(p.state.log, request.Revision)
+		revision, err := p.state.Log.RollbackTarget(request.Revision)
 		if err != nil {
 			return t, err
 		}
@@ -74,8 +74,8 @@ func (p *planning) placeRelease(ctx context.Context, t *target) error {
 	}
 	switch {
 	case request.Base == nil:
-	case p.state.base != nil && (!p.state.onlyCRDs() || !slices.ContainsFunc(t.Objects, isNoCRD)):
-		t.notes = append(t.notes, fmt.Sprintf("The base is revision %d, so --base is not needed.", p.state.base.Number))
+	case p.state.Base != nil && (!p.state.OnlyCRDs() || !slices.ContainsFunc(t.Objects, release.IsNoCRD)):
+		t.notes = append(t.notes, fmt.Sprintf("The base is revision %d, so --base is not needed.", p.state.Base.Number))
 	default:
 		base, err := request.Base(ctx, bundle.Options{Namespace: t.namespace, WatchNamespaces: t.watched})
 		if err != nil {
@@ -96,14 +96,12 @@ func (p *planning) place(r release.Release, namespace string) (release.Release, 
 	return r, err
 }
 
-func isNoCRD(o *release.Object) bool { return !release.IsCRD(o) }
-
 // shipped returns the release to record. With CRDsOnly, the installation's other objects stay in it.
 func (p *planning) shipped() release.Release {
 	shipped := p.target.Release
-	if p.request.CRDsOnly && p.state.base != nil {
-		if rest := slices.DeleteFunc(slices.Clone(p.state.base.content.Objects), release.IsCRD); len(rest) > 0 {
-			shipped.Objects, shipped.Version = append(rest, shipped.Objects...), p.state.base.Version
+	if p.request.CRDsOnly && p.state.Base != nil {
+		if rest := slices.DeleteFunc(slices.Clone(p.state.Base.Content.Objects), release.IsCRD); len(rest) > 0 {
+			shipped.Objects, shipped.Version = append(rest, shipped.Objects...), p.state.Base.Version
 		}
 	}
 	return shipped

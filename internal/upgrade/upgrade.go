@@ -81,15 +81,20 @@ type Plan struct {
 	// log is the history that the plan was made on.
 	log history.Log
 	// records are the revisions to write before the first step: what was found, if it is adopted, and the pending one.
-	records []record
+	records []history.Record
 	// backups are the instances to save before that.
 	backups []history.Selection
 }
 
-type record struct {
-	history.Revision
-	content history.Content
-}
-
 // Idle reports whether applying the plan would write nothing, not even a revision.
 func (p *Plan) Idle() bool { return len(p.records) == 0 && p.Operation != plan.Orphan }
+
+// MadeOn reports whether the plan starts from the history that the caller has read.
+func (p *Plan) MadeOn(log history.Log) bool { return p.log.Same(log) }
+
+// Attribute says which policy the plan's revision is made for.
+func (p *Plan) Attribute(cause history.Cause) {
+	if len(p.records) > 0 {
+		p.records[len(p.records)-1].Cause = cause
+	}
+}

@@ -2,27 +2,21 @@ package upgrade
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/check/crd"
 	"opgrade.dev/opgrade/internal/cluster"
-	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/report"
 )
 
 // vet finds what would stop a course half-way.
 func (c charting) vet(ctx context.Context, course plan.Course) error {
 	// The server refuses the release's own CRD until the course is run, so it is the first write that it must judge.
 	if opening := c.draft.Opening(course); opening != nil {
-		run, err := trial{planning: c.planning, change: opening}.run(ctx)
+		run, err := c.trials().One(ctx, opening)
 		if err != nil {
 			return err
 		}
@@ -49,7 +43,7 @@ func (c charting) needsOperator(course plan.Course) string {
 		return "the instances of " + course.CRD.Name + " are rewritten only once the release's operator runs"
 	}
 	if s := course.Storage; s != nil && s.Instances > 0 {
-		if release.Map(s.Serving.Object, "spec", "conversion", "webhook") != nil || c.draft.Admits(s.Resource.GroupResource()) {
+		if release.ConversionWebhook(s.Serving) != nil || c.draft.Admits(s.Resource.GroupResource()) {
 			return "the storage migration of " + course.CRD.Name + " goes through a webhook of the new operator"
 		}
 	}
@@ -65,14 +59,6 @@ func (c charting) vetRights(ctx context.Context, course plan.Course) error {
 		c.reject(course, "rights", "you lack the rights to "+spell(missing)+", which rewriting the instances takes", "ask for them")
 	}
 	return err
-}
-
-func spell(rights []cluster.Right) string {
-	var words []string
-	for _, right := range rights {
-		words = append(words, right.String())
-	}
-	return strings.Join(slices.Compact(words), ", ")
 }
 
 func (c charting) rightsFor(course plan.Course) []cluster.Right {
@@ -106,52 +92,4 @@ func (c charting) pinnedOperator() {
 			})
 		}
 	}
-}
-
-// deletedInstances counts the instances that go with the CRDs which the plan deletes, and has them saved.
-func (c charting) deletedInstances(ctx context.Context) {
-	for _, change := range c.draft.Changes {
-		if change.Action != plan.Delete || change.Object.Type() != release.CRD {
-			continue
-		}
-		definition, err := crd.Parse(change.Live)
-		var f check.Finding
-		if err == nil {
-			f, err = c.doomed(ctx, definition)
-		}
-		if err != nil {
-			c.Findings = append(c.Findings, check.Unreadable(change.Object, err))
-		} else if f.Count > 0 {
-			c.Findings, c.backups = append(c.Findings, f), append(c.backups, history.Selection{Resources: servedResources(definition)})
-		}
-	}
-}
-
-func (c charting) doomed(ctx context.Context, definition *crd.Definition) (check.Finding, error) {
-	f := check.Finding{ID: check.NewID(check.DataLoss, definition.Name()), Check: check.DataLoss, Severity: check.Warn}
-	if definition.Preferred() == nil {
-		return f, fmt.Errorf("%s serves no version", definition.Name())
-	}
-	for o, err := range c.Cluster.Objects(ctx, definition.Resource(definition.Preferred().Name)) {
-		if err != nil {
-			return f, err
-		}
-		if f.Count++; f.Count <= check.MaxObjects {
-			f.Objects = append(f.Objects, release.IDOf(o))
-		}
-	}
-	f.Message = fmt.Sprintf("deleting %s deletes %s", definition.Name(), report.Count(f.Count, definition.Kind.Kind+" instance"))
-	f.Fix = "leave out --delete-crds to keep them"
-	return f, nil
-}
-
-// servedResources puts the preferred version first. A webhook carries every value into that one.
-func servedResources(definition *crd.Definition) []schema.GroupVersionResource {
-	resources := []schema.GroupVersionResource{definition.Resource(definition.Preferred().Name)}
-	for _, version := range definition.Versions {
-		if version.Served && version != definition.Preferred() && !definition.Webhook {
-			resources = append(resources, definition.Resource(version.Name))
-		}
-	}
-	return resources
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/inventory"
 )
 
 func TestStatusListsEveryOperator(t *testing.T) {
@@ -40,7 +40,7 @@ func TestStatusListsEveryOperator(t *testing.T) {
 	}
 
 	narrow := w.asReader("--instance-groups", "belts.example.com")
-	overview := decode[history.Overview](t, narrow.opgrade(0, "status", "-o", "json").stdout)
+	overview := decode[inventory.Overview](t, narrow.opgrade(0, "status", "-o", "json").stdout)
 	counted := map[string]bool{}
 	for _, operator := range overview.Operators {
 		counted[operator.Name] = operator.Instances != nil

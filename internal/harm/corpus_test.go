@@ -1,4 +1,4 @@
-package upgrade_test
+package harm_test
 
 import (
 	"fmt"
@@ -13,11 +13,11 @@ import (
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/checktest"
 	"opgrade.dev/opgrade/internal/corpus"
+	"opgrade.dev/opgrade/internal/harm"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/sandbox"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 	"opgrade.dev/opgrade/internal/source"
-	"opgrade.dev/opgrade/internal/upgrade"
 )
 
 // corpusLab walks one operator through its real releases. It writes only what Harm reads.
@@ -68,7 +68,7 @@ func (l *corpusLab) write(objects []*release.Object) {
 // check fails the test if going to the release is blocked.
 func (l *corpusLab) check(path string, objects []*release.Object) []check.Finding {
 	l.t.Helper()
-	var request upgrade.HarmRequest
+	var request harm.Request
 	next := release.Index(objects)
 	for id := range release.Index(l.installed) {
 		if next[id] == nil {
@@ -140,7 +140,7 @@ func (l *corpusLab) upgradeTo(path string, objects []*release.Object) {
 		l.write(checktest.Objects(l.t, `{apiVersion: monitoring.coreos.com/v1alpha1, kind: AlertmanagerConfig, metadata: {namespace: default, name: pager},
   spec: {receivers: [{name: phone, pushoverConfigs: [{retry: soon}]}]}}`))
 		want := "block invalid-instance:alertmanagerconfigs.monitoring.coreos.com:spec.receivers[].pushoverConfigs[].retry"
-		if got := checktest.Brief(l.harm(upgrade.HarmRequest{}, objects...).Findings); !slices.Contains(got, want) {
+		if got := checktest.Brief(l.harm(harm.Request{}, objects...).Findings); !slices.Contains(got, want) {
 			l.t.Errorf("got %q, want %q among them", got, want)
 		}
 	}

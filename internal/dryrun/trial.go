@@ -1,4 +1,4 @@
-package upgrade
+package dryrun
 
 import (
 	"context"
@@ -6,47 +6,18 @@ import (
 	"fmt"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"opgrade.dev/opgrade/internal/check/crd"
 	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
 )
 
-// dryRuns has the server judge every write. Dry runs do not see each other, so a write that needs an earlier
-// one of the plan is judged as well as it can be without.
-func (p *planning) dryRuns(ctx context.Context) (map[release.ID]plan.DryRun, error) {
-	changes := p.draft.Changes
-	results := make([]plan.DryRun, len(changes))
-	created := map[release.ID]bool{}
-	for _, c := range changes {
-		created[c.Object] = c.Action == plan.Create
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(cluster.Parallel)
-	for i, c := range changes {
-		group.Go(func() (err error) {
-			results[i], err = trial{p, c, created}.run(ctx)
-			return err
-		})
-	}
-	err := group.Wait()
-	runs := map[release.ID]plan.DryRun{}
-	for i, c := range changes {
-		runs[c.Object] = results[i]
-	}
-	return runs, err
-}
-
 // trial is the dry run of one change.
 type trial struct {
-	*planning
+	*Trials
 	change *plan.Change
-	// created has the objects that the plan creates.
-	created map[release.ID]bool
 }
 
 func (t trial) run(ctx context.Context) (plan.DryRun, error) {
@@ -55,15 +26,15 @@ func (t trial) run(ctx context.Context) (plan.DryRun, error) {
 	case c.Action == plan.Retain || c.At.Resource == "": // The requirements check reports a kind that is not served.
 		return plan.DryRun{}, nil
 	case c.Action == plan.Delete:
-		return t.judge(ctx, cluster.Answer{}, t.Cluster.DryRun().Delete(ctx, c.At, metav1.Preconditions{}))
+		return t.judge(ctx, cluster.Answer{}, t.cluster.DryRun().Delete(ctx, c.At, metav1.Preconditions{}))
 	case c.Action == plan.Update && len(c.Result.Diffs) == 0: // Only its label and its managers change.
 		return t.rights(ctx, plan.DryRun{})
 	case c.NewSchema:
-		if run := t.offline(ctx); run.Refusal != "" {
+		if run := t.Offline(ctx, c); run.Refusal != "" {
 			return run, nil
 		}
 		return t.rights(ctx, plan.DryRun{})
-	case t.created[release.ID{Kind: "Namespace", Name: c.Object.Namespace}]:
+	case t.created[release.NamespaceID(c.Object.Namespace)]:
 		return t.elsewhere(ctx)
 	}
 	answer, err := t.send(ctx)
@@ -77,7 +48,7 @@ func (t trial) run(ctx context.Context) (plan.DryRun, error) {
 }
 
 func (t trial) send(ctx context.Context) (cluster.Answer, error) {
-	switch c, dry := t.change, t.Cluster.DryRun(); {
+	switch c, dry := t.change, t.cluster.DryRun(); {
 	case c.Action == plan.Recreate:
 		return dry.Create(ctx, c.At, c.Body())
 	case c.Result.Managers == nil:
@@ -93,7 +64,7 @@ func (t trial) elsewhere(ctx context.Context) (plan.DryRun, error) {
 	at, body := t.change.At, t.change.Body().DeepCopy()
 	at.Namespace = metav1.NamespaceDefault
 	body.SetNamespace(at.Namespace)
-	_, err := t.Cluster.DryRun().Create(ctx, at, body)
+	_, err := t.cluster.DryRun().Create(ctx, at, body)
 	var run plan.DryRun
 	switch {
 	case err == nil || apierrors.IsAlreadyExists(err) || t.needsNewRole():
@@ -103,27 +74,6 @@ func (t trial) elsewhere(ctx context.Context) (plan.DryRun, error) {
 		run.Skipped = "its namespace does not exist yet"
 	}
 	return t.rights(ctx, run)
-}
-
-// offline validates an instance with the server's own code, as the server does not have its schema yet.
-func (t trial) offline(ctx context.Context) plan.DryRun {
-	definition, err := crd.Parse(t.draft.Definition(t.change.Object))
-	if err != nil {
-		return plan.DryRun{} // The CRD's own dry run says why.
-	}
-	// What is sent is judged here. What else the live instance holds is a matter for the instance checks.
-	body := t.change.Result.Merged
-	if t.change.Action != plan.Create {
-		body = release.Index(t.input.Release.Objects)[t.change.Object]
-	}
-	var reasons []string
-	for _, problem := range definition.Refusals(ctx, body) {
-		reasons = append(reasons, problem.String())
-	}
-	if reasons == nil {
-		return plan.DryRun{}
-	}
-	return plan.DryRun{Refusal: "the release's own CRD refuses it: " + strings.Join(crd.Shorten(reasons, 5), "; "), Fix: "correct the release"}
 }
 
 func (t trial) judge(ctx context.Context, answer cluster.Answer, err error) (plan.DryRun, error) {
@@ -150,7 +100,7 @@ func (t trial) refused(err error) plan.DryRun {
 	run := plan.DryRun{Refusal: plan.Refusal(t.change.Object, err), Fix: "correct the release, or the edit that does not fit it"}
 	switch {
 	case apierrors.IsNotFound(err) && t.change.Object.Namespace != "":
-		run.Fix = "create the namespace, or name another with -n"
+		run.Fix = "create the namespace, or correct what names it: the release, -n or --watch-namespace"
 	case t.change.Object.Type().HoldsData():
 		run.Fix += "; opgrade never recreates a " + t.change.Object.Kind + ", as that would delete data"
 	}
@@ -159,15 +109,7 @@ func (t trial) refused(err error) plan.DryRun {
 
 // needsNewRole reports whether the change is a binding whose role the plan creates.
 func (t trial) needsNewRole() bool {
-	if t.change.Result.Merged == nil {
-		return false
-	}
-	ref := release.Map(t.change.Result.Merged.Object, "roleRef")
-	role := release.ID{Group: t.change.Object.Group, Kind: release.Field[string](ref, "kind"), Name: release.Field[string](ref, "name")}
-	if role.Kind == "Role" {
-		role.Namespace = t.change.Object.Namespace
-	}
-	return t.created[role]
+	return t.change.Result.Merged != nil && t.created[release.RoleOf(t.change.Result.Merged)]
 }
 
 // needsNewObject reports whether the server missed something that the plan creates, such as a pod's service account.
@@ -182,18 +124,18 @@ func (t trial) needsNewObject(err error) bool {
 
 // rights returns run if the user may make the change. If not, that is all that can be said of it.
 func (t trial) rights(ctx context.Context, run plan.DryRun) (plan.DryRun, error) {
-	if !t.request.WillApply && run.Refusal == "" && run.Skipped == "" {
+	if !t.willApply && run.Refusal == "" && run.Skipped == "" {
 		return run, nil
 	}
 	verbs := map[plan.Action][]string{
 		plan.Create: {"patch", "create"}, plan.Update: {"patch"}, plan.Recreate: {"patch", "create", "delete"}, plan.Delete: {"delete"},
 	}
 	for _, verb := range verbs[t.change.Action] {
-		lacking, err := t.Cluster.Lacks(ctx, cluster.Right{Verb: verb, At: t.change.At})
+		lacking, err := t.cluster.Lacks(ctx, cluster.Right{Verb: verb, At: t.change.At})
 		switch {
 		case err != nil:
 			return run, err
-		case lacking != nil && t.request.WillApply:
+		case lacking != nil && t.willApply:
 			return plan.DryRun{Refusal: "you lack the right to " + verb + " it", Fix: "run as a user who may " + verb + " " + t.change.At.Resource}, nil
 		case lacking != nil:
 			return plan.DryRun{Skipped: "a dry run needs the right to write, which you lack"}, nil

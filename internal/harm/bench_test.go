@@ -1,4 +1,4 @@
-package upgrade_test
+package harm_test
 
 import (
 	"flag"
@@ -11,7 +11,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/check/checktest"
 	"opgrade.dev/opgrade/internal/cluster"
-	"opgrade.dev/opgrade/internal/upgrade"
+	"opgrade.dev/opgrade/internal/harm"
 )
 
 var harmInstances = flag.Int("harm-instances", 10_000, "number of instances in BenchmarkHarm")
@@ -53,7 +53,7 @@ func BenchmarkHarm(b *testing.B) {
 			shared.Get(b).Kubectl(b, "get", "widgets."+l.group, "--all-namespaces", "-o", "json")
 			kubectl := time.Since(start)
 			for b.Loop() {
-				result := l.harm(upgrade.HarmRequest{}, l.crd(test.next))
+				result := l.harm(harm.Request{}, l.crd(test.next))
 				if harmed := len(result.Impacts) > 0 && len(result.Impacts[0].Affected) == *harmInstances; harmed != test.harmful {
 					b.Fatalf("all harmed: %t", harmed)
 				}

@@ -1,4 +1,4 @@
-package upgrade_test
+package harm_test
 
 import (
 	"maps"

@@ -1,4 +1,4 @@
-package plan
+package rewrite
 
 import (
 	"encoding/json"
@@ -6,25 +6,11 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/yaml"
 
+	"opgrade.dev/opgrade/internal/check/checktest"
 	"opgrade.dev/opgrade/internal/check/crd"
 	"opgrade.dev/opgrade/internal/release"
 )
-
-func fromYAML(t *testing.T, text string) *release.Object {
-	t.Helper()
-	o := &release.Object{}
-	data, err := yaml.YAMLToJSON([]byte(text))
-	if err == nil {
-		err = utiljson.Unmarshal(data, &o.Object)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return o
-}
 
 func TestUnite(t *testing.T) {
 	const keyed = "type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name], items: {type: object, "
@@ -53,7 +39,7 @@ func TestUnite(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			schema := func(text string) map[string]any { return fromYAML(t, "{"+text+"}").Object }
+			schema := func(text string) map[string]any { return checktest.Object(t, "{"+text+"}").Object }
 			for _, got := range []map[string]any{unite(schema(tc.a), schema(tc.b)), unite(schema(tc.b), schema(tc.a))} {
 				if diff := cmp.Diff(schema(tc.want), got); diff != "" {
 					t.Errorf("(-want +got):\n%s", diff)
@@ -64,13 +50,13 @@ func TestUnite(t *testing.T) {
 }
 
 func TestRestore(t *testing.T) {
-	under, err := crd.Parse(fromYAML(t, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {versions: [{name: v1, served: true, storage: true,
+	under, err := crd.Parse(checktest.Object(t, `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, spec: {versions: [{name: v1, served: true, storage: true,
   schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, x-kubernetes-preserve-unknown-fields: true, properties: {d: {type: integer, default: 9}}}}}}}]}}`))
 	if err != nil {
 		t.Fatal(err)
 	}
 	at := func(version int, spec string) *release.Object {
-		return fromYAML(t, fmt.Sprintf("{apiVersion: example.com/v1, kind: Knob, metadata: {name: k, annotations: {opgrade.dev/version: %d.0.0}}, spec: {%s}}", version, spec))
+		return checktest.Object(t, fmt.Sprintf("{apiVersion: example.com/v1, kind: Knob, metadata: {name: k, annotations: {opgrade.dev/version: %d.0.0}}, spec: {%s}}", version, spec))
 	}
 	first, second := Saved{at(1, "a: 1"), at(2, "b: 1")}, Saved{at(2, "b: 1"), at(3, "c: 1")}
 	for name, tc := range map[string]struct {
@@ -117,9 +103,9 @@ func TestIdentities(t *testing.T) {
 		"env: [{name: OPERATOR_NAME, value: widget}, {name: POD_NAMESPACE, value: another}]": {"another.widget"},
 		"args: [--identity=ops.given, --image=example.com/x]":                                {"ops.given", "ops.manager"},
 	} {
-		got := Identities([]*release.Object{
-			fromYAML(t, "{apiVersion: apps/v1, kind: Deployment, metadata: {name: manager, namespace: ops}, spec: {template: {spec: {containers: [{"+container+"}]}}}}"),
-			fromYAML(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: ops}, data: {OPERATOR_NAME: mapped}}"),
+		got := identities([]*release.Object{
+			checktest.Object(t, "{apiVersion: apps/v1, kind: Deployment, metadata: {name: manager, namespace: ops}, spec: {template: {spec: {containers: [{"+container+"}]}}}}"),
+			checktest.Object(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: ops}, data: {OPERATOR_NAME: mapped}}"),
 		})
 		if !cmp.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", container, got, want)

@@ -1,4 +1,4 @@
-package plan
+package rewrite
 
 import (
 	"maps"
@@ -9,7 +9,6 @@ import (
 
 	"opgrade.dev/opgrade/internal/check/crd"
 	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/migration"
 )
 
 // Saved is an instance before and after a revision migrates or restores it. It is recorded first, so
@@ -117,10 +116,3 @@ func setOrRemove(o *release.Object, value any, path ...string) {
 	}
 	_ = unstructured.SetNestedField(o.Object, value, path...) // The server keeps nothing but maps on the way.
 }
-
-// StatusVersion returns an instance's status.version.
-func StatusVersion(o *release.Object) string {
-	return release.Field[string](o.Object, "status", "version")
-}
-
-func versionOf(o *release.Object) string { return migration.Decide(o, migration.Target{}).Version }

@@ -1,4 +1,4 @@
-package upgrade
+package inventory
 
 import (
 	"cmp"
@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/release"
 )
 
@@ -15,7 +14,7 @@ import (
 type origin struct{ name, installer string }
 
 // operators groups CRDs by API group, and those groups by the name that their installer gave them.
-func (t traces) operators(crds []*release.Object) []history.Operator {
+func (t traces) operators(crds []*release.Object) []Operator {
 	type family struct {
 		group string
 		origin
@@ -25,7 +24,7 @@ func (t traces) operators(crds []*release.Object) []history.Operator {
 		key := family{release.DefinedKind(crd).Group, t.originOf(crd)}
 		families[key] = append(families[key], crd)
 	}
-	found := map[origin]*history.Operator{}
+	found := map[origin]*Operator{}
 	for _, key := range slices.SortedFunc(maps.Keys(families), func(a, b family) int { return cmp.Compare(a.group, b.group) }) {
 		members := families[key]
 		running := t.controllers(members)
@@ -35,19 +34,19 @@ func (t traces) operators(crds []*release.Object) []history.Operator {
 		}
 		from = origin{cmp.Or(from.name, key.group), cmp.Or(from.installer, writerOf(members[0]))}
 		if found[from] == nil {
-			found[from] = &history.Operator{Name: from.name, Installer: from.installer}
+			found[from] = &Operator{Name: from.name, Installer: from.installer}
 		}
 		operator := found[from]
 		operator.Version = cmp.Or(operator.Version, t.versionOf(members, running))
 		for _, crd := range members {
-			operator.CRDs = append(operator.CRDs, history.Definition{Name: crd.GetName(), OldStoredVersions: oldStoredVersions(crd)})
+			operator.CRDs = append(operator.CRDs, Definition{Name: crd.GetName(), OldStoredVersions: oldStoredVersions(crd)})
 		}
 	}
-	operators := []history.Operator{}
+	operators := []Operator{}
 	for _, operator := range found {
 		operators = append(operators, *operator)
 	}
-	slices.SortFunc(operators, func(a, b history.Operator) int {
+	slices.SortFunc(operators, func(a, b Operator) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Installer, b.Installer))
 	})
 	return operators
@@ -58,7 +57,7 @@ func (t traces) originOf(o *release.Object) origin {
 	if csv := t.owners[o.GetName()]; csv != nil && release.IsCRD(o) {
 		return origin{packageOf(csv).Name, "OLM"}
 	}
-	if name := o.GetLabels()[release.InstallationLabel]; name != "" { // It was uninstalled, or its revisions are elsewhere.
+	if name := release.InstallationOf(o); name != "" { // It was uninstalled, or its revisions are elsewhere.
 		return origin{name, release.Manager}
 	}
 	if owner, owned := check.OwnerOf(o, nil, nil); owned {
@@ -100,19 +99,10 @@ func (t traces) versionOf(crds, running []*release.Object) string {
 	return ""
 }
 
-func storageVersion(crd *release.Object) string {
-	for _, version := range release.Maps(crd.Object, "spec", "versions") {
-		if release.Field[bool](version, "storage") {
-			return release.Field[string](version, "name")
-		}
-	}
-	return ""
-}
-
 func oldStoredVersions(crd *release.Object) []string {
 	var old []string
 	for _, stored := range release.Field[[]any](crd.Object, "status", "storedVersions") {
-		if name, _ := stored.(string); name != storageVersion(crd) {
+		if name, _ := stored.(string); name != release.StorageVersion(crd) {
 			old = append(old, name)
 		}
 	}

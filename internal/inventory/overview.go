@@ -1,8 +1,13 @@
-package history
+// Package inventory finds the operators on a cluster, whichever tool installed them.
+package inventory
+
+import (
+	"opgrade.dev/opgrade/internal/history"
+)
 
 // Overview is every operator on a cluster.
 type Overview struct {
-	Installations []Standing `json:"installations"`
+	Installations []history.Standing `json:"installations"`
 	// Operators are those that opgrade did not install.
 	Operators []Operator `json:"operators"`
 	// Damaged are the installations whose standing could not be found.

@@ -2,11 +2,14 @@ package upgrade
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"slices"
-	"time"
+	"sync"
+
+	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
 	"opgrade.dev/opgrade/internal/bundle"
+	"opgrade.dev/opgrade/internal/catalog"
 	"opgrade.dev/opgrade/internal/release"
 )
 
@@ -20,10 +23,32 @@ func Manifests(r release.Release) Source {
 	}
 }
 
+// Bundled is the Source of a bundle. config may be nil.
+func Bundled(b *bundle.Bundle, config *olm.SubscriptionConfig) Source {
+	return func(_ context.Context, options bundle.Options) (bundle.Rendered, error) {
+		options.Config = config
+		return bundle.Render(b, options)
+	}
+}
+
+// Listed is the Source of a catalog's entry. Its bundle is loaded once, when it is first needed.
+func Listed(ctx context.Context, p *catalog.Package, name string) Source {
+	load := sync.OnceValues(func() (*bundle.Bundle, error) { return p.Bundle(ctx, name) })
+	return func(ctx context.Context, options bundle.Options) (bundle.Rendered, error) {
+		b, err := load()
+		if err != nil {
+			return bundle.Rendered{}, err
+		}
+		return Bundled(b, nil)(ctx, options)
+	}
+}
+
+var errNoBundle = errors.New("--watch-namespace applies only to a bundle, and no source is one")
+
 // render gets the request's release, and fills in what a bundle adds to the target.
 func (p *planning) render(ctx context.Context, t *target) (release.Release, error) {
 	if t.watched = p.request.WatchNamespaces; len(t.watched) == 0 {
-		t.watched = p.state.latest().WatchNamespaces
+		t.watched = p.state.Latest().WatchNamespaces
 	}
 	rendered, err := p.request.Release(ctx, bundle.Options{
 		Namespace: t.namespace, WatchNamespaces: t.watched,
@@ -51,11 +76,11 @@ func (p *planning) certificates(ctx context.Context) func(release.ID) (*release.
 // withNamespace adds a bundle's namespace if it is missing, or was when the installation began.
 // One that was there before is not the installation's, and others can share it.
 func (p *planning) withNamespace(ctx context.Context, r release.Release, name string) (release.Release, error) {
-	at := release.Address{ID: release.ID{Kind: "Namespace", Name: name}, Version: "v1", Resource: "namespaces"}
+	at := release.NamespaceAddress(name)
 	if release.Index(r.Objects)[at.ID] != nil {
 		return r, nil
 	}
-	if release.Index(p.state.latest().Objects)[at.ID] == nil {
+	if release.Index(p.state.Latest().Objects)[at.ID] == nil {
 		if live, err := p.Cluster.Get(ctx, at); live != nil || err != nil {
 			return r, err
 		}
@@ -63,16 +88,4 @@ func (p *planning) withNamespace(ctx context.Context, r release.Release, name st
 	namespace := &release.Object{Object: map[string]any{"apiVersion": "v1", "kind": at.Kind, "metadata": map[string]any{"name": name}}}
 	r.Objects = slices.Concat([]*release.Object{namespace}, r.Objects)
 	return r, nil
-}
-
-// expiring warns of a certificate that opgrade signed, since nothing renews it but an apply.
-func expiring(live *release.Object, now time.Time) []string {
-	if live == nil {
-		return nil
-	}
-	end, signed := bundle.Expiry(live)
-	if !signed || end.Sub(now) > bundle.RenewBefore {
-		return nil
-	}
-	return []string{fmt.Sprintf("The webhook certificate in %s expires on %s; apply the bundle again to renew it.", release.IDOf(live), end.Format(time.DateOnly))}
 }

@@ -1,7 +1,6 @@
-package upgrade
+package inventory
 
 import (
-	"cmp"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -31,11 +30,7 @@ func newTraces(csvs, deployments, access []*release.Object) traces {
 	}
 	roles := release.Index(access)
 	for _, binding := range access {
-		ref := release.Map(binding.Object, "roleRef")
-		id := release.ID{Group: rbacv1.GroupName, Kind: release.Field[string](ref, "kind"), Name: release.Field[string](ref, "name")}
-		if id.Type() == release.Role {
-			id.Namespace = binding.GetNamespace()
-		}
+		id := release.RoleOf(binding)
 		if roles[id] == nil {
 			continue
 		}
@@ -54,8 +49,7 @@ func (t traces) controllers(crds []*release.Object) []*release.Object {
 	var best []*release.Object
 	highest := 0
 	for _, d := range t.deployments {
-		name := release.Field[string](d.Object, "spec", "template", "spec", "serviceAccountName")
-		rules := t.rules[release.ID{Kind: rbacv1.ServiceAccountKind, Namespace: d.GetNamespace(), Name: cmp.Or(name, "default")}]
+		rules := t.rules[release.AccountOf(d)]
 		watched, reported := granted(rules, crds, "watch", ""), granted(rules, crds, "update", "/status")
 		switch score := watched + max(reported, granted(rules, crds, "patch", "/status")); {
 		case 2*watched <= len(crds) || score < highest:

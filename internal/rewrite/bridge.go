@@ -1,4 +1,4 @@
-package plan
+package rewrite
 
 import (
 	"maps"
@@ -19,7 +19,7 @@ func Bridge(live, next *release.Object, through string) *release.Object {
 	var schema map[string]any
 	bridge := next.DeepCopy()
 	spec := release.Map(bridge.Object, "spec")
-	for _, version := range slices.Concat(release.Maps(live.Object, "spec", "versions"), release.Maps(spec, "versions")) {
+	for _, version := range slices.Concat(release.Versions(live), release.Maps(spec, "versions")) {
 		if own := release.Map(version, "schema", "openAPIV3Schema"); schema == nil {
 			schema = own
 		} else if own != nil {

@@ -1,4 +1,4 @@
-package upgrade_test
+package harm_test
 
 import (
 	"encoding/json"
@@ -15,8 +15,8 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/checktest"
+	"opgrade.dev/opgrade/internal/harm"
 	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/upgrade"
 )
 
 var differentialSeed = flag.Uint64("differential-seed", 1, "seed of the schemas in TestVerdictsMatchTheServer")
@@ -67,7 +67,7 @@ func compareWithServer(t *testing.T, l widgetLab, cases map[string]schemaCase, n
 	}
 
 	was := l.observe("v1", cases)
-	findings := l.harm(upgrade.HarmRequest{}, next).Findings
+	findings := l.harm(harm.Request{}, next).Findings
 	l.install(next)
 	seen := map[string]int{}
 	for name, want := range l.observe(after.Name, cases) {

@@ -1,4 +1,4 @@
-package upgrade
+package rewrite
 
 import (
 	"cmp"
@@ -8,43 +8,34 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/migration"
 )
 
-// RulesLabel, set to "true", marks a ConfigMap of a release whose every value is a rule file.
-const RulesLabel = "opgrade.dev/migrations"
+// rulesLabel, set to "true", marks a ConfigMap of a release whose every value is a rule file.
+const rulesLabel = "opgrade.dev/migrations"
 
-// Migrators returns the migration that an upgrade from installed to next runs, for the checks: by rules, or if
+// NewMigration returns the migration that an upgrade from installed to next runs: by the given rules, or if
 // those are nil by next's own, to the version to, or if that is empty to next's. The objects of both releases
 // must be in their namespaces. Whatever is known of installed will do, even nothing.
-func Migrators(rules migration.Set, to string, installed, next release.Release) (map[schema.GroupKind]check.Migrator, error) {
-	m, err := newMigration(rules, to, installed, next)
-	return m.Migrators(), err
-}
-
-func newMigration(given migration.Set, to string, installed, next release.Release) (m plan.Migration, err error) {
+func NewMigration(given migration.Set, to string, installed, next release.Release) (m Migration, err error) {
 	if m.Rules = given; given == nil {
-		if m.Rules, err = shippedRules(next.Objects); err != nil {
-			return plan.Migration{}, err
+		if m.Rules, err = ShippedRules(next.Objects); err != nil {
+			return Migration{}, err
 		}
 	}
 	m.From, m.To = asVersion(installed.Version), cmp.Or(to, asVersion(next.Version))
 	switch {
 	case m.Rules == nil && to != "":
-		return plan.Migration{}, errors.New("--to says how far to migrate, but the release ships no rules; pass --rules")
+		return Migration{}, errors.New("--to says how far to migrate, but the release ships no rules; pass --rules")
 	case m.To == "" && given != nil:
-		return plan.Migration{}, errors.New("the release has no version to migrate the instances to; pass --to VERSION")
+		return Migration{}, errors.New("the release has no version to migrate the instances to; pass --to VERSION")
 	case m.To == "": // A release's own rules end where it stands.
 		if m.To = lastStep(m.Rules); m.To == "" {
-			return plan.Migration{}, nil
+			return Migration{}, nil
 		}
 	}
-	m.Owners = slices.Concat(plan.Identities(installed.Objects), plan.Identities(next.Objects))
+	m.Owners = slices.Concat(identities(installed.Objects), identities(next.Objects))
 	return m, m.Target("").Validate()
 }
 
@@ -67,10 +58,11 @@ func lastStep(set migration.Set) (version string) {
 	return version
 }
 
-func shippedRules(objects []*release.Object) (migration.Set, error) {
+// ShippedRules returns the rules in the ConfigMaps among objects that are marked as such.
+func ShippedRules(objects []*release.Object) (migration.Set, error) {
 	var all migration.Set
 	for _, o := range objects {
-		if release.TypeOf(o) != release.ConfigMap || !strings.EqualFold(o.GetLabels()[RulesLabel], "true") {
+		if release.TypeOf(o) != release.ConfigMap || !strings.EqualFold(o.GetLabels()[rulesLabel], "true") {
 			continue
 		}
 		data := release.Map(o.Object, "data")

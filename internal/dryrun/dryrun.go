@@ -1,0 +1,85 @@
+// Package dryrun has the server judge a draft's writes. Dry runs do not see each other, so a write that needs an
+// earlier one of the plan is judged as well as it can be without.
+package dryrun
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/check/crd"
+	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Trials are the dry runs of one draft.
+type Trials struct {
+	cluster *cluster.Client
+	draft   *plan.Draft
+	// willApply makes a missing right a refusal.
+	willApply bool
+	// created has the objects that the draft creates.
+	created map[release.ID]bool
+	// definitions parse the release's CRDs on first use.
+	definitions map[schema.GroupKind]func() (*crd.Definition, error)
+}
+
+// New prepares the dry runs. Offline needs no client.
+func New(client *cluster.Client, draft *plan.Draft, willApply bool) *Trials {
+	t := &Trials{
+		cluster: client, draft: draft, willApply: willApply,
+		created: map[release.ID]bool{}, definitions: map[schema.GroupKind]func() (*crd.Definition, error){},
+	}
+	for _, c := range draft.Changes {
+		t.created[c.Object] = c.Action == plan.Create
+	}
+	for kind, o := range draft.Definitions() {
+		t.definitions[kind] = sync.OnceValues(func() (*crd.Definition, error) { return crd.Parse(o) })
+	}
+	return t
+}
+
+// All judges every change. An update that the server refuses for immutable fields alone becomes a recreate.
+func (t *Trials) All(ctx context.Context) (map[release.ID]plan.DryRun, error) {
+	results := make([]plan.DryRun, len(t.draft.Changes))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(cluster.Parallel)
+	for i, c := range t.draft.Changes {
+		group.Go(func() (err error) {
+			results[i], err = t.One(ctx, c)
+			return err
+		})
+	}
+	err := group.Wait()
+	runs := map[release.ID]plan.DryRun{}
+	for i, c := range t.draft.Changes {
+		runs[c.Object] = results[i]
+	}
+	return runs, err
+}
+
+// One judges one change.
+func (t *Trials) One(ctx context.Context, c *plan.Change) (plan.DryRun, error) {
+	return trial{t, c}.run(ctx)
+}
+
+// Offline validates an instance with the server's own code, for when the server does not have its schema yet.
+// It judges what the release ships. What else the live instance holds is a matter for the instance checks.
+func (t *Trials) Offline(ctx context.Context, c *plan.Change) plan.DryRun {
+	definition, err := t.definitions[c.Object.GroupKind()]()
+	if err != nil {
+		return plan.DryRun{} // The CRD's own dry run says why.
+	}
+	var reasons []string
+	for _, problem := range definition.Refusals(ctx, c.Shipped()) {
+		reasons = append(reasons, problem.String())
+	}
+	if reasons == nil {
+		return plan.DryRun{}
+	}
+	return plan.DryRun{Refusal: "the release's own CRD refuses it: " + strings.Join(crd.Shorten(reasons, 5), "; "), Fix: "correct the release"}
+}

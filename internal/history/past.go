@@ -1,0 +1,67 @@
+package history
+
+import (
+	"maps"
+	"slices"
+
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// BaseWith returns the recorded base, and what it lacks of a given one. Either can be missing.
+func (s State) BaseWith(given *release.Release) *release.Release {
+	if s.Base == nil {
+		return given
+	}
+	base := release.Release{Version: s.Base.Version, Source: s.Base.Source, Objects: s.Base.Content.Objects}
+	if given != nil {
+		recorded := release.Index(base.Objects)
+		rest := given.Only(func(o *release.Object) bool { return recorded[release.IDOf(o)] == nil })
+		base = release.Release{Version: given.Version, Source: given.Source, Objects: slices.Concat(base.Objects, rest.Objects)}
+	}
+	return &base
+}
+
+// Past gives the releases as they were applied. The base gets the present mirrors too, so that images
+// which someone has already moved to them are no edits.
+func (s State) Past(given *release.Release, mirrors release.Mirrors) plan.Past {
+	past := plan.Past{Retained: map[release.ID]*release.Object{}, Saved: map[release.ID]*release.Object{}}
+	var before release.Mirrors
+	if s.Base != nil {
+		past.Recorded, past.Applied = true, s.Base.Operation != plan.Adopt && given == nil
+		past.Partial, past.Preexisting = s.OnlyCRDs() && given == nil, s.Latest().Preexisting
+		given = s.BaseWith(given)
+		past.Doubts, before = s.Base.Content.Doubts, s.Base.Content.Mirrors
+	}
+	if given != nil {
+		past.Base = &release.Release{Version: given.Version, Objects: mirrors.Rewrite(given.Objects)}
+		if !maps.Equal(before, mirrors) {
+			past.Unmirrored = release.Index(before.Rewrite(given.Objects))
+		}
+	}
+	for _, r := range s.records() {
+		past.Carried = append(past.Carried, r.Content.Edits...)
+		maps.Copy(past.Retained, release.Index(r.Content.Retained))
+	}
+	past.Attempts = s.transitions()
+	for _, r := range s.Attempts {
+		past.Attempts = append(past.Attempts, release.Index(r.Content.Mirrors.Rewrite(r.Content.Objects)))
+		past.Agreed = append(past.Agreed, r.Content.Agreed...)
+		maps.Copy(past.Saved, release.Index(r.Content.Saved))
+	}
+	return past
+}
+
+// transitions returns the releases with each transitional CRD that an attempt may have written. They count as
+// attempts of their own, so that a CRD which a kill has left in such a form is neither stale nor edited.
+func (s State) transitions() []map[release.ID]*release.Object {
+	var all []map[release.ID]*release.Object
+	for _, r := range s.Attempts {
+		for _, form := range r.Content.Transitional {
+			attempt := release.Index(r.Content.Mirrors.Rewrite(r.Content.Objects))
+			attempt[release.IDOf(form)] = form
+			all = append(all, attempt)
+		}
+	}
+	return all
+}

@@ -1,0 +1,60 @@
+package inventory
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+
+	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
+	"opgrade.dev/opgrade/internal/bundle"
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Packages returns what opgrade and OLM have installed, and with an error as much of it as could be read.
+func Packages(ctx context.Context, store history.Store, apis release.APIs) ([]check.Package, error) {
+	var installed []check.Package
+	logs, logsErr := store.Logs(ctx)
+	for _, name := range slices.Sorted(maps.Keys(logs)) {
+		if base, _ := logs[name].Current(); base != nil {
+			installed = append(installed, check.Package{Name: cmp.Or(base.Package, name), Version: base.Version})
+		}
+	}
+	csvs, csvsErr := listCSVs(ctx, store.Cluster, apis)
+	for _, csv := range csvs {
+		installed = append(installed, packageOf(csv))
+	}
+	return installed, errors.Join(logsErr, csvsErr)
+}
+
+// listCSVs returns the CSVs that OLM has installed, without the copies that it puts into every namespace.
+func listCSVs(ctx context.Context, client *cluster.Client, apis release.APIs) ([]*release.Object, error) {
+	at, served := apis.Locate(release.ID{Group: olm.GroupName, Kind: olm.ClusterServiceVersionKind}, olm.GroupVersion)
+	if !served {
+		return nil, nil
+	}
+	return client.List(ctx, at, "!"+olm.CopiedLabelKey, func(o *release.Object) {
+		spec := release.Map(o.Object, "spec")
+		maps.DeleteFunc(spec, func(field string, _ any) bool { return field != "version" && field != "customresourcedefinitions" })
+	})
+}
+
+// packageOf reads the properties that OLM records on a CSV. One that was created by hand has only its name.
+func packageOf(csv *release.Object) check.Package {
+	name, _ := bundle.SplitName(csv.GetName())
+	var recorded struct{ Properties []bundle.Property }
+	_ = json.Unmarshal([]byte(csv.GetAnnotations()["operatorframework.io/properties"]), &recorded) // The name stands in.
+	for _, property := range recorded.Properties {
+		var value struct{ PackageName string }
+		if property.Type == "olm.package" && json.Unmarshal(property.Value, &value) == nil {
+			name = cmp.Or(value.PackageName, name)
+		}
+	}
+	return check.Package{Name: name, Version: release.Field[string](csv.Object, "spec", "version")}
+}

@@ -1,0 +1,132 @@
+package plan
+
+import (
+	"slices"
+
+	"opgrade.dev/opgrade/internal/merge"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Edit is an edit as users see it. An empty path means the whole object.
+type Edit struct {
+	// ID is stable: Deployment/olm/olm-operator:spec.replicas.
+	ID      string        `json:"id"`
+	Outcome merge.Outcome `json:"outcome"`
+	Object  release.ID    `json:"object"`
+	Path    string        `json:"path"`
+	// Base, Live and New are left out where the field is absent.
+	Base     any      `json:"base,omitempty"`
+	Live     any      `json:"live,omitempty"`
+	New      any      `json:"new,omitempty"`
+	Managers []string `json:"managers,omitempty"`
+	// Image says that keeping the edit keeps another image than the release's.
+	Image bool `json:"image,omitempty"`
+	// Doubtful says that the base's value is unknown.
+	Doubtful bool `json:"doubtful,omitempty"`
+}
+
+// Mark is a path in an object.
+type Mark struct {
+	Object release.ID `json:"object"`
+	Path   string     `json:"path"`
+}
+
+// String returns the ID of an edit at the mark.
+func (m Mark) String() string {
+	if m.Path == "" {
+		return m.Object.String()
+	}
+	return m.Object.String() + ":" + m.Path
+}
+
+func pathsIn(marks []Mark, id release.ID) []string {
+	var paths []string
+	for _, m := range marks {
+		if m.Object == id && m.Path != "" {
+			paths = append(paths, m.Path)
+		}
+	}
+	return paths
+}
+
+// Decisions settle conflicts. Taking an edit that is no conflict gives it up too.
+type Decisions struct {
+	// Keep and Take hold IDs of edits.
+	Keep, Take []string
+	// OnConflict is merge.Kept or merge.Taken for every other conflict, or empty.
+	OnConflict merge.Outcome
+}
+
+func (d Decisions) decide(id string, edit merge.Edit) merge.Outcome {
+	switch {
+	case slices.Contains(d.Take, id):
+		return merge.Taken
+	case slices.Contains(d.Keep, id):
+		return merge.Kept
+	case edit.Outcome != merge.Conflict || d.OnConflict == "":
+		return edit.Outcome
+	case d.OnConflict == merge.Kept && edit.Image:
+		return merge.Conflict // Keeping an image unawares would make the upgrade do nothing.
+	}
+	return d.OnConflict
+}
+
+func (d *Draft) addEdit(id release.ID, e merge.Edit) {
+	d.edits = append(d.edits, Edit{
+		ID: Mark{id, e.Path}.String(), Outcome: e.Outcome, Object: id, Path: e.Path,
+		Base: shown(id, e.Path, e.Base), Live: shown(id, e.Path, e.Live), New: shown(id, e.Path, e.New),
+		Managers: e.Managers, Image: e.Image, Doubtful: e.Doubtful,
+	})
+}
+
+func (d *Draft) decideObject(id release.ID, edit merge.Edit) merge.Outcome {
+	edit.Outcome = d.in.decide(id.String(), edit)
+	d.addEdit(id, edit)
+	return edit.Outcome
+}
+
+// What an edit of a whole object shows in place of values.
+const (
+	present = "(present)"
+	changed = "(changed)"
+	edited  = "(edited)"
+)
+
+// staysDeleted reports whether someone deleted the object, and that edit stands.
+func (d *Draft) staysDeleted(o *release.Object) bool {
+	id := release.IDOf(o)
+	base := d.base[id]
+	if base == nil || release.IsSigned(o) || !d.deletedOnPurpose(id) {
+		return false
+	}
+	edit := merge.Edit{Outcome: merge.Kept, Base: present, New: present}
+	if len(merge.Merge(merge.Input{Base: base, Live: base, New: o}).Diffs) > 0 {
+		edit.Outcome, edit.New = merge.Conflict, changed
+	}
+	if _, expires := release.Map(base.Object, "spec")["ttlSecondsAfterFinished"]; expires {
+		return edit.Outcome == merge.Kept // A finished Job removed itself; only a changed one runs again.
+	}
+	return d.decideObject(id, edit) != merge.Taken
+}
+
+// deletedOnPurpose is false where an object went with its Namespace or CRD, with everything else, or by an attempt.
+func (d *Draft) deletedOnPurpose(id release.ID) bool {
+	pruned := func(attempt map[release.ID]*release.Object) bool {
+		return attempt[id] == nil && !slices.Contains(d.in.Past.Agreed, Mark{Object: id})
+	}
+	namespace := release.NamespaceID(id.Namespace)
+	switch {
+	case id.Type() == release.CRD, id.Type() == release.Namespace, slices.ContainsFunc(d.in.Past.Attempts, pruned):
+		return false
+	case d.newCRDs[id.GroupKind()] != nil && d.liveCRDs[id.GroupKind()] == nil:
+		return false
+	case d.base[namespace] != nil && d.in.Live[namespace] == nil:
+		return false
+	}
+	for other := range d.base {
+		if d.in.Live[other] != nil && (len(d.base) == 1 || !other.Type().HoldsData()) {
+			return true
+		}
+	}
+	return false
+}

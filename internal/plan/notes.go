@@ -1,0 +1,75 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+func (d *Draft) allNotes(e Evidence, findings []check.Finding) []string {
+	return slices.Concat(d.baseNote(), d.stoppedNote(), d.notes, d.unusedDecisions(), unusedOverrides(e.Overrides, findings), e.Notes, d.serverWarnings(e.DryRuns))
+}
+
+func (d *Draft) baseNote() []string {
+	switch {
+	case d.in.Past.Base != nil && !d.in.Past.Partial || d.Operation() == Install || len(d.Found) == 0:
+		return nil
+	case len(d.guessed) == 0:
+		return []string{"The base is each object's last-applied annotation. That does not say what else was installed, " +
+			"so nothing is pruned: pass the installed release as --base for that."}
+	}
+	return []string{"There is no base, so field managers tell edits from the installer's values. Fields that someone removed " +
+		"cannot be seen, and nothing is pruned: pass the installed release as --base for both."}
+}
+
+func (d *Draft) stoppedNote() []string {
+	var notes []string
+	for _, id := range d.toStart(nil) {
+		notes = append(notes, fmt.Sprintf("An earlier run has left %s stopped. This one starts it again.", id))
+	}
+	return notes
+}
+
+// unusedDecisions is no error, because the command that was cut off must work again once its conflict is settled.
+func (d *Draft) unusedDecisions() []string {
+	var notes []string
+	for _, id := range slices.Concat(d.in.Keep, d.in.Take) {
+		if !slices.ContainsFunc(d.edits, func(e Edit) bool { return e.ID == id }) {
+			notes = append(notes, fmt.Sprintf("No edit has the ID %s, so that decision has no effect.", id))
+		}
+	}
+	return notes
+}
+
+// unusedOverrides names a mistyped ID, which would otherwise leave its block standing for no visible reason.
+func unusedOverrides(overrides check.Overrides, findings []check.Finding) []string {
+	var notes []string
+	for _, id := range slices.Concat(overrides.Accept, overrides.Deny) {
+		if strings.Contains(id, ":") && !slices.ContainsFunc(findings, func(f check.Finding) bool { return f.ID == id }) {
+			notes = append(notes, fmt.Sprintf("No finding has the ID %s, so that decision has no effect.", id))
+		}
+	}
+	return notes
+}
+
+func (d *Draft) serverWarnings(runs map[release.ID]DryRun) []string {
+	var notes []string
+	for _, c := range d.Changes {
+		for _, warning := range runs[c.Object].Warnings {
+			// The server went by the namespace's present level. The plan has checked the one that it will have.
+			if !strings.HasPrefix(warning, "would violate PodSecurity") || !d.relabels(c.Object.Namespace) {
+				notes = append(notes, fmt.Sprintf("The server warns about %s: %s", c.Object, warning))
+			}
+		}
+	}
+	return notes
+}
+
+func (d *Draft) relabels(namespace string) bool {
+	return slices.ContainsFunc(d.Changes, func(c *Change) bool {
+		return c.Object == release.NamespaceID(namespace) && c.Result.Changes("metadata.labels")
+	})
+}

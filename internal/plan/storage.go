@@ -1,0 +1,50 @@
+package plan
+
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/check/crd"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Storage moves the instances of one CRD to its storage version.
+type Storage struct {
+	CRD release.ID
+	// Resource is where to rewrite the instances, and Target the storage version.
+	Resource schema.GroupVersionResource
+	Target   string
+	// Keep are the versions that managedFields may go on naming.
+	Keep []string
+}
+
+func (c Course) storage() *Storage {
+	s := &Storage{CRD: c.CRD, Resource: c.Storage.Resource, Target: c.Storage.Target}
+	for _, version := range release.Versions(c.Storage.Retired) {
+		if version["served"] == true {
+			s.Keep = append(s.Keep, release.Field[string](version, "name"))
+		}
+	}
+	return s
+}
+
+// NewStorage returns the storage migration of a live CRD, for which nothing is known of the next release.
+// It takes every version to be on its way out, unless a webhook makes that one's fields differ and it is in good standing.
+func NewStorage(live *crd.Definition) *Storage {
+	s := &Storage{CRD: release.IDOf(live.Object), Resource: live.Resource(live.Preferred().Name), Target: live.Storage.Name}
+	for _, version := range release.Versions(live.Object) {
+		name := release.Field[string](version, "name")
+		if name == s.Resource.Version || live.Webhook && live.Serves(name) && !live.Stores(name) && version["deprecated"] != true {
+			s.Keep = append(s.Keep, name)
+		}
+	}
+	return s
+}
+
+// Steps returns the rewriting of the instances, and then the trimming of the stored versions.
+func (s *Storage) Steps() []Step {
+	objects := []release.ID{s.CRD}
+	return []Step{
+		{Kind: StepStore, Title: "Store " + s.CRD.Name + " as " + s.Target, Objects: objects, Storage: s},
+		{Kind: StepTrim, Title: "Trim the stored versions of " + s.CRD.Name, Objects: objects, Storage: s},
+	}
+}

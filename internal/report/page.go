@@ -1,0 +1,65 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/colorprofile"
+)
+
+// page is output being put together, so that it is written at once.
+type page struct {
+	strings.Builder
+	markdown bool
+}
+
+func (p Printer) page() *page { return &page{markdown: p.Format == FormatMarkdown} }
+
+// text escapes what came from a release or a cluster.
+func (p *page) text(text string) string {
+	if p.markdown {
+		return Markdown(text)
+	}
+	return Text(text)
+}
+
+func (p *page) title(text string) {
+	if p.markdown {
+		p.line("## %s", Markdown(text))
+	} else {
+		p.line("%s", bold(Text(text)))
+	}
+}
+
+// paragraphs prints each text after an empty line.
+func (p *page) paragraphs(texts ...string) {
+	for _, text := range texts {
+		p.line("\n%s", p.text(text))
+	}
+}
+
+func (p *page) line(format string, args ...any) { fmt.Fprintf(p, format+"\n", args...) }
+
+func (p Printer) print(content *page) error {
+	out := colorprofile.NewWriter(p.Out, os.Environ())
+	if os.Getenv("NO_COLOR") != "" {
+		out.Profile = colorprofile.NoTTY // The library would still use bold.
+	}
+	_, err := io.WriteString(out, content.String())
+	return err
+}
+
+func bold(text string) string { return lipgloss.NewStyle().Bold(true).Render(text) }
+
+func faint(text string) string { return lipgloss.NewStyle().Faint(true).Render(text) }
+
+func red(text string) string { return lipgloss.NewStyle().Foreground(lipgloss.Red).Render(text) }
+
+func green(text string) string { return lipgloss.NewStyle().Foreground(lipgloss.Green).Render(text) }
+
+func yellow(text string) string { return lipgloss.NewStyle().Foreground(lipgloss.Yellow).Render(text) }
+
+func blue(text string) string { return lipgloss.NewStyle().Foreground(lipgloss.Cyan).Render(text) }

@@ -1,0 +1,63 @@
+package rewrite
+
+import (
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/migration"
+)
+
+// identities returns the owners under which the workloads among objects may claim instances: each one's
+// namespace, with its OPERATOR_NAME or its own name, and any identity in that namespace that it is passed.
+func identities(objects []*release.Object) []string {
+	index := release.Index(objects)
+	var found []string
+	for _, o := range objects {
+		for _, container := range release.Containers(o) {
+			variables, prefix := environment(container, o.GetNamespace(), index), o.GetNamespace()+"."
+			if name := variables["OPERATOR_NAME"]; name == "" {
+				found = append(found, prefix+o.GetName())
+			} else if namespace := variables["POD_NAMESPACE"]; namespace != "" {
+				found = append(found, namespace+"."+name)
+			} else {
+				found = append(found, prefix+name)
+			}
+			for _, argument := range release.Field[[]any](container, "args") {
+				text, _ := argument.(string)
+				if value := text[strings.LastIndex(text, "=")+1:]; strings.HasPrefix(value, prefix) {
+					found = append(found, value)
+				}
+			}
+		}
+	}
+	for i, identity := range found {
+		found[i] = migration.OwnerValue(identity)
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+// environment returns the variables of a container whose values are in the release.
+func environment(container map[string]any, namespace string, index map[release.ID]*release.Object) map[string]string {
+	data := func(ref map[string]any) map[string]any {
+		if o := index[release.ID{Kind: "ConfigMap", Namespace: namespace, Name: release.Field[string](ref, "name")}]; o != nil {
+			return release.Map(o.Object, "data")
+		}
+		return nil
+	}
+	variables := map[string]string{}
+	for _, from := range release.Maps(container, "envFrom") {
+		for key, value := range data(release.Map(from, "configMapRef")) {
+			variables[release.Field[string](from, "prefix")+key], _ = value.(string)
+		}
+	}
+	for _, variable := range release.Maps(container, "env") {
+		value := release.Field[string](variable, "value")
+		if ref := release.Map(variable, "valueFrom", "configMapKeyRef"); ref != nil {
+			value = release.Field[string](data(ref), release.Field[string](ref, "key"))
+		}
+		variables[release.Field[string](variable, "name")] = value
+	}
+	return variables
+}

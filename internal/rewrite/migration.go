@@ -1,0 +1,66 @@
+package rewrite
+
+import (
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/check/crd"
+	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/migration"
+)
+
+// Migration is the rules of an upgrade, and which instances they are run on. The zero one migrates nothing.
+type Migration struct {
+	Rules migration.Set
+	// From is the version that an instance without one counts as. If it is empty, such an instance is left behind.
+	From, To string
+	// Owners are the identities that the operator may have, as they appear in a label.
+	Owners []string
+}
+
+// Target returns the target for the instances that have this owner, which may be none.
+func (m Migration) Target(owner string) migration.Target {
+	target := migration.Target{Version: m.To, Unversioned: m.From}
+	if slices.Contains(m.Owners, owner) {
+		target.Owner = owner
+	}
+	return target
+}
+
+// Migrators lets the checks judge instances as they will be after the migration.
+func (m Migration) Migrators() map[schema.GroupKind]check.Migrator {
+	migrators := map[schema.GroupKind]check.Migrator{}
+	for _, rules := range m.Rules {
+		migrators[rules.Kind] = m.Migrate
+	}
+	return migrators
+}
+
+// Migrate is the check.Migrator for every kind that there are rules for.
+func (m Migration) Migrate(o *release.Object) (migrated *release.Object, leftBehind string) {
+	d := migration.Decide(o, m.Target(migration.OwnerOf(o, "")))
+	if d.Verdict == migration.LeftBehind {
+		return nil, d.Message
+	} else if d.Verdict != migration.Due {
+		return nil, ""
+	}
+	result, err := m.Rules.For(release.IDOf(o).GroupKind()).Migrate(o, d.Version, m.To, d.Strategy)
+	if err != nil {
+		return nil, "the rules fail at " + err.Error()
+	}
+	return result.Object, ""
+}
+
+// needsBridge reports whether the migration of an instance would go wrong if the new CRD came first: because
+// that erases a value which the rules read, or puts a default in their way.
+func (m Migration) needsBridge(live, migrated *release.Object, next *crd.Version) bool {
+	pruned := &release.Object{Object: next.Decoded(live.Object)}
+	if reflect.DeepEqual(Values(pruned), Values(live)) {
+		return false
+	}
+	late, _ := m.Migrate(pruned)
+	return late == nil || !reflect.DeepEqual(next.Decoded(Values(late)), next.Decoded(Values(migrated)))
+}

@@ -1,0 +1,109 @@
+package upgrade
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"opgrade.dev/opgrade/internal/bundle"
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/dryrun"
+	"opgrade.dev/opgrade/internal/harm"
+	"opgrade.dev/opgrade/internal/plan"
+)
+
+// gather runs the dry runs and the checks side by side.
+func (p *planning) gather(ctx context.Context) (plan.Evidence, error) {
+	p.Progress.Say("", "Checking")
+	e := plan.Evidence{Overrides: p.request.Overrides, Notes: slices.Concat(p.request.Notes, p.target.notes), WithoutKeys: bundle.WithoutKeys}
+	if err := p.foresee(ctx); err != nil {
+		return e, err
+	}
+	if p.request.Await != nil {
+		e.Await = p.request.Await(p.draft.After)
+	}
+	var (
+		found   check.Result
+		missing []check.Finding
+		unmet   []check.Finding
+		request = p.harmRequest()
+	)
+	group, ctx := errgroup.WithContext(ctx)
+	request.Migrators, request.CanMigrateStorage = p.migrators(ctx), true
+	group.Go(func() (err error) {
+		found, err = harm.Find(ctx, p.Cluster, request)
+		return err
+	})
+	group.Go(func() (err error) {
+		e.DryRuns, err = p.trials().All(ctx)
+		return err
+	})
+	group.Go(func() (err error) {
+		missing, err = p.missingRights(ctx)
+		return err
+	})
+	group.Go(func() (err error) {
+		unmet, err = p.Unmet(ctx, p.target.needs, p.apis.After(p.draft.After))
+		return err
+	})
+	err := group.Wait()
+	p.impacts = found.Impacts
+	e.Findings = slices.Concat(found.Findings, missing, unmet)
+	return e, err
+}
+
+func (p *planning) trials() *dryrun.Trials {
+	return dryrun.New(p.Cluster, p.draft, p.request.WillApply)
+}
+
+func (p *planning) harmRequest() harm.Request {
+	request := harm.Request{
+		Objects: p.draft.After, APIs: &p.apis, Live: p.input.Live, FirstInstall: p.draft.Operation() == plan.Install,
+		Progress: p.sayChecked,
+	}
+	for _, c := range p.draft.Changes {
+		if c.Action == plan.Delete {
+			request.Pruned = append(request.Pruned, c.Object)
+		}
+	}
+	return request
+}
+
+func (u *Upgrader) sayChecked(crd string, read int) {
+	u.Progress.Say("", fmt.Sprintf("Checking %s: %d instances", crd, read))
+}
+
+// missingRights blocks a run that could write its objects but not its revision.
+func (p *planning) missingRights(ctx context.Context) ([]check.Finding, error) {
+	if p.stateErr != nil {
+		return []check.Finding{{
+			ID: check.NewID(check.Unchecked, "revisions"), Check: check.Unchecked, Severity: check.Warn,
+			Message: "you may not read revisions; no object carries an installation's label, so the plan takes it that there are none",
+			Fix:     "ask for get and list on Secrets in namespace " + p.History.Namespace,
+		}}, nil
+	}
+	if !p.request.WillApply || len(p.draft.Changes) == 0 {
+		return nil, nil
+	}
+	missing, err := p.Cluster.Lacks(ctx, p.History.Rights()...)
+	if missing == nil {
+		return nil, err
+	}
+	return []check.Finding{{
+		ID: check.NewID(check.Rejected, "state"), Check: check.Rejected, Severity: check.Block, Final: true,
+		Message: fmt.Sprintf("you lack the rights to %s in namespace %s, where revisions and locks are kept", spell(missing), p.History.Namespace),
+		Fix:     "ask for them, or name another --state-namespace",
+	}}, nil
+}
+
+func spell(rights []cluster.Right) string {
+	var words []string
+	for _, right := range rights {
+		words = append(words, right.String())
+	}
+	return strings.Join(slices.Compact(words), ", ")
+}
