@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/release"
 )
 
@@ -17,7 +18,7 @@ func signedAt(t *testing.T, now time.Time, live Rendered) (Rendered, keys) {
 	r := rendered(t, Options{Now: now, Certificates: secretsOf(live)})
 	k := keysIn(find(t, r, release.Secret))
 	for _, kind := range []release.Type{release.CRD, release.ValidatingWebhooks} {
-		wantEqual(t, release.CABundleHolders(find(t, r, kind))[0]["caBundle"], base64.StdEncoding.EncodeToString(k.trusted))
+		expect.Equal(t, release.CABundleHolders(find(t, r, kind))[0]["caBundle"], base64.StdEncoding.EncodeToString(k.trusted))
 	}
 	if !k.serves(gadgetHost, now) || !k.serves(gadgetHost+".cluster.local", now.Add(RenewBefore)) {
 		t.Errorf("the certificate is not valid at %s", now)
@@ -33,7 +34,7 @@ func TestCertificateIsReusedThenRenewed(t *testing.T) {
 		t.Fatalf("it ends at %s, %t", end, ok)
 	}
 	again, _ := signedAt(t, end.Add(-RenewBefore-day), first)
-	wantEqual(t, again.Release.Digest(), first.Release.Digest())
+	expect.Equal(t, again.Release.Digest(), first.Release.Digest())
 
 	for _, now := range []time.Time{end.Add(-RenewBefore + day), end.Add(day)} {
 		renewed, k := signedAt(t, now, first)
@@ -62,7 +63,7 @@ func TestOldPodsStayTrustedThroughEveryRenewal(t *testing.T) {
 		}
 		old, authorities[string(k.authorityKey)] = k, true
 	}
-	wantEqual(t, len(authorities), 2)
+	expect.Equal(t, len(authorities), 2)
 }
 
 func TestDamagedCertificateIsReplaced(t *testing.T) {
@@ -77,16 +78,16 @@ func TestDamagedCertificateIsReplaced(t *testing.T) {
 
 func TestUnreadableSecretIsNotTakenForNone(t *testing.T) {
 	b, err := gadget(t)
-	must(t, err)
+	expect.NoError(t, err)
 	_, err = Render(b, Options{Namespace: "ops", Certificates: func(release.ID) (*release.Object, error) { return nil, errors.New("forbidden") }})
-	wantError(t, err, "Secret/ops/gadget-operator-service-cert: reading the webhooks' certificate: forbidden")
+	expect.Error(t, err, "Secret/ops/gadget-operator-service-cert: reading the webhooks' certificate: forbidden")
 }
 
 func TestRendersDifferOnlyInTheirKeys(t *testing.T) {
 	a, _ := signedAt(t, time.Now(), Rendered{})
 	b, _ := signedAt(t, time.Now(), Rendered{})
 	for i, o := range a.Release.Objects {
-		wantEqual(t, WithoutKeys(o), WithoutKeys(b.Release.Objects[i]))
+		expect.Equal(t, WithoutKeys(o), WithoutKeys(b.Release.Objects[i]))
 	}
 	if a.Release.Digest() == b.Release.Digest() {
 		t.Error("two first renders have the same keys, or WithoutKeys changed its argument")

@@ -5,8 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
+	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/source"
 )
@@ -17,11 +16,11 @@ const gadgetFolder = "testdata/gadget"
 func gadget(t *testing.T, pairs ...string) (*Bundle, error) {
 	t.Helper()
 	dir := t.TempDir()
-	must(t, os.CopyFS(dir, os.DirFS(gadgetFolder)))
+	expect.NoError(t, os.CopyFS(dir, os.DirFS(gadgetFolder)))
 	files, err := source.ReadFolder(t.Context(), dir)
-	must(t, err)
+	expect.NoError(t, err)
 	for _, file := range files {
-		must(t, os.WriteFile(file.Name, []byte(strings.NewReplacer(pairs...).Replace(string(file.Data))), 0o644))
+		expect.NoError(t, os.WriteFile(file.Name, []byte(strings.NewReplacer(pairs...).Replace(string(file.Data))), 0o644))
 	}
 	return Read(t.Context(), dir)
 }
@@ -38,12 +37,12 @@ func withModes(modes ...string) []string {
 func rendered(t *testing.T, options Options, pairs ...string) Rendered {
 	t.Helper()
 	b, err := gadget(t, pairs...)
-	must(t, err)
+	expect.NoError(t, err)
 	if options.Namespace == "" {
 		options.Namespace = "ops"
 	}
 	r, err := Render(b, options)
-	must(t, err)
+	expect.NoError(t, err)
 	return r
 }
 
@@ -74,30 +73,9 @@ func ids(objects []*release.Object) []string {
 func wantYAML(t *testing.T, got any, text string) {
 	t.Helper()
 	for document, err := range source.Documents("want", strings.NewReader(text)) {
-		must(t, err)
+		expect.NoError(t, err)
 		want, err := document.Value()
-		must(t, err)
-		wantEqual(t, got, want)
-	}
-}
-
-func wantEqual(t *testing.T, got, want any) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
-}
-
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got the error %v, want %q", err, want)
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
+		expect.NoError(t, err)
+		expect.Equal(t, got, want)
 	}
 }

@@ -8,15 +8,16 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/image/imagetest"
 	"opgrade.dev/opgrade/internal/source"
 )
 
 func TestRequirements(t *testing.T) {
 	b, err := gadget(t, "team: csv", `olm.properties: '[{"type":"olm.package.required","value":{"packageName":"belts","versionRange":"1.x"}}]'`, "\n", "\r\n")
-	must(t, err)
-	wantEqual(t, b.Package, "gadgets")
-	wantEqual(t, b.Requirements, Requirements{
+	expect.NoError(t, err)
+	expect.Equal(t, b.Package, "gadgets")
+	expect.Equal(t, b.Requirements, Requirements{
 		Of:             b.Name,
 		MinKubeVersion: "1.25.0",
 		Packages:       []RequiredPackage{{"gears", ">=1.2.0"}, {"springs", "<3.0.0"}, {"belts", "1.x"}},
@@ -47,7 +48,7 @@ func TestBadBundlesAreRefused(t *testing.T) {
 		"dependencies.yaml: document 1":        {"dependencies:", "dependencies: 3\nx:"},
 	} {
 		_, err := gadget(t, pairs...)
-		wantError(t, err, want)
+		expect.Error(t, err, want)
 	}
 }
 
@@ -62,27 +63,27 @@ func TestLoadTellsBundlesFromManifests(t *testing.T) {
 		t.Errorf("manifests: %+v, %v", plain, err)
 	}
 	both, err := load(Options{}, extra, "-", gadgetFolder)
-	must(t, err)
-	wantEqual(t, both.Release.Version, "1.0.0")
-	wantEqual(t, ids(both.Release.Objects), append(ids(rendered(t, Options{}).Release.Objects), "ConfigMap/rules"))
+	expect.NoError(t, err)
+	expect.Equal(t, both.Release.Version, "1.0.0")
+	expect.Equal(t, ids(both.Release.Objects), append(ids(rendered(t, Options{}).Release.Objects), "ConfigMap/rules"))
 
 	_, err = load(Options{}, "", gadgetFolder, gadgetFolder)
-	wantError(t, err, "both bundles")
+	expect.Error(t, err, "both bundles")
 	_, err = load(Options{}, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: gadget, namespace: ops}}", gadgetFolder, "-")
-	wantError(t, err, "appears twice")
+	expect.Error(t, err, "appears twice")
 	_, err = load(Options{WatchNamespaces: []string{"a"}}, extra, "-")
-	wantError(t, err, "only to a bundle")
+	expect.Error(t, err, "only to a bundle")
 }
 
 func TestImageIsRecordedByDigest(t *testing.T) {
 	repository, files := imagetest.Registry(t)+"/gadget", imagetest.Folder(t, gadgetFolder, "")
 	digest := imagetest.Push(t, repository+":1", imagetest.Build(t, nil, files))
 	r, err := Load(t.Context(), source.Reader{}, Options{Namespace: "ops"}, "oci://"+repository+":1")
-	must(t, err)
+	expect.NoError(t, err)
 	want := rendered(t, Options{})
-	wantEqual(t, r.Release.Source, "oci://"+repository+"@"+digest)
-	wantEqual(t, r.Release.Objects, want.Release.Objects)
-	wantEqual(t, r.Requirements, want.Requirements)
+	expect.Equal(t, r.Release.Source, "oci://"+repository+"@"+digest)
+	expect.Equal(t, r.Release.Objects, want.Release.Objects)
+	expect.Equal(t, r.Requirements, want.Requirements)
 
 	for want, file := range map[string]imagetest.File{
 		"link":      {Name: "other", Link: "manifests"},
@@ -91,15 +92,15 @@ func TestImageIsRecordedByDigest(t *testing.T) {
 	} {
 		imagetest.Push(t, repository+":bad", imagetest.Build(t, nil, append(slices.Clone(files), file)))
 		_, err := Read(t.Context(), "oci://"+repository+":bad")
-		wantError(t, err, want)
+		expect.Error(t, err, want)
 	}
 }
 
 func FuzzRender(f *testing.F) {
 	csv, err := os.ReadFile(gadgetFolder + "/manifests/gadget.clusterserviceversion.yaml")
-	must(f, err)
+	expect.NoError(f, err)
 	objects, err := os.ReadFile(gadgetFolder + "/manifests/objects.yaml")
-	must(f, err)
+	expect.NoError(f, err)
 	f.Add(csv, []byte("dependencies: [{type: olm.constraint, value: {package: {}}}]"))
 	f.Add([]byte(strings.ReplaceAll(string(csv), "volumes: [", "volumes: [3, null, {name: []}, ")), []byte("properties: [{}]"))
 	f.Fuzz(func(t *testing.T, csv, metadata []byte) {

@@ -8,14 +8,15 @@ import (
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
+	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/source"
 )
 
 func TestRenderForAllNamespaces(t *testing.T) {
 	r := rendered(t, Options{})
-	wantEqual(t, r.Release.Version, "1.0.0")
-	wantEqual(t, ids(r.Release.Objects), []string{
+	expect.Equal(t, r.Release.Version, "1.0.0")
+	expect.Equal(t, ids(r.Release.Objects), []string{
 		"CustomResourceDefinition/gadgets.example.com", "ServiceAccount/ops/gadget", "ClusterRole/ops.gadget", "ClusterRoleBinding/ops.gadget",
 		"Service/ops/gadget-operator-service", "Secret/ops/gadget-operator-service-cert",
 		"ValidatingWebhookConfiguration/validate.gadgets.example.com", "Deployment/ops/gadget.operator",
@@ -27,7 +28,7 @@ func TestRenderForAllNamespaces(t *testing.T) {
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}`)
 	wantYAML(t, find(t, r, release.Service).Object["spec"], `{selector: {app: gadget}, ports: [{name: "443", port: 443, targetPort: 9443, protocol: TCP}]}`)
 	crd := find(t, r, release.CRD)
-	wantEqual(t, crd.GetAnnotations(), map[string]string{release.CertificateAnnotation: "gadget-operator-service-cert"})
+	expect.Equal(t, crd.GetAnnotations(), map[string]string{release.CertificateAnnotation: "gadget-operator-service-cert"})
 	wantYAML(t, release.Map(crd.Object, "spec", "conversion"), `
 strategy: Webhook
 webhook: {conversionReviewVersions: [v1], clientConfig: {service: {namespace: ops, name: gadget-operator-service, port: 443, path: /}}}`)
@@ -67,13 +68,13 @@ func TestInstallModes(t *testing.T) {
 	} {
 		t.Run(c.modes+" watching "+c.watch, func(t *testing.T) {
 			b, err := gadget(t, withModes(strings.Fields(c.modes)...)...)
-			must(t, err)
+			expect.NoError(t, err)
 			r, err := Render(b, Options{Namespace: "ops", WatchNamespaces: strings.Fields(c.watch)})
 			if c.refused != "" {
-				wantError(t, err, c.refused)
+				expect.Error(t, err, c.refused)
 				return
 			}
-			must(t, err)
+			expect.NoError(t, err)
 			var roles, selected []string
 			for _, o := range r.Release.Only(func(o *release.Object) bool { return release.TypeOf(o) == release.Role }).Objects {
 				roles = append(roles, o.GetNamespace())
@@ -83,9 +84,9 @@ func TestInstallModes(t *testing.T) {
 					selected = append(selected, value.(string))
 				}
 			}
-			wantEqual(t, strings.Join(roles, " "), c.roles)
-			wantEqual(t, strings.Join(selected, ","), c.targets)
-			wantEqual(t, annotationsOf(release.PodTemplates(find(t, r, release.Deployment))[0])["olm.targetNamespaces"], c.targets)
+			expect.Equal(t, strings.Join(roles, " "), c.roles)
+			expect.Equal(t, strings.Join(selected, ","), c.targets)
+			expect.Equal(t, annotationsOf(release.PodTemplates(find(t, r, release.Deployment))[0])["olm.targetNamespaces"], c.targets)
 		})
 	}
 }
@@ -100,19 +101,19 @@ spec: {install: {spec: {permissions: [
   {serviceAccountName: a, rules: [{verbs: [get], resources: [v`+version+`]}]},
   {serviceAccountName: a, rules: [{verbs: [list]}]},
   {rules: [{verbs: [get]}]}]}}}`))
-		must(t, err)
+		expect.NoError(t, err)
 		objects, err := Access(csv[0], "ops", []string{"ops"})
-		must(t, err)
-		wantEqual(t, ids(objects), []string{
+		expect.NoError(t, err)
+		expect.Equal(t, ids(objects), []string{
 			"ServiceAccount/ops/a", "Role/ops/ops.a", "RoleBinding/ops/ops.a", "Role/ops/ops.default.gadget", "RoleBinding/ops/ops.default.gadget",
 		})
-		wantEqual(t, len(release.Maps(objects[1].Object, "rules")), 2)
+		expect.Equal(t, len(release.Maps(objects[1].Object, "rules")), 2)
 	}
 }
 
 func TestSubscriptionConfig(t *testing.T) {
 	var config operatorsv1alpha1.SubscriptionConfig
-	must(t, utilyaml.Unmarshal([]byte(`
+	expect.NoError(t, utilyaml.Unmarshal([]byte(`
 env: [{name: LEVEL, value: debug}, {name: PROXY, value: p}]
 envFrom: [{configMapRef: {name: c}}]
 resources: {limits: {memory: 1Gi}}
@@ -148,11 +149,11 @@ annotations: {team: config, cost: x}`), &config))
 
 func TestRenderLeavesTheBundleAlone(t *testing.T) {
 	b, err := gadget(t)
-	must(t, err)
+	expect.NoError(t, err)
 	var digests []string
 	for _, namespace := range []string{"a", "b", "a"} {
 		r, err := Render(b, Options{Namespace: namespace})
-		must(t, err)
+		expect.NoError(t, err)
 		digests = append(digests, r.Release.Digest())
 	}
 	if digests[0] != digests[2] || digests[0] == digests[1] {

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/internal/corpus"
+	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/sandbox"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
@@ -29,7 +30,7 @@ func TestMain(m *testing.M) { os.Exit(shared.Run(m)) }
 func asJSON(t *testing.T, objects []*release.Object) string {
 	var text strings.Builder
 	for _, o := range objects {
-		must(t, json.NewEncoder(&text).Encode(o.Object))
+		expect.NoError(t, json.NewEncoder(&text).Encode(o.Object))
 	}
 	return text.String()
 }
@@ -51,7 +52,7 @@ func TestWebhookAnswersTheAPIServerOverTLS(t *testing.T) {
 	r := rendered(t, Options{Namespace: namespace, Certificates: secretsOf(Rendered{})}, "targetPort: 9443\n", fmt.Sprintf("containerPort: %d\n", port))
 	k := keysIn(find(t, r, release.Secret))
 	pair, err := tls.X509KeyPair(k.certificate, k.key)
-	must(t, err)
+	expect.NoError(t, err)
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
 	server.StartTLS()
 	defer server.Close()
@@ -79,11 +80,11 @@ func TestCorpusBundlesAreAccepted(t *testing.T) {
 	for _, folder := range folders {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
 			r, err := Load(t.Context(), source.Reader{}, Options{Namespace: namespace, Certificates: secretsOf(Rendered{})}, folder)
-			must(t, err)
-			wantEqual(t, r.Release.Version, filepath.Base(folder))
+			expect.NoError(t, err)
+			expect.Equal(t, r.Release.Version, filepath.Base(folder))
 			// A dry run keeps the bundles' webhooks, which nothing serves, from refusing the next bundle.
 			created := s.KubectlStdin(t, asJSON(t, r.Release.Objects), "apply", "--server-side", "--dry-run=server", "-o", "name", "-f", "-")
-			wantEqual(t, len(strings.Fields(created)), len(r.Release.Objects))
+			expect.Equal(t, len(strings.Fields(created)), len(r.Release.Objects))
 		})
 	}
 }

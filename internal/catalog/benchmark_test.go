@@ -7,13 +7,15 @@ import (
 	"runtime/metrics"
 	"testing"
 	"time"
+
+	"opgrade.dev/opgrade/internal/expect"
 )
 
 // BenchmarkLargeCatalog reports the peak heap while reading about 400 MB: 10 packages of 100 bundles with embedded objects.
 func BenchmarkLargeCatalog(b *testing.B) {
 	path := file(b, "")
 	out, err := os.OpenFile(path, os.O_WRONLY, 0)
-	must(b, err)
+	expect.NoError(b, err)
 	for i := range 10 {
 		name, entries := fmt.Sprint("p", i), ""
 		for minor := range 100 {
@@ -24,8 +26,8 @@ func BenchmarkLargeCatalog(b *testing.B) {
 		fmt.Fprint(out, catalogOf(name, entries), "---\n")
 	}
 	info, err := out.Stat()
-	must(b, err)
-	must(b, out.Close())
+	expect.NoError(b, err)
+	expect.NoError(b, out.Close())
 	for name, read := range map[string]func() error{
 		"list":    func() error { _, err := Read(b.Context(), path); return err },
 		"package": func() error { _, err := ReadPackage(b.Context(), path, "p5"); return err },
@@ -34,7 +36,7 @@ func BenchmarkLargeCatalog(b *testing.B) {
 			b.SetBytes(info.Size())
 			peak := watchHeap()
 			for b.Loop() {
-				must(b, read())
+				expect.NoError(b, read())
 			}
 			b.ReportMetric(float64(peak())/1e6, "peak-heap-MB")
 		})

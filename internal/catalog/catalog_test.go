@@ -12,6 +12,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/corpus"
+	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/image/imagetest"
 	"opgrade.dev/opgrade/internal/source"
 )
@@ -29,17 +30,17 @@ func TestBrokenChannelSpoilsNothingElse(t *testing.T) {
 		text := catalogOf("a", entries, "1.0.0", "2.0.0", "3.0.0") + "---\n{schema: olm.channel, package: a, name: fine, entries: [{name: a.v1.0.0}]}\n" +
 			catalogOf("b", "{name: b.v1.0.0}", "1.0.0") + catalogOf("c", "3") + "---\n{schema: example.notes, entries: 3}"
 		catalog, err := Read(t.Context(), file(t, text))
-		must(t, err)
+		expect.NoError(t, err)
 		a, b, c := catalog.Packages[0], catalog.Packages[1], catalog.Packages[2]
 		_, err = a.Channel("")
-		wantError(t, err, "channel stable of package a is broken")
-		wantError(t, err, want)
+		expect.Error(t, err, "channel stable of package a is broken")
+		expect.Error(t, err, want)
 		_, err = a.Channel("fine")
-		must(t, err)
+		expect.NoError(t, err)
 		_, err = b.Channel("")
-		must(t, err)
+		expect.NoError(t, err)
 		_, err = c.Channel("")
-		wantError(t, err, "package c is broken")
+		expect.Error(t, err, "package c is broken")
 	}
 }
 
@@ -49,10 +50,10 @@ func TestDeprecations(t *testing.T) {
   {"reference": {"schema": "olm.channel", "name": "stable"}, "message": "use fast"},
   {"reference": {"schema": "olm.bundle", "name": "a.v1.0.0"}, "message": "leaks"}]}
 `+catalogOf("a", "{name: a.v1.0.0}", "1.0.0")), "a")
-	must(t, err)
-	wantEqual(t, []string{p.Deprecated, p.Channels[0].Deprecated, p.Channels[0].Entries[0].Deprecated}, []string{"use b", "use fast", "leaks"})
+	expect.NoError(t, err)
+	expect.Equal(t, []string{p.Deprecated, p.Channels[0].Deprecated, p.Channels[0].Entries[0].Deprecated}, []string{"use b", "use fast", "leaks"})
 	_, err = p.Channel("fast")
-	wantError(t, err, "choose one of stable")
+	expect.Error(t, err, "choose one of stable")
 }
 
 func TestWhatIsNoCatalogIsAnError(t *testing.T) {
@@ -68,7 +69,7 @@ func TestWhatIsNoCatalogIsAnError(t *testing.T) {
 		good + "---\na: &a [*a]":                 "aliases",
 	} {
 		_, err := ReadPackage(t.Context(), file(t, text), "a")
-		wantError(t, err, want)
+		expect.Error(t, err, want)
 	}
 }
 
@@ -103,15 +104,15 @@ func TestEverySourceGivesItsBundles(t *testing.T) {
 		"oci://" + host + "/catalog:1":            "oci://" + host + "/catalog@" + catalogDigest,
 	} {
 		p, err := ReadPackage(t.Context(), ref, "a")
-		must(t, err)
+		expect.NoError(t, err)
 		for name, want := range map[string]string{"a.v1.0.0": shown + ": a.v1.0.0", "a.v2.0.0": "oci://" + host + "/bundle@" + digest} {
 			b, err := p.Bundle(t.Context(), name)
-			must(t, err)
-			wantEqual(t, []string{b.Name, b.Source}, []string{name, want})
-			wantEqual(t, b.Requirements.Packages, []bundle.RequiredPackage{{Name: "b", Range: ">1.0.0"}})
+			expect.NoError(t, err)
+			expect.Equal(t, []string{b.Name, b.Source}, []string{name, want})
+			expect.Equal(t, b.Requirements.Packages, []bundle.RequiredPackage{{Name: "b", Range: ">1.0.0"}})
 		}
 		_, err = p.Bundle(t.Context(), "a.v3.0.0")
-		wantError(t, err, "the bundle holds version 2.0.0")
+		expect.Error(t, err, "the bundle holds version 2.0.0")
 	}
 }
 
@@ -119,33 +120,33 @@ func TestCompressionBombIsRefused(t *testing.T) {
 	ref := imagetest.Registry(t) + "/catalog"
 	imagetest.Push(t, ref, imagetest.Build(t, nil, []imagetest.File{{Name: "configs/a.json", Content: strings.Repeat("\n", source.MaxSize+1)}}))
 	_, err := Read(t.Context(), "oci://"+ref)
-	wantError(t, err, "too large")
+	expect.Error(t, err, "too large")
 }
 
 func TestObjectsThatDoNotFitAreReadAgain(t *testing.T) {
 	path := file(t, bundleRecord("a", "1.0.0", "", csvOf("1.0.0", 0)))
 	c := newCollector("a")
 	c.embedded = source.NewBudget(10)
-	must(t, c.read(t.Context(), path))
+	expect.NoError(t, c.read(t.Context(), path))
 	p := c.finish("a")
 	b, err := p.Bundle(t.Context(), "a.v1.0.0")
-	must(t, err)
-	wantEqual(t, b.Version, "1.0.0")
-	must(t, os.Truncate(path, 0))
+	expect.NoError(t, err)
+	expect.Equal(t, b.Version, "1.0.0")
+	expect.NoError(t, os.Truncate(path, 0))
 	_, err = p.Bundle(t.Context(), "a.v1.0.0")
-	wantError(t, err, "was gone")
+	expect.Error(t, err, "was gone")
 }
 
 func TestCorpusCatalogs(t *testing.T) {
 	catalog, err := Read(t.Context(), corpus.Path(t, "corpus/catalogs"))
-	must(t, err)
+	expect.NoError(t, err)
 	if len(catalog.Packages) < 7 {
 		t.Fatalf("only %d packages", len(catalog.Packages))
 	}
 	for _, p := range catalog.Packages {
 		for _, channel := range p.Channels {
 			_, err := p.Channel(channel.Name)
-			must(t, err)
+			expect.NoError(t, err)
 			for _, e := range channel.Entries {
 				if _, err := channel.Path(p.Locate(e.Version.String()), ""); err != nil || p.bundles[e.Name].objects != nil {
 					t.Errorf("from %s: %v, or the listing kept its objects", e.Name, err)

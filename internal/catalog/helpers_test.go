@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
+	"opgrade.dev/opgrade/internal/expect"
 )
 
 // catalogOf writes a package with one channel, stable, in YAML, and a bundle for each version.
@@ -23,7 +23,7 @@ func catalogOf(name, entries string, versions ...string) string {
 func file(t testing.TB, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "catalog.yaml")
-	must(t, os.WriteFile(path, []byte(content), 0o644))
+	expect.NoError(t, os.WriteFile(path, []byte(content), 0o644))
 	return path
 }
 
@@ -33,25 +33,4 @@ func names(hops []Hop) string {
 		names = append(names, hop.Name)
 	}
 	return strings.Join(names, " ")
-}
-
-func wantEqual(t *testing.T, got, want any) {
-	t.Helper()
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
-}
-
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got the error %v, want %q", err, want)
-	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

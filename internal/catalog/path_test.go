@@ -8,6 +8,8 @@ import (
 
 	"github.com/blang/semver/v4"
 	"pgregory.net/rapid"
+
+	"opgrade.dev/opgrade/internal/expect"
 )
 
 func examplePackage(t *testing.T) (*Package, *Channel) {
@@ -23,9 +25,9 @@ func examplePackage(t *testing.T) (*Package, *Channel) {
   {name: a.v4.0.0, replaces: a.v3.1.0, skips: [a.v3.0.1], skipRange: "3.0.0"}`,
 		"1.0.0", "1.1.0", "1.2.0", "2.0.0", "2.0.0+fix", "3.0.0", "3.1.0", "4.0.0")+`---
 {schema: olm.deprecations, package: a, entries: [{reference: {schema: olm.bundle, name: a.v3.1.0}, message: leaks}]}`), "a")
-	must(t, err)
+	expect.NoError(t, err)
 	channel, err := p.Channel("")
-	must(t, err)
+	expect.NoError(t, err)
 	return p, channel
 }
 
@@ -50,11 +52,11 @@ func TestPath(t *testing.T) {
 		t.Run(c.from+" to "+c.to, func(t *testing.T) {
 			hops, err := channel.Path(p.Locate(c.from), c.to)
 			if c.refused != "" {
-				wantError(t, err, c.refused)
+				expect.Error(t, err, c.refused)
 				return
 			}
-			must(t, err)
-			wantEqual(t, names(hops), c.want)
+			expect.NoError(t, err)
+			expect.Equal(t, names(hops), c.want)
 		})
 	}
 }

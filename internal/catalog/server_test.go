@@ -7,6 +7,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/corpus"
+	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/sandbox"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
@@ -18,24 +19,24 @@ func TestEmbeddedCorpusBundlesAreAccepted(t *testing.T) {
 	options := bundle.Options{Namespace: s.Namespace(t), Certificates: func(release.ID) (*release.Object, error) { return nil, nil }}
 	for _, name := range []string{"kube-green", "ecr-secret-operator"} {
 		p, err := ReadPackage(t.Context(), catalogs, name)
-		must(t, err)
+		expect.NoError(t, err)
 		var manifests strings.Builder
 		count := 0
 		for _, e := range p.Channels[0].Entries {
 			b, err := p.Bundle(t.Context(), e.Name)
-			must(t, err)
+			expect.NoError(t, err)
 			r, err := bundle.Render(b, options)
-			must(t, err)
+			expect.NoError(t, err)
 			// A dry run knows no instance of a CRD that it did not create.
 			defined := release.Definitions(r.Release.Objects)
 			for _, o := range r.Release.Objects {
 				if defined[o.GroupVersionKind().GroupKind()] == nil {
-					must(t, json.NewEncoder(&manifests).Encode(o.Object))
+					expect.NoError(t, json.NewEncoder(&manifests).Encode(o.Object))
 					count++
 				}
 			}
 		}
 		created := s.KubectlStdin(t, manifests.String(), "apply", "--server-side", "--dry-run=server", "-o", "name", "-f", "-")
-		wantEqual(t, len(strings.Fields(created)), count)
+		expect.Equal(t, len(strings.Fields(created)), count)
 	}
 }

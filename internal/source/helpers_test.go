@@ -9,8 +9,7 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"github.com/google/go-cmp/cmp"
-
+	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/release"
 )
 
@@ -35,42 +34,27 @@ func folder(t *testing.T, files map[string]string) string {
 	dir := t.TempDir()
 	for name, content := range files {
 		path := filepath.Join(dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
-			t.Fatal(err)
-		}
+		expect.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		expect.NoError(t, os.WriteFile(path, []byte(content), 0o644))
 	}
 	return dir
 }
 
 func wantNames(t *testing.T, objects []*release.Object, err error, want ...string) {
 	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	expect.NoError(t, err)
 	var got []string
 	for _, o := range objects {
 		got = append(got, o.GetName())
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("names (-want +got):\n%s", diff)
-	}
+	expect.Equal(t, got, want)
 }
 
 // wantError also checks that the error lacks hunter2, which is every secret in these tests.
 func wantError(t *testing.T, err error, parts ...string) {
 	t.Helper()
-	if err == nil {
-		t.Fatalf("no error; want %q", parts)
-	}
-	for _, part := range parts {
-		if !strings.Contains(err.Error(), part) {
-			t.Errorf("error %q lacks %q", err, part)
-		}
-	}
-	if strings.Contains(err.Error(), "hunter2") {
+	expect.Error(t, err, parts...)
+	if strings.Contains(fmt.Sprint(err), "hunter2") {
 		t.Errorf("error %q gives a secret away", err)
 	}
 }

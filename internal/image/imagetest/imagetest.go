@@ -20,6 +20,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+
+	"opgrade.dev/opgrade/internal/expect"
 )
 
 // File is an entry of a layer: a symbolic link if Link is set, else a plain file.
@@ -39,7 +41,7 @@ func Registry(t testing.TB) string {
 func Folder(t testing.TB, dir, prefix string) []File {
 	t.Helper()
 	var files []File
-	must(t, fs.WalkDir(os.DirFS(dir), ".", func(file string, entry fs.DirEntry, err error) error {
+	expect.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(file string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -54,13 +56,13 @@ func Folder(t testing.TB, dir, prefix string) []File {
 func Build(t testing.TB, labels map[string]string, layers ...[]File) v1.Image {
 	t.Helper()
 	image, err := mutate.Config(empty.Image, v1.Config{Labels: labels})
-	must(t, err)
+	expect.NoError(t, err)
 	for _, files := range layers {
 		archive := pack(t, files)
 		layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive)), nil })
-		must(t, err)
+		expect.NoError(t, err)
 		image, err = mutate.AppendLayers(image, layer)
-		must(t, err)
+		expect.NoError(t, err)
 	}
 	return image
 }
@@ -73,10 +75,10 @@ func Push(t testing.TB, ref string, content interface {
 ) string {
 	t.Helper()
 	reference, err := name.ParseReference(ref)
-	must(t, err)
-	must(t, remote.Push(reference, content, remote.WithContext(t.Context())))
+	expect.NoError(t, err)
+	expect.NoError(t, remote.Push(reference, content, remote.WithContext(t.Context())))
 	digest, err := content.Digest()
-	must(t, err)
+	expect.NoError(t, err)
 	return digest.String()
 }
 
@@ -89,17 +91,10 @@ func pack(t testing.TB, files []File) []byte {
 		if file.Link != "" {
 			header.Typeflag, header.Linkname = tar.TypeSymlink, file.Link
 		}
-		must(t, w.WriteHeader(header))
+		expect.NoError(t, w.WriteHeader(header))
 		_, err := io.WriteString(w, file.Content)
-		must(t, err)
+		expect.NoError(t, err)
 	}
-	must(t, w.Close())
+	expect.NoError(t, w.Close())
 	return archive.Bytes()
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
