@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,7 +26,7 @@ func Is(ref string) bool {
 	if ref == "" || image.IsRef(ref) {
 		return ref != ""
 	}
-	entries, _ := os.ReadDir(filepath.Join(ref, metadataFolder))
+	entries, _ := os.ReadDir(filepath.Join(source.Path(ref), metadataFolder))
 	return slices.ContainsFunc(entries, func(e os.DirEntry) bool {
 		return strings.HasPrefix(strings.ToLower(e.Name()), "annotations.") && source.IsManifest(e.Name())
 	})
@@ -38,6 +37,7 @@ func Read(ctx context.Context, ref string) (*Bundle, error) {
 	if image.IsRef(ref) {
 		return Pull(ctx, ref, nil)
 	}
+	ref = source.Path(ref)
 	metadata, err := source.ReadFolder(ctx, filepath.Join(ref, metadataFolder))
 	if err != nil {
 		return nil, fmt.Errorf("bundle %s: %w", ref, err)
@@ -59,9 +59,6 @@ func Pull(ctx context.Context, ref string, properties []Property) (*Bundle, erro
 	}
 	folders := map[string][]source.File{}
 	err = pulled.Walk(image.Part{Limit: source.MaxSize}, func(name string, content io.Reader) error {
-		if !source.IsManifest(name) || strings.HasPrefix(path.Base(name), ".") {
-			return nil
-		}
 		data, err := io.ReadAll(content)
 		folder, _, _ := strings.Cut(name, "/")
 		folders[folder] = append(folders[folder], source.File{Name: pulled.Ref + ": " + name, Data: data})

@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -73,6 +74,15 @@ func TestLoadTellsBundlesFromManifests(t *testing.T) {
 	expect.Error(t, err, "appears twice")
 	_, err = load(Options{WatchNamespaces: []string{"a"}}, extra, "-")
 	expect.Error(t, err, "only to a bundle")
+}
+
+func TestFileURLNamesABundle(t *testing.T) {
+	dir, err := filepath.Abs(gadgetFolder)
+	expect.NoError(t, err)
+	r, err := Load(t.Context(), source.Reader{}, Options{Namespace: "ops"}, "file://"+dir)
+	expect.NoError(t, err)
+	expect.Equal(t, r.Release.Source, dir)
+	expect.Equal(t, r.Release.Objects, rendered(t, Options{}).Release.Objects)
 }
 
 func TestImageIsRecordedByDigest(t *testing.T) {

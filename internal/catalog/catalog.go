@@ -60,7 +60,8 @@ type Entry struct {
 	Deprecated string         `json:"deprecated,omitempty"`
 }
 
-// Read reads the catalog in a folder, a file, an http(s) URL or oci://IMAGE. A catalog without packages is an error.
+// Read reads the catalog in a folder, a file, a URL or oci://IMAGE. A catalog without packages is an error.
+// It reads any file that ref names, so check a ref that comes from anyone but the user.
 func Read(ctx context.Context, ref string) (*Catalog, error) {
 	c := newCollector("")
 	if err := c.read(ctx, ref); err != nil {

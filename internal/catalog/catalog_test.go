@@ -61,6 +61,7 @@ func TestWhatIsNoCatalogIsAnError(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                       "empty",
 		"{apiVersion: v1, kind: ConfigMap}":      "empty",
+		`[{"schema": "olm.package"}]`:            "each document must be one map",
 		"<html>Log in</html>":                    "HTML",
 		good:                                     `no package "a"`,
 		good + `---` + "\n" + `{"schema": "olm.`: "document 4",
@@ -100,6 +101,7 @@ func TestEverySourceGivesItsBundles(t *testing.T) {
 		[]imagetest.File{{Name: "index/a/catalog.json", Content: text}, {Name: "index/.indexignore", Content: "*.md"}}))
 	for ref, shown := range map[string]string{
 		path: path, filepath.Dir(path): filepath.Dir(path),
+		"file://" + path: path, "file://" + filepath.Dir(path): filepath.Dir(path),
 		server.URL + "/catalog.yaml?token=secret": server.URL + "/catalog.yaml",
 		"oci://" + host + "/catalog:1":            "oci://" + host + "/catalog@" + catalogDigest,
 	} {
@@ -114,6 +116,13 @@ func TestEverySourceGivesItsBundles(t *testing.T) {
 		_, err = p.Bundle(t.Context(), "a.v3.0.0")
 		expect.Error(t, err, "the bundle holds version 2.0.0")
 	}
+}
+
+func TestServerCannotRedirectToALocalFile(t *testing.T) {
+	server := httptest.NewServer(http.RedirectHandler("file://"+file(t, catalogOf("a", "{name: a.v1.0.0}", "1.0.0")), http.StatusFound))
+	defer server.Close()
+	_, err := Read(t.Context(), server.URL)
+	expect.Error(t, err, "cannot download")
 }
 
 func TestCompressionBombIsRefused(t *testing.T) {

@@ -5,9 +5,6 @@ import (
 	"slices"
 )
 
-// Successors returns the entries that may follow from, the best first: not deprecated, then not skipped, then the highest version.
-func (c *Channel) Successors(from Position) []Hop { return newGraph(c).successors(from) }
-
 // Path returns the hops that lead to a CSV's name or a version, or to the head if to is empty. They leave out from
 // itself, so there are none if it is there already. From the zero Position there is one hop.
 func (c *Channel) Path(from Position, to string) ([]Hop, error) {

@@ -136,7 +136,7 @@ func TestPathsKeepToTheEdges(t *testing.T) {
 		strangers := []Entry{{Name: "outside"}, {Name: "unknown", Version: semver.Version{Major: 4, Minor: 5}}}
 		from := rapid.SampledFrom(slices.Concat(channel.Entries, strangers)).Draw(t, "from").Position()
 		for _, e := range channel.Entries {
-			if slices.ContainsFunc(channel.Successors(from), func(h Hop) bool { return h.Name == e.Name }) != follows(e, from) {
+			if slices.ContainsFunc(newGraph(channel).successors(from), func(h Hop) bool { return h.Name == e.Name }) != follows(e, from) {
 				t.Fatalf("wrong about whether %s follows %s", e.Name, from)
 			}
 			hops, err := channel.Path(from, e.Name)

@@ -2,6 +2,8 @@ package catalog
 
 import (
 	"encoding/json"
+	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -13,9 +15,30 @@ import (
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
+var shared = sandboxtest.Shared{Options: sandbox.Options{NoStandIn: true}}
+
+func TestMain(m *testing.M) { os.Exit(shared.Run(m)) }
+
+// Read opens any path, so it is the CRD that keeps a policy from the controller's own files.
+func TestPolicyCannotNameALocalCatalog(t *testing.T) {
+	s := shared.Get(t)
+	s.Kubectl(t, "create", "-f", "../controller/manifests/opgrade.dev_operatorpolicies.yaml")
+	s.AwaitCRD(t, "crd/operatorpolicies.opgrade.dev")
+	create := func(url string) error {
+		_, err := s.TryKubectl(t, fmt.Sprintf(`{"apiVersion": "opgrade.dev/v1alpha1", "kind": "OperatorPolicy", "metadata": {"name": "a"}, "spec": {
+			"remediationAction": "inform", "complianceType": "musthave", "subscription": {"name": "a", "namespace": "a"}, "catalog": {"url": %q}}}`, url),
+			"create", "--dry-run=server", "-f", "-")
+		return err
+	}
+	sandboxtest.Eventually(t, func() error { return create("https://example.com/catalog.json") })
+	for _, url := range []string{"file:///catalog.json", "file:/catalog.json", "/catalog.json", "/catalog.json\nhttps://example.com"} {
+		expect.Error(t, create(url), "spec.catalog.url")
+	}
+}
+
 func TestEmbeddedCorpusBundlesAreAccepted(t *testing.T) {
 	catalogs := corpus.Path(t, "corpus/catalogs")
-	s := sandboxtest.New(t, sandbox.Options{NoStandIn: true})
+	s := shared.Get(t)
 	options := bundle.Options{Namespace: s.Namespace(t), Certificates: func(release.ID) (*release.Object, error) { return nil, nil }}
 	for _, name := range []string{"kube-green", "ecr-secret-operator"} {
 		p, err := ReadPackage(t.Context(), catalogs, name)

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
-	"strings"
 
 	"opgrade.dev/opgrade/internal/image"
 	"opgrade.dev/opgrade/internal/source"
@@ -29,6 +27,7 @@ func stream(ctx context.Context, ref string, visit visitor) (string, error) {
 	if image.IsRef(ref) {
 		return streamImage(ctx, ref, visit)
 	}
+	ref = source.Path(ref)
 	files := []string{ref}
 	if info, err := os.Stat(ref); err == nil && info.IsDir() {
 		if files, err = source.List(ref); err != nil {
@@ -61,12 +60,7 @@ func streamImage(ctx context.Context, ref string, visit visitor) (string, error)
 		return "", fmt.Errorf("%s: a SQLite catalog, and only file-based ones are supported; convert it with opm migrate", pulled.Ref)
 	}
 	part := image.Part{Folder: cmp.Or(pulled.Labels[configsLabel], defaultConfigs), Limit: MaxSize}
-	return pulled.Ref, pulled.Walk(part, func(name string, content io.Reader) error {
-		if !source.IsManifest(name) || strings.HasPrefix(path.Base(name), ".") {
-			return nil
-		}
-		return visit.all(ctx, name, content)
-	})
+	return pulled.Ref, pulled.Walk(part, func(name string, content io.Reader) error { return visit.all(ctx, name, content) })
 }
 
 func (visit visitor) all(ctx context.Context, name string, content io.Reader) error {

@@ -18,7 +18,7 @@ func (a *app) catalogCommand() *cobra.Command {
 		Short: "Look into a file-based catalog",
 		Long: `Look into one of OLM's file-based catalogs. This needs no cluster.
 
-A CATALOG is a folder, a JSON or YAML file, an http(s) URL, or oci://IMAGE.`,
+A CATALOG is a folder, a JSON or YAML file, an http(s) or file URL, or oci://IMAGE.`,
 		Example: `  opgrade catalog list ./catalog
   opgrade catalog path ./catalog widget --from 1.0.0`,
 	}, a.catalogListCommand(), a.catalogPathCommand())

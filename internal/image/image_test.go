@@ -40,12 +40,13 @@ func read(t *testing.T, ref, folder string) (map[string]string, error) {
 func TestWalkSeesTheFinishedImage(t *testing.T) {
 	ref := imagetest.Registry(t) + "/catalog:latest"
 	imagetest.Push(t, ref, imagetest.Build(t, nil,
-		layer{{Name: "bin/sh", Link: "/usr/bin/busybox"}, {Name: "etc/mtab", Link: "../../proc/mounts"}, {Name: "configs-old/a", Content: "no"}},
-		layer{{Name: "configs/a", Content: "old"}, {Name: "configs/b", Content: "old"}, {Name: "configs/gone/c", Content: "old"}, {Name: "configs/emptied/d", Content: "old"}, {Name: "/configs/e", Content: "kept"}},
-		layer{{Name: "./configs/a", Content: "new"}, {Name: "configs/.wh.b"}, {Name: "configs/.wh.gone"}, {Name: "configs/emptied/.wh..wh..opq"}, {Name: "configs/emptied/f", Content: "new"}},
+		layer{{Name: "bin/sh", Link: "/usr/bin/busybox"}, {Name: "etc/mtab", Link: "../../proc/mounts"}, {Name: "configs-old/a.json", Content: "no"}},
+		layer{{Name: "configs/a.json", Content: "old"}, {Name: "configs/b.json", Content: "old"}, {Name: "configs/gone/c.json", Content: "old"}, {Name: "configs/emptied/d.json", Content: "old"}, {Name: "/configs/e.json", Content: "kept"}},
+		layer{{Name: "./configs/a.json", Content: "new"}, {Name: "configs/.wh.b.json"}, {Name: "configs/.wh.gone"}, {Name: "configs/emptied/.wh..wh..opq"}, {Name: "configs/emptied/f.json", Content: "new"}},
+		layer{{Name: "configs/README.md"}, {Name: "configs/.draft.json"}, {Name: "configs/..data/a.json"}},
 	))
 	got, err := read(t, "oci://"+ref, "/configs/")
-	if diff := cmp.Diff(map[string]string{"configs/a": "new", "configs/e": "kept", "configs/emptied/f": "new"}, got); err != nil || diff != "" {
+	if diff := cmp.Diff(map[string]string{"configs/a.json": "new", "configs/e.json": "kept", "configs/emptied/f.json": "new"}, got); err != nil || diff != "" {
 		t.Errorf("error %v, files (-want +got):\n%s", err, diff)
 	}
 }
@@ -116,7 +117,7 @@ func TestUsersCredentialsAreUsed(t *testing.T) {
 	registry := imagetest.Handler()
 	open := httptest.NewServer(registry)
 	defer open.Close()
-	imagetest.Push(t, open.Listener.Addr().String()+"/private", imagetest.Build(t, nil, layer{{Name: "a", Content: "b"}}))
+	imagetest.Push(t, open.Listener.Addr().String()+"/private", imagetest.Build(t, nil, layer{{Name: "a.json", Content: "b"}}))
 	guarded := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, password, _ := r.BasicAuth(); password != "hunter2" {
 			w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
@@ -134,7 +135,7 @@ func TestUsersCredentialsAreUsed(t *testing.T) {
 			t.Fatal(err)
 		}
 		files, err := read(t, host+"/private", "")
-		if works && files["a"] != "b" || !works && !strings.Contains(fmt.Sprint(err), "docker login") {
+		if works && files["a.json"] != "b" || !works && !strings.Contains(fmt.Sprint(err), "docker login") {
 			t.Errorf("with the password %s: %v, %v", password, files, err)
 		}
 	}

@@ -30,8 +30,9 @@ type Part struct {
 	Limit int64
 }
 
-// Walk calls visit for each file in part that the finished image holds, upper layers first. Paths are
-// relative to the root. It refuses a path that leaves the root anywhere, and a link or device in part.
+// Walk calls visit for each YAML or JSON file in part that the finished image holds, upper layers first.
+// It passes over hidden names, as source.List does in a folder. Paths are relative to the root.
+// It refuses a path that leaves the root anywhere, and a link or device in part.
 // A layer's digest is checked at its end, so act on nothing until Walk has returned.
 //
 // mutate.Extract would flatten the layers too, but drops some links in silence and has no limit.
@@ -105,7 +106,7 @@ func (w *walker) entry(header *tar.Header, content io.Reader, hides map[string]b
 		return fmt.Errorf("%q is twice in one layer; build the image again", relative)
 	default:
 		hides[name] = true
-		if within(name, w.folder) {
+		if within(name, w.folder) && source.Listed(strings.TrimPrefix(name, w.folder)) {
 			return w.visit(relative, content)
 		}
 	}

@@ -112,6 +112,14 @@ func TestDecodeRefusesBadInput(t *testing.T) {
 	}
 }
 
+func TestCommentEndsAtALoneCR(t *testing.T) {
+	text := strings.ReplaceAll("# comment\n"+configMap("a"), "\n", "\r")
+	objects, err := Decode("in", strings.NewReader(text))
+	wantNames(t, objects, err, "a")
+	_, err = Decode("in", strings.NewReader(text+"---\r"+text))
+	wantError(t, err, "CR alone")
+}
+
 func TestEndlessInputIsRefused(t *testing.T) {
 	_, err := Decode("in", endless('#'))
 	wantError(t, err, "in: too large", "64 MiB")
@@ -152,7 +160,7 @@ func TestCorpusDecodesAsInKubectl(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	for _, seed := range []string{
 		configMap("a") + "---\n# c\n...\n", configMapJSON("a") + configMapJSON("b"), utf16LE(configMap("a")),
-		aliasBomb(), "kind: List\nitems: [{}]", `{"a":"\`, "--- {a: b}", " \r\n\t", "%YAML", "\n\n  a: &b c",
+		aliasBomb(), "kind: List\nitems: [{}]", `{"a":"\`, "--- {a: b}", " \r\n\t", "%YAML", "# c\ra: b", "\n\n  a: &b c",
 	} {
 		f.Add([]byte(seed))
 	}

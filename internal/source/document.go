@@ -50,9 +50,12 @@ func (d Document) Into(target any) error {
 		text, _ := json.Marshal(value) // Value returns only what JSON can hold.
 		err = json.Unmarshal(text, target)
 	}
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+	switch mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); {
+	case ok && mismatch.Field == "":
+		return fmt.Errorf("%s: unexpected %s; each document must be one map, and several follow one another", d, mismatch.Value)
+	case ok:
 		return fmt.Errorf("%s: unexpected %s at .%s; correct it, or quote it if it is text", d, mismatch.Value, mismatch.Field)
-	} else if err != nil {
+	case err != nil:
 		return fmt.Errorf("%s: %w", d, err)
 	}
 	return nil

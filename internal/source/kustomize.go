@@ -27,11 +27,7 @@ func hasKustomization(dir string) bool {
 // kustomize builds dir as kubectl kustomize does by default: with no plugins and no Helm.
 func kustomize(dir string) ([]File, error) {
 	disk := &guardedDisk{FileSystem: filesys.MakeFsOnDisk(), budget: NewBudget(MaxSize)}
-	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, dir)
-	var data []byte
-	if err == nil {
-		data, err = resources.AsYaml()
-	}
+	data, err := build(disk, dir)
 	switch {
 	case disk.refused != nil:
 		return nil, disk.refused
@@ -49,4 +45,17 @@ func kustomize(dir string) ([]File, error) {
 		message = strings.ReplaceAll(message, secret, "(hidden)")
 	}
 	return nil, fmt.Errorf("%s: kustomize: %s", dir, message)
+}
+
+func build(disk filesys.FileSystem, dir string) (data []byte, err error) {
+	defer func() { // Some bad input, such as a name with a comma, makes kustomize panic.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("it crashed: %v; check the objects' names and the patches", cause)
+		}
+	}()
+	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, dir)
+	if err != nil {
+		return nil, err
+	}
+	return resources.AsYaml()
 }

@@ -36,7 +36,7 @@ func (g *guardedDisk) ReadFile(path string) ([]byte, error) {
 	}
 	defer file.Close()
 	stream := g.budget.Reader(file)
-	if IsManifest(path) {
+	if IsManifest(path) || isKustomization(path) {
 		stream = asUTF8(stream)
 	}
 	data, err := io.ReadAll(stream)

@@ -25,9 +25,7 @@ const (
 	MaxDepth = 200
 )
 
-const stdinRef = "-"
-
-// Reader reads sources. A ref is a path, an http(s) URL or "-".
+// Reader reads sources. A ref is a path, a URL or "-".
 type Reader struct {
 	// Stdin is what "-" reads.
 	Stdin io.Reader
@@ -40,6 +38,24 @@ func (r Reader) Objects(ctx context.Context, refs ...string) ([]*release.Object,
 		return nil, err
 	}
 	return distinct(slices.Concat(sources...))
+}
+
+// All is Objects for what is judged and never applied. It allows a name to be used twice, as it
+// is in a folder of examples, or in the manifests of several clusters.
+func (r Reader) All(ctx context.Context, refs ...string) ([]*release.Object, error) {
+	sources, err := r.readAll(ctx, refs)
+	if err != nil {
+		return nil, err
+	}
+	var objects []*release.Object
+	seen := map[release.ID]*release.Object{}
+	for _, e := range slices.Concat(sources...) {
+		if first := seen[release.IDOf(e.object)]; first == nil || !sameContent(first, e.object) {
+			seen[release.IDOf(e.object)] = e.object
+			objects = append(objects, e.object)
+		}
+	}
+	return objects, nil
 }
 
 // Release returns the release that refs make up together. Each ref must add something to apply,
@@ -94,7 +110,7 @@ func (r Reader) readAll(ctx context.Context, refs []string) ([][]entry, error) {
 	}
 	sources := make([][]entry, len(refs))
 	for i, ref := range refs {
-		files, err := r.files(ctx, ref)
+		files, err := r.files(ctx, Path(ref))
 		if err != nil {
 			return nil, err
 		}
@@ -109,10 +125,7 @@ func (r Reader) readAll(ctx context.Context, refs []string) ([][]entry, error) {
 }
 
 func (r Reader) files(ctx context.Context, ref string) ([]File, error) {
-	if ref == stdinRef {
-		if r.Stdin == nil {
-			return nil, errors.New("standard input cannot be read here; give a file")
-		}
+	if ref == stdinRef && r.Stdin != nil {
 		file, err := readFile(ctx, Name(ref), NewBudget(MaxSize).Reader(r.Stdin))
 		return []File{file}, err
 	}

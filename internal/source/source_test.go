@@ -2,13 +2,17 @@ package source
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"opgrade.dev/opgrade/internal/expect"
 )
 
 func TestFolderIsReadInOrder(t *testing.T) {
@@ -23,6 +27,26 @@ func TestFolderIsReadInOrder(t *testing.T) {
 	}
 	objects, err := Reader{Stdin: strings.NewReader(configMap("f"))}.Objects(t.Context(), dir, "-")
 	wantNames(t, objects, err, "a", "c", "d", "e", "f")
+}
+
+func TestFileURL(t *testing.T) {
+	dir := folder(t, map[string]string{"my app/a.yaml": configMap("a"), "prod/kustomization.yaml": "resources: [a.yaml]", "prod/a.yaml": configMap("a")})
+	base, file := (&url.URL{Scheme: "file", Path: dir}).String(), "/my%20app/a.yaml"
+	for ref, path := range map[string]string{
+		base + file: "my app/a.yaml", base + "/my app": "my app", base + "/prod": "prod", "FILE://localhost" + dir + file: "my app/a.yaml",
+		fmt.Sprintf("%s#sha256=%x", base+file, sha256.Sum256([]byte(configMap("a")))): "my app/a.yaml",
+	} {
+		r, err := Reader{}.Release(t.Context(), ref)
+		wantNames(t, r.Objects, err, "a")
+		expect.Equal(t, r.Source, filepath.Join(dir, path))
+	}
+	for ref, want := range map[string]string{
+		base + file + "#sha256=" + strings.Repeat("0", 64): "does not match", base + file + "#top": "64 hex", base + "/missing": "no such file",
+		"file://a.yaml": "file:///ABSOLUTE/PATH", "file://me:hunter2@server" + dir + file: "file:///ABSOLUTE/PATH", "file://": "file:///ABSOLUTE/PATH",
+	} {
+		_, err := Reader{}.Release(t.Context(), ref)
+		wantError(t, err, want)
+	}
 }
 
 func TestProcessSubstitution(t *testing.T) {
@@ -85,22 +109,23 @@ func TestKustomization(t *testing.T) {
 		"base/kustomization.yaml": "resources: [both.yaml]\ncommonAnnotations: {home: 'https://example.com'}",
 		"base/both.yaml":          utf16LE(configMap("a") + "---\n" + configMap("b")),
 		"prod/kustomization.yaml": "resources: [../base]\nnamePrefix: prod-\nconfigMapGenerator: [{name: c, files: [t.yaml], options: {disableNameSuffixHash: true}}]",
+		"test/Kustomization":      utf16LE("resources: [../prod]"),
 		"prod/t.yaml":             "a: {{ not YAML }}",
 	})
-	for _, ref := range []string{"prod", "prod/kustomization.yaml"} {
+	for _, ref := range []string{"prod", "prod/kustomization.yaml", "test"} {
 		objects, err := Reader{}.Objects(t.Context(), filepath.Join(dir, ref))
 		wantNames(t, objects, err, "prod-a", "prod-b", "prod-c")
 	}
 }
 
-func TestKustomizationStaysLocal(t *testing.T) {
-	url := serve(t, nil) + "/a.yaml?token=hunter2"
-	plugin := "{apiVersion: builtin, kind: PatchTransformer, metadata: {name: p}, path: '" + url + "'}"
+func TestBadKustomizationsAreRefused(t *testing.T) {
+	remote := serve(t, nil) + "/a.yaml?token=hunter2"
+	plugin := "{apiVersion: builtin, kind: PatchTransformer, metadata: {name: p}, path: '" + remote + "'}"
 	for name, c := range map[string]struct{ kustomization, file, want string }{
-		"download":         {"resources: ['" + url + "']", "", "is remote"},
+		"download":         {"resources: ['" + remote + "']", "", "is remote"},
 		"clone":            {"components: ['file:///nowhere/repository.git']", "", "is remote"},
-		"patch":            {"patches: [{path: '" + url + "'}]", "", "is remote"},
-		"generator's file": {"configMapGenerator: [{name: a, files: ['key=" + url + "']}]", "", "is remote"},
+		"patch":            {"patches: [{path: '" + remote + "'}]", "", "is remote"},
+		"generator's file": {"configMapGenerator: [{name: a, files: ['key=" + remote + "']}]", "", "is remote"},
 		"plugin's file":    {"transformers: [f.yaml]", plugin, "is remote"},
 		"plugin in line":   {"transformers:\n- |\n  " + plugin, "", "is remote"},
 		"external plugin":  {"generators: [f.yaml]", "{apiVersion: x.io/v1, kind: Run, metadata: {name: p}}", "disabled"},
@@ -109,6 +134,7 @@ func TestKustomizationStaysLocal(t *testing.T) {
 		"syntax":           {"resources: [f.yaml]", configMap("a") + "data: *hunter2", "f.yaml: document 1"},
 		"nameless Secret":  {"resources: [f.yaml]", "{apiVersion: v1, kind: Secret, stringData: {a: hunter2}}", "metadata.name"},
 		"env in Latin-1":   {"secretGenerator: [{name: a, envs: [f.yaml]}]", "A=\xe9hunter2", "UTF-8"},
+		"a crash":          {"resources: [f.yaml]\nnamePrefix: p-\nreplicas: [{name: a, count: 1}]", configMap("a,b"), "crashed"},
 		"bad literal":      {"secretGenerator: [{name: a, literals: [hunter2]}]", "", "literal"},
 	} {
 		t.Run(name, func(t *testing.T) {

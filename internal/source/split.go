@@ -79,9 +79,10 @@ func (s *splitter) take(text *bytes.Buffer, next []byte) bool {
 	return true
 }
 
-func (s *splitter) takeLine(text *bytes.Buffer) bool {
+// takeThrough takes everything up to and including the next of the bytes in ends, and reports whether there was one.
+func (s *splitter) takeThrough(text *bytes.Buffer, ends string) bool {
 	for next := s.buffered(); len(next) > 0; next = s.buffered() {
-		if end := bytes.IndexByte(next, '\n'); end >= 0 {
+		if end := bytes.IndexAny(next, ends); end >= 0 {
 			return s.take(text, next[:end+1])
 		}
 		if !s.take(text, next) {
@@ -130,7 +131,7 @@ func (s *splitter) skipToContent() bool {
 		} else if blank, first := s.blankLines(); len(blank) > 0 {
 			s.take(&skipped, blank)
 		} else if first == '#' || string(s.peek(5)) == "%YAML" {
-			s.takeLine(&skipped)
+			s.takeThrough(&skipped, "\r\n") // A lone CR ends a comment too, or the whole file would pass for one.
 		} else {
 			return true
 		}
@@ -146,7 +147,7 @@ func (s *splitter) atJSON() bool {
 
 func (s *splitter) readYAML() []byte {
 	var text bytes.Buffer
-	for s.takeLine(&text) {
+	for s.takeThrough(&text, "\n") {
 		if s.marker() > 0 {
 			break
 		}

@@ -1,17 +1,12 @@
 package source
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"hash"
 	"io"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 )
 
@@ -22,32 +17,6 @@ const (
 	// DownloadTimeout is how long a whole download may take.
 	DownloadTimeout = 10 * time.Minute
 )
-
-// IsURL reports whether ref is an http or https URL.
-func IsURL(ref string) bool {
-	scheme, _, found := strings.Cut(strings.ToLower(ref), "://")
-	return found && (scheme == "http" || scheme == "https")
-}
-
-// Name returns ref as it may be shown and stored: a URL loses its user, password, query and fragment.
-func Name(ref string) string {
-	switch ref {
-	case stdinRef:
-		return "standard input"
-	case "":
-		return `""`
-	}
-	scheme, rest, found := strings.Cut(ref, "://")
-	if !found {
-		return ref
-	}
-	if u, err := url.Parse(ref); err == nil {
-		return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path}).String()
-	}
-	rest = rest[strings.LastIndex(rest, "@")+1:] // An unescaped password may hold any character.
-	rest, _, _ = strings.Cut(rest, "?")
-	return scheme + "://" + rest
-}
 
 func download(ctx context.Context, ref string, limit int64) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, ref, nil)
@@ -68,10 +37,7 @@ func download(ctx context.Context, ref string, limit int64) (io.ReadCloser, erro
 		_ = response.Body.Close()
 		return nil, err
 	}
-	if pin == nil {
-		return response.Body, nil
-	}
-	return &pinned{ReadCloser: response.Body, want: pin, hash: sha256.New()}, nil
+	return pin.guard(response.Body), nil
 }
 
 func withoutURL(err error) error {
@@ -100,35 +66,4 @@ func checkResponse(response *http.Response, limit int64) error {
 		return TooLargeError{Limit: limit}
 	}
 	return nil
-}
-
-// parsePin refuses any other fragment, so that a misspelt pin is not taken for none.
-func parsePin(fragment string) ([]byte, error) {
-	if fragment == "" {
-		return nil, nil
-	}
-	digits, found := strings.CutPrefix(strings.ToLower(fragment), "sha256=")
-	pin, err := hex.DecodeString(digits)
-	if !found || err != nil || len(pin) != sha256.Size {
-		return nil, errors.New("the pin must be #sha256= and 64 hexadecimal digits")
-	}
-	return pin, nil
-}
-
-// pinned fails in place of io.EOF if what it read has another hash.
-type pinned struct {
-	io.ReadCloser
-	want []byte
-	hash hash.Hash
-}
-
-func (p *pinned) Read(buffer []byte) (int, error) {
-	n, err := p.ReadCloser.Read(buffer)
-	p.hash.Write(buffer[:n])
-	if errors.Is(err, io.EOF) {
-		if got := p.hash.Sum(nil); !bytes.Equal(got, p.want) {
-			return n, fmt.Errorf("its sha256 is %x, which does not match the pin %x; find out why it changed before you change the pin", got, p.want)
-		}
-	}
-	return n, err
 }
