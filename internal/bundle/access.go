@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -86,8 +85,11 @@ func (g grant) role(namespace string, rules []rbacv1.PolicyRule) []*release.Obje
 		role, binding = release.ClusterRole, release.ClusterRoleBinding
 	}
 	var distinct []any
+	seen := map[string]bool{}
 	for _, rule := range rules {
-		distinct = appendDistinct(distinct, fieldsOf(&rule))
+		if key := fmt.Sprintf("%q", [][]string{rule.Verbs, rule.APIGroups, rule.Resources, rule.ResourceNames, rule.NonResourceURLs}); !seen[key] {
+			seen[key], distinct = true, append(distinct, fieldsOf(&rule))
+		}
 	}
 	return []*release.Object{
 		newObject(role, namespace, g.name, map[string]any{"rules": distinct}),
@@ -96,11 +98,4 @@ func (g grant) role(namespace string, rules []rbacv1.PolicyRule) []*release.Obje
 			"subjects": []any{fieldsOf(&rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: g.namespace, Name: g.account})},
 		}),
 	}
-}
-
-func appendDistinct(list []any, item any) []any {
-	if slices.ContainsFunc(list, func(other any) bool { return reflect.DeepEqual(other, item) }) {
-		return list
-	}
-	return append(list, item)
 }

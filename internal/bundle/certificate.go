@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -33,26 +34,6 @@ func Expiry(secret *release.Object) (end time.Time, ok bool) {
 	return end, true
 }
 
-// WithoutKeys returns o without what comes from signing a certificate, which is random: a Secret's data,
-// a caBundle, a pod template's fingerprint. Two renders are equal in all else. It does not change o.
-func WithoutKeys(o *release.Object) *release.Object {
-	podAnnotations := func(o *release.Object) map[string]any {
-		return release.Map(o.Object, "spec", "template", "metadata", "annotations")
-	}
-	if o.GetAnnotations()[release.CertificateAnnotation] == "" && podAnnotations(o)[fingerprintAnnotation] == nil {
-		return o
-	}
-	o = o.DeepCopy()
-	delete(podAnnotations(o), fingerprintAnnotation)
-	for _, holder := range release.CABundleHolders(o) {
-		delete(holder, "caBundle")
-	}
-	if release.TypeOf(o) == release.Secret {
-		delete(o.Object, "data")
-	}
-	return o
-}
-
 // keys is the content of a certificate's Secret, in PEM.
 type keys struct {
 	certificate, key []byte
@@ -60,31 +41,44 @@ type keys struct {
 	trusted, authorityKey []byte
 }
 
-func (r *renderer) keysFor(s server) (keys, error) {
+// keysFor returns the keys for a certificate's Secret, or none if nothing is to be signed.
+func (r *renderer) keysFor(secret string) (keys, error) {
 	if r.Certificates == nil {
 		return keys{}, nil
 	}
-	id := release.ID{Kind: string(release.Secret), Namespace: r.Namespace, Name: s.secret}
-	live, err := r.Certificates(id)
+	id := release.ID{Kind: string(release.Secret), Namespace: r.Namespace, Name: secret}
+	live, err := liveSecret(r.Certificates, id)
 	if err != nil {
-		return keys{}, fmt.Errorf("%s: reading the webhooks' certificate: %w", id, err)
+		return keys{}, err
 	}
-	var current keys
-	if live != nil {
-		current = keysIn(live)
-	}
-	host := s.service + "." + r.Namespace
-	if current.serves(host+".svc", r.Now.Add(RenewBefore)) {
-		return current, nil
-	}
-	if live != nil {
+	fit, signed, err := fitKeys(id, live, r.Now)
+	if signed && live != nil {
 		r.notes = append(r.notes, fmt.Sprintf("The certificate in %s is near its end or not valid, so it is renewed and the pods restart.", id))
 	}
-	renewed, err := current.renew([]string{host, host + ".svc", host + ".svc.cluster.local"}, r.Now)
+	return fit, err
+}
+
+func liveSecret(certificates func(release.ID) (*release.Object, error), id release.ID) (*release.Object, error) {
+	live, err := certificates(id)
 	if err != nil {
-		return keys{}, fmt.Errorf("%s: signing a certificate: %w", id, err)
+		return nil, fmt.Errorf("%s: reading the webhooks' certificate: %w", id, err)
 	}
-	return renewed, nil
+	return live, nil
+}
+
+// fitKeys returns the keys in secret if they serve for RenewBefore yet, and else signs new ones. secret may be nil.
+func fitKeys(id release.ID, secret *release.Object, now time.Time) (fit keys, signed bool, err error) {
+	if secret != nil {
+		fit = keysIn(secret)
+	}
+	host := strings.TrimSuffix(id.Name, certificateSuffix) + "." + id.Namespace
+	if fit.serves(host+".svc", now.Add(RenewBefore)) {
+		return fit, false, nil
+	}
+	if fit, err = fit.renew([]string{host, host + ".svc", host + ".svc.cluster.local"}, now); err != nil {
+		return keys{}, false, fmt.Errorf("%s: signing a certificate: %w", id, err)
+	}
+	return fit, true, nil
 }
 
 func keysIn(secret *release.Object) keys {

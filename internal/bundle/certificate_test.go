@@ -83,6 +83,21 @@ func TestUnreadableSecretIsNotTakenForNone(t *testing.T) {
 	expect.Error(t, err, "Secret/ops/gadget-operator-service-cert: reading the webhooks' certificate: forbidden")
 }
 
+func TestRekeyBringsBackNoUnfitCertificate(t *testing.T) {
+	recent, _ := signedAt(t, time.Now(), Rendered{})
+	expired, _ := signedAt(t, time.Now().Add(-2*certificateLife), Rendered{})
+	rekey := func(earlier, live Rendered) Rendered {
+		objects, err := Rekey(earlier.Release.Objects, secretsOf(live))
+		expect.NoError(t, err)
+		return Rendered{Release: release.Release{Objects: objects}}
+	}
+	expect.Equal(t, rekey(expired, recent).Release.Objects, recent.Release.Objects)
+	expect.Equal(t, rekey(recent, Rendered{}).Release.Objects, recent.Release.Objects)
+	renewed := rekey(expired, Rendered{})
+	reused, _ := signedAt(t, time.Now(), renewed)
+	expect.Equal(t, renewed.Release.Objects, reused.Release.Objects)
+}
+
 func TestRendersDifferOnlyInTheirKeys(t *testing.T) {
 	a, _ := signedAt(t, time.Now(), Rendered{})
 	b, _ := signedAt(t, time.Now(), Rendered{})

@@ -2,7 +2,6 @@ package bundle
 
 import (
 	"maps"
-	"slices"
 	"strings"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -68,48 +67,4 @@ func overrideAffinity(pod, given map[string]any) {
 	if len(given) == 0 || len(affinity) == 0 {
 		delete(pod, "affinity")
 	}
-}
-
-// overrideBy puts items into a list, each in place of the one with the same key.
-func overrideBy(key string, parent map[string]any, field string, items ...map[string]any) {
-	for _, item := range items {
-		list := release.Field[[]any](parent, field)
-		i := slices.IndexFunc(list, func(old any) bool {
-			fields, _ := old.(map[string]any)
-			return fields[key] == item[key]
-		})
-		if i >= 0 {
-			list[i] = item
-		} else {
-			parent[field] = append(list, item)
-		}
-	}
-}
-
-// extend adds to a list the items that it lacks.
-func extend(parent map[string]any, field string, items []map[string]any) {
-	for _, item := range items {
-		parent[field] = appendDistinct(release.Field[[]any](parent, field), item)
-	}
-}
-
-// addAnnotations adds those that an object or a pod template does not have yet.
-func addAnnotations(fields map[string]any, annotations map[string]string) {
-	for key, value := range annotations {
-		if _, has := annotationsOf(fields)[key]; !has && key != corev1.LastAppliedConfigAnnotation {
-			annotationsOf(fields)[key] = value
-		}
-	}
-}
-
-func annotationsOf(fields map[string]any) map[string]any {
-	return mapAt(mapAt(fields, "metadata"), "annotations")
-}
-
-// mapAt returns the map in a field, and makes it if need be.
-func mapAt(parent map[string]any, field string) map[string]any {
-	if release.Map(parent, field) == nil {
-		parent[field] = map[string]any{}
-	}
-	return release.Map(parent, field)
 }

@@ -51,10 +51,3 @@ func (m mount) clear(pod map[string]any) {
 	}
 	remove(pod, "volumes", func(name string, _ map[string]any) bool { return displaced[name] })
 }
-
-func remove(parent map[string]any, field string, unwanted func(name string, fields map[string]any) bool) {
-	parent[field] = slices.DeleteFunc(release.Field[[]any](parent, field), func(item any) bool {
-		fields, _ := item.(map[string]any)
-		return unwanted(release.Field[string](fields, "name"), fields)
-	})
-}

@@ -23,8 +23,11 @@ const (
 
 // Is reports whether ref names a bundle: an image, or a folder with metadata/annotations.yaml.
 func Is(ref string) bool {
-	if ref == "" || image.IsRef(ref) {
-		return ref != ""
+	if image.IsRef(ref) {
+		return true
+	}
+	if ref == "" { // It would stand for the working directory.
+		return false
 	}
 	entries, _ := os.ReadDir(filepath.Join(source.Path(ref), metadataFolder))
 	return slices.ContainsFunc(entries, func(e os.DirEntry) bool {

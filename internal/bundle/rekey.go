@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/base64"
 	"slices"
-	"strings"
 	"time"
 
 	"opgrade.dev/opgrade/internal/release"
@@ -18,11 +17,12 @@ func Rekey(objects []*release.Object, certificates func(release.ID) (*release.Ob
 		if !release.IsSigned(secret) {
 			continue
 		}
-		r := &renderer{Options: Options{Namespace: secret.GetNamespace(), Now: time.Now(), Certificates: func(id release.ID) (*release.Object, error) {
-			live, err := certificates(id)
-			return cmp.Or(live, secret), err
-		}}}
-		fit, err := r.keysFor(server{service: strings.TrimSuffix(secret.GetName(), certificateSuffix), secret: secret.GetName()})
+		id := release.IDOf(secret)
+		live, err := liveSecret(certificates, id)
+		if err != nil {
+			return nil, err
+		}
+		fit, _, err := fitKeys(id, cmp.Or(live, secret), time.Now())
 		if err != nil {
 			return nil, err
 		}
@@ -33,9 +33,8 @@ func Rekey(objects []*release.Object, certificates func(release.ID) (*release.Ob
 	return rekeyed, nil
 }
 
-// withKeys returns o with other keys in place of what it has from a Secret's.
+// withKeys returns o with k in place of what it has from secret.
 func withKeys(o, secret *release.Object, k keys) *release.Object {
-	podAnnotations := func() map[string]any { return release.Map(o.Object, "spec", "template", "metadata", "annotations") }
 	switch {
 	case o == secret:
 		return k.secret(secret.GetNamespace(), secret.GetName())
@@ -44,9 +43,30 @@ func withKeys(o, secret *release.Object, k keys) *release.Object {
 		for _, holder := range release.CABundleHolders(o) {
 			holder["caBundle"] = base64.StdEncoding.EncodeToString(k.trusted)
 		}
-	case podAnnotations()[fingerprintAnnotation] == keysIn(secret).fingerprint():
+	case podAnnotations(o)[fingerprintAnnotation] == keysIn(secret).fingerprint():
 		o = o.DeepCopy()
-		podAnnotations()[fingerprintAnnotation] = k.fingerprint()
+		podAnnotations(o)[fingerprintAnnotation] = k.fingerprint()
 	}
 	return o
+}
+
+// WithoutKeys returns o without what comes from signing a certificate, which is random: a Secret's data,
+// a caBundle, a pod template's fingerprint. Two renders are equal in all else. It does not change o.
+func WithoutKeys(o *release.Object) *release.Object {
+	if o.GetAnnotations()[release.CertificateAnnotation] == "" && podAnnotations(o)[fingerprintAnnotation] == nil {
+		return o
+	}
+	o = o.DeepCopy()
+	delete(podAnnotations(o), fingerprintAnnotation)
+	for _, holder := range release.CABundleHolders(o) {
+		delete(holder, "caBundle")
+	}
+	if release.TypeOf(o) == release.Secret {
+		delete(o.Object, "data")
+	}
+	return o
+}
+
+func podAnnotations(deployment *release.Object) map[string]any {
+	return release.Map(deployment.Object, "spec", "template", "metadata", "annotations")
 }

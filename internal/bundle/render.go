@@ -6,7 +6,6 @@ import (
 	"time"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/release"
@@ -132,19 +131,4 @@ func (r *renderer) noteLimits() {
 			r.notes = append(r.notes, fmt.Sprintf("%s names a conversion webhook that the CSV does not define, so opgrade makes no Service or certificate for it.", release.IDOf(o)))
 		}
 	}
-}
-
-// fieldsOf converts a pointer to one of Kubernetes' own types, which cannot fail.
-func fieldsOf(typed any) map[string]any {
-	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
-	return fields
-}
-
-// newObject makes an object of type t from its fields beside apiVersion, kind and metadata. All that is made here is v1.
-func newObject(t release.Type, namespace, name string, fields map[string]any) *release.Object {
-	o := &release.Object{Object: fields}
-	o.SetGroupVersionKind(schema.ParseGroupKind(string(t)).WithVersion("v1"))
-	o.SetNamespace(namespace)
-	o.SetName(name)
-	return o
 }

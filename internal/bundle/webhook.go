@@ -39,7 +39,7 @@ func (r *renderer) serveWebhooks(deployment *release.Object) error {
 	if err != nil {
 		return err
 	}
-	if s.keys, err = r.keysFor(s); err != nil {
+	if s.keys, err = r.keysFor(s.secret); err != nil {
 		return err
 	}
 	r.put(service)
