@@ -56,7 +56,7 @@ func (t *trial) unsetDefault(path crd.Path, value any) bool {
 
 func (c *change) dataLossFinding(g *group) Finding {
 	f := g.finding(c.before)
-	instances := counted(f.Count, c.before.Kind.Kind+" instance")
+	instances := c.instances(f.Count)
 	switch {
 	case g.variant == onlyDefault:
 		f.Message = fmt.Sprintf("%s would be erased from %s, where it only holds the old default", g.field, instances)

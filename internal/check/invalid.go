@@ -117,7 +117,7 @@ func (t *trial) redefinition() []hit {
 
 func (c *change) invalidFinding(g *group) Finding {
 	f := g.finding(c.before)
-	instances := counted(f.Count, c.before.Kind.Kind+" instance")
+	instances := c.instances(f.Count)
 	if g.variant == redefinedCRD {
 		f.Message = fmt.Sprintf("%s cannot keep its %s: %s", c.before.Name(), instances, c.redefined())
 		f.Fix = "Kubernetes cannot change this in place: save the instances, delete the CRD, upgrade, and create them again"
@@ -130,9 +130,7 @@ func (c *change) invalidFinding(g *group) Finding {
 	case g.anyWrite > 0:
 		when = fmt.Sprintf("%s, and %d of them on any write", when, g.anyWrite)
 	}
-	if slices.ContainsFunc([]string{"string", "integer", "number", "boolean", "array", "object"}, func(name string) bool {
-		return g.notes["must be of type "+name]
-	}) {
+	if g.mistyped() {
 		when += ", and every server-side apply would fail"
 	}
 	reasons := strings.Join(crd.Shorten(slices.Sorted(maps.Keys(g.notes)), 2), "; ")
@@ -154,4 +152,10 @@ func (c *change) invalidFinding(g *group) Finding {
 		f.Fix = "correct the instances before the upgrade, by hand or with migration rules"
 	}
 	return f
+}
+
+// mistyped reports a value of the wrong type, which the server cannot merge.
+func (g *group) mistyped() bool {
+	types := []string{"string", "integer", "number", "boolean", "array", "object"}
+	return slices.ContainsFunc(types, func(name string) bool { return g.notes["must be of type "+name] })
 }

@@ -138,7 +138,7 @@ func (c *change) instanceFindings(seen *ledger) []Finding {
 
 func (c *change) leftBehindFinding(g *group) Finding {
 	f := g.finding(c.before)
-	f.Message = fmt.Sprintf("%s will not be migrated: %s", counted(f.Count, c.before.Kind.Kind+" instance"), g.variant)
+	f.Message = fmt.Sprintf("%s will not be migrated: %s", c.instances(f.Count), g.variant)
 	f.Fix = "nothing, if that is intended; `opgrade instances migrate` can migrate them later"
 	return f
 }

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -33,18 +34,19 @@ func OwnerOf(live, shipped *release.Object, others []string) (Owner, bool) {
 	}
 	const helmRelease, fluxHelm, fluxKustomize = "meta.helm.sh/release-name", "helm.toolkit.fluxcd.io/name", "kustomize.toolkit.fluxcd.io/name"
 	helm := with("meta.helm.sh/", "app.kubernetes.io/managed-by")
+	flux := cmp.Or(marks[fluxHelm], marks[fluxKustomize])
 	argo := with("argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance")
 	switch olm := with("olm.owner", "operators.coreos.com/"); {
 	case slices.Contains(others, marks[release.InstallationLabel]):
 		return Owner{Tool: "opgrade", Name: marks[release.InstallationLabel]}, true
-	case marks[fluxHelm]+marks[fluxKustomize] != "":
-		return Owner{"Flux", marks[fluxHelm] + marks[fluxKustomize], append(with(fluxHelm, fluxKustomize), helm...)}, true
+	case flux != "":
+		return Owner{"Flux", flux, append(with(fluxHelm, fluxKustomize), helm...)}, true
 	case marks[helmRelease] != "":
 		return Owner{"Helm", marks[helmRelease], helm}, true
 	case len(argo) > 0:
 		application, _, _ := strings.Cut(marks[argo[0]], ":")
 		return Owner{"Argo CD", application, argo}, true
-	case managedBy(live, "argocd-controller", "argocd-application-controller"):
+	case slices.ContainsFunc(newInstance(live).managers, func(m manager) bool { return deployTool(m.name) == "Argo CD" }):
 		return Owner{Tool: "Argo CD", Name: marks["app.kubernetes.io/instance"]}, true
 	default:
 		return olmOwner(live, marks, olm)
@@ -73,12 +75,6 @@ func marksOf(o *release.Object) map[string]string {
 	return marks
 }
 
-func managedBy(live *release.Object, managers ...string) bool {
-	return slices.ContainsFunc(release.Maps(live.Object, "metadata", "managedFields"), func(entry map[string]any) bool {
-		return slices.Contains(managers, release.Field[string](entry, "manager"))
-	})
-}
-
 // Finding reports the objects that the owner manages. With adopt it says what taking them means.
 func (o Owner) Finding(objects []release.ID, adopt bool) Finding {
 	whole := map[string]string{"opgrade": "the installation", "Helm": "the Helm release", "Argo CD": "the Argo CD application"}[o.Tool]
@@ -87,10 +83,9 @@ func (o Owner) Finding(objects []release.ID, adopt bool) Finding {
 	}
 	f := Finding{
 		ID: NewID(ForeignOwner, strings.ReplaceAll(o.Tool, " ", ""), o.Name), Check: ForeignOwner, Severity: Block, Final: true,
-		Count: len(objects), Objects: objects,
 		Message: strings.TrimSpace("managed by " + whole + " " + o.Name),
 		Fix:     "pass --adopt to take them over, after which " + o.afterAdoption(),
-	}
+	}.about(objects...)
 	if o.Tool == "Helm" {
 		f.Fix += "; or pass --crds-only to upgrade just the CRDs that Helm installs from crds/ and never upgrades"
 	}

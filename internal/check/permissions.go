@@ -47,10 +47,10 @@ func (a Access) Growth() []Finding {
 func (a Access) finding(s rbac.Succession, gains []rbac.Gain) Finding {
 	account := s.To
 	f := Finding{
-		ID: NewID(Permissions, account.String()), Check: Permissions, Severity: Warn, Count: 1, Objects: []release.ID{account},
+		ID: NewID(Permissions, account.String()), Check: Permissions, Severity: Warn,
 		Message: fmt.Sprintf("%s gains permissions", account),
 		Fix:     "make sure that the operator should have them",
-	}
+	}.about(account)
 	if s.From != s.To {
 		f.ID = NewID(Permissions, account.String(), s.From.Name)
 		f.Message = fmt.Sprintf("%s, which takes over from %s, has more permissions", account, s.From.Name)
@@ -58,9 +58,9 @@ func (a Access) finding(s rbac.Succession, gains []rbac.Gain) Finding {
 	if a.FirstInstall {
 		f.Severity, f.Message = Info, fmt.Sprintf("%s is given permissions", account)
 	}
-	var sensitive []string
+	var all, sensitive []string
 	for _, gain := range gains {
-		f.Details = append(f.Details, gain.String())
+		f.Details, all = append(f.Details, gain.String()), append(all, gain.Resources...)
 		if gain.Sensitive {
 			sensitive = append(sensitive, gain.Resources...)
 		}
@@ -69,11 +69,7 @@ func (a Access) finding(s rbac.Succession, gains []rbac.Gain) Finding {
 	if len(sensitive) > 0 {
 		f.Message += ", including sensitive ones on " + some(sensitive)
 	} else if len(gains[0].Verbs) > 0 {
-		var resources []string
-		for _, gain := range gains {
-			resources = append(resources, gain.Resources...)
-		}
-		f.Message += " on " + some(resources)
+		f.Message += " on " + some(all)
 	}
 	return f
 }

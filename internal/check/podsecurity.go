@@ -32,13 +32,12 @@ func PodSecurity(workload *release.Object, namespaceLabels map[string]string) []
 		}
 		result := policy.AggregateCheckResults(evaluator.EvaluatePod(levels.Enforce, &template.ObjectMeta, &template.Spec))
 		if !result.Allowed {
-			return []Finding{{
+			return []Finding{Finding{
 				ID: NewID(Rejected, id.String(), "pod-security"), Check: Rejected, Severity: Block, Final: true,
-				Count: 1, Objects: []release.ID{id},
 				Message: fmt.Sprintf("namespace %s enforces the pod security level %q, which refuses its pods: %s",
 					id.Namespace, levels.Enforce.Level, result.ForbiddenDetail()),
 				Fix: "give the pods a security context that meets the level, or lower the namespace's " + api.EnforceLevelLabel + " label",
-			}}
+			}.about(id)}
 		}
 	}
 	return nil

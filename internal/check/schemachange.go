@@ -85,7 +85,7 @@ func (c *change) defaultFinding(g *group, changes []crd.Change) Finding {
 	}
 	f := g.finding(c.before)
 	f.ID += ":default"
-	f.Message = fmt.Sprintf("%s, and is left to the default in %s", what, counted(f.Count, c.before.Kind.Kind+" instance"))
+	f.Message = fmt.Sprintf("%s, and is left to the default in %s", what, c.instances(f.Count))
 	f.Fix = "set the field in the instances and manifests that must keep their behaviour"
 	return f
 }

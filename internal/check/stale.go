@@ -71,7 +71,7 @@ func (c *change) staleFinding(g *group) Finding {
 	f := g.finding(c.before)
 	tools := strings.Join(slices.Sorted(maps.Keys(g.notes)), " and ")
 	what := cmp.Or(g.field, "version "+g.variant)
-	f.Message = fmt.Sprintf("the upgrade drops %s, which is still written to %s by %s", what, counted(f.Count, c.before.Kind.Kind+" instance"), tools)
+	f.Message = fmt.Sprintf("the upgrade drops %s, which is still written to %s by %s", what, c.instances(f.Count), tools)
 	f.Fix = fmt.Sprintf("take %s out of the manifests and let %s deploy them before the upgrade", what, tools)
 	if next := c.after.Preferred(); g.field == "" && next != nil {
 		f.Fix = fmt.Sprintf("move the manifests to %s and let %s deploy them, under a release that serves both versions", next.Name, tools)

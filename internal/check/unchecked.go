@@ -32,7 +32,7 @@ func (c *change) unchecked(seen *ledger) []Finding {
 	}
 	for _, g := range seen.of(Unchecked) {
 		f := g.finding(c.before)
-		f.Message = fmt.Sprintf("%s not checked: the old CRD has no version %s", counted(f.Count, c.before.Kind.Kind+" instance"), g.variant)
+		f.Message = fmt.Sprintf("%s not checked: the old CRD has no version %s", c.instances(f.Count), g.variant)
 		f.Fix = "give the instances as they are before the upgrade"
 		findings = append(findings, f)
 	}

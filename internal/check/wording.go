@@ -30,6 +30,9 @@ func counted(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+// instances gives "2 Widget instances".
+func (c *change) instances(n int) string { return counted(n, c.before.Kind.Kind+" instance") }
+
 // some names the first few distinct words.
 func some(words []string) string {
 	const most = 3

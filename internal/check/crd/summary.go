@@ -7,9 +7,9 @@ import (
 	"opgrade.dev/opgrade/internal/release"
 )
 
-// Successor returns the version of after that takes over from one of before: the same if it is still
+// successor returns the version of after that takes over from one of before: the same if it is still
 // in use, else the new storage version if names alone set versions apart, else nil.
-func Successor(v *Version, before, after *Definition) *Version {
+func successor(v *Version, before, after *Definition) *Version {
 	if next := after.Version(v.Name); next != nil && (next.Served || next == after.Storage) {
 		return next
 	}
@@ -24,7 +24,7 @@ func Changes(before, after *Definition) []Change {
 	var changes []Change
 	seen := map[Change]bool{}
 	for _, v := range before.Versions {
-		next := Successor(v, before, after)
+		next := successor(v, before, after)
 		if next == nil || !v.Served && !before.Stores(v.Name) {
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"opgrade.dev/opgrade/internal/release"
 )
@@ -61,9 +62,9 @@ func grantsOf(csv *release.Object) ([]grant, error) {
 	var grants []grant
 	for field, namespace := range map[string]string{"permissions": namespaceOf(csv), "clusterPermissions": ""} {
 		for _, entry := range release.Maps(csv.Object, "spec", "install", "spec", field) {
-			role, err := release.As[rbacv1.Role](&release.Object{Object: entry})
-			if err != nil {
-				return nil, fmt.Errorf("%s: %s%w", release.IDOf(csv), field, err)
+			var role rbacv1.Role
+			if err := runtime.DefaultUnstructuredConverter.FromUnstructured(entry, &role); err != nil {
+				return nil, fmt.Errorf("%s: %s: %w", release.IDOf(csv), field, err)
 			}
 			account := accountID(namespaceOf(csv), release.Field[string](entry, "serviceAccountName"))
 			grants = append(grants, grant{account: account, namespace: namespace, rules: role.Rules})
