@@ -85,6 +85,9 @@ func bundleOf(version string) ([]fields, error) {
 		return nil, err
 	}
 	objects, err := source.Decode(csvName(version), bytes.NewReader(manifest))
+	if err != nil {
+		return nil, err
+	}
 	install := fields{}
 	packed := []fields{{
 		"apiVersion": "operators.coreos.com/v1alpha1", "kind": "ClusterServiceVersion", "metadata": fields{"name": csvName(version)},
@@ -96,6 +99,7 @@ func bundleOf(version string) ([]fields, error) {
 	for _, o := range objects {
 		switch release.TypeOf(o) {
 		case release.Deployment:
+			release.Map(o.Object, "spec")["progressDeadlineSeconds"] = 2 // The broken release should not keep anyone waiting.
 			install["deployments"] = []fields{{"name": o.GetName(), "label": o.GetLabels(), "spec": o.Object["spec"]}}
 		case release.ClusterRole:
 			install["clusterPermissions"] = []fields{{"serviceAccountName": o.GetName(), "rules": o.Object["rules"]}}
@@ -104,5 +108,5 @@ func bundleOf(version string) ([]fields, error) {
 			packed = append(packed, o.Object)
 		}
 	}
-	return packed, err
+	return packed, nil
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 )
 
 const policy = `apiVersion: opgrade.dev/v1alpha1
@@ -61,8 +60,7 @@ func (s *stage) runController() {
 	if s.err = err; err != nil {
 		return
 	}
-	const patience = 8 * time.Second
-	args := []string{"controller", "--leader-elect=false", "--recheck=500ms", "--timeout=" + patience.String()}
+	args := []string{"controller", "--leader-elect=false", "--recheck=500ms"}
 	fmt.Fprintf(s.Out, "\n$ opgrade %s 2> controller.log &\n", strings.Join(args, " "))
 	ctx, stop := context.WithCancel(s.ctx)
 	s.stopController = stop

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -105,7 +104,8 @@ func (s *stage) narrate(text string) {
 
 // prompt prints a command as it is typed in the example's folder, and returns its arguments for running it from anywhere.
 func (s *stage) prompt(program string, args []string) []string {
-	typed, actual := []string{program}, []string{"--kubeconfig", s.sandbox.Kubeconfig}
+	typed := []string{program}
+	var actual []string
 	for _, arg := range args {
 		typed = append(typed, report.Shell(arg))
 		if _, err := os.Stat(filepath.Join(s.dir, arg)); err == nil && filepath.Ext(arg) != "" {
@@ -121,7 +121,7 @@ func (s *stage) kubectl(args ...string) {
 	if s.err != nil {
 		return
 	}
-	cmd := exec.CommandContext(s.ctx, s.sandbox.Kubectl, append(s.prompt("kubectl", args), "--cache-dir", filepath.Join(s.dir, ".cache"))...)
+	cmd := s.sandbox.KubectlCommand(s.ctx, s.prompt("kubectl", args)...)
 	cmd.Stdout, cmd.Stderr = s.Out, s.ErrOut
 	if err := cmd.Run(); err != nil {
 		s.err = fmt.Errorf("kubectl %s: %w", args[0], err)
@@ -135,8 +135,7 @@ func (s *stage) awaitCRD(name string) {
 		return
 	}
 	err := wait.PollUntilContextTimeout(s.ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		return exec.CommandContext(ctx, s.sandbox.Kubectl, "--kubeconfig", s.sandbox.Kubeconfig, "--cache-dir", filepath.Join(s.dir, ".cache"),
-			"wait", "--for=condition=Established", "crd/"+name).Run() == nil, nil
+		return s.sandbox.KubectlCommand(ctx, "wait", "--for=condition=Established", "crd/"+name).Run() == nil, nil
 	})
 	if err != nil {
 		s.err = fmt.Errorf("waiting for the CRD %s: %w", name, err)
@@ -148,7 +147,7 @@ func (s *stage) opgrade(status int, args ...string) {
 	if s.err != nil {
 		return
 	}
-	actual := s.prompt("opgrade", args)
+	actual := append([]string{"--kubeconfig", s.sandbox.Kubeconfig}, s.prompt("opgrade", args)...)
 	if args[0] == "apply" || args[0] == "uninstall" {
 		actual = append(actual, "--backup-dir", filepath.Join(s.dir, "backups")) // The demo leaves nothing behind.
 	}

@@ -3,8 +3,6 @@ package sandboxtest
 import (
 	"bytes"
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -31,11 +29,7 @@ func (s *Sandbox) TryKubectl(t testing.TB, stdin string, args ...string) (string
 	if s.Sandbox.Kubectl == "" {
 		t.Fatal("kubectl: not found; put it in KUBEBUILDER_ASSETS or on the PATH")
 	}
-	// The user's cache and preferences stay out of it.
-	cacheDir := filepath.Join(filepath.Dir(s.Kubeconfig), "kubectl-cache")
-	flags := []string{"--kubeconfig", s.Kubeconfig, "--cache-dir", cacheDir}
-	cmd := exec.CommandContext(t.Context(), s.Sandbox.Kubectl, append(flags, args...)...)
-	cmd.Env = append(cmd.Environ(), "KUBERC=off")
+	cmd := s.KubectlCommand(t.Context(), args...)
 	var stderr bytes.Buffer
 	cmd.Stdin, cmd.Stderr = strings.NewReader(stdin), &stderr
 	stdout, err := cmd.Output()

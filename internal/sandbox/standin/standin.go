@@ -4,7 +4,8 @@
 //
 // A workload with "broken", "crashloop" or "unschedulable" in an image never
 // becomes ready. It gets one Pod, whose status says ImagePullBackOff,
-// CrashLoopBackOff or PodScheduled=False, until it is mended or deleted.
+// CrashLoopBackOff or PodScheduled=False, until it is mended or deleted. Such a
+// Deployment says ProgressDeadlineExceeded after its progressDeadlineSeconds.
 //
 // Of a workload it writes only the status, as the field manager kube-controller-manager.
 package standin
@@ -116,9 +117,12 @@ func (l loop) work(ctx context.Context, changed queue, store cache.Store) {
 			return
 		}
 		item, _, err := store.GetByKey(name.String())
+		object, _ := item.(runtime.Object)
 		if err == nil {
-			object, _ := item.(runtime.Object)
 			err = l.sync(ctx, name, object)
+		}
+		if at, waiting := deadline(object); waiting {
+			changed.AddAfter(name, max(time.Until(at), 100*time.Millisecond))
 		}
 		if err != nil {
 			changed.AddRateLimited(name)

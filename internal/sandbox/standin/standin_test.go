@@ -159,6 +159,16 @@ func TestFailingRolloutUntilMended(t *testing.T) {
 	}
 }
 
+func TestFailingDeploymentPassesItsDeadline(t *testing.T) {
+	t.Parallel()
+	w := newWorkload(t, "Deployment")
+	w.apply("operator:broken", "progressDeadlineSeconds: 1")
+	shared.Get(t).Kubectl(t, "-n", w.namespace, "wait", "deployment/operator", "--for=condition=Progressing=False", "--timeout=1m")
+	w.await(status.FailedStatus)
+	w.apply("operator:crashloop", "progressDeadlineSeconds: 600")
+	w.await(status.InProgressStatus)
+}
+
 func TestNoReplicasNothingFails(t *testing.T) {
 	for _, kind := range []string{"Deployment", "StatefulSet"} {
 		t.Run(kind, func(t *testing.T) {

@@ -1,10 +1,13 @@
 package standin
 
 import (
+	"time"
+
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
 // Each function here returns its own result when given that again, or the
@@ -19,7 +22,7 @@ func deploymentStatus(d *appsv1.Deployment, failing bool) appsv1.DeploymentStatu
 		if old := min(d.Status.AvailableReplicas, want); old > 0 && d.Spec.Strategy.Type != appsv1.RecreateDeploymentStrategyType {
 			total, updated, ready = old+1, 1, old
 		}
-		progressing = deploymentCondition(d, appsv1.DeploymentProgressing, corev1.ConditionTrue, "ReplicaSetUpdated")
+		progressing = stalled(d)
 	}
 	available := deploymentCondition(d, appsv1.DeploymentAvailable, corev1.ConditionTrue, "MinimumReplicasAvailable")
 	if ready < want {
@@ -36,12 +39,45 @@ func deploymentStatus(d *appsv1.Deployment, failing bool) appsv1.DeploymentStatu
 	}
 }
 
+// The reasons of a Deployment whose rollout has not ended.
+const (
+	rollingOut       = "ReplicaSetUpdated"
+	deadlineExceeded = "ProgressDeadlineExceeded"
+)
+
+// stalled returns the Progressing condition of a rollout that cannot end. Each generation gets the whole deadline.
+func stalled(d *appsv1.Deployment) appsv1.DeploymentCondition {
+	if d.Status.ObservedGeneration != d.Generation {
+		d = &appsv1.Deployment{Spec: d.Spec}
+	}
+	if at, waiting := deadline(d); waiting && time.Now().After(at) || conditionFor(d, deadlineExceeded) != nil {
+		return deploymentCondition(d, appsv1.DeploymentProgressing, corev1.ConditionFalse, deadlineExceeded)
+	}
+	return deploymentCondition(d, appsv1.DeploymentProgressing, corev1.ConditionTrue, rollingOut)
+}
+
+// deadline returns when a Deployment that is rolling out will be past its progress deadline.
+func deadline(object runtime.Object) (at time.Time, waiting bool) {
+	d, ok := object.(*appsv1.Deployment)
+	if !ok || conditionFor(d, rollingOut) == nil {
+		return time.Time{}, false
+	}
+	return conditionFor(d, rollingOut).LastUpdateTime.Add(time.Duration(*d.Spec.ProgressDeadlineSeconds) * time.Second), true
+}
+
+func conditionFor(d *appsv1.Deployment, reason string) *appsv1.DeploymentCondition {
+	for _, c := range d.Status.Conditions {
+		if c.Reason == reason {
+			return &c
+		}
+	}
+	return nil
+}
+
 // deploymentCondition keeps the times of a condition that has not changed.
 func deploymentCondition(d *appsv1.Deployment, kind appsv1.DeploymentConditionType, status corev1.ConditionStatus, reason string) appsv1.DeploymentCondition {
-	for _, c := range d.Status.Conditions {
-		if c.Type == kind && c.Status == status && c.Reason == reason {
-			return c
-		}
+	if c := conditionFor(d, reason); c != nil && c.Type == kind && c.Status == status {
+		return *c
 	}
 	now := metav1.Now()
 	return appsv1.DeploymentCondition{Type: kind, Status: status, Reason: reason, LastUpdateTime: now, LastTransitionTime: now}

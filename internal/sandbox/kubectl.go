@@ -1,0 +1,16 @@
+package sandbox
+
+import (
+	"context"
+	"os/exec"
+	"path/filepath"
+)
+
+// KubectlCommand returns a command that runs kubectl as the administrator. The user's cache and
+// preferences stay out of it.
+func (s *Sandbox) KubectlCommand(ctx context.Context, args ...string) *exec.Cmd {
+	flags := []string{"--kubeconfig", s.Kubeconfig, "--cache-dir", filepath.Join(s.dir, "kubectl-cache")}
+	cmd := exec.CommandContext(ctx, s.Kubectl, append(flags, args...)...)
+	cmd.Env = append(cmd.Environ(), "KUBERC=off")
+	return cmd
+}
