@@ -106,7 +106,7 @@ type Removal string
 
 // The removals.
 const (
-	Keep           Removal = "Keep"
-	Delete         Removal = "Delete"
-	DeleteIfUnused Removal = "DeleteIfUnused"
+	RemovalKeep           Removal = "Keep"
+	RemovalDelete         Removal = "Delete"
+	RemovalDeleteIfUnused Removal = "DeleteIfUnused"
 )

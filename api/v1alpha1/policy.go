@@ -19,7 +19,10 @@ type OperatorPolicy struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
+	// Spec is what the policy asks for.
 	Spec OperatorPolicySpec `json:"spec"`
+
+	// Status is what the controller last saw and decided.
 	// +optional
 	Status OperatorPolicyStatus `json:"status,omitzero"`
 }
@@ -92,10 +95,10 @@ type OperatorPolicySpec struct {
 // +kubebuilder:validation:Enum=inform;Inform;enforce;Enforce
 type RemediationAction string
 
-// The remediation actions. Each may also be capitalised.
+// The remediation actions. A policy may capitalise them, so compare with strings.EqualFold.
 const (
-	Inform  RemediationAction = "inform"
-	Enforce RemediationAction = "enforce"
+	RemediationInform  RemediationAction = "inform"
+	RemediationEnforce RemediationAction = "enforce"
 )
 
 // ComplianceType says whether the operator is wanted.

@@ -21,7 +21,8 @@ type Window struct {
 
 // Checks says what the findings about an upgrade do to it.
 type Checks struct {
-	// Mode is enforce, also when unset, under which a block holds the upgrade; warn, which only reports; or off.
+	// Mode is enforce, also when unset, under which a block holds the upgrade; warn, which only reports;
+	// or "off", which YAML needs in quotes.
 	Mode ChecksMode `json:"mode,omitempty"`
 
 	// Accept holds the checks, or IDs of findings, whose blocks become warnings. Only a person can accept data-loss.
@@ -31,8 +32,10 @@ type Checks struct {
 	// +kubebuilder:validation:XValidation:rule="self.all(name, !name.startsWith('data-loss'))",message="a policy cannot accept data-loss; use opgrade approve --accept data-loss, which saves the instances first"
 	Accept []string `json:"accept,omitempty"`
 
-	// Deny holds the checks whose warnings become blocks.
+	// Deny holds the checks, or IDs of findings, whose warnings become blocks. Accept wins over it.
 	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=1024
 	Deny []string `json:"deny,omitempty"`
 }
 

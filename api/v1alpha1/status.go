@@ -54,19 +54,19 @@ type PendingUpgrade struct {
 	CSV string `json:"csv"`
 	// Version is that CSV's version.
 	Version string `json:"version,omitempty"`
-	// InstallPlan is the name of OLM's plan.
+	// InstallPlan is the name of OLM's plan. It is empty for a policy with a catalog.
 	InstallPlan string `json:"installPlan,omitempty"`
 	// Digest identifies what was checked. An approval holds for this content alone.
 	Digest string `json:"digest,omitempty"`
 	// ChannelHead is the channel's newest CSV at the time when the offer was first seen.
 	ChannelHead string `json:"channelHead,omitempty"`
-	// Reason says in a word why the upgrade waits.
+	// Reason says in a word why the upgrade waits, such as Held or OutsideWindow. Later versions may add words.
 	Reason string `json:"reason"`
 	// Message says so in full, with the way out.
 	Message string `json:"message"`
 	// NextWindow is when the window that the upgrade needs opens.
 	NextWindow *metav1.Time `json:"nextWindow,omitempty"`
-	// Findings are what the checks found, gravest first. opgrade pending shows those past the first 20.
+	// Findings are what the checks found, gravest first. A long list is cut short.
 	// +listType=atomic
 	Findings []Finding `json:"findings,omitempty"`
 }
@@ -90,7 +90,7 @@ type Finding struct {
 	// Path is the field concerned.
 	Path string `json:"path,omitempty"`
 	// Count is the number of objects touched.
-	Count int `json:"count,omitempty"`
+	Count int32 `json:"count,omitempty"`
 	// Objects are the first of them.
 	// +listType=atomic
 	Objects []ObjectID `json:"objects,omitempty"`
@@ -105,10 +105,14 @@ type Finding struct {
 
 // ObjectID names an object.
 type ObjectID struct {
-	Group     string `json:"group,omitempty"`
-	Kind      string `json:"kind"`
+	// Group is the API group, which is empty for the core one.
+	Group string `json:"group,omitempty"`
+	// Kind is the object's kind.
+	Kind string `json:"kind"`
+	// Namespace is empty for a cluster-scoped object.
 	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
+	// Name is the object's name.
+	Name string `json:"name"`
 }
 
 // RelatedObject is the verdict on one object.
@@ -125,19 +129,25 @@ type RelatedObject struct {
 
 // ObjectReference has the head of an object's manifest.
 type ObjectReference struct {
-	APIVersion string         `json:"apiVersion,omitempty"`
-	Kind       string         `json:"kind,omitempty"`
-	Metadata   ObjectMetadata `json:"metadata"`
+	// APIVersion is the object's group and version.
+	APIVersion string `json:"apiVersion,omitempty"`
+	// Kind is the object's kind.
+	Kind string `json:"kind,omitempty"`
+	// Metadata names the object.
+	Metadata ObjectMetadata `json:"metadata"`
 }
 
 // ObjectMetadata is an object's name and namespace.
 type ObjectMetadata struct {
-	Name      string `json:"name,omitempty"`
+	// Name is the object's name.
+	Name string `json:"name,omitempty"`
+	// Namespace is empty for a cluster-scoped object.
 	Namespace string `json:"namespace,omitempty"`
 }
 
 // ObjectProperties tells one object from a later one of the same name.
 type ObjectProperties struct {
+	// UID is the object's UID.
 	UID types.UID `json:"uid,omitempty"`
 	// CreatedByPolicy is true if this policy created the object with that UID.
 	CreatedByPolicy bool `json:"createdByPolicy,omitempty"`
@@ -145,6 +155,8 @@ type ObjectProperties struct {
 
 // HistoryEntry is an earlier message of the Compliant condition.
 type HistoryEntry struct {
+	// LastTimestamp is when the condition got the message.
 	LastTimestamp metav1.MicroTime `json:"lastTimestamp"`
-	Message       string           `json:"message"`
+	// Message starts with Compliant or NonCompliant.
+	Message string `json:"message"`
 }

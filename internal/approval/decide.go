@@ -78,6 +78,8 @@ func refusal(offer Offer, hop Hop, now time.Time) (Reason, string) {
 		return InvalidPolicy, "the policy is invalid"
 	case rules.MustNotHave:
 		return NotApplicable, "the policy is mustnothave"
+	case hop.RolledBack:
+		return RolledBack, "it was rolled back by hand"
 	case upgrade && rules.Manual:
 		return ApprovalRequired, "upgradeApproval is None"
 	case !rules.Allows(hop.To, hop.Version):

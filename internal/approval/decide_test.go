@@ -27,7 +27,7 @@ func noon() time.Time { return time.Date(2026, 6, 1, 12, 30, 0, 0, time.UTC) }
 
 // rules returns those of an enforced musthave policy with these lines in its spec.
 func rules(lines ...string) *Rules {
-	spec := v1alpha1.OperatorPolicySpec{RemediationAction: v1alpha1.Enforce, ComplianceType: v1alpha1.MustHave}
+	spec := v1alpha1.OperatorPolicySpec{RemediationAction: v1alpha1.RemediationEnforce, ComplianceType: v1alpha1.MustHave}
 	if err := yaml.UnmarshalStrict([]byte(strings.Join(lines, "\n")), &spec); err != nil {
 		panic(err)
 	}
@@ -44,6 +44,7 @@ func upgrade(pkg string) Hop {
 func (h Hop) under(lines ...string) Hop { h.Rules = rules(lines...); return h }
 func (h Hop) automatic() Hop            { h.Automatic = true; return h }
 func (h Hop) unsettled() Hop            { h.Unsettled = true; return h }
+func (h Hop) rolledBack() Hop           { h.RolledBack = true; return h }
 func (h Hop) needs(csvs ...string) Hop  { h.Requires = csvs; return h }
 
 func (h Hop) with(name check.Name, severity check.Severity) Hop {
@@ -99,6 +100,10 @@ func TestDecide(t *testing.T) {
 
 		{"superseded", rules(), in(StateSuperseded), Superseded, ""},
 		{"last hop not succeeded", rules(), waiting(a.unsettled()), PreviousNotSucceeded, "a.v1"},
+		{"rolled back by hand", rules(), waiting(a.rolledBack()), RolledBack, "rolled back by hand"},
+		{"a person's approval lifts None, versions and windows", new(rules(none, atNight, "versions: [a.v1]").Granted(nil)), waiting(a), Approved, ""},
+		{"but no block", new(rules().Granted(nil)), waiting(a.with(check.DataLoss, check.Block)), Held, ""},
+		{"unless they accepted it", new(rules().Granted([]string{"data-loss:a"})), waiting(a.with(check.DataLoss, check.Block)), Approved, ""},
 
 		{"window closed", rules(atNight), waiting(a), OutsideWindow, "2026-06-02T02:00:00Z"},
 		{"window open", rules(atNoon), waiting(a), Approved, ""},

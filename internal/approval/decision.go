@@ -27,6 +27,7 @@ const (
 	Approved             Reason = "Approved"
 	InformOnly           Reason = "InformOnly"
 	Superseded           Reason = "Superseded"
+	RolledBack           Reason = "RolledBack"
 	ApprovalRequired     Reason = "ApprovalRequired"
 	VersionNotAllowed    Reason = "VersionNotAllowed"
 	PreviousNotSucceeded Reason = "PreviousNotSucceeded"

@@ -46,13 +46,15 @@ type Hop struct {
 	Version string
 	// Unsettled says that From has not succeeded.
 	Unsettled bool
+	// RolledBack says that a person has gone back from To, so that only a person may return to it.
+	RolledBack bool
 	// Requires names the CSVs in the same plan that To depends on.
 	Requires []string
 	// Findings have the severities that the checks gave them.
 	Findings []check.Finding
 
-	// Rules are those of the operator's enforced policy, if it has one. Decide does not read them
-	// from the offer's own hop.
+	// Rules are those of the operator's enforced policy, if it has one: a policy that only informs has no
+	// say in another's plan. Decide does not read them from the offer's own hop.
 	Rules *Rules
 	// Automatic says that the operator's Subscription asks for no approval.
 	Automatic bool

@@ -38,7 +38,7 @@ func NewRules(policy string, spec v1alpha1.OperatorPolicySpec) (Rules, error) {
 	rules := Rules{
 		Policy:      policy,
 		Invalid:     err != nil,
-		Enforce:     strings.EqualFold(string(spec.RemediationAction), string(v1alpha1.Enforce)),
+		Enforce:     strings.EqualFold(string(spec.RemediationAction), string(v1alpha1.RemediationEnforce)),
 		MustNotHave: spec.ComplianceType == v1alpha1.MustNotHave,
 		Manual:      spec.UpgradeApproval == v1alpha1.ApprovalNone,
 		Versions:    versions,
@@ -89,4 +89,12 @@ func (r Rules) Weigh(findings []check.Finding) []check.Finding {
 		}
 	}
 	return weighed
+}
+
+// Granted returns the rules for an offer that a person has approved, accepting the findings with these IDs.
+// Versions, windows and denied checks do not bind a person. Any other block still holds the offer.
+func (r Rules) Granted(accepted []string) Rules {
+	r.Manual, r.Versions, r.Windows = false, Versions{}, nil
+	r.Overrides = check.Overrides{Accept: slices.Concat(r.Overrides.Accept, accepted)}
+	return r
 }

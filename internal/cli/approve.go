@@ -9,9 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/controller/pending"
-	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/installplan"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/report"
@@ -64,46 +62,39 @@ func (ap *approver) run(ctx context.Context, operator string) error {
 	if ap.yes && len(request.To) == 0 {
 		return errors.New("--yes needs --to CSV, so that a script never approves a version that nobody has seen")
 	}
+	return ap.approve(ctx)
+}
+
+func (ap *approver) approve(ctx context.Context) error {
 	u, err := ap.connect()
 	if err != nil {
 		return err
 	}
-	if p, err := pending.WithCatalog(ctx, u.Cluster, ap.stateNamespace, request.Namespace, request.Package); err != nil {
-		return err
-	} else if p != nil {
-		return ap.approvePolicy(ctx, u, p)
-	}
-	return ap.approvePlan(ctx, u)
-}
-
-// approvePlan approves one of OLM's InstallPlans.
-func (ap *approver) approvePlan(ctx context.Context, u *upgrade.Upgrader) error {
-	waiting, shown, err := installplan.Review(ctx, u.Cluster, ap.request)
+	reviewed, err := pending.Review(ctx, u.Cluster, ap.stateNamespace, ap.request)
 	if errors.Is(err, installplan.ErrAlreadyApproved) {
 		ap.say("%s is already approved; nothing was written.", strings.Join(ap.request.To, ", "))
 		return nil
-	}
-	if err != nil {
+	} else if err != nil {
 		return err
 	}
-	if err := ap.decide(ctx, shown); err != nil || ap.dryRun {
+	reviewed.Plan.Context, reviewed.Plan.Server = ap.contextName(), u.Cluster.Server
+	if err := ap.decide(ctx, reviewed.Plan); err != nil || ap.dryRun {
 		return err
 	}
-	if err := u.Save(ctx, ap.backupFolder, ap.request.Package, affected(waiting.Impacts)); err != nil {
+	if err := u.Save(ctx, ap.backupFolder, ap.request.Package, reviewed.Harmed); err != nil {
 		return err
 	}
-	if err := waiting.Approve(ctx); errors.Is(err, installplan.ErrChanged) {
+	if err := reviewed.Give(ctx); errors.Is(err, installplan.ErrChanged) {
 		return fmt.Errorf("%w, so it was not approved; run the command again", err)
 	} else if err != nil {
 		return err
 	}
-	ap.say("%s is approved, and OLM installs it now.", shown.To)
+	ap.say("%s is approved, and %s.", reviewed.Plan.To, reviewed.Next)
 	return nil
 }
 
 // decide shows the plan and asks. It returns nil if the approval is to go ahead, or if this is a dry run that nothing blocks.
 func (ap *approver) decide(ctx context.Context, shown *plan.Plan) error {
-	shown.Context = ap.contextName()
 	shown.Expect(ap.expect)
 	if err := ap.printer(ap.format).Plan(shown); err != nil {
 		return err
@@ -119,15 +110,4 @@ func (ap *approver) decide(ctx context.Context, shown *plan.Plan) error {
 		}
 	}
 	return ap.confirm(ctx, fmt.Sprintf("Approve %s on %s?", shown.To, strings.TrimSpace(shown.Context+" "+shown.Server)))
-}
-
-// affected selects the instances that an accepted finding is about.
-func affected(impacts []check.Impact) []history.Selection {
-	var selections []history.Selection
-	for _, impact := range impacts {
-		if len(impact.Affected) > 0 {
-			selections = append(selections, history.Selection{Resources: impact.Resources, Only: impact.Affected})
-		}
-	}
-	return selections
 }

@@ -29,9 +29,10 @@ func BenchmarkController(b *testing.B) {
 	s := &site{kubeconfig: box.Kubeconfig}
 	s.install(b)
 	var err error
-	if s.OLM, err = olmtest.Start(b.Context(), s.config); err != nil {
+	if s.OLM, err = olmtest.Start(s.config); err != nil {
 		b.Fatal(err)
 	}
+	b.Cleanup(s.Stop)
 	proxy := sandboxtest.NewProxy(b, asController(s.config), nil)
 	process := runProgram(b, "controller", "--kubeconfig", proxy.Kubeconfig)
 

@@ -24,7 +24,7 @@ func TestPendingAndApproveNeedNoPolicy(t *testing.T) {
 	w.awaitOffer("widget", "widget.v1.0.0")
 
 	w.wantText(w.run(1, "approve $NS/widget --yes"), "--yes needs --to")
-	w.wantText(w.run(2, "approve $NS/widget --yes --to widget.v2.0.0"), "OLM offers widget.v1.0.0")
+	w.wantText(w.run(2, "approve $NS/widget --yes --to widget.v2.0.0"), "widget.v1.0.0 is on offer, not widget.v2.0.0")
 	w.wantText(w.run(2, "approve $NS/widget --yes --to widget.v1.0.0 --expect 1234"), "has changed since it was reviewed")
 	w.wantText(w.run(0, "approve $NS/widget --dry-run"), "CustomResourceDefinition/widgets.$NS.example.com", "example.com/widget:1.0.0")
 	w.wantUnapproved("widget.v1.0.0")
@@ -83,15 +83,11 @@ func TestNarrowedReaderSeesInstancesAndNoSecrets(t *testing.T) {
 		w.must(w.Client.Create(t.Context(), role))
 		w.create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: ` + user + `},
   roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ` + user + `}, subjects: [{kind: User, name: ` + user + `}]}`)
+		w.awaitRight(true, user, "list", group, "widgets")
 	}
 	bind("$NS-blind", "other.example.com")
 	bind("$NS-reader", "$NS.example.com")
-	review := w.decode(`{apiVersion: authorization.k8s.io/v1, kind: SubjectAccessReview, metadata: {name: x}, spec: {user: $NS-reader, resourceAttributes: {verb: list, resource: secrets}}}`)
-	review.SetName("")
-	w.must(w.Client.Create(t.Context(), review))
-	if status := review.Object["status"].(map[string]any); status["allowed"] != false {
-		t.Errorf("may the reader list Secrets: %v", status)
-	}
+	w.awaitRight(false, "$NS-reader", "list", "", "secrets")
 	w.wantText(w.run(0, "pending -n $NS --as $NS-reader"), "data-loss", "Widget/$NS/left")
 	w.wantText(w.run(0, "pending -n $NS --as $NS-blind"), "unchecked", "forbidden")
 

@@ -33,7 +33,7 @@ func (r *reconciler) confirmNeighbours(ctx context.Context, namespace string, kn
 	return err
 }
 
-// editions has a value for each policy that changes with all that the policy's rules are read from.
+// editions returns a text for each policy that changes whenever its spec or its annotations do.
 func editions(policies []*release.Object, namespace string) map[policy.Key]string {
 	found := map[policy.Key]string{}
 	for _, o := range policies {

@@ -30,9 +30,9 @@ import (
 )
 
 const (
-	// workers is large because one that waits for a slow action costs nothing. What is costly,
-	// observing, is bounded for each driver by observers.
-	workers   = 256
+	// workers is large because one that waits for a slow action costs nothing.
+	workers = 256
+	// observers bounds, for each driver, how many policies are observed at once, which is what costs.
 	observers = 8
 	leaseName = "opgrade-controller"
 	// off is the address that switches a server off.

@@ -16,6 +16,8 @@ import (
 	"opgrade.dev/opgrade/internal/approval"
 	"opgrade.dev/opgrade/internal/controller"
 	"opgrade.dev/opgrade/internal/controller/policy"
+	"opgrade.dev/opgrade/internal/installplan/olmtest"
+	"opgrade.dev/opgrade/internal/sandbox"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
@@ -144,4 +146,34 @@ func TestNamesakesOfBothGroupsDoNotFightOverAGroup(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+// The server admits each of these objects, and OLM's Go types refuse it or panic. OLM and its double
+// would stumble over them too, so this cluster has neither.
+func TestMalformedObjectStallsNothing(t *testing.T) {
+	t.Parallel()
+	box := sandboxtest.New(t, sandbox.Options{NoStandIn: true})
+	s := &site{kubeconfig: box.Kubeconfig, config: box.Config}
+	box.Kubectl(t, "create", "-f", "manifests/opgrade.dev_operatorpolicies.yaml")
+	var err error
+	if s.OLM, err = olmtest.Still(s.config); err != nil {
+		t.Fatal(err)
+	}
+	box.Kubectl(t, "wait", "--for=condition=Established", "--timeout=1m", "crd/operatorpolicies.opgrade.dev")
+	w := s.world(t)
+	w.home = w.ns
+	create := func(kind, metadata, spec string) {
+		w.create(fmt.Sprintf("{apiVersion: operators.coreos.com/v1alpha1, kind: %s, metadata: {%s}, spec: {%s}}", kind, metadata, spec))
+	}
+	create("CatalogSource", "name: samples", "sourceType: grpc, updateStrategy: {}")
+	create("Subscription", "name: other", "name: other, source: samples, sourceNamespace: $NS, config: {resources: {limits: {cpu: '1e1.5'}}}")
+	start(t, s.config, controller.Options{Namespace: w.home, Recheck: recheck})
+	p := w.policy("widget", "versions: ['<2.0.0']")
+	p.awaitCondition("SubscriptionCompliant=True:SubscriptionMatches")
+	p.awaitCondition("CatalogSourcesUnknownState=True:LastObservedUnknown")
+
+	create("ClusterServiceVersion", "name: widget.latest, labels: {operators.coreos.com/widget.$NS: ''}", "version: latest, displayName: x, install: {strategy: deployment}")
+	w.wantText(p.awaitCondition("ClusterServiceVersionCompliant=False:UnapprovedVersion").Message, "widget.latest")
+	w.wantText(w.run(0, "pending"), "No upgrade waits")
+	w.wantText(w.run(1, "approve $NS/other"), "no upgrade waits")
 }

@@ -80,11 +80,12 @@ func TestDeniedPermissionsHoldUntilAccepted(t *testing.T) {
 	p.awaitInstalled("widget.v2.0.0")
 }
 
-func TestAutomaticNeighbourWithoutPolicyIsLetThrough(t *testing.T) {
+// A policy that only informs changes nothing, so its None holds no plan either.
+func TestAutomaticNeighbourWithoutEnforcedPolicyIsLetThrough(t *testing.T) {
 	w := newWorld(t)
 	w.publish(widget("1.0.0"), gadget("1.0.0"))
 	w.subscribe("gadget", olm.ApprovalAutomatic)
-	w.awaitSucceeded("gadget.v1.0.0")
+	w.policy("gadget", "{remediationAction: inform, upgradeApproval: None}").awaitInstalled("gadget.v1.0.0")
 	p := w.policy("widget", "{}")
 	p.awaitInstalled("widget.v1.0.0")
 	w.publish(widget("2.0.0"), gadget("2.0.0"))

@@ -37,6 +37,8 @@ var (
 	common struct {
 		once sync.Once
 		*site
+		// stop ends the controller and OLM's double.
+		stop func()
 	}
 )
 
@@ -45,7 +47,11 @@ func TestMain(m *testing.M) {
 	if err := flag.Set("test.parallel", "8"); err != nil {
 		panic(err)
 	}
-	os.Exit(shared.Run(m))
+	status := shared.Run(m)
+	if common.stop != nil {
+		common.stop()
+	}
+	os.Exit(status)
 }
 
 // site is a cluster with OLM and the controller's release.
@@ -59,7 +65,6 @@ type site struct {
 func commonSite(t testing.TB) *site {
 	t.Helper()
 	common.once.Do(func() {
-		ctx := context.WithoutCancel(t.Context())
 		s := &site{kubeconfig: os.Getenv(realOLM)}
 		if s.kubeconfig == "" {
 			s.kubeconfig = shared.Get(t).Kubeconfig
@@ -70,15 +75,18 @@ func commonSite(t testing.TB) *site {
 		if os.Getenv(realOLM) != "" {
 			s.OLM, err = olmtest.Real(s.config)
 		} else {
-			s.OLM, err = olmtest.Start(ctx, s.config)
+			s.OLM, err = olmtest.Start(s.config)
 		}
 		if err != nil {
 			t.Fatal(err)
 		}
-		go func() {
-			err := controller.Run(ctx, asController(s.config), controller.Options{Namespace: home, OCM: true, Recheck: recheck, Log: logr.Discard()})
-			fmt.Fprintln(os.Stderr, "the controller has stopped:", err)
-		}()
+		stop := launch(asController(s.config), controller.Options{Namespace: home, OCM: true, Recheck: recheck}, func(err error) {
+			fmt.Fprintln(os.Stderr, "the controller has stopped:", err) // It outlives the test that started it.
+		})
+		common.stop = func() {
+			stop()
+			s.Stop()
+		}
 		common.site = s
 	})
 	if common.site == nil {
@@ -116,18 +124,23 @@ func asController(config *rest.Config) *rest.Config {
 
 // start runs one more controller, until the test ends or stop is called.
 func start(t testing.TB, config *rest.Config, options controller.Options) (stop func()) {
-	ctx, cancel := context.WithCancel(t.Context())
+	stop = launch(config, options, func(err error) { t.Errorf("controller: %v", err) })
+	t.Cleanup(stop)
+	return stop
+}
+
+// launch runs a controller until stop, which waits for it. It calls failed if the controller ends sooner.
+func launch(config *rest.Config, options controller.Options, failed func(error)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
 	options.Log = logr.Discard()
 	var running sync.WaitGroup
 	running.Go(func() {
-		if err := controller.Run(ctx, config, options); err != nil && ctx.Err() == nil {
-			t.Errorf("controller: %v", err)
+		if err := controller.Run(ctx, config, options); ctx.Err() == nil {
+			failed(err)
 		}
 	})
-	stop = func() {
+	return func() {
 		cancel()
 		running.Wait()
 	}
-	t.Cleanup(stop)
-	return stop
 }

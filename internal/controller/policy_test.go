@@ -23,8 +23,7 @@ func TestStatusOfAnInstalledOperator(t *testing.T) {
 	w.publish(widget("1.0.0"))
 	owner := w.create("{apiVersion: v1, kind: ConfigMap, metadata: {name: $NS, namespace: " + home + "}}")
 	p := w.policyIn(policy.OCM, "widget", fmt.Sprintf("ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: $NS, uid: %s}]", owner.GetUID()), "{}")
-	p.awaitCondition("CustomResourceDefinitionCompliant=True:RelevantCRDFound")
-	status := p.awaitInstalled("widget.v1.0.0")
+	status := p.awaitSettled("widget.v1.0.0", "NoInstallPlansRequiringApproval")
 
 	var got []string
 	for _, c := range status.Conditions {

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,7 +100,7 @@ func (r *reconciler) pass(ctx context.Context, key policy.Key) (time.Duration, e
 	}
 
 	now := time.Now()
-	report.Decision = approval.Decide(p.Rules, report.Offer.Offer, now)
+	report.Decision = approval.Decide(*cmp.Or(report.Offer.Rules, &p.Rules), report.Offer.Offer, now)
 	if pause := r.options.Recheck / 3; p.Rules.Enforce && len(report.Repairs) > 0 && !r.brakes.allow(p, pause) {
 		report.Retrying = true
 		return pause, r.write(ctx, report)

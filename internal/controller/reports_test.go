@@ -108,7 +108,7 @@ func TestDroppedStoredVersionIsHeld(t *testing.T) {
 	first.APIVersions, second.APIVersions = []string{"v1alpha1"}, []string{"v1", "v1alpha1"}
 	w.publish(first, second, widget("2.0.0"))
 	p := w.policy("widget", "{}")
-	p.await("a running operator", func(s v1alpha1.OperatorPolicyStatus) bool { return s.Installed != "" })
+	p.await("a running operator", func(s v1alpha1.OperatorPolicyStatus) bool { return s.Installed != "" }) // Each hop gets its own time.
 	p.awaitInstalled("widget.v1.1.0")
 	pending := p.awaitPending("widget.v2.0.0", approval.Held)
 	w.wantText(pending.Message, "stored-version", "widgets.$NS.example.com", "v1alpha1")
@@ -160,9 +160,8 @@ func TestRestartChangesNothing(t *testing.T) {
 	options := controller.Options{Namespace: w.home, Recheck: recheck / 10}
 	stop := start(t, w.config, options)
 	p := w.policy("widget", "upgradeApproval: None")
-	p.await("a settled status", func(s v1alpha1.OperatorPolicyStatus) bool {
-		return s.Compliant == v1alpha1.Compliant && s.Pending != nil && s.Pending.Reason == string(approval.ApprovalRequired)
-	})
+	p.awaitPending("widget.v2.0.0", approval.ApprovalRequired)
+	p.awaitSettled("widget.v1.0.0", "InstallPlanRequiresApproval")
 	stop()
 
 	proxy := sandboxtest.NewProxy(t, w.config, nil)

@@ -33,7 +33,8 @@ func TestLifeOfTheController(t *testing.T) {
 		t.Errorf("without its CRD the controller says: %s", stderr)
 	}
 	s.install(t, "--instance-groups", "life.example.com")
-	metrics, probes := freeAddress(t), freeAddress(t)
+	addresses := freeAddresses(t, 2)
+	metrics, probes := addresses[0], addresses[1]
 	start(t, asController(s.config), controller.Options{Namespace: home, LeaderElection: true, MetricsAddress: metrics, ProbeAddress: probes, Recheck: recheck})
 	awaitPage(t, probes+"/healthz", "ok")
 	awaitPage(t, probes+"/readyz", "ok")
@@ -50,8 +51,9 @@ func TestLifeOfTheController(t *testing.T) {
 	w.wantText(w.run(0, "pending"), "No upgrade waits")
 	w.must(c.Get(t.Context(), client.ObjectKey{Namespace: home, Name: "opgrade-controller"}, &coordinationv1.Lease{}))
 
-	s.OLM, err = olmtest.Start(t.Context(), s.config)
+	s.OLM, err = olmtest.Start(s.config)
 	w.must(err)
+	t.Cleanup(s.Stop)
 	w.publish(widget("1.0.0", "colour"))
 	p.awaitInstalled("widget.v1.0.0")
 	w.createWidget("left", "{colour: red}")
@@ -66,6 +68,7 @@ func TestLifeOfTheController(t *testing.T) {
 	verbs := role.Rules[0].Verbs
 	role.Rules[0].Verbs = []string{"list", "watch"}
 	w.must(c.Update(t.Context(), &role))
+	w.awaitRight(false, account, "patch", "operators.coreos.com", "subscriptions")
 	p.change("{subscription: {channel: fast}}")
 	w.wantText(p.awaitCondition("Reconciled=False:Error").Message, "update Subscription/life/widget", "forbidden")
 	role.Rules[0].Verbs = verbs
@@ -84,13 +87,17 @@ func TestLifeOfTheController(t *testing.T) {
 	}
 }
 
-func freeAddress(t testing.TB) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
+// freeAddresses holds each address until it has them all, so that they differ.
+func freeAddresses(t testing.TB, count int) (addresses []string) {
+	for range count {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer listener.Close()
+		addresses = append(addresses, listener.Addr().String())
 	}
-	defer listener.Close()
-	return listener.Addr().String()
+	return addresses
 }
 
 func page(address string) (string, error) {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -203,6 +204,21 @@ func (w *world) awaitEvent(object, reason string) corev1.Event {
 	return events.Items[len(events.Items)-1]
 }
 
+// awaitRight waits until the server's authorizer, which has a cache of its own, gives that answer.
+func (w *world) awaitRight(want bool, user, verb, group, resource string) {
+	w.t.Helper()
+	sandboxtest.Eventually(w.t, func() error {
+		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: w.expand(user), ResourceAttributes: &authorizationv1.ResourceAttributes{Verb: verb, Group: w.expand(group), Resource: resource},
+		}}
+		w.must(w.Client.Create(w.t.Context(), review))
+		if review.Status.Allowed != want {
+			return fmt.Errorf("may %s %s %s: %t", user, verb, resource, review.Status.Allowed)
+		}
+		return nil
+	})
+}
+
 // handle is a policy that a scenario has created.
 type handle struct {
 	w *world
@@ -282,6 +298,19 @@ func (h handle) awaitInstalled(csv string) v1alpha1.OperatorPolicyStatus {
 	h.w.t.Helper()
 	return h.await(csv+" installed", func(s v1alpha1.OperatorPolicyStatus) bool {
 		return s.Installed == csv && s.Compliant == v1alpha1.Compliant
+	})
+}
+
+// awaitSettled waits until every one of the controller's caches has caught up with a running operator.
+func (h handle) awaitSettled(csv, planReason string) v1alpha1.OperatorPolicyStatus {
+	h.w.t.Helper()
+	return h.await(csv+" settled", func(s v1alpha1.OperatorPolicyStatus) bool {
+		lacks := func(reason string) bool {
+			return !slices.ContainsFunc(s.Conditions, func(c metav1.Condition) bool { return c.Reason == reason })
+		}
+		return s.Installed == csv && !slices.ContainsFunc([]string{
+			"Compliant", "OperatorGroupMatches", "SubscriptionMatches", "RelevantCRDFound", "DeploymentsAvailable", "CatalogSourcesFound", planReason,
+		}, lacks)
 	})
 }
 

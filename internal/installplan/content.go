@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -77,10 +78,8 @@ func planAddress(plan *olm.InstallPlan) release.Address {
 // csvNames trusts the steps as well as the spec, since it is the steps that OLM carries out.
 func csvNames(plan *olm.InstallPlan) []string {
 	var names []string
-	seen := map[string]bool{"": true}
 	add := func(name string) {
-		if !seen[name] {
-			seen[name] = true
+		if name != "" && !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/internal/approval"
 	"opgrade.dev/opgrade/internal/bundle"
@@ -50,7 +51,7 @@ func (p *Pending) Check(ctx context.Context) error {
 func (p *Pending) unreadable(b *contentBundle) check.Finding {
 	return check.Finding{
 		ID: check.NewID(check.Unchecked, b.name), Check: check.Unchecked, Severity: check.Block,
-		Count: 1, Objects: []release.ID{planAddress(p.Plan).ID},
+		Count: 1, Objects: []release.ID{p.id()},
 		Message: fmt.Sprintf("the plan for %s cannot be read: %v", b.name, b.unreadable),
 		Fix:     "allow reading ConfigMaps in the CatalogSource's namespace; if the bundle is gone or broken, delete the InstallPlan, and OLM makes a new one",
 	}
@@ -145,11 +146,14 @@ func (p *Pending) installedAccess(ctx context.Context, name string, targets []st
 
 // targets returns the namespaces that the plan's operators serve. None means all.
 func (p *Pending) targets(ctx context.Context) ([]string, error) {
-	groups, err := list[operatorsv1.OperatorGroup](ctx, p.client, operatorsv1.GroupVersion.WithResource("operatorgroups"), p.Plan.Namespace, "")
-	if len(groups[p.Plan.Namespace]) == 0 {
+	groups, err := p.client.Dynamic.Resource(operatorsv1.GroupVersion.WithResource("operatorgroups")).Namespace(p.Plan.Namespace).List(ctx, metav1.ListOptions{})
+	if err != nil || len(groups.Items) == 0 {
 		return nil, err
 	}
-	group := groups[p.Plan.Namespace][0]
+	group, err := release.As[operatorsv1.OperatorGroup](&groups.Items[0])
+	if err != nil {
+		return nil, err
+	}
 	if len(group.Spec.TargetNamespaces) > 0 {
 		return group.Spec.TargetNamespaces, nil
 	}

@@ -13,13 +13,13 @@ import (
 	"opgrade.dev/opgrade/internal/approval"
 )
 
-// Namespace is OLM's objects in one namespace. They may be shared with a cache, and are never changed.
+// Namespace is OLM's objects in one namespace, as the Decode functions return them. They may be shared with a
+// cache, and are never changed.
 type Namespace struct {
 	Name          string
 	Subscriptions []olm.Subscription
-	// Plans need not have their steps' manifests.
-	Plans []olm.InstallPlan
-	// CSVs need only metadata, version and status, and exclude copies.
+	Plans         []olm.InstallPlan
+	// CSVs exclude OLM's copies.
 	CSVs []olm.ClusterServiceVersion
 }
 

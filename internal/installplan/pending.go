@@ -11,6 +11,7 @@ import (
 	"opgrade.dev/opgrade/internal/approval"
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/release"
 )
 
 // Pending is a plan that waits for approval, as it was when it was read.
@@ -27,7 +28,7 @@ type Pending struct {
 
 	client  *cluster.Client
 	bundles map[string]*contentBundle
-	// standing is what a decision takes from the rest of the namespace, in a form that can be compared.
+	// standing is what a decision takes from the rest of the namespace. Approve refuses if it has changed.
 	standing string
 }
 
@@ -71,6 +72,8 @@ func newPending(client *cluster.Client, namespace Namespace, c *content) *Pendin
 	p.standing += fmt.Sprint(p.Superseded, p.Hops)
 	return p
 }
+
+func (p *Pending) id() release.ID { return planAddress(p.Plan).ID }
 
 func (n Namespace) subscriptionFor(hop approval.Hop) *olm.Subscription {
 	for i, sub := range n.Subscriptions {

@@ -9,15 +9,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/operator-framework/api/crds"
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/cluster"
@@ -44,9 +40,7 @@ func TestOnStillCluster(t *testing.T) {
 	if _, err := installplan.Survey(t.Context(), s.client, ""); !errors.Is(err, installplan.ErrNoOLM) {
 		t.Errorf("without OLM: got %v", err)
 	}
-	_, err = envtest.InstallCRDs(s.Config, envtest.CRDInstallOptions{MaxTime: time.Minute, CRDs: []*apiextensionsv1.CustomResourceDefinition{
-		crds.Subscription(), crds.InstallPlan(), crds.ClusterServiceVersion(), crds.OperatorGroup(),
-	}})
+	_, err = olmtest.Still(s.Config)
 	must(t, err)
 	t.Run("recorded moments", s.testTraces)
 	t.Run("unreadable bundles", s.testUnreadable)

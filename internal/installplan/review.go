@@ -17,12 +17,8 @@ import (
 	"opgrade.dev/opgrade/internal/release"
 )
 
-var (
-	// ErrNoSubscription means that OLM does not manage the package in that namespace.
-	ErrNoSubscription = errors.New("there is no such Subscription")
-	// ErrAlreadyApproved means that the CSV asked for is installed, or on its way.
-	ErrAlreadyApproved = errors.New("already approved")
-)
+// ErrAlreadyApproved means that the CSV asked for is installed, or on its way.
+var ErrAlreadyApproved = errors.New("already approved")
 
 // Request is a person's wish to approve one operator's upgrade.
 type Request struct {
@@ -33,6 +29,25 @@ type Request struct {
 	Overrides check.Overrides
 }
 
+// Describe returns the plan of approving an upgrade, which is one write to the object that holds the approval.
+func (r Request) Describe(holder release.ID, w approval.Waiting) *plan.Plan {
+	findings := w.Findings
+	if len(r.To) > 0 && !slices.Contains(r.To, w.To) {
+		message := fmt.Sprintf("%s is on offer, not %s", w.To, strings.Join(r.To, " or "))
+		findings = append(findings, refusal(holder, w.To, message, "review this plan, and pass --to "+w.To))
+	}
+	shown := &plan.Plan{
+		Installation: r.Namespace + "/" + r.Package, Operation: plan.Upgrade, From: w.From, To: w.To, Digest: w.Digest,
+		Findings: r.Overrides.Apply(findings), Edits: []plan.Edit{},
+		Steps: []plan.Step{{Kind: plan.StepWrite, Title: "write the approval to the " + holder.Kind, Objects: []release.ID{holder}}},
+	}
+	if w.From == "" {
+		shown.Operation = plan.Install
+	}
+	shown.Blocked = check.Blocked(shown.Findings)
+	return shown
+}
+
 // Review reads and checks the upgrade that a request is for, and describes it as a plan.
 func Review(ctx context.Context, client *cluster.Client, request Request) (*Pending, *plan.Plan, error) {
 	name := request.Namespace + "/" + request.Package
@@ -41,7 +56,7 @@ func Review(ctx context.Context, client *cluster.Client, request Request) (*Pend
 		return nil, nil, err
 	}
 	if len(namespaces) == 0 || namespaces[0].Subscription(request.Package) == nil {
-		return nil, nil, fmt.Errorf("%s: %w; see `opgrade pending`", name, ErrNoSubscription)
+		return nil, nil, fmt.Errorf("%s: there is no such Subscription; see `opgrade pending`", name)
 	}
 	n := namespaces[0]
 	sub := n.Subscription(request.Package)
@@ -61,28 +76,17 @@ func Review(ctx context.Context, client *cluster.Client, request Request) (*Pend
 		return nil, nil, err
 	}
 	offer := p.Offer(sub.Status.CurrentCSV)
-	shown := &plan.Plan{
-		Installation: name, Operation: plan.Upgrade, From: offer.Hop.From, To: offer.Hop.To, Server: client.Server, Digest: p.Digest,
-		Findings: request.Overrides.Apply(append(p.findings(), p.unexpected(offer, request.To)...)),
-		Edits:    []plan.Edit{},
-		Steps:    []plan.Step{{Kind: plan.StepWrite, Title: "approve the InstallPlan", Objects: []release.ID{planAddress(waiting).ID}}},
-	}
-	if offer.Hop.From == "" {
-		shown.Operation = plan.Install
-	}
-	shown.Blocked = check.Blocked(shown.Findings)
+	shown := request.Describe(planAddress(waiting).ID, approval.Waiting{
+		From: offer.Hop.From, To: offer.Hop.To, Digest: p.Digest, Findings: append(p.findings(), p.unexpected(offer, request.To)...),
+	})
 	return p, shown, p.addChanges(ctx, shown, offer)
 }
 
-// unexpected blocks on CSVs that the person did not name. OLM installs a plan whole, so approving one operator
-// can upgrade another: https://github.com/operator-framework/operator-lifecycle-manager/issues/2325.
+// unexpected blocks on the other CSVs that the person did not name. OLM installs a plan whole, so approving one
+// operator can upgrade another: https://github.com/operator-framework/operator-lifecycle-manager/issues/2325.
 func (p *Pending) unexpected(offer approval.Offer, named []string) []check.Finding {
-	if len(named) == 0 {
-		return nil
-	}
 	if !slices.Contains(named, offer.Hop.To) {
-		return []check.Finding{p.refusal(offer.Hop.To, fmt.Sprintf("OLM offers %s, not %s", offer.Hop.To, strings.Join(named, " or ")),
-			"review this plan, and pass --to "+offer.Hop.To)}
+		return nil
 	}
 	offer.Hop.Automatic = true
 	for i, other := range offer.Others {
@@ -92,17 +96,17 @@ func (p *Pending) unexpected(offer approval.Offer, named []string) []check.Findi
 	wanted := offer.Wanted()
 	for _, other := range offer.Others {
 		if !wanted[other.To] {
-			findings = append(findings, p.refusal(other.To, "the same plan also installs "+other.To+", whose Subscription asks for approval", "to approve both, add --to "+other.To))
+			findings = append(findings, refusal(p.id(), other.To, "the same plan also installs "+other.To+", whose Subscription asks for approval", "to approve both, add --to "+other.To))
 		}
 	}
 	return findings
 }
 
-// refusal is a block on the plan itself, which cannot be accepted.
-func (p *Pending) refusal(about, message, fix string) check.Finding {
+// refusal is a block on the approval itself, which cannot be accepted.
+func refusal(holder release.ID, about, message, fix string) check.Finding {
 	return check.Finding{
 		ID: check.NewID(check.Rejected, about), Check: check.Rejected, Severity: check.Block, Final: true,
-		Count: 1, Objects: []release.ID{planAddress(p.Plan).ID}, Message: message, Fix: fix,
+		Count: 1, Objects: []release.ID{holder}, Message: message, Fix: fix,
 	}
 }
 

@@ -21,12 +21,12 @@ var ErrNoOLM = errors.New("OLM is not installed")
 
 // Survey reads the namespaces that have Subscriptions, in order of name. A namespace limits it to that one.
 func Survey(ctx context.Context, client *cluster.Client, namespace string) ([]Namespace, error) {
-	subscriptions, err := list[olm.Subscription](ctx, client, resource("subscriptions"), namespace, "")
+	subscriptions, err := list(ctx, client, resource("subscriptions"), namespace, "", DecodeSubscription)
 	if apierrors.IsNotFound(err) {
 		return nil, ErrNoOLM
 	}
-	plans, plansErr := list[olm.InstallPlan](ctx, client, resource("installplans"), namespace, "")
-	csvs, csvsErr := list[olm.ClusterServiceVersion](ctx, client, resource("clusterserviceversions"), namespace, "!"+olm.CopiedLabelKey)
+	plans, plansErr := list(ctx, client, resource("installplans"), namespace, "", DecodePlan)
+	csvs, csvsErr := list(ctx, client, resource("clusterserviceversions"), namespace, "!"+olm.CopiedLabelKey, DecodeCSV)
 	if err := errors.Join(err, plansErr, csvsErr); err != nil {
 		return nil, err
 	}
@@ -42,7 +42,9 @@ func resource(name string) schema.GroupVersionResource {
 }
 
 // list returns the objects by namespace.
-func list[T any](ctx context.Context, client *cluster.Client, resource schema.GroupVersionResource, namespace, labels string) (map[string][]T, error) {
+func list[T any](
+	ctx context.Context, client *cluster.Client, resource schema.GroupVersionResource, namespace, labels string, decode func(*release.Object) *T,
+) (map[string][]T, error) {
 	found := map[string][]T{}
 	for options := (metav1.ListOptions{LabelSelector: labels, Limit: 100}); ; {
 		page, err := client.Dynamic.Resource(resource).Namespace(namespace).List(ctx, options)
@@ -50,11 +52,7 @@ func list[T any](ctx context.Context, client *cluster.Client, resource schema.Gr
 			return nil, fmt.Errorf("listing %s: %w", resource.GroupResource(), err)
 		}
 		for _, o := range page.Items {
-			typed, err := release.As[T](&o)
-			if err != nil {
-				return nil, err
-			}
-			found[o.GetNamespace()] = append(found[o.GetNamespace()], *typed)
+			found[o.GetNamespace()] = append(found[o.GetNamespace()], *decode(&o))
 		}
 		if options.Continue = page.GetContinue(); options.Continue == "" {
 			return found, nil

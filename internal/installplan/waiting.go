@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"golang.org/x/sync/errgroup"
@@ -34,11 +35,7 @@ func List(ctx context.Context, client *cluster.Client, namespace string) ([]appr
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	var all []approval.Waiting
-	for _, some := range found {
-		all = append(all, some...)
-	}
-	return all, nil
+	return slices.Concat(found...), nil
 }
 
 func (n Namespace) waiting(ctx context.Context, client *cluster.Client) ([]approval.Waiting, error) {
@@ -92,13 +89,13 @@ func (p *Pending) describe(offer approval.Offer) approval.Waiting {
 func (p *Pending) findings() []check.Finding {
 	findings := []check.Finding{}
 	if p.Superseded {
-		findings = append(findings, p.refusal("superseded", "the plan holds a CSV that is no longer its operator's next",
+		findings = append(findings, refusal(p.id(), "superseded", "the plan holds a CSV that is no longer its operator's next",
 			"delete the InstallPlan, and OLM makes a new one"))
 	}
 	for _, hop := range p.Hops {
 		findings = append(findings, hop.Findings...)
 		if hop.Unsettled {
-			f := p.refusal(hop.From, fmt.Sprintf("%s has not succeeded, and %s would replace it", hop.From, hop.To), "wait for it, or find out why from its status")
+			f := refusal(p.id(), hop.From, fmt.Sprintf("%s has not succeeded, and %s would replace it", hop.From, hop.To), "wait for it, or find out why from its status")
 			f.ID, f.Check, f.Final = check.NewID(check.Requirements, hop.From), check.Requirements, false
 			findings = append(findings, f)
 		}

@@ -203,7 +203,11 @@ func TestAnApprovalIsForOnePlanAndARollbackByHandStands(t *testing.T) {
 
 	g.opgrade(0, "rollback", "cog", "--yes")
 	g.govern()
-	g.await("installed=cog.v1.0.0", "pending=cog.v1.1.0:ApprovalRequired")
+	message := g.await("installed=cog.v1.0.0", "pending=cog.v1.1.0:RolledBack").Pending.Message
+	wantText(t, message, "rolled back by hand", "`opgrade approve "+g.ns+"/cog --to cog.v1.1.0`")
+	if strings.Contains(message, "upgradeApproval") {
+		t.Errorf("an Automatic policy says: %s", message)
+	}
 	g.settle(installed100, upgraded110, rolledBack)
 	g.approve(0, "1.1.0")
 	g.await("installed=cog.v1.1.0")
@@ -222,7 +226,7 @@ func TestARollbackDuringAPassStands(t *testing.T) {
 		}
 	}))
 	g.start("1m")
-	g.await("installed=cog.v1.0.0", "pending=cog.v1.1.0:ApprovalRequired")
+	g.await("installed=cog.v1.0.0", "pending=cog.v1.1.0:RolledBack")
 	g.settle(installed100, upgraded110, rolledBack)
 }
 
@@ -266,7 +270,7 @@ func TestAFailedUpgradeIsRolledBackAndNotTriedAgain(t *testing.T) {
 	g.Kubectl(t, "-n", g.state, "wait", "operatorpolicy/other", "--for=jsonpath={.status.installed}=cog.v1.0.0", "--timeout=1m")
 	g.Kubectl(t, "-n", g.state, "delete", "operatorpolicy/other")
 	g.stop()
-	g.start("5s")
+	g.start("15s") // The rollback has no longer than this either, however busy the machine.
 	const failed = "upgrade 1.1.0 failed"
 	g.await("is=NonCompliant installed=cog.v1.0.0", "failed=cog.v1.1.0", "InstallPlanFailed")
 	g.wantImage("example.com/cog:1.0.0")

@@ -3,17 +3,15 @@ package catalogdriver
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/controller/driver"
 	"opgrade.dev/opgrade/internal/release"
 )
 
-// The conditions keep the types and reasons that they have under OLM, so that one alert serves both drivers.
-// The installation stands for the Subscription, and its base for the CSV.
+// In the conditions, the installation stands for OLM's Subscription, and its base for the CSV.
 
 func subscription(verdict driver.Verdict, outcome, message string) driver.Condition {
 	return driver.Condition{Type: driver.Subscription, Verdict: verdict, Reason: "Subscription" + outcome, Message: message}
@@ -28,7 +26,7 @@ func (s *state) judgeCSV() driver.Condition {
 	case base == nil:
 		return csv(driver.Bad, "ClusterServiceVersionMissing", "no release has succeeded")
 	case !s.policy.Rules.Allows(s.installed(), base.Version):
-		return csv(driver.Bad, "UnapprovedVersion", "%s is installed, and is not in the policy's versions", s.installed())
+		return driver.Unapproved(s.installed())
 	case len(s.past.attempts) > 0:
 		last := s.record.Log.Last()
 		return csv(driver.Bad, "InstallUnfinished", "revision %d is %s; see `opgrade status %s`", last.Number, last.Status, last.Installation)
@@ -38,62 +36,28 @@ func (s *state) judgeCSV() driver.Condition {
 }
 
 func (s *state) judgeDeployments() driver.Condition {
-	c := driver.Condition{Type: driver.Deployments, Verdict: driver.Good, Reason: "NoRelevantDeployments", Message: "the operator has no Deployment"}
-	var unavailable []string
-	var objects []v1alpha1.RelatedObject
+	var deployments []driver.Deployment
 	for _, w := range s.standing.Workloads {
-		if w.Object.Type() != release.Deployment {
-			continue
+		if w.Object.Type() == release.Deployment {
+			deployments = append(deployments, driver.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: w.Object.Namespace, Name: w.Object.Name}, Available: w.Ready})
 		}
-		related := driver.Absent(appsv1.SchemeGroupVersion.WithKind(w.Object.Kind), w.Object.Namespace, w.Object.Name)
-		if w.Ready {
-			related.Compliant, related.Reason = v1alpha1.Compliant, "the Deployment is available"
-		} else {
-			unavailable = append(unavailable, w.Object.Name)
-		}
-		objects = append(objects, related)
 	}
-	switch {
-	case len(unavailable) > 0:
-		c.Verdict, c.Reason = driver.BadIf(s.policy.Spec.ComplianceConfig.DeploymentsUnavailable), "DeploymentsUnavailable"
-		c.Message = "these Deployments are not ready: " + strings.Join(unavailable, ", ")
-	case len(objects) > 0:
-		c.Reason, c.Message = "DeploymentsAvailable", "the operator's Deployments are available"
+	if len(deployments) == 0 {
+		return driver.Condition{Type: driver.Deployments, Verdict: driver.Good, Reason: "NoRelevantDeployments", Message: "the operator has no Deployment"}
 	}
-	return c.About(objects...)
+	return driver.JudgeDeployments(s.policy, deployments)
 }
 
-func (s *state) judgeCatalog() driver.Condition {
-	if s.trouble == nil {
-		return driver.Condition{Type: driver.CatalogUnhealthy, Verdict: driver.Good, Reason: "CatalogSourcesFound", Message: "the catalog is readable"}
-	}
-	return driver.Condition{
-		Type: driver.CatalogUnhealthy, Verdict: driver.BadIf(s.policy.Spec.ComplianceConfig.CatalogSourceUnhealthy),
-		Reason: "CatalogSourcesFoundUnhealthy", Message: "the catalog cannot be used: " + s.trouble.Error(),
-	}
-}
-
-func (s *state) judgeDeprecations() driver.Condition {
-	c := driver.Condition{
-		Type: driver.NoDeprecations, Verdict: driver.Good, Reason: "Recommended", Message: "nothing that the policy uses is known to be deprecated",
-		Advisory: s.policy.Spec.ComplianceConfig.DeprecationsPresent != v1alpha1.NonCompliant,
-	}
+func (s *state) deprecations() driver.Deprecations {
 	if s.channel == nil {
-		return c
+		return driver.Deprecations{}
 	}
-	deprecated := func(reason, what, message string) driver.Condition {
-		c.Verdict, c.Reason, c.Message = driver.Bad, reason, what+" is deprecated: "+message
-		return c
+	entry, _ := s.channel.Entry(s.installed()) // One that is not listed is not deprecated.
+	return driver.Deprecations{
+		Package: driver.Deprecation{Name: s.policy.Package(), Message: s.memory.listed.Deprecated},
+		Channel: driver.Deprecation{Name: s.channel.Name, Message: s.channel.Deprecated},
+		Bundle:  driver.Deprecation{Name: entry.Name, Message: entry.Deprecated},
 	}
-	switch entry, _ := s.channel.Entry(s.installed()); { // One that is not listed is not deprecated.
-	case s.memory.listed.Deprecated != "":
-		return deprecated("PackageDeprecated", "the package "+s.policy.Package(), s.memory.listed.Deprecated)
-	case s.channel.Deprecated != "":
-		return deprecated("ChannelDeprecated", "the channel "+s.channel.Name, s.channel.Deprecated)
-	case s.past.base != nil && entry.Deprecated != "":
-		return deprecated("BundleDeprecated", entry.Name, entry.Deprecated)
-	}
-	return c
 }
 
 func (s *state) failed() *v1alpha1.FailedUpgrade {

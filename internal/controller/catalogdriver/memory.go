@@ -27,7 +27,7 @@ type memory struct {
 	generation string
 	made       time.Time
 
-	// listed and unread are the result of reading the catalog at the time read. cost includes its bundles.
+	// The last reading of the catalog: the package or the error, the bundles loaded since, when it was, and how long all that took.
 	listed  *catalog.Package
 	unread  error
 	bundles map[string]loaded
@@ -70,7 +70,7 @@ func generation(p *policy.Policy) string {
 func (m *memory) channel(ctx context.Context, p *policy.Policy, poll time.Duration) (*catalog.Channel, error) {
 	skipped := min(int(m.cost/quickRead), mostSkipped)
 	if m.unread != nil {
-		skipped = min(skipped, 2) // A time-out is slow, but costs nobody anything.
+		skipped = min(skipped, 2) // A read that timed out was slow without being costly, so try again soon.
 	}
 	if time.Since(m.read) >= poll/2+poll*time.Duration(skipped) {
 		ref := p.Spec.Catalog.URL
@@ -85,7 +85,7 @@ func (m *memory) channel(ctx context.Context, p *policy.Policy, poll time.Durati
 		return nil, m.unread
 	}
 	channel, err := m.listed.Channel(p.Spec.Subscription.Channel)
-	if err != nil {
+	if err != nil { // A broken channel comes with its error.
 		return nil, err
 	}
 	return channel, nil

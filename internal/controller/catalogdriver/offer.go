@@ -1,6 +1,7 @@
 package catalogdriver
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -44,10 +45,11 @@ func (s *state) offer(ctx context.Context) (driver.Offer, error) {
 		offer.Note = "it is not tried again until the policy or the catalog changes: " + undone.Error
 		return offer, nil
 	case s.past.base != nil && (undone != nil || s.past.withdrawn(b.Version)):
-		s.policy.Rules.Manual = true
-		offer.Note = "it was rolled back by hand, so whatever the policy says, only `opgrade approve` brings it back"
+		offer.Hop.RolledBack = true
 	}
-	err = s.inspect(ctx, &offer, b, cause)
+	if err = s.inspect(ctx, &offer, b, cause); offer.Hop.RolledBack && offer.State == approval.StateWaiting {
+		offer.Note = fmt.Sprintf("to return to it, run `opgrade approve %s/%s --to %s`", s.policy.Namespace(), s.policy.Package(), next.Name)
+	}
 	return offer, err
 }
 
@@ -56,7 +58,7 @@ func (s *state) startedLate() bool {
 	return s.past.base == nil && len(s.past.attempts) == 1 && s.standing.Healthy
 }
 
-// locate returns nil if that cannot be known, for want of a bundle.
+// locate returns where in the catalog the operator stands, or nil if a bundle is needed to tell and cannot be had.
 func (s *state) locate(ctx context.Context) (*catalog.Position, error) {
 	if base := s.past.base; base != nil {
 		from := s.memory.listed.Locate(base.Version)
@@ -105,9 +107,13 @@ func (s *state) next(ctx context.Context, from catalog.Position) (*catalog.Entry
 	return nil, nil
 }
 
-// inspect plans the hop. It fits the policy's rules to the plan, so that they approve exactly what can be applied.
+// inspect plans the hop, and gives the offer the rules that approve exactly what can be applied.
 func (s *state) inspect(ctx context.Context, offer *driver.Offer, b *bundle.Bundle, cause history.Cause) error {
 	planned, granted, err := s.planGranted(ctx, b, offer.Hop.To)
+	rules := *cmp.Or(granted, &s.policy.Rules)
+	if err == nil && granted == nil {
+		planned, err = s.plan(ctx, s.upgradeTo(b, rules))
+	}
 	if err != nil {
 		return err
 	}
@@ -115,37 +121,38 @@ func (s *state) inspect(ctx context.Context, offer *driver.Offer, b *bundle.Bund
 		offer.State = approval.StateIdle
 		return nil
 	}
-	offer.State, offer.Digest, offer.Hop.Findings = approval.StateWaiting, s.digestOf(planned), planned.Findings
-	offer.Hop.Unsettled = offer.Hop.Unsettled && !granted
+	if granted != nil {
+		offer.Hop.Unsettled, offer.Hop.RolledBack = false, false
+	}
+	if planned.Blocked && rules.Checks != v1alpha1.ChecksEnforce { // No mode lifts a conflict, say.
+		rules.Checks, rules.Overrides = v1alpha1.ChecksEnforce, acceptAll()
+	}
+	offer.State, offer.Rules, offer.Digest, offer.Hop.Findings = approval.StateWaiting, &rules, s.digestOf(planned), planned.Findings
 	offer.Approve = func(ctx context.Context) error {
 		_, err := s.apply(ctx, planned, cause)
 		return err
 	}
-	if rules := &s.policy.Rules; planned.Blocked && rules.Checks != v1alpha1.ChecksEnforce { // No mode lifts a conflict, say.
-		rules.Checks, rules.Overrides = v1alpha1.ChecksEnforce, acceptAll()
-	}
 	return nil
 }
 
-// planGranted plans under a person's approval if there is one for this very plan, and else under the policy alone.
+// planGranted returns the plan that a person has approved and the rules that then hold, or nil for both.
 // An apply that was cut off has had its approval.
-func (s *state) planGranted(ctx context.Context, b *bundle.Bundle, csv string) (_ *upgrade.Plan, granted bool, _ error) {
+func (s *state) planGranted(ctx context.Context, b *bundle.Bundle, csv string) (*upgrade.Plan, *approval.Rules, error) {
 	grant := grantOf(s.policy.Object)
 	if grant.CSV != csv {
 		grant = Grant{}
 	}
 	last := s.record.Log.Last().Cause
 	resumes := s.past.cutOff() && last.CSV == csv && last.Bundle == b.Digest()
-	if grant.CSV != "" || resumes {
-		rules := s.policy.Rules.Granted(grant.Accepted)
-		planned, err := s.plan(ctx, s.upgradeTo(b, rules))
-		if err != nil || resumes || s.digestOf(planned) == grant.Digest {
-			s.policy.Rules = rules
-			return planned, true, err
-		}
+	if grant.CSV == "" && !resumes {
+		return nil, nil, nil
 	}
-	planned, err := s.plan(ctx, s.upgradeTo(b, s.policy.Rules))
-	return planned, false, err
+	rules := s.policy.Rules.Granted(grant.Accepted)
+	planned, err := s.plan(ctx, s.upgradeTo(b, rules))
+	if err != nil || !resumes && s.digestOf(planned) != grant.Digest {
+		return nil, nil, err
+	}
+	return planned, &rules, nil
 }
 
 // digestOf ties a plan to the revision that it starts from, so that an approval is spent once it has been

@@ -50,7 +50,10 @@ func (p past) needsRollback() bool {
 		return false
 	}
 	last := p.log.Last()
-	return (last.Operation == plan.Rollback) == (last.Status == history.Pending)
+	if last.Operation == plan.Rollback {
+		return last.Status == history.Pending
+	}
+	return last.Status == history.Failed
 }
 
 // undone returns the last revision with that cause, if it failed or a rollback has gone back behind it.

@@ -3,19 +3,13 @@ package catalogdriver
 import (
 	"context"
 	"fmt"
-	"slices"
 
-	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/approval"
-	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/controller/driver"
-	"opgrade.dev/opgrade/internal/health"
 	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/upgrade"
 )
 
 // propose adds the repairs and the offer, and returns the verdict on whether the installation is as the policy describes it.
@@ -72,97 +66,4 @@ func (s *state) rollback(ctx context.Context) ([]driver.Action, error) {
 		_, err := s.Upgrader.Apply(ctx, back)
 		return nil, err
 	}}}, nil
-}
-
-// reconfigure plans the installed bundle again, which brings in a changed config or operatorGroup and renews
-// certificates. That needs no approval, so it never brings in content that was published since.
-func (s *state) reconfigure(ctx context.Context) (mismatch string, repairs []driver.Action, _ error) {
-	b := s.installedBundle(ctx)
-	at := func(revision int) string { return fmt.Sprint(revision, s.watched) }
-	expiring := len(s.standing.Warnings) > 0
-	if b == nil || s.republished(b) || s.memory.matched == at(s.past.base.Number) && !expiring {
-		return "", nil, nil
-	}
-	cause := history.Cause{Policy: generation(s.policy), CSV: s.installed(), Bundle: b.Digest()}
-	planned, err := s.plan(ctx, s.reapply(b))
-	switch undone := s.past.undone(cause); {
-	case err != nil:
-		return "", nil, err
-	case planned.Idle():
-		s.memory.matched = at(s.past.base.Number)
-		return "", nil, nil
-	case undone != nil:
-		return fmt.Sprintf("revision %d applied it and was rolled back, so it is not applied again until the policy changes", undone.Number), nil, nil
-	case planned.Blocked:
-		return "applying it is held by " + approval.Summarize(planned.Findings, check.Block), nil, nil
-	}
-	run := func(ctx context.Context) ([]driver.Condition, error) {
-		revision, err := s.apply(ctx, planned, cause)
-		if err != nil {
-			return nil, err
-		}
-		s.memory.matched = at(revision.Number)
-		return []driver.Condition{subscription(driver.Good, "Updated", "the installation was updated to match the policy")}, nil
-	}
-	return "a change to its config, targets, certificates or instances is due", []driver.Action{{Description: "reconfigure " + s.installed(), Run: run}}, nil
-}
-
-// installedBundle is nil if the channel no longer has it, or it cannot be loaded.
-func (s *state) installedBundle(ctx context.Context) *bundle.Bundle {
-	entry, err := s.channel.Entry(s.installed())
-	if err != nil {
-		return nil
-	}
-	return s.load(ctx, entry.Name)
-}
-
-// load returns nil for a bundle that cannot be loaded, which counts against the catalog.
-func (s *state) load(ctx context.Context, name string) *bundle.Bundle {
-	b, err := s.memory.bundle(ctx, name)
-	if err != nil {
-		s.trouble = err
-	}
-	return b
-}
-
-func (s *state) upgradeTo(b *bundle.Bundle, rules approval.Rules) upgrade.Request {
-	request := s.request(plan.Upgrade)
-	request.Release, request.WatchNamespaces = upgrade.Bundled(b, s.policy.Spec.Subscription.Config), s.watched
-	request.RollbackOnFailure, request.Overrides = s.past.base != nil, rules.Overrides
-	if rules.Checks != v1alpha1.ChecksEnforce {
-		request.Overrides = acceptAll()
-	}
-	return request
-}
-
-// acceptAll leaves only the blocks that nobody can accept.
-func acceptAll() (all check.Overrides) {
-	for _, name := range check.Names() {
-		all.Accept = append(all.Accept, string(name))
-	}
-	return all
-}
-
-func (s *state) apply(ctx context.Context, planned *upgrade.Plan, cause history.Cause) (history.Revision, error) {
-	planned.Attribute(cause)
-	for _, step := range planned.Steps {
-		for i, target := range step.Targets {
-			step.Targets[i].Judge = impatient(target.Judge)
-		}
-	}
-	return s.Upgrader.Apply(ctx, planned)
-}
-
-// impatient gives up on a Deployment that is past its own deadline. A person can choose to wait on, but nobody is watching.
-func impatient(judge func(*release.Object) health.State) func(*release.Object) health.State {
-	late := func(c map[string]any) bool {
-		return c["type"] == "Progressing" && c["reason"] == "ProgressDeadlineExceeded"
-	}
-	return func(o *release.Object) health.State {
-		state := judge(o)
-		if !state.Ready && o != nil && release.Field[int64](o.Object, "status", "observedGeneration") == o.GetGeneration() {
-			state.Failed = state.Failed || slices.ContainsFunc(release.Maps(o.Object, "status", "conditions"), late)
-		}
-		return state
-	}
 }

@@ -17,7 +17,7 @@ func (s *state) observeRemoval() driver.Observation {
 	verdict := csv(driver.Good, "ClusterServiceVersionNotPresent", "the operator is not installed")
 	switch {
 	case len(s.record.Log) == 0 || s.foreign() != "":
-	case s.policy.Spec.RemovalBehavior.ClusterServiceVersions == v1alpha1.Keep:
+	case s.policy.Spec.RemovalBehavior.ClusterServiceVersions == v1alpha1.RemovalKeep:
 		seen.Installed, verdict = s.installed(), csv(driver.Good, "ClusterServiceVersionKept", "the operator is kept")
 	default:
 		seen.Installed, verdict = s.installed(), csv(driver.Bad, "ClusterServiceVersionPresent", "the operator is installed")
@@ -29,7 +29,7 @@ func (s *state) observeRemoval() driver.Observation {
 
 func (s *state) uninstall(ctx context.Context) ([]driver.Condition, error) {
 	request := s.request(plan.Uninstall)
-	request.DeleteCRDs = s.policy.Spec.RemovalBehavior.CustomResourceDefinitions == v1alpha1.Delete
+	request.DeleteCRDs = s.policy.Spec.RemovalBehavior.CustomResourceDefinitions == v1alpha1.RemovalDelete
 	planned, err := s.plan(ctx, request)
 	if err != nil {
 		return nil, err

@@ -54,6 +54,8 @@ type Observation struct {
 // Offer is an approval.Offer with what is needed to show it and to carry it out.
 type Offer struct {
 	approval.Offer
+	// Rules, if set, stand in for the policy's own, as when a person has approved this offer.
+	Rules *approval.Rules
 	// Plan is the object that holds the offer, if there is one.
 	Plan *v1alpha1.RelatedObject
 	// Digest identifies what was checked.

@@ -65,7 +65,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: OperatorPolicySpec is what a policy asks for.
+            description: Spec is what the policy asks for.
             properties:
               catalog:
                 description: Catalog makes opgrade install the operator itself, from
@@ -101,14 +101,18 @@ spec:
                         --accept data-loss, which saves the instances first
                       rule: self.all(name, !name.startsWith('data-loss'))
                   deny:
-                    description: Deny holds the checks whose warnings become blocks.
+                    description: Deny holds the checks, or IDs of findings, whose
+                      warnings become blocks. Accept wins over it.
                     items:
+                      maxLength: 1024
                       type: string
+                    maxItems: 256
                     type: array
                     x-kubernetes-list-type: atomic
                   mode:
-                    description: Mode is enforce, also when unset, under which a block
-                      holds the upgrade; warn, which only reports; or off.
+                    description: |-
+                      Mode is enforce, also when unset, under which a block holds the upgrade; warn, which only reports;
+                      or "off", which YAML needs in quotes.
                     enum:
                     - enforce
                     - warn
@@ -3414,8 +3418,7 @@ spec:
             - message: subscription.namespace is required with catalog
               rule: '!has(self.catalog) || has(self.subscription.__namespace__)'
           status:
-            description: OperatorPolicyStatus is what the controller last saw and
-              decided.
+            description: Status is what the controller last saw and decided.
             properties:
               compliant:
                 description: Compliant sums up the conditions. Clearing it has the
@@ -3502,9 +3505,11 @@ spec:
                     condition.
                   properties:
                     lastTimestamp:
+                      description: LastTimestamp is when the condition got the message.
                       format: date-time
                       type: string
                     message:
+                      description: Message starts with Compliant or NonCompliant.
                       type: string
                   required:
                   - lastTimestamp
@@ -3545,7 +3550,7 @@ spec:
                     type: string
                   findings:
                     description: Findings are what the checks found, gravest first.
-                      opgrade pending shows those past the first 20.
+                      A long list is cut short.
                     items:
                       description: Finding is one cause of harm or risk in an upgrade.
                       properties:
@@ -3554,6 +3559,7 @@ spec:
                           type: string
                         count:
                           description: Count is the number of objects touched.
+                          format: int32
                           type: integer
                         details:
                           description: Details are further lines, such as one for
@@ -3577,12 +3583,18 @@ spec:
                             description: ObjectID names an object.
                             properties:
                               group:
+                                description: Group is the API group, which is empty
+                                  for the core one.
                                 type: string
                               kind:
+                                description: Kind is the object's kind.
                                 type: string
                               name:
+                                description: Name is the object's name.
                                 type: string
                               namespace:
+                                description: Namespace is empty for a cluster-scoped
+                                  object.
                                 type: string
                             required:
                             - kind
@@ -3605,7 +3617,8 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   installPlan:
-                    description: InstallPlan is the name of OLM's plan.
+                    description: InstallPlan is the name of OLM's plan. It is empty
+                      for a policy with a catalog.
                     type: string
                   message:
                     description: Message says so in full, with the way out.
@@ -3616,7 +3629,8 @@ spec:
                     format: date-time
                     type: string
                   reason:
-                    description: Reason says in a word why the upgrade waits.
+                    description: Reason says in a word why the upgrade waits, such
+                      as Held or OutsideWindow. Later versions may add words.
                     type: string
                   version:
                     description: Version is that CSV's version.
@@ -3640,15 +3654,20 @@ spec:
                         for none found.
                       properties:
                         apiVersion:
+                          description: APIVersion is the object's group and version.
                           type: string
                         kind:
+                          description: Kind is the object's kind.
                           type: string
                         metadata:
-                          description: ObjectMetadata is an object's name and namespace.
+                          description: Metadata names the object.
                           properties:
                             name:
+                              description: Name is the object's name.
                               type: string
                             namespace:
+                              description: Namespace is empty for a cluster-scoped
+                                object.
                               type: string
                           type: object
                       required:
@@ -3662,10 +3681,7 @@ spec:
                             the object with that UID.
                           type: boolean
                         uid:
-                          description: |-
-                            UID is a type that holds unique ID values, including UUIDs.  Because we
-                            don't ONLY use UUIDs, this is an alias to string.  Being a type captures
-                            intent and helps make sure that UIDs and names do not get conflated.
+                          description: UID is the object's UID.
                           type: string
                       type: object
                     reason:

@@ -7,14 +7,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-logr/logr"
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -23,7 +24,7 @@ import (
 	"opgrade.dev/opgrade/internal/installplan"
 )
 
-// syncTimeout is how long a pass waits for the first lists before it reports that they have not come.
+// syncTimeout is how long a pass waits for the cache: for its first lists, or to see a write.
 const syncTimeout = 30 * time.Second
 
 // Scheme returns the types that the driver reads and writes.
@@ -35,8 +36,8 @@ func Scheme() (*runtime.Scheme, error) {
 // caches watches the names and labels of CRDs always, and OLM's objects for as long as those CRDs define them.
 // What it returns is shared, and must not be changed.
 type caches struct {
-	lifetime    context.Context
 	mgr         manager.Manager
+	server      dynamic.Interface
 	host        driver.Host
 	definitions client.Reader
 
@@ -45,7 +46,7 @@ type caches struct {
 	stop    context.CancelFunc
 }
 
-func newCaches(ctx context.Context, mgr manager.Manager, host driver.Host) (*caches, error) {
+func newCaches(ctx context.Context, mgr manager.Manager, server dynamic.Interface, host driver.Host) (*caches, error) {
 	_, err := driver.Watch(ctx, mgr.GetCache(), driver.Metadata(kindCRD.groupVersion()), func(before, after *metav1.PartialObjectMetadata) {
 		for _, crd := range []*metav1.PartialObjectMetadata{before, after} {
 			if crd == nil {
@@ -57,7 +58,7 @@ func newCaches(ctx context.Context, mgr manager.Manager, host driver.Host) (*cac
 			}
 		}
 	})
-	return &caches{lifetime: ctx, mgr: mgr, host: host, definitions: mgr.GetCache()}, err
+	return &caches{mgr: mgr, server: server, host: host, definitions: mgr.GetCache()}, err
 }
 
 // olmDefinitions names the CRDs without which there is no OLM.
@@ -105,13 +106,8 @@ func (c *caches) current(ctx context.Context) (cache.Cache, error) {
 }
 
 func (c *caches) start(ctx context.Context) error {
-	originals, err := labels.Parse("!" + olm.CopiedLabelKey)
-	if err != nil {
-		return err
-	}
 	objects, err := cache.New(c.mgr.GetConfig(), cache.Options{
-		HTTPClient: c.mgr.GetHTTPClient(), Scheme: c.mgr.GetScheme(), Mapper: c.mgr.GetRESTMapper(),
-		ByObject:         map[client.Object]cache.ByObject{&olm.ClusterServiceVersion{}: {Label: originals}},
+		HTTPClient: c.mgr.GetHTTPClient(), Scheme: c.mgr.GetScheme(), Mapper: c.mgr.GetRESTMapper(), NewInformer: untypedInformers(c.server),
 		DefaultTransform: slim, DefaultUnsafeDisableDeepCopy: new(true), ReaderFailOnMissingInformer: true,
 	})
 	if err != nil {
@@ -120,8 +116,11 @@ func (c *caches) start(ctx context.Context) error {
 	if err := watch(ctx, objects, c.host); err != nil {
 		return err
 	}
-	lifetime, stop := context.WithCancel(c.lifetime)
+	// The cache outlives this pass. It ends when OLM goes, or with the manager, which then waits for it.
+	lifetime, stop := context.WithCancel(logr.NewContext(context.Background(), c.mgr.GetLogger()))
 	c.objects, c.stop = objects, stop
-	go func() { _ = objects.Start(lifetime) }() // It fails only if started twice.
-	return nil
+	return c.mgr.Add(manager.RunnableFunc(func(running context.Context) error {
+		defer context.AfterFunc(running, stop)()
+		return objects.Start(lifetime)
+	}))
 }

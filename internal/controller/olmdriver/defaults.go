@@ -29,12 +29,7 @@ func (d *Driver) Resolve(ctx context.Context, p *policy.Policy) error {
 	sub.Namespace = cmp.Or(sub.Namespace, lastNamespace(p))
 	// To remove an operator it is enough to know where it is.
 	if sub.Namespace == "" || !p.Rules.MustNotHave && len(unset(*sub)) > 0 {
-		if err := d.fillDefaults(ctx, reader, p); err != nil {
-			return err
-		}
-	}
-	if group := p.Spec.OperatorGroup; group != nil && group.Namespace != "" && group.Namespace != sub.Namespace {
-		return policy.Invalid("spec.operatorGroup.namespace: %q must be the subscription's namespace, %q", group.Namespace, sub.Namespace)
+		return d.fillDefaults(ctx, reader, p)
 	}
 	return nil
 }

@@ -43,9 +43,9 @@ type Driver struct {
 	creatingGroup sync.Mutex
 }
 
-// New returns a driver that lasts as long as ctx. OLM may be installed later, or never.
+// New returns a driver that lasts as long as the manager. OLM may be installed later, or never.
 func New(ctx context.Context, mgr manager.Manager, host driver.Host, options Options) (*Driver, error) {
-	caches, err := newCaches(ctx, mgr, host)
+	caches, err := newCaches(ctx, mgr, options.Cluster.Dynamic, host)
 	if err != nil {
 		return nil, err
 	}

@@ -32,10 +32,7 @@ func (s *state) judgeNamespace() []verdict {
 			Type: driver.ValidPolicySpec, Verdict: driver.Bad, Reason: driver.InvalidPolicySpec,
 			Message: "spec.subscription.namespace: the namespace " + s.Name + " does not exist",
 		},
-		writes: []write{{
-			kind: kindNamespace, after: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Name}},
-			done: driver.Condition{Type: driver.ValidPolicySpec, Verdict: driver.Good, Reason: "PolicyValidated", Message: "the policy spec is valid"},
-		}},
+		writes: []write{{kind: kindNamespace, after: &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Name}}, done: driver.Valid()}},
 	}}
 }
 

@@ -16,11 +16,11 @@ import (
 
 // packageManifest is the status of a PackageManifest, which OLM's package server makes up from the catalogs.
 type packageManifest struct {
-	CatalogSource          string       `json:"catalogSource"`
-	CatalogSourceNamespace string       `json:"catalogSourceNamespace"`
-	DefaultChannel         string       `json:"defaultChannel"`
-	Channels               []channel    `json:"channels"`
-	Deprecation            *deprecation `json:"deprecation"`
+	CatalogSource          string      `json:"catalogSource"`
+	CatalogSourceNamespace string      `json:"catalogSourceNamespace"`
+	DefaultChannel         string      `json:"defaultChannel"`
+	Channels               []channel   `json:"channels"`
+	Deprecation            deprecation `json:"deprecation"`
 }
 
 type channel struct {
@@ -31,10 +31,10 @@ type channel struct {
 		Annotations map[string]string `json:"annotations"`
 	} `json:"currentCSVDesc"`
 	Entries []struct {
-		Name        string       `json:"name"`
-		Deprecation *deprecation `json:"deprecation"`
+		Name        string      `json:"name"`
+		Deprecation deprecation `json:"deprecation"`
 	} `json:"entries"`
-	Deprecation *deprecation `json:"deprecation"`
+	Deprecation deprecation `json:"deprecation"`
 }
 
 type deprecation struct {
@@ -84,27 +84,17 @@ func (c channel) suggestedNamespace() string {
 	return c.Description.Annotations["operatorframework.io/suggested-namespace"]
 }
 
-func (s *state) judgeDeprecations() driver.Condition {
-	c := driver.Condition{
-		Type: driver.NoDeprecations, Verdict: driver.Good, Reason: "Recommended", Message: "nothing that the policy uses is deprecated",
-		Advisory: s.policy.Spec.ComplianceConfig.DeprecationsPresent != v1alpha1.NonCompliant,
+func (s *state) deprecations() (d driver.Deprecations) {
+	if s.manifest == nil {
+		return d
 	}
-	deprecated := func(reason, what string, d *deprecation) driver.Condition {
-		c.Verdict, c.Reason, c.Message = driver.Bad, reason, what+" is deprecated: "+d.Message
-		return c
-	}
-	followed := s.manifest.channel(s.policy.Spec.Subscription.Channel)
-	switch {
-	case s.manifest != nil && s.manifest.Deprecation != nil:
-		return deprecated("PackageDeprecated", "the package "+s.policy.Package(), s.manifest.Deprecation)
-	case followed.Deprecation != nil:
-		return deprecated("ChannelDeprecated", "the channel "+followed.Name, followed.Deprecation)
-	}
-	csv := s.csv()
+	followed, csv := s.manifest.channel(s.policy.Spec.Subscription.Channel), s.csv()
+	d.Package = driver.Deprecation{Name: s.policy.Package(), Message: s.manifest.Deprecation.Message}
+	d.Channel = driver.Deprecation{Name: followed.Name, Message: followed.Deprecation.Message}
 	for _, entry := range followed.Entries {
-		if csv != nil && entry.Name == csv.Name && entry.Deprecation != nil {
-			return deprecated("BundleDeprecated", entry.Name, entry.Deprecation)
+		if csv != nil && entry.Name == csv.Name {
+			d.Bundle = driver.Deprecation{Name: entry.Name, Message: entry.Deprecation.Message}
 		}
 	}
-	return c
+	return d
 }

@@ -2,7 +2,7 @@ package olmdriver
 
 import (
 	"cmp"
-	"strings"
+	"fmt"
 
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
@@ -17,7 +17,7 @@ func (s *state) judgeOperator() []verdict {
 		{Condition: s.judgeDefinitions()},
 		{Condition: s.judgeDeployments()},
 		{Condition: s.judgeCatalog()},
-		{Condition: s.judgeDeprecations()},
+		{Condition: driver.JudgeDeprecations(s.policy, s.deprecations())},
 	}
 }
 
@@ -26,8 +26,12 @@ func (s *state) judgeCSV() driver.Condition {
 	if csv == nil {
 		return kindCSV.is(missing, kindCSV.absent(s.Name, ""))
 	}
-	if !s.policy.Rules.Allows(csv.Name, csv.Spec.Version.String()) {
-		return kindCSV.condition(driver.Bad, "UnapprovedVersion", "%s is installed, and is not in the policy's versions", csv.Name).About(kindCSV.related(csv))
+	version := csv.Spec.Version.String()
+	if version == "0.0.0" { // It has none that can be read, so no range may hold it.
+		version = ""
+	}
+	if !s.policy.Rules.Allows(csv.Name, version) {
+		return driver.Unapproved(csv.Name).About(kindCSV.related(csv))
 	}
 	phase := cmp.Or(csv.Status.Phase, olm.CSVPhasePending)
 	c := kindCSV.condition(driver.Bad, reasonOr(string(csv.Status.Reason), reasonOr(string(phase), "Unknown")), "%s is in phase %s", csv.Name, phase)
@@ -58,37 +62,22 @@ func (s *state) judgeDeployments() driver.Condition {
 	case len(s.deployments) == 0:
 		return kindDeployment.condition(driver.Good, "NoExistingDeployments", "none of the CSV's Deployments exists").About(none)
 	}
-	var unavailable []string
-	var objects []v1alpha1.RelatedObject
-	for _, deployment := range s.deployments {
-		related := kindDeployment.related(deployment)
-		related.Compliant, related.Reason = v1alpha1.Compliant, "the Deployment is available"
-		if deployment.Status.UnavailableReplicas > 0 {
-			unavailable = append(unavailable, deployment.Name)
-			related.Reason = ""
-		}
-		objects = append(objects, related)
-	}
-	if len(unavailable) == 0 {
-		return kindDeployment.condition(driver.Good, "DeploymentsAvailable", "the operator's Deployments are available").About(objects...)
-	}
-	return kindDeployment.condition(driver.BadIf(s.policy.Spec.ComplianceConfig.DeploymentsUnavailable), "DeploymentsUnavailable",
-		"these Deployments have unavailable replicas: %s", strings.Join(unavailable, ", ")).About(objects...)
+	return driver.JudgeDeployments(s.policy, s.deployments)
 }
 
 func (s *state) judgeCatalog() driver.Condition {
 	source := s.policy.Spec.Subscription
-	unhealthy := driver.BadIf(s.policy.Spec.ComplianceConfig.CatalogSourceUnhealthy)
 	if s.catalog == nil {
-		return kindCatalog.condition(unhealthy, "CatalogSourcesNotFound", "the CatalogSource %s is missing", source.Source).
+		verdict := driver.BadIf(s.policy.Spec.ComplianceConfig.CatalogSourceUnhealthy)
+		return kindCatalog.condition(verdict, "CatalogSourcesNotFound", "the CatalogSource %s is missing", source.Source).
 			About(kindCatalog.absent(source.SourceNamespace, source.Source))
 	}
-	c := kindCatalog.condition(driver.Good, "CatalogSourcesFound", "the CatalogSource is ready")
+	c := driver.JudgeCatalog(s.policy, nil)
 	switch connection := s.catalog.Status.GRPCConnectionState; {
 	case connection == nil:
 		c = driver.Condition{Type: driver.CatalogUnknown, Verdict: driver.Bad, Reason: "LastObservedUnknown", Message: "OLM has not yet connected to the CatalogSource"}
 	case connection.LastObservedState != "READY":
-		c = kindCatalog.condition(unhealthy, "CatalogSourcesFoundUnhealthy", "the CatalogSource %s is not ready", source.Source)
+		c = driver.JudgeCatalog(s.policy, fmt.Errorf("the CatalogSource %s is not ready", source.Source))
 	}
 	return c.About(kindCatalog.related(s.catalog))
 }

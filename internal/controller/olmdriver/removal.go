@@ -50,7 +50,7 @@ func (s *state) judgeGroupRemoval() verdict {
 	}
 	used := slices.ContainsFunc(s.Subscriptions, func(sub olm.Subscription) bool { return !s.isOurs(sub) })
 	if used || len(s.groups) != 1 || len(s.groups[0].OwnerReferences) > 0 {
-		behavior = v1alpha1.Keep
+		behavior = v1alpha1.RemovalKeep
 	}
 	return remove(kindGroup, behavior, none, ours...)
 }
@@ -63,7 +63,7 @@ func remove(k kind, behavior v1alpha1.Removal, none v1alpha1.RelatedObject, obje
 	for _, o := range objects {
 		related = append(related, k.related(o))
 	}
-	if behavior == v1alpha1.Keep {
+	if behavior == v1alpha1.RemovalKeep {
 		c := k.is(kept, related...)
 		for i := range c.Objects {
 			c.Objects[i].Compliant = ""

@@ -30,7 +30,7 @@ type state struct {
 	groups          []operatorsv1.OperatorGroup
 	subscription    *olm.Subscription
 	definitions     []metav1.PartialObjectMetadata
-	deployments     []*appsv1.Deployment
+	deployments     []driver.Deployment
 	catalog         *olm.CatalogSource
 	manifest        *packageManifest
 	// copy is OLM's copy of the package's CSV, if the operator already serves this namespace from another.
@@ -93,7 +93,7 @@ func (d *Driver) gatherInstallation(ctx context.Context, s *state) (err error) {
 			return err
 		}
 		if deployment != nil {
-			s.deployments = append(s.deployments, deployment)
+			s.deployments = append(s.deployments, driver.Deployment{ObjectMeta: deployment.ObjectMeta, Available: deployment.Status.UnavailableReplicas == 0})
 		}
 	}
 	return nil

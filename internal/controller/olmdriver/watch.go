@@ -13,7 +13,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"opgrade.dev/opgrade/internal/controller/driver"
-	"opgrade.dev/opgrade/internal/installplan"
 )
 
 // watch announces every change that can alter a verdict.
@@ -39,39 +38,4 @@ func watch(ctx context.Context, informers cache.Informers, host driver.Host) err
 		}
 	}))
 	return errors.Join(errs...)
-}
-
-// slim keeps of an object only what verdicts read. A CSV or an InstallPlan can be a megabyte.
-func slim(object any) (any, error) {
-	if o, ok := object.(client.Object); ok {
-		o.SetManagedFields(nil)
-	}
-	switch o := object.(type) {
-	case *metav1.PartialObjectMetadata:
-		o.Annotations = nil
-	case *appsv1.Deployment:
-		*o = appsv1.Deployment{
-			ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace, Name: o.Name, UID: o.UID, ResourceVersion: o.ResourceVersion},
-			Status:     appsv1.DeploymentStatus{UnavailableReplicas: o.Status.UnavailableReplicas},
-		}
-	case *olm.InstallPlan:
-		o.Status.BundleLookups = nil
-		for _, step := range o.Status.Plan {
-			step.Resource = olm.StepResource{}
-		}
-	case *olm.ClusterServiceVersion:
-		slimCSV(o)
-	}
-	return object, nil
-}
-
-func slimCSV(csv *olm.ClusterServiceVersion) {
-	spec := olm.ClusterServiceVersionSpec{Version: csv.Spec.Version, Replaces: csv.Spec.Replaces}
-	deployments := &spec.InstallStrategy.StrategySpec.DeploymentSpecs
-	for _, deployment := range csv.Spec.InstallStrategy.StrategySpec.DeploymentSpecs {
-		*deployments = append(*deployments, olm.StrategyDeploymentSpec{Name: deployment.Name})
-	}
-	csv.Spec = spec
-	csv.Status = olm.ClusterServiceVersionStatus{Phase: csv.Status.Phase, Reason: csv.Status.Reason, Message: csv.Status.Message}
-	csv.Annotations = map[string]string{installplan.PropertiesAnnotation: csv.Annotations[installplan.PropertiesAnnotation]}
 }

@@ -94,8 +94,12 @@ func (d *Driver) createGroup(ctx context.Context, group client.Object) error {
 	return d.writer.Create(ctx, group)
 }
 
-// awaitCache gives the cache a moment to see a write, so that the next pass does not report the old state again.
+// awaitCache waits for the cache to see a write. The next pass would otherwise report the old state again, and
+// forget that the policy created the object.
 func (d *Driver) awaitCache(ctx context.Context, s *state, w write) {
+	if w.before != nil && w.after != nil && w.before.GetResourceVersion() == w.after.GetResourceVersion() {
+		return // The server found nothing to change.
+	}
 	reader, seen := s.reader, client.Object(w.reference())
 	if w.kind == kindCRD {
 		reader = d.caches.definitions
@@ -103,7 +107,7 @@ func (d *Driver) awaitCache(ctx context.Context, s *state, w write) {
 		seen = cmp.Or(w.after, w.before).DeepCopyObject().(client.Object)
 	}
 	key := client.ObjectKeyFromObject(seen)
-	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, 2*time.Second, true, func(ctx context.Context) (bool, error) {
+	_ = wait.PollUntilContextTimeout(ctx, 5*time.Millisecond, syncTimeout, true, func(ctx context.Context) (bool, error) {
 		err := reader.Get(ctx, key, seen)
 		if apierrors.IsNotFound(err) {
 			return w.before != nil, nil

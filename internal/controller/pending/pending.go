@@ -1,4 +1,4 @@
-// Package pending lists the upgrades that wait on a cluster, whichever driver would carry them out.
+// Package pending lists and approves the upgrades that wait on a cluster, whichever driver would carry them out.
 // It needs no controller and no policy, but adds what the policies say.
 package pending
 
@@ -28,7 +28,7 @@ func List(ctx context.Context, client *cluster.Client, stateNamespace, namespace
 	if err != nil && !errors.Is(err, installplan.ErrNoOLM) {
 		return nil, err
 	}
-	policies, err := Policies(ctx, client, stateNamespace)
+	policies, err := readPolicies(ctx, client, stateNamespace)
 	if err != nil {
 		return nil, err
 	}
@@ -51,9 +51,9 @@ func List(ctx context.Context, client *cluster.Client, stateNamespace, namespace
 	return all, nil
 }
 
-// Policies returns the policies of both groups, without running their templates. It returns none of a
+// readPolicies returns the policies of both groups, without running their templates. It returns none of a
 // group that the cluster does not serve or the user may not list.
-func Policies(ctx context.Context, client *cluster.Client, stateNamespace string) ([]*policy.Policy, error) {
+func readPolicies(ctx context.Context, client *cluster.Client, stateNamespace string) ([]*policy.Policy, error) {
 	nothing := func(context.Context, policy.Query) (map[string]any, error) { return nil, nil }
 	var policies []*policy.Policy
 	for _, group := range []policy.Group{policy.Native, policy.OCM} {
@@ -81,9 +81,10 @@ func fromStatus(p *policy.Policy) approval.Waiting {
 	}
 	for _, f := range pending.Findings {
 		finding := check.Finding{
-			ID: f.ID, Check: check.Name(f.Check), Severity: check.Severity(f.Severity), Path: f.Path, Count: f.Count,
+			ID: f.ID, Check: check.Name(f.Check), Severity: check.Severity(f.Severity), Path: f.Path, Count: int(f.Count),
 			Objects: []release.ID{}, Message: f.Message, Details: f.Details, Fix: f.Fix,
 		}
+		finding.Final = slices.Contains([]check.Name{check.Conflict, check.ForeignOwner, check.Rejected}, finding.Check)
 		for _, id := range f.Objects {
 			finding.Objects = append(finding.Objects, release.ID(id))
 		}

@@ -4,63 +4,112 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/approval"
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/controller/catalogdriver"
 	"opgrade.dev/opgrade/internal/controller/policy"
+	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/installplan"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/upgrade"
 )
 
-// WithCatalog returns the enforced policy under which opgrade itself installs a package, or nil.
-func WithCatalog(ctx context.Context, client *cluster.Client, stateNamespace, namespace, pkg string) (*policy.Policy, error) {
-	policies, err := Policies(ctx, client, stateNamespace)
-	for _, p := range policies {
-		if p.Spec.Catalog != nil && p.Rules.Enforce && p.Namespace() == namespace && p.Package() == pkg {
-			return p, nil
-		}
-	}
-	return nil, err
+// Approval is a person's approval of one upgrade, ready to be shown and then given.
+type Approval struct {
+	Plan *plan.Plan
+	// Harmed are the instances to save first.
+	Harmed []history.Selection
+	// Give writes the approval, which holds only for what Plan shows.
+	Give func(context.Context) error
+	// Next says what happens then.
+	Next string
 }
 
-// Review describes as a plan the upgrade that a policy with a catalog has waiting. It goes by the policy's
-// status, because the catalog may be reachable only from inside the cluster.
-func Review(p *policy.Policy, request installplan.Request) (*plan.Plan, error) {
+// Review prepares the approval that a request asks for, whichever driver would carry the upgrade out.
+// It fails with installplan.ErrAlreadyApproved if there is nothing left to do.
+func Review(ctx context.Context, client *cluster.Client, stateNamespace string, request installplan.Request) (Approval, error) {
+	policies, err := readPolicies(ctx, client, stateNamespace)
+	if err != nil {
+		return Approval{}, err
+	}
+	for _, p := range policies {
+		if p.Spec.Catalog != nil && p.Rules.Enforce && p.Namespace() == request.Namespace && p.Package() == request.Package {
+			return reviewPolicy(ctx, client, p, request)
+		}
+	}
+	waiting, shown, err := installplan.Review(ctx, client, request)
+	if err != nil {
+		return Approval{}, err
+	}
+	return Approval{Plan: shown, Harmed: upgrade.Harmed(waiting.Impacts), Give: waiting.Approve, Next: "OLM installs it now"}, nil
+}
+
+// reviewPolicy goes by the policy's status, because its catalog may be reachable only from inside the cluster.
+func reviewPolicy(ctx context.Context, client *cluster.Client, p *policy.Policy, request installplan.Request) (Approval, error) {
+	if err := requireOffer(p, request.To); err != nil {
+		return Approval{}, err
+	}
+	waiting, id := fromStatus(p), release.IDOf(p.Object)
+	shown := request.Describe(id, waiting)
+	shown.Changes = []*plan.Change{{Action: plan.Update, Object: id, Reason: "it gets the approval, and the controller applies " + waiting.To}}
+	shown.Notes = []string{fmt.Sprintf("These are the controller's findings. `opgrade plan %s --catalog CATALOG --version %s` shows the changes and edits too.", p.Package(), waiting.To)}
+
+	accepted := slices.DeleteFunc(slices.Clone(shown.Findings), func(f check.Finding) bool { return !f.Accepted })
+	grant := catalogdriver.Grant{CSV: waiting.To, Digest: waiting.Digest}
+	for _, f := range accepted {
+		grant.Accepted = append(grant.Accepted, f.ID)
+	}
+	harmed, err := harmedKinds(ctx, client, accepted)
+	return Approval{
+		Plan: shown, Harmed: harmed, Next: "the controller applies it now, unless its plan has changed",
+		Give: func(ctx context.Context) error { return catalogdriver.Approve(ctx, client, p, grant) },
+	}, err
+}
+
+// requireOffer fails unless an upgrade waits under the policy.
+func requireOffer(p *policy.Policy, expected []string) error {
 	name, waiting := p.Namespace()+"/"+p.Package(), p.Status.Pending
-	offered := waiting != nil && slices.Contains(request.To, waiting.CSV)
+	offered := waiting != nil && slices.Contains(expected, waiting.CSV)
 	switch {
-	case !offered && slices.Contains(request.To, p.Status.Installed), offered && waiting.Reason == string(approval.Approved):
-		return nil, installplan.ErrAlreadyApproved
+	case !offered && slices.Contains(expected, p.Status.Installed), offered && waiting.Reason == string(approval.Approved):
+		return installplan.ErrAlreadyApproved
 	case waiting == nil && p.Status.Failed != nil:
-		return nil, fmt.Errorf("%s: no upgrade waits for approval; %s failed, and is tried again when the policy or the catalog changes", name, p.Status.Failed.CSV)
+		return fmt.Errorf("%s: no upgrade waits for approval; %s failed, and is tried again when the policy or the catalog changes", name, p.Status.Failed.CSV)
 	case waiting == nil:
-		return nil, fmt.Errorf("%s: no upgrade waits for approval; see the status of the policy %s", name, p.Key.Name)
+		return fmt.Errorf("%s: no upgrade waits for approval; see the status of the policy %s", name, p.Key.Name)
 	}
-	findings := fromStatus(p).Findings
-	for i, f := range findings {
-		findings[i].Final = slices.Contains([]check.Name{check.Conflict, check.ForeignOwner, check.Rejected}, f.Check)
+	return nil
+}
+
+// harmedKinds selects every instance of the kinds that the findings harm, since a status names only the first few.
+func harmedKinds(ctx context.Context, client *cluster.Client, findings []check.Finding) ([]history.Selection, error) {
+	var kinds []schema.GroupKind
+	for _, f := range findings {
+		if (f.Check == check.DataLoss || f.Check == check.InvalidInstance) && len(f.Objects) > 0 && !slices.Contains(kinds, f.Objects[0].GroupKind()) {
+			kinds = append(kinds, f.Objects[0].GroupKind())
+		}
 	}
-	id := release.IDOf(p.Object)
-	if len(request.To) > 0 && !offered {
-		findings = append(findings, check.Finding{
-			ID: check.NewID(check.Rejected, waiting.CSV), Check: check.Rejected, Severity: check.Block, Final: true, Count: 1, Objects: []release.ID{id},
-			Message: fmt.Sprintf("the catalog offers %s, not %s", waiting.CSV, strings.Join(request.To, " or ")),
-			Fix:     "review this plan, and pass --to " + waiting.CSV,
-		})
+	if len(kinds) == 0 {
+		return nil, nil
 	}
-	shown := &plan.Plan{
-		Installation: name, Operation: plan.Upgrade, From: p.Status.Installed, To: waiting.CSV, Digest: waiting.Digest,
-		Changes: []*plan.Change{{Action: plan.Update, Object: id, Reason: "it gets the approval, and the controller applies " + waiting.CSV}},
-		Edits:   []plan.Edit{}, Findings: request.Overrides.Apply(findings),
-		Steps: []plan.Step{{Kind: plan.StepWrite, Title: "annotate the policy", Objects: []release.ID{id}}},
-		Notes: []string{fmt.Sprintf("These are the controller's findings. `opgrade plan %s --catalog CATALOG --version %s` shows the changes and edits too.", p.Package(), waiting.CSV)},
+	apis, err := client.APIs(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if shown.From == "" {
-		shown.Operation = plan.Install
+	selections := make([]history.Selection, len(kinds))
+	for i, kind := range kinds {
+		api, served := apis.Kinds[kind]
+		if !served {
+			return nil, fmt.Errorf("%s is not served, so its instances cannot be saved, and nothing was approved", kind)
+		}
+		for _, version := range api.Versions {
+			selections[i].Resources = append(selections[i].Resources, kind.WithVersion(version).GroupVersion().WithResource(api.Resource))
+		}
 	}
-	shown.Blocked = check.Blocked(shown.Findings)
-	return shown, nil
+	return selections, nil
 }

@@ -97,10 +97,10 @@ func (p *Policy) decodeSpec(spec map[string]any) error {
 // fillDefaults repeats the CRD's defaults, for a policy stored under a CRD that lacks them.
 func (p *Policy) fillDefaults() {
 	removal, config := &p.Spec.RemovalBehavior, &p.Spec.ComplianceConfig
-	removal.OperatorGroups = cmp.Or(removal.OperatorGroups, v1alpha1.DeleteIfUnused)
-	removal.Subscriptions = cmp.Or(removal.Subscriptions, v1alpha1.Delete)
-	removal.ClusterServiceVersions = cmp.Or(removal.ClusterServiceVersions, v1alpha1.Delete)
-	removal.CustomResourceDefinitions = cmp.Or(removal.CustomResourceDefinitions, v1alpha1.Keep)
+	removal.OperatorGroups = cmp.Or(removal.OperatorGroups, v1alpha1.RemovalDeleteIfUnused)
+	removal.Subscriptions = cmp.Or(removal.Subscriptions, v1alpha1.RemovalDelete)
+	removal.ClusterServiceVersions = cmp.Or(removal.ClusterServiceVersions, v1alpha1.RemovalDelete)
+	removal.CustomResourceDefinitions = cmp.Or(removal.CustomResourceDefinitions, v1alpha1.RemovalKeep)
 	config.DeploymentsUnavailable = cmp.Or(config.DeploymentsUnavailable, v1alpha1.NonCompliant)
 }
 
@@ -123,6 +123,14 @@ func (p *Policy) validate() error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// ValidateResolved checks what cannot be known until a driver has filled in the operator's namespace.
+func (p *Policy) ValidateResolved() error {
+	if group := p.Spec.OperatorGroup; group != nil && group.Namespace != "" && p.Namespace() != "" && group.Namespace != p.Namespace() {
+		return Invalid("spec.operatorGroup.namespace: %q must be the subscription's namespace, %q", group.Namespace, p.Namespace())
+	}
+	return nil
 }
 
 func validateName(field, name string, faults func(string) []string) error {

@@ -1,4 +1,4 @@
-// Package policy reads OperatorPolicies of either API group into one form, and finds those that concern the same operator.
+// Package policy reads OperatorPolicies of either API group into one form.
 package policy
 
 import (

@@ -25,8 +25,7 @@ func (r Report) conditions() []driver.Condition {
 		conditions = slices.Insert(conditions, at, r.plan())
 	}
 	if indexOf(conditions, driver.ValidPolicySpec) < 0 {
-		valid := driver.Condition{Type: driver.ValidPolicySpec, Verdict: driver.Good, Reason: "PolicyValidated", Message: "the policy spec is valid"}
-		conditions = slices.Insert(conditions, 0, valid)
+		conditions = slices.Insert(conditions, 0, driver.Valid())
 	}
 	trouble := driver.Condition{Type: driver.Reconciled, Verdict: driver.Bad, Reason: "Error"}
 	if last := meta.FindStatusCondition(r.Policy.Status.Conditions, driver.Reconciled); last != nil && r.Retrying {
@@ -89,7 +88,8 @@ func (r Report) message() string {
 	return message
 }
 
-func (r Report) summarize(conditions []driver.Condition) driver.Condition {
+// summarize returns the Compliant condition.
+func summarize(conditions []driver.Condition) driver.Condition {
 	summary := driver.Condition{Type: driver.Compliant, Verdict: driver.Good, Reason: string(v1alpha1.Compliant)}
 	var messages []string
 	for _, c := range conditions {

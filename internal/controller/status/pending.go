@@ -37,7 +37,7 @@ func (r Report) pending() *v1alpha1.PendingUpgrade {
 
 func finding(f check.Finding) v1alpha1.Finding {
 	shown := v1alpha1.Finding{
-		ID: f.ID, Check: string(f.Check), Severity: string(f.Severity), Path: f.Path, Count: f.Count,
+		ID: f.ID, Check: string(f.Check), Severity: string(f.Severity), Path: f.Path, Count: int32(f.Count),
 		Message: cut(f.Message, maxLine), Fix: cut(f.Fix, maxLine),
 	}
 	for _, id := range first(f.Objects, maxObjects) {

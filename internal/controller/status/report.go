@@ -58,7 +58,7 @@ func indexOf(conditions []driver.Condition, conditionType string) int {
 func (r Report) Status(now time.Time) v1alpha1.OperatorPolicyStatus {
 	last := r.Policy.Status
 	conditions := r.conditions()
-	summary := r.summarize(conditions)
+	summary := summarize(conditions)
 	next := v1alpha1.OperatorPolicyStatus{
 		Compliant:                    v1alpha1.Compliance(summary.Reason),
 		ObservedGeneration:           r.Policy.Object.GetGeneration(),

@@ -19,14 +19,17 @@ import (
 // double is woken by watches, and reads each namespace afresh.
 type double struct {
 	client.Client
-	queue workqueue.TypedDelayingInterface[string]
+	queue   workqueue.TypedDelayingInterface[string]
+	cancel  context.CancelFunc
+	running sync.WaitGroup
 
 	mu       sync.Mutex
 	catalogs map[client.ObjectKey][]Bundle
 }
 
-func startDouble(ctx context.Context, config *rest.Config, c client.Client) (*double, error) {
-	d := &double{Client: c, queue: workqueue.NewTypedDelayingQueue[string](), catalogs: map[client.ObjectKey][]Bundle{}}
+func startDouble(config *rest.Config, c client.Client) (*double, error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	d := &double{Client: c, cancel: cancel, queue: workqueue.NewTypedDelayingQueue[string](), catalogs: map[client.ObjectKey][]Bundle{}}
 	informers, err := cache.New(config, cache.Options{Scheme: c.Scheme()})
 	if err != nil {
 		return nil, err
@@ -46,10 +49,9 @@ func startDouble(ctx context.Context, config *rest.Config, c client.Client) (*do
 			return nil, err
 		}
 	}
-	go func() { _ = informers.Start(ctx) }() // It fails only if started twice.
-	context.AfterFunc(ctx, d.queue.ShutDown)
+	d.running.Go(func() { _ = informers.Start(ctx) }) // It fails only if started twice.
 	for range 4 {
-		go d.work(ctx)
+		d.running.Go(func() { d.work(ctx) })
 	}
 	return d, nil
 }

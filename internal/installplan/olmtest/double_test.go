@@ -27,10 +27,11 @@ func TestDoubleFollowsTheTraces(t *testing.T) {
 		t.Fatalf("traces: %v, %v", traces, err)
 	}
 	s := sandboxtest.New(t, sandbox.Options{})
-	o, err := olmtest.Start(t.Context(), s.Config)
+	o, err := olmtest.Start(s.Config)
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(o.Stop)
 	ns := s.Namespace(t)
 	bundle := func(pkg, version, replaces string, required ...string) olmtest.Bundle {
 		return olmtest.Bundle{Package: pkg, Group: "example.com", Version: version, Replaces: replaces, Required: required}

@@ -6,7 +6,6 @@
 package olmtest
 
 import (
-	"context"
 	"errors"
 	"testing"
 
@@ -35,14 +34,28 @@ type OLM struct {
 	double *double
 }
 
-// Start installs OLM's CRDs, and runs the double until ctx ends.
-func Start(ctx context.Context, config *rest.Config) (*OLM, error) {
-	o, err := connect(config, packageManifests(), crds.Subscription(), crds.InstallPlan(), crds.ClusterServiceVersion(), crds.CatalogSource(), crds.OperatorGroup())
+// Still installs OLM's CRDs and runs nothing, so that a test can set any scene.
+func Still(config *rest.Config) (*OLM, error) {
+	return connect(config, packageManifests(), crds.Subscription(), crds.InstallPlan(), crds.ClusterServiceVersion(), crds.CatalogSource(), crds.OperatorGroup())
+}
+
+// Start installs OLM's CRDs, and runs the double until Stop.
+func Start(config *rest.Config) (*OLM, error) {
+	o, err := Still(config)
 	if err != nil {
 		return nil, err
 	}
-	o.double, err = startDouble(ctx, config, o.Client)
+	o.double, err = startDouble(config, o.Client)
 	return o, err
+}
+
+// Stop ends the double, if there is one, and waits for it.
+func (o *OLM) Stop() {
+	if o.double != nil {
+		o.double.cancel()
+		o.double.queue.ShutDown()
+		o.double.running.Wait()
+	}
 }
 
 // Real uses the OLM that a cluster already has, without its package server. Catalogs are served by

@@ -2,15 +2,52 @@ package catalogdriver
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
+	"opgrade.dev/opgrade/internal/approval"
 	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/controller/driver"
+	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
+
+// reconfigure plans the installed bundle again, which brings in a changed config or operatorGroup and renews
+// certificates. That needs no approval, so it never brings in content that was published since.
+func (s *state) reconfigure(ctx context.Context) (mismatch string, repairs []driver.Action, _ error) {
+	b := s.installedBundle(ctx)
+	at := func(revision int) string { return fmt.Sprint(revision, s.watched) }
+	expiring := len(s.standing.Warnings) > 0
+	if b == nil || s.republished(b) || s.memory.matched == at(s.past.base.Number) && !expiring {
+		return "", nil, nil
+	}
+	cause := history.Cause{Policy: generation(s.policy), CSV: s.installed(), Bundle: b.Digest()}
+	planned, err := s.plan(ctx, s.reapply(b))
+	switch undone := s.past.undone(cause); {
+	case err != nil:
+		return "", nil, err
+	case planned.Idle():
+		s.memory.matched = at(s.past.base.Number)
+		return "", nil, nil
+	case undone != nil:
+		return fmt.Sprintf("revision %d applied it and was rolled back, so it is not applied again until the policy changes", undone.Number), nil, nil
+	case planned.Blocked:
+		return "applying it is held by " + approval.Summarize(planned.Findings, check.Block), nil, nil
+	}
+	run := func(ctx context.Context) ([]driver.Condition, error) {
+		revision, err := s.apply(ctx, planned, cause)
+		if err != nil {
+			return nil, err
+		}
+		s.memory.matched = at(revision.Number)
+		return []driver.Condition{subscription(driver.Good, "Updated", "the installation was updated to match the policy")}, nil
+	}
+	return "a change to its config, targets, certificates or instances is due", []driver.Action{{Description: "reconfigure " + s.installed(), Run: run}}, nil
+}
 
 // reapply requests the installed bundle again. Nobody approves that, so it undoes no rollback and erases no value.
 func (s *state) reapply(installed *bundle.Bundle) upgrade.Request {

@@ -1,0 +1,76 @@
+package catalogdriver
+
+import (
+	"context"
+	"slices"
+
+	"opgrade.dev/opgrade/api/v1alpha1"
+	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/bundle"
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/controller/driver"
+	"opgrade.dev/opgrade/internal/health"
+	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/upgrade"
+)
+
+// request has what all of the policy's requests share.
+func (s *state) request(operation plan.Operation) upgrade.Request {
+	return upgrade.Request{
+		Installation: s.policy.Package(), Operation: operation, Namespace: s.policy.Namespace(),
+		WillApply: s.policy.Rules.Enforce, Timeout: s.Timeout,
+	}
+}
+
+func (s *state) upgradeTo(b *bundle.Bundle, rules approval.Rules) upgrade.Request {
+	request := s.request(plan.Upgrade)
+	request.Release, request.WatchNamespaces = upgrade.Bundled(b, s.policy.Spec.Subscription.Config), s.watched
+	request.RollbackOnFailure, request.Overrides = s.past.base != nil, rules.Overrides
+	if rules.Checks != v1alpha1.ChecksEnforce {
+		request.Overrides = acceptAll()
+	}
+	return request
+}
+
+// acceptAll leaves only the blocks that nobody can accept.
+func acceptAll() (all check.Overrides) {
+	for _, name := range check.Names() {
+		all.Accept = append(all.Accept, string(name))
+	}
+	return all
+}
+
+// plan refuses a plan that was made on other revisions than the pass has read. It could undo a rollback that came between.
+func (s *state) plan(ctx context.Context, request upgrade.Request) (*upgrade.Plan, error) {
+	planned, err := s.Upgrader.Plan(ctx, request)
+	if err == nil && !planned.MadeOn(s.record.Log) {
+		return nil, driver.ErrStale
+	}
+	return planned, err
+}
+
+func (s *state) apply(ctx context.Context, planned *upgrade.Plan, cause history.Cause) (history.Revision, error) {
+	planned.Attribute(cause)
+	for _, step := range planned.Steps {
+		for i, target := range step.Targets {
+			step.Targets[i].Judge = impatient(target.Judge)
+		}
+	}
+	return s.Upgrader.Apply(ctx, planned)
+}
+
+// impatient gives up on a Deployment that is past its own deadline. A person can choose to wait on, but nobody is watching.
+func impatient(judge func(*release.Object) health.State) func(*release.Object) health.State {
+	late := func(c map[string]any) bool {
+		return c["type"] == "Progressing" && c["reason"] == "ProgressDeadlineExceeded"
+	}
+	return func(o *release.Object) health.State {
+		state := judge(o)
+		if !state.Ready && o != nil && release.Field[int64](o.Object, "status", "observedGeneration") == o.GetGeneration() {
+			state.Failed = state.Failed || slices.ContainsFunc(release.Maps(o.Object, "status", "conditions"), late)
+		}
+		return state
+	}
+}

@@ -1,0 +1,122 @@
+package catalogdriver
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"opgrade.dev/opgrade/internal/bundle"
+	"opgrade.dev/opgrade/internal/catalog"
+	"opgrade.dev/opgrade/internal/controller/policy"
+	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/upgrade"
+)
+
+// state is what one pass knows.
+type state struct {
+	*Driver
+	policy *policy.Policy
+	memory *memory
+	record upgrade.Record
+	past   past
+	// standing is empty if there is no revision.
+	standing history.Standing
+	// channel is nil if the catalog cannot be used. trouble says why, or why a bundle cannot be loaded.
+	channel *catalog.Channel
+	trouble error
+	watched []string
+}
+
+func (s *state) gather(ctx context.Context) (err error) {
+	if why := s.foreign(); why != "" {
+		return policy.Invalid("spec.subscription: %s", why)
+	}
+	if len(s.record.Log) > 0 {
+		if s.standing, err = s.Upgrader.Status(ctx, s.policy.Package()); err != nil {
+			return err
+		}
+	}
+	s.channel, s.trouble = s.memory.channel(ctx, s.policy, s.Poll)
+	s.watched, err = s.targets(ctx)
+	return err
+}
+
+// foreign says why the installation that has the package's name is not the policy's operator, or nothing if it is.
+func (s *state) foreign() string {
+	name := s.policy.Package()
+	switch log := s.record.Log; {
+	case len(log) == 0 || log.Last().Operation == plan.Uninstall:
+	case log.Last().Package != name:
+		return fmt.Sprintf("the installation %s is not from a bundle of that package; apply one to it with `opgrade apply %[1]s --catalog`, and the policy takes over", name)
+	case s.record.Namespace != s.policy.Namespace():
+		return fmt.Sprintf("the package %s is installed in namespace %s, and a cluster has it only once; name that namespace", name, s.record.Namespace)
+	}
+	return ""
+}
+
+// targets returns the namespaces to watch. Without an operatorGroup they stay as they are, and "" stands for all.
+func (s *state) targets(ctx context.Context) ([]string, error) {
+	switch group := s.policy.Spec.OperatorGroup; {
+	case group == nil:
+		return nil, nil
+	case len(group.TargetNamespaces) > 0:
+		return group.TargetNamespaces, nil
+	case group.Selector == nil || len(group.Selector.MatchLabels)+len(group.Selector.MatchExpressions) == 0:
+		return []string{""}, nil
+	}
+	selector := metav1.FormatLabelSelector(s.policy.Spec.OperatorGroup.Selector)
+	list, err := s.Upgrader.Cluster.Typed.CoreV1().Namespaces().List(ctx, metav1.ListOptions{LabelSelector: selector})
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, namespace := range list.Items {
+		names = append(names, namespace.Name)
+	}
+	if names == nil {
+		return nil, policy.Invalid("spec.operatorGroup.selector: no namespace has the labels %s", selector)
+	}
+	return names, nil
+}
+
+// installed names the base's CSV, also when the catalog has dropped it or cannot be read.
+func (s *state) installed() string {
+	if s.past.base == nil {
+		return ""
+	}
+	if csv := s.past.origin().CSV; csv != "" {
+		return csv
+	}
+	return s.nameOf(s.past.base.Version)
+}
+
+func (s *state) nameOf(version string) string {
+	if listed := s.memory.listed; listed != nil && listed.Locate(version).Name != "" {
+		return listed.Locate(version).Name
+	}
+	if last := s.policy.Status.Installed; strings.HasSuffix(last, ".v"+version) {
+		return last
+	}
+	return s.policy.Package() + ".v" + version
+}
+
+// installedBundle is nil if the channel no longer has it, or it cannot be loaded.
+func (s *state) installedBundle(ctx context.Context) *bundle.Bundle {
+	entry, err := s.channel.Entry(s.installed())
+	if err != nil {
+		return nil
+	}
+	return s.load(ctx, entry.Name)
+}
+
+// load returns nil for a bundle that cannot be loaded, which counts against the catalog.
+func (s *state) load(ctx context.Context, name string) *bundle.Bundle {
+	b, err := s.memory.bundle(ctx, name)
+	if err != nil {
+		s.trouble = err
+	}
+	return b
+}

@@ -1,0 +1,90 @@
+package driver
+
+import (
+	"fmt"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"opgrade.dev/opgrade/api/v1alpha1"
+	"opgrade.dev/opgrade/internal/controller/policy"
+)
+
+// The conditions here are the same under every driver, so that one alert serves them all.
+
+// Valid is the ValidPolicySpec condition of a policy that has no fault.
+func Valid() Condition {
+	return Condition{Type: ValidPolicySpec, Verdict: Good, Reason: "PolicyValidated", Message: "the policy spec is valid"}
+}
+
+// Unapproved judges an installed CSV that the policy does not allow.
+func Unapproved(csv string) Condition {
+	return Condition{Type: ClusterServiceVersion, Verdict: Bad, Reason: "UnapprovedVersion", Message: csv + " is installed, and is not in the policy's versions"}
+}
+
+// JudgeCatalog judges a catalog by what is wrong with it, if anything.
+func JudgeCatalog(p *policy.Policy, trouble error) Condition {
+	if trouble == nil {
+		return Condition{Type: CatalogUnhealthy, Verdict: Good, Reason: "CatalogSourcesFound", Message: "the catalog is ready"}
+	}
+	return Condition{
+		Type: CatalogUnhealthy, Verdict: BadIf(p.Spec.ComplianceConfig.CatalogSourceUnhealthy),
+		Reason: "CatalogSourcesFoundUnhealthy", Message: "the catalog cannot be used: " + trouble.Error(),
+	}
+}
+
+// Deployment is one of an operator's Deployments.
+type Deployment struct {
+	metav1.ObjectMeta
+	Available bool
+}
+
+// JudgeDeployments judges the Deployments of an operator that has some.
+func JudgeDeployments(p *policy.Policy, deployments []Deployment) Condition {
+	c := Condition{Type: Deployments, Verdict: Good, Reason: "DeploymentsAvailable", Message: "the operator's Deployments are available"}
+	var unavailable []string
+	var objects []v1alpha1.RelatedObject
+	for _, d := range deployments {
+		related := Related(appsv1.SchemeGroupVersion.WithKind("Deployment"), &d)
+		if d.Available {
+			related.Compliant, related.Reason = v1alpha1.Compliant, "the Deployment is available"
+		} else {
+			unavailable = append(unavailable, d.Name)
+		}
+		objects = append(objects, related)
+	}
+	if len(unavailable) > 0 {
+		c.Verdict, c.Reason = BadIf(p.Spec.ComplianceConfig.DeploymentsUnavailable), "DeploymentsUnavailable"
+		c.Message = "these Deployments have unavailable replicas: " + strings.Join(unavailable, ", ")
+	}
+	return c.About(objects...)
+}
+
+// Deprecations are what a catalog says of the policy's package, its channel and the installed bundle.
+type Deprecations struct{ Package, Channel, Bundle Deprecation }
+
+// Deprecation has no Message if what it names is not deprecated.
+type Deprecation struct{ Name, Message string }
+
+// JudgeDeprecations reports the widest deprecation.
+func JudgeDeprecations(p *policy.Policy, d Deprecations) Condition {
+	c := Condition{
+		Type: NoDeprecations, Verdict: Good, Reason: "Recommended", Message: "nothing that the policy uses is known to be deprecated",
+		Advisory: p.Spec.ComplianceConfig.DeprecationsPresent != v1alpha1.NonCompliant,
+	}
+	deprecated := func(level string, d Deprecation) Condition {
+		c.Verdict, c.Reason = Bad, level+"Deprecated"
+		c.Message = fmt.Sprintf("the %s %s is deprecated: %s", strings.ToLower(level), d.Name, d.Message)
+		return c
+	}
+	switch {
+	case d.Package.Message != "":
+		return deprecated("Package", d.Package)
+	case d.Channel.Message != "":
+		return deprecated("Channel", d.Channel)
+	case d.Bundle.Message != "":
+		return deprecated("Bundle", d.Bundle)
+	}
+	return c
+}

@@ -1,0 +1,48 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"opgrade.dev/opgrade/internal/controller/driver"
+	"opgrade.dev/opgrade/internal/controller/policy"
+)
+
+// lookupFor serves a policy's templates from the API server, and has the policy track what they read.
+func (r *reconciler) lookupFor(key policy.Key) policy.Lookup {
+	return func(ctx context.Context, q policy.Query) (map[string]any, error) {
+		r.Track(key, driver.Topic{Kind: q.Kind.Kind, Namespace: q.Namespace, Name: q.Name})
+		mapping, err := r.client.RESTMapper().RESTMapping(q.Kind.GroupKind(), q.Kind.Version)
+		if meta.IsNoMatchError(err) {
+			return nil, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+			q.Namespace = ""
+		} else if q.Namespace == "" && q.Name != "" {
+			return nil, fmt.Errorf("%s/%s: a namespace is required", q.Kind.Kind, q.Name)
+		}
+		resource := r.live.Dynamic.Resource(mapping.Resource).Namespace(q.Namespace)
+		if q.Name == "" {
+			list, err := resource.List(ctx, metav1.ListOptions{LabelSelector: q.Labels})
+			if err != nil {
+				return nil, err
+			}
+			return list.UnstructuredContent(), nil
+		}
+		o, err := resource.Get(ctx, q.Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			return nil, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		return o.Object, nil
+	}
+}
