@@ -47,7 +47,8 @@ func (s *state) offer(ctx context.Context) (driver.Offer, error) {
 	case s.past.base != nil && (undone != nil || s.past.withdrawn(b.Version)):
 		offer.Hop.RolledBack = true
 	}
-	if err = s.inspect(ctx, &offer, b, cause); offer.Hop.RolledBack && offer.State == approval.StateWaiting {
+	err = s.inspect(ctx, &offer, b, cause)
+	if offer.Hop.RolledBack && offer.State == approval.StateWaiting && s.policy.Rules.Enforce {
 		offer.Note = fmt.Sprintf("to return to it, run `opgrade approve %s/%s --to %s`", s.policy.Namespace(), s.policy.Package(), next.Name)
 	}
 	return offer, err
