@@ -82,14 +82,15 @@ func asYAML(text string) string {
 	})
 }
 
-var booleanWord = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false)$`)
+var booleanOrNumber = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|[-+.\d][-+.:\w]*)$`)
 
-// quoteKeys keeps keys such as y and on as they were typed, where YAML 1.1 would make "true" of both.
+// quoteKeys keeps keys as they were typed, where YAML 1.1 would make "true" of both y and on, and "8" of 010.
+// Of two keys that end up the same, chance would pick one.
 func quoteKeys(text string, root *yaml.Node) string {
 	byLine := map[int][]*yaml.Node{}
 	walk(root, func(node *yaml.Node) {
 		for key := range pairs(node) {
-			if key.Style == 0 && booleanWord.MatchString(key.Value) {
+			if key.Style == 0 && booleanOrNumber.MatchString(key.Value) {
 				byLine[key.Line-1] = append(byLine[key.Line-1], key)
 			}
 		}

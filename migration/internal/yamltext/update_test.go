@@ -32,11 +32,12 @@ func edits() map[string][2]string {
 		"a block of text": {
 			"c: | # config\n      a: 1  \n\n      # 🙂 inside\n# outside\nd: 1\n",
 			"c: | # config\n      b: 1  \n\n      # 🙂 inside\n# outside\nd: 1\n"},
-		"both users of an anchor": {"a: &x\n  k: 1\n  j:  2\nb:\n  <<: *x\n", "a: &x\n  j:  2\nb:\n  <<: *x\n"},
-		"one user of an anchor":   {"a: &x\n  k: 1 # one\nb: *x\n", "a: &x\n  k: 2 # one\nb:\n  k: 1\n"},
-		"keys of YAML 1.1":        {"on: yes\n8080: x\na: 1\n", "on: yes\n8080: x\na: 2\n"},
-		"escapes of JSON":         {`{"a":"\ud83d\udd27\/"}`, `{"a":"🔧/","b":1}`},
-		"JSON":                    {"{\n    \"z\": \"<\",\n    \"a\": 1\n}\n", "{\n    \"z\": \"<\",\n    \"a\": [\n        2\n    ]\n}\n"},
+		"both users of an anchor":       {"a: &x\n  k: 1\n  j:  2\nb:\n  <<: *x\n", "a: &x\n  j:  2\nb:\n  <<: *x\n"},
+		"one user of an anchor":         {"a: &x\n  k: 1 # one\nb: *x\n", "a: &x\n  k: 2 # one\nb:\n  k: 1\n"},
+		"keys of YAML 1.1":              {"on: yes\n8080: x\na: 1\n", "on: yes\n8080: x\na: 2\n"},
+		"keys that are the same number": {"-0: a\n0: b\n010: c\n", "-0: a\n0: d\n010: e\n"},
+		"escapes of JSON":               {`{"a":"\ud83d\udd27\/"}`, `{"a":"🔧/","b":1}`},
+		"JSON":                          {"{\n    \"z\": \"<\",\n    \"a\": 1\n}\n", "{\n    \"z\": \"<\",\n    \"a\": [\n        2\n    ]\n}\n"},
 	}
 }
 
