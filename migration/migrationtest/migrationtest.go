@@ -69,7 +69,7 @@ func Verify(set migration.Set, dir, name string) error {
 		if part := strings.TrimSpace(want); err == nil {
 			return fmt.Errorf("the migration succeeded, want an error with %q", part)
 		} else if !strings.Contains(err.Error(), part) {
-			return fmt.Errorf("the error is %q, want one with %q", err, part)
+			return fmt.Errorf("want an error with %q, got: %w", part, err)
 		}
 		return nil
 	}

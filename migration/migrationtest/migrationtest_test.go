@@ -32,7 +32,7 @@ steps:
 		"right error":     {map[string]string{"error.txt": "\uFEFFno way\r\n"}, ""},
 		"wrong result":    {map[string]string{"after.yaml": widget("2.0.0", "color: blue")}, "differs"},
 		"not idempotent":  {map[string]string{"after.yaml": widget("3.0.0", "color: red!")}, "a second run"},
-		"wrong error":     {map[string]string{"error.txt": "another"}, "want one with"},
+		"wrong error":     {map[string]string{"error.txt": "another"}, "want an error with"},
 		"missing warning": {map[string]string{"after.yaml": widget("2.0.0", "color: red"), "warnings.txt": "pinned\n"}, "the warnings"},
 		"no version":      {map[string]string{"after.yaml": widget("", "color: red")}, "give the instance a version"},
 		"no after file":   {map[string]string{}, "after.yaml"},
