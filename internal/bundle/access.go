@@ -17,7 +17,7 @@ const defaultAccount = "default"
 // Access renders only the service accounts and RBAC of a CSV, under names that are the same in every version.
 // The targets are the watched namespaces; none, or the one empty name, means all. Install modes are not checked.
 func Access(clusterServiceVersion *release.Object, namespace string, targets []string) ([]*release.Object, error) {
-	c, err := release.As[csv](clusterServiceVersion)
+	c, err := parseCSV(clusterServiceVersion)
 	if err != nil {
 		return nil, fmt.Errorf("reading permissions: %w", err)
 	}

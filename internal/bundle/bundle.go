@@ -47,7 +47,7 @@ func (b *Bundle) fill(objects []*release.Object, properties []Property) (err err
 	if len(csvs) != 1 {
 		return fmt.Errorf("a bundle must hold exactly one ClusterServiceVersion in manifests/, and this holds %d", len(csvs))
 	}
-	if b.csv, err = release.As[csv](csvs[0]); err != nil {
+	if b.csv, err = parseCSV(csvs[0]); err != nil {
 		return err
 	}
 	b.Name, b.Version = b.csv.Metadata.Name, b.csv.Spec.Version

@@ -2,13 +2,18 @@ package bundle
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"opgrade.dev/opgrade/internal/release"
 )
 
 // csv is the part of a ClusterServiceVersion that rendering needs. OLM's own type would drop
@@ -31,6 +36,22 @@ type csv struct {
 		NativeAPIs  []api        `json:"nativeAPIs"`
 		Webhooks    []webhook    `json:"webhookdefinitions"`
 	} `json:"spec"`
+}
+
+// parseCSV goes through JSON, whose errors name the field, as those of release.As do not.
+func parseCSV(o *release.Object) (*csv, error) {
+	c := &csv{}
+	text, err := json.Marshal(o.Object)
+	if err == nil {
+		err = utiljson.Unmarshal(text, c)
+	}
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("unexpected %s at .%s; correct it, or quote it if it is text", mismatch.Value, mismatch.Field)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", o.GetName(), err)
+	}
+	return c, nil
 }
 
 type (

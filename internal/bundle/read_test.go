@@ -31,6 +31,7 @@ func TestBadBundlesAreRefused(t *testing.T) {
 	for want, pairs := range map[string][]string{
 		"only registry+v1":                     {"registry+v1", "plain+v0"},
 		"exactly one ClusterServiceVersion":    {"kind: ClusterServiceVersion", "kind: ConfigMap"},
+		"number at .spec.minKubeVersion":       {"1.25.0", "1.25"},
 		"not a semantic version":               {"version: 1.0.0", "version: latest"},
 		"owns the APIService v1.m.example.com": {"  install:", "  apiservicedefinitions: {owned: [{group: m.example.com, version: v1}]}\n  install:"},
 		"which is not in the bundle":           {"  name: gadgets.example.com", "  name: others.example.com"},

@@ -72,7 +72,7 @@ func entryRows(p *catalog.Package) [][]string {
 	}
 	for _, c := range p.Channels {
 		rows = append(rows, []string{c.Name, "", "", channelNotes(p, c)})
-		for _, e := range slices.SortedStableFunc(slices.Values(c.Entries), func(a, b catalog.Entry) int { return b.Version.Compare(a.Version) }) {
+		for _, e := range slices.SortedStableFunc(slices.Values(c.Entries), newestFirst) {
 			notes := labelled(nil, "deprecated", e.Deprecated)
 			if e.Name == c.Head {
 				notes = slices.Insert(notes, 0, "head")
@@ -81,6 +81,11 @@ func entryRows(p *catalog.Package) [][]string {
 		}
 	}
 	return rows
+}
+
+// newestFirst also orders the builds of one version, which semantic versioning calls equal.
+func newestFirst(a, b catalog.Entry) int {
+	return cmp.Or(b.Version.Compare(a.Version), slices.Compare(b.Version.Build, a.Version.Build))
 }
 
 func channelNotes(p *catalog.Package, c *catalog.Channel) string {

@@ -7,7 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/blang/semver/v4"
 	"github.com/google/go-cmp/cmp"
+
+	"opgrade.dev/opgrade/internal/catalog"
+	"opgrade.dev/opgrade/internal/expect"
 )
 
 const exampleCatalog = `
@@ -39,6 +43,18 @@ func runCatalog(t *testing.T, line string) (output string, status int) {
 	var out strings.Builder
 	status = Run(t.Context(), append([]string{"catalog", words[0], path}, words[1:]...), nil, &out, &out)
 	return out.String(), status
+}
+
+func TestBuildsAreListedNewestFirst(t *testing.T) {
+	var entries []catalog.Entry
+	for _, version := range []string{"1.0.0", "1.0.0+1", "2.0.0", "1.0.0+2"} {
+		entries = append(entries, catalog.Entry{Version: semver.MustParse(version)})
+	}
+	var listed []string
+	for _, row := range entryRows(&catalog.Package{Channels: []*catalog.Channel{{Entries: entries}}})[1:] {
+		listed = append(listed, row[2])
+	}
+	expect.Equal(t, listed, []string{"2.0.0", "1.0.0+2", "1.0.0+1", "1.0.0"})
 }
 
 func TestCatalogCommandsPrint(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 )
 
 // File is the content of a file, with the name that errors give it.
@@ -52,6 +53,9 @@ func openLocal(ref string, limit int64) (io.ReadCloser, error) {
 		return nil, TooLargeError{Limit: limit}
 	}
 	file, err := os.Open(path)
+	if err != nil && strings.Contains(path, "://") {
+		return nil, errors.New("not a kind of URL that can be read here; use http, https or file, or oci:// for a bundle's or a catalog's image")
+	}
 	if err != nil {
 		return nil, errors.Unwrap(err) // The caller names the file.
 	}

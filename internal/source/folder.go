@@ -78,3 +78,11 @@ func list(dir string, visited map[string]bool) ([]string, error) {
 	}
 	return paths, nil
 }
+
+// holds reports whether dir has a file with one of the names.
+func holds(dir string, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	})
+}

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/kustomize/api/konfig"
+
 	"opgrade.dev/opgrade/internal/release"
 )
 
@@ -131,8 +133,10 @@ func (r Reader) files(ctx context.Context, ref string) ([]File, error) {
 	}
 	if info, err := os.Stat(ref); err == nil {
 		switch {
-		case info.IsDir() && hasKustomization(ref):
+		case info.IsDir() && holds(ref, konfig.RecognizedKustomizationFileNames()...):
 			return kustomize(ref)
+		case info.IsDir() && holds(ref, "Chart.yaml"):
+			return nil, fmt.Errorf("%s: this is a Helm chart; render it with helm template, and give the output as -", ref)
 		case info.IsDir():
 			return ReadFolder(ctx, ref)
 		case isKustomization(ref):

@@ -42,7 +42,8 @@ func TestFileURL(t *testing.T) {
 	}
 	for ref, want := range map[string]string{
 		base + file + "#sha256=" + strings.Repeat("0", 64): "does not match", base + file + "#top": "64 hex", base + "/missing": "no such file",
-		"file://a.yaml": "file:///ABSOLUTE/PATH", "file://me:hunter2@server" + dir + file: "file:///ABSOLUTE/PATH", "file://": "file:///ABSOLUTE/PATH",
+		"docker://widget": "oci://",
+		"file://a.yaml":   "file:///ABSOLUTE/PATH", "file://me:hunter2@server" + dir + file: "file:///ABSOLUTE/PATH", "file://": "file:///ABSOLUTE/PATH",
 	} {
 		_, err := Reader{}.Release(t.Context(), ref)
 		wantError(t, err, want)
@@ -88,7 +89,7 @@ func TestEachSourceMustAddSomething(t *testing.T) {
 	dir := folder(t, map[string]string{
 		"good.yaml": configMap("a"), "other.yaml": configMap("a") + "data: {x: y}", "comments.yaml": "# nothing\n---\n",
 		"list.json": `{"kind":"List","items":[]}`, "hooks.yaml": hook, "docs/README.md": "", "huge.yaml": "",
-		"nested/app/kustomization.yaml": "",
+		"nested/app/kustomization.yaml": "", "chart/Chart.yaml": "apiVersion: v2",
 	})
 	if err := os.Truncate(filepath.Join(dir, "huge.yaml"), MaxSize+1); err != nil {
 		t.Fatal(err)
@@ -96,6 +97,7 @@ func TestEachSourceMustAddSomething(t *testing.T) {
 	for name, want := range map[string]string{
 		"comments.yaml": "empty", "list.json": "empty", "docs": "empty", "hooks.yaml": "only Helm or Argo CD hooks",
 		"missing.yaml": "no such file", "huge.yaml": "too large", "other.yaml": "good.yaml: document 1", "nested": "own folder",
+		"chart": "helm template",
 	} {
 		_, err := Reader{}.Release(t.Context(), filepath.Join(dir, "good.yaml"), filepath.Join(dir, name))
 		wantError(t, err, name, want)
