@@ -18,6 +18,7 @@ func main() {
 	klog.SetLogger(logr.Discard()) // client-go would log what commands report as errors anyway.
 	lipgloss.EnableLegacyWindowsANSI(os.Stdout)
 	lipgloss.EnableLegacyWindowsANSI(os.Stderr)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // Output piped into head must not kill an apply half-way.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // A second Ctrl-C ends the program at once.
 	os.Exit(cli.RunAs(ctx, os.Args[0], os.Args[1:], os.Stdin, os.Stdout, os.Stderr))

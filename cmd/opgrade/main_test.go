@@ -62,3 +62,18 @@ func TestHelpAndCompletionFitTheProgramsName(t *testing.T) {
 		})
 	}
 }
+
+func TestAClosedPipeNeitherKillsNorComplains(t *testing.T) {
+	t.Parallel()
+	reader, writer, err := os.Pipe()
+	must(t, err)
+	defer writer.Close()
+	must(t, reader.Close())
+	var stderr strings.Builder
+	cmd := opgrade(t, "manifests", "--reader")
+	cmd.Stdout, cmd.Stderr = writer, &stderr
+	_ = cmd.Run()
+	if status := cmd.ProcessState.ExitCode(); status != 1 || strings.Contains(stderr.String(), "pipe") {
+		t.Errorf("it ended with %v, and said %q", cmd.ProcessState, stderr.String())
+	}
+}

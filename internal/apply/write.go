@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -85,9 +84,20 @@ func (r Runner) update(ctx context.Context, c *plan.Change) error {
 		}
 		version = answer.Metadata.ResourceVersion
 	}
-	// The version is the lock. Without the UID, the apply would bring a deleted object back.
-	body := &release.Object{Object: maps.Clone(c.Body().Object)}
-	body.Object["metadata"] = maps.Clone(release.Map(body.Object, "metadata"))
+	err := r.applyAt(ctx, c, version)
+	if !cluster.Outdated(err) {
+		return err
+	}
+	answer, err := r.Cluster.Write().Patch(ctx, c.At, c.Result.Patch(version))
+	if err != nil {
+		return err
+	}
+	return r.applyAt(ctx, c, answer.Metadata.ResourceVersion)
+}
+
+// applyAt takes the version as its lock. Without the UID, the apply would bring a deleted object back.
+func (r Runner) applyAt(ctx context.Context, c *plan.Change, version string) error {
+	body := release.WithOwnMetadata(c.Body())
 	body.SetResourceVersion(version)
 	body.SetUID(c.Live.GetUID())
 	_, err := r.Cluster.Write().Apply(ctx, c.At, body, true)

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"runtime/debug"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -51,11 +53,14 @@ func RunAs(ctx context.Context, path string, args []string, in io.Reader, out, e
 	root.SetArgs(append([]string{}, fitToName(root, path, args)...)) // Given nil, cobra would read the process's own.
 	err := root.ExecuteContext(ctx)
 	a.progress.Clear()
+	var output *fs.PathError
 	switch {
 	case err == nil:
 		return 0
 	case errors.Is(err, errChanges):
 		return exitChanges
+	case errors.As(err, &output) && errors.Is(output, syscall.EPIPE): // Its reader has seen enough.
+		return exitFailed
 	}
 	for line := range strings.Lines("opgrade: " + strings.ReplaceAll(err.Error(), "\n", "\n  ")) {
 		fmt.Fprintln(errOut, report.Text(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))

@@ -41,3 +41,9 @@ func Malformed(err error) bool {
 func UnknownFields(err error) bool {
 	return err != nil && strings.Contains(err.Error(), "strict decoding error")
 }
+
+// Outdated reports whether a server-side apply cannot read the live object, because its CRD has since given
+// one of its values another type. A merge patch can still correct that.
+func Outdated(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "failed to create typed live object")
+}

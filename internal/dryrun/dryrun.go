@@ -4,6 +4,7 @@ package dryrun
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"sync"
 
@@ -12,6 +13,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/check/crd"
 	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
 )
@@ -64,7 +66,31 @@ func (t *Trials) All(ctx context.Context) (map[release.ID]plan.DryRun, error) {
 
 // One judges one change.
 func (t *Trials) One(ctx context.Context, c *plan.Change) (plan.DryRun, error) {
-	return trial{t, c}.run(ctx)
+	run, err := trial{t, c}.run(ctx)
+	if run.Refusal != "" && err == nil {
+		if run.Misfits = t.misfits(ctx, c); run.Misfits != nil {
+			run.Fix = "change the edit that does not fit the release, or give it up with --take"
+		}
+	}
+	return run, err
+}
+
+// misfits returns a smallest set of kept edits without which the server takes the change, or nil if there is none.
+func (t *Trials) misfits(ctx context.Context, c *plan.Change) []string {
+	fitsWithout := func(paths []string) bool {
+		run, err := trial{t, c.Without(paths)}.run(ctx)
+		return err == nil && run.Refusal == "" && run.Skipped == ""
+	}
+	kept := merge.Paths(slices.DeleteFunc(slices.Clone(c.Result.Edits), func(e merge.Edit) bool { return e.Outcome != merge.Kept }))
+	if kept == nil || !fitsWithout(kept) {
+		return nil
+	}
+	for i := len(kept) - 1; i >= 0 && len(kept) > 1; i-- {
+		if fewer := slices.Delete(slices.Clone(kept), i, i+1); fitsWithout(fewer) {
+			kept = fewer
+		}
+	}
+	return kept
 }
 
 // Offline validates an instance with the server's own code, for when the server does not have its schema yet.

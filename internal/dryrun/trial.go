@@ -22,7 +22,9 @@ type trial struct {
 
 func (t trial) run(ctx context.Context) (plan.DryRun, error) {
 	c := t.change
-	switch {
+	switch fault := plan.SecretFault(c.Body()); {
+	case fault != "":
+		return plan.DryRun{Refusal: fault, Fix: "correct the release"}, nil
 	case c.Action == plan.Retain || c.At.Resource == "": // The requirements check reports a kind that is not served.
 		return plan.DryRun{}, nil
 	case c.Action == plan.Delete:
@@ -48,14 +50,17 @@ func (t trial) run(ctx context.Context) (plan.DryRun, error) {
 }
 
 func (t trial) send(ctx context.Context) (cluster.Answer, error) {
-	switch c, dry := t.change, t.cluster.DryRun(); {
-	case c.Action == plan.Recreate:
+	c, dry := t.change, t.cluster.DryRun()
+	if c.Action == plan.Recreate {
 		return dry.Create(ctx, c.At, c.Body())
-	case c.Result.Managers == nil:
-		return dry.Apply(ctx, c.At, c.Body(), true)
-	default: // Until the managers have changed, an apply would leave in what is to go, and be refused for it.
-		return dry.Patch(ctx, c.At, c.Result.Patch())
 	}
+	// Until the managers have changed, an apply would leave in what is to go, and be refused for it.
+	if c.Result.Managers == nil {
+		if answer, err := dry.Apply(ctx, c.At, c.Body(), true); !cluster.Outdated(err) || c.Live == nil {
+			return answer, err
+		}
+	}
+	return dry.Patch(ctx, c.At, c.Result.Patch(""))
 }
 
 // elsewhere validates an object of a new namespace in the default one. What that namespace's own

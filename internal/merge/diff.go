@@ -65,5 +65,9 @@ func (r Result) Changes(path string) bool {
 	return slices.ContainsFunc(r.Diffs, func(d Diff) bool { return within(d.Path, path) || within(path, d.Path) })
 }
 
-// Patch returns the JSON merge patch from Current to Merged.
-func (r Result) Patch() json.RawMessage { return release.MergePatch(r.Current.Object, r.Merged.Object) }
+// Patch returns the JSON merge patch from Current to Merged. A resource version, unless empty, is its lock.
+func (r Result) Patch(version string) json.RawMessage {
+	merged := release.WithOwnMetadata(r.Merged)
+	merged.SetResourceVersion(version)
+	return release.MergePatch(r.Current.Object, merged.Object)
+}

@@ -3,13 +3,10 @@ package merge
 import (
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
-
-	"opgrade.dev/opgrade/internal/release"
 )
 
 // element is a part of a list that merges on its own.
@@ -102,28 +99,6 @@ func (s shape) keyed(item any, keys []string) element {
 
 func byValue(item any) fieldpath.PathElement {
 	return fieldpath.PathElement{Value: new(value.NewValueInterface(item))}
-}
-
-// ruleKey spells a whole RBAC rule, as in "get,list pods". The order within its lists means nothing.
-func ruleKey(rule map[string]any) string {
-	var parts []string
-	for _, field := range []string{"verbs", "resources", "nonResourceURLs", "apiGroups", "resourceNames"} {
-		var words []string
-		for _, word := range release.Field[[]any](rule, field) {
-			words = append(words, fmt.Sprint(word))
-		}
-		slices.Sort(words)
-		switch joined := strings.Join(words, ","); {
-		case joined == "":
-		case field == "apiGroups":
-			parts = append(parts, "in "+joined)
-		case field == "resourceNames":
-			parts = append(parts, "named "+joined)
-		default:
-			parts = append(parts, joined)
-		}
-	}
-	return strings.Join(parts, " ")
 }
 
 // join is the reverse of split.

@@ -9,6 +9,9 @@ import (
 // pinsImage reports whether keeping the live value would keep another image than the release's.
 func (n node) pinsImage() bool {
 	live := imagesIn(n.place, n.live)
+	if n.next.value == nil && n.base.value != nil {
+		return len(live) > 0 // As with a container that the release has renamed.
+	}
 	return slices.ContainsFunc(imagesIn(n.place, n.next), func(image string) bool {
 		return len(live) > 0 && !slices.Contains(live, image)
 	})

@@ -68,8 +68,14 @@ func (n node) elementChild(l lists, key string) node {
 func (m *merger) mergeList(n node, l lists) outcome {
 	var merged, desired []any
 	edits, kept := len(m.edits), len(m.kept)
+	revoked := m.revoked(n, l)
 	for _, key := range l.order() {
-		out := m.merge(n.elementChild(l, key))
+		var out outcome
+		if child := n.elementChild(l, key); revoked.undoneBy(child) {
+			out = m.decide(child, Edit{Outcome: Conflict})
+		} else {
+			out = m.merge(child)
+		}
 		if out.merged != nil {
 			merged = append(merged, out.merged)
 		}

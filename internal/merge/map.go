@@ -39,7 +39,7 @@ func (m *merger) mergeDropped(n node) outcome {
 	case n.base.value == nil:
 		return m.decide(n, Edit{Outcome: Kept})
 	}
-	return m.decide(n, Edit{Outcome: Conflict})
+	return m.decide(n, Edit{Outcome: Conflict, Parts: Paths(probe.edits)})
 }
 
 // survives reports whether a map is still there once its fields are merged.

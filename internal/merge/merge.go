@@ -36,10 +36,23 @@ type Edit struct {
 	Base, Live, New any
 	// Managers are the field managers that hold the live value.
 	Managers []string
+	// Parts are the paths of what was edited, if the release drops the whole value.
+	Parts []string
+	// Installed says that nobody but the installer holds the live value.
+	Installed bool
 	// Image says that keeping the edit would keep an old image running.
 	Image bool
 	// Doubtful says that the base's value is unknown.
 	Doubtful bool
+}
+
+// Paths returns the path of each edit.
+func Paths(edits []Edit) []string {
+	var paths []string
+	for _, edit := range edits {
+		paths = append(paths, edit.Path)
+	}
+	return paths
 }
 
 // Input is one object in its three forms, and what else is known about it. Nothing in it is changed.
@@ -106,14 +119,12 @@ func Merge(in Input) Result {
 
 // Labelled returns o with the installation's label. Only its metadata is a copy.
 func Labelled(o *release.Object, installation string) *release.Object {
-	metadata := maps.Clone(release.Map(o.Object, "metadata"))
 	labels := map[string]any{}
-	maps.Copy(labels, release.Map(metadata, "labels"))
+	maps.Copy(labels, release.Map(o.Object, "metadata", "labels"))
 	labels[release.InstallationLabel] = installation
-	metadata["labels"] = labels
-	labelled := maps.Clone(o.Object)
-	labelled["metadata"] = metadata
-	return &release.Object{Object: labelled}
+	labelled := release.WithOwnMetadata(o)
+	release.Map(labelled.Object, "metadata")["labels"] = labels
+	return labelled
 }
 
 func normalized(live *release.Object) *release.Object {

@@ -60,6 +60,7 @@ func outcomes(edits []Edit) string {
 func TestMerge(t *testing.T) {
 	t.Parallel()
 	const a, b, c = "{verbs: [get], resources: [a]}", "{verbs: [get, list], resources: [b]}", "{verbs: [get], resources: [c]}"
+	pods := func(verbs string) string { return "{verbs: [" + verbs + "], apiGroups: [''], resources: [pods]}" }
 	for _, row := range []struct{ name, frame, base, live, next, want, edits string }{
 		{"the release changes", inSpec, "replicas: 2", "replicas: 2", "replicas: 3", "replicas: 3", ""},
 		{"the release removes", inSpec, "replicas: 2", "replicas: 2", "", "", ""},
@@ -115,6 +116,16 @@ func TestMerge(t *testing.T) {
 			"tolerations: [{key: a, effect: X, value: v}]", "tolerations: [{key: a, effect: X, value: v}, {key: a, effect: Z}]", "kept tolerations[key=a,effect=Z]",
 		},
 		{"rules", inRole, "rules: [" + a + "]", "rules: [" + a + ", " + c + "]", "rules: [" + b + "]", "rules: [" + b + ", " + c + "]", "kept rules[get c]"},
+		{"a removed rule is extended", inRole, "rules: [" + pods("get") + "]", "", "rules: [" + pods("get, list") + "]", "", "conflict rules[get,list pods]"},
+		{
+			"a narrowed rule is extended", inRole, "rules: [" + pods("get, list") + "]", "rules: [" + pods("get") + "]",
+			"rules: [" + pods("'*'") + "]", "rules: [" + pods("get") + "]", "conflict rules[* pods]; kept rules[get pods]",
+		},
+		{
+			"a widened rule is extended", inRole, "rules: [" + pods("get") + "]", "rules: [" + pods("get, list") + "]",
+			"rules: [" + pods("get, watch") + "]", "rules: [" + pods("get, watch") + ", " + pods("get, list") + "]", "kept rules[get,list pods]",
+		},
+		{"a removed rule is replaced", inRole, "rules: [" + pods("get") + "]", "", "rules: [" + pods("list") + "]", "rules: [" + pods("list") + "]", ""},
 		{"a reordered rule", inRole, "rules: [" + b + "]", "rules: [{verbs: [list, get], resources: [b]}]", "", "", ""},
 		{"the release's order", inContainer, "env: [{name: A}, {name: B}]", "env: [{name: A}, {name: B}, {name: M}]", "env: [{name: B}, {name: A}]", "env: [{name: B}, {name: A}, {name: M}]", "kept env[name=M]"},
 		{"someone's order", inContainer, "env: [{name: A}, {name: B}]", "env: [{name: B}, {name: A}]", "env: [{name: A}, {name: B}]", "env: [{name: B}, {name: A}]", ""},

@@ -23,6 +23,8 @@ type shape struct {
 	mergeKey string
 	// schemas are the value's schemas in the live and the new CRD.
 	schemas []map[string]any
+	// coming is the one that will hold, or nil if the new CRD has no such value.
+	coming map[string]any
 }
 
 // csvDeployments names the list of Deployments in a CSV, which merge like real ones.
@@ -37,7 +39,8 @@ func shapeOf(o *release.Object, definitions []*release.Object) shape {
 	for _, crd := range definitions {
 		for _, version := range release.Versions(crd) {
 			if version["name"] == gvk.Version {
-				s.schemas = append(s.schemas, release.Map(version, "schema", "openAPIV3Schema"))
+				s.coming = release.Map(version, "schema", "openAPIV3Schema")
+				s.schemas = append(s.schemas, s.coming)
 			}
 		}
 	}
@@ -57,14 +60,12 @@ func (s shape) field(name string) shape {
 	case child.name == csvDeployments+"[].spec":
 		child.goType = reflect.TypeFor[appsv1.DeploymentSpec]()
 	}
-	for _, schema := range s.schemas {
+	return child.below(s, func(schema map[string]any) map[string]any {
 		if property := release.Map(schema, "properties", name); property != nil {
-			child.schemas = append(child.schemas, property)
-		} else if values := release.Map(schema, "additionalProperties"); values != nil {
-			child.schemas = append(child.schemas, values)
+			return property
 		}
-	}
-	return child
+		return release.Map(schema, "additionalProperties")
+	})
 }
 
 func (s shape) element() shape {
@@ -72,12 +73,18 @@ func (s shape) element() shape {
 	if s.is(reflect.Slice) {
 		child.goType = s.valueType().Elem()
 	}
-	for _, schema := range s.schemas {
-		if items := release.Map(schema, "items"); items != nil {
-			child.schemas = append(child.schemas, items)
+	return child.below(s, func(schema map[string]any) map[string]any { return release.Map(schema, "items") })
+}
+
+// below returns the shape with the part of each of its parent's schemas that pick finds.
+func (s shape) below(parent shape, pick func(schema map[string]any) map[string]any) shape {
+	for _, schema := range parent.schemas {
+		if part := pick(schema); part != nil {
+			s.schemas = append(s.schemas, part)
 		}
 	}
-	return child
+	s.coming = pick(parent.coming)
+	return s
 }
 
 // valueType is the Go type without its pointer, or nil.

@@ -102,12 +102,13 @@ func (m *merger) mergePiece(n node) outcome {
 	return m.decide(n, Edit{Outcome: Kept})
 }
 
-// outlivesDefault reports whether the release drops a value that was its CRD's default, and is no longer.
+// outlivesDefault reports whether the live value is a default of the old CRD that nothing stands for any more:
+// the new CRD lacks the field, or the release drops the value and the new CRD would not put it back.
 func (n node) outlivesDefault() bool {
-	if len(n.schemas) < 2 || n.next.value != nil || n.base.value == nil || !n.isDefault(n.live) || !n.same(n.live, n.base) {
+	if len(n.schemas) == 0 || n.next.value != nil || !n.isDefault(n.live) || !n.same(n.live, n.base) {
 		return false
 	}
-	return !reflect.DeepEqual(n.schemas[len(n.schemas)-1]["default"], n.live.value)
+	return n.coming == nil || n.base.value != nil && !reflect.DeepEqual(n.coming["default"], n.live.value)
 }
 
 // agreed is the outcome where live and new mean the same. A flag's spelling matters to the program
@@ -134,7 +135,8 @@ func (m *merger) mergeDoubtful(n node) outcome {
 func (m *merger) decide(n node, edit Edit) outcome {
 	edit.Path, edit.Base, edit.Live, edit.New = n.path, n.base.value, n.live.value, n.next.value
 	if n.live.value != nil {
-		edit.Managers = m.owners.of(n.managed).names()
+		holders := m.owners.of(n.managed)
+		edit.Managers, edit.Installed = holders.names(), len(holders) > 0 && !holders.edited(m.installer)
 	}
 	edit.Image = n.pinsImage()
 	if m.Decide != nil {

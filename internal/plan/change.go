@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -55,7 +54,7 @@ type Field struct {
 }
 
 // Shipped returns the object as the release has it, without anyone's edits.
-func (c *Change) Shipped() *release.Object { return cmp.Or(c.input.New, c.Result.Merged) }
+func (c *Change) Shipped() *release.Object { return c.input.New }
 
 // Body returns the object to send.
 func (c *Change) Body() *release.Object {
@@ -63,6 +62,19 @@ func (c *Change) Body() *release.Object {
 		return c.Result.Replacement()
 	}
 	return c.Result.Desired
+}
+
+// Without returns the change as it would be if the edits at these paths were given up.
+func (c *Change) Without(paths []string) *Change {
+	other := *c
+	other.input.Decide = func(edit merge.Edit) merge.Outcome {
+		if slices.Contains(paths, edit.Path) {
+			return merge.Taken
+		}
+		return c.input.Decide(edit)
+	}
+	other.Result = merge.Merge(other.input)
+	return &other
 }
 
 // Rebase returns the change for an object that was written after it was planned. That is harmless,

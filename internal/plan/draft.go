@@ -80,11 +80,11 @@ func (d *Draft) draft(o *release.Object) {
 		if saved := d.in.Past.Saved[id]; saved != nil {
 			d.resume(c, o, saved)
 		} else if !d.staysDeleted(o) {
-			d.create(c, merge.Labelled(o, d.in.Installation))
+			d.create(c, merge.Labelled(d.withInjectedBundles(o), d.in.Installation))
 		}
 		return
 	}
-	d.merge(c, o, c.Live)
+	d.merge(c, d.withInjectedBundles(o), c.Live)
 	d.After = append(d.After, c.Result.Merged)
 	if len(c.Result.Diffs) == 0 && !c.Result.Adopting {
 		return
@@ -101,7 +101,7 @@ func (d *Draft) draft(o *release.Object) {
 
 func (d *Draft) change(o *release.Object) *Change {
 	id, version := release.IDOf(o), o.GroupVersionKind().Version
-	c := &Change{Object: id, Live: d.in.Live[id], stage: release.StageOf(o, d.newCRDs[id.GroupKind()] != nil)}
+	c := &Change{Object: id, Live: d.in.Live[id], input: merge.Input{New: o}, stage: release.StageOf(o, d.newCRDs[id.GroupKind()] != nil)}
 	c.At, _ = d.served.Locate(id, version)
 	c.LiveAt, _ = d.in.APIs.Locate(id, version)
 	return c

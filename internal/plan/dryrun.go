@@ -12,6 +12,8 @@ import (
 type DryRun struct {
 	// Refusal, if set, is why the change cannot be made, and Fix the way out.
 	Refusal, Fix string
+	// Misfits are the paths of the kept edits without which the server would take it.
+	Misfits []string
 	// Skipped, if set, is why the server could not judge it.
 	Skipped  string
 	Warnings []string

@@ -19,6 +19,10 @@ type Edit struct {
 	Live     any      `json:"live,omitempty"`
 	New      any      `json:"new,omitempty"`
 	Managers []string `json:"managers,omitempty"`
+	// Parts are the paths of what was edited, if the release drops the whole value or object.
+	Parts []string `json:"parts,omitempty"`
+	// Refused says that the server takes the object only without this edit.
+	Refused bool `json:"refused,omitempty"`
 	// Image says that keeping the edit keeps another image than the release's.
 	Image bool `json:"image,omitempty"`
 	// Doubtful says that the base's value is unknown.
@@ -75,7 +79,7 @@ func (d *Draft) addEdit(id release.ID, e merge.Edit) {
 	d.edits = append(d.edits, Edit{
 		ID: Mark{id, e.Path}.String(), Outcome: e.Outcome, Object: id, Path: e.Path,
 		Base: shown(id, e.Path, e.Base), Live: shown(id, e.Path, e.Live), New: shown(id, e.Path, e.New),
-		Managers: e.Managers, Image: e.Image, Doubtful: e.Doubtful,
+		Managers: e.Managers, Parts: e.Parts, Image: e.Image, Doubtful: e.Doubtful,
 	})
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/check/crd"
 	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/release"
 )
@@ -31,6 +32,9 @@ func (d *Draft) findings() []check.Finding {
 	return slices.Concat(findings, d.podSecurity(), d.downgrade())
 }
 
+// editedParts is how many of the edits in what a release drops a finding names.
+const editedParts = 10
+
 func conflictFinding(edit Edit) check.Finding {
 	f := check.Finding{
 		ID: check.NewID(check.Conflict, edit.ID), Check: check.Conflict, Severity: check.Block, Final: true,
@@ -44,8 +48,16 @@ func conflictFinding(edit Edit) check.Finding {
 		f.Fix = "pass the installed release as --base; or else " + f.Fix
 	case edit.Path == "" && edit.Live == nil:
 		f.Message, f.Fix = "someone deleted this object, and the release changes it", "--keep leaves it deleted, and --take creates it"
+	case edit.Base == nil && edit.Live == nil:
+		f.Message = "someone took rights out of this role, and this new rule grants them again"
+		f.Fix = "--keep leaves the whole rule out, and --take adds it"
+	case edit.Path != "" && edit.Parts != nil:
+		f.Message = "someone edited this value, and the release drops it"
 	case edit.Path == "":
 		f.Message, f.Fix = "someone edited this object, and the release drops it", "--keep retains it, and --take deletes it"
+	}
+	for _, path := range crd.Shorten(edit.Parts, editedParts) {
+		f.Details = append(f.Details, "edited: "+path)
 	}
 	if edit.Image {
 		f.Message += "; keeping it keeps the old image running"

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"opgrade.dev/opgrade/internal/check"
@@ -36,6 +37,9 @@ func (d *Draft) Finish(e Evidence) *Plan {
 	for i, f := range p.Findings {
 		p.Findings[i].Objects = append([]release.ID{}, f.Objects...) // Scripts iterate over it, so it is never null.
 	}
+	for i, edit := range p.Edits {
+		p.Edits[i].Refused = slices.Contains(e.DryRuns[edit.Object].Misfits, edit.Path)
+	}
 	p.Blocked = check.Blocked(p.Findings)
 	p.Notes = d.allNotes(e, p.Findings)
 	for _, c := range d.Changes {
@@ -67,6 +71,9 @@ func (c *Change) describe() {
 	for _, diff := range c.Result.Diffs {
 		if c.Object.Type() == release.CRD && diff.Path == "spec.versions" {
 			c.Schema, _ = crd.Summary(c.Result.Current, c.Result.Merged, schemaLines) // The checks report a CRD that does not parse.
+			if !maps.Equal(printerColumns(c.Result.Current), printerColumns(c.Result.Merged)) {
+				c.Schema = append(c.Schema, "the printer columns become the release's")
+			}
 			if len(c.Schema) == 0 {
 				c.Schema = []string{"the schema changes in descriptions or looser limits only"}
 			}
@@ -89,4 +96,15 @@ func (d *Draft) Version() string {
 		live = append(live, cmp.Or(d.in.Live[release.IDOf(o)], o))
 	}
 	return release.VersionOf(live)
+}
+
+// printerColumns returns the name of each column that any version has.
+func printerColumns(definition *release.Object) map[string]bool {
+	names := map[string]bool{}
+	for _, version := range release.Versions(definition) {
+		for _, column := range release.Maps(version, "additionalPrinterColumns") {
+			names[release.Field[string](column, "name")] = true
+		}
+	}
+	return names
 }

@@ -18,8 +18,8 @@ func (d *Draft) baseNote() []string {
 	case d.in.Past.Base != nil && !d.in.Past.Partial || d.Operation() == Install || len(d.Found) == 0:
 		return nil
 	case len(d.guessed) == 0:
-		return []string{"The base is each object's last-applied annotation. That does not say what else was installed, " +
-			"so nothing is pruned: pass the installed release as --base for that."}
+		return []string{"The base is each object's last-applied annotation. What you altered in a file that you applied is then no edit " +
+			"and is not kept, and nothing is pruned: pass the installed release, unaltered, as --base for both."}
 	}
 	return []string{"There is no base, so field managers tell edits from the installer's values. Fields that someone removed " +
 		"cannot be seen, and nothing is pruned: pass the installed release as --base for both."}

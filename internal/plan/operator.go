@@ -60,8 +60,7 @@ func (d *Draft) Gatekeeper(resource schema.GroupResource, others []*release.Obje
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(all), release.ID.Compare) {
 		for _, webhook := range release.Maps(all[id].Object, "webhooks") {
-			service := release.Map(webhook, "clientConfig", "service")
-			called := release.ID{Kind: "Service", Namespace: release.Field[string](service, "namespace"), Name: release.Field[string](service, "name")}
+			called := calledService(release.Map(webhook, "clientConfig"))
 			own := id.Type().IsWebhooks() && (d.in.Live[id] != nil || d.in.Live[called] != nil)
 			if own && webhook["failurePolicy"] != "Ignore" && slices.ContainsFunc(release.Maps(webhook, "rules"), func(rule map[string]any) bool {
 				return covers(rule, resource) && lists(rule, "operations", "UPDATE")

@@ -102,5 +102,8 @@ func (d *Draft) keepsEdited(c *Change, shipped *release.Object) bool {
 	if len(edits) == 0 {
 		return false
 	}
-	return d.decideObject(c.Object, merge.Edit{Outcome: merge.Conflict, Base: present, Live: edited, Managers: edits[0].Managers}) != merge.Taken
+	return merge.Taken != d.decideObject(c.Object, merge.Edit{
+		Outcome: merge.Conflict, Base: present, Live: edited,
+		Managers: edits[0].Managers, Parts: merge.Paths(edits), Image: len(release.Containers(c.Live)) > 0,
+	})
 }

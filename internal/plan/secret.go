@@ -1,7 +1,12 @@
 package plan
 
 import (
+	"cmp"
+	"encoding/base64"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,7 +38,7 @@ func Refusal(id release.ID, err error) string {
 		}
 		return message
 	}
-	message = "the server refused it (" + string(status.ErrStatus.Reason) + ")"
+	message = "the server refused it (" + cmp.Or(string(status.ErrStatus.Reason), "Invalid") + ")"
 	if details := status.ErrStatus.Details; details != nil {
 		for _, cause := range details.Causes {
 			if cause.Field != "" {
@@ -42,4 +47,26 @@ func Refusal(id release.ID, err error) string {
 		}
 	}
 	return message + "; its message may quote the Secret and is withheld: `kubectl apply --server-side --dry-run=server` shows it"
+}
+
+// SecretFault names what is wrong with a Secret's values, or returns "". The server would say it by quoting them.
+func SecretFault(o *release.Object) string {
+	if o == nil || release.TypeOf(o) != release.Secret {
+		return ""
+	}
+	for _, field := range []string{"data", "stringData"} {
+		values := release.Map(o.Object, field)
+		if values == nil && o.Object[field] != nil {
+			return field + " must be a map of keys to values"
+		}
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			text, isText := values[key].(string)
+			if !isText && values[key] != nil {
+				return fmt.Sprintf("%s[%q] must be text, so it needs quotes", field, key)
+			} else if _, err := base64.StdEncoding.DecodeString(text); err != nil {
+				return fmt.Sprintf("%s[%q] is not base64; plain text goes under stringData", field, key)
+			}
+		}
+	}
+	return ""
 }

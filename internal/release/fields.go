@@ -2,6 +2,7 @@ package release
 
 import (
 	"encoding/json"
+	"maps"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -88,4 +89,11 @@ func MergePatch(from, to map[string]any) []byte {
 	b, _ := json.Marshal(to)
 	patch, _ := jsonpatch.CreateMergePatch(a, b) // It fails only on what is no JSON object.
 	return patch
+}
+
+// WithOwnMetadata returns o with metadata that can be set. The rest, which may be a megabyte, is shared.
+func WithOwnMetadata(o *Object) *Object {
+	fields := maps.Clone(o.Object)
+	fields["metadata"] = maps.Clone(Map(fields, "metadata"))
+	return &Object{Object: fields}
 }

@@ -19,7 +19,9 @@ func Normalize(o *Object) {
 		dropNullTimestamps(o.Object)
 	}
 	for _, holder := range CABundleHolders(o) {
-		dropPlaceholderBundle(holder)
+		if !HasCertificate(holder) { // A stand-in would overwrite an injected one.
+			delete(holder, "caBundle")
+		}
 	}
 	for _, container := range Containers(o) {
 		fillProtocols(Maps(container, "ports"))
@@ -68,12 +70,11 @@ func dropNullTimestamps(value any) {
 	}
 }
 
-// dropPlaceholderBundle removes stand-ins such as "Cg==", which would overwrite an injected certificate.
-func dropPlaceholderBundle(holder map[string]any) {
+// HasCertificate reports whether a holder's caBundle is more than a stand-in such as "Cg==".
+func HasCertificate(holder map[string]any) bool {
 	decoded, _ := base64.StdEncoding.DecodeString(Field[string](holder, "caBundle"))
-	if block, _ := pem.Decode(decoded); block == nil {
-		delete(holder, "caBundle")
-	}
+	block, _ := pem.Decode(decoded)
+	return block != nil
 }
 
 // fillProtocols completes the key of each port; older schemas have no default for it.
@@ -110,7 +111,7 @@ func resolveAccountAlias(pod map[string]any) {
 }
 
 // foldStringData does what the server would, so that a Secret compares equal to its live form.
-// A value that is no string stays, for the server to refuse.
+// What is no map of strings stays, to be refused.
 func foldStringData(secret map[string]any) {
 	plain := Map(secret, "stringData")
 	for key, value := range plain {
@@ -124,7 +125,7 @@ func foldStringData(secret map[string]any) {
 		Map(secret, "data")[key] = base64.StdEncoding.EncodeToString([]byte(text))
 		delete(plain, key)
 	}
-	if len(plain) == 0 {
+	if len(plain) == 0 && (plain != nil || secret["stringData"] == nil) {
 		delete(secret, "stringData")
 	}
 }

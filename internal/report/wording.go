@@ -84,6 +84,8 @@ func editValues(e plan.Edit) string {
 		live += " by " + strings.Join(e.Managers, ", ")
 	}
 	switch {
+	case e.Base == nil && e.Live == nil && !e.Doubtful:
+		return "rights removed by someone; the release adds " + valueAt(e.Path, e.New)
 	case e.Doubtful || e.Outcome == merge.Kept && e.New != nil:
 		return live + "; the release has " + valueAt(e.Path, e.New)
 	case e.Outcome == merge.Kept:
@@ -134,44 +136,4 @@ func notes(p *plan.Plan) []string {
 		hooks = append(hooks, id.String())
 	}
 	return append([]string{"Skipped Helm and Argo CD hooks: " + strings.Join(hooks, ", ")}, p.Notes...)
-}
-
-// unblocking returns the flags that lift each block, and whether some block has none.
-func unblocking(p *plan.Plan) (flags []string, stuck bool) {
-	adopt, acceptable := false, map[check.Name]int{}
-	for _, f := range p.Findings {
-		if f.Severity == check.Block && !f.Final {
-			acceptable[f.Check]++
-		}
-	}
-	for _, f := range p.Findings {
-		switch all := "--accept " + string(f.Check); {
-		case f.Severity != check.Block:
-		case f.Check == check.Conflict:
-			id := Shell(strings.TrimPrefix(f.ID, string(check.Conflict)+":"))
-			flags = append(flags, "--keep "+id, "  or --take "+id)
-		case f.Check == check.ForeignOwner:
-			adopt = true
-		case f.Final:
-			stuck = true
-		case acceptable[f.Check] <= namedObjects:
-			flags = append(flags, "--accept "+Shell(f.ID))
-		case !slices.Contains(flags, all):
-			flags = append(flags, all)
-		}
-	}
-	if adopt {
-		flags = append(flags, "--adopt")
-	}
-	return flags, stuck
-}
-
-func verdict(flags []string, stuck bool) string {
-	switch {
-	case stuck && len(flags) == 0:
-		return "Blocked. No flag lifts this: mend what the findings say."
-	case stuck:
-		return "Blocked. Some blocks must be mended; these flags lift the others:"
-	}
-	return "Blocked. Mend what the findings say, or decide with these flags:"
 }

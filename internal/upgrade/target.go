@@ -75,7 +75,8 @@ func (p *planning) placeRelease(ctx context.Context, t *target) error {
 	switch {
 	case request.Base == nil:
 	case p.state.Base != nil && (!p.state.OnlyCRDs() || !slices.ContainsFunc(t.Objects, release.IsNoCRD)):
-		t.notes = append(t.notes, fmt.Sprintf("The base is revision %d, so --base is not needed.", p.state.Base.Number))
+		t.notes = append(t.notes, fmt.Sprintf("The base is revision %d, so --base is ignored. To start again from another, first run `opgrade uninstall %s --orphan`.",
+			p.state.Base.Number, request.Installation))
 	default:
 		base, err := request.Base(ctx, bundle.Options{Namespace: t.namespace, WatchNamespaces: t.watched})
 		if err != nil {

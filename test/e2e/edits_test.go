@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"opgrade.dev/opgrade/internal/check"
@@ -164,4 +166,69 @@ func TestStaleUnionMembersGo(t *testing.T) {
 	if after := w.get(deployment).GetGeneration(); after != before+1 {
 		t.Errorf("the generation went from %d to %d, want one rollout", before, after)
 	}
+}
+
+func TestBlanketKeepNeverLeavesTheOldOperatorRunning(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.apply(w.file(operator))
+	w.kubectl("set", "resources", "deployment/operator", "--requests=memory=1Gi")
+	for _, renamed := range [][]string{{"name: manager", "name: controller"}, {"{name: operator}", "{name: controller}"}} {
+		p := w.plan(2, "plan", "op", w.file(operatorAt("2.0.0", renamed...)), "--on-conflict", "keep")
+		w.wantList("details", finding(t, p, check.Conflict, check.Block).Details, "edited: spec.template.spec.containers[name=manager].resources.requests.memory")
+	}
+}
+
+func TestEditThatTheServerRefusesIsNamed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.apply(w.file(operator))
+	w.kubectl("set", "resources", "deployment/operator", "--limits=memory=128Mi,cpu=2")
+	w.addFlag("deployment/operator", "--debug")
+	next := w.file(operatorAt("2.0.0", "64Mi", "512Mi"))
+	id := "Deployment/$NS/operator:spec.template.spec.containers[name=manager].resources.limits.memory"
+	wantText(t, w.opgrade(2, "plan", "op", next).stdout, w.expand("with these flags:\n  --take '"+id+"'\n\n"))
+	w.apply(next, "--take", id)
+	w.wantField("deployment/operator", "{"+manager+".resources.limits}", `{"cpu":"2"}`)
+}
+
+func TestRightsThatSomeoneRemovedDoNotComeBack(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	role := `{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: r}, rules: [{apiGroups: [""], resources: [pods, secrets], verbs: [get]}]}`
+	w.apply(w.file(role))
+	w.kubectl("patch", "role/r", "--type=json", "-p", `[{"op":"remove","path":"/rules/0/resources/1"}]`)
+	next := w.file(replace(role, "[get]", "[get, watch]"))
+	wantText(t, finding(t, w.plan(2, "plan", "op", next), check.Conflict, check.Block).Message, "grants them again")
+	w.apply(next, "--on-conflict", "keep")
+	w.wantField("role/r", "{.rules[*].resources}", `["pods"]`)
+	w.wantIdle(applyCommand(next)...)
+}
+
+func TestNewWebhookGetsTheBundleThatTheOperatorInjected(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	hooks := func(name string, more ...string) string {
+		var entries []string
+		for _, hook := range more {
+			hook, service, _ := strings.Cut(hook, " calls ")
+			entries = append(entries, fmt.Sprintf(`{name: %s.example.com, sideEffects: None, admissionReviewVersions: [v1],
+        clientConfig: {service: {namespace: $NS, name: %s}}}`, hook, service))
+		}
+		return w.file(fmt.Sprintf(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration,
+      metadata: {name: %s}, webhooks: [%s]}`, name, strings.Join(entries, ", ")))
+	}
+	const bundles = "{range .webhooks[*]}{.name}={.clientConfig.caBundle} {end}"
+	w.apply(hooks("$NS", "old calls own"))
+	w.kubectl("patch", "validatingwebhookconfiguration/$NS", "--field-manager=operator", "-p",
+		`{"webhooks":[{"name":"old.example.com","clientConfig":{"caBundle":"`+w.someBundle()+`"}}]}`)
+
+	for _, name := range []string{"$NS", "$NS-renamed"} {
+		next := hooks(name, "new calls own", "other calls another")
+		w.wantList("edits", outcomes(w.apply(next)))
+		w.wantField("validatingwebhookconfiguration/"+name, bundles, "new.example.com="+w.someBundle()+" other.example.com= ")
+		w.wantIdle(applyCommand(next)...)
+	}
+	w.wantList("edits", outcomes(w.apply(hooks("$NS-renamed", "new calls own"))))
+	w.wantField("validatingwebhookconfiguration/$NS-renamed", bundles, "new.example.com="+w.someBundle()+" ")
 }

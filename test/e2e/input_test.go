@@ -102,3 +102,25 @@ func TestHostileTextStaysText(t *testing.T) {
 	}
 	wantText(t, text, `--keep $'Deployment/`, `args[--x\x1b[2J$(reboot)\'`)
 }
+
+func TestMistakesInASecretAreNamedWithoutItsValues(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	for content, says := range map[string]string{
+		"stringData: {pin: 8675309}":    `stringData["pin"] must be text`,
+		"data: {pin: 'not 8675309!'}":   `data["pin"] is not base64`,
+		"stringData: [pin: 'a8675309']": "stringData must be a map",
+	} {
+		r := w.opgrade(2, applyCommand(w.file("{apiVersion: v1, kind: Secret, metadata: {name: s}, "+content+"}"))...)
+		if wantText(t, r.stdout, says); strings.Contains(r.String(), "8675309") {
+			t.Errorf("the value shows in:\n%s", r)
+		}
+	}
+}
+
+func TestMistypedFindingIDIsNamed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.apply(w.file(operatorAt("2.0.0")))
+	wantText(t, w.opgrade(2, "plan", "op", w.file(operator), "--accept", "downgrade:op").stdout, "No finding has the ID downgrade:op")
+}

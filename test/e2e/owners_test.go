@@ -79,11 +79,16 @@ func TestObjectOfAnotherInstallation(t *testing.T) {
 	w.wantField("configmap/shared", "{.data.a}", "b")
 }
 
-// reader returns the world as a user who may get and list everything, and nothing else.
-func (w *world) reader() *world {
-	w.kubectl("create", "clusterrole", "$NS-reader", "--verb=get,list", "--resource=*.*")
-	w.kubectl("create", "clusterrolebinding", "$NS-reader", "--clusterrole=$NS-reader", "--user=$NS-reader")
-	access, err := w.User(w.ns + "-reader")
+const readEverything = `{apiGroups: ["*"], resources: ["*"], verbs: [get, list]}`
+
+func (w *world) reader() *world { return w.userWith(readEverything) }
+
+// userWith returns the world with opgrade running as a user who has just these RBAC rules.
+func (w *world) userWith(rules ...string) *world {
+	w.create("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: $NS-user}, rules: [" + strings.Join(rules, ", ") + "]}")
+	w.kubectl("create", "clusterrolebinding", "$NS-user", "--clusterrole=$NS-user", "--user=$NS-user")
+	w.eventuallyKubectl("auth", "can-i", "list", "pods", "--as="+w.ns+"-user")
+	access, err := w.User(w.ns + "-user")
 	if err != nil {
 		w.t.Fatal(err)
 	}

@@ -171,6 +171,36 @@ func TestRenameMindsWhatWouldStartTheOldOperator(t *testing.T) {
 	wantText(t, finding(t, p, check.Unchecked, check.Warn).Message, "edited image")
 }
 
+func TestRenameBlocksWhereTheOperatorCannotBeStopped(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	r := newRename(w)
+	why := func(args ...string) string {
+		p := w.plan(2, append([]string{"plan", "op", "--rules", w.file(knobRules), "--to", "2.0.0"}, args...)...)
+		return fmt.Sprint(p.Findings)
+	}
+	wantText(t, why(r.v2, "--crds-only"), "--crds-only leaves it to another tool")
+
+	unchanged := func(*release.Object, string) error { return nil }
+	converted := withConversion(knobDefinition(knobVersion("v1", withColor)), sandboxtest.NewConversionWebhook(t, unchanged))
+	wantText(t, why(w.file(converted, operatorAt("2.0.0"))), "its conversion webhook must keep running")
+
+	daemons := []string{"kind: Deployment", "kind: DaemonSet", "  replicas: 1\n", ""}
+	writer := `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: writer},
+    roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}, subjects: [{kind: ServiceAccount, name: default}]}`
+	w.apply(w.file(knobDefinition(knobVersion("v1", withColour)), writer, operatorAt("1.0.0", daemons...)), "--on-conflict", "take", "--no-wait")
+	wantText(t, why(w.file(knobDefinition(knobVersion("v1", withColor)), writer, operatorAt("2.0.0", daemons...))), "cannot be scaled to zero")
+}
+
+func TestRenameBlocksWithoutTheRightsToFinishIt(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	r := newRename(w)
+	user := w.userWith(readEverything, `{apiGroups: ["", apps, apiextensions.k8s.io, coordination.k8s.io], resources: ["*"], verbs: ["*"]}`)
+	wantText(t, finding(t, user.plan(2, applyCommand(r.v2)...), check.Rejected, check.Block).Message, "patch knobs, update knobs")
+	w.wantOperator("1.0.0")
+}
+
 func TestRenameWithANewVersionATypeChangeAndADefault(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -87,16 +87,19 @@ const (
 	conversionBundle = "{.spec.conversion.webhook.clientConfig.caBundle}"
 )
 
-// injectBundle does what cert-manager's injector does.
-func (w *world) injectBundle() string {
+func (w *world) someBundle() string {
 	pem := w.Config.CAData
 	if len(pem) == 0 {
 		pem, _ = os.ReadFile(w.Config.CAFile)
 	}
-	bundle := base64.StdEncoding.EncodeToString(pem)
+	return base64.StdEncoding.EncodeToString(pem)
+}
+
+// injectBundle does what cert-manager's injector does.
+func (w *world) injectBundle() string {
 	w.kubectl("patch", gadgetCRD, "--type=merge", "--field-manager=injector", "-p",
-		`{"spec":{"conversion":{"webhook":{"clientConfig":{"caBundle":"`+bundle+`"}}}}}`)
-	return bundle
+		`{"spec":{"conversion":{"webhook":{"clientConfig":{"caBundle":"`+w.someBundle()+`"}}}}}`)
+	return w.someBundle()
 }
 
 // https://github.com/kubernetes-sigs/cluster-api-operator/issues/707

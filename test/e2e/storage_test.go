@@ -172,7 +172,15 @@ func TestStorageCommandBlocksOnAValueThatOnlyTheOldVersionHolds(t *testing.T) {
 	command := []string{"instances", "migrate-storage", knobs, "--yes", "--backup-dir", t.TempDir()}
 	finding(t, w.plan(2, command...), check.DataLoss, check.Block)
 	w.opgrade(0, append(command, "--accept", "data-loss")...)
-	wantText(t, fmt.Sprint(backupsIn(t, command[len(command)-1])), "colour: red")
+	backups := backupsIn(t, command[len(command)-1])
+	for path, text := range backups {
+		if strings.Contains(text, "colour: red") != strings.HasSuffix(path, ".v1alpha1.yaml") {
+			t.Errorf("the old version's value must be in that version's file alone, but %s has:\n%s", path, text)
+		}
+	}
+	if len(backups) != 2 {
+		t.Errorf("%d backups, want one for each version", len(backups))
+	}
 }
 
 func (g graduation) state(w *world) any {

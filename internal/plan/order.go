@@ -1,95 +1,12 @@
 package plan
 
 import (
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"opgrade.dev/opgrade/internal/health"
 	"opgrade.dev/opgrade/internal/release"
 )
-
-// StepKind says how a step is carried out.
-type StepKind string
-
-// The kinds of step.
-const (
-	// StepWrite carries out its changes, in parallel.
-	StepWrite StepKind = "write"
-	// StepWait waits until its targets are all ready at once.
-	StepWait StepKind = "wait"
-	// StepDefine writes a CRD that an earlier step has given a transitional form.
-	StepDefine StepKind = "define"
-	// StepStop scales its workloads to zero and waits until their pods are gone. StepStart undoes that.
-	StepStop  StepKind = "stop"
-	StepStart StepKind = "start"
-	// StepSave keeps the instances that its Rewrite will migrate beside the revision.
-	StepSave StepKind = "save"
-	// StepMigrate and StepRestore carry out their Rewrite, and save each instance first.
-	StepMigrate StepKind = "migrate"
-	StepRestore StepKind = "restore"
-	// StepVerify fails if the release's CRD would erase a value unforeseen, or one of its workloads runs.
-	StepVerify StepKind = "verify"
-	// StepStore rewrites every instance in the storage version, and StepTrim then takes the others out of the CRD's status.
-	StepStore StepKind = "store"
-	StepTrim  StepKind = "trim"
-)
-
-// Step is one part of carrying out a plan. It starts when the one before has finished.
-type Step struct {
-	Kind    StepKind     `json:"kind"`
-	Title   string       `json:"title"`
-	Objects []release.ID `json:"objects"`
-
-	Changes   []*Change  `json:"-"`
-	Targets   []Target   `json:"-"`
-	Workloads []Workload `json:"-"`
-	Rewrite   *Rewrite   `json:"-"`
-	Storage   *Storage   `json:"-"`
-	// Grace, if set, is how long to wait before going on regardless.
-	Grace time.Duration `json:"-"`
-	// Vital says that the wait gets a moment even when the run is out of time.
-	Vital bool `json:"-"`
-}
-
-// Target is an object to wait for.
-type Target struct {
-	At release.Address
-	// Judge is given the live object, or nil.
-	Judge func(*release.Object) health.State
-}
-
-// WriteStep returns a step of the changes, or none if there are none.
-func WriteStep(title string, changes []*Change) []Step {
-	if len(changes) == 0 {
-		return nil
-	}
-	step := Step{Kind: StepWrite, Title: title, Changes: changes}
-	for _, c := range changes {
-		step.Objects = append(step.Objects, c.Object)
-	}
-	return []Step{step}
-}
-
-// WaitStep returns a step that waits for the targets, or none if there are none.
-func WaitStep(title string, targets []Target) []Step {
-	if len(targets) == 0 {
-		return nil
-	}
-	step := Step{Kind: StepWait, Title: title, Targets: targets}
-	for _, t := range targets {
-		step.Objects = append(step.Objects, t.At.ID)
-	}
-	return []Step{step}
-}
-
-func vital(steps []Step) []Step {
-	for i := range steps {
-		steps[i].Vital = true
-	}
-	return steps
-}
 
 // selfInjectionGrace is how long an operator gets to start before it is given its new webhook configuration.
 const selfInjectionGrace = 20 * time.Second
@@ -115,7 +32,7 @@ func (d *Draft) steps(e Evidence) []Step {
 		WriteStep("Apply instances", d.writes(release.StageInstances)),
 		d.wait("Wait for APIs", append(d.unready(func(t release.Type) bool { return t == release.APIService }), e.Await...)),
 		WriteStep("Prune instances", d.deletions(release.StageInstances)),
-		WriteStep("Prune", d.deletions(release.StageConfig, release.StageAccess, release.StageWorkloads)),
+		deleteSteps("Prune", d.deletions(release.StageConfig, release.StageAccess, release.StageWorkloads)),
 		each(e.Courses, d.lateSteps),
 	)
 }
@@ -139,14 +56,6 @@ func (d *Draft) rolloutSteps(webhooks []*Change, started []release.ID) []Step {
 	return slices.Concat([]Step{first}, WriteStep("Create webhooks", early), wait, WriteStep("Apply webhooks", slices.DeleteFunc(webhooks, selfInjected)))
 }
 
-func selfInjected(c *Change) bool {
-	injector := func(key string) bool { return strings.Contains(key, "inject-ca") }
-	lacksBundle := func(config map[string]any) bool { return config["caBundle"] == nil && config["service"] != nil }
-	return c.Action == Create && c.Object.Type().IsWebhooks() &&
-		slices.ContainsFunc(release.CABundleHolders(c.Result.Merged), lacksBundle) &&
-		!slices.ContainsFunc(slices.Collect(maps.Keys(c.Result.Merged.GetAnnotations())), injector)
-}
-
 // uninstallSteps delete CRDs while the operator still runs and can finalize their instances.
 func (d *Draft) uninstallSteps() []Step {
 	crds := d.deletions(release.StageDefinitions)
@@ -160,8 +69,22 @@ func (d *Draft) uninstallSteps() []Step {
 		WriteStep("Delete CRDs", crds),
 		vital(WaitStep("Wait until the CRDs are gone", gone)),
 		WriteStep("Delete workloads", d.deletions(release.StageWorkloads)),
-		WriteStep("Delete the rest", d.deletions(release.StageConfig, release.StageAccess)),
+		deleteSteps("Delete the rest", d.deletions(release.StageConfig, release.StageAccess)),
 	)
+}
+
+// deleteSteps take aggregated roles first. When one of its parts goes, the controller manager applies such a role
+// anew, which would bring it back.
+func deleteSteps(title string, deletions []*Change) []Step {
+	var aggregated, rest []*Change
+	for _, c := range deletions {
+		if c.Object.Type() == release.ClusterRole && c.Live.Object["aggregationRule"] != nil {
+			aggregated = append(aggregated, c)
+		} else {
+			rest = append(rest, c)
+		}
+	}
+	return slices.Concat(WriteStep("Delete aggregated roles", aggregated), WriteStep(title, rest))
 }
 
 func (d *Draft) wait(title string, targets []Target) []Step {

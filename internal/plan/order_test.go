@@ -51,3 +51,20 @@ func TestOrderOfSteps(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAggregatedRoleIsDeletedBeforeItsParts(t *testing.T) {
+	t.Parallel()
+	const role = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: %s, labels: {opgrade.dev/installation: op}}, %s}"
+	objects := checktest.Objects(t, fmt.Sprintf(role, "part", "rules: []"), fmt.Sprintf(role, "whole", "aggregationRule: {}"))
+	in := Input{
+		Installation: "op", Operation: Uninstall, APIs: release.Assume(objects),
+		Past: Past{Base: &release.Release{Objects: objects}}, Live: release.Index(objects),
+	}
+	var got [][]release.ID
+	for _, step := range NewDraft(in).Finish(Evidence{}).Steps {
+		got = append(got, step.Objects)
+	}
+	if want := "[[ClusterRole/whole] [ClusterRole/part]]"; fmt.Sprint(got) != want {
+		t.Errorf("the steps delete %v, want %s", got, want)
+	}
+}

@@ -1,0 +1,61 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/plan"
+)
+
+// unblocking returns the flags that lift each block, and whether some block has none.
+func unblocking(p *plan.Plan) (flags []string, stuck bool) {
+	adopt, acceptable := false, map[check.Name]int{}
+	for _, f := range p.Findings {
+		if f.Severity == check.Block && !f.Final {
+			acceptable[f.Check]++
+		}
+	}
+	for _, f := range p.Findings {
+		switch all := "--accept " + string(f.Check); {
+		case f.Severity != check.Block:
+		case f.Check == check.Conflict:
+			id := Shell(strings.TrimPrefix(f.ID, string(check.Conflict)+":"))
+			flags = append(flags, "--keep "+id, "  or --take "+id)
+		case f.Check == check.ForeignOwner:
+			adopt = true
+		case f.Final:
+			takes := refusedEdits(p, f)
+			flags, stuck = append(flags, takes...), stuck || takes == nil
+		case acceptable[f.Check] <= namedObjects:
+			flags = append(flags, "--accept "+Shell(f.ID))
+		case !slices.Contains(flags, all):
+			flags = append(flags, all)
+		}
+	}
+	if adopt {
+		flags = append(flags, "--adopt")
+	}
+	return flags, stuck
+}
+
+// refusedEdits returns the flags that give up the edits for which the server refuses a finding's object.
+func refusedEdits(p *plan.Plan, f check.Finding) []string {
+	var flags []string
+	for _, e := range p.Edits {
+		if e.Refused && f.ID == check.NewID(check.Rejected, e.Object.String()) {
+			flags = append(flags, "--take "+Shell(e.ID))
+		}
+	}
+	return flags
+}
+
+func verdict(flags []string, stuck bool) string {
+	switch {
+	case stuck && len(flags) == 0:
+		return "Blocked. No flag lifts this: mend what the findings say."
+	case stuck:
+		return "Blocked. Some blocks must be mended; these flags lift the others:"
+	}
+	return "Blocked. Mend what the findings say, or decide with these flags:"
+}
