@@ -12,8 +12,6 @@ import (
 	"testing"
 	"time"
 
-	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
-
 	"opgrade.dev/opgrade/internal/approval"
 	"opgrade.dev/opgrade/internal/installplan/olmtest"
 	"opgrade.dev/opgrade/internal/sandbox"
@@ -62,12 +60,7 @@ func BenchmarkController(b *testing.B) {
 	for _, p := range all[:approvals] {
 		changed := time.Now()
 		p.change("{upgradeApproval: Automatic}")
-		sandboxtest.Eventually(b, func() error {
-			if !slices.ContainsFunc(p.w.plans("widget.v2.0.0"), func(plan olm.InstallPlan) bool { return plan.Spec.Approved }) {
-				return fmt.Errorf("%s has not approved", p.GetName())
-			}
-			return nil
-		})
+		p.w.awaitHops("widget.v2.0.0")
 		latencies = append(latencies, time.Since(changed))
 		p.awaitInstalled("widget.v2.0.0")
 	}

@@ -74,6 +74,7 @@ func TestDeniedPermissionsHoldUntilAccepted(t *testing.T) {
 	greedy.Rules = []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"list"}}}
 	w.publish(widget("1.0.0"), widget("1.1.0"), greedy)
 	p := w.policy("widget", "checks: {deny: [permissions]}")
+	w.awaitHops("widget.v1.0.0", "widget.v1.1.0")
 	pending := p.awaitPending("widget.v2.0.0", approval.Held)
 	w.wantText(pending.Message, "permissions", "ServiceAccount/$NS/widget-operator", "secrets")
 	p.change(fmt.Sprintf("{checks: {accept: [%q]}}", pending.Findings[0].ID))

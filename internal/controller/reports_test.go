@@ -108,7 +108,7 @@ func TestDroppedStoredVersionIsHeld(t *testing.T) {
 	first.APIVersions, second.APIVersions = []string{"v1alpha1"}, []string{"v1", "v1alpha1"}
 	w.publish(first, second, widget("2.0.0"))
 	p := w.policy("widget", "{}")
-	p.await("a running operator", func(s v1alpha1.OperatorPolicyStatus) bool { return s.Installed != "" }) // Each hop gets its own time.
+	w.awaitHops("widget.v1.0.0", "widget.v1.1.0")
 	p.awaitInstalled("widget.v1.1.0")
 	pending := p.awaitPending("widget.v2.0.0", approval.Held)
 	w.wantText(pending.Message, "stored-version", "widgets.$NS.example.com", "v1alpha1")
@@ -146,6 +146,7 @@ func TestVersionPastThePinIsNotApproved(t *testing.T) {
 	w := newWorld(t)
 	w.publish(widget("1.0.0"), widget("1.1.0"), widget("2.0.0"))
 	p := w.policy("widget", "versions: ['>=1.1.0 <2.0.0']")
+	w.awaitHops("widget.v1.0.0", "widget.v1.1.0")
 	p.awaitInstalled("widget.v1.1.0")
 	p.awaitPending("widget.v2.0.0", approval.VersionNotAllowed)
 	w.wantText(w.run(0, "approve $NS/widget --to widget.v1.1.0 --yes"), "already approved")
@@ -267,8 +268,9 @@ func TestNoFurtherHopAfterOneThatHasNotSucceeded(t *testing.T) {
 	w := newWorld(t)
 	w.publish(widget("1.0.0"), olmtest.Bundle{Package: "widget", Version: "2.0.0", Broken: true}, widget("3.0.0"))
 	p := w.policy("widget", "{}")
+	w.awaitHops("widget.v1.0.0", "widget.v2.0.0")
 	status := p.await("2.0.0 unavailable", func(s v1alpha1.OperatorPolicyStatus) bool {
-		return len(w.plans("widget.v2.0.0")) > 0 && slices.ContainsFunc(s.Conditions, func(c metav1.Condition) bool {
+		return slices.ContainsFunc(s.Conditions, func(c metav1.Condition) bool {
 			return c.Reason == "DeploymentsUnavailable" && s.Installed != "" && slices.Contains(w.names("ClusterServiceVersion"), "widget.v2.0.0")
 		})
 	})

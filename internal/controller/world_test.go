@@ -179,6 +179,19 @@ func (w *world) awaitOffer(pkg, csv string) {
 	})
 }
 
+// awaitHops waits for each CSV in turn to be approved, so that a slow OLM has the whole time limit for each.
+func (w *world) awaitHops(csvs ...string) {
+	w.t.Helper()
+	for _, csv := range csvs {
+		sandboxtest.Eventually(w.t, func() error {
+			if !slices.ContainsFunc(w.plans(csv), func(p olm.InstallPlan) bool { return p.Spec.Approved }) {
+				return fmt.Errorf("%s is not approved", csv)
+			}
+			return nil
+		})
+	}
+}
+
 func (w *world) awaitSucceeded(name string) {
 	w.t.Helper()
 	sandboxtest.Eventually(w.t, func() error {

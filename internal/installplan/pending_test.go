@@ -18,6 +18,7 @@ import (
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/corpus"
+	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/installplan"
 	"opgrade.dev/opgrade/internal/installplan/olmtest"
 	"opgrade.dev/opgrade/internal/release"
@@ -36,23 +37,16 @@ func TestOnStillCluster(t *testing.T) {
 	s := still{Sandbox: sandboxtest.New(t, sandbox.Options{NoStandIn: true})}
 	var err error
 	s.client, err = cluster.New(s.Config)
-	must(t, err)
+	expect.NoError(t, err)
 	if _, err := installplan.Survey(t.Context(), s.client, ""); !errors.Is(err, installplan.ErrNoOLM) {
 		t.Errorf("without OLM: got %v", err)
 	}
 	_, err = olmtest.Still(s.Config)
-	must(t, err)
+	expect.NoError(t, err)
 	t.Run("recorded moments", s.testTraces)
 	t.Run("unreadable bundles", s.testUnreadable)
 	t.Run("approval is tied to the content", s.testChanges)
 	t.Run("superseded for a neighbour", s.testSuperseded)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // put creates one of OLM's objects with its status.
@@ -63,10 +57,10 @@ func (s still) put(t *testing.T, namespace string, o *release.Object) {
 	o.SetResourceVersion("")
 	resource := s.client.Dynamic.Resource(o.GroupVersionKind().GroupVersion().WithResource(strings.ToLower(o.GetKind()) + "s")).Namespace(namespace)
 	created, err := resource.Create(t.Context(), o, metav1.CreateOptions{})
-	must(t, err)
+	expect.NoError(t, err)
 	created.Object["status"] = o.Object["status"]
 	_, err = resource.UpdateStatus(t.Context(), created, metav1.UpdateOptions{})
-	must(t, err)
+	expect.NoError(t, err)
 }
 
 func (s still) testTraces(t *testing.T) {
@@ -78,15 +72,15 @@ func (s still) testTraces(t *testing.T) {
 		"5-failed-after-approval.yaml":   nil,
 	} {
 		text, err := os.ReadFile(filepath.Join(corpus.Path(t, "olm-traces"), trace))
-		must(t, err)
+		expect.NoError(t, err)
 		objects, err := source.Decode(trace, bytes.NewReader(text))
-		must(t, err)
+		expect.NoError(t, err)
 		namespace := s.Namespace(t)
 		for _, o := range objects {
 			s.put(t, namespace, o)
 		}
 		waiting, err := installplan.List(t.Context(), s.client, namespace)
-		must(t, err)
+		expect.NoError(t, err)
 		var got []string
 		for _, w := range waiting {
 			got = append(got, fmt.Sprintf("%s: %s > %s %v", w.InstallPlan, w.From, w.To, w.With))
@@ -108,9 +102,9 @@ func bundle(pkg string, fields ...string) olmtest.Bundle {
 
 func files(t *testing.T, b olmtest.Bundle) map[string][]byte {
 	csv, err := json.Marshal(b.CSV())
-	must(t, err)
+	expect.NoError(t, err)
 	crd, err := json.Marshal(b.CRD())
-	must(t, err)
+	expect.NoError(t, err)
 	return map[string][]byte{"csv.json": olmtest.Pack(csv), "crd.json": olmtest.Pack(crd)}
 }
 
@@ -120,7 +114,7 @@ func (s still) unpack(t *testing.T, namespace, name string, files map[string][]b
 	_, err := configMaps.Create(t.Context(), &corev1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{"olm.contentEncoding": "gzip+base64"}}, BinaryData: files,
 	}, metav1.CreateOptions{})
-	must(t, err)
+	expect.NoError(t, err)
 }
 
 func (s still) subscribe(t *testing.T, namespace, pkg, current string) {
@@ -177,7 +171,7 @@ func (s still) testUnreadable(t *testing.T) {
 			s.unpack(t, request.Namespace, "widget", test.files)
 		}
 		_, shown, err := installplan.Review(t.Context(), s.client, request)
-		must(t, err)
+		expect.NoError(t, err)
 		if !shown.Blocked || shown.Findings[0].Check != check.Unchecked || !strings.Contains(shown.Findings[0].Message, test.want) {
 			t.Errorf("got %+v, want a block that says %q", shown.Findings, test.want)
 		}
@@ -208,7 +202,7 @@ func (s still) testChanges(t *testing.T) {
 		t.Errorf("after a newer plan superseded it: got %v", err)
 	}
 	s.Kubectl(t, "-n", request.Namespace, "delete", "installplan", "newer")
-	must(t, approveAfter(func() { s.Kubectl(t, "-n", request.Namespace, "label", "installplan", "plan", "harmless=yes") }))
+	expect.NoError(t, approveAfter(func() { s.Kubectl(t, "-n", request.Namespace, "label", "installplan", "plan", "harmless=yes") }))
 	if got := s.Kubectl(t, "-n", request.Namespace, "get", "installplan", "plan", "-o", "jsonpath={.spec.approved}"); got != "true" {
 		t.Errorf("approved = %s", got)
 	}
@@ -223,11 +217,11 @@ func (s still) testSuperseded(t *testing.T) {
 	unpacked, csv := files(t, gadget), gadget.CSV()
 	csv.Annotations = map[string]string{installplan.PropertiesAnnotation: `{"properties":[{"type":"olm.package","value":{"packageName":"gadget"}}]}`}
 	text, err := json.Marshal(csv)
-	must(t, err)
+	expect.NoError(t, err)
 	unpacked["csv.json"] = olmtest.Pack(text)
 	s.unpack(t, namespace, "gadget", unpacked)
 	_, shown, err := installplan.Review(t.Context(), s.client, installplan.Request{Namespace: namespace, Package: "widget"})
-	must(t, err)
+	expect.NoError(t, err)
 	if f := shown.Findings[0]; f.ID != "rejected:superseded" || !f.Final || !shown.Blocked {
 		t.Errorf("got %+v", shown.Findings)
 	}

@@ -270,7 +270,9 @@ func TestAFailedUpgradeIsRolledBackAndNotTriedAgain(t *testing.T) {
 	g.Kubectl(t, "-n", g.state, "wait", "operatorpolicy/other", "--for=jsonpath={.status.installed}=cog.v1.0.0", "--timeout=1m")
 	g.Kubectl(t, "-n", g.state, "delete", "operatorpolicy/other")
 	g.stop()
-	g.start("15s") // The rollback has no longer than this either, however busy the machine.
+	// A short --timeout would also hurry the rollback, which a busy machine could then miss.
+	g.kubectl("patch", "deployment/operator", "-p", `{"spec":{"progressDeadlineSeconds":1}}`)
+	g.start("10m")
 	const failed = "upgrade 1.1.0 failed"
 	g.await("is=NonCompliant installed=cog.v1.0.0", "failed=cog.v1.1.0", "InstallPlanFailed")
 	g.wantImage("example.com/cog:1.0.0")
