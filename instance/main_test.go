@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"opgrade.dev/opgrade/instance"
+	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/sandbox"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 	"opgrade.dev/opgrade/migration"
@@ -55,15 +56,8 @@ func newLab(t *testing.T) *lab {
 	config := rest.CopyConfig(s.Config)
 	config.QPS = -1
 	c, err := client.New(config, client.Options{})
-	must(t, err)
+	expect.NoError(t, err)
 	return &lab{t: t, config: config, client: c, namespace: s.Namespace(t), kind: "Gadget"}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func await(t *testing.T, done <-chan struct{}) {
@@ -91,7 +85,7 @@ func (l *lab) object(name string) *unstructured.Unstructured {
 func (l *lab) manifest(name, version, spec string) *unstructured.Unstructured {
 	l.t.Helper()
 	o, fields := l.object(name), map[string]any{}
-	must(l.t, yaml.Unmarshal([]byte(spec), &fields))
+	expect.NoError(l.t, yaml.Unmarshal([]byte(spec), &fields))
 	o.Object["spec"] = fields
 	if version != "" {
 		o.SetAnnotations(map[string]string{migration.VersionAnnotation: version})
@@ -101,13 +95,13 @@ func (l *lab) manifest(name, version, spec string) *unstructured.Unstructured {
 
 func (l *lab) create(name, version, spec string) {
 	l.t.Helper()
-	must(l.t, l.client.Create(l.t.Context(), l.manifest(name, version, spec)))
+	expect.NoError(l.t, l.client.Create(l.t.Context(), l.manifest(name, version, spec)))
 }
 
 func (l *lab) get(name string) *unstructured.Unstructured {
 	l.t.Helper()
 	o := l.object(name)
-	must(l.t, l.client.Get(l.t.Context(), client.ObjectKeyFromObject(o), o))
+	expect.NoError(l.t, l.client.Get(l.t.Context(), client.ObjectKeyFromObject(o), o))
 	return o
 }
 
@@ -115,8 +109,8 @@ func (l *lab) get(name string) *unstructured.Unstructured {
 func (l *lab) patch(name, patch string) {
 	l.t.Helper()
 	encoded, err := yaml.YAMLToJSON([]byte(patch))
-	must(l.t, err)
-	must(l.t, l.client.Patch(l.t.Context(), l.object(name), client.RawPatch(types.MergePatchType, encoded)))
+	expect.NoError(l.t, err)
+	expect.NoError(l.t, l.client.Patch(l.t.Context(), l.object(name), client.RawPatch(types.MergePatchType, encoded)))
 }
 
 // state is what tests compare of an instance. For one that a reconciler was shown, Version is what it was told.
@@ -166,7 +160,7 @@ func (l *lab) awaitEvent(name, reason string) (found eventsv1.Event) {
 	l.t.Helper()
 	sandboxtest.Eventually(l.t, func() error {
 		var events eventsv1.EventList
-		must(l.t, l.client.List(l.t.Context(), &events, client.InNamespace(l.namespace)))
+		expect.NoError(l.t, l.client.List(l.t.Context(), &events, client.InNamespace(l.namespace)))
 		for _, found = range events.Items {
 			if found.Regarding.Name == name && found.Reason == reason {
 				return nil

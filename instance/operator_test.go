@@ -25,6 +25,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"opgrade.dev/opgrade/instance"
+	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 	"opgrade.dev/opgrade/migration"
 )
@@ -66,8 +67,8 @@ func (op *operator) start(options instance.Options) *operator {
 	} else {
 		wrapper, err = instance.Wrap(mgr, op.lab.object(""), recorder[*unstructured.Unstructured]{op, mgr.GetClient()}, options)
 	}
-	must(t, err)
-	must(t, wrapper.Complete(builder.ControllerManagedBy(mgr)))
+	expect.NoError(t, err)
+	expect.NoError(t, wrapper.Complete(builder.ControllerManagedBy(mgr)))
 
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
@@ -93,7 +94,7 @@ func (op *operator) manager() manager.Manager {
 		Metrics:    server.Options{BindAddress: "0"},
 		Controller: config.Controller{SkipNameValidation: new(true), UsePriorityQueue: new(false)},
 	})
-	must(op.lab.t, err)
+	expect.NoError(op.lab.t, err)
 	return mgr
 }
 

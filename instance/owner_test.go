@@ -9,6 +9,7 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"opgrade.dev/opgrade/instance"
+	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 	"opgrade.dev/opgrade/migration"
 )
@@ -18,7 +19,7 @@ const managedBy = "app.kubernetes.io/managed-by"
 // metric returns the value of one of the lab's series, by the value of its own label.
 func (l *lab) metric(name, value string) float64 {
 	families, err := ctrlmetrics.Registry.Gather()
-	must(l.t, err)
+	expect.NoError(l.t, err)
 	for _, family := range families {
 		for _, series := range family.GetMetric() {
 			labels := map[string]bool{}
@@ -44,9 +45,9 @@ func TestLoserOfAClaimStepsBack(t *testing.T) {
 		return send()
 	}
 	op.start(instance.Options{Version: "3.0.0"}).drain()
-	must(t, differ("owner", "elsewhere.operator", l.get("a").GetLabels()[migration.OwnerLabel]))
-	must(t, differ("shown", nil, op.saw("a")))
-	must(t, differ("failures", 0, l.metric("opgrade_instance_migrations_total", "failed")))
+	expect.NoError(t, differ("owner", "elsewhere.operator", l.get("a").GetLabels()[migration.OwnerLabel]))
+	expect.NoError(t, differ("shown", nil, op.saw("a")))
+	expect.NoError(t, differ("failures", 0, l.metric("opgrade_instance_migrations_total", "failed")))
 	l.await("a", v1())
 
 	l.patch("a", "metadata: {labels: {opgrade.dev/owner: "+l.identity()+"}}")
@@ -75,14 +76,14 @@ func TestOwnership(t *testing.T) {
 			l := newLab(t)
 			o := l.manifest("a", "1.0.0", v1Spec)
 			o.SetLabels(c.before)
-			must(t, l.client.Create(t.Context(), o))
+			expect.NoError(t, l.client.Create(t.Context(), o))
 			if c.options.Version = "3.0.0"; c.options.Identity == "" {
 				c.options.Identity = us
 			}
 			op := l.operator().start(c.options)
 			op.drain()
-			must(t, differ("labels", c.after, l.get("a").GetLabels()))
-			must(t, differ("reconciled", !c.foreign, len(op.saw("a")) > 0))
+			expect.NoError(t, differ("labels", c.after, l.get("a").GetLabels()))
+			expect.NoError(t, differ("reconciled", !c.foreign, len(op.saw("a")) > 0))
 		})
 	}
 }
@@ -109,9 +110,9 @@ func TestMetricsAndEvents(t *testing.T) {
 	if note := l.awaitEvent("a", "Migrated").Note; !strings.Contains(note, "from 1.0.0 to 3.0.0") || !strings.Contains(note, "rename colour") {
 		t.Errorf("event: %s", note)
 	}
-	must(t, differ("event", "Normal", l.awaitEvent("b", "Unmanaged").Type))
+	expect.NoError(t, differ("event", "Normal", l.awaitEvent("b", "Unmanaged").Type))
 
 	l.patch("b", "spec: {managementState: null}")
-	must(t, l.client.Delete(t.Context(), l.object("c")))
+	expect.NoError(t, l.client.Delete(t.Context(), l.object("c")))
 	count(2, 0, 0, 2)
 }

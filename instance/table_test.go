@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"opgrade.dev/opgrade/instance"
+	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/migration"
 )
 
@@ -67,7 +68,7 @@ func TestStateStrategyOwnerAndVersion(t *testing.T) {
 		if owner := owners[r.owner]; owner != "" {
 			o.SetLabels(map[string]string{migration.OwnerLabel: owner})
 		}
-		must(t, l.client.Create(t.Context(), o))
+		expect.NoError(t, l.client.Create(t.Context(), o))
 	}
 	op := l.start("3.0.0")
 	op.drain()
@@ -76,13 +77,13 @@ func TestStateStrategyOwnerAndVersion(t *testing.T) {
 		t.Run(r.name(), func(t *testing.T) {
 			o := l.get(r.name())
 			stored, reconciled := r.want(state{Version: r.version, Colour: "red", Port: "80", Image: "mine"})
-			must(t, differ("stored", stored, stateOf(o)))
-			must(t, differ("owner", cmp.Or(owners[r.owner], l.identity()), o.GetLabels()[migration.OwnerLabel]))
+			expect.NoError(t, differ("stored", stored, stateOf(o)))
+			expect.NoError(t, differ("owner", cmp.Or(owners[r.owner], l.identity()), o.GetLabels()[migration.OwnerLabel]))
 			var shown []state
 			if stored.Status, stored.Reason = "", ""; reconciled {
 				shown = []state{stored}
 			}
-			must(t, differ("shown", shown, op.saw(r.name())))
+			expect.NoError(t, differ("shown", shown, op.saw(r.name())))
 			if sent := op.sent(r.name()); len(sent) > 2 || r.owner == "another" && len(sent) > 0 {
 				t.Errorf("it cost the requests %q", sent)
 			}
@@ -146,6 +147,6 @@ func TestUnreadableInstanceSaysWhy(t *testing.T) {
 		if got["reason"] != c.reason || !strings.Contains(fmt.Sprint(got["message"]), c.message) || stateOf(o).Version != c.version {
 			t.Errorf("%s at %s: version %s, condition %v", c.spec, c.version, stateOf(o).Version, got)
 		}
-		must(t, differ(c.spec+" was reconciled", c.reconciled, len(op.saw(name)) > 0))
+		expect.NoError(t, differ(c.spec+" was reconciled", c.reconciled, len(op.saw(name)) > 0))
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"opgrade.dev/opgrade/instance"
+	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/migration"
 )
 
@@ -43,8 +44,8 @@ func TestO1RolledBackOperatorStillReconciles(t *testing.T) {
 	blue := v3()
 	blue.Color = "blue"
 	op.awaitShown("a", v3(), blue)
-	must(t, differ("requests", []string{"PATCH status"}, op.sent("a")))
-	must(t, differ("event", "Warning", l.awaitEvent("a", instance.ReasonNewerThanOperator).Type))
+	expect.NoError(t, differ("requests", []string{"PATCH status"}, op.sent("a")))
+	expect.NoError(t, differ("event", "Warning", l.awaitEvent("a", instance.ReasonNewerThanOperator).Type))
 }
 
 // The operator dies before each of its writes, and after each without hearing the answer.
@@ -107,10 +108,10 @@ func TestO4RestoreWithoutStatusSkipsNoStep(t *testing.T) {
 	l.create("a", "", "{colour: red, port: '80'}")
 	l.upgrade("1.0.0", "a", v1().current())
 	backup := l.get("a")
-	must(t, l.client.Delete(t.Context(), backup))
+	expect.NoError(t, l.client.Delete(t.Context(), backup))
 	backup.SetResourceVersion("")
-	must(t, l.client.Create(t.Context(), backup))
-	must(t, differ("restored", v1(), stateOf(backup)))
+	expect.NoError(t, l.client.Create(t.Context(), backup))
+	expect.NoError(t, differ("restored", v1(), stateOf(backup)))
 
 	l.upgrade("3.0.0", "a", v3().current())
 }
@@ -172,14 +173,14 @@ func TestO6FieldsThatTheTypeLacksSurvive(t *testing.T) {
 	for _, path := range [][]string{{"spec", "extra"}, {"status", "phase"}} {
 		want, _, _ := unstructured.NestedFieldNoCopy(before.Object, path...)
 		got, found, _ := unstructured.NestedFieldNoCopy(after.Object, path...)
-		must(t, errors.Join(differ("found", true, found), differ(strings.Join(path, "."), want, got)))
+		expect.NoError(t, errors.Join(differ("found", true, found), differ(strings.Join(path, "."), want, got)))
 	}
-	must(t, differ("Ready", condition(before, "Ready"), condition(after, "Ready")))
+	expect.NoError(t, differ("Ready", condition(before, "Ready"), condition(after, "Ready")))
 }
 
 func (l *lab) patchStatus(name, patch string) {
 	l.t.Helper()
-	must(l.t, l.client.Status().Patch(l.t.Context(), l.object(name), client.RawPatch(types.MergePatchType, []byte(patch))))
+	expect.NoError(l.t, l.client.Status().Patch(l.t.Context(), l.object(name), client.RawPatch(types.MergePatchType, []byte(patch))))
 }
 
 // https://github.com/open-telemetry/opentelemetry-operator/issues/3515

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"opgrade.dev/opgrade/instance"
+	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 	"opgrade.dev/opgrade/migration"
 )
@@ -25,13 +26,13 @@ func TestCurrentInstanceCostsNoRequest(t *testing.T) {
 	first := l.start("3.0.0")
 	first.drain()
 	first.stop()
-	must(t, differ("the migration's requests", []string{"PATCH object", "PATCH status"}, first.sent("a")))
+	expect.NoError(t, differ("the migration's requests", []string{"PATCH object", "PATCH status"}, first.sent("a")))
 
 	op := l.start("3.0.0")
 	op.awaitShown("a", v3())
 	l.patch("a", "spec: {color: blue, image: mine}")
 	op.awaitShown("a", v3(), state{Version: "3.0.0", Color: "blue", Port: ":80", Image: "mine"})
-	must(t, differ("requests", nil, op.sent("a")))
+	expect.NoError(t, differ("requests", nil, op.sent("a")))
 }
 
 func TestStaleCacheRepeatsNoStepAndNoWrite(t *testing.T) {
@@ -58,7 +59,7 @@ func TestStaleCacheRepeatsNoStepAndNoWrite(t *testing.T) {
 	op.drain()
 	l.await("a", v3().current())
 	op.awaitShown("a", v3())
-	must(t, differ("requests", []string{"PATCH object", "PATCH status"}, op.sent("a")))
+	expect.NoError(t, differ("requests", []string{"PATCH object", "PATCH status"}, op.sent("a")))
 }
 
 func TestNullThatAStepWritesIsStored(t *testing.T) {
@@ -66,7 +67,7 @@ func TestNullThatAStepWritesIsStored(t *testing.T) {
 	l.create("a", "1.0.0", "{colour: red, port: '80', extra: {httpd: null}}")
 	l.upgrade("3.0.0", "a", v3().current())
 	spec, _ := l.get("a").Object["spec"].(map[string]any)
-	must(t, differ[any]("spec.extra", map[string]any{"apache": nil}, spec["extra"]))
+	expect.NoError(t, differ[any]("spec.extra", map[string]any{"apache": nil}, spec["extra"]))
 }
 
 func TestFieldThatTheCRDLacksFailsTheMigration(t *testing.T) {
@@ -78,8 +79,8 @@ func TestFieldThatTheCRDLacksFailsTheMigration(t *testing.T) {
 		t.Errorf("event: %s", event.Note)
 	}
 	l.await("a", state{Version: "1.0.0", Colour: "red"})
-	must(t, differ("owner", l.identity(), l.get("a").GetLabels()[migration.OwnerLabel]))
-	must(t, differ("shown", nil, op.saw("a")))
+	expect.NoError(t, differ("owner", l.identity(), l.get("a").GetLabels()[migration.OwnerLabel]))
+	expect.NoError(t, differ("shown", nil, op.saw("a")))
 }
 
 func TestResultThatTheServerRefusesChangesNothing(t *testing.T) {
@@ -101,7 +102,7 @@ func TestCRDWithoutTheFieldsWorksByAnnotationsAndSettles(t *testing.T) {
 			name := l.namespace // A Gizmo's name is cluster-wide.
 			o := l.manifest(name, "", "{colour: red}")
 			o.SetAnnotations(map[string]string{migration.VersionAnnotation: "1.0.0", migration.StateAnnotation: "unmanaged"})
-			must(t, l.client.Create(t.Context(), o))
+			expect.NoError(t, l.client.Create(t.Context(), o))
 			op := l.start("2.0.0")
 			op.drain()
 			l.await(name, state{Version: "1.0.0", Colour: "red"})
@@ -113,7 +114,7 @@ func TestCRDWithoutTheFieldsWorksByAnnotationsAndSettles(t *testing.T) {
 			l.patch(name, "metadata: {labels: {poke: again}}")
 			l.patch(name, "spec: {colour: blue}")
 			op.drain()
-			must(t, differ("requests", settled, op.sent(name)))
+			expect.NoError(t, differ("requests", settled, op.sent(name)))
 		})
 	}
 }
@@ -138,8 +139,8 @@ func TestReconcilerCanWriteTheObjectThatItIsGiven(t *testing.T) {
 	}
 	op.start(instance.Options{Version: "3.0.0"}).drain()
 	l.await("a", v3().current())
-	must(t, differ[any]("Ready", "True", condition(l.get("a"), "Ready")["status"]))
-	must(t, differ("requests", []string{"PATCH object", "PATCH status", "PUT status"}, op.sent("a")))
+	expect.NoError(t, differ[any]("Ready", "True", condition(l.get("a"), "Ready")["status"]))
+	expect.NoError(t, differ("requests", []string{"PATCH object", "PATCH status", "PUT status"}, op.sent("a")))
 }
 
 func TestReconcilerThatOverwritesTheConditionsMakesNoHotLoop(t *testing.T) {
@@ -176,15 +177,15 @@ func TestDeletionWorksWhereReconcilingDoesNot(t *testing.T) {
 	for name, spec := range map[string]string{"unmanaged": "{managementState: unmanaged}", "failing": "{port: bad}"} {
 		o := l.manifest(name, "1.0.0", spec)
 		o.SetFinalizers([]string{"test.opgrade.dev/cleanup"})
-		must(t, l.client.Create(t.Context(), o))
+		expect.NoError(t, l.client.Create(t.Context(), o))
 		op.drain()
-		must(t, differ(name+" as shown", nil, op.saw(name)))
+		expect.NoError(t, differ(name+" as shown", nil, op.saw(name)))
 
-		must(t, l.client.Delete(t.Context(), o))
+		expect.NoError(t, l.client.Delete(t.Context(), o))
 		sandboxtest.Eventually(t, func() error {
 			return differ(name+" is gone", true, apierrors.IsNotFound(l.client.Get(t.Context(), client.ObjectKeyFromObject(o), o)))
 		})
-		must(t, differ("the version that it was told", "1.0.0", op.saw(name)[0].Version))
+		expect.NoError(t, differ("the version that it was told", "1.0.0", op.saw(name)[0].Version))
 	}
 }
 
@@ -202,7 +203,7 @@ func TestGitOpsNeverWritesTheSpec(t *testing.T) {
 	l.await("untouched", state{Color: "red"}.settled("1.0.0", instance.ReasonCurrent))
 	l.await("new", state{Version: "3.0.0", Color: "red", Port: ":80"}.current())
 	for _, name := range []string{"behind", "untouched", "new"} {
-		must(t, differ(name+"'s generation", 1, l.get(name).GetGeneration()))
+		expect.NoError(t, differ(name+"'s generation", 1, l.get(name).GetGeneration()))
 	}
 	l.awaitEvent("behind", instance.ReasonGitBehind)
 

@@ -21,6 +21,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/image/imagetest"
 )
 
@@ -56,8 +57,8 @@ func gzipBomb(t *testing.T, head []byte, filler byte, mebibytes int) []byte {
 		var packed bytes.Buffer
 		w := gzip.NewWriter(&packed)
 		_, err := w.Write(data)
-		must(t, err)
-		must(t, w.Close())
+		expect.NoError(t, err)
+		expect.NoError(t, w.Close())
 		return packed.Bytes()
 	}
 	return append(pack(head), bytes.Repeat(pack(bytes.Repeat([]byte{filler}, 1<<20)), mebibytes)...)
@@ -77,7 +78,7 @@ func serveGzip(t *testing.T, body []byte) string {
 func tarHeader(t *testing.T, name string, mebibytes int64) []byte {
 	t.Helper()
 	var header bytes.Buffer
-	must(t, tar.NewWriter(&header).WriteHeader(&tar.Header{Name: name, Size: mebibytes << 20, Typeflag: tar.TypeReg}))
+	expect.NoError(t, tar.NewWriter(&header).WriteHeader(&tar.Header{Name: name, Size: mebibytes << 20, Typeflag: tar.TypeReg}))
 	return header.Bytes()
 }
 
@@ -85,7 +86,7 @@ func tarHeader(t *testing.T, name string, mebibytes int64) []byte {
 func pushLayer(t *testing.T, packed []byte) string {
 	t.Helper()
 	image, err := mutate.AppendLayers(empty.Image, static.NewLayer(packed, types.DockerLayer))
-	must(t, err)
+	expect.NoError(t, err)
 	ref := imagetest.Registry(t) + "/bomb:v1"
 	imagetest.Push(t, ref, image)
 	return "oci://" + ref
@@ -103,8 +104,8 @@ func folder(t *testing.T, files map[string]string) string {
 	t.Helper()
 	dir := t.TempDir()
 	for name, content := range files {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+		expect.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		expect.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	return dir
 }

@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"opgrade.dev/opgrade/internal/expect"
 )
 
 func TestCtrlCEndsAKeptDemoAndLeavesNothing(t *testing.T) {
@@ -19,8 +21,8 @@ func TestCtrlCEndsAKeptDemoAndLeavesNothing(t *testing.T) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Stderr = t.Output()
 	stdout, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
+	expect.NoError(t, err)
+	expect.NoError(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // For a test that fails before its own Wait.
 
 	awaitLine(t, stdout, "export KUBECONFIG=")
@@ -28,8 +30,8 @@ func TestCtrlCEndsAKeptDemoAndLeavesNothing(t *testing.T) {
 		t.Fatalf("the demo kept no API server; running:\n%s", running)
 	}
 
-	must(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGINT)) // A terminal signals the whole group.
-	must(t, cmd.Wait())
+	expect.NoError(t, syscall.Kill(-cmd.Process.Pid, syscall.SIGINT)) // A terminal signals the whole group.
+	expect.NoError(t, cmd.Wait())
 	for deadline := time.Now().Add(time.Minute); processesIn(tmp) != ""; time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("still running:\n%s", processesIn(tmp))

@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"opgrade.dev/opgrade/internal/expect"
 )
 
 const childVariable = "OPGRADE_TEST_RUN_MAIN"
@@ -21,17 +23,10 @@ func TestMain(m *testing.M) {
 func opgrade(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
 	self, err := os.Executable()
-	must(t, err)
+	expect.NoError(t, err)
 	cmd := exec.CommandContext(t.Context(), self, args...)
 	cmd.Env = append(os.Environ(), childVariable+"=1", "KUBECONFIG="+os.DevNull, "DOCKER_CONFIG="+t.TempDir())
 	return cmd
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func TestHelpAndCompletionFitTheProgramsName(t *testing.T) {
@@ -66,9 +61,9 @@ func TestHelpAndCompletionFitTheProgramsName(t *testing.T) {
 func TestAClosedPipeNeitherKillsNorComplains(t *testing.T) {
 	t.Parallel()
 	reader, writer, err := os.Pipe()
-	must(t, err)
+	expect.NoError(t, err)
 	defer writer.Close()
-	must(t, reader.Close())
+	expect.NoError(t, reader.Close())
 	var stderr strings.Builder
 	cmd := opgrade(t, "manifests", "--reader")
 	cmd.Stdout, cmd.Stderr = writer, &stderr

@@ -29,6 +29,7 @@ const (
 	Recreate        Name = "recreate"
 	Requirements    Name = "requirements"
 	Downgrade       Name = "downgrade"
+	WrongSource     Name = "wrong-source"
 	LeftBehind      Name = "left-behind"
 	Unchecked       Name = "unchecked"
 )
@@ -37,7 +38,7 @@ const (
 func Names() []Name {
 	return []Name{
 		Conflict, ForeignOwner, Rejected, DataLoss, InvalidInstance, StoredVersion, StaleManifest,
-		SchemaChange, Permissions, Recreate, Requirements, Downgrade, LeftBehind, Unchecked,
+		SchemaChange, Permissions, Recreate, Requirements, Downgrade, WrongSource, LeftBehind, Unchecked,
 	}
 }
 

@@ -44,6 +44,14 @@ func widgets(t testing.TB, version string, contents ...string) []*release.Object
 	return objects
 }
 
+func sixDefaults(value string) string {
+	var fields []string
+	for i := range 6 {
+		fields = append(fields, fmt.Sprintf("f%d: {type: string, default: %s}", i, value))
+	}
+	return "properties: {" + strings.Join(fields, ", ") + "}"
+}
+
 func listOf(objects []*release.Object, failure error) check.Lister {
 	return func(context.Context, schema.GroupVersionResource) iter.Seq2[[]byte, error] {
 		return func(yield func([]byte, error) bool) {
@@ -166,6 +174,10 @@ func TestOneVersionChanges(t *testing.T) {
 		"a changed default": {
 			before: crdVersion{Spec: mode("default: fast")}, after: crdVersion{Spec: mode("default: slow")},
 			instances: []string{"spec: {}", "spec: {mode: fast}"}, want: []string{"warn schema-change:spec.mode:default a"},
+		},
+		"many changed defaults": {
+			before: crdVersion{Spec: sixDefaults("x")}, after: crdVersion{Spec: sixDefaults("z")},
+			instances: []string{"spec: {}"}, want: []string{"warn schema-change:defaults"},
 		},
 		"a loosened limit and an added field": {
 			before: crdVersion{Spec: smallSize}, after: crdVersion{Spec: withColour}, instances: []string{"spec: {size: 1}"},

@@ -29,9 +29,7 @@ func (t *trial) redefaulted(to target) []hit {
 func (c *change) schemaChanges(seen *ledger) []Finding {
 	findings := c.definitionChanges(seen)
 	changes := slices.DeleteFunc(crd.Changes(c.before, c.after), func(change crd.Change) bool { return change.Kind == crd.Added })
-	for _, g := range seen.of(SchemaChange) {
-		findings = append(findings, c.defaultFinding(g, changes))
-	}
+	findings = append(findings, c.defaultFindings(seen.of(SchemaChange), changes)...)
 	changes = slices.DeleteFunc(changes, func(change crd.Change) bool {
 		return slices.ContainsFunc(seen.groups, func(g *group) bool { return g.shows(change) })
 	})
@@ -76,6 +74,23 @@ func (c *change) definitionChanges(seen *ledger) []Finding {
 		}
 	}
 	return findings
+}
+
+// defaultFindings gives one finding for each changed default that instances rely on, or one for all if they are many.
+func (c *change) defaultFindings(groups []*group, changes []crd.Change) []Finding {
+	var findings []Finding
+	for _, g := range groups {
+		findings = append(findings, c.defaultFinding(g, changes))
+	}
+	if len(findings) <= maxDetails {
+		return findings
+	}
+	all := c.schemaFinding("defaults", fmt.Sprintf("%d defaults change that instances rely on", len(findings)))
+	all.Fix = findings[0].Fix
+	for _, f := range findings {
+		all.Details = append(all.Details, f.Message)
+	}
+	return []Finding{all}
 }
 
 func (c *change) defaultFinding(g *group, changes []crd.Change) Finding {

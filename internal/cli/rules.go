@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -42,16 +39,4 @@ func (o *rulesOptions) load(ctx context.Context) (migration.Set, error) {
 		return nil, err
 	}
 	return fleet.LoadRules(ctx, o.ref)
-}
-
-// backupFlag defaults to a folder that lasts, and that is in nobody's Git repository.
-func backupFlag(cmd *cobra.Command, folder *string) {
-	home, _ := os.UserHomeDir() // Without one, the folder is below the working one.
-	*folder = filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), "opgrade", "backups")
-	const usage = "save instances in this `FOLDER` before they are harmed or migrated (default: ~/.local/state/opgrade/backups)"
-	cmd.Flags().Func("backup-dir", usage, func(value string) error {
-		*folder = cmp.Or(value, *folder)
-		return nil
-	})
-	_ = cmd.MarkFlagDirname("backup-dir") // Fails only for an unknown flag.
 }

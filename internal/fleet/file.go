@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -41,11 +40,11 @@ func (m Migration) PlanFiles(ctx context.Context, stdin io.Reader, refs ...strin
 	}
 	var files []File
 	for _, path := range paths {
-		name, stored, err := readManifests(ctx, stdin, path)
+		stored, err := source.Reader{Stdin: stdin}.File(ctx, path)
 		if err != nil {
 			return nil, err
 		}
-		file, err := m.planFile(name, stored)
+		file, err := m.planFile(stored.Name, stored.Data)
 		if err != nil {
 			return nil, err
 		}
@@ -69,6 +68,7 @@ func (m Migration) PlanFiles(ctx context.Context, stdin io.Reader, refs ...strin
 func expandFolders(refs []string) ([]string, error) {
 	var paths []string
 	for _, ref := range refs {
+		ref = source.Path(ref)
 		found := []string{ref}
 		if info, err := os.Stat(ref); err == nil && info.IsDir() {
 			if found, err = source.List(ref); err != nil {
@@ -83,15 +83,6 @@ func expandFolders(refs []string) ([]string, error) {
 		seen[path] = true
 		return again
 	}), nil
-}
-
-func readManifests(ctx context.Context, stdin io.Reader, ref string) (name string, data []byte, err error) {
-	if ref != "-" {
-		data, err = read(ctx, ref)
-	} else if data, err = io.ReadAll(source.NewBudget(source.MaxSize).Reader(stdin)); err != nil {
-		err = fmt.Errorf("%s: %w", source.Name(ref), err)
-	}
-	return source.Name(ref), data, cmp.Or(err, ctx.Err())
 }
 
 func (m Migration) planFile(name string, stored []byte) (File, error) {

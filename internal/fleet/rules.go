@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 	"strings"
@@ -18,26 +17,13 @@ func LoadRules(ctx context.Context, ref string) (migration.Set, error) {
 	if slices.Contains(migration.BuiltInNames(), strings.ToLower(ref)) {
 		return migration.BuiltIn(strings.ToLower(ref))
 	}
-	data, err := read(ctx, ref)
+	file, err := source.Reader{}.File(ctx, ref)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w; rules are a file, or one of %s", err, strings.Join(migration.BuiltInNames(), " and "))
 	} else if err != nil {
 		return nil, err
 	}
-	return migration.Parse(source.Name(ref), data)
-}
-
-func read(ctx context.Context, ref string) ([]byte, error) {
-	r, err := source.Open(ctx, ref, source.MaxSize)
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	data, err := io.ReadAll(r)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", source.Name(ref), err)
-	}
-	return data, nil
+	return migration.Parse(file.Name, file.Data)
 }
 
 func kindsOf(set migration.Set) string {

@@ -27,6 +27,8 @@ type Edit struct {
 	Image bool `json:"image,omitempty"`
 	// Doubtful says that the base's value is unknown.
 	Doubtful bool `json:"doubtful,omitempty"`
+
+	installed bool
 }
 
 // Mark is a path in an object.
@@ -79,7 +81,7 @@ func (d *Draft) addEdit(id release.ID, e merge.Edit) {
 	d.edits = append(d.edits, Edit{
 		ID: Mark{id, e.Path}.String(), Outcome: e.Outcome, Object: id, Path: e.Path,
 		Base: shown(id, e.Path, e.Base), Live: shown(id, e.Path, e.Live), New: shown(id, e.Path, e.New),
-		Managers: e.Managers, Parts: e.Parts, Image: e.Image, Doubtful: e.Doubtful,
+		Managers: e.Managers, Parts: e.Parts, Image: e.Image, Doubtful: e.Doubtful, installed: e.Installed,
 	})
 }
 

@@ -29,7 +29,7 @@ func (d *Draft) findings() []check.Finding {
 			findings = append(findings, recreateFinding(c))
 		}
 	}
-	return slices.Concat(findings, d.podSecurity(), d.downgrade())
+	return slices.Concat(findings, d.podSecurity(), d.downgrade(), d.wrongSources())
 }
 
 // editedParts is how many of the edits in what a release drops a finding names.

@@ -11,6 +11,11 @@ import (
 	"opgrade.dev/opgrade/internal/release"
 )
 
+// isOperator reports whether a workload of this type runs for good, as an operator does.
+func isOperator(t release.Type) bool {
+	return t == release.Deployment || t == release.StatefulSet || t == release.DaemonSet
+}
+
 // Operator returns the live workloads that may write instances of the resource: those whose account the
 // installation's own roles allow to, or if there are none, as when the roles come from elsewhere, every Deployment.
 func (d *Draft) Operator(resource schema.GroupResource) []release.ID {
@@ -18,7 +23,7 @@ func (d *Draft) Operator(resource schema.GroupResource) []release.ID {
 	var writers, deployments []release.ID
 	for _, id := range slices.SortedFunc(maps.Keys(d.in.Live), release.ID.Compare) {
 		t := id.Type()
-		if t != release.Deployment && t != release.StatefulSet && t != release.DaemonSet {
+		if !isOperator(t) {
 			continue
 		}
 		if slices.Contains(accounts, release.AccountOf(d.in.Live[id])) {

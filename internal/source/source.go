@@ -127,11 +127,7 @@ func (r Reader) readAll(ctx context.Context, refs []string) ([][]entry, error) {
 }
 
 func (r Reader) files(ctx context.Context, ref string) ([]File, error) {
-	if ref == stdinRef && r.Stdin != nil {
-		file, err := readFile(ctx, Name(ref), NewBudget(MaxSize).Reader(r.Stdin))
-		return []File{file}, err
-	}
-	if info, err := os.Stat(ref); err == nil {
+	if info, err := os.Stat(ref); err == nil && ref != stdinRef {
 		switch {
 		case info.IsDir() && holds(ref, konfig.RecognizedKustomizationFileNames()...):
 			return kustomize(ref)
@@ -143,11 +139,19 @@ func (r Reader) files(ctx context.Context, ref string) ([]File, error) {
 			return kustomize(filepath.Dir(ref))
 		}
 	}
+	file, err := r.File(ctx, ref)
+	return []File{file}, err
+}
+
+// File reads one file, URL or standard input, as it is stored.
+func (r Reader) File(ctx context.Context, ref string) (File, error) {
+	if ref == stdinRef && r.Stdin != nil {
+		return readFile(ctx, Name(ref), NewBudget(MaxSize).Reader(r.Stdin))
+	}
 	stream, err := Open(ctx, ref, MaxSize)
 	if err != nil {
-		return nil, err
+		return File{}, err
 	}
 	defer stream.Close()
-	file, err := readFile(ctx, Name(ref), stream)
-	return []File{file}, err
+	return readFile(ctx, Name(ref), stream)
 }

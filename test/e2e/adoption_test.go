@@ -103,3 +103,26 @@ func TestObjectThatLostItsLabelIsRetained(t *testing.T) {
 	w.kubectl("replace", "-f", w.file(configMap("settings", "")))
 	w.wantList("changes", actions(w.apply(w.file(operator))), "retain ConfigMap/settings")
 }
+
+func TestWrongSourcesWarn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	v1, v2 := w.create(operator, gadgets), w.file(operatorAt("2.0.0"), gadgets)
+	warnings := func(args ...string) (ids []string) {
+		for _, f := range w.plan(0, append([]string{"plan", "op"}, args...)...).Findings {
+			if f.Check == check.WrongSource {
+				ids = append(ids, f.ID)
+			}
+		}
+		return ids
+	}
+	w.wantList("the right base", warnings(v2, "--base", v1))
+	w.wantList("the new release as base", warnings(v2, "--base", v2), "wrong-source:base-image")
+	w.wantList("another namespace", warnings(v2, "--base", v1, "-n", "kube-public"), "wrong-source:base")
+
+	w.apply(v1)
+	renamed := operatorAt("2.0.0", "{name: operator}", "{name: other}")
+	w.wantList("a renamed operator", warnings(w.file(renamed, gadgets)))
+	w.wantList("another operator", warnings(w.file(renamed)), "wrong-source:release")
+	w.wantList("a part", warnings(w.file(gadgets)), "wrong-source:release")
+}

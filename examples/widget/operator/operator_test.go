@@ -24,6 +24,7 @@ import (
 
 	"opgrade.dev/opgrade/examples/widget/operator"
 	"opgrade.dev/opgrade/examples/widget/releases"
+	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/sandbox"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 	"opgrade.dev/opgrade/migration"
@@ -40,13 +41,6 @@ func TestMain(m *testing.M) {
 	os.Exit(shared.Run(m))
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // cluster has the operator's own release, with spec.colour still in the CRD for the operator to read.
 func cluster(t *testing.T) *sandboxtest.Sandbox {
 	t.Helper()
@@ -54,7 +48,7 @@ func cluster(t *testing.T) *sandboxtest.Sandbox {
 	s := shared.Get(t)
 	install.Do(func() {
 		manifest, err := releases.Manifest(operator.Version)
-		must(t, err)
+		expect.NoError(t, err)
 		s.KubectlStdin(t, string(manifest), "create", "--warnings-as-errors", "-f", "-")
 		s.Kubectl(t, "patch", "crd", "widgets.example.opgrade.dev", "--type=json", "-p",
 			`[{"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/colour", "value": {"type": "string"}}]`)
@@ -98,7 +92,7 @@ func start(t *testing.T, s *sandboxtest.Sandbox, namespace, identity string) *ru
 	})
 	ctx, cancel := context.WithCancel(t.Context())
 	types := runtime.NewScheme()
-	must(t, scheme.AddToScheme(types))
+	expect.NoError(t, scheme.AddToScheme(types))
 	mgr, err := ctrl.NewManager(connection, ctrl.Options{
 		Scheme:     types,
 		Cache:      cache.Options{DefaultNamespaces: map[string]cache.Config{namespace: {}}},
@@ -110,8 +104,8 @@ func start(t *testing.T, s *sandboxtest.Sandbox, namespace, identity string) *ru
 			}
 		}, funcr.Options{}),
 	})
-	must(t, err)
-	must(t, operator.Setup(mgr, identity))
+	expect.NoError(t, err)
+	expect.NoError(t, operator.Setup(mgr, identity))
 	var wg sync.WaitGroup
 	wg.Go(func() {
 		if err := mgr.Start(ctx); err != nil {
@@ -125,7 +119,7 @@ func start(t *testing.T, s *sandboxtest.Sandbox, namespace, identity string) *ru
 
 func TestRules(t *testing.T) {
 	rules, err := migration.Parse("rules.yaml", releases.Rules())
-	must(t, err)
+	expect.NoError(t, err)
 	migrationtest.Run(t, rules, "testdata")
 }
 

@@ -51,8 +51,7 @@ func Gains(s Succession, before, after *Policy) []Gain {
 			held = append(held, has.rules[""]...) // A cluster-wide gain is told once.
 			rules = slices.DeleteFunc(rules, func(r rbacv1.PolicyRule) bool { return len(r.NonResourceURLs) > 0 })
 		}
-		_, fresh := validation.Covers(held, rules)
-		gains = append(gains, gather(namespace, fresh)...)
+		gains = append(gains, gather(namespace, uncovered(held, rules))...)
 	}
 	for namespace, roles := range has.unknown {
 		if almighty, _ := validation.Covers(slices.Concat(had.rules[""], had.rules[namespace]), everything()[:1]); almighty {
@@ -70,6 +69,31 @@ func Gains(s Succession, before, after *Policy) []Gain {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.String(), b.String()))
 	})
 	return gains
+}
+
+// uncovered returns each single right of rules that held lacks. It asks only the rules that can bear on a right,
+// as an aggregated role may have thousands.
+func uncovered(held, rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
+	const anything = "*" // Also for "*/scale", and for a URL.
+	byResource := map[string][]rbacv1.PolicyRule{}
+	for _, rule := range held {
+		if len(rule.NonResourceURLs) > 0 || slices.ContainsFunc(rule.Resources, func(r string) bool { return strings.HasPrefix(r, anything) }) {
+			byResource[anything] = append(byResource[anything], rule)
+			continue
+		}
+		for _, resource := range rule.Resources {
+			byResource[resource] = append(byResource[resource], rule)
+		}
+	}
+	var fresh []rbacv1.PolicyRule
+	for _, rule := range rules {
+		for _, right := range validation.BreakdownRule(rule) {
+			bearing := slices.Concat(byResource[strings.Join(right.Resources, "")], byResource[anything])
+			_, lacking := validation.Covers(bearing, []rbacv1.PolicyRule{right})
+			fresh = append(fresh, lacking...)
+		}
+	}
+	return fresh
 }
 
 func rank(g Gain) int {
