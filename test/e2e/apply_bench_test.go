@@ -10,17 +10,8 @@ import (
 	"time"
 
 	"opgrade.dev/opgrade/internal/corpus"
+	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
-
-// buildProgram builds opgrade.
-func buildProgram(b *testing.B) string {
-	program := filepath.Join(b.TempDir(), "opgrade")
-	build := exec.CommandContext(b.Context(), "go", "build", "-o", program, "../../cmd/opgrade")
-	if out, err := build.CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, out)
-	}
-	return program
-}
 
 // timed runs a program to its end. Status 1 is how `kubectl diff` says that there are differences. It also
 // fails on the last of OLM's objects, whose new field it tries on the old CRD, and has done its work by then.
@@ -95,7 +86,7 @@ func (r race) run() {
 }
 
 func newRace(b *testing.B) race {
-	return race{world: newPrivateWorld(b), b: b, program: buildProgram(b), cache: b.TempDir()}
+	return race{world: newPrivateWorld(b), b: b, program: sandboxtest.Program(b), cache: b.TempDir()}
 }
 
 // BenchmarkApplyOLM compares `apply --no-wait` with `kubectl diff` plus `kubectl apply`, both server-side.

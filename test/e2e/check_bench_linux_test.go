@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
 var planInstances = flag.Int("instances", 10_000, "number of instances in BenchmarkPlanInstances")
@@ -24,10 +24,7 @@ var planInstances = flag.Int("instances", 10_000, "number of instances in Benchm
 // BenchmarkPlanInstances runs the built program and kubectl in turns. It reports plan's time as a
 // share of what kubectl takes to print the same instances, and plan's peak memory.
 func BenchmarkPlanInstances(b *testing.B) {
-	program := filepath.Join(b.TempDir(), "opgrade")
-	if out, err := exec.CommandContext(b.Context(), "go", "build", "-o", program, "../../cmd/opgrade").CombinedOutput(); err != nil {
-		b.Fatalf("%v\n%s", err, out)
-	}
+	program := sandboxtest.Program(b)
 	w := newWorld(b)
 	w.apply(w.file(cogs, cogAccess, cogOperator("1.0.0")))
 	w.createManyCogs(*planInstances)

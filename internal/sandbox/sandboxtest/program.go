@@ -1,0 +1,17 @@
+package sandboxtest
+
+import (
+	"os/exec"
+	"path/filepath"
+	"testing"
+)
+
+// Program builds opgrade, for a benchmark that measures it as users run it, and returns its path.
+func Program(b *testing.B) string {
+	b.Helper()
+	program := filepath.Join(b.TempDir(), "opgrade")
+	if out, err := exec.CommandContext(b.Context(), "go", "build", "-o", program, "opgrade.dev/opgrade/cmd/opgrade").CombinedOutput(); err != nil {
+		b.Fatalf("%v\n%s", err, out)
+	}
+	return program
+}
