@@ -15,12 +15,15 @@ import (
 // memoryCap, in MiB, is half of what the controller's pod may use.
 const memoryCap = 512
 
-// runCapped runs cmd with a limit that the kernel enforces, and returns its exit status and its errors.
-// The limit is on data, since Go reserves far more address space than it uses.
+// workCap is in seconds of processor time, which other programs on the machine do not use up.
+const workCap = 20
+
+// runCapped runs cmd with limits that the kernel enforces, and returns its exit status and its errors.
+// That on memory is on data, since Go reserves far more address space than it uses.
 func runCapped(t *testing.T, cmd *exec.Cmd, mebibytes int) (int, string) {
 	t.Helper()
 	cmd.Path = "/bin/sh"
-	cmd.Args = append([]string{"sh", "-c", fmt.Sprintf(`ulimit -d %d && exec "$@"`, mebibytes<<10), "sh"}, cmd.Args...)
+	cmd.Args = append([]string{"sh", "-c", fmt.Sprintf(`ulimit -d %d && ulimit -t %d && exec "$@"`, mebibytes<<10, workCap), "sh"}, cmd.Args...)
 	cmd.Env = append(cmd.Env, "GOMAXPROCS=2") // Each thread's stack counts.
 	var stderr strings.Builder
 	cmd.Stderr = &stderr

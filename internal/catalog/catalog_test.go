@@ -10,6 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+
 	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/corpus"
 	"opgrade.dev/opgrade/internal/expect"
@@ -115,6 +118,19 @@ func TestEverySourceGivesItsBundles(t *testing.T) {
 		}
 		_, err = p.Bundle(t.Context(), "a.v3.0.0")
 		expect.Error(t, err, "the bundle holds version 2.0.0")
+	}
+}
+
+func TestCatalogAsWindowsSavesIt(t *testing.T) {
+	text := bundleRecord("a", "1.0.0", "", csvOf("1.0.0", 0)) + catalogOf("a", "{name: a.v1.0.0}")
+	for _, saving := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		saved, err := saving.NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
+		expect.NoError(t, err)
+		p, err := ReadPackage(t.Context(), file(t, saved), "a")
+		expect.NoError(t, err)
+		b, err := p.Bundle(t.Context(), "a.v1.0.0")
+		expect.NoError(t, err)
+		expect.Equal(t, b.Name, "a.v1.0.0")
 	}
 }
 

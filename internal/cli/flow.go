@@ -95,7 +95,7 @@ func (f *flow) show(p *plan.Plan) error {
 	if f.collect != nil {
 		f.collect(p)
 	} else if err := f.printer(f.format).Plan(p); err != nil {
-		return err
+		return errors.New("the plan could not be shown, so nothing was written: " + err.Error()) // Also for a closed pipe.
 	}
 	changes := func(c *plan.Change) bool { return c.Action != plan.Retain }
 	switch {

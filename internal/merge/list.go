@@ -72,7 +72,7 @@ func (m *merger) mergeList(n node, l lists) outcome {
 	for _, key := range l.order() {
 		var out outcome
 		if child := n.elementChild(l, key); revoked.undoneBy(child) {
-			out = m.decide(child, Edit{Outcome: Conflict})
+			out = m.decide(child, Edit{Outcome: revoked.outcome(child)})
 		} else {
 			out = m.merge(child)
 		}

@@ -13,7 +13,11 @@ import (
 )
 
 // revoked is what someone has taken out of a role: the base's rules that are gone, less what the live ones still grant.
-type revoked struct{ removed, live []rbacv1.PolicyRule }
+type revoked struct {
+	removed, live []rbacv1.PolicyRule
+	// staying are the live rules that the release does not drop.
+	staying []rbacv1.PolicyRule
+}
 
 func (m *merger) revoked(n node, l lists) revoked {
 	var r revoked
@@ -25,8 +29,14 @@ func (m *merger) revoked(n node, l lists) revoked {
 			r.removed = append(r.removed, asRule(c.base.value))
 		}
 	}
-	for i := 0; r.removed != nil && i < len(l.live.order); i++ {
-		r.live = append(r.live, asRule(l.live.byKey[l.live.order[i]].value))
+	if r.removed == nil {
+		return r
+	}
+	for _, key := range l.live.order {
+		rule := asRule(l.live.byKey[key].value)
+		if r.live = append(r.live, rule); l.next.has(key) || !l.base.has(key) {
+			r.staying = append(r.staying, rule)
+		}
 	}
 	return r
 }
@@ -46,6 +56,14 @@ func (r revoked) undoneBy(n node) bool {
 		}
 	}
 	return false
+}
+
+// outcome keeps the removal unasked if leaving the new rule out costs the operator nothing else.
+func (r revoked) outcome(n node) Outcome {
+	if grants(slices.Concat(r.removed, r.staying), asRule(n.next.value)) {
+		return Kept
+	}
+	return Conflict
 }
 
 func grants(rules []rbacv1.PolicyRule, right rbacv1.PolicyRule) bool {

@@ -61,6 +61,8 @@ type Decisions struct {
 	Keep, Take []string
 	// OnConflict is merge.Kept or merge.Taken for every other conflict, or empty.
 	OnConflict merge.Outcome
+	// KeepDropped lets a blanket keep cover an edited container or workload that the release drops.
+	KeepDropped bool
 }
 
 func (d Decisions) decide(id string, edit merge.Edit) merge.Outcome {
@@ -71,7 +73,7 @@ func (d Decisions) decide(id string, edit merge.Edit) merge.Outcome {
 		return merge.Kept
 	case edit.Outcome != merge.Conflict || d.OnConflict == "":
 		return edit.Outcome
-	case d.OnConflict == merge.Kept && edit.Image:
+	case d.OnConflict == merge.Kept && edit.Image && (edit.Parts == nil || !d.KeepDropped):
 		return merge.Conflict // Keeping an image unawares would make the upgrade do nothing.
 	}
 	return d.OnConflict

@@ -27,8 +27,8 @@ func (d *Draft) wrongSources() []check.Finding {
 	if !d.in.Past.Recorded {
 		warn("base", d.baseAbsent(), "no workload of the base is on the cluster, so this may start a second operator",
 			"check --base, and -n if the files name no namespace")
-		warn("base-image", d.baseNotInstalled(), "the installer wrote another image than the base's, which then counts as an edit and goes on running",
-			"pass the release that is installed now as --base")
+		warn("base-image", d.baseNotInstalled(), "the installer wrote another image than the base's, so the base may not be what is installed",
+			"pass the release that is installed now as --base, and a mirror with --registry")
 	}
 	return findings
 }
@@ -67,11 +67,11 @@ func (d *Draft) baseAbsent() []release.ID {
 	return ids
 }
 
-// baseNotInstalled returns the objects in which the installer itself has put an image that would be kept as an edit.
+// baseNotInstalled returns the objects in which the installer itself has put an image that counts as an edit.
 func (d *Draft) baseNotInstalled() []release.ID {
 	var ids []release.ID
 	for _, edit := range d.edits {
-		if edit.Image && edit.installed && edit.Outcome == merge.Kept && !slices.Contains(d.in.Keep, edit.ID) {
+		if edit.Image && edit.installed && edit.Outcome != merge.Taken && !slices.Contains(d.in.Keep, edit.ID) {
 			ids = append(ids, edit.Object)
 		}
 	}

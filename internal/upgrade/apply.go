@@ -119,9 +119,10 @@ func (u *Upgrader) fail(ctx context.Context, r history.Revision, cause error) (h
 
 // undo rolls back to the base, unless a check finds harm in that.
 func (u *Upgrader) undo(ctx context.Context, failed *Plan, cause error) error {
+	keepAll := plan.Decisions{OnConflict: merge.Kept, KeepDropped: true} // Nobody is there to ask.
 	request := Request{
 		Installation: failed.Installation, Operation: plan.Rollback, WillApply: true, Timeout: failed.request.Timeout,
-		Options: plan.Options{NoWait: failed.request.NoWait, Adopt: failed.request.Adopt, Decisions: plan.Decisions{OnConflict: merge.Kept}},
+		Options: plan.Options{NoWait: failed.request.NoWait, Adopt: failed.request.Adopt, Decisions: keepAll},
 		Await:   failed.request.Await,
 		// Undoing a recreate takes another.
 		Overrides: check.Overrides{Accept: []string{string(check.Recreate)}},

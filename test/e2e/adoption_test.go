@@ -118,6 +118,7 @@ func TestWrongSourcesWarn(t *testing.T) {
 	}
 	w.wantList("the right base", warnings(v2, "--base", v1))
 	w.wantList("the new release as base", warnings(v2, "--base", v2), "wrong-source:base-image")
+	finding(t, w.plan(2, "plan", "op", v2, "--base", w.file(operatorAt("0.9.0"), gadgets)), check.WrongSource, check.Warn)
 	w.wantList("another namespace", warnings(v2, "--base", v1, "-n", "kube-public"), "wrong-source:base")
 
 	w.apply(v1)

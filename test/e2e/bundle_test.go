@@ -131,7 +131,8 @@ func TestCertificatesAreRenewed(t *testing.T) {
 	w := newWorld(t)
 	b := w.bundle(withWebhook("1.0.0"))
 	w.installLongAgo(b)
-	wantText(t, w.opgrade(0, "status", "op").stdout, "operator-service-cert expires on "+time.Now().UTC().AddDate(0, 0, 30).Format("2006-01"))
+	end, _ := bundle.Expiry(w.get(cogCertificate))
+	wantText(t, w.opgrade(0, "status", "op").stdout, "operator-service-cert expires on "+end.Format(time.DateOnly))
 	wantText(t, w.opgrade(0, "status").stdout, "op: The webhook certificate")
 
 	w.wantList("changes", actions(w.apply(b, "--expect", w.plan(0, "plan", "op", b).Digest)), "update Secret/operator-service-cert", "update Deployment/operator")

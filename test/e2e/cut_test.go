@@ -33,7 +33,7 @@ type cutRun struct {
 	state func(*world) any
 	// afterCut, if set, checks what must hold at every moment.
 	afterCut func(*world)
-	// fruitless, if set, is the error with which next may end when the cut came before there was anything for it to do.
+	// fruitless, if set, is the error with which next may end when the cut left nothing for it to do.
 	fruitless string
 }
 
@@ -114,10 +114,7 @@ func (s cutScenario) try(w *world, c cut, want any) {
 	default:
 		r = w.run(w.t.Context(), "", run.command...)
 	}
-	if r.status != 0 && run.fruitless != "" && strings.Contains(r.stderr, run.fruitless) {
-		return
-	}
-	if r.status != 0 {
+	if r.status != 0 && (run.fruitless == "" || !strings.Contains(r.stderr, run.fruitless)) {
 		w.t.Fatalf("the next command ended with status %d:\n%s", r.status, r)
 	}
 	if diff := cmp.Diff(want, run.comparableState(w)); diff != "" {

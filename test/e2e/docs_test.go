@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"opgrade.dev/opgrade/examples/widget/releases"
+	"opgrade.dev/opgrade/internal/cli"
 )
 
 // shell is a folder with the example's files, in which the docs' commands run as they are written.
@@ -80,7 +81,7 @@ func TestDocsCommandsRun(t *testing.T) {
 	t.Parallel()
 	s := newShell(newPrivateWorld(t))
 	s.bash(`kubectl create -f widget-1.0.0.yaml
-		until kubectl create -f widgets.yaml --dry-run=client; do sleep 0.2; done
+		for _ in {1..300}; do kubectl create -f widgets.yaml --dry-run=client && break; sleep 0.2; done
 		kubectl apply --server-side -f widgets.yaml
 		kubectl -n widget-system set resources deployment/widget-operator --requests=memory=256Mi`)
 	s.bash(block(t, "docs/upgrading.md", "opgrade plan widget"))
@@ -111,6 +112,10 @@ func TestDocsCommandsParse(t *testing.T) {
 			// A flag that is named without its value takes the first --help for one.
 			if r := w.run(t.Context(), "", append(strings.Fields(match[1]), "--help", "--help")...); r.status != 0 {
 				t.Errorf("%s: opgrade %s: %s", path, match[1], r.stderr)
+			}
+			// Help is also given for a group of commands, followed by a word that is none of them.
+			if cmd, rest, _ := cli.Commands().Find(strings.Fields(match[1])); cmd.HasParent() && cmd.HasSubCommands() && len(rest) > 0 {
+				t.Errorf("%s: %s has no command %s", path, cmd.CommandPath(), rest[0])
 			}
 		}
 	}

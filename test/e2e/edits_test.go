@@ -203,6 +203,8 @@ func TestRightsThatSomeoneRemovedDoNotComeBack(t *testing.T) {
 	w.apply(next, "--on-conflict", "keep")
 	w.wantField("role/r", "{.rules[*].resources}", `["pods"]`)
 	w.wantIdle(applyCommand(next)...)
+	w.opgrade(0, "rollback", "op", "--yes")
+	w.wantField("role/r", "{.rules[*].resources}", `["pods"]`)
 }
 
 func TestNewWebhookGetsTheBundleThatTheOperatorInjected(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -195,16 +196,27 @@ func TestAPIServerRestart(t *testing.T) {
 	t.Parallel()
 	w := newPrivateWorld(t)
 	s := editedStory(w)
-	restarted := make(chan error, 1)
-	restart := sandboxtest.First(func() { go func() { restarted <- w.Restart(t.Context()) }() })
+	var (
+		restarting sync.WaitGroup
+		outage     time.Duration
+	)
+	restart := sandboxtest.First(func() {
+		restarting.Go(func() {
+			start := time.Now()
+			if err := w.Restart(t.Context()); err != nil {
+				t.Error(err)
+			}
+			outage = time.Since(start)
+		})
+	})
 	shaken, _ := w.proxied(sandboxtest.Once(writeTo("deployments/operator"), restart))
 	r := shaken.run(t.Context(), "", applyCommand(s.v2)...)
-	if err := <-restarted; err != nil {
-		t.Fatal(err)
-	}
-	if r.status != 0 { // On a slow machine the outage outlasts a run's patience.
-		t.Logf("the run gave up:\n%s", r.stderr)
-		w.kubectl("delete", "-n", w.state, "leases", "--all")
+	restarting.Wait()
+	switch {
+	case outage == 0 || r.status != 0 && outage < 10*time.Second:
+		t.Fatalf("after an outage of %s the run ended with status %d:\n%s", outage, r.status, r)
+	case r.status != 0: // On a slow machine the outage outlasts a run's patience.
+		w.expireLocks()
 		w.apply(s.v2)
 	}
 	w.wantField(deployment, "{"+manager+".image} {"+manager+".args} {.spec.replicas}", `example.com/operator:2.0.0 ["--level=info","--new","--debug"] 3`)

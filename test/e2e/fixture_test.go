@@ -1,8 +1,16 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
+	"net/http"
 	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
 // operator is a small Deployment for tests to vary with replace.
@@ -89,4 +97,23 @@ func (w *world) createGadget() {
 func (w *world) addFlag(deployment, flag string) {
 	w.t.Helper()
 	w.kubectl("patch", deployment, "--type=json", "-p", `[{"op":"add","path":"/spec/template/spec/containers/0/args/-","value":"`+flag+`"}]`)
+}
+
+// unhurried returns the world with each read of a Deployment held until the stand-in has reported on it,
+// so that what a short --timeout finds does not depend on the machine's speed.
+func (w *world) unhurried() *world {
+	deployments := w.client().Typed.AppsV1().Deployments
+	held, _ := w.proxied(func(r sandboxtest.Request) sandboxtest.Action {
+		place, name, found := strings.Cut(strings.TrimPrefix(r.Path, "/apis/apps/v1/namespaces/"), "/deployments/")
+		if r.Method != http.MethodGet || !found {
+			return sandboxtest.Pass()
+		}
+		return sandboxtest.First(func() {
+			_ = wait.PollUntilContextTimeout(w.t.Context(), 20*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+				d, err := deployments(place).Get(ctx, name, metav1.GetOptions{})
+				return err != nil || d.Status.ObservedGeneration == d.Generation, nil
+			})
+		})
+	})
+	return held
 }

@@ -31,7 +31,7 @@ func TestFailedRolloutSaysWhyAndPrunesNothing(t *testing.T) {
 			w.apply(bad, "--no-wait")
 			w.opgrade(0, "rollback", "op", "--yes")
 
-			wantText(t, w.opgrade(1, applyCommand(bad, "--timeout", "2s")...).stderr, w.expand("Deployment/$NS/operator is not ready"), why)
+			wantText(t, w.unhurried().opgrade(1, applyCommand(bad, "--timeout", "1s")...).stderr, w.expand("Deployment/$NS/operator is not ready"), why)
 			w.wantField("configmap/old", "{.data.a}", "b")
 			wantText(t, w.opgrade(0, "status", "op").stdout, "revision 4, failed, unhealthy", why, "returns to revision 3")
 
@@ -47,10 +47,23 @@ func TestRollbackOnFailure(t *testing.T) {
 	w := newWorld(t)
 	w.create(operator)
 	w.kubectl("scale", deployment, "--replicas=2")
-	r := w.opgrade(1, applyCommand(w.file(operatorAt("2.0.0", "com/operator", "com/broken")), "--timeout", "3s", "--rollback-on-failure")...)
+	r := w.unhurried().opgrade(1, applyCommand(w.file(operatorAt("2.0.0", "com/operator", "com/broken")), "--timeout", "1s", "--rollback-on-failure")...)
 	wantText(t, r.stderr, "cannot pull", "rolled back to revision 1")
 	w.wantField(deployment, "{"+manager+".image} {.spec.replicas}", "example.com/operator:1.0.0 2")
 	w.wantHistory("1 succeeded adopt 1.0.0", "2 failed upgrade 2.0.0", "3 succeeded rollback 1.0.0")
+}
+
+func TestRollbackOnFailureRetainsAnAddedWorkloadThatSomeoneEdited(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t).unhurried()
+	w.apply(w.file(operator))
+	added := replace(operator, "name: operator", "name: added", "app: operator", "app: added", "com/operator", "com/unschedulable")
+	failing := applyCommand(w.file(operatorAt("2.0.0"), added), "--timeout", "1s")
+	w.opgrade(1, failing...)
+	w.kubectl("set", "resources", "deployment/added", "--requests=memory=1Mi")
+	wantText(t, w.opgrade(1, append(failing, "--rollback-on-failure")...).stderr, "rolled back to revision 1")
+	w.wantField(deployment, "{"+manager+".image}", "example.com/operator:1.0.0")
+	w.wantField("deployment/added", "{"+manager+".resources.requests.memory}", "1Mi")
 }
 
 func TestTenRevisionsAreKeptAndLargeOnesSplit(t *testing.T) {

@@ -108,7 +108,7 @@ spec:
 // https://github.com/operator-framework/operator-lifecycle-manager/issues/706
 func TestReport2PackageServerKeepsTheOldImage(t *testing.T) {
 	t.Parallel()
-	w := newPrivateWorld(t)
+	w := newPrivateWorld(t).unhurried()
 	from := w.miniOLM("1.0.0", "2.0.0")
 	w.opgrade(0, "olm", "apply", "v1.0.0", "--from", from, "--yes", "--no-wait")
 	w.ns = "olm"
