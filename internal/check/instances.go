@@ -66,6 +66,8 @@ type Impact struct {
 	// Affected are all instances of the blocking data-loss and invalid-instance findings, sorted.
 	// They need a backup before those findings are accepted.
 	Affected []release.ID
+	// Unforeseen reports that the upgrade rewrites every instance through a conversion webhook, so all need a backup.
+	Unforeseen bool
 	// Resources are where to read the instances so as to see every stored value, the preferred version first.
 	Resources []schema.GroupVersionResource
 	// Storage is nil unless the CRD needs a storage migration, and the upgrade can carry it out.
@@ -132,13 +134,17 @@ func (in Instances) checkCRD(ctx context.Context, before, after *release.Object)
 	}
 	c := newChange(in, old, next)
 	seen := c.survey(ctx)
+	if version := c.withoutWebhook(seen.failure); version != nil {
+		c = newChange(in, old, next, version)
+		seen = c.survey(ctx)
+	}
 
 	impact := Impact{CRD: release.IDOf(after), Affected: seen.affected()}
 	for _, r := range c.routes {
 		impact.Resources = append(impact.Resources, old.Resource(r.from.Name))
 	}
 	stored, migration := c.storedVersions(seen)
-	impact.Storage = migration
+	impact.Storage, impact.Unforeseen = migration, migration != nil && !c.direct && seen.total > 0
 	findings := slices.Concat(c.instanceFindings(seen), stored, c.unchecked(seen))
 	impact.Harmful = slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Block })
 	result := Result{Findings: append(findings, c.schemaChanges(seen)...)}

@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"strings"
 
 	"opgrade.dev/opgrade/internal/check/crd"
 	"opgrade.dev/opgrade/internal/release"
@@ -42,7 +43,8 @@ type target struct {
 	validate bool
 }
 
-func newChange(in Instances, before, after *crd.Definition) *change {
+// newChange reads the instances at the given versions, or else at those that it chooses.
+func newChange(in Instances, before, after *crd.Definition, reads ...*crd.Version) *change {
 	c := &change{
 		in: in, before: before, after: after, direct: !before.Webhook && !after.Webhook,
 		shipped: release.Index(in.After), pruned: map[release.ID]bool{}, migrator: in.Migrators[before.Kind],
@@ -50,7 +52,9 @@ func newChange(in Instances, before, after *crd.Definition) *change {
 	for _, id := range in.Pruned {
 		c.pruned[id] = true
 	}
-	reads := c.reads()
+	if reads == nil {
+		reads = c.reads()
+	}
 	for _, from := range reads {
 		c.routes = append(c.routes, c.route(from, reads))
 	}
@@ -128,4 +132,15 @@ func (c *change) concernsAll() bool {
 		return c.after.Version(v.Name) == nil || v.Served && !c.after.Serves(v.Name)
 	})
 	return retired || c.migrator != nil || c.redefined() != "" || c.unknowable() != ""
+}
+
+// withoutWebhook returns the version at which the instances may still be read although the conversion webhook
+// has failed, if the upgrade takes storage back there. That is the way out of a release whose webhook never came up.
+func (c *change) withoutWebhook(failure error) *crd.Version {
+	back := c.after.Storage.Name
+	failed := failure != nil && strings.Contains(failure.Error(), "conversion webhook for") // Only the wording tells.
+	if !failed || c.after.Version(c.before.Storage.Name) != nil || !c.before.Serves(back) {
+		return nil
+	}
+	return c.before.Version(back)
 }

@@ -22,7 +22,7 @@ func (c *change) unchecked(seen *ledger) []Finding {
 	}
 	if why := c.unknowable(); why != "" && seen.total > 0 {
 		warn("conversion", fmt.Sprintf("%s: %s, so what becomes of %s cannot be known beforehand", id.Name, why, counted(seen.total, "instance")),
-			"save the instances first, and try the upgrade on a copy of them")
+			"have a backup of the instances, and try the upgrade on a copy of them")
 	}
 	for _, name := range c.before.Stored {
 		if c.hides(name) && (seen.total > 0 || len(c.routes) == 0) && c.in.List != nil {

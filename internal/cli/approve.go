@@ -104,10 +104,6 @@ func (ap *approver) decide(ctx context.Context, shown *plan.Plan) error {
 		return upgrade.ErrBlocked
 	case ap.yes || ap.dryRun:
 		return nil
-	case report.IsTerminal(ap.ErrOut) && (ap.format != report.FormatText || !report.IsTerminal(ap.Out)):
-		if err := (report.Printer{Out: ap.ErrOut}).Plan(shown); err != nil { // Nobody should answer unseen.
-			return err
-		}
 	}
-	return ap.confirm(ctx, fmt.Sprintf("Approve %s on %s?", shown.To, strings.TrimSpace(shown.Context+" "+shown.Server)))
+	return ap.confirmPlan(ctx, "Approve "+shown.To+" on", shown, ap.format)
 }

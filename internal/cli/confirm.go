@@ -10,8 +10,19 @@ import (
 	"runtime"
 	"strings"
 
+	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/report"
 )
+
+// confirmPlan asks about a plan that has been printed in that format, and names its cluster.
+func (a *app) confirmPlan(ctx context.Context, question string, p *plan.Plan, format report.Format) error {
+	if report.IsTerminal(a.ErrOut) && (format != report.FormatText || !report.IsTerminal(a.Out)) {
+		if err := (report.Printer{Out: a.ErrOut}).Plan(p); err != nil { // Nobody should answer unseen.
+			return err
+		}
+	}
+	return a.confirm(ctx, question+" "+strings.TrimSpace(p.Context+" "+p.Server)+"?")
+}
 
 // confirm asks on the terminal, which standard input is not when a release is piped in.
 func (a *app) confirm(ctx context.Context, question string) error {

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -90,6 +89,13 @@ func (f *flow) run(ctx context.Context, u *upgrade.Upgrader) error {
 	return nil
 }
 
+func (f *flow) ask(ctx context.Context, p *plan.Plan) error {
+	if f.yes {
+		return nil
+	}
+	return f.confirmPlan(ctx, "Apply this plan to", p, f.format)
+}
+
 // show prints a plan, and returns the error that gives the exit status for it.
 func (f *flow) show(p *plan.Plan) error {
 	if f.collect != nil {
@@ -105,16 +111,4 @@ func (f *flow) show(p *plan.Plan) error {
 		return errChanges
 	}
 	return nil
-}
-
-func (f *flow) ask(ctx context.Context, p *plan.Plan) error {
-	if f.yes {
-		return nil
-	}
-	if report.IsTerminal(f.ErrOut) && (f.format != report.FormatText || !report.IsTerminal(f.Out)) {
-		if err := (report.Printer{Out: f.ErrOut}).Plan(p); err != nil { // Nobody should answer unseen.
-			return err
-		}
-	}
-	return f.confirm(ctx, fmt.Sprintf("Apply this plan to %s?", strings.TrimSpace(p.Context+" "+p.Server)))
 }

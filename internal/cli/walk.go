@@ -77,7 +77,7 @@ func (w *walk) findHops(ctx context.Context, u *upgrade.Upgrader, p *catalog.Pac
 	if err != nil {
 		return nil, err
 	}
-	record, err := u.Recorded(ctx, w.request.Installation)
+	record, err := u.History.State(ctx, w.request.Installation)
 	if err != nil {
 		return nil, err
 	}

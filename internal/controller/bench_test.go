@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -77,10 +76,7 @@ func BenchmarkController(b *testing.B) {
 
 // runProgram builds opgrade, and runs it until the benchmark ends.
 func runProgram(b *testing.B, args ...string) *os.Process {
-	program := filepath.Join(b.TempDir(), "opgrade")
-	if output, err := exec.CommandContext(b.Context(), "go", "build", "-o", program, "opgrade.dev/opgrade/cmd/opgrade").CombinedOutput(); err != nil {
-		b.Fatalf("%v: %s", err, output)
-	}
+	program := sandboxtest.Program(b)
 	cmd := exec.CommandContext(b.Context(), program, args...)
 	if err := cmd.Start(); err != nil {
 		b.Fatal(err)

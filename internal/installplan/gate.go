@@ -12,8 +12,8 @@ import (
 	"opgrade.dev/opgrade/internal/approval"
 	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/harm"
 	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/upgrade"
 )
 
 // Check runs the instance, schema and permission checks, and gives each hop its findings. It only reads.
@@ -31,7 +31,7 @@ func (p *Pending) Check(ctx context.Context) error {
 			continue
 		}
 		crds := b.definitions()
-		result, err := upgrade.Harm(ctx, p.client, upgrade.HarmRequest{Objects: crds, APIs: &apis, SkipPermissions: true})
+		result, err := harm.Find(ctx, p.client, harm.Request{Objects: crds, APIs: &apis, SkipPermissions: true})
 		if err != nil {
 			return fmt.Errorf("checking %s: %w", hop.To, err)
 		}

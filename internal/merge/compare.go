@@ -74,7 +74,7 @@ func (s shape) same(a, b slot) bool {
 	case a.value == nil || b.value == nil:
 		return s.blank(a) && s.blank(b)
 	case s.name == crdVersions:
-		return SameVersions(a.value, b.value)
+		return sameVersions(a.value, b.value)
 	case s.name == arguments && a.items() != nil && b.items() != nil:
 		return slices.EqualFunc(splitArguments(a.items(), nil), splitArguments(b.items(), nil), func(x, y element) bool {
 			return x.key == y.key && s.element().same(slot{value: x.value}, slot{value: y.value})
@@ -145,11 +145,10 @@ func (s shape) respell(value any) any {
 
 // SameSchemas reports whether the versions of two CRDs, with their schemas, mean the same.
 func SameSchemas(a, b *release.Object) bool {
-	return SameVersions(release.Map(a.Object, "spec")["versions"], release.Map(b.Object, "spec")["versions"])
+	return sameVersions(release.Map(a.Object, "spec")["versions"], release.Map(b.Object, "spec")["versions"])
 }
 
-// SameVersions is SameSchemas for two values of spec.versions.
-func SameVersions(a, b any) bool {
+func sameVersions(a, b any) bool {
 	if reflect.DeepEqual(a, b) {
 		return true
 	}

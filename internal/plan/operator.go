@@ -65,7 +65,7 @@ func (d *Draft) Gatekeeper(resource schema.GroupResource, others []*release.Obje
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(all), release.ID.Compare) {
 		for _, webhook := range release.Maps(all[id].Object, "webhooks") {
-			called := calledService(release.Map(webhook, "clientConfig"))
+			called := release.CalledService(release.Map(webhook, "clientConfig"))
 			own := id.Type().IsWebhooks() && (d.in.Live[id] != nil || d.in.Live[called] != nil)
 			if own && webhook["failurePolicy"] != "Ignore" && slices.ContainsFunc(release.Maps(webhook, "rules"), func(rule map[string]any) bool {
 				return covers(rule, resource) && lists(rule, "operations", "UPDATE")

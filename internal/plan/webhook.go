@@ -33,7 +33,7 @@ func (d *Draft) injectedBundle(wanted map[string]any) string {
 			continue
 		}
 		for _, config := range release.CABundleHolders(d.in.Live[id]) {
-			if release.HasCertificate(config) && calledService(config) == calledService(wanted) {
+			if release.HasCertificate(config) && release.CalledService(config) == release.CalledService(wanted) {
 				return release.Field[string](config, "caBundle")
 			}
 		}
@@ -44,11 +44,6 @@ func (d *Draft) injectedBundle(wanted map[string]any) string {
 func hasWebhook(configuration *release.Object, name string) bool {
 	return configuration != nil &&
 		slices.ContainsFunc(release.Maps(configuration.Object, "webhooks"), func(webhook map[string]any) bool { return webhook["name"] == name })
-}
-
-func calledService(config map[string]any) release.ID {
-	service := release.Map(config, "service")
-	return release.ID{Kind: "Service", Namespace: release.Field[string](service, "namespace"), Name: release.Field[string](service, "name")}
 }
 
 func lacksBundle(config map[string]any) bool {

@@ -97,3 +97,9 @@ func WithOwnMetadata(o *Object) *Object {
 	fields["metadata"] = maps.Clone(Map(fields, "metadata"))
 	return &Object{Object: fields}
 }
+
+// CalledService returns the Service in a webhook's clientConfig. It has no name if the webhook has a URL.
+func CalledService(config map[string]any) ID {
+	service := Map(config, "service")
+	return ID{Kind: "Service", Namespace: Field[string](service, "namespace"), Name: Field[string](service, "name")}
+}

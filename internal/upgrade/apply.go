@@ -9,9 +9,7 @@ import (
 	"time"
 
 	"opgrade.dev/opgrade/internal/apply"
-	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
 )
 
@@ -31,10 +29,8 @@ func (u *Upgrader) Apply(ctx context.Context, p *Plan) (history.Revision, error)
 	if p.Idle() {
 		return p.log.Last(), u.run(ctx, p, p.log.Last())
 	}
-	if folder := p.request.BackupFolder; folder != "" {
-		if err := u.Save(ctx, folder, p.Installation, p.backups); err != nil {
-			return history.Revision{}, err
-		}
+	if err := u.saveToDisk(ctx, p); err != nil {
+		return history.Revision{}, err
 	}
 	ctx, unlock, err := u.History.Lock(ctx, p.Installation)
 	if err != nil {
@@ -115,29 +111,4 @@ func (u *Upgrader) fail(ctx context.Context, r history.Revision, cause error) (h
 	r.Status, r.Error = history.Failed, fmt.Sprintf("%.500s", cause)
 	_ = u.History.Finish(ctx, r)
 	return r, fmt.Errorf("revision %d of %s failed: %w", r.Number, r.Installation, cause)
-}
-
-// undo rolls back to the base, unless a check finds harm in that.
-func (u *Upgrader) undo(ctx context.Context, failed *Plan, cause error) error {
-	keepAll := plan.Decisions{OnConflict: merge.Kept, KeepDropped: true} // Nobody is there to ask.
-	request := Request{
-		Installation: failed.Installation, Operation: plan.Rollback, WillApply: true, Timeout: failed.request.Timeout,
-		Options: plan.Options{NoWait: failed.request.NoWait, Adopt: failed.request.Adopt, Decisions: keepAll},
-		Await:   failed.request.Await,
-		// Undoing a recreate takes another.
-		Overrides: check.Overrides{Accept: []string{string(check.Recreate)}},
-	}
-	u.Progress.Say("Roll back", "")
-	back, err := u.Plan(ctx, request)
-	if err == nil && back.Blocked {
-		err = fmt.Errorf("%s: %s; see `opgrade rollback %s`", back.Findings[0].Check, back.Findings[0].Message, failed.Installation)
-	}
-	var revision history.Revision
-	if err == nil {
-		revision, err = u.carryOut(ctx, back)
-	}
-	if err != nil {
-		return fmt.Errorf("%w; and it was not rolled back: %w", cause, err)
-	}
-	return fmt.Errorf("%w; %w to revision %d", cause, ErrRolledBack, revision.Restores)
 }

@@ -9,11 +9,13 @@ import (
 	"opgrade.dev/opgrade/internal/report"
 )
 
-// Harmed picks the instances that lose a value or become invalid, for a backup.
+// Harmed picks the instances that lose a value or become invalid, or may, for a backup.
 func Harmed(impacts []check.Impact) []history.Selection {
 	var selections []history.Selection
 	for _, impact := range impacts {
-		if len(impact.Affected) > 0 {
+		if impact.Unforeseen {
+			selections = append(selections, history.Selection{Resources: impact.Resources})
+		} else if len(impact.Affected) > 0 {
 			selections = append(selections, history.Selection{Resources: impact.Resources, Only: impact.Affected})
 		}
 	}
@@ -36,4 +38,12 @@ func (u *Upgrader) Save(ctx context.Context, folder, name string, selections []h
 		u.Progress.Say("To restore, once the old CRD is back: kubectl apply --server-side --force-conflicts -f "+report.Shell(b.Path), "")
 	}
 	return nil
+}
+
+// saveToDisk does nothing for a run without a disk, whose backup goes beside its revision.
+func (u *Upgrader) saveToDisk(ctx context.Context, p *Plan) error {
+	if p.request.BackupFolder == "" {
+		return nil
+	}
+	return u.Save(ctx, p.request.BackupFolder, p.Installation, p.backups)
 }

@@ -139,7 +139,9 @@ func (c charting) backUp(f *rewrite.Forecast) {
 	}
 	resource := f.Live.Resource(f.Live.Preferred().Name)
 	if i := slices.IndexFunc(c.backups, func(s history.Selection) bool { return s.Resources[0] == resource }); i >= 0 {
-		c.backups[i].Only = slices.Concat(c.backups[i].Only, f.Instances())
+		if c.backups[i].Only != nil { // Otherwise it has them all.
+			c.backups[i].Only = slices.Concat(c.backups[i].Only, f.Instances())
+		}
 		return
 	}
 	c.backups = append(c.backups, history.Selection{Resources: []schema.GroupVersionResource{resource}, Only: f.Instances()})

@@ -52,6 +52,10 @@ func (p *planning) canKeep(id release.ID) bool {
 	if liveErr != nil || wantedErr != nil || wanted.Preferred() == nil || !live.Serves(wanted.Preferred().Name) {
 		return false
 	}
+	service := release.CalledService(release.Map(release.ConversionWebhook(live.Object), "clientConfig"))
+	if p.input.Live[service] != nil && (!wanted.Webhook || release.Index(p.draft.After)[service] == nil) {
+		return false // Nothing would convert the instances any more, so nobody could read them.
+	}
 	f := p.forecasts[live.Kind]
 	return f == nil || !f.Unfit
 }

@@ -215,3 +215,37 @@ func TestCutStorageMigration(t *testing.T) {
 		})
 	}
 }
+
+// convertedBy returns a CRD with a conversion webhook that the release's own Service would answer, and that Service.
+func convertedBy(definition string) []string {
+	return []string{
+		definition + "\n  conversion: {strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {service: {name: hook, namespace: $NS}}}}",
+		"{apiVersion: v1, kind: Service, metadata: {name: hook}, spec: {ports: [{port: 443}]}}",
+	}
+}
+
+func TestRollbackFromAConversionWebhookThatNeverCameUp(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t).unhurried()
+	alpha := knobVersion("v1alpha1", withColour)
+	w.apply(w.file(knobDefinition(alpha), operator))
+	w.applyKnobs(knob("v1alpha1", "one", "colour: red"))
+	broken := append(convertedBy(knobDefinition(knobVersion("v1", withColor), alpha)), operatorAt("2.0.0", "com/operator", "com/broken"))
+	w.opgrade(1, applyCommand(w.file(broken...), "--timeout", "1s")...)
+
+	folder := t.TempDir()
+	w.opgrade(0, "rollback", "op", "--yes", "--backup-dir", folder)
+	w.wantField(knobCRD, "{.spec.conversion.strategy} {.spec.versions[*].name} {.status.storedVersions}", `None v1alpha1 ["v1alpha1"]`)
+	w.wantKnobs("v1alpha1", "one map[colour:red]")
+	_, text := onlyBackup(t, folder)
+	wantText(t, text, "colour: red")
+}
+
+func TestRollbackKeepsNoCRDWhoseWebhookItRemoves(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.apply(w.file(knobDefinition(knobVersion("v1", withColour)), operator))
+	w.apply(w.file(append(convertedBy(knobDefinition(knobVersion("v1", withBoth))), operatorAt("2.0.0"))...))
+	w.eventuallyKubectl("apply", "--server-side", "-f", w.file(knob("v1", "one", "color: red")))
+	finding(t, w.plan(2, "rollback", "op", "--yes"), check.DataLoss, check.Block)
+}

@@ -45,7 +45,7 @@ func acceptAll() (all check.Overrides) {
 // plan refuses a plan that was made on other revisions than the pass has read. It could undo a rollback that came between.
 func (s *state) plan(ctx context.Context, request upgrade.Request) (*upgrade.Plan, error) {
 	planned, err := s.Upgrader.Plan(ctx, request)
-	if err == nil && !planned.MadeOn(s.record.Log) {
+	if err == nil && !planned.MadeOn(s.history.Log) {
 		return nil, driver.ErrStale
 	}
 	return planned, err

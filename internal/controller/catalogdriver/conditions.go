@@ -28,7 +28,7 @@ func (s *state) judgeCSV() driver.Condition {
 	case !s.policy.Rules.Allows(s.installed(), base.Version):
 		return driver.Unapproved(s.installed())
 	case len(s.past.attempts) > 0:
-		last := s.record.Log.Last()
+		last := s.history.Log.Last()
 		return csv(driver.Bad, "InstallUnfinished", "revision %d is %s; see `opgrade status %s`", last.Number, last.Status, last.Installation)
 	default:
 		return csv(driver.Good, "InstallSucceeded", "%s is installed as revision %d", s.installed(), base.Number)

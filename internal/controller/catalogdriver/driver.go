@@ -48,13 +48,13 @@ func (d *Driver) Resolve(_ context.Context, p *policy.Policy) error {
 
 // Observe implements driver.Driver.
 func (d *Driver) Observe(ctx context.Context, p *policy.Policy) (driver.Observation, error) {
-	record, err := d.Upgrader.Recorded(ctx, p.Package())
+	record, err := d.Upgrader.History.State(ctx, p.Package())
 	if apierrors.IsForbidden(err) {
 		return driver.Observation{}, fmt.Errorf("a policy with a catalog needs the rights of `opgrade manifests --catalogs`: %w", err)
 	} else if err != nil {
 		return driver.Observation{}, err
 	}
-	s := &state{Driver: d, policy: p, memory: d.memories.of(p), record: record, past: newPast(record.Log)}
+	s := &state{Driver: d, policy: p, memory: d.memories.of(p), history: record, past: newPast(record.Log)}
 	if p.Rules.MustNotHave {
 		return s.observeRemoval(), nil
 	}

@@ -74,7 +74,7 @@ func (s *state) locate(ctx context.Context) (*catalog.Position, error) {
 	if b == nil {
 		return nil, nil
 	}
-	from, err := s.Upgrader.Locate(ctx, s.upgradeTo(b, s.policy.Rules), s.record.Log, s.memory.listed)
+	from, err := s.Upgrader.Locate(ctx, s.upgradeTo(b, s.policy.Rules), s.history.Log, s.memory.listed)
 	return &from, err
 }
 
@@ -83,7 +83,7 @@ func (s *state) locate(ctx context.Context) (*catalog.Position, error) {
 func (s *state) next(ctx context.Context, from catalog.Position) (*catalog.Entry, error) {
 	rules := s.policy.Rules
 	if s.past.cutOff() {
-		if entry, err := s.channel.Entry(s.record.Log.Last().Cause.CSV); err == nil {
+		if entry, err := s.channel.Entry(s.history.Log.Last().Cause.CSV); err == nil {
 			return &entry, nil
 		}
 	}
@@ -143,7 +143,7 @@ func (s *state) planGranted(ctx context.Context, b *bundle.Bundle, csv string) (
 	if grant.CSV != csv {
 		grant = Grant{}
 	}
-	last := s.record.Log.Last().Cause
+	last := s.history.Log.Last().Cause
 	resumes := s.past.cutOff() && last.CSV == csv && last.Bundle == b.Digest()
 	if grant.CSV == "" && !resumes {
 		return nil, nil, nil
@@ -159,7 +159,7 @@ func (s *state) planGranted(ctx context.Context, b *bundle.Bundle, csv string) (
 // digestOf ties a plan to the revision that it starts from, so that an approval is spent once it has been
 // used. After a rollback the same plan comes up again.
 func (s *state) digestOf(planned *upgrade.Plan) string {
-	last := s.record.Log.Last()
+	last := s.history.Log.Last()
 	return digest(fmt.Sprint(planned.Digest, last.Number, last.Time.UnixNano()))
 }
 

@@ -5,10 +5,8 @@ import (
 	"fmt"
 
 	"opgrade.dev/opgrade/internal/approval"
-	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/controller/driver"
 	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
 )
 
@@ -45,7 +43,7 @@ func (s *state) propose(ctx context.Context, seen *driver.Observation) (verdict 
 
 // personsOffer keeps the controller out of a run that a person started.
 func (s *state) personsOffer() driver.Offer {
-	last := s.record.Log.Last()
+	last := s.history.Log.Last()
 	offer := driver.Offer{Note: fmt.Sprintf("revision %d was made by hand, so the policy waits until it is finished or rolled back", last.Number)}
 	offer.State, offer.Hop.To = approval.StateInstalling, s.nameOf(last.Version)
 	if last.Status == history.Failed {
@@ -56,9 +54,7 @@ func (s *state) personsOffer() driver.Offer {
 
 // rollback finishes undoing a failed attempt, unless the checks find harm in that.
 func (s *state) rollback(ctx context.Context) ([]driver.Action, error) {
-	request := s.request(plan.Rollback)
-	request.OnConflict, request.Overrides.Accept = merge.Kept, []string{string(check.Recreate)}
-	back, err := s.plan(ctx, request)
+	back, err := s.plan(ctx, s.request(plan.Rollback).Unattended())
 	if err != nil || back.Blocked {
 		return nil, err
 	}

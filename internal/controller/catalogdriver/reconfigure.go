@@ -56,7 +56,7 @@ func (s *state) reapply(installed *bundle.Bundle) upgrade.Request {
 	render := request.Release
 	request.Release = func(ctx context.Context, options bundle.Options) (bundle.Rendered, error) {
 		rendered, err := render(ctx, options)
-		rendered.Release.Objects = withKeptCRDs(rendered.Release.Objects, s.record.Objects)
+		rendered.Release.Objects = withKeptCRDs(rendered.Release.Objects, s.history.Latest().Objects)
 		return rendered, err
 	}
 	return request
@@ -68,7 +68,7 @@ func withKeptCRDs(rendered, recorded []*release.Object) []*release.Object {
 	objects, index := slices.Clone(rendered), release.Index(recorded)
 	for i, own := range objects {
 		kept := index[release.IDOf(own)]
-		if release.TypeOf(own) != release.CRD || kept == nil || merge.SameVersions(spec(own)["versions"], spec(kept)["versions"]) {
+		if release.TypeOf(own) != release.CRD || kept == nil || merge.SameSchemas(own, kept) {
 			continue
 		}
 		objects[i] = kept.DeepCopy()
@@ -85,18 +85,18 @@ func (s *state) republished(installed *bundle.Bundle) bool {
 		return applied != installed.Digest()
 	}
 	// A person's revision has no cause to tell by, so render the bundle as that run would have.
-	recorded := release.Index(s.record.Objects)
+	recorded := release.Index(s.history.Latest().Objects)
 	rendered, err := bundle.Render(installed, bundle.Options{
-		Namespace: s.record.Namespace, WatchNamespaces: s.record.WatchNamespaces, Now: s.past.base.Time,
+		Namespace: s.history.Latest().Namespace, WatchNamespaces: s.history.Latest().WatchNamespaces, Now: s.past.base.Time,
 		Certificates: func(id release.ID) (*release.Object, error) { return recorded[id], nil },
 	})
 	if err != nil {
 		return true
 	}
 	if s.past.base.Operation == plan.Rollback {
-		rendered.Release.Objects = withKeptCRDs(rendered.Release.Objects, s.record.Objects)
+		rendered.Release.Objects = withKeptCRDs(rendered.Release.Objects, s.history.Latest().Objects)
 	}
-	home := release.ID{Kind: "Namespace", Name: s.record.Namespace}
-	applied := release.Release{Objects: s.record.Objects}.Only(func(o *release.Object) bool { return release.IDOf(o) != home })
+	home := release.NamespaceID(s.history.Latest().Namespace)
+	applied := release.Release{Objects: s.history.Latest().Objects}.Only(func(o *release.Object) bool { return release.IDOf(o) != home })
 	return applied.Digest() != rendered.Release.Digest()
 }

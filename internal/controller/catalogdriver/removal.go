@@ -16,7 +16,7 @@ func (s *state) observeRemoval() driver.Observation {
 	seen := driver.Observation{Recheck: s.Poll}
 	verdict := csv(driver.Good, "ClusterServiceVersionNotPresent", "the operator is not installed")
 	switch {
-	case len(s.record.Log) == 0 || s.foreign() != "":
+	case len(s.history.Log) == 0 || s.foreign() != "":
 	case s.policy.Spec.RemovalBehavior.ClusterServiceVersions == v1alpha1.RemovalKeep:
 		seen.Installed, verdict = s.installed(), csv(driver.Good, "ClusterServiceVersionKept", "the operator is kept")
 	default:

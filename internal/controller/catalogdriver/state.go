@@ -12,16 +12,15 @@ import (
 	"opgrade.dev/opgrade/internal/controller/policy"
 	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/upgrade"
 )
 
 // state is what one pass knows.
 type state struct {
 	*Driver
-	policy *policy.Policy
-	memory *memory
-	record upgrade.Record
-	past   past
+	policy  *policy.Policy
+	memory  *memory
+	history history.State
+	past    past
 	// standing is empty if there is no revision.
 	standing history.Standing
 	// channel is nil if the catalog cannot be used. trouble says why, or why a bundle cannot be loaded.
@@ -34,7 +33,7 @@ func (s *state) gather(ctx context.Context) (err error) {
 	if why := s.foreign(); why != "" {
 		return policy.Invalid("spec.subscription: %s", why)
 	}
-	if len(s.record.Log) > 0 {
+	if len(s.history.Log) > 0 {
 		if s.standing, err = s.Upgrader.Status(ctx, s.policy.Package()); err != nil {
 			return err
 		}
@@ -47,12 +46,12 @@ func (s *state) gather(ctx context.Context) (err error) {
 // foreign says why the installation that has the package's name is not the policy's operator, or nothing if it is.
 func (s *state) foreign() string {
 	name := s.policy.Package()
-	switch log := s.record.Log; {
+	switch log := s.history.Log; {
 	case len(log) == 0 || log.Last().Operation == plan.Uninstall:
 	case log.Last().Package != name:
 		return fmt.Sprintf("the installation %s is not from a bundle of that package; apply one to it with `opgrade apply %[1]s --catalog`, and the policy takes over", name)
-	case s.record.Namespace != s.policy.Namespace():
-		return fmt.Sprintf("the package %s is installed in namespace %s, and a cluster has it only once; name that namespace", name, s.record.Namespace)
+	case s.history.Latest().Namespace != s.policy.Namespace():
+		return fmt.Sprintf("the package %s is installed in namespace %s, and a cluster has it only once; name that namespace", name, s.history.Latest().Namespace)
 	}
 	return ""
 }

@@ -10,22 +10,6 @@ import (
 	"opgrade.dev/opgrade/internal/release"
 )
 
-// Record is what an installation has on record. It is empty if there is no such installation.
-type Record struct {
-	Log history.Log
-	// Namespace, WatchNamespaces and Objects are those of the last revision.
-	Namespace       string
-	WatchNamespaces []string
-	Objects         []*release.Object
-}
-
-// Recorded reads an installation's record.
-func (u *Upgrader) Recorded(ctx context.Context, installation string) (Record, error) {
-	s, err := u.History.State(ctx, installation)
-	latest := s.Latest()
-	return Record{Log: s.Log, Namespace: latest.Namespace, WatchNamespaces: latest.WatchNamespaces, Objects: latest.Objects}, err
-}
-
 // Locate finds where in a package an installation is: at its base, or, if it has no revision, at what another tool
 // runs in the place of the request's release. The zero Position is for an operator that is not installed.
 func (u *Upgrader) Locate(ctx context.Context, request Request, log history.Log, p *catalog.Package) (catalog.Position, error) {

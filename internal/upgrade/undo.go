@@ -1,0 +1,46 @@
+package upgrade
+
+import (
+	"context"
+	"fmt"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/merge"
+	"opgrade.dev/opgrade/internal/plan"
+)
+
+// Unattended returns the request as a rollback for which nobody is there to decide: it keeps every edit that it can.
+func (r Request) Unattended() Request {
+	return Request{
+		Installation: r.Installation, Operation: plan.Rollback, WillApply: r.WillApply, Timeout: r.Timeout, Await: r.Await, BackupFolder: r.BackupFolder,
+		Options: plan.Options{NoWait: r.NoWait, Adopt: r.Adopt, Decisions: plan.Decisions{OnConflict: merge.Kept, KeepDropped: true}},
+		// Undoing a recreate takes another.
+		Overrides: check.Overrides{Accept: []string{string(check.Recreate)}},
+	}
+}
+
+// undo rolls back to the base, unless a check finds harm in that.
+func (u *Upgrader) undo(ctx context.Context, failed *Plan, cause error) error {
+	u.Progress.Say("Roll back", "")
+	back, err := u.Plan(ctx, failed.request.Unattended())
+	if err == nil && back.Blocked {
+		err = fmt.Errorf("%s: %s; see `opgrade rollback %s`", back.Findings[0].Check, back.Findings[0].Message, failed.Installation)
+	}
+	if err == nil {
+		err = u.saveToDisk(ctx, back)
+	}
+	var revision history.Revision
+	if err == nil {
+		revision, err = u.carryOut(ctx, back)
+	}
+	if err != nil {
+		return fmt.Errorf("%w; and it was not rolled back: %w", cause, err)
+	}
+	for _, c := range back.Changes {
+		if c.Action == plan.Retain {
+			u.Progress.Say(fmt.Sprintf("Retained %s: %s", c.Object, c.Reason), "")
+		}
+	}
+	return fmt.Errorf("%w; %w to revision %d", cause, ErrRolledBack, revision.Restores)
+}
