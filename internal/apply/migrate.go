@@ -16,9 +16,6 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// shownWarnings is how many of a migration's warnings are passed on.
-const shownWarnings = 5
-
 // pending lists the instances afresh, and returns those that the rewrite is to migrate.
 func (r Runner) pending(ctx context.Context, w *plan.Rewrite, under *crd.Definition, version string) (fleet.Fleet, fleet.Items, error) {
 	kind, err := fleet.KindOf(under.Object, version)
@@ -93,23 +90,10 @@ func (r Runner) migrateAll(ctx context.Context, step plan.Step) (int, error) {
 		written := f.Migrate(ctx, fleet.Migration{Rules: w.Migration.Rules, Target: w.Migration.Target(owner)}, byOwner[owner])
 		results = append(results, written...)
 	}
-	r.warn(results)
 	if err := r.Journal.Save(ctx, due(results)); err != nil { // One that changed meanwhile was migrated anew.
 		return 0, err
 	}
 	return len(due(items)), results.Err()
-}
-
-func (r Runner) warn(items fleet.Items) {
-	var warnings []string
-	for _, item := range items {
-		for _, warning := range item.Warnings {
-			warnings = append(warnings, fmt.Sprintf("Warning: %s: %s", item.ID(), warning))
-		}
-	}
-	for _, warning := range crd.Shorten(warnings, shownWarnings) {
-		r.Progress.Say(warning, "")
-	}
 }
 
 // verify is the last look before the release's CRD erases the old fields for good.

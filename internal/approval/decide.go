@@ -79,7 +79,7 @@ func refusal(offer Offer, hop Hop, now time.Time) (Reason, string) {
 	case rules.MustNotHave:
 		return NotApplicable, "the policy is mustnothave"
 	case hop.RolledBack:
-		return RolledBack, "it was rolled back by hand"
+		return RolledBack, "it or a later version was rolled back by hand"
 	case upgrade && rules.Manual:
 		return ApprovalRequired, "upgradeApproval is None"
 	case !rules.Allows(hop.To, hop.Version):

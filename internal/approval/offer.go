@@ -46,7 +46,7 @@ type Hop struct {
 	Version string
 	// Unsettled says that From has not succeeded.
 	Unsettled bool
-	// RolledBack says that a person has gone back from To, so that only a person may return to it.
+	// RolledBack says that a person has gone back from To or a later version, so that only a person may return to it.
 	RolledBack bool
 	// Requires names the CSVs in the same plan that To depends on.
 	Requires []string

@@ -30,6 +30,7 @@ const (
 	Requirements    Name = "requirements"
 	Downgrade       Name = "downgrade"
 	WrongSource     Name = "wrong-source"
+	Migration       Name = "migration"
 	LeftBehind      Name = "left-behind"
 	Unchecked       Name = "unchecked"
 )
@@ -38,7 +39,7 @@ const (
 func Names() []Name {
 	return []Name{
 		Conflict, ForeignOwner, Rejected, DataLoss, InvalidInstance, StoredVersion, StaleManifest,
-		SchemaChange, Permissions, Recreate, Requirements, Downgrade, WrongSource, LeftBehind, Unchecked,
+		SchemaChange, Permissions, Recreate, Requirements, Downgrade, WrongSource, Migration, LeftBehind, Unchecked,
 	}
 }
 

@@ -76,7 +76,7 @@ func (t *trial) problems(ctx context.Context, to target) []crd.Problem {
 	storedIn := t.after.Version(t.from.Name)
 	switch {
 	case t.rewrittenAt != "":
-		return to.Validate(ctx, t.at(to.Version, to.Decoded(t.future)))
+		return t.rewriteProblems(ctx, to)
 	case storedIn == nil:
 		return to.Validate(ctx, t.at(to.Version, t.future))
 	case storedIn != to.Version:
@@ -85,6 +85,21 @@ func (t *trial) problems(ctx context.Context, to target) []crd.Problem {
 		return to.narrowed.Validate(ctx, to.Decoded(t.future))
 	}
 	return to.narrowed.Validate(ctx, to.Defaulted(t.future))
+}
+
+// rewriteProblems judges the form that the upgrade writes and, if that is valid, the write itself.
+func (t *trial) rewriteProblems(ctx context.Context, to target) []crd.Problem {
+	live, future := t.live.Object.Object, t.at(to.Version, to.Decoded(t.future))
+	problems := to.Validate(ctx, future)
+	// Another tool's write is not known in full, and a value that moves does so under a CRD without such rules.
+	if len(problems) > 0 || to.Name != t.rewrittenAt || t.isShipped && t.in.Unmerged || len(to.Erased(live, t.from)) > 0 {
+		return problems
+	}
+	problems = to.Transition(ctx, t.at(to.Version, to.Decoded(live)), future)
+	for i := range problems {
+		problems[i].Reason += ", when the upgrade rewrites it"
+	}
+	return problems
 }
 
 // at converts content from the version that it was read at.

@@ -96,7 +96,9 @@ func (ap *approver) approve(ctx context.Context) error {
 // decide shows the plan and asks. It returns nil if the approval is to go ahead, or if this is a dry run that nothing blocks.
 func (ap *approver) decide(ctx context.Context, shown *plan.Plan) error {
 	shown.Expect(ap.expect)
-	if err := ap.printer(ap.format).Plan(shown); err != nil {
+	printer := ap.printer(ap.format)
+	printer.AcceptOnly = true
+	if err := printer.Plan(shown); err != nil {
 		return err
 	}
 	switch {

@@ -15,7 +15,7 @@ func (p *page) markdownPlan(shown *plan.Plan) {
 	}
 	p.markdownFindings(shown.Findings)
 	if shown.Blocked {
-		flags, stuck := unblocking(shown)
+		flags, stuck := unblocking(shown, p.acceptOnly)
 		p.line("\n**%s**", verdict(flags, stuck))
 		p.block("", flags)
 	}

@@ -13,10 +13,12 @@ import (
 // page is output being put together, so that it is written at once.
 type page struct {
 	strings.Builder
-	markdown bool
+	markdown, acceptOnly bool
 }
 
-func (p Printer) page() *page { return &page{markdown: p.Format == FormatMarkdown} }
+func (p Printer) page() *page {
+	return &page{markdown: p.Format == FormatMarkdown, acceptOnly: p.AcceptOnly}
+}
 
 // text escapes what came from a release or a cluster.
 func (p *page) text(text string) string {

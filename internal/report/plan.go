@@ -38,7 +38,7 @@ func (p *page) textPlan(shown *plan.Plan) {
 		}
 	}
 	if shown.Blocked {
-		flags, stuck := unblocking(shown)
+		flags, stuck := unblocking(shown, p.acceptOnly)
 		p.line("\n%s", bold(red(verdict(flags, stuck))))
 		for _, flag := range flags {
 			p.line("  %s", flag)

@@ -45,6 +45,8 @@ func (*Format) Type() string { return "format" }
 type Printer struct {
 	Out    io.Writer
 	Format Format
+	// AcceptOnly says that the command has no flag to lift a block but --accept.
+	AcceptOnly bool
 }
 
 // JSON prints a value, whatever the format.

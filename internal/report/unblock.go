@@ -9,7 +9,7 @@ import (
 )
 
 // unblocking returns the flags that lift each block, and whether some block has none.
-func unblocking(p *plan.Plan) (flags []string, stuck bool) {
+func unblocking(p *plan.Plan, acceptOnly bool) (flags []string, stuck bool) {
 	adopt, acceptable := false, map[check.Name]int{}
 	for _, f := range p.Findings {
 		if f.Severity == check.Block && !f.Final {
@@ -19,6 +19,8 @@ func unblocking(p *plan.Plan) (flags []string, stuck bool) {
 	for _, f := range p.Findings {
 		switch all := "--accept " + string(f.Check); {
 		case f.Severity != check.Block:
+		case acceptOnly && (f.Final || f.Check == check.Conflict || f.Check == check.ForeignOwner):
+			stuck = true
 		case f.Check == check.Conflict:
 			id := Shell(strings.TrimPrefix(f.ID, string(check.Conflict)+":"))
 			flags = append(flags, "--keep "+id, "  or --take "+id)

@@ -19,6 +19,8 @@ type Migration struct {
 	From, To string
 	// Owners are the identities that the operator may have, as they appear in a label.
 	Owners []string
+
+	warnings *warnings
 }
 
 // Target returns the target for the instances that have this owner, which may be none.
@@ -42,15 +44,19 @@ func (m Migration) Migrators() map[schema.GroupKind]check.Migrator {
 // Migrate is the check.Migrator for every kind that there are rules for.
 func (m Migration) Migrate(o *release.Object) (migrated *release.Object, leftBehind string) {
 	d := migration.Decide(o, m.Target(migration.OwnerOf(o, "")))
-	if d.Verdict == migration.LeftBehind {
+	switch {
+	case d.Verdict == migration.LeftBehind && d.Assumed && !d.Foreign:
+		return nil, d.Message + ". As it has no version, later upgrades will take it for current; annotate it with " + migration.VersionAnnotation + "=" + d.Version
+	case d.Verdict == migration.LeftBehind:
 		return nil, d.Message
-	} else if d.Verdict != migration.Due {
+	case d.Verdict != migration.Due:
 		return nil, ""
 	}
 	result, err := m.Rules.For(release.IDOf(o).GroupKind()).Migrate(o, d.Version, m.To, d.Strategy)
 	if err != nil {
 		return nil, "the rules fail at " + err.Error()
 	}
+	m.warnings.add(release.IDOf(o), result.Warnings)
 	return result.Object, ""
 }
 
@@ -61,6 +67,7 @@ func (m Migration) needsBridge(live, migrated *release.Object, next *crd.Version
 	if reflect.DeepEqual(Values(pruned), Values(live)) {
 		return false
 	}
+	m.warnings = nil // That migration is never run.
 	late, _ := m.Migrate(pruned)
 	return late == nil || !reflect.DeepEqual(next.Decoded(Values(late)), next.Decoded(Values(migrated)))
 }

@@ -6,10 +6,8 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/bundle"
-	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/harm"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
@@ -32,16 +30,14 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 		return nil, err
 	}
 	running := u.running(ctx, checked, apis)
-	var migrators map[schema.GroupKind]check.Migrator
+	var m rewrite.Migration
 	if request.Rules != nil || request.To != "" { // Unasked, no other tool runs the release's own rules.
-		m, err := rewrite.NewMigration(request.Rules, request.To, running, checked)
-		if err != nil {
+		if m, err = rewrite.NewMigration(request.Rules, request.To, running, checked); err != nil {
 			return nil, err
 		}
-		migrators = m.Migrators()
 	}
 	found, err := harm.Find(ctx, u.Cluster, harm.Request{
-		Objects: checked.Objects, APIs: &apis, Unmerged: true, Migrators: migrators,
+		Objects: checked.Objects, APIs: &apis, Unmerged: true, Migrators: m.Migrators(),
 		Progress: u.sayChecked,
 	})
 	if err != nil {
@@ -51,7 +47,7 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 	if err != nil {
 		return nil, err
 	}
-	evidence := plan.Evidence{Findings: slices.Concat(found.Findings, unmet), Overrides: request.Overrides, Notes: checkNotes(checked, migrators != nil)}
+	evidence := plan.Evidence{Findings: slices.Concat(found.Findings, m.Warnings(), unmet), Overrides: request.Overrides, Notes: checkNotes(checked, m.Rules != nil)}
 	summary := release.Release{Version: checked.Version, Hooks: checked.Hooks}
 	finished := plan.NewDraft(plan.Input{Operation: plan.Check, Release: summary}).Finish(evidence)
 	finished.From, finished.Server = running.Version, u.Cluster.Server

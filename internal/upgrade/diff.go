@@ -62,7 +62,7 @@ func (p *planning) imagine(ctx context.Context, instances []*release.Object) (pl
 	}.Check(ctx)
 	e := plan.Evidence{
 		Overrides: p.request.Overrides, Notes: notes, DryRuns: map[release.ID]plan.DryRun{},
-		Findings: slices.Concat(found.Findings, check.Access{Before: before, After: after}.Growth(), check.MissingAPIs(after, p.apis)),
+		Findings: slices.Concat(found.Findings, m.Warnings(), check.Access{Before: before, After: after}.Growth(), check.MissingAPIs(after, p.apis)),
 	}
 	trials := dryrun.New(nil, p.draft, false)
 	for _, c := range p.draft.Changes {

@@ -22,7 +22,7 @@ func (p *planning) foresee(ctx context.Context) error {
 		return err
 	}
 	kinds := slices.Concat(slices.Collect(maps.Keys(m.Migrators())), slices.Collect(maps.Keys(saved)))
-	p.forecasts = map[schema.GroupKind]*rewrite.Forecast{}
+	p.migration, p.forecasts = m, map[schema.GroupKind]*rewrite.Forecast{}
 	for _, kind := range kinds {
 		f := &rewrite.Forecast{Migration: m}
 		if f.Live, f.Next, err = p.definitions(ctx, kind); err != nil {

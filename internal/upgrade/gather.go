@@ -52,7 +52,7 @@ func (p *planning) gather(ctx context.Context) (plan.Evidence, error) {
 	})
 	err := group.Wait()
 	p.impacts = found.Impacts
-	e.Findings = slices.Concat(found.Findings, missing, unmet)
+	e.Findings = slices.Concat(found.Findings, p.migration.Warnings(), missing, unmet)
 	return e, err
 }
 

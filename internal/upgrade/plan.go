@@ -44,6 +44,7 @@ type planning struct {
 	input    plan.Input
 	draft    *plan.Draft
 
+	migration rewrite.Migration
 	// forecasts and impacts are what the checks found out about instances, and backups those to save.
 	forecasts map[schema.GroupKind]*rewrite.Forecast
 	impacts   []check.Impact

@@ -72,6 +72,10 @@ func (p *planning) placeRelease(ctx context.Context, t *target) error {
 	if len(t.Objects) == 0 {
 		return fmt.Errorf("%s has nothing to apply; to remove an installation, use `opgrade uninstall`", t.Source)
 	}
+	if last := p.state.Log.Last(); last.Cause.Policy != "" {
+		t.notes = append(t.notes, fmt.Sprintf(
+			"A policy made revision %d. A command leaves out that policy's subscription.config, and the controller then puts it back.", last.Number))
+	}
 	switch {
 	case request.Base == nil:
 	case p.state.Base != nil && (!p.state.OnlyCRDs() || !slices.ContainsFunc(t.Objects, release.IsNoCRD)):

@@ -319,6 +319,30 @@ func TestOnlyMustNotHaveUninstalls(t *testing.T) {
 	if g.get(cogCRD) != nil {
 		t.Error("the CRD is still there")
 	}
+
+	g.apply(g.bundle(chain("1.0.0")[0]))
+	g.await("is=NonCompliant", "ClusterServiceVersionPresent")
+}
+
+func TestStatusSaysWhatHoldsTheRollbackOfAFailedUpgrade(t *testing.T) {
+	t.Parallel()
+	g := newGoverned(t, "10m")
+	releases := chain("1.0.0", "1.1.0")
+	releases[1].pairs = []string{"example.com/cog", "example.com/broken"}
+	g.publish(releases[0])
+	g.govern()
+	g.await("installed=cog.v1.0.0")
+	g.publish(releases...)
+	g.kubectl("wait", "deployment/operator", "--for=jsonpath={.status.unavailableReplicas}=1", "--timeout=1m")
+	g.kubectl("set", "image", "deployment/operator", "manager=example.com/broken:hotfix")
+	g.kubectl("patch", "deployment/operator", "-p", `{"spec":{"progressDeadlineSeconds":1}}`)
+	sandboxtest.Eventually(t, func() error {
+		message := g.Kubectl(t, "-n", g.state, "get", "operatorpolicy/cog", "-o", "jsonpath={.status.failed.message}")
+		if !strings.Contains(message, "not rolled back, as that is held by conflict") {
+			return fmt.Errorf("the status says %q", message)
+		}
+		return nil
+	})
 }
 
 func TestConfigNeedsNoApprovalButNewContentDoes(t *testing.T) {

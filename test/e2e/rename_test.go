@@ -109,6 +109,7 @@ func TestRenameLeavesOthersBehind(t *testing.T) {
 	)
 	p := w.plan(2, "plan", "op", r.v2)
 	finding(t, p, check.LeftBehind, check.Info)
+	wantText(t, fmt.Sprint(p.Findings), "annotate it with opgrade.dev/version=1.0.0")
 	w.wantList("objects", knobNames(finding(t, p, check.DataLoss, check.Block)), "foreign", "pinned")
 
 	// A schema that keeps both fields needs no stop, and harms nobody.
@@ -118,6 +119,21 @@ func TestRenameLeavesOthersBehind(t *testing.T) {
 	w.opgrade(2, applyCommand(append(gentle, "--no-wait")...)...)
 	w.wantList("steps", dataSteps(w.apply(gentle...)), "save", "migrate")
 	w.wantKnobs("v1", "foreign map[colour:pink]", afterRename[0], "pinned map[colour:grey]", afterRename[1])
+}
+
+func TestPlanShowsWhatTheRulesWarnOfAndTheServerWouldRefuse(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	definition := knobDefinition(knobVersion("v1", replace(withBoth, "integer}", "integer, x-kubernetes-validations: [{rule: self == oldSelf}]}")))
+	w.apply(w.file(definition, operator))
+	w.applyKnobs(knob("v1", "both", "colour: red, color: blue, size: 1"), knob("v1", "one", "colour: red"))
+	next := w.file(definition, operatorAt("2.0.0"))
+	warning := finding(t, w.plan(0, "plan", "op", next, "--rules", w.file(knobRules)), check.Migration, check.Warn)
+	wantText(t, warning.Message, "spec.colour was dropped")
+	w.wantList("objects", knobNames(warning), "both")
+
+	resize := w.file(replace(knobRules, "{move: spec.colour, to: spec.color}", "{set: spec.size, value: 2}"))
+	w.wantList("objects", knobNames(finding(t, w.plan(2, "plan", "op", next, "--rules", resize), check.InvalidInstance, check.Block)), "both")
 }
 
 func TestRulesThatAreDoneDoNotRuleOutNoWait(t *testing.T) {

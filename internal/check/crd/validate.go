@@ -66,6 +66,16 @@ func (v *Version) Validate(ctx context.Context, stored map[string]any) []Problem
 	return problems
 }
 
+// Transition returns why a rule about oldSelf would refuse the write that turns one stored form into another.
+func (v *Version) Transition(ctx context.Context, from, to map[string]any) []Problem {
+	compiled := v.validators()
+	if compiled.err != nil || !compiled.transitions {
+		return nil
+	}
+	to = v.Defaulted(to)
+	return v.explain(compiled.update(ctx, to, from), to)
+}
+
 func (v *validators) create(ctx context.Context, instance map[string]any) field.ErrorList {
 	errs := validation.ValidateCustomResource(nil, instance, v.openAPI)
 	errs = append(errs, objectmeta.Validate(ctx, nil, instance, v.schema, false)...)
@@ -81,7 +91,7 @@ func (v *validators) create(ctx context.Context, instance map[string]any) field.
 	return append(errs, broken...)
 }
 
-// update validates a write that changes only metadata. The server forgives most errors in unchanged values.
+// update validates a write of instance, with new metadata, over stored. The server forgives most errors in unchanged values.
 func (v *validators) update(ctx context.Context, instance, stored map[string]any) field.ErrorList {
 	touched := maps.Clone(instance)
 	metadata := map[string]any{}

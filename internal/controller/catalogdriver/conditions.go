@@ -68,6 +68,8 @@ func (s *state) failed() *v1alpha1.FailedUpgrade {
 	failed := &v1alpha1.FailedUpgrade{CSV: cmp.Or(failure.Cause.CSV, s.nameOf(failure.Version)), Message: failure.Error}
 	if len(s.past.attempts) == 0 {
 		failed.Message += "; it was rolled back"
+	} else if s.rollbackHeld != "" {
+		failed.Message = fmt.Sprintf("it was not rolled back, as that is held by %s; see `opgrade rollback %s`. %s", s.rollbackHeld, failure.Installation, failed.Message)
 	}
 	return failed
 }

@@ -56,13 +56,14 @@ func (d *Driver) Observe(ctx context.Context, p *policy.Policy) (driver.Observat
 	}
 	s := &state{Driver: d, policy: p, memory: d.memories.of(p), history: record, past: newPast(record.Log)}
 	if p.Rules.MustNotHave {
-		return s.observeRemoval(), nil
+		return s.observeRemoval(ctx)
 	}
 	if err := s.gather(ctx); err != nil {
 		return driver.Observation{}, err
 	}
-	seen := driver.Observation{Installed: s.installed(), Failed: s.failed(), Recheck: d.Poll}
+	seen := driver.Observation{Installed: s.installed(), Recheck: d.Poll}
 	subscription, err := s.propose(ctx, &seen)
+	seen.Failed = s.failed()
 	seen.Conditions = []driver.Condition{
 		subscription, s.judgeCSV(), s.judgeDeployments(), driver.JudgeCatalog(p, s.trouble), driver.JudgeDeprecations(p, s.deprecations()),
 	}

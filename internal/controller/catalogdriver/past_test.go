@@ -48,6 +48,7 @@ func TestWhatThePastSaysOfASecondVersion(t *testing.T) {
 		"policy 2.0 succeeded, policy 3.0 failed, rollback 2 succeeded":    "failure",
 		"policy 2.0 succeeded, hand 1.0 succeeded":                         "withdrawn",
 		"hand 2.0 succeeded, rollback 1 succeeded":                         "withdrawn",
+		"policy 3.0 succeeded, rollback 1 succeeded":                       "withdrawn",
 		"hand 2.0 pending":                                                 "byHand",
 		"hand 2.0 failed":                                                  "byHand failure",
 		"policy 2.0 succeeded, policy 3.0 succeeded, rollback 1 succeeded": "undone withdrawn",

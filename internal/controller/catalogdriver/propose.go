@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/controller/driver"
 	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/plan"
@@ -55,8 +56,12 @@ func (s *state) personsOffer() driver.Offer {
 // rollback finishes undoing a failed attempt, unless the checks find harm in that.
 func (s *state) rollback(ctx context.Context) ([]driver.Action, error) {
 	back, err := s.plan(ctx, s.request(plan.Rollback).Unattended())
-	if err != nil || back.Blocked {
+	if err != nil {
 		return nil, err
+	}
+	if back.Blocked {
+		s.rollbackHeld = approval.Summarize(back.Findings, check.Block)
+		return nil, nil
 	}
 	return []driver.Action{{Description: "roll back to " + s.installed(), Run: func(ctx context.Context) ([]driver.Condition, error) {
 		_, err := s.Upgrader.Apply(ctx, back)

@@ -27,6 +27,8 @@ type state struct {
 	channel *catalog.Channel
 	trouble error
 	watched []string
+	// rollbackHeld says what blocks the rollback of a failed attempt.
+	rollbackHeld string
 }
 
 func (s *state) gather(ctx context.Context) (err error) {
