@@ -34,7 +34,7 @@ func WebhookDown(err error) bool {
 
 // Malformed reports whether a server-side apply met an unknown field, or a value of the wrong type.
 func Malformed(err error) bool {
-	return err != nil && strings.Contains(err.Error(), "failed to create typed")
+	return err != nil && (strings.Contains(err.Error(), "failed to create typed") || Outdated(err))
 }
 
 // UnknownFields reports whether a create, update or patch met a field that the schema lacks.
@@ -45,5 +45,6 @@ func UnknownFields(err error) bool {
 // Outdated reports whether a server-side apply cannot read the live object, because its CRD has since given
 // one of its values another type. A merge patch can still correct that.
 func Outdated(err error) bool {
-	return err != nil && strings.Contains(err.Error(), "failed to create typed live object")
+	return err != nil && (strings.Contains(err.Error(), "failed to create typed live object") ||
+		strings.Contains(err.Error(), "failed to create manager for existing fields")) // For an object without managers.
 }

@@ -25,7 +25,7 @@ func (t trial) run(ctx context.Context) (plan.DryRun, error) {
 	switch fault := plan.SecretFault(c.Body()); {
 	case fault != "":
 		return plan.DryRun{Refusal: fault, Fix: "correct the release"}, nil
-	case c.Action == plan.Retain || c.At.Resource == "": // The requirements check reports a kind that is not served.
+	case c.Action == plan.Retain || t.unserved():
 		return plan.DryRun{}, nil
 	case c.Action == plan.Delete:
 		return t.judge(ctx, cluster.Answer{}, t.cluster.DryRun().Delete(ctx, c.At, metav1.Preconditions{}))
@@ -47,6 +47,12 @@ func (t trial) run(ctx context.Context) (plan.DryRun, error) {
 		return t.rights(ctx, plan.DryRun{Warnings: answer.Warnings})
 	}
 	return t.judge(ctx, answer, err)
+}
+
+// unserved reports a kind or a version that the cluster lacks, which is for the requirements check to tell.
+func (t trial) unserved() bool {
+	c := t.change
+	return c.At.Resource == "" || c.Body() != nil && !c.NewSchema && c.Body().GroupVersionKind().Version != c.At.Version
 }
 
 func (t trial) send(ctx context.Context) (cluster.Answer, error) {

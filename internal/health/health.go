@@ -82,6 +82,9 @@ func Gone(o *release.Object) State {
 	if o == nil {
 		return State{Ready: true}
 	}
+	if release.IsCRD(o) {
+		return NotReady("is still being deleted, until the finalizers of its instances let them go; see `kubectl get %s -A`", o.GetName())
+	}
 	return NotReady("is still being deleted, held by the finalizers %v", o.GetFinalizers())
 }
 

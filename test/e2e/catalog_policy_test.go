@@ -322,23 +322,26 @@ func TestOnlyMustNotHaveUninstalls(t *testing.T) {
 
 	g.apply(g.bundle(chain("1.0.0")[0]))
 	g.await("is=NonCompliant", "ClusterServiceVersionPresent")
+	g.govern()
+	g.await("InvalidPolicySpec")
 }
 
 func TestStatusSaysWhatHoldsTheRollbackOfAFailedUpgrade(t *testing.T) {
 	t.Parallel()
 	g := newGoverned(t, "10m")
 	releases := chain("1.0.0", "1.1.0")
+	releases[0].pairs = []string{"name: manager,", "name: manager, resources: {requests: {memory: 512Mi}},"}
 	releases[1].pairs = []string{"example.com/cog", "example.com/broken"}
 	g.publish(releases[0])
 	g.govern()
 	g.await("installed=cog.v1.0.0")
 	g.publish(releases...)
 	g.kubectl("wait", "deployment/operator", "--for=jsonpath={.status.unavailableReplicas}=1", "--timeout=1m")
-	g.kubectl("set", "image", "deployment/operator", "manager=example.com/broken:hotfix")
+	g.kubectl("set", "resources", "deployment/operator", "--limits=memory=128Mi") // Less than the old release requests.
 	g.kubectl("patch", "deployment/operator", "-p", `{"spec":{"progressDeadlineSeconds":1}}`)
 	sandboxtest.Eventually(t, func() error {
 		message := g.Kubectl(t, "-n", g.state, "get", "operatorpolicy/cog", "-o", "jsonpath={.status.failed.message}")
-		if !strings.Contains(message, "not rolled back, as that is held by conflict") {
+		if !strings.Contains(message, "not rolled back, as that is held by rejected") {
 			return fmt.Errorf("the status says %q", message)
 		}
 		return nil

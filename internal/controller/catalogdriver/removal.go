@@ -31,17 +31,6 @@ func (s *state) observeRemoval(ctx context.Context) (driver.Observation, error) 
 	return seen, err
 }
 
-// otherInstallation returns the name under which a person has installed the package, if that is not the package's own.
-func (s *state) otherInstallation(ctx context.Context) (string, error) {
-	logs, err := s.Upgrader.History.Logs(ctx)
-	for _, name := range s.history.Others {
-		if logs[name].Last().Package == s.policy.Package() {
-			return name, nil
-		}
-	}
-	return "", err
-}
-
 func (s *state) uninstall(ctx context.Context) ([]driver.Condition, error) {
 	request := s.request(plan.Uninstall)
 	request.DeleteCRDs = s.policy.Spec.RemovalBehavior.CustomResourceDefinitions == v1alpha1.RemovalDelete

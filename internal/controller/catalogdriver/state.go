@@ -35,10 +35,14 @@ func (s *state) gather(ctx context.Context) (err error) {
 	if why := s.foreign(); why != "" {
 		return policy.Invalid("spec.subscription: %s", why)
 	}
+	var other string
 	if len(s.history.Log) > 0 {
-		if s.standing, err = s.Upgrader.Status(ctx, s.policy.Package()); err != nil {
-			return err
-		}
+		s.standing, err = s.Upgrader.Status(ctx, s.policy.Package())
+	} else if other, err = s.otherInstallation(ctx); other != "" {
+		err = policy.Invalid("spec.subscription: the package runs as the installation %s; run `opgrade uninstall %[1]s --orphan`, and the policy takes over", other)
+	}
+	if err != nil {
+		return err
 	}
 	s.channel, s.trouble = s.memory.channel(ctx, s.policy, s.Poll)
 	s.watched, err = s.targets(ctx)
@@ -56,6 +60,17 @@ func (s *state) foreign() string {
 		return fmt.Sprintf("the package %s is installed in namespace %s, and a cluster has it only once; name that namespace", name, s.history.Latest().Namespace)
 	}
 	return ""
+}
+
+// otherInstallation returns the name under which a person has installed the package, if that is not the package's own.
+func (s *state) otherInstallation(ctx context.Context) (string, error) {
+	logs, err := s.Upgrader.History.Logs(ctx)
+	for _, name := range s.history.Others {
+		if logs[name].Last().Package == s.policy.Package() {
+			return name, nil
+		}
+	}
+	return "", err
 }
 
 // targets returns the namespaces to watch. Without an operatorGroup they stay as they are, and "" stands for all.
