@@ -24,7 +24,7 @@ func (r Runner) pending(ctx context.Context, w *plan.Rewrite, under *crd.Definit
 	}
 	f, target := fleet.Fleet{Client: r.Cluster, Kind: kind, Settle: settle}, w.Migration.Target("")
 	target.AnyOwner = true // The operator can have several identities, and a target has one.
-	items, err := f.Plan(ctx, fleet.Migration{Rules: w.Migration.Rules, Target: target})
+	items, err := f.Plan(ctx, fleet.Migration{Rules: w.Migration.Rules, Target: target, Behind: w.Migration.Behind})
 	return f, slices.DeleteFunc(items, func(item fleet.Item) bool {
 		owner := item.Decision.Owner
 		return item.Outcome != fleet.Pending || w.Skip[item.ID()] || w.Migration.Target(owner).Owner != owner
@@ -87,7 +87,7 @@ func (r Runner) migrateAll(ctx context.Context, step plan.Step) (int, error) {
 	var results fleet.Items
 	f.Progress = func(done, _ int) { r.Progress.Say(step.Title, fmt.Sprintf("%d of %d", len(results)+done, len(items))) }
 	for _, owner := range slices.Sorted(maps.Keys(byOwner)) {
-		written := f.Migrate(ctx, fleet.Migration{Rules: w.Migration.Rules, Target: w.Migration.Target(owner)}, byOwner[owner])
+		written := f.Migrate(ctx, fleet.Migration{Rules: w.Migration.Rules, Target: w.Migration.Target(owner), Behind: w.Migration.Behind}, byOwner[owner])
 		results = append(results, written...)
 	}
 	if err := r.Journal.Save(ctx, due(results)); err != nil { // One that changed meanwhile was migrated anew.

@@ -1,6 +1,10 @@
 package fleet
 
 import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/types"
+
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/migration"
 )
@@ -9,10 +13,13 @@ import (
 type Migration struct {
 	Rules  migration.Set
 	Target migration.Target
+	// Behind has the version of some instances that record none. It comes before Target.Unversioned.
+	Behind map[types.UID]string
 }
 
 // Plan works out what becomes of one instance. It writes nothing, and does not change o.
 func (m Migration) Plan(o *release.Object) Item {
+	m.Target.Unversioned = cmp.Or(m.Behind[o.GetUID()], m.Target.Unversioned)
 	item := Item{Before: o, Decision: migration.Decide(o, m.Target)}
 	rules := m.Rules.For(item.ID().GroupKind())
 	switch d := item.Decision; {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
 )
@@ -75,6 +77,8 @@ type Content struct {
 	Retained []*release.Object `json:"retained,omitempty"`
 	// Saved are the live objects that the plan recreates, so that their edits outlast a kill in between.
 	Saved []*release.Object `json:"saved,omitempty"`
+	// Behind has the version of each instance that records none, and that a migration has left behind.
+	Behind map[types.UID]string `json:"behind,omitempty"`
 	// Transitional are the forms that the plan gives CRDs on their way to the release's.
 	Transitional []*release.Object `json:"transitional,omitempty"`
 }

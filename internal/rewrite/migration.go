@@ -1,10 +1,12 @@
 package rewrite
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/crd"
@@ -19,8 +21,10 @@ type Migration struct {
 	From, To string
 	// Owners are the identities that the operator may have, as they appear in a label.
 	Owners []string
+	// Behind has the version at which earlier upgrades left the instances that record none. It comes before From.
+	Behind map[types.UID]string
 
-	warnings *warnings
+	tally *tally
 }
 
 // Target returns the target for the instances that have this owner, which may be none.
@@ -43,21 +47,26 @@ func (m Migration) Migrators() map[schema.GroupKind]check.Migrator {
 
 // Migrate is the check.Migrator for every kind that there are rules for.
 func (m Migration) Migrate(o *release.Object) (migrated *release.Object, leftBehind string) {
+	m.From = cmp.Or(m.Behind[o.GetUID()], m.From)
 	d := migration.Decide(o, m.Target(migration.OwnerOf(o, "")))
-	switch {
-	case d.Verdict == migration.LeftBehind && d.Assumed && !d.Foreign:
-		return nil, d.Message + ". As it has no version, later upgrades will take it for current; annotate it with " + migration.VersionAnnotation + "=" + d.Version
-	case d.Verdict == migration.LeftBehind:
-		return nil, d.Message
-	case d.Verdict != migration.Due:
-		return nil, ""
+	switch d.Verdict {
+	case migration.LeftBehind:
+		leftBehind = d.Message
+	case migration.Due:
+		if result, err := m.Rules.For(release.IDOf(o).GroupKind()).Migrate(o, d.Version, m.To, d.Strategy); err != nil {
+			leftBehind = "the rules fail at " + err.Error()
+		} else {
+			migrated = result.Object
+			m.tally.warn(release.IDOf(o), result.Warnings)
+		}
+	default:
 	}
-	result, err := m.Rules.For(release.IDOf(o).GroupKind()).Migrate(o, d.Version, m.To, d.Strategy)
-	if err != nil {
-		return nil, "the rules fail at " + err.Error()
+	if d.Assumed && leftBehind != "" {
+		m.tally.leave(o.GetUID(), d.Version)
+	} else if !d.Assumed && m.Behind[o.GetUID()] != "" {
+		m.tally.leave(o.GetUID(), "")
 	}
-	m.warnings.add(release.IDOf(o), result.Warnings)
-	return result.Object, ""
+	return migrated, leftBehind
 }
 
 // needsBridge reports whether the migration of an instance would go wrong if the new CRD came first: because
@@ -67,7 +76,7 @@ func (m Migration) needsBridge(live, migrated *release.Object, next *crd.Version
 	if reflect.DeepEqual(Values(pruned), Values(live)) {
 		return false
 	}
-	m.warnings = nil // That migration is never run.
+	m.tally = nil // That migration is never run.
 	late, _ := m.Migrate(pruned)
 	return late == nil || !reflect.DeepEqual(next.Decoded(Values(late)), next.Decoded(Values(migrated)))
 }

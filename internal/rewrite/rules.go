@@ -35,7 +35,7 @@ func NewMigration(given migration.Set, to string, installed, next release.Releas
 			return Migration{}, nil
 		}
 	}
-	m.warnings = &warnings{about: map[string]map[release.ID]bool{}}
+	m.tally = newTally()
 	m.Owners = slices.Concat(identities(installed.Objects), identities(next.Objects))
 	return m, m.Target("").Validate()
 }

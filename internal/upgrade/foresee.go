@@ -21,6 +21,7 @@ func (p *planning) foresee(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	m.Behind = p.state.Latest().Behind
 	kinds := slices.Concat(slices.Collect(maps.Keys(m.Migrators())), slices.Collect(maps.Keys(saved)))
 	p.migration, p.forecasts = m, map[schema.GroupKind]*rewrite.Forecast{}
 	for _, kind := range kinds {

@@ -44,7 +44,7 @@ func (p *planning) adoptsTheRest() bool {
 func (p *planning) content(shipped release.Release, finished *plan.Plan) history.Content {
 	content := history.Content{
 		Objects: shipped.Objects, Namespace: p.target.namespace, Mirrors: p.target.mirrors, WatchNamespaces: p.target.watched,
-		Doubts: p.target.doubts, Retained: p.draft.Retained, Agreed: p.draft.Agreed,
+		Doubts: p.target.doubts, Retained: p.draft.Retained, Agreed: p.draft.Agreed, Behind: p.migration.StillBehind(),
 	}
 	found := release.Index(p.draft.Found)
 	for _, o := range shipped.Objects {

@@ -109,7 +109,6 @@ func TestRenameLeavesOthersBehind(t *testing.T) {
 	)
 	p := w.plan(2, "plan", "op", r.v2)
 	finding(t, p, check.LeftBehind, check.Info)
-	wantText(t, fmt.Sprint(p.Findings), "annotate it with opgrade.dev/version=1.0.0")
 	w.wantList("objects", knobNames(finding(t, p, check.DataLoss, check.Block)), "foreign", "pinned")
 
 	// A schema that keeps both fields needs no stop, and harms nobody.
@@ -119,6 +118,12 @@ func TestRenameLeavesOthersBehind(t *testing.T) {
 	w.opgrade(2, applyCommand(append(gentle, "--no-wait")...)...)
 	w.wantList("steps", dataSteps(w.apply(gentle...)), "save", "migrate")
 	w.wantKnobs("v1", "foreign map[colour:pink]", afterRename[0], "pinned map[colour:grey]", afterRename[1])
+
+	// It has no version of its own, and still gets the step that it missed.
+	w.apply(w.file(knobDefinition(knobVersion("v1", withBoth)), operatorAt("2.5.0")))
+	w.kubectl("annotate", knobs+"/pinned", "opgrade.dev/upgrade-strategy-")
+	w.apply(w.file(knobDefinition(knobVersion("v1", withBoth)), operatorAt("3.0.0"), renameRules))
+	w.wantKnobs("v1", "foreign map[colour:pink]", afterRename[0], "pinned map[color:grey]", afterRename[1])
 }
 
 func TestPlanShowsWhatTheRulesWarnOfAndTheServerWouldRefuse(t *testing.T) {

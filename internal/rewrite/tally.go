@@ -1,0 +1,84 @@
+package rewrite
+
+import (
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// mostWarnings bounds the findings, as a rule's message may differ for each instance.
+const mostWarnings = 20
+
+// tally is what a Migration has met in the instances that it was given. It is safe for concurrent use, and nil keeps nothing.
+type tally struct {
+	mutex sync.Mutex
+	// warnings has the instances that each warning concerns.
+	warnings map[string]map[release.ID]bool
+	// behind has the version of each instance that records none and is left behind, and "" for a known one that now records one.
+	behind map[types.UID]string
+}
+
+func newTally() *tally {
+	return &tally{warnings: map[string]map[release.ID]bool{}, behind: map[types.UID]string{}}
+}
+
+func (t *tally) warn(id release.ID, messages []string) {
+	if t == nil {
+		return
+	}
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	for _, message := range messages {
+		if t.warnings[message] == nil {
+			t.warnings[message] = map[release.ID]bool{}
+		}
+		t.warnings[message][id] = true
+	}
+}
+
+func (t *tally) leave(uid types.UID, version string) {
+	if t != nil {
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		t.behind[uid] = version
+	}
+}
+
+// StillBehind returns Behind for the next migration, once Migrate is done with the instances.
+func (m Migration) StillBehind() map[types.UID]string {
+	behind := map[types.UID]string{}
+	maps.Copy(behind, m.Behind)
+	if m.tally != nil {
+		maps.Copy(behind, m.tally.behind)
+	}
+	maps.DeleteFunc(behind, func(_ types.UID, version string) bool { return version == "" })
+	return behind
+}
+
+// Warnings returns what the rules have warned of in the instances that Migrate was given, once it is done with them.
+func (m Migration) Warnings() []check.Finding {
+	if m.tally == nil {
+		return nil
+	}
+	var findings []check.Finding
+	all := slices.Sorted(maps.Keys(m.tally.warnings))
+	for _, message := range all[:min(len(all), mostWarnings)] {
+		ids := slices.SortedFunc(maps.Keys(m.tally.warnings[message]), release.ID.Compare)
+		findings = append(findings, check.Finding{
+			ID: check.NewID(check.Migration, fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(message)))), Check: check.Migration, Severity: check.Warn,
+			Count: len(ids), Objects: ids[:min(len(ids), check.MaxObjects)], Message: message,
+			Fix: "correct these instances first, unless that is intended",
+		})
+	}
+	if more := len(all) - mostWarnings; more > 0 {
+		findings[mostWarnings-1].Details = []string{fmt.Sprintf("and %d more; `opgrade instances migrate --dry-run` shows them all", more)}
+	}
+	return findings
+}
