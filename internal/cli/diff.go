@@ -46,7 +46,7 @@ func (f *flow) diff(ctx context.Context, old, next string, instanceRefs []string
 	}
 	var instances []*release.Object
 	if len(instanceRefs) > 0 {
-		if instances, err = (source.Reader{Stdin: f.In}).All(ctx, instanceRefs...); err != nil {
+		if instances, err = (source.Reader{Stdin: f.In}).Objects(ctx, instanceRefs...); err != nil {
 			return err
 		}
 	}

@@ -33,18 +33,9 @@ type Reader struct {
 	Stdin io.Reader
 }
 
-// Objects returns the objects of refs in order, each once and as it was written. A ref without objects is an error.
+// Objects returns the objects of refs in order and as they were written, to be judged and never applied. It allows a name
+// to be used twice, as it is in a folder of examples or in the manifests of several clusters. A ref without objects is an error.
 func (r Reader) Objects(ctx context.Context, refs ...string) ([]*release.Object, error) {
-	sources, err := r.readAll(ctx, refs)
-	if err != nil {
-		return nil, err
-	}
-	return distinct(slices.Concat(sources...))
-}
-
-// All is Objects for what is judged and never applied. It allows a name to be used twice, as it
-// is in a folder of examples, or in the manifests of several clusters.
-func (r Reader) All(ctx context.Context, refs ...string) ([]*release.Object, error) {
 	sources, err := r.readAll(ctx, refs)
 	if err != nil {
 		return nil, err
