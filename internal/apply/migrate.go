@@ -90,10 +90,35 @@ func (r Runner) migrateAll(ctx context.Context, step plan.Step) (int, error) {
 		written := f.Migrate(ctx, fleet.Migration{Rules: w.Migration.Rules, Target: w.Migration.Target(owner), Behind: w.Migration.Behind}, byOwner[owner])
 		results = append(results, written...)
 	}
+	r.warn(items, results)
 	if err := r.Journal.Save(ctx, due(results)); err != nil { // One that changed meanwhile was migrated anew.
 		return 0, err
 	}
 	return len(due(items)), results.Err()
+}
+
+// shownWarnings is how many of a migration's warnings are passed on.
+const shownWarnings = 5
+
+// warn passes on what came up in writing. The plan has shown what the rules warn of.
+func (r Runner) warn(planned, results fleet.Items) {
+	shown := map[string]bool{}
+	for _, item := range planned {
+		for _, warning := range item.Warnings {
+			shown[warning] = true
+		}
+	}
+	var warnings []string
+	for _, item := range results {
+		for _, warning := range item.Warnings {
+			if !shown[warning] {
+				warnings = append(warnings, fmt.Sprintf("Warning: %s: %s", item.ID(), warning))
+			}
+		}
+	}
+	for _, warning := range crd.Shorten(warnings, shownWarnings) {
+		r.Progress.Say(warning, "")
+	}
 }
 
 // verify is the last look before the release's CRD erases the old fields for good.

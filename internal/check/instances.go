@@ -49,6 +49,20 @@ type Lister func(context.Context, schema.GroupVersionResource) iter.Seq2[[]byte,
 // Instances are grouped by the reason, so that should not name the instance.
 type Migrator func(*release.Object) (migrated *release.Object, leftBehind string)
 
+// postponed returns the Migrator that leaves behind, for that reason, what m would migrate.
+func (m Migrator) postponed(reason string) Migrator {
+	if m == nil {
+		return nil
+	}
+	return func(o *release.Object) (*release.Object, string) {
+		migrated, leftBehind := m(o)
+		if migrated != nil {
+			return nil, reason
+		}
+		return nil, leftBehind
+	}
+}
+
 // Result is what an upgrade would do to a cluster.
 type Result struct {
 	// Findings have their own severity, before any Overrides.
@@ -136,6 +150,7 @@ func (in Instances) checkCRD(ctx context.Context, before, after *release.Object)
 	seen := c.survey(ctx)
 	if version := c.withoutWebhook(seen.failure); version != nil {
 		c = newChange(in, old, next, version)
+		c.migrator = c.migrator.postponed("its CRD's conversion webhook does not answer")
 		seen = c.survey(ctx)
 	}
 

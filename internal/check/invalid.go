@@ -89,15 +89,20 @@ func (t *trial) problems(ctx context.Context, to target) []crd.Problem {
 
 // rewriteProblems judges the form that the upgrade writes and, if that is valid, the write itself.
 func (t *trial) rewriteProblems(ctx context.Context, to target) []crd.Problem {
-	live, future := t.live.Object.Object, t.at(to.Version, to.Decoded(t.future))
+	future := t.at(to.Version, to.Decoded(t.future))
 	problems := to.Validate(ctx, future)
-	// Another tool's write is not known in full, and a value that moves does so under a CRD without such rules.
-	if len(problems) > 0 || to.Name != t.rewrittenAt || t.isShipped && t.in.Unmerged || len(to.Erased(live, t.from)) > 0 {
+	if len(problems) > 0 || to.Name != t.rewrittenAt || t.isShipped && t.in.Unmerged { // Another tool's write is not known in full.
 		return problems
 	}
-	problems = to.Transition(ctx, t.at(to.Version, to.Decoded(live)), future)
-	for i := range problems {
-		problems[i].Reason += ", when the upgrade rewrites it"
+	for _, problem := range to.Transition(ctx, t.at(to.Version, to.Decoded(t.live.Object.Object)), future) {
+		// A migration may run under a transitional CRD, which lacks the rules of whatever changes.
+		lifted := !t.isShipped && slices.ContainsFunc(to.Changes, func(change crd.Change) bool {
+			return crd.Within(change.Field, problem.Path.Field()) || change.Kind == crd.Added && crd.Within(problem.Path.Field(), change.Field)
+		})
+		if !lifted {
+			problem.Reason += ", when the upgrade rewrites it"
+			problems = append(problems, problem)
+		}
 	}
 	return problems
 }

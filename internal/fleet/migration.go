@@ -1,8 +1,6 @@
 package fleet
 
 import (
-	"cmp"
-
 	"k8s.io/apimachinery/pkg/types"
 
 	"opgrade.dev/opgrade/internal/release"
@@ -13,13 +11,15 @@ import (
 type Migration struct {
 	Rules  migration.Set
 	Target migration.Target
-	// Behind has the version of some instances that record none. It comes before Target.Unversioned.
+	// Behind has the version of some instances that record none, or "" if it is unknown. It comes before Target.Unversioned.
 	Behind map[types.UID]string
 }
 
 // Plan works out what becomes of one instance. It writes nothing, and does not change o.
 func (m Migration) Plan(o *release.Object) Item {
-	m.Target.Unversioned = cmp.Or(m.Behind[o.GetUID()], m.Target.Unversioned)
+	if version, behind := m.Behind[o.GetUID()]; behind {
+		m.Target.Unversioned = version
+	}
 	item := Item{Before: o, Decision: migration.Decide(o, m.Target)}
 	rules := m.Rules.For(item.ID().GroupKind())
 	switch d := item.Decision; {

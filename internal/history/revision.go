@@ -77,7 +77,7 @@ type Content struct {
 	Retained []*release.Object `json:"retained,omitempty"`
 	// Saved are the live objects that the plan recreates, so that their edits outlast a kill in between.
 	Saved []*release.Object `json:"saved,omitempty"`
-	// Behind has the version of each instance that records none, and that a migration has left behind.
+	// Behind has the version of each instance that records none, and that a migration has left behind. It is "" if unknown.
 	Behind map[types.UID]string `json:"behind,omitempty"`
 	// Transitional are the forms that the plan gives CRDs on their way to the release's.
 	Transitional []*release.Object `json:"transitional,omitempty"`

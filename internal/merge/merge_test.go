@@ -126,6 +126,10 @@ func TestMerge(t *testing.T) {
 			"rules: [" + pods("get, watch") + "]", "rules: [" + pods("get, watch") + ", " + pods("get, list") + "]", "kept rules[get,list pods]",
 		},
 		{"a removed rule shrinks", inRole, "rules: [" + pods("get, list") + "]", "", "rules: [" + pods("get") + "]", "", "kept rules[get pods]"},
+		{
+			"a removed rule takes in another", inRole, "rules: [" + pods("get, list, watch") + ", " + pods("get") + "]", "rules: [" + pods("get") + "]",
+			"rules: [" + pods("get, list") + "]", "", "conflict rules[get,list pods]",
+		},
 		{"a removed rule is replaced", inRole, "rules: [" + pods("get") + "]", "", "rules: [" + pods("list") + "]", "rules: [" + pods("list") + "]", ""},
 		{"a reordered rule", inRole, "rules: [" + b + "]", "rules: [{verbs: [list, get], resources: [b]}]", "", "", ""},
 		{"the release's order", inContainer, "env: [{name: A}, {name: B}]", "env: [{name: A}, {name: B}, {name: M}]", "env: [{name: B}, {name: A}]", "env: [{name: B}, {name: A}, {name: M}]", "kept env[name=M]"},

@@ -50,7 +50,7 @@ func (r revoked) undoneBy(n node) bool {
 	added := []rbacv1.PolicyRule{asRule(n.next.value)}
 	for _, rule := range slices.Concat(added, r.removed) { // Either may have the wildcard.
 		for _, right := range validation.BreakdownRule(rule) {
-			if grants(added, right) && grants(r.removed, right) && !grants(r.live, right) {
+			if grants(added, right) && r.includes(right) {
 				return true
 			}
 		}
@@ -60,10 +60,16 @@ func (r revoked) undoneBy(n node) bool {
 
 // outcome keeps the removal unasked if leaving the new rule out costs the operator nothing else.
 func (r revoked) outcome(n node) Outcome {
-	if grants(slices.Concat(r.removed, r.staying), asRule(n.next.value)) {
-		return Kept
+	for _, right := range validation.BreakdownRule(asRule(n.next.value)) {
+		if !grants(r.staying, right) && !r.includes(right) {
+			return Conflict
+		}
 	}
-	return Conflict
+	return Kept
+}
+
+func (r revoked) includes(right rbacv1.PolicyRule) bool {
+	return grants(r.removed, right) && !grants(r.live, right)
 }
 
 func grants(rules []rbacv1.PolicyRule, right rbacv1.PolicyRule) bool {

@@ -109,13 +109,11 @@ func (d *Draft) stoppedAlready() []release.ID {
 	return ids
 }
 
-// toStart leaves out what the plan deletes, so that the old operator never runs again.
+// toStart leaves out what the release lacks, even if it is retained, so that another version's operator never runs again.
 func (d *Draft) toStart(stop []release.ID) []release.ID {
-	ids := slices.Concat(stop, d.stoppedAlready())
+	ids, after := slices.Concat(stop, d.stoppedAlready()), release.Index(d.After)
 	slices.SortFunc(ids, release.ID.Compare)
-	return slices.DeleteFunc(slices.Compact(ids), func(id release.ID) bool {
-		return len(d.where(func(c *Change) bool { return c.Object == id && c.Action == Delete })) > 0
-	})
+	return slices.DeleteFunc(slices.Compact(ids), func(id release.ID) bool { return after[id] == nil })
 }
 
 func (d *Draft) workloadStep(kind StepKind, title string, ids []release.ID) []Step {

@@ -1,7 +1,6 @@
 package rewrite
 
 import (
-	"cmp"
 	"reflect"
 	"slices"
 
@@ -21,7 +20,8 @@ type Migration struct {
 	From, To string
 	// Owners are the identities that the operator may have, as they appear in a label.
 	Owners []string
-	// Behind has the version at which earlier upgrades left the instances that record none. It comes before From.
+	// Behind has the version at which earlier upgrades left the instances that record none, or "" if
+	// that is unknown. It comes before From.
 	Behind map[types.UID]string
 
 	tally *tally
@@ -47,7 +47,10 @@ func (m Migration) Migrators() map[schema.GroupKind]check.Migrator {
 
 // Migrate is the check.Migrator for every kind that there are rules for.
 func (m Migration) Migrate(o *release.Object) (migrated *release.Object, leftBehind string) {
-	m.From = cmp.Or(m.Behind[o.GetUID()], m.From)
+	version, wasBehind := m.Behind[o.GetUID()]
+	if wasBehind {
+		m.From = version
+	}
 	d := migration.Decide(o, m.Target(migration.OwnerOf(o, "")))
 	switch d.Verdict {
 	case migration.LeftBehind:
@@ -57,14 +60,14 @@ func (m Migration) Migrate(o *release.Object) (migrated *release.Object, leftBeh
 			leftBehind = "the rules fail at " + err.Error()
 		} else {
 			migrated = result.Object
-			m.tally.warn(release.IDOf(o), result.Warnings)
+			m.tally.note(func(t *tally) { t.warn(release.IDOf(o), result.Warnings) })
 		}
 	default:
 	}
-	if d.Assumed && leftBehind != "" {
-		m.tally.leave(o.GetUID(), d.Version)
-	} else if !d.Assumed && m.Behind[o.GetUID()] != "" {
-		m.tally.leave(o.GetUID(), "")
+	if unversioned := d.Assumed || d.Version == ""; unversioned && leftBehind != "" {
+		m.tally.note(func(t *tally) { t.behind[o.GetUID()] = d.Version })
+	} else if !unversioned && wasBehind {
+		m.tally.note(func(t *tally) { t.caughtUp[o.GetUID()] = true })
 	}
 	return migrated, leftBehind
 }

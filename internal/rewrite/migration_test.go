@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -28,11 +29,14 @@ func TestWhatBecomesOfAnInstance(t *testing.T) {
 		"it is left behind":           {unmanaged, "a: 1", "", "it is unmanaged; warns 0; behind map[u:2.0.0]"},
 		"it is left behind again":     {unmanaged, "a: 1", "1.0.0", "it is unmanaged; warns 0; behind map[u:1.0.0]"},
 		"it catches up, once written": {"", "a: 1", "1.0.0", "map[b:1 c:3]; warns 0; behind map[u:1.0.0]"},
+		"its version is unknown":      {"", "a: 1", "unknown", "it has no version; warns 0; behind map[u:]"},
 		"it has caught up":            {"opgrade.dev/version: 3.0.0", "b: 1", "1.0.0", "; warns 0; behind map[]"},
 	} {
 		m, err := NewMigration(rules, "", release.Release{Version: "2.0.0"}, release.Release{Version: "3.0.0"})
 		expect.NoError(t, err)
-		m.Behind = map[types.UID]string{"u": row.behind}
+		if row.behind != "" {
+			m.Behind = map[types.UID]string{"u": strings.TrimPrefix(row.behind, "unknown")}
+		}
 		migrated, got := m.Migrate(checktest.Object(t,
 			fmt.Sprintf("{apiVersion: example.com/v1, kind: Knob, metadata: {name: k, uid: u, annotations: {%s}}, spec: {%s}}", row.annotations, row.spec)))
 		if migrated != nil {

@@ -21,33 +21,30 @@ type tally struct {
 	mutex sync.Mutex
 	// warnings has the instances that each warning concerns.
 	warnings map[string]map[release.ID]bool
-	// behind has the version of each instance that records none and is left behind, and "" for a known one that now records one.
+	// behind has the version of each instance that records none and is left behind.
 	behind map[types.UID]string
+	// caughtUp has those that were behind, and now record one.
+	caughtUp map[types.UID]bool
 }
 
 func newTally() *tally {
-	return &tally{warnings: map[string]map[release.ID]bool{}, behind: map[types.UID]string{}}
+	return &tally{warnings: map[string]map[release.ID]bool{}, behind: map[types.UID]string{}, caughtUp: map[types.UID]bool{}}
+}
+
+func (t *tally) note(change func(*tally)) {
+	if t != nil {
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		change(t)
+	}
 }
 
 func (t *tally) warn(id release.ID, messages []string) {
-	if t == nil {
-		return
-	}
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
 	for _, message := range messages {
 		if t.warnings[message] == nil {
 			t.warnings[message] = map[release.ID]bool{}
 		}
 		t.warnings[message][id] = true
-	}
-}
-
-func (t *tally) leave(uid types.UID, version string) {
-	if t != nil {
-		t.mutex.Lock()
-		defer t.mutex.Unlock()
-		t.behind[uid] = version
 	}
 }
 
@@ -57,8 +54,8 @@ func (m Migration) StillBehind() map[types.UID]string {
 	maps.Copy(behind, m.Behind)
 	if m.tally != nil {
 		maps.Copy(behind, m.tally.behind)
+		maps.DeleteFunc(behind, func(uid types.UID, _ string) bool { return m.tally.caughtUp[uid] })
 	}
-	maps.DeleteFunc(behind, func(_ types.UID, version string) bool { return version == "" })
 	return behind
 }
 

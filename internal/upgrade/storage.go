@@ -90,10 +90,10 @@ func (u *Upgrader) checkStorage(ctx context.Context, p *StoragePlan, live *crd.D
 	}.Check(ctx)
 	for _, f := range overrides.Apply(result.Findings) {
 		if f.Check == check.DataLoss || f.Check == check.Unchecked {
-			p.Findings, p.backups = append(p.Findings, f), Harmed(result.Impacts)
+			p.Findings = append(p.Findings, f)
 		}
 	}
-	p.Blocked = check.Blocked(p.Findings)
+	p.Blocked, p.backups = check.Blocked(p.Findings), Harmed(result.Impacts)
 	return err
 }
 

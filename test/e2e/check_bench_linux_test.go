@@ -34,7 +34,7 @@ func BenchmarkPlanInstances(b *testing.B) {
 		crd    string
 		harmed int
 	}{
-		{"all pass a new rule", replace(cogs, "type: integer", "type: integer, x-kubernetes-validations: [{rule: self < 100}]"), 0},
+		{"all but one pass a new rule", replace(cogs, "type: integer", "type: integer, x-kubernetes-validations: [{rule: self > 0}]"), 1},
 		{"all lose a value", replace(cogs, colour, ""), *planInstances},
 	} {
 		b.Run(test.name, func(b *testing.B) {
@@ -49,9 +49,9 @@ func BenchmarkPlanInstances(b *testing.B) {
 				var out strings.Builder
 				run := exec.CommandContext(b.Context(), program, "--kubeconfig", w.kubeconfig, "--state-namespace", w.state, "plan", "op", next, "-o", "json")
 				run.Stdout = &out
-				used := measure(b, run, min(2*test.harmed, 2))
+				used := measure(b, run, 2)
 				planning, peak = planning+used.took, max(peak, used.peakKiB)
-				if p := decode[plan.Plan](b, out.String()); test.harmed > 0 && p.Findings[0].Count != test.harmed {
+				if p := decode[plan.Plan](b, out.String()); p.Findings[0].Count != test.harmed {
 					b.Fatalf("%d instances are harmed, want %d", p.Findings[0].Count, test.harmed)
 				}
 			}
@@ -103,7 +103,7 @@ func (w *world) createManyCogs(count int) {
 		group.Go(func() error {
 			_, err := resource.Create(w.t.Context(), &release.Object{Object: map[string]any{
 				"apiVersion": w.ns + ".example.com/v1", "kind": "Cog", "metadata": map[string]any{"name": fmt.Sprint("cog-", i)},
-				"spec": map[string]any{"teeth": int64(12), "colour": "red"},
+				"spec": map[string]any{"teeth": int64(i), "colour": "red"},
 			}}, metav1.CreateOptions{})
 			return err
 		})

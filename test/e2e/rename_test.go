@@ -139,6 +139,15 @@ func TestPlanShowsWhatTheRulesWarnOfAndTheServerWouldRefuse(t *testing.T) {
 
 	resize := w.file(replace(knobRules, "{move: spec.colour, to: spec.color}", "{set: spec.size, value: 2}"))
 	w.wantList("objects", knobNames(finding(t, w.plan(2, "plan", "op", next, "--rules", resize), check.InvalidInstance, check.Block)), "both")
+
+	// Under a transitional CRD, a rule that both schemas have still holds, and a new field's does not.
+	const fixed = ", x-kubernetes-validations: [{rule: self == oldSelf}]}"
+	w.kubectl("delete", knobs+"/both")
+	w.applyKnobs(knob("v1", "one", "colour: red, size: 1"))
+	renamed := w.file(knobDefinition(knobVersion("v1", "color: {type: string, default: white"+fixed+", size: {type: integer"+fixed)), operatorAt("2.0.0"))
+	w.plan(0, "plan", "op", renamed, "--rules", w.file(knobRules))
+	both := w.file(replace(knobRules, "to: spec.color}", "to: spec.color}, {set: spec.size, value: 2}"))
+	wantText(t, finding(t, w.plan(2, "plan", "op", renamed, "--rules", both), check.InvalidInstance, check.Block).Path, "spec.size")
 }
 
 func TestRulesThatAreDoneDoNotRuleOutNoWait(t *testing.T) {

@@ -233,6 +233,10 @@ func TestRollbackFromAConversionWebhookThatNeverCameUp(t *testing.T) {
 	broken := append(convertedBy(knobDefinition(knobVersion("v1", withColor), alpha)), operatorAt("2.0.0", "com/operator", "com/broken"))
 	w.opgrade(1, applyCommand(w.file(broken...), "--timeout", "1s")...)
 
+	// No rules can run without the webhook, so they excuse no loss.
+	renamed := w.file(knobDefinition(knobVersion("v1alpha1", withColor)), operatorAt("2.0.1"), renameRules)
+	finding(t, w.plan(2, "plan", "op", renamed), check.DataLoss, check.Block)
+
 	folder := t.TempDir()
 	w.opgrade(0, "rollback", "op", "--yes", "--backup-dir", folder)
 	w.wantField(knobCRD, "{.spec.conversion.strategy} {.spec.versions[*].name} {.status.storedVersions}", `None v1alpha1 ["v1alpha1"]`)

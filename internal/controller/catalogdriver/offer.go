@@ -44,7 +44,7 @@ func (s *state) offer(ctx context.Context) (driver.Offer, error) {
 		offer.State = approval.StateFailed
 		offer.Note = "it is not tried again until the policy or the catalog changes: " + undone.Error
 		return offer, nil
-	case s.past.base != nil && (undone != nil || s.past.withdrawn(b.Version)):
+	case s.past.base != nil && (undone != nil || s.withdrawn(b.Version)):
 		offer.Hop.RolledBack = true
 	}
 	err = s.inspect(ctx, &offer, b, cause)
@@ -52,6 +52,10 @@ func (s *state) offer(ctx context.Context) (driver.Offer, error) {
 		offer.Note = fmt.Sprintf("to return to it, run `opgrade approve %s/%s --to %s`", s.policy.Namespace(), s.policy.Package(), next.Name)
 	}
 	return offer, err
+}
+
+func (s *state) withdrawn(version string) bool {
+	return s.past.withdrawn(version, func(later string) bool { return s.policy.Rules.Allows(s.nameOf(later), later) })
 }
 
 // startedLate reports a first install that timed out and has become healthy since. Applying it again records that.
@@ -95,7 +99,7 @@ func (s *state) next(ctx context.Context, from catalog.Position) (*catalog.Entry
 		return &entry, nil
 	}
 	allowed := func(e catalog.Entry) bool { return rules.Allows(e.Name, e.Version.String()) }
-	wanted := func(e catalog.Entry) bool { return allowed(e) && !s.past.withdrawn(e.Version.String()) }
+	wanted := func(e catalog.Entry) bool { return allowed(e) && !s.withdrawn(e.Version.String()) }
 	for _, usable := range []func(catalog.Entry) bool{wanted, allowed, func(catalog.Entry) bool { return true }} {
 		if hops, _ := s.channel.AllowedPath(from, usable); len(hops) > 0 { // Only a broken channel is an error.
 			return &hops[0].Entry, nil

@@ -73,12 +73,12 @@ func (p past) undone(cause history.Cause) *history.Revision {
 	return nil
 }
 
-// withdrawn reports that a version, or a later one, has run, and someone has gone back behind it. The controller itself never does.
-func (p past) withdrawn(version string) bool {
-	return p.base != nil && release.Lower(p.base.Version, version) &&
-		slices.ContainsFunc(p.log, func(r history.Revision) bool {
-			return r.Status == history.Succeeded && (r.Version == version || release.Lower(version, r.Version))
-		})
+// withdrawn reports that someone has gone back behind a version that has run, or behind a later one that is
+// still wanted, so that this one would be a step towards it. The controller itself never goes back so.
+func (p past) withdrawn(version string, wanted func(version string) bool) bool {
+	return p.base != nil && release.Lower(p.base.Version, version) && slices.ContainsFunc(p.log, func(r history.Revision) bool {
+		return r.Status == history.Succeeded && (r.Version == version || release.Lower(version, r.Version) && wanted(r.Version))
+	})
 }
 
 // failure returns the last failed attempt, unless something other than a rollback has come after it.

@@ -49,6 +49,7 @@ func TestWhatThePastSaysOfASecondVersion(t *testing.T) {
 		"policy 2.0 succeeded, hand 1.0 succeeded":                         "withdrawn",
 		"hand 2.0 succeeded, rollback 1 succeeded":                         "withdrawn",
 		"policy 3.0 succeeded, rollback 1 succeeded":                       "withdrawn",
+		"policy 9.0 succeeded, rollback 1 succeeded":                       "",
 		"hand 2.0 pending":                                                 "byHand",
 		"hand 2.0 failed":                                                  "byHand failure",
 		"policy 2.0 succeeded, policy 3.0 succeeded, rollback 1 succeeded": "undone withdrawn",
@@ -65,7 +66,7 @@ func TestWhatThePastSaysOfASecondVersion(t *testing.T) {
 		add("cutOff", p.cutOff())
 		add("needsRollback", p.needsRollback())
 		add("undone", p.undone(causeOf("2.0")) != nil)
-		add("withdrawn", p.withdrawn("2.0"))
+		add("withdrawn", p.withdrawn("2.0", func(version string) bool { return version != "9.0" }))
 		add("failure", p.failure() != nil)
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s: got %q, want %q", revisions, got, want)
