@@ -85,7 +85,7 @@ func (o Owner) Finding(objects []release.ID, adopt bool) Finding {
 		ID: NewID(ForeignOwner, strings.ReplaceAll(o.Tool, " ", ""), o.Name), Check: ForeignOwner, Severity: Block, Final: true,
 		Message: strings.TrimSpace("managed by " + whole + " " + o.Name),
 		Fix:     "pass --adopt to take them over, after which " + o.afterAdoption(),
-	}.about(objects...)
+	}.About(objects...)
 	if o.Tool == "Helm" {
 		f.Fix += "; or pass --crds-only to upgrade just the CRDs that Helm installs from crds/ and never upgrades"
 	}

@@ -50,7 +50,7 @@ func (a Access) finding(s rbac.Succession, gains []rbac.Gain) Finding {
 		ID: NewID(Permissions, account.String()), Check: Permissions, Severity: Warn,
 		Message: fmt.Sprintf("%s gains permissions", account),
 		Fix:     "make sure that the operator should have them",
-	}.about(account)
+	}.About(account)
 	if s.From != s.To {
 		f.ID = NewID(Permissions, account.String(), s.From.Name)
 		f.Message = fmt.Sprintf("%s, which takes over from %s, has more permissions", account, s.From.Name)

@@ -37,7 +37,7 @@ func PodSecurity(workload *release.Object, namespaceLabels map[string]string) []
 				Message: fmt.Sprintf("namespace %s enforces the pod security level %q, which refuses its pods: %s",
 					id.Namespace, levels.Enforce.Level, result.ForbiddenDetail()),
 				Fix: "give the pods a security context that meets the level, or lower the namespace's " + api.EnforceLevelLabel + " label",
-			}.about(id)}
+			}.About(id)}
 		}
 	}
 	return nil

@@ -58,7 +58,7 @@ func missingAPI(gvk schema.GroupVersionKind, served release.APIs, users ...relea
 		f.Message = fmt.Sprintf("%s needs %s at %s, whose API server does not answer", users[0], gvk.Kind, gvk.GroupVersion())
 		f.Fix = "repair it first; `kubectl get apiservices` shows why it is not available"
 	}
-	return f.about(users...)
+	return f.About(users...)
 }
 
 // Needs is what a bundle asks of a cluster.
@@ -118,7 +118,7 @@ func (n Needs) kubernetes(running string) []Finding {
 		ID: NewID(Requirements, "kubernetes"), Check: Requirements, Severity: Block,
 		Message: fmt.Sprintf("%s needs Kubernetes %s or later, and the cluster runs %s", n.Of, n.Kubernetes, running),
 		Fix:     "upgrade the cluster first, or choose an older release",
-	}.about(n.Of)}
+	}.About(n.Of)}
 }
 
 func (n Needs) dependency(needed Package, installed []Package) []Finding {
@@ -145,7 +145,7 @@ func (n Needs) dependency(needed Package, installed []Package) []Finding {
 		ID: NewID(Requirements, "package/"+needed.Name), Check: Requirements, Severity: Block,
 		Message: fmt.Sprintf("%s needs the package %s, %s", n.Of, wanted, state),
 		Fix:     fmt.Sprintf("install %s first", wanted),
-	}.about(n.Of)}
+	}.About(n.Of)}
 }
 
 func (n Needs) unreadable(need string, err error) []Finding {
@@ -153,5 +153,5 @@ func (n Needs) unreadable(need string, err error) []Finding {
 		ID: NewID(Unchecked, string(Requirements), need), Check: Unchecked, Severity: Warn,
 		Message: fmt.Sprintf("%s: the version required of %s could not be compared: %v", n.Of, need, err),
 		Fix:     "compare the versions by hand",
-	}.about(n.Of)}
+	}.About(n.Of)}
 }

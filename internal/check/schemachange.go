@@ -143,7 +143,7 @@ func (c *change) schemaFinding(about, what string) Finding {
 	return Finding{
 		ID: strings.TrimSuffix(NewID(SchemaChange, c.before.Name(), about), ":"), Check: SchemaChange, Severity: Warn,
 		Message: c.before.Kind.Kind + ": " + what, Fix: schemaFix,
-	}.about(release.IDOf(c.before.Object))
+	}.About(release.IDOf(c.before.Object))
 }
 
 // groupBy keeps the order in which each key first appears.

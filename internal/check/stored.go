@@ -56,7 +56,7 @@ func (c *change) storedVersions(seen *ledger) ([]Finding, *StorageMigration) {
 	versions, target := strings.Join(dropped, " and "), c.after.Storage.Name
 
 	f := Finding{ID: NewID(StoredVersion, c.before.Name(), strings.Join(dropped, "+")), Check: StoredVersion, Severity: Block}.
-		about(release.IDOf(c.before.Object))
+		About(release.IDOf(c.before.Object))
 	f.Message = fmt.Sprintf("%s drops %s, which is still a stored version", c.before.Name(), versions)
 	if !stored {
 		f.Severity = Warn
@@ -112,7 +112,7 @@ func (c *change) storageMigration(dropped []string, instances int) *StorageMigra
 func (c *change) transitional(served, liveConversion bool) *release.Object {
 	crd := c.after.Object.DeepCopy()
 	spec := release.Map(crd.Object, "spec")
-	for _, version := range release.Maps(c.before.Object.Object, "spec", "versions") {
+	for _, version := range release.Versions(c.before.Object) {
 		if c.after.Version(release.Field[string](version, "name")) == nil {
 			version = runtime.DeepCopyJSON(version)
 			version["storage"], version["served"] = false, served && release.Field[bool](version, "served")

@@ -18,7 +18,7 @@ func (c *change) unchecked(seen *ledger) []Finding {
 	warn := func(about, message, fix string) {
 		findings = append(findings, Finding{
 			ID: NewID(Unchecked, id.Name, about), Check: Unchecked, Severity: Warn, Message: message, Fix: fix,
-		}.about(id))
+		}.About(id))
 	}
 	if why := c.unknowable(); why != "" && seen.total > 0 {
 		warn("conversion", fmt.Sprintf("%s: %s, so what becomes of %s cannot be known beforehand", id.Name, why, counted(seen.total, "instance")),
@@ -77,7 +77,7 @@ func Unreadable(definition release.ID, err error) Finding {
 		Message: fmt.Sprintf("the instances of %s could not be checked: %v", definition.Name, err),
 		Fix: "run as a user who may read the CRD and list its instances in all namespaces (`opgrade manifests --reader` prints such a role), " +
 			"and make sure that its conversion webhook, if it has one, is running",
-	}.about(definition)
+	}.About(definition)
 }
 
 func unparsed(definition release.ID, err error) Finding {

@@ -15,8 +15,8 @@ const (
 	maxDetails = 5
 )
 
-// about completes a finding with the objects that it touches, which must be sorted.
-func (f Finding) about(objects ...release.ID) Finding {
+// About completes a finding with the objects that it touches, which must be sorted.
+func (f Finding) About(objects ...release.ID) Finding {
 	f.Count = len(objects)
 	f.Objects = append([]release.ID{}, objects[:min(len(objects), MaxObjects)]...)
 	return f

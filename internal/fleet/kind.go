@@ -50,7 +50,7 @@ func (k Kind) address(namespace, name string) release.Address {
 // KindOf reads a CRD. With no version it takes the stored one, which needs no conversion and so loses nothing.
 func KindOf(crd *release.Object, version string) (Kind, error) {
 	var chosen map[string]any
-	for _, v := range release.Maps(crd.Object, "spec", "versions") {
+	for _, v := range release.Versions(crd) {
 		if v["served"] == true && (v["name"] == version || version == "" && (chosen == nil || v["storage"] == true)) {
 			chosen = v
 		}

@@ -92,9 +92,9 @@ func (p *Pending) adviseOnStorage(ctx context.Context, f *check.Finding, crds []
 	if live == nil || next == nil {
 		return
 	}
-	for _, version := range release.Maps(live.Object, "spec", "versions") {
+	for _, version := range release.Versions(live) {
 		same := func(other map[string]any) bool { return other["name"] == version["name"] }
-		if release.Field[bool](version, "storage") && !slices.ContainsFunc(release.Maps(next.Object, "spec", "versions"), same) {
+		if release.Field[bool](version, "storage") && !slices.ContainsFunc(release.Versions(next), same) {
 			f.Fix = fmt.Sprintf("first install a release that serves %s and stores a version that this one keeps, then run %s", version["name"], command)
 		}
 	}

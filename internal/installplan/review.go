@@ -137,7 +137,7 @@ func (p *Pending) addChanges(ctx context.Context, shown *plan.Plan, offer approv
 				return ctx.Err()
 			case live == nil && err == nil:
 				change(plan.Create, release.IDOf(crd), "")
-			case err != nil || !equality.Semantic.DeepEqual(release.Maps(live.Object, "spec", "versions"), release.Maps(crd.Object, "spec", "versions")):
+			case err != nil || !equality.Semantic.DeepEqual(release.Versions(live), release.Versions(crd)):
 				change(plan.Update, release.IDOf(crd), "") // The checks have reported a CRD that cannot be read.
 			}
 		}

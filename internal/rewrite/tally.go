@@ -70,9 +70,9 @@ func (m Migration) Warnings() []check.Finding {
 		ids := slices.SortedFunc(maps.Keys(m.tally.warnings[message]), release.ID.Compare)
 		findings = append(findings, check.Finding{
 			ID: check.NewID(check.Migration, fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(message)))), Check: check.Migration, Severity: check.Warn,
-			Count: len(ids), Objects: ids[:min(len(ids), check.MaxObjects)], Message: message,
-			Fix: "correct these instances first, unless that is intended",
-		})
+			Message: message,
+			Fix:     "correct these instances first, unless that is intended",
+		}.About(ids...))
 	}
 	if more := len(all) - mostWarnings; more > 0 {
 		findings[mostWarnings-1].Details = []string{fmt.Sprintf("and %d more; `opgrade instances migrate --dry-run` shows them all", more)}

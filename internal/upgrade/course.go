@@ -173,12 +173,12 @@ func changedSince(f *rewrite.Forecast) []check.Finding {
 		return nil
 	}
 	slices.SortFunc(f.Changed, release.ID.Compare)
-	return []check.Finding{{
+	changed := check.Finding{
 		ID: check.NewID(check.DataLoss, f.Live.Name(), "changed"), Check: check.DataLoss, Severity: check.Block,
-		Count: len(f.Changed), Objects: f.Changed[:min(len(f.Changed), check.MaxObjects)],
 		Message: countOf(f, len(f.Changed)) + " changed since the migration, and restoring what was saved would undo those changes",
 		Fix:     "take the changes back; or accept this, and make them again from the backup",
-	}}
+	}
+	return []check.Finding{changed.About(f.Changed...)}
 }
 
 func countOf(f *rewrite.Forecast, n int) string { return report.Count(n, f.Live.Kind.Kind+" instance") }

@@ -53,11 +53,10 @@ func (c charting) webhooks(ctx context.Context) []*release.Object {
 }
 
 func unbridgeable(f *rewrite.Forecast, why, fix string) check.Finding {
-	ids := f.Instances()
 	return check.Finding{
 		ID: check.NewID(check.DataLoss, f.Live.Name(), "migration"), Check: check.DataLoss, Severity: check.Block,
-		Count: len(ids), Objects: ids[:min(len(ids), check.MaxObjects)], Fix: fix,
+		Fix: fix,
 		Message: fmt.Sprintf("the new schema of %s drops or changes a field that the rules move, so the operator must be stopped while they run; but %s",
 			f.Live.Name(), why),
-	}
+	}.About(f.Instances()...)
 }

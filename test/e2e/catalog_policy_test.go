@@ -254,16 +254,22 @@ func TestOnlyAPersonAcceptsALossAndTheInstancesAreSaved(t *testing.T) {
 	g.await("installed=cog.v2.0.0")
 }
 
-func TestAFailedUpgradeIsRolledBackAndNotTriedAgain(t *testing.T) {
-	t.Parallel()
-	g := newGoverned(t, "10m")
+// startBrokenUpgrade installs 1.0.0, varied by pairs, and returns while the controller waits for a 1.1.0 that never starts.
+func (g *governed) startBrokenUpgrade(pairs ...string) {
 	releases := chain("1.0.0", "1.1.0")
+	releases[0].pairs = pairs
 	releases[1].pairs = []string{"example.com/cog", "example.com/broken"}
 	g.publish(releases[0])
 	g.govern()
 	g.await("installed=cog.v1.0.0")
 	g.publish(releases...)
 	g.kubectl("wait", "deployment/operator", "--for=jsonpath={.status.unavailableReplicas}=1", "--timeout=1m")
+}
+
+func TestAFailedUpgradeIsRolledBackAndNotTriedAgain(t *testing.T) {
+	t.Parallel()
+	g := newGoverned(t, "10m")
+	g.startBrokenUpgrade()
 
 	// The apply that waits holds up no other policy, and one that is cut off is finished.
 	g.govern("metadata: {name: cog,", "metadata: {name: other,", "enforce", "inform")
@@ -329,14 +335,7 @@ func TestOnlyMustNotHaveUninstalls(t *testing.T) {
 func TestStatusSaysWhatHoldsTheRollbackOfAFailedUpgrade(t *testing.T) {
 	t.Parallel()
 	g := newGoverned(t, "10m")
-	releases := chain("1.0.0", "1.1.0")
-	releases[0].pairs = []string{"name: manager,", "name: manager, resources: {requests: {memory: 512Mi}},"}
-	releases[1].pairs = []string{"example.com/cog", "example.com/broken"}
-	g.publish(releases[0])
-	g.govern()
-	g.await("installed=cog.v1.0.0")
-	g.publish(releases...)
-	g.kubectl("wait", "deployment/operator", "--for=jsonpath={.status.unavailableReplicas}=1", "--timeout=1m")
+	g.startBrokenUpgrade("name: manager,", "name: manager, resources: {requests: {memory: 512Mi}},")
 	g.kubectl("set", "resources", "deployment/operator", "--limits=memory=128Mi") // Less than the old release requests.
 	g.kubectl("patch", "deployment/operator", "-p", `{"spec":{"progressDeadlineSeconds":1}}`)
 	sandboxtest.Eventually(t, func() error {

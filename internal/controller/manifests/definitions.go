@@ -28,7 +28,7 @@ func forOCM(ours *release.Object) *release.Object {
 	crd.SetName(v1alpha1.Resource + "." + kind.Group)
 	crd.SetLabels(map[string]string{kind.Group + "/policy-type": "template"})
 	release.Map(crd.Object, "spec")["group"] = kind.Group
-	version := release.Maps(crd.Object, "spec", "versions")[0]
+	version := release.Versions(crd)[0]
 	version["name"] = kind.Version
 
 	spec := release.Map(version, "schema", "openAPIV3Schema", "properties", "spec")
