@@ -20,8 +20,8 @@ type Record struct {
 // State is an installation's history, as far as a plan needs it. It is empty if there is no such installation.
 type State struct {
 	Log Log
-	// Others are the names of the other installations.
-	Others []string
+	// Others are the revisions of the other installations, by name.
+	Others map[string]Log
 	// Base is the last succeeded revision, or nil; Attempts are those after it.
 	Base     *Record
 	Attempts []Record
@@ -41,7 +41,7 @@ func (s Store) State(ctx context.Context, installation string) (State, error) {
 		return State{}, err
 	}
 	delete(logs, installation)
-	state.Others = slices.Sorted(maps.Keys(logs))
+	state.Others = logs
 
 	base, attempts := state.Log.Current()
 	group, ctx := errgroup.WithContext(ctx)
@@ -62,6 +62,9 @@ func (s Store) State(ctx context.Context, installation string) (State, error) {
 	}
 	return state, group.Wait()
 }
+
+// OtherNames returns the names of the other installations, in order.
+func (s State) OtherNames() []string { return slices.Sorted(maps.Keys(s.Others)) }
 
 // records returns the base and the attempts, oldest first.
 func (s State) records() []Record {

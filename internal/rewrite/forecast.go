@@ -100,6 +100,9 @@ func mistyped(ctx context.Context, version *crd.Version, o *release.Object) bool
 	})
 }
 
+// Count returns how many instances are to be rewritten.
+func (f *Forecast) Count() int { return len(f.due) }
+
 // Instances returns those that are to be rewritten, in order.
 func (f *Forecast) Instances() []release.ID {
 	return slices.SortedFunc(maps.Keys(f.due), release.ID.Compare)

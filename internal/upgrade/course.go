@@ -34,7 +34,7 @@ func (c charting) chart(ctx context.Context) error {
 		}
 	}
 	for _, f := range slices.SortedFunc(maps.Values(c.forecasts), func(a, b *rewrite.Forecast) int { return cmp.Compare(a.Live.Name(), b.Live.Name()) }) {
-		if len(f.Instances()) > 0 && !c.canWait(f) {
+		if f.Count() > 0 && !c.canWait(f) {
 			id := release.IDOf(f.Live.Object)
 			course := plan.Course{CRD: id, Storage: courses[id].Storage}
 			if err := c.schedule(ctx, &course, f); err != nil {
@@ -148,9 +148,9 @@ func (c charting) backUp(f *rewrite.Forecast) {
 }
 
 func (c charting) describe(w *plan.Rewrite, f *rewrite.Forecast) string {
-	what := "Migrates " + countOf(f, len(f.Instances())) + " to " + w.Migration.To
+	what := "Migrates " + countOf(f, f.Count()) + " to " + w.Migration.To
 	if w.Restoration != nil {
-		what = "Restores " + countOf(f, len(f.Instances())) + " as saved before the migration"
+		what = "Restores " + countOf(f, f.Count()) + " as saved before the migration"
 	}
 	if !w.Stopped {
 		return what + ", once the release's operator runs."

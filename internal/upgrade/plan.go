@@ -99,7 +99,7 @@ func (p *planning) makeDraft(ctx context.Context) (err error) {
 	mirrored.Objects = p.target.mirrors.Rewrite(mirrored.Objects)
 	p.input = plan.Input{
 		Installation: p.request.Installation, Operation: p.request.Operation, Options: p.request.Options,
-		Release: mirrored, Past: p.state.Past(p.target.base, p.target.mirrors), APIs: p.apis, Others: p.state.Others,
+		Release: mirrored, Past: p.state.Past(p.target.base, p.target.mirrors), APIs: p.apis, Others: p.state.OtherNames(),
 	}
 	if p.request.CRDsOnly {
 		p.input = p.input.CRDsOnly()

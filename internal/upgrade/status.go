@@ -52,7 +52,7 @@ func (u *Upgrader) standing(ctx context.Context, apis release.APIs, installation
 	}
 	latest := s.Latest()
 	in := plan.Input{
-		Installation: installation, Operation: plan.Upgrade, APIs: apis, Others: s.Others, Past: s.Past(nil, latest.Mirrors),
+		Installation: installation, Operation: plan.Upgrade, APIs: apis, Others: s.OtherNames(), Past: s.Past(nil, latest.Mirrors),
 		Release: release.Release{Objects: latest.Mirrors.Rewrite(latest.Objects)},
 	}
 	if err := u.observe(ctx, &in); err != nil {

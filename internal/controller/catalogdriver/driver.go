@@ -56,7 +56,7 @@ func (d *Driver) Observe(ctx context.Context, p *policy.Policy) (driver.Observat
 	}
 	s := &state{Driver: d, policy: p, memory: d.memories.of(p), history: record, past: newPast(record.Log)}
 	if p.Rules.MustNotHave {
-		return s.observeRemoval(ctx)
+		return s.observeRemoval(), nil
 	}
 	if err := s.gather(ctx); err != nil {
 		return driver.Observation{}, err

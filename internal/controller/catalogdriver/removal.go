@@ -12,7 +12,7 @@ import (
 )
 
 // observeRemoval judges a mustnothave policy. It is the only way to an uninstall, and does not read the catalog.
-func (s *state) observeRemoval(ctx context.Context) (driver.Observation, error) {
+func (s *state) observeRemoval() driver.Observation {
 	seen := driver.Observation{Recheck: s.Poll}
 	verdict := csv(driver.Good, "ClusterServiceVersionNotPresent", "the operator is not installed")
 	switch {
@@ -23,12 +23,12 @@ func (s *state) observeRemoval(ctx context.Context) (driver.Observation, error) 
 		seen.Installed, verdict = s.installed(), csv(driver.Bad, "ClusterServiceVersionPresent", "the operator is installed")
 		seen.Repairs = []driver.Action{{Description: "uninstall " + s.policy.Package(), Run: s.uninstall}}
 	}
-	other, err := s.otherInstallation(ctx)
+	other := s.otherInstallation()
 	if other != "" && verdict.Verdict == driver.Good && s.policy.Spec.RemovalBehavior.ClusterServiceVersions != v1alpha1.RemovalKeep {
 		verdict = csv(driver.Bad, "ClusterServiceVersionPresent", "the operator runs as the installation %s, which no policy manages; run `opgrade uninstall %[1]s`", other)
 	}
 	seen.Conditions = []driver.Condition{verdict}
-	return seen, err
+	return seen
 }
 
 func (s *state) uninstall(ctx context.Context) ([]driver.Condition, error) {

@@ -35,14 +35,12 @@ func (s *state) gather(ctx context.Context) (err error) {
 	if why := s.foreign(); why != "" {
 		return policy.Invalid("spec.subscription: %s", why)
 	}
-	var other string
 	if len(s.history.Log) > 0 {
-		s.standing, err = s.Upgrader.Status(ctx, s.policy.Package())
-	} else if other, err = s.otherInstallation(ctx); other != "" {
-		err = policy.Invalid("spec.subscription: the package runs as the installation %s; run `opgrade uninstall %[1]s --orphan`, and the policy takes over", other)
-	}
-	if err != nil {
-		return err
+		if s.standing, err = s.Upgrader.Status(ctx, s.policy.Package()); err != nil {
+			return err
+		}
+	} else if other := s.otherInstallation(); other != "" {
+		return policy.Invalid("spec.subscription: the package runs as the installation %s; run `opgrade uninstall %[1]s --orphan`, and the policy takes over", other)
 	}
 	s.channel, s.trouble = s.memory.channel(ctx, s.policy, s.Poll)
 	s.watched, err = s.targets(ctx)
@@ -63,14 +61,13 @@ func (s *state) foreign() string {
 }
 
 // otherInstallation returns the name under which a person has installed the package, if that is not the package's own.
-func (s *state) otherInstallation(ctx context.Context) (string, error) {
-	logs, err := s.Upgrader.History.Logs(ctx)
-	for _, name := range s.history.Others {
-		if logs[name].Last().Package == s.policy.Package() {
-			return name, nil
+func (s *state) otherInstallation() string {
+	for _, name := range s.history.OtherNames() {
+		if s.history.Others[name].Last().Package == s.policy.Package() {
+			return name
 		}
 	}
-	return "", err
+	return ""
 }
 
 // targets returns the namespaces to watch. Without an operatorGroup they stay as they are, and "" stands for all.
