@@ -33,20 +33,6 @@ func (r Runner) write(ctx context.Context, title string, c *plan.Change) error {
 	return err
 }
 
-// create does not force, so an object that someone has created meanwhile keeps its values.
-func (r Runner) create(ctx context.Context, title string, c *plan.Change) error {
-	err := r.persist(ctx, title, oldSchema(c), func() error {
-		return cluster.Insist(ctx, func() error {
-			_, err := r.Cluster.Write().Apply(ctx, c.At, c.Body(), false)
-			return err
-		})
-	})
-	if apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict) {
-		return c.Overtaken("was created by someone else")
-	}
-	return err
-}
-
 // rebasing runs a write that fails if the object has moved on, and then tries it on the fresh object if that
 // is harmless. It returns the change as it was last tried.
 func (r Runner) rebasing(ctx context.Context, title string, c *plan.Change, write func(context.Context, *plan.Change) error) (*plan.Change, error) {
@@ -77,6 +63,10 @@ func (r Runner) update(ctx context.Context, c *plan.Change) error {
 		return nil // A write whose answer was lost has done it.
 	}
 	version := c.Live.GetResourceVersion()
+	if c.Shared { // An apply would remove the fields that another installation set under the same field manager.
+		_, err := r.Cluster.Write().Patch(ctx, c.At, c.Result.Patch(version))
+		return err
+	}
 	if c.Result.Managers != nil {
 		answer, err := r.Cluster.Write().Patch(ctx, c.At, lockedTo(c.Live, managersPatch(c.Result.Managers)))
 		if err != nil {

@@ -40,7 +40,10 @@ type Change struct {
 	Result merge.Result `json:"-"`
 	// NewSchema says that the plan changes the object's CRD first.
 	NewSchema bool `json:"-"`
+	// Shared says that the object is a Namespace that stays with another installation.
+	Shared bool `json:"-"`
 
+	partOfOLM bool
 	immutable []string
 	input     merge.Input
 	stage     release.Stage
@@ -86,10 +89,22 @@ func (c *Change) Rebase(fresh *release.Object) (*Change, error) {
 	rebased := *c
 	rebased.Live = fresh
 	if c.Action == Delete {
+		if owner := c.newOwner(c.Live, fresh); owner != "" {
+			return nil, c.Overtaken("was taken over by " + owner)
+		}
 		if release.MarkedToKeep(fresh) || release.InstallationOf(fresh) != release.InstallationOf(c.Live) || !reflect.DeepEqual(content(fresh), content(c.Live)) {
 			return nil, c.Overtaken("was changed")
 		}
 		return &rebased, nil
+	}
+	if c.Shared || c.mustShare(fresh) {
+		if rebased.share(fresh); !c.Result.Covers(rebased.Result.Diffs) {
+			return nil, c.Overtaken("was changed")
+		}
+		return &rebased, nil
+	}
+	if owner := c.newOwner(c.Live, fresh); owner != "" {
+		return nil, c.Overtaken("was taken over by " + owner)
 	}
 	if owner := release.InstallationOf(fresh); owner != release.InstallationOf(c.Live) && owner != c.input.Installation {
 		return nil, c.Overtaken("was given another owner")

@@ -84,6 +84,10 @@ func (d *Draft) draft(o *release.Object) {
 		}
 		return
 	}
+	if d.sharesNamespace(c.Live) {
+		d.draftShared(c)
+		return
+	}
 	d.merge(c, d.withInjectedBundles(o), c.Live)
 	d.After = append(d.After, c.Result.Merged)
 	if len(c.Result.Diffs) == 0 && !c.Result.Adopting {
@@ -101,7 +105,8 @@ func (d *Draft) draft(o *release.Object) {
 
 func (d *Draft) change(o *release.Object) *Change {
 	id, version := release.IDOf(o), o.GroupVersionKind().Version
-	c := &Change{Object: id, Live: d.in.Live[id], input: merge.Input{New: o}, stage: release.StageOf(o, d.newCRDs[id.GroupKind()] != nil)}
+	c := &Change{Object: id, Live: d.in.Live[id], stage: release.StageOf(o, d.newCRDs[id.GroupKind()] != nil)}
+	c.input, c.partOfOLM = merge.Input{New: o, Installation: d.in.Installation}, d.installsOLM()
 	c.At, _ = d.served.Locate(id, version)
 	c.LiveAt, _ = d.in.APIs.Locate(id, version)
 	return c
@@ -163,8 +168,7 @@ func (d *Draft) foreignOwner(live, shipped *release.Object) (check.Owner, bool) 
 		return check.Owner{}, false
 	}
 	owner, ok := check.OwnerOf(live, shipped, d.in.Others)
-	// OLM marks some of its own objects as it does an operator's.
-	if !ok || owner.Tool == "OLM" && d.newCRDs[schema.ParseGroupKind(string(release.CSV))] != nil {
+	if !ok || owner.Tool == "OLM" && d.installsOLM() {
 		return check.Owner{}, false
 	}
 	key := foreignKey{owner.Tool, owner.Name}

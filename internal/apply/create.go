@@ -1,0 +1,53 @@
+package apply
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// noObject is a resource version that no stored object has, since etcd gives its first write the revision 2.
+// The server compares an apply's resource version only if the object exists, so an apply with this one can only create.
+const noObject = "1"
+
+// create writes an object that did not exist when the plan was made. All installations share one field manager, so
+// the server would report no conflict between two of them. The resource version lets only the first one succeed.
+func (r Runner) create(ctx context.Context, title string, c *plan.Change) error {
+	version := noObject
+	return cluster.Insist(ctx, func() error {
+		body := release.WithOwnMetadata(c.Body())
+		body.SetResourceVersion(version)
+		err := r.persist(ctx, title, oldSchema(c), func() error {
+			// The apply is not forced, so an object that someone has created meanwhile keeps its values.
+			_, err := r.Cluster.Write().Apply(ctx, c.At, body, false)
+			return err
+		})
+		if !apierrors.IsConflict(err) {
+			return err
+		}
+		found, readErr := r.Cluster.Get(ctx, c.At)
+		if readErr != nil {
+			return readErr
+		}
+		if found == nil { // The object is gone again, or the conflict was about a quota.
+			version = noObject
+			return err
+		}
+		next, lost := c.Contested(found)
+		switch {
+		case lost != nil:
+			return lost
+		case next.Shared:
+			return r.write(ctx, title, next)
+		case apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict):
+			return c.Overtaken("was created by someone else")
+		}
+		version = found.GetResourceVersion()
+		return err
+	})
+}
