@@ -4,6 +4,7 @@ package cluster
 import (
 	"fmt"
 	"net/url"
+	"sync/atomic"
 
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
@@ -28,6 +29,9 @@ type Client struct {
 	REST rest.Interface
 	// Server is the API server's address, without credentials.
 	Server string
+
+	// reached is set once the server has answered discovery.
+	reached atomic.Bool
 }
 
 // New prepares a client. It sends no request.

@@ -8,8 +8,11 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
 
 	"opgrade.dev/opgrade/internal/release"
@@ -18,8 +21,25 @@ import (
 // reachTimeout is how long a cluster has to give its first answer.
 const reachTimeout = 15 * time.Second
 
-// APIs asks what the cluster serves. An aggregated API that is down is listed as such, and is no error.
+// APIs asks what the cluster serves, and for its version. An aggregated API that is down is listed as such, and is
+// no error.
 func (c *Client) APIs(ctx context.Context) (release.APIs, error) {
+	apis, err := c.discover(ctx)
+	if err != nil {
+		return release.APIs{}, err
+	}
+	c.reached.Store(true)
+	// A cluster may keep its version from a user. The checks then warn that it is unknown.
+	var info version.Info
+	err = read(ctx, c.REST.Get().AbsPath("/version"), &info)
+	if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
+		return release.APIs{}, fmt.Errorf("reading the version of the cluster at %s: %w", c.Server, err)
+	}
+	apis.Kubernetes = release.KubernetesOf(info)
+	return apis, nil
+}
+
+func (c *Client) discover(ctx context.Context) (release.APIs, error) {
 	ctx, cancel := context.WithTimeout(ctx, reachTimeout)
 	defer cancel()
 	var (
@@ -27,7 +47,11 @@ func (c *Client) APIs(ctx context.Context) (release.APIs, error) {
 		lists  []*metav1.APIResourceList
 		down   *discovery.ErrGroupDiscoveryFailed
 	)
-	err := retryIf(ctx, overloaded, func() (err error) {
+	// An address that has never answered is more likely wrong than restarting, so that failure is reported at once.
+	again := func(err error) bool {
+		return overloaded(err) || disconnected(err) || c.reached.Load() && Transient(err)
+	}
+	err := retryIf(ctx, again, func() (err error) {
 		groups, lists, err = discovery.ToDiscoveryInterfaceWithContext(c.Discovery).ServerGroupsAndResourcesWithContext(ctx)
 		return err
 	})
@@ -41,6 +65,11 @@ func (c *Client) APIs(ctx context.Context) (release.APIs, error) {
 		}
 	}
 	return apis, nil
+}
+
+// disconnected reports whether a connection was made and then broke.
+func disconnected(err error) bool {
+	return utilnet.IsProbableEOF(err) || utilnet.IsConnectionReset(err) || utilnet.IsHTTP2ConnectionLost(err)
 }
 
 // index follows each group's own order of versions, which puts the preferred one first.

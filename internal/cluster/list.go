@@ -64,9 +64,7 @@ const countTimeout = 10 * time.Second
 func (c *Client) Count(ctx context.Context, resource schema.GroupVersionResource) (int, error) {
 	total := 0
 	for options := (metav1.ListOptions{Limit: firstPageItems}); ; {
-		limited, cancel := context.WithTimeout(ctx, countTimeout)
-		page, err := c.Metadata.Resource(resource).List(limited, options)
-		cancel()
+		page, err := c.countPage(ctx, resource, options)
 		if err != nil {
 			return 0, fmt.Errorf("listing %s: %w", resource.GroupResource(), err)
 		}
@@ -78,4 +76,19 @@ func (c *Client) Count(ctx context.Context, resource schema.GroupVersionResource
 			return total, nil
 		}
 	}
+}
+
+// countPage has the usual retries, except for an attempt that has used up countTimeout.
+func (c *Client) countPage(
+	ctx context.Context, resource schema.GroupVersionResource, options metav1.ListOptions,
+) (page *metav1.PartialObjectMetadataList, err error) {
+	timedOut := false
+	err = retryIf(ctx, func(err error) bool { return Transient(err) && !timedOut }, func() error {
+		limited, cancel := context.WithTimeout(ctx, countTimeout)
+		defer cancel()
+		page, err = c.Metadata.Resource(resource).List(limited, options)
+		timedOut = limited.Err() != nil
+		return err
+	})
+	return page, err
 }

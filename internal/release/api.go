@@ -20,6 +20,8 @@ type APIs struct {
 	Kinds map[schema.GroupKind]API
 	// Down lists the aggregated API groups that did not answer, so that their kinds are unknown.
 	Down []string
+	// Kubernetes is the server's version.
+	Kubernetes Kubernetes
 }
 
 // Scope is a Scope that answers from the served kinds.
@@ -47,7 +49,7 @@ func (a APIs) Locate(id ID, version string) (Address, bool) {
 
 // After returns what will be served once the CRDs among objects are in.
 func (a APIs) After(objects []*Object) APIs {
-	after := APIs{Kinds: map[schema.GroupKind]API{}, Down: a.Down}
+	after := APIs{Kinds: map[schema.GroupKind]API{}, Down: a.Down, Kubernetes: a.Kubernetes}
 	maps.Copy(after.Kinds, a.Kinds)
 	for kind, crd := range Definitions(objects) {
 		api := API{

@@ -19,19 +19,12 @@ func (u *Upgrader) Unmet(ctx context.Context, required bundle.Requirements, apis
 		Of:         release.ID{Group: olm.GroupName, Kind: olm.ClusterServiceVersionKind, Name: required.Of},
 		Kubernetes: required.MinKubeVersion, APIs: required.APIs,
 	}
-	offer := check.Offer{APIs: apis}
-	if needs.Kubernetes != "" {
-		info, err := u.Cluster.Discovery.ServerVersion()
-		if err != nil {
-			return nil, fmt.Errorf("reading the cluster's version: %w", err)
-		}
-		offer.Kubernetes = info.GitVersion
-	}
+	offer := check.Offer{Kubernetes: apis.Kubernetes.Version, APIs: apis}
 	findings := append(needs.Unmet(offer), u.missingPackages(ctx, needs.Of, required.Packages, apis)...)
 	for _, constraint := range required.Unchecked {
 		findings = append(findings, unjudged(needs.Of, constraint, "only OLM can check this requirement of "+required.Of+": "+constraint))
 	}
-	return findings, nil
+	return findings, ctx.Err()
 }
 
 // missingPackages blocks only if it could look everywhere.
