@@ -17,6 +17,8 @@ func deployTool(manager string) string {
 		return "Argo CD"
 	case "kustomize-controller", "helm-controller":
 		return "Flux"
+	case "kapp":
+		return "kapp"
 	}
 	return ""
 }
