@@ -1,6 +1,9 @@
 package release
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 const (
 	// Manager is opgrade's field manager and user agent.
@@ -24,13 +27,35 @@ func IsSigned(o *Object) bool {
 	return TypeOf(o) == Secret && o.GetAnnotations()[CertificateAnnotation] != ""
 }
 
-// MarkedToKeep reports whether someone asked opgrade, Helm, Argo CD or Flux never to delete o.
+// keepMark is one way to tell a tool not to delete an object.
+type keepMark struct {
+	// key is an annotation's. Its value is a comma-separated list, of which one element must be value.
+	key, value string
+	// alsoLabel says that the tool reads a label with that key too.
+	alsoLabel bool
+}
+
+func keepMarks() []keepMark {
+	return []keepMark{
+		{key: KeepAnnotation, value: "true"},
+		{key: "helm.sh/resource-policy", value: "keep"},
+		{key: "argocd.argoproj.io/sync-options", value: "Prune=false"},
+		{key: "argocd.argoproj.io/sync-options", value: "Prune=confirm"},
+		{key: "argocd.argoproj.io/sync-options", value: "Delete=false"},
+		{key: "argocd.argoproj.io/sync-options", value: "Delete=confirm"},
+		{key: "kustomize.toolkit.fluxcd.io/prune", value: "disabled", alsoLabel: true},
+		{key: "kustomize.toolkit.fluxcd.io/reconcile", value: "disabled", alsoLabel: true},
+		{key: "kustomize.toolkit.fluxcd.io/ssa", value: "Ignore", alsoLabel: true},
+		{key: "kapp.k14s.io/delete-strategy", value: "orphan"},
+	}
+}
+
+// MarkedToKeep reports whether someone asked opgrade or another tool not to delete o, or not without asking.
 func MarkedToKeep(o *Object) bool {
-	annotations := o.GetAnnotations()
-	argo := annotations["argocd.argoproj.io/sync-options"]
-	const flux = "kustomize.toolkit.fluxcd.io/prune"
-	return strings.EqualFold(annotations[KeepAnnotation], "true") ||
-		strings.EqualFold(strings.TrimSpace(annotations["helm.sh/resource-policy"]), "keep") ||
-		strings.Contains(argo, "Prune=false") || strings.Contains(argo, "Delete=false") ||
-		strings.EqualFold(annotations[flux], "disabled") || strings.EqualFold(o.GetLabels()[flux], "disabled")
+	annotations, labels := o.GetAnnotations(), o.GetLabels()
+	return slices.ContainsFunc(keepMarks(), func(mark keepMark) bool {
+		matches := func(value string) bool { return strings.EqualFold(value, mark.value) }
+		elements := strings.Fields(strings.ReplaceAll(annotations[mark.key], ",", " "))
+		return slices.ContainsFunc(elements, matches) || mark.alsoLabel && matches(labels[mark.key])
+	})
 }
