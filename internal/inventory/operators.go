@@ -11,57 +11,132 @@ import (
 )
 
 // origin is who installed a CRD, and under which name.
-type origin struct{ name, installer string }
+type origin struct{ name, namespace, installer string }
 
-// operators groups CRDs by API group, and those groups by the name that their installer gave them.
+// family is CRDs that belong to one operator.
+type family struct {
+	origin
+	crds []*release.Object
+	// running are the Deployments likeliest to be the operator. There are none if it was not found.
+	running []*release.Object
+	version string
+}
+
+// operators groups CRDs by API group and Deployment, and joins the groups that belong to one operator.
 func (t traces) operators(crds []*release.Object) []Operator {
-	type family struct {
+	var joined []*family
+	for _, f := range t.families(crds) {
+		i := slices.IndexFunc(joined, f.belongsWith)
+		if i < 0 {
+			joined = append(joined, f)
+			continue
+		}
+		joined[i].crds = append(joined[i].crds, f.crds...)
+		joined[i].version = cmp.Or(joined[i].version, f.version)
+	}
+	operators := []Operator{}
+	for _, f := range joined {
+		operator := Operator{Name: f.name, Namespace: f.namespace, Installer: f.installer, Version: f.version}
+		slices.SortStableFunc(f.crds, byGroup)
+		for _, crd := range f.crds {
+			operator.CRDs = append(operator.CRDs, Definition{Name: crd.GetName(), OldStoredVersions: oldStoredVersions(crd)})
+		}
+		operators = append(operators, operator)
+	}
+	slices.SortFunc(operators, func(a, b Operator) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Installer, b.Installer),
+			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.CRDs[0].Name, b.CRDs[0].Name))
+	})
+	return operators
+}
+
+func byGroup(a, b *release.Object) int {
+	return cmp.Compare(release.DefinedKind(a).Group, release.DefinedKind(b).Group)
+}
+
+// families divides CRDs by API group, origin and Deployment. The families that have a Deployment come first,
+// so that the others can join them.
+func (t traces) families(crds []*release.Object) []*family {
+	type key struct {
 		group string
 		origin
 	}
-	families := map[family][]*release.Object{}
+	var keys []key
+	members := map[key][]*release.Object{}
+	for _, crd := range slices.SortedStableFunc(slices.Values(crds), byGroup) {
+		k := key{release.DefinedKind(crd).Group, t.originOf(crd)}
+		if members[k] == nil {
+			keys = append(keys, k)
+		}
+		members[k] = append(members[k], crd)
+	}
+	var withDeployment, without []*family
+	for _, k := range keys {
+		for _, f := range t.byDeployment(members[k], k.origin) {
+			if f.name == "" && len(f.running) > 0 { // Helm marks nothing that it installs from crds/.
+				f.origin = cmp.Or(t.originOf(f.running[0]), f.origin)
+			}
+			f.name, f.installer = cmp.Or(f.name, k.group), cmp.Or(f.installer, writerOf(f.crds[0]))
+			if f.version = t.versionOf(f.crds, f.running); len(f.running) > 0 {
+				withDeployment = append(withDeployment, f)
+			} else {
+				without = append(without, f)
+			}
+		}
+	}
+	return append(withDeployment, without...)
+}
+
+// byDeployment divides the CRDs of one API group, which several operators can share. A CRD stays with the group's
+// likeliest operator unless that may not watch it, and another Deployment of the same origin may.
+func (t traces) byDeployment(crds []*release.Object, from origin) []*family {
+	var families []*family
+	likeliest := t.controllers(crds)
 	for _, crd := range crds {
-		key := family{release.DefinedKind(crd).Group, t.originOf(crd)}
-		families[key] = append(families[key], crd)
-	}
-	found := map[origin]*Operator{}
-	for _, key := range slices.SortedFunc(maps.Keys(families), func(a, b family) int { return cmp.Compare(a.group, b.group) }) {
-		members := families[key]
-		running := t.controllers(members)
-		from := key.origin
-		if from.name == "" && len(running) > 0 { // Helm marks nothing that it installs from crds/.
-			from = cmp.Or(t.originOf(running[0]), from)
+		running, only := likeliest, []*release.Object{crd}
+		watches := func(d *release.Object) bool { return granted(t.rules[release.AccountOf(d)], only, "watch", "") > 0 }
+		if from.name != "" && !slices.ContainsFunc(likeliest, watches) {
+			others := slices.DeleteFunc(t.controllers(only), func(d *release.Object) bool { return t.originOf(d) != from })
+			if len(others) > 0 {
+				running = others
+			}
 		}
-		from = origin{cmp.Or(from.name, key.group), cmp.Or(from.installer, writerOf(members[0]))}
-		if found[from] == nil {
-			found[from] = &Operator{Name: from.name, Installer: from.installer}
+		i := slices.IndexFunc(families, func(f *family) bool { return slices.Equal(f.running, running) })
+		if i < 0 {
+			i, families = len(families), append(families, &family{origin: from, running: running})
 		}
-		operator := found[from]
-		operator.Version = cmp.Or(operator.Version, t.versionOf(members, running))
-		for _, crd := range members {
-			operator.CRDs = append(operator.CRDs, Definition{Name: crd.GetName(), OldStoredVersions: oldStoredVersions(crd)})
-		}
+		families[i].crds = append(families[i].crds, crd)
 	}
-	operators := []Operator{}
-	for _, operator := range found {
-		operators = append(operators, *operator)
+	return families
+}
+
+// belongsWith reports whether two families are one operator. A common origin is not enough: one Flux Kustomization,
+// Argo CD application or umbrella chart can hold many.
+func (f *family) belongsWith(other *family) bool {
+	switch {
+	case f.origin != other.origin:
+		return false
+	case f.installer == "OLM" || f.installer == "OLM v1": // These install one package under one name.
+		return true
+	case len(f.running) > 0:
+		return slices.ContainsFunc(f.running, func(d *release.Object) bool { return slices.Contains(other.running, d) })
+	case f.version == "":
+		// A chart is usually one operator. Elsewhere the CRDs would be shown with a version that may not be theirs.
+		return other.version == "" || f.installer == "Helm" || f.installer == release.Manager
 	}
-	slices.SortFunc(operators, func(a, b Operator) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Installer, b.Installer))
-	})
-	return operators
+	return f.version == other.version
 }
 
 // originOf is zero for an object without any tool's marks.
 func (t traces) originOf(o *release.Object) origin {
 	if csv := t.owners[o.GetName()]; csv != nil && release.IsCRD(o) {
-		return origin{packageOf(csv).Name, "OLM"}
+		return origin{name: packageOf(csv).Name, installer: "OLM"}
 	}
 	if name := release.InstallationOf(o); name != "" { // It was uninstalled, or its revisions are elsewhere.
-		return origin{name, release.Manager}
+		return origin{name: name, installer: release.Manager}
 	}
 	if owner, owned := check.OwnerOf(o, nil, nil); owned {
-		return origin{owner.Name, owner.Tool}
+		return origin{name: owner.Name, namespace: owner.Namespace, installer: owner.Tool}
 	}
 	return origin{}
 }

@@ -26,6 +26,8 @@ type Damage struct {
 type Operator struct {
 	// Name is its installer's name for it, or else its API group.
 	Name string `json:"name"`
+	// Namespace is that of its Helm release or Flux object, whose name is unique only there.
+	Namespace string `json:"namespace,omitempty"`
 	// Installer is a tool such as Helm, OLM or kubectl. It and Version are empty when unknown.
 	Installer string `json:"installer"`
 	Version   string `json:"version"`
