@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -46,6 +47,7 @@ func IsManifest(name string) bool {
 
 // List returns the YAML and JSON files under dir, sorted by name within each folder. It follows links,
 // and passes over hidden names: .git, editors' copies, and the ..data of a mounted ConfigMap.
+// Anything that it cannot look into is an error, because the objects that are missed would be pruned.
 func List(dir string) ([]string, error) {
 	return list(dir, map[string]bool{})
 }
@@ -60,13 +62,20 @@ func list(dir string, visited map[string]bool) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(entries) == 0 && isSubmodule(resolved) {
+		return nil, fmt.Errorf("%s: a Git submodule that is not checked out; run git submodule update --init", dir)
+	}
 	var paths []string
 	for _, e := range entries {
 		if strings.HasPrefix(e.Name(), ".") {
 			continue
 		}
 		path := filepath.Join(dir, e.Name())
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, unreadableEntry(path, err)
+		}
+		if info.IsDir() {
 			nested, err := list(path, visited)
 			if err != nil {
 				return nil, err
@@ -77,6 +86,14 @@ func list(dir string, visited map[string]bool) ([]string, error) {
 		}
 	}
 	return paths, nil
+}
+
+func unreadableEntry(path string, err error) error {
+	if target, linkErr := os.Readlink(path); linkErr == nil {
+		return fmt.Errorf("%s: the link to %s cannot be followed (%w), and may stand for manifests; "+
+			"restore its target, or remove it", path, target, errors.Unwrap(err))
+	}
+	return err
 }
 
 // holds reports whether dir has a file with one of the names.
