@@ -1,11 +1,9 @@
 package source
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -28,15 +26,7 @@ func kustomize(dir string) ([]File, error) {
 	case disk.unparsable != nil:
 		return nil, disk.unparsable
 	}
-	message, _, quotesLine := strings.Cut(err.Error(), "invalid utf8 bytes")
-	if quotesLine { // Of an env file, which may be a Secret's.
-		message += "bytes that are not UTF-8; save the file as UTF-8"
-	}
-	slices.SortFunc(disk.secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, secret := range disk.secrets {
-		message = strings.ReplaceAll(message, secret, "(hidden)")
-	}
-	return nil, fmt.Errorf("%s: kustomize: %s", dir, message)
+	return nil, fmt.Errorf("%s: kustomize: %s", dir, disk.secrets.Hide(withoutQuotations(err.Error())))
 }
 
 func build(disk filesys.FileSystem, dir string) (data []byte, err error) {

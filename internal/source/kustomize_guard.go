@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
-
-	"opgrade.dev/opgrade/internal/release"
 )
 
 // guardedDisk looks at each file before kustomize does, which has no limits and no switch for the network.
@@ -25,8 +23,8 @@ type guardedDisk struct {
 	refused error
 	// unparsable is the likely cause if the build fails. It is none by itself: a generator takes any file.
 	unparsable error
-	// secrets are the values to hide, since kustomize's errors quote whole objects.
-	secrets []string
+	// secrets are the values to hide in kustomize's errors.
+	secrets kustomizeSecrets
 }
 
 func (g *guardedDisk) ReadFile(path string) ([]byte, error) {
@@ -43,11 +41,13 @@ func (g *guardedDisk) ReadFile(path string) ([]byte, error) {
 	if _, large := errors.AsType[TooLargeError](err); large {
 		g.refused = fmt.Errorf("%s: %w", path, err)
 	}
-	g.refused = cmp.Or(g.refused, g.inspect(path, data))
+	g.secrets.noteFile(path, data)
+	g.refused = cmp.Or(g.refused, g.inspect(path, data, false))
 	return data, cmp.Or(g.refused, err)
 }
 
-func (g *guardedDisk) inspect(path string, data []byte) error {
+// inspect looks at a file or, with inline, at a patch or plugin that is written into one.
+func (g *guardedDisk) inspect(path string, data []byte, inline bool) error {
 	for document, err := range Documents(path, bytes.NewReader(data)) {
 		if err != nil {
 			return err
@@ -56,11 +56,11 @@ func (g *guardedDisk) inspect(path string, data []byte) error {
 		if errors.Is(err, errAliases) || errors.Is(err, errTooDeep) {
 			return err
 		}
-		if IsManifest(path) {
+		if IsManifest(path) || inline {
 			g.unparsable = cmp.Or(g.unparsable, err)
 		}
 		fields, _ := value.(map[string]any)
-		g.noteSecrets(fields)
+		g.secrets.noteDocument(filepath.Dir(path), value)
 		if isKustomization(path) || fields["apiVersion"] == konfig.BuiltinPluginApiVersion {
 			if err := g.checkLocal(path, "", value); err != nil {
 				return err
@@ -68,25 +68,6 @@ func (g *guardedDisk) inspect(path string, data []byte) error {
 		}
 	}
 	return nil
-}
-
-func (g *guardedDisk) noteSecrets(fields map[string]any) {
-	note := func(value any) {
-		// Hiding the shortest values would garble the message, and so give them away.
-		g.secrets = append(g.secrets, slices.DeleteFunc(strings.Fields(fmt.Sprint(value)), func(s string) bool { return len(s) < 4 })...)
-	}
-	if fields["kind"] == "Secret" {
-		for _, field := range []string{"data", "stringData"} {
-			for _, value := range release.Map(fields, field) {
-				note(value)
-			}
-		}
-	}
-	for _, generator := range release.Maps(fields, "secretGenerator") {
-		for _, literal := range release.Field[[]any](generator, "literals") {
-			note(literal)
-		}
-	}
 }
 
 var (
@@ -111,7 +92,7 @@ func (g *guardedDisk) checkLocal(path, field string, value any) (err error) {
 			return fmt.Errorf("%s: %s is remote, and only local kustomizations are built; pipe in the output of kubectl kustomize", path, Name(remote[1]))
 		}
 		if field == "patch" || pathField.MatchString(field) && strings.Contains(v, ":") { // Written in line.
-			return g.inspect(path+"#"+field, []byte(v))
+			return g.inspect(path+"#"+field, []byte(v), true)
 		}
 	}
 	return err
