@@ -30,6 +30,7 @@ const (
 	Requirements    Name = "requirements"
 	Downgrade       Name = "downgrade"
 	WrongSource     Name = "wrong-source"
+	StateMismatch   Name = "state-mismatch"
 	Migration       Name = "migration"
 	LeftBehind      Name = "left-behind"
 	Unchecked       Name = "unchecked"
@@ -39,7 +40,8 @@ const (
 func Names() []Name {
 	return []Name{
 		Conflict, ForeignOwner, Rejected, DataLoss, InvalidInstance, StoredVersion, StaleManifest,
-		SchemaChange, Permissions, Recreate, Requirements, Downgrade, WrongSource, Migration, LeftBehind, Unchecked,
+		SchemaChange, Permissions, Recreate, Requirements, Downgrade, WrongSource, StateMismatch,
+		Migration, LeftBehind, Unchecked,
 	}
 }
 

@@ -25,16 +25,19 @@ import (
 const (
 	format = "1"
 
-	secretType        = "opgrade.dev/revision"
-	revisionLabel     = "opgrade.dev/revision"
-	partLabel         = "opgrade.dev/part"
-	formatAnnotation  = "opgrade.dev/format"
-	summaryAnnotation = "opgrade.dev/summary"
-	contentKey        = "content"
-	partsKey          = "parts"
+	secretType         = "opgrade.dev/revision"
+	revisionLabel      = "opgrade.dev/revision"
+	partLabel          = "opgrade.dev/part"
+	formatAnnotation   = "opgrade.dev/format"
+	summaryAnnotation  = "opgrade.dev/summary"
+	admittedAnnotation = "opgrade.dev/admitted"
+	contentKey         = "content"
+	partsKey           = "parts"
 
 	// partSize leaves room under the server's limit of 1 MiB for a Secret.
 	partSize = 900 << 10
+	// maxAdmitted keeps a revision's annotations well under the server's limit of 256 KiB.
+	maxAdmitted = 5000
 	// maxContent is the limit on a revision's uncompressed size: a release, and what it retains and saves.
 	maxContent = 2 * source.MaxSize
 )
@@ -91,12 +94,24 @@ func summary(r Revision) string {
 	return string(text)
 }
 
+// outcome returns the annotations that say how a revision ended.
+func outcome(r Revision) map[string]string {
+	annotations := map[string]string{summaryAnnotation: summary(r)}
+	if r.Admitted != nil && len(r.Admitted) <= maxAdmitted {
+		annotations[admittedAnnotation] = strings.Join(r.Admitted, " ")
+	}
+	return annotations
+}
+
 func decodeSummary(head metav1.ObjectMeta) Revision {
 	var r Revision
 	if found := head.Annotations[formatAnnotation]; found != format {
 		r.unreadable = fmt.Errorf("it has format %q, and this opgrade reads format %s; upgrade opgrade", found, format)
 	} else if err := json.Unmarshal([]byte(head.Annotations[summaryAnnotation]), &r); err != nil {
 		r.unreadable = fmt.Errorf("its summary is damaged: %w", err)
+	}
+	if admitted, known := head.Annotations[admittedAnnotation]; known {
+		r.Admitted = append([]string{}, strings.Fields(admitted)...)
 	}
 	r.Installation = head.Labels[release.InstallationLabel]
 	r.Number, _ = strconv.Atoi(head.Labels[revisionLabel])

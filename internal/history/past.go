@@ -32,6 +32,7 @@ func (s State) Past(given *release.Release, mirrors release.Mirrors) plan.Past {
 		past.Partial, past.Preexisting = s.OnlyCRDs() && given == nil, s.Latest().Preexisting
 		given = s.BaseWith(given)
 		past.Doubts, before = s.Base.Content.Doubts, s.Base.Content.Mirrors
+		past.Admitted = s.Base.Admitted
 	}
 	if given != nil {
 		past.Base = &release.Release{Version: given.Version, Objects: mirrors.Rewrite(given.Objects)}
@@ -46,6 +47,7 @@ func (s State) Past(given *release.Release, mirrors release.Mirrors) plan.Past {
 	past.Attempts = s.transitions()
 	for _, r := range s.Attempts {
 		past.Attempts = append(past.Attempts, release.Index(r.Content.Mirrors.Rewrite(r.Content.Objects)))
+		past.Mismatched = past.Mismatched || r.Content.Mismatched
 		past.Agreed = append(past.Agreed, r.Content.Agreed...)
 		maps.Copy(past.Saved, release.Index(r.Content.Saved))
 	}

@@ -43,6 +43,9 @@ type Revision struct {
 	// Error says why a revision failed.
 	Error string `json:"error,omitempty"`
 
+	// Admitted has a fingerprint of each value that admission changed as the revision was written. It is nil if unknown.
+	Admitted []string `json:"-"`
+
 	// unreadable is set if the record is damaged, or of a later format.
 	unreadable error
 }
@@ -71,6 +74,8 @@ type Content struct {
 	Doubts []plan.Mark `json:"doubts,omitempty"`
 	// Agreed is where someone had made this revision's change before it.
 	Agreed []plan.Mark `json:"agreed,omitempty"`
+	// Mismatched says that the plan found the cluster to hold another release than the base.
+	Mismatched bool `json:"mismatched,omitempty"`
 	// Preexisting are the objects that were there before an upgrade began to ship them.
 	Preexisting []release.ID `json:"preexisting,omitempty"`
 	// Retained are objects of earlier releases that were dropped but not deleted.

@@ -10,11 +10,15 @@ import (
 type Standing struct {
 	Revision
 	// Base is the last succeeded revision, if that is an earlier one.
-	Base      *Revision   `json:"base,omitempty"`
-	Healthy   bool        `json:"healthy"`
-	Workloads []Workload  `json:"workloads,omitempty"`
-	Edits     []plan.Edit `json:"edits"`
-	Warnings  []string    `json:"warnings,omitempty"`
+	Base *Revision `json:"base,omitempty"`
+	// Running is the operator's version in the cluster, if that is known to differ from the revision's.
+	Running string `json:"running,omitempty"`
+	// Mismatched says that the cluster holds another release than the recorded one. It is not healthy then.
+	Mismatched bool        `json:"mismatched,omitempty"`
+	Healthy    bool        `json:"healthy"`
+	Workloads  []Workload  `json:"workloads,omitempty"`
+	Edits      []plan.Edit `json:"edits"`
+	Warnings   []string    `json:"warnings,omitempty"`
 }
 
 // Workload is the health of one of an installation's objects.

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -36,13 +35,21 @@ func (s Store) Log(ctx context.Context, installation string) (Log, error) {
 // State reads an installation's revisions, and the content of those that the cluster may run.
 func (s Store) State(ctx context.Context, installation string) (State, error) {
 	logs, err := s.Logs(ctx)
-	state := State{Log: logs[installation]}
-	if err = cmp.Or(err, s.Readable(state.Log)); err != nil {
+	if err != nil {
 		return State{}, err
 	}
+	state, err := s.StateOf(ctx, logs[installation])
 	delete(logs, installation)
 	state.Others = logs
+	return state, err
+}
 
+// StateOf is State for a caller that has listed the revisions already. It leaves Others empty.
+func (s Store) StateOf(ctx context.Context, log Log) (State, error) {
+	if err := s.Readable(log); err != nil {
+		return State{}, err
+	}
+	state := State{Log: log}
 	base, attempts := state.Log.Current()
 	group, ctx := errgroup.WithContext(ctx)
 	read := func(into *Record, r Revision) {

@@ -96,7 +96,7 @@ func (s Store) Write(ctx context.Context, r Record) error {
 
 // Finish stores a revision's new status.
 func (s Store) Finish(ctx context.Context, r Revision) error {
-	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{summaryAnnotation: summary(r)}}})
+	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Annotations: outcome(r)}})
 	if err == nil {
 		err = cluster.Insist(ctx, func() error {
 			_, err := s.secrets().Patch(ctx, headName(r), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: release.Manager})

@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"slices"
 	"strings"
 
 	"opgrade.dev/opgrade/internal/release"
@@ -17,7 +16,7 @@ func (m *merger) filledIn(n node) bool {
 	switch {
 	case n.live.value == nil:
 		return false
-	case n.key == "caBundle":
+	case n.key == "caBundle", n.key == "deployment.kubernetes.io/revision", n.key == "deprecated.daemonset.template.generation":
 		return true
 	case n.name == "Secret.data[]":
 		return (n.base.value == "" || shippedEmpty(m.Base)) && (n.next.value == nil || n.next.value == "")
@@ -69,6 +68,5 @@ func isBookkeeping(key string) bool {
 // admitted reports whether admission changed the value as opgrade sent it, as a webhook that redirects
 // images does. Anyone else's change would have taken the field from opgrade.
 func (m *merger) admitted(n node) bool {
-	related := func(path string) bool { return within(path, n.path) || within(n.path, path) }
-	return m.Recorded && n.live.value != nil && n.name != argument && m.owners.of(n.managed).onlyOurs() && !slices.ContainsFunc(m.Carried, related)
+	return m.Recorded && n.live.value != nil && n.name != argument && m.owners.of(n.managed).onlyOurs() && !m.carried(n)
 }

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -13,7 +14,8 @@ import (
 //
 // What the installer owns is the base. Where someone else owns a value, the base is taken to be the new
 // release's, so that the edit is kept. That would be rash for an image, and for a list that lacks some
-// of the new one: there the base has the live value, and the path is among the doubts.
+// of the new one: there the base has the live value, and the path is among the doubts. So it is for
+// every difference in a restored object, whose managers no longer tell shipped values from edits.
 func Infer(in Input) (base *release.Object, doubts []string) {
 	in.Base, in.Attempts = in.New, nil
 	g := &guesser{merger: newMerger(in)}
@@ -42,7 +44,7 @@ func (g *guesser) infer(n node) any {
 		return ""
 	case n.next.value == nil && (n.blank(n.live) || g.filledIn(n)), n.allocated() && len(g.owners.of(n.managed)) == 0 && g.owners.tracked():
 		return nil
-	case n.name == "PodSpec.nodeSelector", n.name == "ServiceSpec.selector":
+	case n.name == "PodSpec.nodeSelector", n.name == "ServiceSpec.selector", g.restoredExtra(n):
 	case n.isMap() && len(n.live.fields()) > 0:
 		return g.inferMap(n)
 	case divisible && (n.name != "PodSpec.tolerations" && len(n.keys()) > 0 || n.name == "ObjectMeta.finalizers"):
@@ -51,7 +53,25 @@ func (g *guesser) infer(n node) any {
 	return g.inferPiece(n)
 }
 
+// restoredExtra reports whether n is a whole part of a restored object, such as a container, that the release lacks.
+func (g *guesser) restoredExtra(n node) bool {
+	return n.next.value == nil && (n.listed || n.whole()) && g.origin(n) == Restored
+}
+
+// inferRestored is for a value of a restored object that differs from the release's. A Secret's value and an extra
+// label or annotation count as edits, and anything else is in doubt.
+func (g *guesser) inferRestored(n node) any {
+	if n.name == "Secret.data[]" || n.next.value == nil && strings.HasPrefix(n.path, "metadata.") {
+		return n.next.value
+	}
+	g.doubts = append(g.doubts, n.path)
+	return n.live.value
+}
+
 func (g *guesser) inferPiece(n node) any {
+	if g.origin(n) == Restored && !g.filledIn(n) && !n.same(n.live, n.next) {
+		return g.inferRestored(n)
+	}
 	holders := g.owners.of(n.managed)
 	scaled := n.path == "spec.replicas" && len(holders) == 0 && !n.blank(n.live)
 	edited := !g.owners.tracked() || scaled || holders.edited(g.installer) && !g.filledIn(n)
@@ -66,8 +86,11 @@ func (g *guesser) inferPiece(n node) any {
 }
 
 // mayBeCarried reports whether a piece that opgrade wrote for a forgotten installation has parts that the
-// release lacks. Only the revisions knew whether those were edits.
+// release lacks, or is a Secret's value. Only the revisions knew whether those were edits.
 func (g *guesser) mayBeCarried(n node) bool {
+	if n.name == "Secret.data[]" && release.InstallationOf(g.Live) != "" {
+		return true
+	}
 	if g.installer != release.Manager {
 		return false
 	}

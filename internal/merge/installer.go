@@ -57,6 +57,9 @@ func (o owner) mayInstall(shipped *release.Object) bool {
 // LastApplied returns the base that the live object's last-applied annotation holds, or nil if that is
 // missing or not the installer's. It reads Live, New and Definitions.
 func LastApplied(in Input) *release.Object {
+	if release.InstallationOf(in.Live) != "" {
+		return nil // Adoption removes the annotation, so this one is from a restore or an edit.
+	}
 	base := &release.Object{}
 	if json.Unmarshal([]byte(in.Live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &base.Object) != nil {
 		return nil

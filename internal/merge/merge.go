@@ -44,6 +44,12 @@ type Edit struct {
 	Image bool
 	// Doubtful says that the base's value is unknown.
 	Doubtful bool
+	// Origin says how the live value got there.
+	Origin Origin
+	// Carried says that a revision has recorded an edit here.
+	Carried bool
+	// Retagged says that the live value has an image with another tag or digest than the base's.
+	Retagged bool
 }
 
 // Paths returns the path of each edit.
@@ -134,13 +140,23 @@ func normalized(live *release.Object) *release.Object {
 	return current
 }
 
+// withoutLabel drops the installation's label from a release that was dumped from a cluster.
+func withoutLabel(o *release.Object) *release.Object {
+	if release.InstallationOf(o) == "" {
+		return o
+	}
+	o = Labelled(o, "") // This copies the labels, which are shared.
+	delete(release.Map(o.Object, "metadata", "labels"), release.InstallationLabel)
+	return o
+}
+
 // root lines the forms up under the new API version, which is never an edit.
 func (m *merger) root(current *release.Object) node {
 	form := func(o *release.Object) slot {
 		if o == nil {
 			return slot{}
 		}
-		fields := maps.Clone(o.Object)
+		fields := maps.Clone(withoutLabel(o).Object)
 		fields["apiVersion"] = m.New.GetAPIVersion()
 		return slot{value: fields}
 	}

@@ -14,6 +14,8 @@ type merger struct {
 	owners owners
 	// installer is the manager that is taken to have installed the object.
 	installer string
+	// restorers are the managers that created the object from a copy.
+	restorers []string
 	edits     []Edit
 	// kept are the places of the edits that stand.
 	kept   []fieldpath.Path
@@ -22,7 +24,7 @@ type merger struct {
 
 func newMerger(in Input) *merger {
 	all := ownersOf(in.Live)
-	return &merger{Input: in, owners: all, installer: all.installer(in.New)}
+	return &merger{Input: in, owners: all, installer: all.installer(in.New), restorers: all.restorers()}
 }
 
 // outcome is a value as it will be, and as it is sent. Either is nil where it is absent.
@@ -138,7 +140,8 @@ func (m *merger) decide(n node, edit Edit) outcome {
 		holders := m.owners.of(n.managed)
 		edit.Managers, edit.Installed = holders.names(), len(holders) > 0 && !holders.edited(m.installer)
 	}
-	edit.Image = n.pinsImage()
+	edit.Image, edit.Retagged = n.pinsImage(), n.retagged()
+	edit.Origin, edit.Carried = m.origin(n), m.carried(n)
 	if m.Decide != nil {
 		edit.Outcome = m.Decide(edit)
 	}

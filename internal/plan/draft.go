@@ -38,13 +38,14 @@ type Draft struct {
 	foreign  map[foreignKey][]release.ID
 	guessed  []release.ID
 	fresh    bool
+	mismatch mismatch
 	notes    []string
 }
 
 type foreignKey struct{ tool, name string }
 
-// NewDraft decides what each object becomes.
-func NewDraft(in Input) *Draft {
+// newDraft returns a draft that has indexed its input and decided nothing yet.
+func newDraft(in Input) *Draft {
 	d := &Draft{
 		in:       in,
 		served:   in.APIs.After(in.Release.Objects),
@@ -55,7 +56,14 @@ func NewDraft(in Input) *Draft {
 	if in.Past.Base != nil {
 		d.base = release.Index(in.Past.Base.Objects)
 	}
+	return d
+}
+
+// NewDraft decides what each object becomes.
+func NewDraft(in Input) *Draft {
+	d := newDraft(in)
 	d.fresh = in.Past.Base == nil && d.isFresh()
+	d.mismatch = d.compareWithBase()
 	for _, o := range in.Release.Objects {
 		d.draft(o)
 	}
@@ -147,7 +155,7 @@ func (d *Draft) mergeInput(o, live *release.Object) merge.Input {
 			if release.IsSigned(o) && strings.HasPrefix(edit.Path, "data") && edit.New != nil {
 				return merge.Taken // The key must match the caBundle that is applied with it.
 			}
-			return d.in.decide(Mark{id, edit.Path}.String(), edit)
+			return d.decide(id, edit)
 		},
 	}
 	for _, crd := range []*release.Object{d.liveCRDs[id.GroupKind()], d.newCRDs[id.GroupKind()]} {
@@ -162,12 +170,12 @@ func (d *Draft) mergeInput(o, live *release.Object) merge.Input {
 	return in
 }
 
-// foreignOwner records who else manages the object. What carries the installation's label has been adopted.
+// foreignOwner records who else manages the object.
 func (d *Draft) foreignOwner(live, shipped *release.Object) (check.Owner, bool) {
-	if release.InstallationOf(live) == d.in.Installation {
-		return check.Owner{}, false
-	}
 	owner, ok := check.OwnerOf(live, shipped, d.in.Others)
+	if release.InstallationOf(live) == d.in.Installation {
+		owner, ok = d.returnedOwner(live, shipped)
+	}
 	if !ok || owner.Tool == "OLM" && d.installsOLM() {
 		return check.Owner{}, false
 	}

@@ -29,6 +29,8 @@ type Edit struct {
 	Doubtful bool `json:"doubtful,omitempty"`
 
 	installed bool
+	// disputed says that the live value may be another release's rather than an edit.
+	disputed bool
 }
 
 // Mark is a path in an object.
@@ -79,16 +81,25 @@ func (d Decisions) decide(id string, edit merge.Edit) merge.Outcome {
 	return d.OnConflict
 }
 
+// decide settles an edit by the user's decisions. One that may be another release's value is not kept unasked.
+func (d *Draft) decide(id release.ID, edit merge.Edit) merge.Outcome {
+	if d.disputes(id, edit) {
+		edit.Outcome = merge.Conflict
+	}
+	return d.in.decide(Mark{id, edit.Path}.String(), edit)
+}
+
 func (d *Draft) addEdit(id release.ID, e merge.Edit) {
 	d.edits = append(d.edits, Edit{
 		ID: Mark{id, e.Path}.String(), Outcome: e.Outcome, Object: id, Path: e.Path,
 		Base: shown(id, e.Path, e.Base), Live: shown(id, e.Path, e.Live), New: shown(id, e.Path, e.New),
 		Managers: e.Managers, Parts: e.Parts, Image: e.Image, Doubtful: e.Doubtful, installed: e.Installed,
+		disputed: d.disputes(id, e),
 	})
 }
 
 func (d *Draft) decideObject(id release.ID, edit merge.Edit) merge.Outcome {
-	edit.Outcome = d.in.decide(id.String(), edit)
+	edit.Outcome = d.decide(id, edit)
 	d.addEdit(id, edit)
 	return edit.Outcome
 }
@@ -108,6 +119,7 @@ func (d *Draft) staysDeleted(o *release.Object) bool {
 		return false
 	}
 	edit := merge.Edit{Outcome: merge.Kept, Base: present, New: present}
+	edit.Carried = slices.Contains(d.in.Past.Carried, Mark{Object: id})
 	if len(merge.Merge(merge.Input{Base: base, Live: base, New: o}).Diffs) > 0 {
 		edit.Outcome, edit.New = merge.Conflict, changed
 	}

@@ -29,7 +29,7 @@ func (d *Draft) findings() []check.Finding {
 			findings = append(findings, recreateFinding(c))
 		}
 	}
-	return slices.Concat(findings, d.podSecurity(), d.downgrade(), d.wrongSources())
+	return slices.Concat(findings, d.podSecurity(), d.downgrade(), d.wrongSources(), d.Mismatches())
 }
 
 // editedParts is how many of the edits in what a release drops a finding names.
@@ -43,8 +43,13 @@ func conflictFinding(edit Edit) check.Finding {
 		Fix:     "--keep keeps the edit, and --take takes the release's value",
 	}
 	switch {
+	case edit.disputed && edit.Path == "":
+		f.Message = "this object is missing: someone deleted it, or the release in the cluster does not have it"
+		f.Fix = "--keep leaves it deleted, and --take creates it"
+	case edit.disputed:
+		f.Message = "this field differs from the release last recorded: it is an edit, or another release's value"
 	case edit.Doubtful:
-		f.Message = "someone edited this field, and without a base it is unknown what the release changes"
+		f.Message = "someone may have edited this field, and without a base it is unknown what the release changes"
 		f.Fix = "pass the installed release as --base; or else " + f.Fix
 	case edit.Path == "" && edit.Live == nil:
 		f.Message, f.Fix = "someone deleted this object, and the release changes it", "--keep leaves it deleted, and --take creates it"

@@ -85,6 +85,9 @@ func (c *Change) describe() {
 
 // Version returns the version that the cluster runs, or "".
 func (d *Draft) Version() string {
+	if d.Mismatched() && d.Running() != "" {
+		return d.Running()
+	}
 	if base := d.in.Past.Base; base != nil && !d.in.Past.Partial {
 		return base.Version
 	}

@@ -70,6 +70,10 @@ type Past struct {
 	Doubts, Carried []Mark
 	// Agreed is where someone had made an attempt's change before it.
 	Agreed []Mark
+	// Admitted has a fingerprint of each value that admission changed as the base was written. It is nil if unknown.
+	Admitted []string
+	// Mismatched says that an attempt found the cluster to hold another release than the base.
+	Mismatched bool
 	// Preexisting are the objects that were there before an upgrade began to ship them.
 	Preexisting []release.ID
 }

@@ -92,12 +92,7 @@ func whatGoesWith(live *release.Object, uninstall bool) string {
 
 // keepsEdited makes a conflict of pruning an object whose content someone has edited.
 func (d *Draft) keepsEdited(c *Change, shipped *release.Object) bool {
-	in := merge.Input{Live: c.Live, Autoscaled: d.in.Autoscaled[c.Object], Carried: pathsIn(d.in.Past.Carried, c.Object)}
-	in.New = cmp.Or(d.base[c.Object], shipped)
-	if crd := d.liveCRDs[c.Object.GroupKind()]; crd != nil {
-		in.Definitions = []*release.Object{crd}
-	}
-	d.findBase(c.Object, &in)
+	in := d.inputAgainstBase(c.Object, cmp.Or(d.base[c.Object], shipped))
 	edits := slices.DeleteFunc(merge.Merge(in).Edits, func(e merge.Edit) bool { return strings.HasPrefix(e.Path, "metadata.") })
 	if len(edits) == 0 {
 		return false

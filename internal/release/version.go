@@ -21,10 +21,31 @@ func VersionOf(objects []*Object) string {
 			return version
 		}
 	}
-	for _, o := range operator {
+	return OperatorTag(operator)
+}
+
+// OperatorTag returns the tag of the operator's image among objects, or "".
+func OperatorTag(objects []*Object) string {
+	for _, o := range operatorOf(objects) {
 		if container := mainContainer(o); container != nil {
 			return ImageTag(Field[string](container, "image"))
 		}
+	}
+	return ""
+}
+
+// OtherVersion returns the version that the live objects run, or "" unless it is known to differ from that of their
+// shipped forms. The image's tag decides where both have one, because a label can stay behind when the image changes.
+func OtherVersion(live, shipped []*Object) string {
+	tag, shippedTag := OperatorTag(live), OperatorTag(shipped)
+	tagged := tag != "" && shippedTag != ""
+	switch version := VersionOf(live); {
+	case tagged && tag == shippedTag:
+		return ""
+	case version != VersionOf(shipped):
+		return version
+	case tagged:
+		return tag
 	}
 	return ""
 }

@@ -26,8 +26,19 @@ func (p Printer) History(log history.Log) error {
 
 func version(v string) string { return cmp.Or(v, "unknown") }
 
-func healthWord(healthy bool) string {
-	if healthy {
+// runningVersion puts the version in the cluster first, where that is not the recorded one.
+func runningVersion(s history.Standing) string {
+	if s.Running == "" {
+		return version(s.Version)
+	}
+	return fmt.Sprintf("%s (recorded as %s)", s.Running, version(s.Version))
+}
+
+func healthWord(s history.Standing) string {
+	switch {
+	case s.Mismatched:
+		return "mismatched"
+	case s.Healthy:
 		return "healthy"
 	}
 	return "unhealthy"
@@ -38,7 +49,7 @@ func (p Printer) Standing(s history.Standing) error {
 	if p.Format == FormatJSON {
 		return p.JSON(s)
 	}
-	heading := fmt.Sprintf("%s %s: revision %d, %s, %s", s.Installation, version(s.Version), s.Number, s.Status, healthWord(s.Healthy))
+	heading := fmt.Sprintf("%s %s: revision %d, %s, %s", s.Installation, runningVersion(s), s.Number, s.Status, healthWord(s))
 	var rows [][]string
 	for _, w := range s.Workloads {
 		rows = append(rows, []string{w.Object.String(), cmp.Or(w.Reason, "ready")})

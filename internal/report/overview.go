@@ -39,7 +39,7 @@ func installationRows(o inventory.Overview) [][]string {
 	var rows [][]string
 	for _, s := range o.Installations {
 		rows = append(rows, []string{
-			s.Installation, version(s.Version), strconv.Itoa(s.Number), string(s.Status), healthWord(s.Healthy), strconv.Itoa(len(s.Edits)),
+			s.Installation, runningVersion(s), strconv.Itoa(s.Number), string(s.Status), healthWord(s), strconv.Itoa(len(s.Edits)),
 		})
 	}
 	for _, damage := range o.Damaged {

@@ -80,7 +80,7 @@ func (u *Upgrader) carryOut(ctx context.Context, p *Plan) (history.Revision, err
 	case p.Operation == plan.Uninstall:
 		return revision, u.History.Forget(ctx, log)
 	}
-	revision.Status = history.Succeeded
+	revision.Status, revision.Admitted = history.Succeeded, u.admitted(ctx, p)
 	return revision, u.History.Finish(ctx, revision)
 }
 

@@ -28,10 +28,6 @@ func ValidateName(name string) error {
 	return nil
 }
 
-func (u *Upgrader) notInstalled(name string) error {
-	return fmt.Errorf("%s: %w in namespace %s; `opgrade status` lists them", name, ErrNotInstalled, u.History.Namespace)
-}
-
 // planning is the making of one plan.
 type planning struct {
 	*Upgrader
@@ -75,7 +71,7 @@ func (u *Upgrader) Plan(ctx context.Context, request Request) (*Plan, error) {
 	}
 	finished := p.draft.Finish(evidence)
 	finished.Server = u.Cluster.Server
-	if request.Operation == plan.Rollback {
+	if request.Operation == plan.Rollback && !p.draft.Mismatched() {
 		finished.From = p.state.Log.Last().Version // After a failure, that is not the base's.
 	}
 	finished.Expect(request.Expect)
@@ -123,7 +119,7 @@ func (u *Upgrader) planOrphan(ctx context.Context, request Request) (*Plan, erro
 		return nil, err
 	}
 	if len(log) == 0 {
-		return nil, u.notInstalled(request.Installation)
+		return nil, u.notInstalled(ctx, request.Installation)
 	}
 	note := fmt.Sprintf("Its %d revisions are deleted, and every object stays as it is.", len(log))
 	finished := plan.NewDraft(plan.Input{Installation: request.Installation, Operation: plan.Orphan}).Finish(plan.Evidence{Notes: []string{note}})

@@ -25,8 +25,8 @@ func (p *planning) records(finished *plan.Plan, courses []plan.Course) []history
 	next.Rewrites = slices.ContainsFunc(courses, func(c plan.Course) bool { return c.Rewrite != nil })
 	repeats := last.Digest == next.Digest && maps.Equal(p.target.mirrors, p.state.Latest().Mirrors)
 	switch {
-	case repeats && last.Status == history.Succeeded && !finished.Writes():
-		return nil
+	case repeats && last.Status == history.Succeeded && !finished.Writes() && !p.draft.Mismatched():
+		return nil // After a mismatch, a revision is needed even so, to record what the user decided to keep.
 	case repeats && last.Status == history.Pending && last.Restores == next.Restores:
 		next.Number, next.Rewrites = last.Number, next.Rewrites || last.Rewrites // This run finishes the one that was cut off.
 	case finished.Operation == plan.Upgrade && (len(p.state.Log) == 0 || p.state.OnlyCRDs() && p.adoptsTheRest()):
@@ -45,6 +45,7 @@ func (p *planning) content(shipped release.Release, finished *plan.Plan) history
 	content := history.Content{
 		Objects: shipped.Objects, Namespace: p.target.namespace, Mirrors: p.target.mirrors, WatchNamespaces: p.target.watched,
 		Doubts: p.target.doubts, Retained: p.draft.Retained, Agreed: p.draft.Agreed, Behind: p.migration.StillBehind(),
+		Mismatched: p.draft.Mismatched(),
 	}
 	found := release.Index(p.draft.Found)
 	for _, o := range shipped.Objects {
@@ -53,7 +54,9 @@ func (p *planning) content(shipped release.Release, finished *plan.Plan) history
 		}
 	}
 	for _, edit := range finished.Edits {
-		content.Edits = append(content.Edits, plan.Mark{Object: edit.Object, Path: edit.Path})
+		if edit.Outcome != merge.Taken {
+			content.Edits = append(content.Edits, plan.Mark{Object: edit.Object, Path: edit.Path})
+		}
 	}
 	if p.request.CRDsOnly { // The edits of the other objects were not looked at, and still stand.
 		content.Edits = append(content.Edits, slices.DeleteFunc(slices.Clone(p.input.Past.Carried), func(m plan.Mark) bool {

@@ -28,7 +28,7 @@ func (u *Upgrader) Log(ctx context.Context, installation string) (history.Log, e
 		return nil, err
 	}
 	if len(log) == 0 {
-		return nil, u.notInstalled(installation)
+		return nil, u.notInstalled(ctx, installation)
 	}
 	return log, u.History.Readable(log)
 }
@@ -39,31 +39,48 @@ func (u *Upgrader) Status(ctx context.Context, installation string) (history.Sta
 	if err != nil {
 		return history.Standing{}, err
 	}
-	return u.standing(ctx, apis, installation)
+	logs, err := u.History.Logs(ctx)
+	if err != nil {
+		return history.Standing{}, err
+	}
+	return u.standing(ctx, apis, logs, installation)
 }
 
-func (u *Upgrader) standing(ctx context.Context, apis release.APIs, installation string) (history.Standing, error) {
-	s, err := u.History.State(ctx, installation)
+func (u *Upgrader) standing(
+	ctx context.Context, apis release.APIs, logs map[string]history.Log, installation string,
+) (history.Standing, error) {
+	s, err := u.History.StateOf(ctx, logs[installation])
 	if err != nil {
 		return history.Standing{}, err
 	}
 	if len(s.Log) == 0 {
-		return history.Standing{}, u.notInstalled(installation)
+		return history.Standing{}, u.notInstalled(ctx, installation)
 	}
 	latest := s.Latest()
 	in := plan.Input{
-		Installation: installation, Operation: plan.Upgrade, APIs: apis, Others: s.OtherNames(), Past: s.Past(nil, latest.Mirrors),
+		Installation: installation, Operation: plan.Upgrade, APIs: apis, Past: s.Past(nil, latest.Mirrors),
 		Release: release.Release{Objects: latest.Mirrors.Rewrite(latest.Objects)},
 	}
 	if err := u.observe(ctx, &in); err != nil {
 		return history.Standing{}, err
 	}
-	standing := history.Standing{Revision: s.Log.Last(), Healthy: true, Edits: append([]plan.Edit{}, plan.NewDraft(in).Edits()...)}
+	for _, live := range in.Live { // Only these other installations matter, however many there are.
+		if name := release.InstallationOf(live); name != installation && logs[name] != nil {
+			in.Others = append(in.Others, name)
+		}
+	}
+	standing := compare(s.Log.Last(), plan.NewDraft(in))
 	if base := s.Base; base != nil && base.Number != standing.Number {
 		standing.Base = &base.Revision
 	}
 	for _, o := range in.Release.Objects {
 		id := release.IDOf(o)
+		if release.IsSigned(o) && in.Live[id] == nil {
+			// The operator's pods mount this Secret, so the next one to start would fail.
+			standing.Healthy = false
+			standing.Warnings = append(standing.Warnings,
+				fmt.Sprintf("The webhook certificate in %s has been deleted; apply the bundle again to issue a new one.", id))
+		}
 		standing.Warnings = append(standing.Warnings, expiring(in.Live[id], time.Now())...)
 		if live := in.Live[id]; (health.Matters(id.Type()) || id.Type() == release.CSV) && (live != nil || id.Type() != release.Job) {
 			state := u.Cluster.Explain(ctx, live, health.Of(live))
@@ -74,6 +91,24 @@ func (u *Upgrader) standing(ctx context.Context, apis release.APIs, installation
 	return standing, nil
 }
 
+// compare says how the cluster differs from the last revision, given a draft of applying that revision again.
+func compare(last history.Revision, draft *plan.Draft) history.Standing {
+	standing := history.Standing{
+		Revision: last, Mismatched: draft.Mismatched(), Healthy: !draft.Mismatched(), Edits: append([]plan.Edit{}, draft.Edits()...),
+	}
+	if last.Status == history.Succeeded || standing.Mismatched { // An unfinished revision may have run either version.
+		standing.Running = draft.Running()
+	}
+	for _, f := range slices.Concat(draft.Mismatches(), draft.ForeignOwners()) {
+		objects := f.Objects[0].String()
+		if f.Count > 1 {
+			objects += fmt.Sprintf(" and %d more", f.Count-1)
+		}
+		standing.Warnings = append(standing.Warnings, fmt.Sprintf("%s: %s; %s.", objects, f.Message, f.Fix))
+	}
+	return standing
+}
+
 // Overview finds the installations, and the operators that opgrade did not install. What cannot
 // be read is part of the result, and hides nothing else.
 func (u *Upgrader) Overview(ctx context.Context) (inventory.Overview, error) {
@@ -82,9 +117,10 @@ func (u *Upgrader) Overview(ctx context.Context) (inventory.Overview, error) {
 	if err != nil {
 		return overview, err
 	}
-	names, unread := u.Installations(ctx)
+	logs, unread := u.History.Logs(ctx)
+	names := slices.Sorted(maps.Keys(logs))
 	for _, name := range names {
-		if standing, err := u.standing(ctx, apis, name); err != nil {
+		if standing, err := u.standing(ctx, apis, logs, name); err != nil {
 			overview.Damaged = append(overview.Damaged, inventory.Damage{Installation: name, Error: err.Error()})
 		} else {
 			overview.Installations = append(overview.Installations, standing)
@@ -93,6 +129,8 @@ func (u *Upgrader) Overview(ctx context.Context) (inventory.Overview, error) {
 	overview.Operators, overview.Warnings = inventory.Operators(ctx, u.Cluster, apis, names)
 	if unread != nil {
 		overview.Warnings = slices.Insert(overview.Warnings, 0, unread.Error())
+	} else {
+		overview.Warnings = append(overview.Warnings, u.unrecordedWarnings(ctx, names)...)
 	}
 	return overview, ctx.Err()
 }

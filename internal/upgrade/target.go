@@ -41,7 +41,7 @@ func (p *planning) findTarget(ctx context.Context) (target, error) {
 		err := p.placeRelease(ctx, &t)
 		return t, err
 	case len(p.state.Log) == 0:
-		return t, p.notInstalled(request.Installation)
+		return t, p.notInstalled(ctx, request.Installation)
 	case request.Operation == plan.Rollback:
 		revision, err := p.state.Log.RollbackTarget(request.Revision)
 		if err != nil {

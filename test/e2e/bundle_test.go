@@ -143,6 +143,7 @@ func TestCertificatesAreRenewed(t *testing.T) {
 	w.apply(b)
 	w.wantFitCertificate()
 	w.kubectl("delete", cogCertificate)
+	wantText(t, w.opgrade(0, "status", "op").stdout, "unhealthy", "operator-service-cert has been deleted")
 	w.apply(b)
 	w.wantFitCertificate()
 }
