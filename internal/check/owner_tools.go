@@ -46,10 +46,11 @@ func ownerTools() []ownerTool {
 		whole:        "Flux as",
 	}, {
 		name: "Helm", identify: namedBy("meta.helm.sh/release-name", "meta.helm.sh/release-namespace"),
-		markPrefixes:  helmMarks,
-		whole:         "the Helm release",
-		afterAdoption: "Helm can no longer upgrade them, and `helm uninstall` would still delete them",
-		alternative:   "pass --crds-only to upgrade just the CRDs that Helm installs from crds/ and never upgrades",
+		markPrefixes: helmMarks,
+		whole:        "the Helm release",
+		afterAdoption: "Helm must leave them alone: `helm upgrade` would undo this upgrade, " +
+			"and `helm uninstall` would delete them",
+		alternative: "pass --crds-only to upgrade just the CRDs that Helm installs from crds/ and never upgrades",
 	}, {
 		name: "Argo CD", identify: identifyArgoCD,
 		markPrefixes: []string{argoInstance, argoTrackingID},

@@ -54,7 +54,7 @@ func (d *Draft) inputAgainstBase(id release.ID, shipped *release.Object) merge.I
 // guessBase is for an object that no known release has.
 func (d *Draft) guessBase(id release.ID, in *merge.Input) {
 	holdsSettings := id.Type() == release.Secret || id.Type() == release.ConfigMap
-	known := d.in.Past.Base != nil && !d.in.Past.Partial || d.fresh
+	known := d.in.Past.Base != nil && !d.in.Past.Partial || d.fresh || d.mismatch.forgotten != nil
 	if holdsSettings && known && release.InstallationOf(in.Live) == "" && in.Shed == nil {
 		// No release made it, so all of it is someone's own.
 		in.Base = &release.Object{}

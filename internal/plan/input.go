@@ -18,6 +18,8 @@ type Input struct {
 	APIs release.APIs
 	// Others are the names of the other installations.
 	Others []string
+	// Strays are the Deployments that have the installation's label, but are in neither the release nor its past.
+	Strays []release.ID
 	// Autoscaled has the workloads that an autoscaler targets.
 	Autoscaled map[release.ID]bool
 	Options

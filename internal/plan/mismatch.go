@@ -19,6 +19,8 @@ type mismatch struct {
 	otherRelease []release.ID
 	// restored lists the objects that were created from a copy, and differ from the base in ways that no revision knew.
 	restored []release.ID
+	// forgotten lists the objects that opgrade applied, if there is no revision of them.
+	forgotten []release.ID
 	// running is the operator's version, if that is known to differ from the base's.
 	running string
 }
@@ -26,7 +28,7 @@ type mismatch struct {
 // compareWithBase finds out whether the cluster still runs the base. It does not look at the new release,
 // so an upgrade, a rollback and a status all come to the same answer.
 func (d *Draft) compareWithBase() mismatch {
-	var m mismatch
+	m := mismatch{forgotten: d.forgotten()}
 	if !d.in.Past.Applied || d.in.Operation == Uninstall {
 		return m
 	}
@@ -155,12 +157,43 @@ func (d *Draft) Mismatches() []check.Finding {
 	warn("restored", d.mismatch.restored,
 		"these objects were created again from a copy, so what counts as an edit in them may be an older release's value",
 		"review the edits, and give up with --take those that nobody made")
-	return append(findings, d.lostState()...)
+	warn("stray", d.in.Strays,
+		"these have the installation's label but are in no release on record, so a second operator may be running",
+		"delete them if a restore brought them back, or apply the release that has them")
+	return slices.Concat(findings, d.lostRevisions(), d.lostObjects())
 }
 
-// lostState reports objects that opgrade applied for an installation of which it has no record. It blocks
-// if the plan makes a change that nobody has decided, because that change might undo an edit.
-func (d *Draft) lostState() []check.Finding {
+// lostObjects reports recorded objects that went missing together, as when only the revisions were restored. It blocks
+// if one of them is known to have had edits, because it would be created without them.
+func (d *Draft) lostObjects() []check.Finding {
+	if !d.in.Past.Applied || len(d.in.Past.Attempts) > 0 {
+		return nil
+	}
+	f := check.Finding{
+		ID: check.NewID(check.StateMismatch, "objects"), Check: check.StateMismatch, Severity: check.Warn,
+		Message: "these objects are on record but not in the cluster; they would be created as shipped, without any edits",
+		Fix:     "if you have a backup of them, restore it first",
+	}
+	var missing []release.ID
+	for _, c := range d.Changes {
+		if c.Action != Create || d.base[c.Object] == nil || release.IsSigned(c.Shipped()) || d.deletedOnPurpose(c.Object) {
+			continue
+		}
+		missing = append(missing, c.Object)
+		for _, path := range pathsIn(d.in.Past.Carried, c.Object) {
+			if !strings.HasPrefix(path, "metadata.") {
+				f.Severity, f.Details = check.Block, append(f.Details, "was edited: "+Mark{c.Object, path}.String())
+			}
+		}
+	}
+	if missing == nil {
+		return nil
+	}
+	return []check.Finding{f.About(missing...)}
+}
+
+// forgotten returns the release's objects that opgrade applied, if it has no record of that.
+func (d *Draft) forgotten() []release.ID {
 	past := d.in.Past
 	if past.Recorded && !past.Partial || len(past.Attempts) > 0 || d.fresh {
 		return nil
@@ -173,15 +206,21 @@ func (d *Draft) lostState() []check.Finding {
 			labelled = append(labelled, id)
 		}
 	}
-	if labelled == nil {
+	return labelled
+}
+
+// lostRevisions reports the forgotten objects. It blocks if the plan has no base and makes a change that nobody
+// has decided, because that change might undo an edit.
+func (d *Draft) lostRevisions() []check.Finding {
+	if d.mismatch.forgotten == nil {
 		return nil
 	}
 	f := check.Finding{
 		ID: check.NewID(check.StateMismatch, "revisions"), Check: check.StateMismatch, Severity: check.Warn,
 		Message: "opgrade applied these objects, but their revisions are gone, and with them the record of what was edited",
 		Fix:     "check --state-namespace, restore the revisions, or pass the installed release as --base",
-	}.About(labelled...)
-	if (past.Base == nil || past.Partial) && slices.ContainsFunc(d.Changes, d.mayUndoEdit) {
+	}.About(d.mismatch.forgotten...)
+	if past := d.in.Past; (past.Base == nil || past.Partial) && slices.ContainsFunc(d.Changes, d.mayUndoEdit) {
 		f.Severity = check.Block
 		f.Fix += "; or accept this if none of the plan's changes undoes an edit"
 	}

@@ -34,6 +34,9 @@ func (u *Upgrader) observe(ctx context.Context, in *plan.Input) (err error) {
 			return err
 		}
 	}
+	if in.Strays, err = u.strays(ctx, in, objects); err != nil {
+		return err
+	}
 	in.Autoscaled, err = u.autoscaled(ctx, in.Live, objects)
 	return err
 }

@@ -243,6 +243,43 @@ func TestRestoreWithCurrentRevisionsNeedsNoDecision(t *testing.T) {
 	w.wantAgreement()
 }
 
+func TestLostRevisionsKeepAReplacedSecret(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	v1 := w.file(operator, shippedPassword)
+	w.apply(v1)
+	w.kubectl("delete", "secret/db")
+	w.kubectl("create", "secret", "generic", "db", "--from-literal=password=mine", "--from-literal=key=mine")
+	w.deleteRevisions("--all")
+	w.apply(v1, "--accept", "state-mismatch", "--on-conflict", "keep")
+	w.wantRotatedPassword()
+}
+
+func TestRevisionsWithoutTheirObjects(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.apply(w.file(operator, shippedPassword))
+	w.rotatePassword()
+	v2 := w.file(operatorAt("2.0.0"), shippedPassword)
+	w.apply(v2)
+	w.kubectl("delete", "-f", v2)
+	wantText(t, w.opgrade(2, applyCommand(v2)...).stdout, "was edited: Secret/"+w.ns+"/db:data.password")
+	w.apply(v2, "--accept", "state-mismatch:objects")
+	w.wantAgreement()
+}
+
+func TestRestoreBringsBackADroppedDeployment(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.apply(w.file(operator))
+	restore := w.backUpObjects(deployment)
+	v2 := w.file(operatorAt("2.0.0", "{name: operator}", "{name: renamed}"))
+	w.apply(v2)
+	restore(restoreMethods()[0])
+	wantText(t, w.opgrade(0, "status", "op").stdout, "Deployment/"+w.ns+"/operator: ", "a second operator")
+	wantText(t, finding(t, w.plan(0, "plan", "op", v2), check.StateMismatch, check.Warn).ID, "stray")
+}
+
 func TestDumpAsSourceHasNoEdits(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -22,7 +22,7 @@ func TestHelmIsTakenOnlyWithAdopt(t *testing.T) {
 	wantText(t, w.opgrade(2, applyCommand(v2, "--accept", "foreign-owner")...).stdout, "Helm release shop", "--adopt")
 
 	p := w.apply(v2, "--adopt")
-	wantText(t, finding(t, p, check.ForeignOwner, check.Warn).Message, "Helm can no longer upgrade")
+	wantText(t, finding(t, p, check.ForeignOwner, check.Warn).Message, "`helm upgrade` would undo")
 	w.wantList("edits", outcomes(p))
 	w.wantField(deployment, "{.metadata.annotations}{.metadata.labels}", `{"opgrade.dev/installation":"op"}`)
 	w.wantIdle(applyCommand(v2)...)
