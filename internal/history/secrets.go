@@ -14,7 +14,7 @@ import (
 )
 
 func (s Store) secrets() typedcorev1.SecretInterface {
-	return s.Cluster.Typed.CoreV1().Secrets(s.Namespace)
+	return withholding{s.Cluster.Typed.CoreV1().Secrets(s.Namespace)}
 }
 
 func (s Store) get(ctx context.Context, name string) (*corev1.Secret, error) {

@@ -63,7 +63,7 @@ func unusedOverrides(overrides check.Overrides, findings []check.Finding) []stri
 func (d *Draft) serverWarnings(runs map[release.ID]DryRun) []string {
 	var notes []string
 	for _, c := range d.Changes {
-		for _, warning := range runs[c.Object].Warnings {
+		for _, warning := range shownWarnings(c.Object, runs[c.Object].Warnings) {
 			// The server went by the namespace's present level. The plan has checked the one that it will have.
 			if !strings.HasPrefix(warning, "would violate PodSecurity") || !d.relabels(c.Object.Namespace) {
 				notes = append(notes, fmt.Sprintf("The server warns about %s: %s", c.Object, warning))

@@ -51,6 +51,9 @@ type Plan struct {
 	Hooks []release.ID `json:"hooks,omitempty"`
 	Notes []string     `json:"notes,omitempty"`
 	Steps []Step       `json:"steps"`
+
+	// Secrets are the values to keep out of whatever is said while the plan is carried out.
+	Secrets release.SecretValues `json:"-"`
 }
 
 // Writes reports whether carrying out the plan would write to the cluster.

@@ -11,11 +11,52 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/release"
 )
 
-// hidden stands for a value of a Secret.
-const hidden = "(hidden)"
+// SecretValues returns the values that the installation's Secrets have, had, or are about to get.
+func (in Input) SecretValues() release.SecretValues {
+	objects := slices.Clone(in.Release.Objects)
+	if in.Past.Base != nil {
+		objects = append(objects, in.Past.Base.Objects...)
+	}
+	for _, index := range append([]map[release.ID]*release.Object{in.Live, in.Past.Saved}, in.Past.Attempts...) {
+		objects = slices.AppendSeq(objects, maps.Values(index))
+	}
+	return release.SecretValuesOf(objects)
+}
+
+// HideSecrets takes Secret values out of the parts of a plan that repeat a server's words. Admission control can
+// read a Secret, and quote it in what it says about any object.
+func (p *Plan) HideSecrets(secrets release.SecretValues) {
+	p.Secrets = secrets
+	for i, f := range p.Findings {
+		if f.Check == check.Rejected || f.Check == check.Unchecked {
+			p.Findings[i].Message = secrets.Hide(f.Message)
+		}
+	}
+	for i, note := range p.Notes {
+		p.Notes[i] = secrets.Hide(note)
+	}
+}
+
+// Hiding returns a Progress that takes Secret values out of each event's detail.
+func (p Progress) Hiding(secrets release.SecretValues) Progress {
+	return func(e Event) { p.Say(e.Step, secrets.Hide(e.Detail)) }
+}
+
+// withheld stands for what the server says about a Secret. Hiding the values would not be enough there, because
+// admission control is sent them and can quote any part in any form.
+const withheld = "its message may quote the Secret and is withheld: `kubectl apply --server-side --dry-run=server` shows it"
+
+// shownWarnings returns the server's warnings about an object as a plan may hold them.
+func shownWarnings(id release.ID, warnings []string) []string {
+	if id.Type() == release.Secret && len(warnings) > 0 {
+		return []string{withheld}
+	}
+	return warnings
+}
 
 // shown returns a value as a plan may hold it. A Secret's annotations are hidden too, because
 // deploy tools keep copies of the whole object there.
@@ -24,7 +65,7 @@ func shown(id release.ID, path string, value any) any {
 		strings.HasPrefix(path, "metadata.labels") {
 		return value
 	}
-	return hidden
+	return release.Hidden
 }
 
 // Refusal words the server's refusal of a write. The server may quote what it was sent, so
@@ -46,7 +87,7 @@ func Refusal(id release.ID, err error) string {
 			}
 		}
 	}
-	return message + "; its message may quote the Secret and is withheld: `kubectl apply --server-side --dry-run=server` shows it"
+	return message + "; " + withheld
 }
 
 // SecretFault names what is wrong with a Secret's values, or returns "". The server would say it by quoting them.

@@ -59,7 +59,10 @@ func (u *Upgrader) run(ctx context.Context, p *Plan, r history.Revision) error {
 		}
 	}
 	deadline := time.Now().Add(cmp.Or(p.request.Timeout, DefaultTimeout))
-	return apply.Runner{Cluster: u.Cluster, Progress: u.Progress, Deadline: deadline, Journal: u.History.Journal(r)}.Run(ctx, p.Steps)
+	runner := apply.Runner{
+		Cluster: u.Cluster, Progress: u.Progress.Hiding(p.Secrets), Deadline: deadline, Journal: u.History.Journal(r),
+	}
+	return p.Secrets.HideIn(runner.Run(ctx, p.Steps))
 }
 
 // carryOut runs under the lock.

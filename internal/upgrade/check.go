@@ -25,10 +25,14 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 	if err != nil {
 		return nil, err
 	}
+	if err := request.checkWatchNamespaces(rendered); err != nil {
+		return nil, err
+	}
 	checked, err := request.placed(rendered.Release, apis)
 	if err != nil {
 		return nil, err
 	}
+	secrets := release.SecretValuesOf(checked.Objects)
 	running := u.running(ctx, checked, apis)
 	var m rewrite.Migration
 	if request.Rules != nil || request.To != "" { // Unasked, no other tool runs the release's own rules.
@@ -41,7 +45,7 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 		Progress: u.sayChecked,
 	})
 	if err != nil {
-		return nil, err
+		return nil, secrets.HideIn(err)
 	}
 	unmet, err := u.Unmet(ctx, rendered.Requirements, apis.After(checked.Objects))
 	if err != nil {
@@ -50,6 +54,7 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 	evidence := plan.Evidence{Findings: slices.Concat(found.Findings, m.Warnings(), unmet), Overrides: request.Overrides, Notes: checkNotes(checked, m.Rules != nil)}
 	summary := release.Release{Version: checked.Version, Hooks: checked.Hooks}
 	finished := plan.NewDraft(plan.Input{Operation: plan.Check, Release: summary}).Finish(evidence)
+	finished.HideSecrets(secrets)
 	finished.From, finished.Server = running.Version, u.Cluster.Server
 	return finished, nil
 }
@@ -83,11 +88,16 @@ func checkNotes(checked release.Release, migrated bool) []string {
 
 // unsigned gives a release to judge and never to apply: a bundle gets no certificate, so no Secret is read.
 func (r Request) unsigned(ctx context.Context, from Source) (bundle.Rendered, error) {
-	rendered, err := from(ctx, bundle.Options{Namespace: r.statelessNamespace(), WatchNamespaces: r.WatchNamespaces})
-	if err == nil && rendered.Bundle == nil && len(r.WatchNamespaces) > 0 {
-		err = errNoBundle
+	return from(ctx, bundle.Options{Namespace: r.statelessNamespace(), WatchNamespaces: r.WatchNamespaces})
+}
+
+// checkWatchNamespaces refuses --watch-namespace if it applies to none of the sources.
+func (r Request) checkWatchNamespaces(sources ...bundle.Rendered) error {
+	isBundle := func(source bundle.Rendered) bool { return source.Bundle != nil }
+	if len(r.WatchNamespaces) > 0 && !slices.ContainsFunc(sources, isBundle) {
+		return errNoBundle
 	}
-	return rendered, err
+	return nil
 }
 
 // placed returns a release as it would be sent: in its namespace, and on its mirrors.

@@ -23,6 +23,9 @@ func Diff(ctx context.Context, request Request, instances []*release.Object) (*p
 	if err != nil {
 		return nil, err
 	}
+	if err := request.checkWatchNamespaces(old, next); err != nil {
+		return nil, err
+	}
 	apis := release.Assume(slices.Concat(old.Release.Objects, next.Release.Objects)).After(old.Release.Objects)
 	base, err := request.placed(old.Release, apis)
 	if err != nil {

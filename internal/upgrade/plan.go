@@ -59,6 +59,7 @@ func (u *Upgrader) Plan(ctx context.Context, request Request) (*Plan, error) {
 	if err := p.makeDraft(ctx); err != nil {
 		return nil, err
 	}
+	secrets := p.input.SecretValues()
 	evidence, err := p.gather(ctx)
 	if err == nil && p.keepNewerCRDs(evidence.Findings) {
 		evidence, err = p.gather(ctx)
@@ -67,9 +68,10 @@ func (u *Upgrader) Plan(ctx context.Context, request Request) (*Plan, error) {
 		err = charting{p, &evidence}.chart(ctx)
 	}
 	if err != nil {
-		return nil, err
+		return nil, secrets.HideIn(err)
 	}
 	finished := p.draft.Finish(evidence)
+	finished.HideSecrets(secrets)
 	finished.Server = u.Cluster.Server
 	if request.Operation == plan.Rollback && !p.draft.Mismatched() {
 		finished.From = p.state.Log.Last().Version // After a failure, that is not the base's.

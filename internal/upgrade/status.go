@@ -73,6 +73,7 @@ func (u *Upgrader) standing(
 	if base := s.Base; base != nil && base.Number != standing.Number {
 		standing.Base = &base.Revision
 	}
+	secrets := in.SecretValues()
 	for _, o := range in.Release.Objects {
 		id := release.IDOf(o)
 		if release.IsSigned(o) && in.Live[id] == nil {
@@ -84,6 +85,7 @@ func (u *Upgrader) standing(
 		standing.Warnings = append(standing.Warnings, expiring(in.Live[id], time.Now())...)
 		if live := in.Live[id]; (health.Matters(id.Type()) || id.Type() == release.CSV) && (live != nil || id.Type() != release.Job) {
 			state := u.Cluster.Explain(ctx, live, health.Of(live))
+			state.Reason = secrets.Hide(state.Reason)
 			standing.Workloads = append(standing.Workloads, history.Workload{Object: id, State: state})
 			standing.Healthy = standing.Healthy && state.Ready
 		}
