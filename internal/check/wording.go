@@ -2,7 +2,6 @@ package check
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"opgrade.dev/opgrade/internal/release"
@@ -37,9 +36,10 @@ func (c *change) instances(n int) string { return counted(n, c.before.Kind.Kind+
 func some(words []string) string {
 	const most = 3
 	var distinct []string
+	seen := map[string]bool{}
 	for _, word := range words {
-		if !slices.Contains(distinct, word) {
-			distinct = append(distinct, word)
+		if !seen[word] {
+			distinct, seen[word] = append(distinct, word), true
 		}
 	}
 	if len(distinct) <= most {

@@ -89,13 +89,27 @@ func accountOf(subject rbacv1.Subject, namespace string) (release.ID, bool) {
 	return accountID(namespace, name), isAccount && subject.Kind == rbacv1.UserKind
 }
 
-func includes(subject rbacv1.Subject, namespace string, account release.ID) bool {
+// grantee is what a binding's subject names: one service account, or a group.
+type grantee struct {
+	account release.ID
+	group   string
+}
+
+// granteeOf reports false for a user who is no service account. namespace is the binding's.
+func granteeOf(subject rbacv1.Subject, namespace string) (grantee, bool) {
 	if subject.Kind == rbacv1.GroupKind {
-		return subject.Name == "system:authenticated" || subject.Name == "system:serviceaccounts" ||
-			subject.Name == "system:serviceaccounts:"+account.Namespace
+		return grantee{group: subject.Name}, true
 	}
-	named, ok := accountOf(subject, namespace)
-	return ok && named == account
+	account, ok := accountOf(subject, namespace)
+	return grantee{account: account}, ok
+}
+
+// granteesOf returns the account and the groups that it is in.
+func granteesOf(account release.ID) []grantee {
+	return []grantee{
+		{account: account}, {group: "system:authenticated"},
+		{group: "system:serviceaccounts"}, {group: "system:serviceaccounts:" + account.Namespace},
+	}
 }
 
 func accountID(namespace, name string) release.ID {
@@ -109,5 +123,9 @@ func orDefault(namespace string) string { return cmp.Or(namespace, metav1.Namesp
 
 // Bound reports whether a binding among objects names one of the accounts.
 func Bound(accounts []release.ID, objects []*release.Object) bool {
-	return slices.ContainsFunc(Accounts(objects), func(account release.ID) bool { return slices.Contains(accounts, account) })
+	named := Accounts(objects)
+	return slices.ContainsFunc(accounts, func(account release.ID) bool {
+		_, found := slices.BinarySearchFunc(named, account, release.ID.Compare)
+		return found
+	})
 }

@@ -44,22 +44,22 @@ func (g Gain) String() string {
 // Gains returns what s.To can do under after and s.From could not under before, the sensitive first.
 func Gains(s Succession, before, after *Policy) []Gain {
 	had, has := before.rightsOf(s.From), after.rightsOf(s.To)
+	hadEverywhere, hasEverywhere := allowedBy(had.rules[""]), allowedBy(has.rules[""])
 	var gains []Gain
 	for namespace, rules := range has.rules {
-		held := slices.Concat(had.rules[""], had.rules[namespace])
+		held := []allowed{hadEverywhere}
 		if namespace != "" {
-			held = append(held, has.rules[""]...) // A cluster-wide gain is told once.
+			held = append(held, allowedBy(had.rules[namespace]), hasEverywhere) // A cluster-wide gain is told once.
 			rules = slices.DeleteFunc(rules, func(r rbacv1.PolicyRule) bool { return len(r.NonResourceURLs) > 0 })
 		}
-		gains = append(gains, gather(namespace, uncovered(held, rules))...)
+		gains = append(gains, gather(namespace, uncovered(rules, held...))...)
 	}
 	for namespace, roles := range has.unknown {
-		if almighty, _ := validation.Covers(slices.Concat(had.rules[""], had.rules[namespace]), everything()[:1]); almighty {
+		if len(uncovered(everything()[:1], hadEverywhere, allowedBy(had.rules[namespace]))) == 0 {
 			continue
 		}
-		slices.SortFunc(roles, release.ID.Compare)
-		for _, role := range slices.Compact(roles) {
-			if !slices.Contains(had.unknown[""], role) && !slices.Contains(had.unknown[namespace], role) {
+		for role := range roles {
+			if !had.unknown[""][role] && !had.unknown[namespace][role] {
 				powerful := role.Type() == release.ClusterRole && (role.Name == "admin" || role.Name == "edit")
 				gains = append(gains, Gain{Resources: []string{role.String()}, Namespace: namespace, Sensitive: powerful})
 			}
@@ -71,26 +71,14 @@ func Gains(s Succession, before, after *Policy) []Gain {
 	return gains
 }
 
-// uncovered returns each single right of rules that held lacks. It asks only the rules that can bear on a right,
-// as an aggregated role may have thousands.
-func uncovered(held, rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
-	const anything = "*" // Also for "*/scale", and for a URL.
-	byResource := map[string][]rbacv1.PolicyRule{}
-	for _, rule := range held {
-		if len(rule.NonResourceURLs) > 0 || slices.ContainsFunc(rule.Resources, func(r string) bool { return strings.HasPrefix(r, anything) }) {
-			byResource[anything] = append(byResource[anything], rule)
-			continue
-		}
-		for _, resource := range rule.Resources {
-			byResource[resource] = append(byResource[resource], rule)
-		}
-	}
+// uncovered returns each single permission of rules that none of the held sets covers.
+func uncovered(rules []rbacv1.PolicyRule, held ...allowed) []rbacv1.PolicyRule {
 	var fresh []rbacv1.PolicyRule
 	for _, rule := range rules {
-		for _, right := range validation.BreakdownRule(rule) {
-			bearing := slices.Concat(byResource[strings.Join(right.Resources, "")], byResource[anything])
-			_, lacking := validation.Covers(bearing, []rbacv1.PolicyRule{right})
-			fresh = append(fresh, lacking...)
+		for _, single := range validation.BreakdownRule(rule) {
+			if !slices.ContainsFunc(held, func(set allowed) bool { return set.covers(permissionOf(single)) }) {
+				fresh = append(fresh, single)
+			}
 		}
 	}
 	return fresh
@@ -121,8 +109,11 @@ func gather(namespace string, rules []rbacv1.PolicyRule) []Gain {
 			list = []string{rbacv1.VerbAll}
 		}
 		key := target{strings.Join(list, " "), t.sensitive}
-		resources := slices.Sorted(slices.Values(append(gains[key].Resources, t.name)))
+		resources := append(gains[key].Resources, t.name)
 		gains[key] = Gain{Verbs: list, Resources: resources, Namespace: namespace, Sensitive: t.sensitive}
+	}
+	for _, gain := range gains {
+		slices.Sort(gain.Resources)
 	}
 	return slices.Collect(maps.Values(gains))
 }

@@ -19,6 +19,8 @@ type Policy struct {
 	bindings map[release.ID]*rbacv1.RoleBinding
 	// direct holds what each CSV asks OLM to grant.
 	direct map[release.ID][]grant
+	// bound holds the bindings that name each account or group.
+	bound map[grantee][]release.ID
 }
 
 // grant gives rules to an account in a namespace, or everywhere if that is empty.
@@ -39,6 +41,7 @@ func NewPolicy(objects []*release.Object) (*Policy, error) {
 		roles:    map[release.ID]*rbacv1.ClusterRole{},
 		bindings: map[release.ID]*rbacv1.RoleBinding{},
 		direct:   map[release.ID][]grant{},
+		bound:    map[grantee][]release.ID{},
 	}
 	for _, o := range objects {
 		var err error
@@ -53,6 +56,13 @@ func NewPolicy(objects []*release.Object) (*Policy, error) {
 		}
 		if err != nil {
 			return nil, err
+		}
+	}
+	for id, binding := range p.bindings {
+		for _, subject := range binding.Subjects {
+			if to, ok := granteeOf(subject, id.Namespace); ok {
+				p.bound[to] = append(p.bound[to], id)
+			}
 		}
 	}
 	return p, nil
@@ -77,12 +87,18 @@ func grantsOf(csv *release.Object) ([]grant, error) {
 type rights struct {
 	rules map[string][]rbacv1.PolicyRule
 	// unknown holds the bound roles whose rules are not known.
-	unknown map[string][]release.ID
+	unknown map[string]map[release.ID]bool
 }
 
 func (p *Policy) rightsOf(account release.ID) rights {
-	r := rights{rules: map[string][]rbacv1.PolicyRule{}, unknown: map[string][]release.ID{}}
-	for id, binding := range p.bindings {
+	r := rights{rules: map[string][]rbacv1.PolicyRule{}, unknown: map[string]map[release.ID]bool{}}
+	bindings := map[release.ID]*rbacv1.RoleBinding{}
+	for _, to := range granteesOf(account) {
+		for _, id := range p.bound[to] {
+			bindings[id] = p.bindings[id]
+		}
+	}
+	for id, binding := range bindings {
 		namespace := ""
 		role := release.ID{Group: rbacv1.GroupName, Kind: binding.RoleRef.Kind, Name: binding.RoleRef.Name}
 		if id.Type() == release.RoleBinding {
@@ -91,14 +107,14 @@ func (p *Policy) rightsOf(account release.ID) rights {
 		if role.Type() == release.Role {
 			role.Namespace = id.Namespace
 		}
-		if !slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return includes(s, namespace, account) }) {
-			continue
-		}
 		if rules, known := p.rulesOf(role, map[release.ID]bool{}); known {
 			r.rules[namespace] = append(r.rules[namespace], rules...)
-		} else {
-			r.unknown[namespace] = append(r.unknown[namespace], role)
+			continue
 		}
+		if r.unknown[namespace] == nil {
+			r.unknown[namespace] = map[release.ID]bool{}
+		}
+		r.unknown[namespace][role] = true
 	}
 	for _, grants := range p.direct {
 		for _, g := range grants {
