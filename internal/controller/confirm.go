@@ -16,7 +16,7 @@ import (
 // confirm makes sure that the policy was not changed or deleted while the checks ran.
 func (r *reconciler) confirm(ctx context.Context, p *policy.Policy) error {
 	now := emptyPolicy(p.Key.Group)
-	err := r.client.Get(ctx, client.ObjectKeyFromObject(p.Object), now)
+	err := r.reader().Get(ctx, client.ObjectKeyFromObject(p.Object), now)
 	if apierrors.IsNotFound(err) || err == nil && now.GetResourceVersion() != p.Object.GetResourceVersion() {
 		return driver.ErrStale
 	}
@@ -26,7 +26,7 @@ func (r *reconciler) confirm(ctx context.Context, p *policy.Policy) error {
 // confirmNeighbours does the same for all policies that may have a say in a shared plan. It asks the
 // server, because a refusal stands even if the cache has not heard of it.
 func (r *reconciler) confirmNeighbours(ctx context.Context, namespace string, known []*release.Object) error {
-	now, err := r.policies.listFrom(ctx, r.client, client.InNamespace(r.options.Namespace))
+	now, err := r.policies.listFrom(ctx, r.reader(), client.InNamespace(r.options.Namespace))
 	if err == nil && !maps.Equal(editions(known, namespace), editions(now, namespace)) {
 		return driver.ErrStale
 	}

@@ -7,7 +7,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/controller/driver"
 	"opgrade.dev/opgrade/internal/controller/policy"
 )
@@ -16,7 +18,9 @@ import (
 func (r *reconciler) lookupFor(key policy.Key) policy.Lookup {
 	return func(ctx context.Context, q policy.Query) (map[string]any, error) {
 		r.Track(key, driver.Topic{Kind: q.Kind.Kind, Namespace: q.Namespace, Name: q.Name})
-		mapping, err := r.client.RESTMapper().RESTMapping(q.Kind.GroupKind(), q.Kind.Version)
+		mapping, err := cluster.Ask(ctx, func() (*meta.RESTMapping, error) {
+			return r.client.RESTMapper().RESTMapping(q.Kind.GroupKind(), q.Kind.Version)
+		})
 		if meta.IsNoMatchError(err) {
 			return nil, nil
 		}
@@ -30,13 +34,17 @@ func (r *reconciler) lookupFor(key policy.Key) policy.Lookup {
 		}
 		resource := r.live.Dynamic.Resource(mapping.Resource).Namespace(q.Namespace)
 		if q.Name == "" {
-			list, err := resource.List(ctx, metav1.ListOptions{LabelSelector: q.Labels})
+			list, err := cluster.Ask(ctx, func() (*unstructured.UnstructuredList, error) {
+				return resource.List(ctx, metav1.ListOptions{LabelSelector: q.Labels})
+			})
 			if err != nil {
 				return nil, err
 			}
 			return list.UnstructuredContent(), nil
 		}
-		o, err := resource.Get(ctx, q.Name, metav1.GetOptions{})
+		o, err := cluster.Ask(ctx, func() (*unstructured.Unstructured, error) {
+			return resource.Get(ctx, q.Name, metav1.GetOptions{})
+		})
 		if apierrors.IsNotFound(err) {
 			return nil, nil
 		}

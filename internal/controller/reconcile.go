@@ -49,6 +49,9 @@ func newReconciler(mgr manager.Manager, live *cluster.Client, options Options) *
 	}
 }
 
+// reader reads policies from the API server.
+func (r *reconciler) reader() client.Reader { return driver.Retrying{Reader: r.client} }
+
 // Reconcile makes one pass over a policy.
 func (r *reconciler) Reconcile(ctx context.Context, key policy.Key) (reconcile.Result, error) {
 	next, err := r.pass(ctx, key)
@@ -71,7 +74,7 @@ func stale(err error) bool {
 func (r *reconciler) pass(ctx context.Context, key policy.Key) (time.Duration, error) {
 	// Unstructured objects are read from the API server, so no approval rests on an old policy.
 	o := emptyPolicy(key.Group)
-	if err := r.client.Get(ctx, client.ObjectKey{Namespace: r.options.Namespace, Name: key.Name}, o); err != nil {
+	if err := r.reader().Get(ctx, client.ObjectKey{Namespace: r.options.Namespace, Name: key.Name}, o); err != nil {
 		if apierrors.IsNotFound(err) {
 			r.forget(key)
 			r.brakes.forget(key)

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/restmapper"
 
@@ -90,7 +91,7 @@ func Find(ctx context.Context, client *cluster.Client, name string) (Kind, error
 	if _, err := client.APIs(ctx); err != nil { // It has a time limit, and says what to check.
 		return Kind{}, err
 	}
-	mapping, version, err := mappingOf(client, name)
+	mapping, version, err := mappingOf(ctx, client, name)
 	if err != nil {
 		return Kind{}, err
 	}
@@ -108,9 +109,16 @@ func Find(ctx context.Context, client *cluster.Client, name string) (Kind, error
 }
 
 // mappingOf also returns the API version if name has one.
-func mappingOf(client *cluster.Client, name string) (mapping *meta.RESTMapping, version string, err error) {
-	discovery := memory.NewMemCacheClient(client.Discovery)
-	mapper := restmapper.NewShortcutExpander(restmapper.NewDeferredDiscoveryRESTMapper(discovery), discovery, nil)
+func mappingOf(ctx context.Context, client *cluster.Client, name string) (mapping *meta.RESTMapping, version string, err error) {
+	// The mapper neither retries nor takes a context, so the cache that it reads is filled first.
+	cached := memory.NewMemCacheClient(client.Discovery)
+	groups, err := cluster.Ask(ctx, func() ([]*restmapper.APIGroupResources, error) {
+		return restmapper.GetAPIGroupResourcesWithContext(ctx, discovery.ToDiscoveryInterfaceWithContext(cached))
+	})
+	if err != nil {
+		return nil, "", fmt.Errorf("looking up %q: %w", name, err)
+	}
+	mapper := restmapper.NewShortcutExpander(restmapper.NewDiscoveryRESTMapper(groups), cached, nil)
 	var kinds []schema.GroupVersionKind
 	versioned, resource := schema.ParseResourceArg(strings.ToLower(name))
 	if versioned != nil {

@@ -12,6 +12,7 @@ import (
 	"opgrade.dev/opgrade/internal/controller/policy"
 	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
 )
 
 // state is what one pass knows.
@@ -81,13 +82,13 @@ func (s *state) targets(ctx context.Context) ([]string, error) {
 		return []string{""}, nil
 	}
 	selector := metav1.FormatLabelSelector(s.policy.Spec.OperatorGroup.Selector)
-	list, err := s.Upgrader.Cluster.Typed.CoreV1().Namespaces().List(ctx, metav1.ListOptions{LabelSelector: selector})
+	list, err := s.Upgrader.Cluster.List(ctx, release.NamespaceAddress(""), selector, nil)
 	if err != nil {
 		return nil, err
 	}
 	var names []string
-	for _, namespace := range list.Items {
-		names = append(names, namespace.Name)
+	for _, namespace := range list {
+		names = append(names, namespace.GetName())
 	}
 	if names == nil {
 		return nil, policy.Invalid("spec.operatorGroup.selector: no namespace has the labels %s", selector)

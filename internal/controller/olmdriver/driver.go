@@ -49,7 +49,8 @@ func New(ctx context.Context, mgr manager.Manager, host driver.Host, options Opt
 	if err != nil {
 		return nil, err
 	}
-	return &Driver{Options: options, host: host, caches: caches, writer: mgr.GetClient(), live: mgr.GetAPIReader()}, nil
+	live := driver.Retrying{Reader: mgr.GetAPIReader()}
+	return &Driver{Options: options, host: host, caches: caches, writer: mgr.GetClient(), live: live}, nil
 }
 
 // Observe implements driver.Driver.

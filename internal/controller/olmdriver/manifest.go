@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/controller/driver"
@@ -43,16 +41,22 @@ type deprecation struct {
 
 // packageManifest returns nil if there is none. Global catalogs show in every namespace, and others only in their own.
 func (d *Driver) packageManifest(ctx context.Context, p *policy.Policy) (*packageManifest, error) {
-	resource := d.Cluster.Dynamic.Resource(schema.GroupVersionResource{Group: "packages.operators.coreos.com", Version: "v1", Resource: "packagemanifests"})
-	o, err := resource.Namespace(metav1.NamespaceDefault).Get(ctx, p.Package(), metav1.GetOptions{})
-	if apierrors.IsNotFound(err) && p.Namespace() != "" {
-		o, err = resource.Namespace(p.Namespace()).Get(ctx, p.Package(), metav1.GetOptions{})
+	at := release.Address{
+		ID: release.ID{
+			Group: "packages.operators.coreos.com", Kind: "PackageManifest", Namespace: metav1.NamespaceDefault, Name: p.Package(),
+		},
+		Version: "v1", Resource: "packagemanifests",
 	}
-	if apierrors.IsNotFound(err) {
-		return nil, nil
+	o, err := d.Cluster.Get(ctx, at)
+	if o == nil && err == nil && p.Namespace() != "" {
+		at.Namespace = p.Namespace()
+		o, err = d.Cluster.Get(ctx, at)
 	}
 	if err != nil {
 		return nil, policy.Invalid("spec.subscription.name: the PackageManifest of %s cannot be read: %w", p.Package(), err)
+	}
+	if o == nil {
+		return nil, nil
 	}
 	manifest, err := release.As[struct {
 		Status packageManifest `json:"status"`

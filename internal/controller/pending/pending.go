@@ -6,11 +6,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/approval"
@@ -58,15 +56,17 @@ func readPolicies(ctx context.Context, client *cluster.Client, stateNamespace st
 	var policies []*policy.Policy
 	for _, group := range []policy.Group{policy.Native, policy.OCM} {
 		resource := group.Kind().GroupVersion().WithResource(v1alpha1.Resource)
-		list, err := client.Dynamic.Resource(resource).Namespace(stateNamespace).List(ctx, metav1.ListOptions{})
+		at := release.ListOf(resource, group.Kind().Kind)
+		at.Namespace = stateNamespace
+		list, err := client.List(ctx, at, "", nil)
 		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
 			continue
 		}
 		if err != nil {
-			return nil, fmt.Errorf("listing %s: %w", resource.GroupResource(), err)
+			return nil, err
 		}
-		for i := range list.Items {
-			p, _ := policy.Decode(ctx, &list.Items[i], nothing) // The controller reports what is wrong with it.
+		for _, o := range list {
+			p, _ := policy.Decode(ctx, o, nothing) // The controller reports what is wrong with it.
 			policies = append(policies, p)
 		}
 	}
