@@ -84,15 +84,14 @@ func NewID(check Name, about ...string) string {
 type Overrides struct {
 	// Accept holds checks or finding IDs whose blocks become warnings.
 	Accept []string
-	// Deny holds checks whose warnings become blocks.
+	// Deny holds checks whose warnings become blocks, and which block if they could not run.
 	Deny []string
 }
 
 // Validate refuses a misspelt check, which would otherwise be ignored in silence.
 func (o Overrides) Validate() error {
 	for _, value := range slices.Concat(o.Accept, o.Deny) {
-		name, _, _ := strings.Cut(value, ":")
-		if !slices.Contains(Names(), Name(name)) {
+		if !slices.Contains(Names(), CheckOf(value)) {
 			return fmt.Errorf("%q is neither a check nor a finding's ID; the checks are %v", value, Names())
 		}
 	}
@@ -108,6 +107,7 @@ func (o Overrides) Apply(findings []Finding) []Finding {
 		if f.Severity == Warn && f.namedIn(o.Deny) {
 			f.Severity = Block
 		}
+		o.blockIfSkipped(f)
 		if f.Severity == Block && !f.Final && f.namedIn(o.Accept) {
 			f.Severity, f.Accepted = Warn, true
 		}

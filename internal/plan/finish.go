@@ -33,7 +33,7 @@ func (d *Draft) Finish(e Evidence) *Plan {
 		Changes: []*Change{}, Edits: append([]Edit{}, d.edits...), Hooks: d.in.Release.Hooks,
 		Steps: append([]Step{}, d.steps(e)...),
 	}
-	p.Findings = append([]check.Finding{}, e.Overrides.Apply(slices.Concat(d.findings(), d.dryRunFindings(e.DryRuns), e.Findings))...)
+	p.Findings = append([]check.Finding{}, e.Overrides.Apply(slices.Concat(d.findings(), d.dryRunFindings(e.DryRuns), d.notRun(e), e.Findings))...)
 	for i, f := range p.Findings {
 		p.Findings[i].Objects = append([]release.ID{}, f.Objects...) // Scripts iterate over it, so it is never null.
 	}
