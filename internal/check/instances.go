@@ -33,6 +33,11 @@ type Instances struct {
 	List  Lister
 	Files []*release.Object
 
+	// Kubernetes is the version of the server, if there is one.
+	Kubernetes release.Kubernetes
+	// OLM holds, by name, the CRDs that OLM will write, as their bundle has them. It needs List.
+	OLM map[string]*release.Object
+
 	// Migrators hold the migration that the upgrade runs on each kind, if any.
 	Migrators map[schema.GroupKind]Migrator
 	// CanMigrateStorage reports that whoever upgrades will carry out the result's storage migrations.
@@ -119,6 +124,9 @@ func (in Instances) Check(ctx context.Context) (Result, error) {
 	for i, after := range crds {
 		group.Go(func() error {
 			results[i] = in.checkCRD(ctx, before[release.IDOf(after)], after)
+			if manifest := in.OLM[after.GetName()]; manifest != nil {
+				results[i].Findings = in.underOLM(ctx, before[release.IDOf(after)], manifest, results[i].Findings)
+			}
 			return ctx.Err()
 		})
 	}
@@ -141,8 +149,8 @@ func (in Instances) checkCRD(ctx context.Context, before, after *release.Object)
 	if in.Migrators[release.DefinedKind(before)] == nil && sameDefinition(before, after) {
 		return Result{}
 	}
-	old, errOld := crd.Parse(before)
-	next, errNext := crd.Parse(after)
+	old, errOld := crd.ParseFor(in.Kubernetes, before)
+	next, errNext := crd.ParseFor(in.Kubernetes, after)
 	if err := cmp.Or(errOld, errNext); err != nil {
 		return Result{Findings: []Finding{unparsed(release.IDOf(after), err)}}
 	}

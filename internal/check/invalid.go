@@ -24,44 +24,88 @@ const (
 	redefinedCRD = "definition"
 )
 
+// formerErrors is what the old schema says of an instance.
+type formerErrors struct {
+	// invalid reports an error outside the status.
+	invalid bool
+	// unwritable reports that the server refuses every write already.
+	unwritable bool
+	// paths has each path with an error, and whether that error refuses every write.
+	paths map[string]bool
+}
+
+// include reports whether the problem is no worse than one that the instance had at the same path.
+func (f formerErrors) include(problem crd.Problem) bool {
+	anyWrite, known := f.paths[problem.Path.String()]
+	return known && (anyWrite || !problem.AnyWrite)
+}
+
 func (t *trial) invalid(ctx context.Context, to target) []hit {
 	problems := t.problems(ctx, to)
 	if len(problems) == 0 {
 		return nil
 	}
-	wasInvalid, wasStuck := false, map[string]bool{}
+	former := formerErrors{paths: map[string]bool{}}
 	for _, old := range to.baseline.Validate(ctx, t.at(to.baseline, t.live.Object.Object)) {
 		if old.OutOfRange() { // The cluster accepted it, so it excuses no other error.
 			problems = slices.DeleteFunc(problems, func(p crd.Problem) bool { return p.String() == old.String() })
 			continue
 		}
-		wasInvalid = wasInvalid || !old.Path.InStatus()
-		wasStuck[old.Path.String()] = wasStuck[old.Path.String()] || old.AnyWrite
+		former.invalid = former.invalid || !old.Path.InStatus()
+		former.unwritable = former.unwritable || old.AnyWrite
+		former.paths[old.Path.String()] = former.paths[old.Path.String()] || old.AnyWrite
 	}
 	var hits []hit
 	for _, problem := range problems {
-		if stuck, known := wasStuck[problem.Path.String()]; known && (stuck || !problem.AnyWrite) {
+		// An old error is not the upgrade's doing, but without ratcheting it fails the upgrade's own writes.
+		failsUpgrade := t.unratcheted(problem) && (t.migrated() || to.rewritten)
+		if former.include(problem) && !failsUpgrade {
 			continue
 		}
 		h := hitAt(InvalidInstance, Block, problem.Path)
-		h.note, h.anyWrite = problem.Reason, problem.AnyWrite
-		switch {
-		case problem.OutOfRange():
-			h.severity, h.variant, h.anyWrite = Warn, outOfRange, false
-		case problem.Path.InStatus():
-			h.severity = Warn
-		case !t.writes(to):
-			h.severity, h.variant = Warn, unusedVersion
+		h.note, h.anyWrite, h.statusWrite = problem.Reason, problem.AnyWrite, problem.StatusWrite
+		h.severity, h.variant = t.grade(ctx, to, problem, former)
+		switch h.variant {
+		case outOfRange:
+			h.anyWrite, h.statusWrite = false, false
+		case unusedVersion:
 			h.note += " at " + to.Name
-		case len(problem.Path) == 0 && t.blamesStatus(ctx, to):
-			h.severity, h.variant = Warn, throughStatus
-		case wasInvalid && !problem.AnyWrite:
-			h.severity, h.variant = Warn, invalidAlready
 		}
 		hits = append(hits, h)
 	}
 	return hits
 }
+
+// grade gives a problem its severity and variant.
+func (t *trial) grade(ctx context.Context, to target, problem crd.Problem, former formerErrors) (Severity, string) {
+	unratcheted := t.unratcheted(problem)
+	switch {
+	case problem.OutOfRange():
+		return Warn, outOfRange
+	case problem.Path.InStatus() && !unratcheted:
+		return Warn, ""
+	case !t.writes(to):
+		return Warn, unusedVersion
+	case unratcheted && former.unwritable && !t.migrated():
+		return Warn, invalidAlready
+	case unratcheted:
+		return Block, ""
+	case len(problem.Path) == 0 && t.blamesStatus(ctx, to):
+		return Warn, throughStatus
+	case former.invalid && !problem.AnyWrite && !problem.StatusWrite:
+		return Warn, invalidAlready
+	}
+	return Block, ""
+}
+
+// unratcheted reports a problem that refuses every write on a server without ratcheting. Such a server validates the
+// stored status with each write of the spec or metadata, so an error in the status is as grave as any other.
+func (t *trial) unratcheted(problem crd.Problem) bool {
+	return problem.AnyWrite && !t.in.Kubernetes.Ratchets()
+}
+
+// migrated reports whether migration rules, or a rollback of them, rewrite the instance.
+func (t *trial) migrated() bool { return t.rewrittenAt != "" && !t.isShipped }
 
 // blamesStatus reports whether the instance as a whole is valid once it has no status.
 func (t *trial) blamesStatus(ctx context.Context, to target) bool {
@@ -150,28 +194,44 @@ func (c *change) invalidFinding(g *group) Finding {
 	case g.anyWrite > 0:
 		when = fmt.Sprintf("%s, and %d of them on any write", when, g.anyWrite)
 	}
+	if g.statusWrite {
+		when += ", and on any write of the status that leaves the error in place"
+	}
 	if g.mistyped() {
 		when += ", and every server-side apply would fail"
 	}
-	reasons := strings.Join(crd.Shorten(slices.Sorted(maps.Keys(g.notes)), 2), "; ")
-	if g.field != "" {
-		reasons = g.field + ": " + reasons
-	}
-	f.Message = fmt.Sprintf("%s; %s would be rejected %s", reasons, instances, when)
+	f.Message = fmt.Sprintf("%s; %s would be rejected %s", g.reasons(), instances, when)
 	switch {
 	case g.variant == unusedVersion:
 		f.Fix = "nothing, unless a client starts to write them through that version"
 	case g.variant == outOfRange:
 		f.Message += ", by a server that enforces number formats"
 		f.Fix = "correct them when you can; Kubernetes 1.34 does not enforce the format"
+	case g.variant == invalidAlready && g.anyWrite > 0:
+		f.Fix = "correct them; the old schema rejects them too, and before Kubernetes 1.30 that stops every write"
 	case g.variant == invalidAlready:
 		f.Fix = "correct them when you can; the old schema rejects them too, for another reason"
+	case g.severity == Warn && g.statusWrite:
+		f.Fix = "correct their status first, unless the new operator replaces the value; " +
+			"before Kubernetes 1.33 a status write forgives nothing"
 	case g.severity == Warn:
 		f.Fix = "nothing, if the new operator writes a valid status"
+	case crd.Within(g.field, "status"):
+		f.Fix = "correct their status before the upgrade; " +
+			"before Kubernetes 1.30 an invalid status stops every write, even the removal of a finalizer"
 	default:
 		f.Fix = "correct the instances before the upgrade, by hand or with migration rules"
 	}
 	return f
+}
+
+// reasons gives the field and the first reasons why it is rejected.
+func (g *group) reasons() string {
+	reasons := strings.Join(crd.Shorten(slices.Sorted(maps.Keys(g.notes)), 2), "; ")
+	if g.field == "" {
+		return reasons
+	}
+	return g.field + ": " + reasons
 }
 
 // mistyped reports a value of the wrong type, which the server cannot merge.

@@ -44,7 +44,7 @@ func (c *change) judge(ctx context.Context, r route, live instance) []hit {
 			hits = append(hits, t.dataLoss(to, erased)...)
 			hits = append(hits, t.redefaulted(to)...)
 		}
-		if to.validate && (to.Rejects || len(erased) > 0 || t.rewrittenAt != "") {
+		if to.validate && (to.Rejects || to.rewritten || len(erased) > 0 || t.rewrittenAt != "") {
 			hits = append(hits, t.invalid(ctx, to)...)
 		}
 	}

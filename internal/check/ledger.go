@@ -32,6 +32,8 @@ type hit struct {
 	family   string
 	note     string
 	anyWrite bool
+	// statusWrite is as in crd.Problem.
+	statusWrite bool
 }
 
 func hitAt(check Name, severity Severity, path crd.Path) hit {
@@ -63,6 +65,8 @@ type group struct {
 	count    int
 	anyWrite int
 	notes    map[string]bool
+	// statusWrite reports that the status of some instance cannot be written while the error stays.
+	statusWrite bool
 	// places says where the first instances are hit. at is the first place, and scattered that there are others.
 	places    []string
 	at        string
@@ -117,6 +121,7 @@ func (l *ledger) close() {
 			}
 			g := groups[h.cause]
 			g.notes[h.note] = true
+			g.statusWrite = g.statusWrite || h.statusWrite
 			wasStuck, again := stuck[h.cause]
 			if !again {
 				g.include(l.id(name), h.at)

@@ -13,14 +13,19 @@ import (
 
 // PodSecurity finds a workload whose pods its namespace's security level would refuse. The server
 // accepts such a workload with a mere warning, and then starts no pod.
-func PodSecurity(workload *release.Object, namespaceLabels map[string]string) []Finding {
+func PodSecurity(workload *release.Object, namespaceLabels map[string]string, server release.Kubernetes) []Finding {
 	open := api.LevelVersion{Level: api.LevelPrivileged, Version: api.LatestVersion()}
 	levels, _ := api.PolicyToEvaluate(namespaceLabels, api.Policy{Enforce: open}) // A bad label counts as restricted, as on the server.
 	templates := release.PodTemplates(workload)
 	if levels.Enforce.Level == api.LevelPrivileged || len(templates) == 0 {
 		return nil
 	}
-	evaluator, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
+	// To a server, "latest" and any version above its own mean its own.
+	var newest *api.Version
+	if server.Minor != 0 {
+		newest = new(api.MajorMinorVersion(1, server.Minor))
+	}
+	evaluator, err := policy.NewEvaluator(policy.DefaultChecks(), newest)
 	if err != nil {
 		panic(err) // The library's own checks are valid.
 	}

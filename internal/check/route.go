@@ -41,6 +41,9 @@ type target struct {
 	stores bool
 	// validate is false where another route sees more of the instance.
 	validate bool
+	// rewritten reports that a storage migration may write every instance through this version, on a server without
+	// ratcheting. Errors that the old schema found too then matter.
+	rewritten bool
 }
 
 // newChange reads the instances at the given versions, or else at those that it chooses.
@@ -105,9 +108,16 @@ func (c *change) route(from *crd.Version, reads []*crd.Version) route {
 		}
 		t.Difference = crd.Compare(t.baseline, to)
 		t.narrowed = to.Narrowed(t.Changes)
+		if t.rewritten = t.main && !c.in.Kubernetes.Ratchets() && c.dropsVersion(); t.rewritten {
+			t.narrowed = to
+		}
 		r.targets = append(r.targets, t)
 	}
 	return r
+}
+
+func (c *change) dropsVersion() bool {
+	return slices.ContainsFunc(c.before.Versions, func(v *crd.Version) bool { return c.after.Version(v.Name) == nil })
 }
 
 // movesTo reports whether the upgrade itself sends instances from one version to another.
@@ -120,7 +130,7 @@ func (c *change) movesTo(from, to *crd.Version) bool {
 
 // matters reports whether the instances must be read along this route.
 func (c *change) matters(r route) bool {
-	if slices.ContainsFunc(r.targets, func(t target) bool { return t.Erases || t.Rejects }) {
+	if slices.ContainsFunc(r.targets, func(t target) bool { return t.Erases || t.Rejects || t.rewritten }) {
 		return true
 	}
 	return r.from == c.routes[0].from && c.concernsAll()

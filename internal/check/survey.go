@@ -27,7 +27,9 @@ func (c *change) survey(ctx context.Context) *ledger {
 		if !c.matters(r) {
 			continue
 		}
-		count, err := c.surveyRoute(ctx, r, seen, read)
+		count, err := c.surveyVersion(ctx, r.from.Name, seen, read, func(ctx context.Context, live instance) []hit {
+			return c.judge(ctx, r, live)
+		})
 		read += count
 		seen.total = max(seen.total, count)
 		if err != nil {
@@ -39,8 +41,11 @@ func (c *change) survey(ctx context.Context) *ledger {
 	return seen
 }
 
-// surveyRoute decodes and judges on all cores, and keeps no instance longer than that takes.
-func (c *change) surveyRoute(ctx context.Context, r route, seen *ledger, already int) (count int, _ error) {
+// surveyVersion lists the instances at one version. It decodes and judges on all cores, and keeps no instance longer
+// than that takes.
+func (c *change) surveyVersion(
+	ctx context.Context, version string, seen *ledger, already int, judge func(context.Context, instance) []hit,
+) (count int, _ error) {
 	queue := make(chan []byte, 4*runtime.GOMAXPROCS(0))
 	group, ctx := errgroup.WithContext(ctx)
 	for range runtime.GOMAXPROCS(0) {
@@ -50,14 +55,14 @@ func (c *change) surveyRoute(ctx context.Context, r route, seen *ledger, already
 				if err := json.Unmarshal(item, &o.Object); err != nil {
 					return fmt.Errorf("decoding an instance: %w", err)
 				}
-				seen.add(o, c.judge(ctx, r, newInstance(o)))
+				seen.add(o, judge(ctx, newInstance(o)))
 			}
 			return nil
 		})
 	}
 	group.Go(func() error {
 		defer close(queue)
-		for item, err := range c.in.List(ctx, c.before.Resource(r.from.Name)) {
+		for item, err := range c.in.List(ctx, c.before.Resource(version)) {
 			if err != nil {
 				return err
 			}

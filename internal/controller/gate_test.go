@@ -124,7 +124,7 @@ func TestDependencyIsInstalledAndItsSubscriptionAdopted(t *testing.T) {
 func TestFailedPlanIsReportedAndNotRetried(t *testing.T) {
 	w := newWorld(t)
 	w.publish(widget("1.0.0"))
-	p := w.policy("widget", "checks: {accept: [invalid-instance]}")
+	p := w.policy("widget", "checks: {mode: warn}")
 	p.awaitInstalled("widget.v1.0.0")
 	w.createWidget("orphan", "{}")
 	w.publish(olmtest.Bundle{Package: "widget", Version: "2.0.0", Required: []string{"owner"}})

@@ -39,6 +39,7 @@ type Request struct {
 	Unmerged          bool
 	Migrators         map[schema.GroupKind]check.Migrator
 	CanMigrateStorage bool
+	OLM               map[string]*release.Object
 	Progress          func(crd string, read int)
 }
 
@@ -63,7 +64,8 @@ func Find(ctx context.Context, client *cluster.Client, request Request) (check.R
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return check.Result{}, err
 	}
-	result.Findings = slices.Concat(result.Findings, permissions, check.MissingAPIs(request.Objects, *request.APIs))
+	result.Findings = slices.Concat(result.Findings, permissions,
+		check.MissingAPIs(request.Objects, *request.APIs), check.Unsupported(request.APIs.Kubernetes))
 	return result, nil
 }
 
@@ -85,6 +87,7 @@ func (s search) instances(ctx context.Context) (check.Result, error) {
 	result, err := check.Instances{
 		Before: existing(crds), After: s.Objects, Unmerged: s.Unmerged, Pruned: s.Pruned, List: s.client.Instances,
 		Migrators: s.Migrators, CanMigrateStorage: s.CanMigrateStorage, Progress: s.Progress,
+		Kubernetes: s.APIs.Kubernetes, OLM: s.OLM,
 	}.Check(ctx)
 	for i, unread := range errs {
 		if unread != nil {
@@ -106,16 +109,20 @@ func (s search) permissions(ctx context.Context) []check.Finding {
 		}
 	}
 	own, errs := s.read(ctx, ids)
+	var workloadErr error
 	for i, err := range errs {
 		if err != nil && rbac.Concerns(ids[i].Type()) { // With nothing to compare to, everything would look new.
 			return []check.Finding{check.PermissionsUnchecked(err)}
+		}
+		if ids[i].Type().IsWorkload() { // An unread workload may be moving to a more powerful account.
+			workloadErr = cmp.Or(workloadErr, err)
 		}
 	}
 	others, err := s.client.RBAC(ctx)
 	access := check.Access{Before: existing(own), After: s.Objects, Others: others}
 	access.FirstInstall = s.FirstInstall || len(access.Before) == 0 && !rbac.Bound(rbac.Accounts(s.Objects), others)
 	findings := access.Growth()
-	if err != nil {
+	if err := cmp.Or(err, workloadErr); err != nil {
 		findings = append(findings, check.PermissionsUnchecked(err))
 	}
 	return findings

@@ -36,6 +36,8 @@ type contentBundle struct {
 	// objects are the CRDs, roles and bindings that the bundle ships.
 	objects    []*release.Object
 	properties properties
+	// kinds are those of the bundle's further objects, which OLM looks up in discovery.
+	kinds []schema.GroupVersionKind
 	// subscribes says that the plan creates the bundle's Subscription, as OLM does for a dependency.
 	subscribes bool
 	// unreadable says why csv or objects are incomplete.
@@ -118,8 +120,13 @@ func (b *contentBundle) addStep(ctx context.Context, unpacked *unpacker, step ol
 	case olm.ClusterServiceVersionKind, "CustomResourceDefinition":
 	case "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding":
 		rbac = true
+	case olm.SubscriptionKind:
+		b.subscribes = true
+		return nil
+	case "BundleSecret", "Secret", "ServiceAccount", "Service", "ConfigMap": // OLM ignores the apiVersion of these.
+		return nil
 	default:
-		b.subscribes = b.subscribes || step.Kind == olm.SubscriptionKind
+		b.kinds = append(b.kinds, schema.GroupVersionKind{Group: step.Group, Version: step.Version, Kind: step.Kind})
 		return nil
 	}
 	o, err := b.manifest(ctx, unpacked, step)

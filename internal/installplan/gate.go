@@ -7,7 +7,6 @@ import (
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/internal/approval"
 	"opgrade.dev/opgrade/internal/bundle"
@@ -31,7 +30,9 @@ func (p *Pending) Check(ctx context.Context) error {
 			continue
 		}
 		crds := b.definitions()
-		result, err := harm.Find(ctx, p.client, harm.Request{Objects: crds, APIs: &apis, SkipPermissions: true})
+		result, err := harm.Find(ctx, p.client, harm.Request{
+			Objects: crds, APIs: &apis, SkipPermissions: true, OLM: b.manifests(),
+		})
 		if err != nil {
 			return fmt.Errorf("checking %s: %w", hop.To, err)
 		}
@@ -42,10 +43,16 @@ func (p *Pending) Check(ctx context.Context) error {
 		if err != nil {
 			permissions = append(permissions, check.PermissionsUnchecked(err))
 		}
-		hop.Findings = append(result.Findings, permissions...)
+		hop.Findings = slices.Concat(result.Findings, permissions, p.unmet(b, apis))
 		p.Impacts = append(p.Impacts, result.Impacts...)
 	}
 	return ctx.Err()
+}
+
+// NotRun returns an unchecked finding for each denied check that cannot run on a plan which OLM carries out.
+func NotRun(overrides check.Overrides) []check.Finding {
+	return overrides.NotRun("OLM writes the objects, and opgrade sees only its InstallPlan",
+		check.Conflict, check.ForeignOwner, check.Rejected, check.Recreate, check.Downgrade, check.WrongSource)
 }
 
 func (p *Pending) unreadable(b *contentBundle) check.Finding {
@@ -55,6 +62,31 @@ func (p *Pending) unreadable(b *contentBundle) check.Finding {
 		Message: fmt.Sprintf("the plan for %s cannot be read: %v", b.name, b.unreadable),
 		Fix:     "allow reading ConfigMaps in the CatalogSource's namespace; if the bundle is gone or broken, delete the InstallPlan, and OLM makes a new one",
 	}
+}
+
+// unmet finds what OLM needs and the cluster lacks: the CSV's minKubeVersion, and the API of each further object.
+// OLM's resolver has seen to the bundle's other requirements.
+func (p *Pending) unmet(b *contentBundle, apis release.APIs) []check.Finding {
+	for _, other := range p.bundles {
+		apis = apis.After(other.objects)
+	}
+	needs := check.Needs{
+		Of:         release.ID{Group: olm.GroupName, Kind: olm.ClusterServiceVersionKind, Namespace: p.Plan.Namespace, Name: b.name},
+		Kubernetes: release.Field[string](b.csv.Object, "spec", "minKubeVersion"), APIs: b.kinds,
+	}
+	return needs.Unmet(check.Offer{Kubernetes: apis.Kubernetes.Version, APIs: apis})
+}
+
+// manifests returns the bundle's CRDs by name. OLM validates instances against these, before it adds the CSV's
+// conversion webhooks.
+func (b *contentBundle) manifests() map[string]*release.Object {
+	crds := map[string]*release.Object{}
+	for _, o := range b.objects {
+		if release.IsCRD(o) {
+			crds[o.GetName()] = o
+		}
+	}
+	return crds
 }
 
 // definitions returns the bundle's CRDs as they will be once OLM has given them the CSV's conversion webhooks.
@@ -146,11 +178,13 @@ func (p *Pending) installedAccess(ctx context.Context, name string, targets []st
 
 // targets returns the namespaces that the plan's operators serve. None means all.
 func (p *Pending) targets(ctx context.Context) ([]string, error) {
-	groups, err := p.client.Dynamic.Resource(operatorsv1.GroupVersion.WithResource("operatorgroups")).Namespace(p.Plan.Namespace).List(ctx, metav1.ListOptions{})
-	if err != nil || len(groups.Items) == 0 {
+	at := release.ListOf(operatorsv1.GroupVersion.WithResource("operatorgroups"), operatorsv1.OperatorGroupKind)
+	at.Namespace = p.Plan.Namespace
+	groups, err := p.client.List(ctx, at, "", nil)
+	if err != nil || len(groups) == 0 {
 		return nil, err
 	}
-	group, err := release.As[operatorsv1.OperatorGroup](&groups.Items[0])
+	group, err := release.As[operatorsv1.OperatorGroup](groups[0])
 	if err != nil {
 		return nil, err
 	}

@@ -47,6 +47,9 @@ func TestOnStillCluster(t *testing.T) {
 	t.Run("unreadable bundles", s.testUnreadable)
 	t.Run("approval is tied to the content", s.testChanges)
 	t.Run("superseded for a neighbour", s.testSuperseded)
+	t.Run("denied checks that cannot run", s.testDenied)
+	t.Run("what OLM needs of the cluster", s.testUnmet)
+	t.Run("an instance that is invalid already", s.testInvalidAlready)
 }
 
 // put creates one of OLM's objects with its status.

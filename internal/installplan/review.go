@@ -77,7 +77,8 @@ func Review(ctx context.Context, client *cluster.Client, request Request) (*Pend
 	}
 	offer := p.Offer(sub.Status.CurrentCSV)
 	shown := request.Describe(planAddress(waiting).ID, approval.Waiting{
-		From: offer.Hop.From, To: offer.Hop.To, Digest: p.Digest, Findings: append(p.findings(), p.unexpected(offer, request.To)...),
+		From: offer.Hop.From, To: offer.Hop.To, Digest: p.Digest,
+		Findings: slices.Concat(p.findings(), p.unexpected(offer, request.To), NotRun(request.Overrides)),
 	})
 	return p, shown, p.addChanges(ctx, shown, offer)
 }

@@ -80,7 +80,7 @@ func (d *Draft) podSecurity() []check.Finding {
 	for _, o := range d.After {
 		id := release.NamespaceID(o.GetNamespace())
 		if namespace := cmp.Or(after[id], d.in.Live[id]); namespace != nil && (touched[id] || touched[release.IDOf(o)]) {
-			findings = append(findings, check.PodSecurity(o, namespace.GetLabels())...)
+			findings = append(findings, check.PodSecurity(o, namespace.GetLabels(), d.in.APIs.Kubernetes)...)
 		}
 	}
 	return findings

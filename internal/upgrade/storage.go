@@ -85,14 +85,28 @@ func (u *Upgrader) checkStorage(ctx context.Context, p *StoragePlan, live *crd.D
 		return live.Stores(name) && name != live.Storage.Name && name != live.Preferred().Name
 	})
 	delete(after.Object, "status")
+	apis, err := u.Cluster.APIs(ctx)
+	if err != nil {
+		return err
+	}
 	result, err := check.Instances{
 		Before: []*release.Object{live.Object}, After: []*release.Object{after}, List: u.Cluster.Instances, CanMigrateStorage: true,
+		Kubernetes: apis.Kubernetes,
 	}.Check(ctx)
-	for _, f := range overrides.Apply(result.Findings) {
-		if f.Check == check.DataLoss || f.Check == check.Unchecked {
-			p.Findings = append(p.Findings, f)
+	// No version is really dropped here, but an instance that cannot be rewritten stops this migration too.
+	unwritable := slices.ContainsFunc(result.Findings, func(f check.Finding) bool {
+		return f.Check == check.StoredVersion && f.Severity != check.Info
+	})
+	findings := check.Unsupported(apis.Kubernetes)
+	for _, f := range result.Findings {
+		if f.Check == check.InvalidInstance && unwritable {
+			f.Severity = check.Block
+		} else if f.Check != check.DataLoss && f.Check != check.Unchecked {
+			continue
 		}
+		findings = append(findings, f)
 	}
+	p.Findings = append(p.Findings, overrides.Apply(findings)...)
 	p.Blocked, p.backups = check.Blocked(p.Findings), Harmed(result.Impacts)
 	return err
 }

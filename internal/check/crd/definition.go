@@ -42,12 +42,19 @@ type Version struct {
 	defaults, embeds bool
 	// keepsUnknown is spec.preserveUnknownFields, which CRDs made before Kubernetes 1.22 may still have.
 	keepsUnknown bool
+	// hasStatus reports a status subresource.
+	hasStatus bool
+	// server decides which errors an update forgives.
+	server release.Kubernetes
 	// validators are compiled on first use, since most upgrades need none.
 	validators func() *validators
 }
 
-// Parse reads an apiextensions.k8s.io/v1 CRD.
-func Parse(o *release.Object) (*Definition, error) {
+// Parse reads an apiextensions.k8s.io/v1 CRD, which then validates as the newest Kubernetes does.
+func Parse(o *release.Object) (*Definition, error) { return ParseFor(release.Kubernetes{}, o) }
+
+// ParseFor is Parse for a server of a known version.
+func ParseFor(server release.Kubernetes, o *release.Object) (*Definition, error) {
 	typed, err := release.As[apiextensionsv1.CustomResourceDefinition](o)
 	if err != nil {
 		return nil, err
@@ -66,6 +73,7 @@ func Parse(o *release.Object) (*Definition, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: version %s: %w", release.IDOf(o), v.Name, err)
 		}
+		version.server, version.hasStatus = server, v.Subresources != nil && v.Subresources.Status != nil
 		d.Versions = append(d.Versions, version)
 		if v.Storage {
 			d.Storage = version

@@ -21,6 +21,8 @@ type Problem struct {
 	Reason string
 	// AnyWrite reports that even a write that leaves the value alone is refused.
 	AnyWrite bool
+	// StatusWrite reports that such a write is refused at the status subresource, and forgiven elsewhere.
+	StatusWrite bool
 }
 
 // OutOfRange reports a number too large for its format. Kubernetes 1.34 lets that pass, and later versions may not.

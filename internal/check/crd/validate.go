@@ -59,11 +59,35 @@ func (v *Version) Validate(ctx context.Context, stored map[string]any) []Problem
 	if len(problems) == 0 && !compiled.transitions {
 		return nil
 	}
-	for _, unforgiven := range v.explain(compiled.update(ctx, instance, stored), instance) {
-		unforgiven.AnyWrite = true
-		problems = append(problems, unforgiven)
+	index := map[string]int{}
+	for i, problem := range problems {
+		index[problem.String()] = i
+	}
+	entry := func(problem Problem) *Problem {
+		if _, known := index[problem.String()]; !known {
+			index[problem.String()], problems = len(problems), append(problems, problem)
+		}
+		return &problems[index[problem.String()]]
+	}
+	for _, refusal := range v.explain(compiled.update(ctx, instance, stored, v.server.Ratchets()), instance) {
+		entry(refusal).AnyWrite = true
+	}
+	if v.hasStatus && v.server.Ratchets() && !v.server.RatchetsStatus() {
+		for _, refusal := range v.explain(compiled.updateStatus(ctx, instance, stored), instance) {
+			problem := entry(refusal)
+			problem.StatusWrite = !problem.AnyWrite
+		}
 	}
 	return problems
+}
+
+// ValidateOpenAPI returns what the OpenAPI schema alone rejects in the instance, to which it adds no defaults.
+func (v *Version) ValidateOpenAPI(instance map[string]any) []Problem {
+	compiled := v.validators()
+	if compiled.err != nil {
+		return []Problem{{Reason: "cannot be validated: " + compiled.err.Error()}}
+	}
+	return v.explain(validation.ValidateCustomResource(nil, instance, compiled.openAPI), instance)
 }
 
 // Transition returns why a rule about oldSelf would refuse the write that turns one stored form into another.
@@ -73,7 +97,7 @@ func (v *Version) Transition(ctx context.Context, from, to map[string]any) []Pro
 		return nil
 	}
 	to = v.Defaulted(to)
-	return v.explain(compiled.update(ctx, to, from), to)
+	return v.explain(compiled.update(ctx, to, from, v.server.Ratchets()), to)
 }
 
 func (v *validators) create(ctx context.Context, instance map[string]any) field.ErrorList {
@@ -91,8 +115,9 @@ func (v *validators) create(ctx context.Context, instance map[string]any) field.
 	return append(errs, broken...)
 }
 
-// update validates a write of instance, with new metadata, over stored. The server forgives most errors in unchanged values.
-func (v *validators) update(ctx context.Context, instance, stored map[string]any) field.ErrorList {
+// update validates a write of instance, with new metadata, over stored. A server that ratchets forgives most errors
+// in unchanged values. Every server forgives a duplicate that a list had already.
+func (v *validators) update(ctx context.Context, instance, stored map[string]any, ratchets bool) field.ErrorList {
 	touched := maps.Clone(instance)
 	metadata := map[string]any{}
 	if old, ok := instance["metadata"].(map[string]any); ok {
@@ -101,13 +126,35 @@ func (v *validators) update(ctx context.Context, instance, stored map[string]any
 	metadata["annotations"] = map[string]any{"opgrade.dev/touched": ""}
 	touched["metadata"] = metadata
 
-	unchanged := common.NewCorrelatedObject(touched, stored, &model.Structural{Structural: v.schema})
-	errs := validation.ValidateCustomResourceUpdate(nil, touched, stored, v.openAPI, validation.WithRatcheting(unchanged))
+	var (
+		forSchema []validation.ValidationOption
+		forRules  []cel.Option
+	)
+	if ratchets {
+		unchanged := common.NewCorrelatedObject(touched, stored, &model.Structural{Structural: v.schema})
+		forSchema = append(forSchema, validation.WithRatcheting(unchanged))
+		forRules = append(forRules, cel.WithRatcheting(unchanged))
+	}
+	errs := validation.ValidateCustomResourceUpdate(nil, touched, stored, v.openAPI, forSchema...)
 	errs = append(errs, objectmeta.Validate(ctx, nil, touched, v.schema, false)...)
 	if v.rules == nil || slices.ContainsFunc(errs, stopsRules) {
 		return errs
 	}
-	broken, _ := v.rules.Validate(ctx, nil, v.schema, touched, stored, celconfig.RuntimeCELCostBudget, cel.WithRatcheting(unchanged))
+	broken, _ := v.rules.Validate(ctx, nil, v.schema, touched, stored, celconfig.RuntimeCELCostBudget, forRules...)
+	return append(errs, broken...)
+}
+
+// updateStatus validates a write to a status subresource that does not ratchet. The server applies the OpenAPI schema
+// to the status alone, but the CEL rules to the whole instance.
+func (v *validators) updateStatus(ctx context.Context, instance, stored map[string]any) field.ErrorList {
+	errs := slices.DeleteFunc(validation.ValidateCustomResource(nil, instance, v.openAPI), func(err *field.Error) bool {
+		path, _ := describe(err)
+		return !Within(path, "status")
+	})
+	if v.rules == nil || slices.ContainsFunc(errs, stopsRules) {
+		return errs
+	}
+	broken, _ := v.rules.Validate(ctx, nil, v.schema, instance, stored, celconfig.RuntimeCELCostBudget)
 	return append(errs, broken...)
 }
 

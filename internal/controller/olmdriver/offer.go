@@ -1,6 +1,7 @@
 package olmdriver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -74,7 +75,12 @@ func (d *Driver) inspect(ctx context.Context, s *state, pending *installplan.Pen
 	if !wanted {
 		return nil
 	}
-	return pending.Check(ctx)
+	err := pending.Check(ctx)
+	for i := range pending.Hops {
+		hop := &pending.Hops[i]
+		hop.Findings = append(hop.Findings, installplan.NotRun(cmp.Or(hop.Rules, &s.policy.Rules).Overrides)...)
+	}
+	return err
 }
 
 // refresh deals with a refused plan that may hide a corrected release, as OLM resolves nothing while a plan waits:
