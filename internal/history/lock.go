@@ -17,14 +17,17 @@ import (
 	"k8s.io/utils/ptr"
 
 	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
 )
 
 const (
 	leaseDuration = 25 * time.Second
 	renewEvery    = 3 * time.Second
-	// A holder stops this long before its Lease expires, which allows for clocks that differ.
+	// A holder stops this long before its Lease expires, so that its last requests end before the next run starts.
 	leaseMargin = 5 * time.Second
+	// observeEvery is how often a run reads another's Lease to find out whether it is still being renewed.
+	observeEvery = 250 * time.Millisecond
 )
 
 // ErrLockLost is the cause with which a lock's context ends when another run may have the lock.
@@ -33,35 +36,30 @@ var ErrLockLost = errors.New("the lock was lost, so this run stopped; run the co
 // HeldError says that another run has the lock.
 type HeldError struct {
 	Installation, Holder string
-	Expires              time.Time
+	// Remaining is how long the lock lasts unless it is renewed.
+	Remaining time.Duration
 }
 
 func (e HeldError) Error() string {
 	return fmt.Sprintf("%s is locked by %s; wait for that run to finish, or, if it was killed, %s for its lock to expire",
-		e.Installation, e.Holder, time.Until(e.Expires).Truncate(time.Second)+time.Second)
+		e.Installation, e.Holder, (e.Remaining + time.Second - 1).Truncate(time.Second))
 }
 
 type lock struct {
+	store        Store
 	leases       typedcoordinationv1.LeaseInterface
 	installation string
 	holder       string
 }
 
 // Lock takes an installation's Lease and keeps renewing it. The context ends if the lock is lost.
-func (s Store) Lock(ctx context.Context, installation string) (held context.Context, unlock func(), err error) {
-	l := lock{leases: s.Cluster.Typed.CoordinationV1().Leases(s.Namespace), installation: installation, holder: holder()}
-	var lease *coordinationv1.Lease
-	err = cluster.Retry(ctx, func() error {
-		if lease, err = l.take(ctx); apierrors.IsNotFound(err) {
-			if err = s.createNamespace(ctx); err == nil {
-				lease, err = l.take(ctx)
-			}
-		}
-		if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-			lease, err = l.take(ctx) // Someone was quicker; this finds out who.
-		}
-		return err
-	})
+// If another run has left its Lease behind, Lock waits for the Lease's duration and reports that to progress.
+func (s Store) Lock(
+	ctx context.Context, installation string, progress plan.Progress,
+) (held context.Context, unlock func(), err error) {
+	leases := s.Cluster.Typed.CoordinationV1().Leases(s.Namespace)
+	l := lock{store: s, leases: leases, installation: installation, holder: holder()}
+	taken, err := l.acquire(ctx, progress)
 	if errors.As(err, new(HeldError)) {
 		return nil, nil, err
 	} else if err != nil {
@@ -72,7 +70,7 @@ func (s Store) Lock(ctx context.Context, installation string) (held context.Cont
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		end(l.renew(renewing, lease))
+		end(l.renew(renewing, taken))
 	}()
 	return held, func() {
 		stop()
@@ -106,28 +104,84 @@ func (l lock) mine(lease *coordinationv1.Lease) bool {
 	return ptr.Deref(lease.Spec.HolderIdentity, "") == l.holder
 }
 
-func (l lock) take(ctx context.Context) (*coordinationv1.Lease, error) {
-	now := metav1.NowMicro()
-	spec := coordinationv1.LeaseSpec{HolderIdentity: &l.holder, LeaseDurationSeconds: new(int32(leaseDuration.Seconds())), AcquireTime: &now, RenewTime: &now}
-	lease, err := l.leases.Get(ctx, l.name(), metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		meta := metav1.ObjectMeta{Name: l.name(), Labels: map[string]string{release.InstallationLabel: l.installation}}
-		return l.leases.Create(ctx, &coordinationv1.Lease{ObjectMeta: meta, Spec: spec}, metav1.CreateOptions{})
-	} else if err != nil {
-		return nil, err
-	}
-	if other := lease.Spec; !l.mine(lease) && ptr.Deref(other.HolderIdentity, "") != "" && other.RenewTime != nil {
-		if expires := other.RenewTime.Add(time.Duration(ptr.Deref(other.LeaseDurationSeconds, 0)) * time.Second); now.Time.Before(expires) {
-			return nil, HeldError{Installation: l.installation, Holder: *other.HolderIdentity, Expires: expires}
+// acquire takes the Lease, and returns the local time from which its duration counts.
+//
+// The holder's clock may differ from this one, so a renewal time is only ever a reason to give up. The Lease is taken
+// over once this run has itself seen it stay unchanged for its whole duration, as in client-go's leader election.
+func (l lock) acquire(ctx context.Context, progress plan.Progress) (time.Time, error) {
+	var observed, abandoned string // These are resource versions of the other run's Lease.
+	var since time.Time
+	for {
+		var now time.Time
+		other, err := cluster.Ask(ctx, func() (*coordinationv1.Lease, error) {
+			now = time.Now()
+			return l.tryToTake(ctx, abandoned)
+		})
+		if other == nil {
+			return now, err
+		}
+		duration := time.Duration(ptr.Deref(other.Spec.LeaseDurationSeconds, 0)) * time.Second
+		held := HeldError{Installation: l.installation, Holder: *other.Spec.HolderIdentity, Remaining: duration}
+		switch {
+		case observed == "":
+			if age := time.Since(ptr.Deref(other.Spec.RenewTime, metav1.MicroTime{}).Time); age >= 0 && age < duration {
+				held.Remaining -= age
+				return now, held
+			}
+			observed, since = other.ResourceVersion, time.Now()
+			progress.Say(fmt.Sprintf("Waiting %s to be sure that %s no longer uses its lock", duration, held.Holder), "")
+		case other.ResourceVersion != observed:
+			return now, held
+		case now.Sub(since) >= duration:
+			abandoned = observed
+			continue
+		}
+		select {
+		case <-ctx.Done():
+			return now, ctx.Err()
+		case <-time.After(observeEvery):
 		}
 	}
+}
+
+// tryToTake calls take, and calls it again if the state namespace had to be created or another run was quicker.
+func (l lock) tryToTake(ctx context.Context, abandoned string) (other *coordinationv1.Lease, err error) {
+	if other, err = l.take(ctx, abandoned); apierrors.IsNotFound(err) {
+		if err = l.store.createNamespace(ctx); err == nil {
+			other, err = l.take(ctx, abandoned)
+		}
+	}
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+		return l.take(ctx, abandoned)
+	}
+	return other, err
+}
+
+// take writes the Lease if it is free or has the abandoned resource version. Otherwise it returns the other run's.
+func (l lock) take(ctx context.Context, abandoned string) (other *coordinationv1.Lease, err error) {
+	now := metav1.NowMicro()
+	spec := coordinationv1.LeaseSpec{
+		HolderIdentity: &l.holder, LeaseDurationSeconds: new(int32(leaseDuration.Seconds())), AcquireTime: &now, RenewTime: &now,
+	}
+	lease, err := l.leases.Get(ctx, l.name(), metav1.GetOptions{})
+	switch {
+	case apierrors.IsNotFound(err):
+		meta := metav1.ObjectMeta{Name: l.name(), Labels: map[string]string{release.InstallationLabel: l.installation}}
+		_, err = l.leases.Create(ctx, &coordinationv1.Lease{ObjectMeta: meta, Spec: spec}, metav1.CreateOptions{})
+		return nil, err
+	case err != nil:
+		return nil, err
+	case !l.mine(lease) && ptr.Deref(lease.Spec.HolderIdentity, "") != "" && lease.ResourceVersion != abandoned:
+		return lease, nil
+	}
 	lease.Spec = spec
-	return l.leases.Update(ctx, lease, metav1.UpdateOptions{})
+	_, err = l.leases.Update(ctx, lease, metav1.UpdateOptions{})
+	return nil, err
 }
 
 // renew returns ErrLockLost, or the context's error once told to stop.
-func (l lock) renew(ctx context.Context, lease *coordinationv1.Lease) error {
-	for renewed := lease.Spec.RenewTime.Time; ; {
+func (l lock) renew(ctx context.Context, renewed time.Time) error {
+	for {
 		safe, cancel := context.WithDeadline(ctx, renewed.Add(leaseDuration-leaseMargin))
 		next, err := l.renewOnce(safe)
 		cancel()

@@ -32,7 +32,7 @@ func (u *Upgrader) Apply(ctx context.Context, p *Plan) (history.Revision, error)
 	if err := u.saveToDisk(ctx, p); err != nil {
 		return history.Revision{}, err
 	}
-	ctx, unlock, err := u.History.Lock(ctx, p.Installation)
+	ctx, unlock, err := u.History.Lock(ctx, p.Installation, u.Progress)
 	if err != nil {
 		return history.Revision{}, err
 	}

@@ -145,7 +145,7 @@ func TestLostLockStopsTheRun(t *testing.T) {
 
 	v3 := w.file(operatorAt("3.0.0"))
 	wantText(t, w.opgrade(1, applyCommand(v3)...).stderr, "locked by another")
-	w.kubectl("patch", "-n", w.state, "lease/opgrade.op", "-p", `{"spec":{"renewTime":"2020-01-01T00:00:00.000000Z"}}`)
+	w.kubectl("patch", "-n", w.state, "lease/opgrade.op", "-p", `{"spec":{"leaseDurationSeconds":1,"renewTime":"2020-01-01T00:00:00.000000Z"}}`)
 	w.apply(v3)
 }
 
