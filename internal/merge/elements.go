@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"strings"
@@ -86,7 +87,8 @@ func (s shape) keyed(item any, keys []string) element {
 	for _, key := range keys {
 		v := slot{value: item}.fields()[key]
 		if v == nil {
-			v = s.element().field(key).says("default")
+			field := s.element().field(key)
+			v = cmp.Or(field.says("default"), defaultWord(field.name))
 		}
 		if v != nil && v != "" {
 			parts = append(parts, fmt.Sprintf("%s=%v", key, v))

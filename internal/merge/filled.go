@@ -29,7 +29,7 @@ func (m *merger) filledIn(n node) bool {
 	}
 	// A default outlives the sibling that it followed from, and nobody owns what the server added.
 	holders := m.owners.of(n.managed)
-	return n.base.parent != nil && n.isDefault(slot{n.live.value, n.base.parent}) ||
+	return n.base.parent != nil && n.isDefault(slot{n.live.value, n.base.parent}) || m.copiedByServer(n) ||
 		m.owners.tracked() && len(holders) == 0 ||
 		m.owners.exactly(n.managed).onlyControllers()
 }

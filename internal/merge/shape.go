@@ -51,7 +51,9 @@ func (s shape) field(name string) shape {
 	child := shape{name: s.name + "." + name}
 	switch t := s.valueType(); {
 	case t != nil && t.Kind() == reflect.Struct:
-		child.name = t.Name() + "." + name
+		if s.name != scaleUp && s.name != scaleDown {
+			child.name = t.Name() + "." + name
+		}
 		child.goType, _, child.mergeKey, _ = json.LookupPatchMetadataForStruct(t, name) // An unknown field has no type.
 	case t != nil && t.Kind() == reflect.Map:
 		child = shape{name: s.name + "[]", goType: t.Elem()}
@@ -135,7 +137,8 @@ func (s shape) emptyMatters() bool {
 	if s.goType == nil {
 		return true
 	}
-	selector := s.typeName() == "LabelSelector" && !strings.Contains(s.name, "Webhook.")
+	admission := strings.Contains(s.name, "Webhook.") || strings.HasPrefix(s.name, "MatchResources.")
+	selector := s.typeName() == "LabelSelector" && !admission // The server defaults those of admission to {}.
 	return s.goType.Kind() == reflect.Pointer && (selector || strings.HasSuffix(s.typeName(), "VolumeSource"))
 }
 
