@@ -53,7 +53,10 @@ func (d *Draft) unusedDecisions() []string {
 func unusedOverrides(overrides check.Overrides, findings []check.Finding) []string {
 	var notes []string
 	for _, id := range slices.Concat(overrides.Accept, overrides.Deny) {
-		if strings.Contains(id, ":") && !slices.ContainsFunc(findings, func(f check.Finding) bool { return f.ID == id }) {
+		used := func(f check.Finding) bool {
+			return f.ID == id || slices.Contains(overrides.Deny, id) && slices.Contains(f.Skipped(), check.CheckOf(id))
+		}
+		if strings.Contains(id, ":") && !slices.ContainsFunc(findings, used) {
 			notes = append(notes, fmt.Sprintf("No finding has the ID %s, so that decision has no effect.", id))
 		}
 	}

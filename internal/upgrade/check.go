@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/internal/bundle"
+	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/harm"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
@@ -52,6 +53,8 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 		return nil, err
 	}
 	evidence := plan.Evidence{Findings: slices.Concat(found.Findings, m.Warnings(), unmet), Overrides: request.Overrides, Notes: checkNotes(checked, m.Rules != nil)}
+	evidence.Findings = append(evidence.Findings, request.Overrides.NotRun("`opgrade check` makes no dry run and reads no revision",
+		check.Conflict, check.ForeignOwner, check.Rejected, check.Recreate, check.Downgrade, check.WrongSource)...)
 	summary := release.Release{Version: checked.Version, Hooks: checked.Hooks}
 	finished := plan.NewDraft(plan.Input{Operation: plan.Check, Release: summary}).Finish(evidence)
 	finished.HideSecrets(secrets)

@@ -67,6 +67,7 @@ func (p *planning) imagine(ctx context.Context, instances []*release.Object) (pl
 		Overrides: p.request.Overrides, Notes: notes, DryRuns: map[release.ID]plan.DryRun{},
 		Findings: slices.Concat(found.Findings, m.Warnings(), check.Access{Before: before, After: after}.Growth(), check.MissingAPIs(after, p.apis)),
 	}
+	e.Findings = append(e.Findings, p.notRunOffline(len(instances) > 0)...)
 	trials := dryrun.New(nil, p.draft, false)
 	for _, c := range p.draft.Changes {
 		if c.NewSchema && c.Body() != nil {
@@ -74,6 +75,21 @@ func (p *planning) imagine(ctx context.Context, instances []*release.Object) (pl
 		}
 	}
 	return e, err
+}
+
+// notRunOffline reports the denied checks that need a cluster, or instances that were not given.
+func (p *planning) notRunOffline(hasInstances bool) []check.Finding {
+	overrides := p.request.Overrides
+	findings := overrides.NotRun("`opgrade diff` has no cluster",
+		check.Conflict, check.ForeignOwner, check.Rejected, check.Requirements)
+	updatesCRD := func(c *plan.Change) bool {
+		return c.Object.Type() == release.CRD && c.Action == plan.Update && len(c.Result.Diffs) > 0
+	}
+	if hasInstances || !slices.ContainsFunc(p.draft.Changes, updatesCRD) {
+		return findings
+	}
+	return append(findings, overrides.NotRun("a CRD changes, and no --instances were given",
+		check.DataLoss, check.InvalidInstance, check.StaleManifest)...)
 }
 
 // imaginedInstances are the given ones in their namespaces, and those that the base itself ships.
