@@ -62,11 +62,15 @@ func TestOwnerOfFindsTheMarksToRemove(t *testing.T) {
 		},
 		"OLM v1 without Helm": {
 			metadata: extension + ", ownerReferences: [{kind: ClusterObjectSet, name: widget-1, uid: u}]",
-			want:     check.Owner{Tool: "OLM v1", Name: "widget", Marks: []string{"olm.operatorframework.io/owner-name", "u"}},
+			want: check.Owner{Tool: "OLM v1", Name: "widget", Marks: []string{
+				"olm.operatorframework.io/owner-name", "u",
+			}},
 		},
 		"kapp": {
 			metadata: "labels: {kapp.k14s.io/app: '17'}, " + identity,
-			want:     check.Owner{Tool: "kapp", Name: "17", Marks: []string{"kapp.k14s.io/app", "kapp.k14s.io/identity"}},
+			want: check.Owner{Tool: "kapp", Name: "17", Marks: []string{
+				"kapp.k14s.io/app", "kapp.k14s.io/identity",
+			}},
 		},
 		"kapp with the user's label": {
 			metadata: identity, want: check.Owner{Tool: "kapp", Marks: []string{"kapp.k14s.io/identity"}},

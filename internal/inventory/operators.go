@@ -39,7 +39,8 @@ func (t traces) operators(crds []*release.Object) []Operator {
 		operator := Operator{Name: f.name, Namespace: f.namespace, Installer: f.installer, Version: f.version}
 		slices.SortStableFunc(f.crds, byGroup)
 		for _, crd := range f.crds {
-			operator.CRDs = append(operator.CRDs, Definition{Name: crd.GetName(), OldStoredVersions: oldStoredVersions(crd)})
+			definition := Definition{Name: crd.GetName(), OldStoredVersions: oldStoredVersions(crd)}
+			operator.CRDs = append(operator.CRDs, definition)
 		}
 		operators = append(operators, operator)
 	}
@@ -96,8 +97,8 @@ func (t traces) byDeployment(crds []*release.Object, from origin) []*family {
 		running, only := likeliest, []*release.Object{crd}
 		watches := func(d *release.Object) bool { return granted(t.rules[release.AccountOf(d)], only, "watch", "") > 0 }
 		if from.name != "" && !slices.ContainsFunc(likeliest, watches) {
-			others := slices.DeleteFunc(t.controllers(only), func(d *release.Object) bool { return t.originOf(d) != from })
-			if len(others) > 0 {
+			foreign := func(d *release.Object) bool { return t.originOf(d) != from }
+			if others := slices.DeleteFunc(t.controllers(only), foreign); len(others) > 0 {
 				running = others
 			}
 		}

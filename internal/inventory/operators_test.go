@@ -31,12 +31,16 @@ func TestOperatorsAreToldApart(t *testing.T) {
 		want      []string
 	}{
 		"two in one Kustomization": {
-			operators: []installed{{marks: flux, version: "1.0.0", crds: belts}, {marks: flux, version: "2.0.0", crds: cogs}},
-			want:      []string{"apps Flux 1.0.0 belts.a.io", "apps Flux 2.0.0 cogs.b.io"},
+			operators: []installed{
+				{marks: flux, version: "1.0.0", crds: belts}, {marks: flux, version: "2.0.0", crds: cogs},
+			},
+			want: []string{"apps Flux 1.0.0 belts.a.io", "apps Flux 2.0.0 cogs.b.io"},
 		},
 		"two in one API group": {
-			operators: []installed{{marks: flux, version: "1.0.0", crds: belts}, {marks: flux, version: "2.0.0", crds: pulleys}},
-			want:      []string{"apps Flux 1.0.0 belts.a.io", "apps Flux 2.0.0 pulleys.a.io"},
+			operators: []installed{
+				{marks: flux, version: "1.0.0", crds: belts}, {marks: flux, version: "2.0.0", crds: pulleys},
+			},
+			want: []string{"apps Flux 1.0.0 belts.a.io", "apps Flux 2.0.0 pulleys.a.io"},
 		},
 		"one with two API groups": {
 			operators: []installed{{marks: flux, version: "1.0.0", crds: []string{"belts.a.io", "cogs.b.io"}}},
@@ -86,7 +90,8 @@ func tracesOf(t *testing.T, operators []installed) (_ traces, crds []*release.Ob
 		for _, name := range o.crds {
 			plural, group, _ := strings.Cut(name, ".")
 			crds = append(crds, object(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
-				metadata: {name: %s, %s}, spec: {group: %s, names: {plural: %s, kind: %[4]s}}}`, name, o.marks, group, plural))
+				metadata: {name: %s, %s}, spec: {group: %s, names: {plural: %s, kind: %[4]s}}}`,
+				name, o.marks, group, plural))
 			rules = append(rules, fmt.Sprintf("{apiGroups: [%s], resources: [%s], verbs: [watch]}", group, plural))
 		}
 		if o.version == "" {

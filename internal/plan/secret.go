@@ -48,7 +48,8 @@ func (p Progress) Hiding(secrets release.SecretValues) Progress {
 
 // withheld stands for what the server says about a Secret. Hiding the values would not be enough there, because
 // admission control is sent them and can quote any part in any form.
-const withheld = "its message may quote the Secret and is withheld: `kubectl apply --server-side --dry-run=server` shows it"
+const withheld = "its message may quote the Secret and is withheld: " +
+	"`kubectl apply --server-side --dry-run=server` shows it"
 
 // shownWarnings returns the server's warnings about an object as a plan may hold them.
 func shownWarnings(id release.ID, warnings []string) []string {

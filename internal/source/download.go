@@ -65,8 +65,8 @@ func (u *unframed) Read(buffer []byte) (int, error) {
 	}
 	// JSON may end at its brace, and a line of UTF-16 ends in a zero.
 	if errors.Is(err, io.EOF) && u.last != '\n' && u.last != '}' && u.last != 0 {
-		return n, errors.New("the download seems cut off: the server gave no length, and stopped in the middle of a line; " +
-			"try again, or pin the whole file with #sha256=")
+		return n, errors.New("the download seems cut off: the server gave no length, and stopped in " +
+			"the middle of a line; try again, or pin the whole file with #sha256=")
 	}
 	return n, err
 }

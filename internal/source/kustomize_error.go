@@ -23,8 +23,9 @@ var quotations = []struct {
 }{
 	{regexp.MustCompile(`(?s)line \S.* has invalid utf8 bytes.*`), "a line is not UTF-8; save the file as UTF-8"},
 	{regexp.MustCompile(`(?s)literal sources .*`), "a literal is not KEY=VALUE"},
-	{regexp.MustCompile(`(?s)\[patch: .*`), "(a patch written in line)"},
-	{regexp.MustCompile(`(?s)evalsymlink failure on '[^']*(: |\n).*`), "a patch written in line is not a whole object"},
+	{regexp.MustCompile(`(?s)\[patch: .*`), "(an inline patch)"},
+	{regexp.MustCompile(`(?s)evalsymlink failure on '[^']*(: |\n).*`), "an inline patch is not a whole object"},
+	{regexp.MustCompile(`(?s)(unknown field "[^"=]*=).*`), "$1" + release.Hidden + `"`},
 	{regexp.MustCompile(`(?s)unknown anchor .*`), "an alias has no anchor; quote a value that starts with *"},
 	{regexp.MustCompile("(?s)(cannot (?:decode|unmarshal) !!\\w+) `.*"), "$1 " + release.Hidden},
 	{

@@ -16,7 +16,8 @@ func TestKustomizeErrorsQuoteNoSecret(t *testing.T) {
 		mergePatch  = "{apiVersion: v1, kind: Secret, metadata: {name: other}, stringData: {a: hunter2}}"
 		withSecret  = "resources: [secret.yaml]\n"
 		fromEnv     = "secretGenerator: [{name: db, envs: [file]}]\nconfigMapGenerator: [{name: c, literals: [u=x]}]\n"
-		replacement = "replacements: [{source: {kind: Secret, fieldPath: data.a, options: {delimiter: ':', index: 1}}, " +
+		replacement = "replacements: [{source: {kind: Secret, fieldPath: data.a, " +
+			"options: {delimiter: ':', index: 1}}, " +
 			"targets: [{select: {kind: ConfigMap}, fieldPaths: [data.u]}]}]"
 	)
 	for name, c := range map[string]struct{ kustomization, file, want string }{
@@ -27,7 +28,9 @@ func TestKustomizeErrorsQuoteNoSecret(t *testing.T) {
 			kustomization: withSecret + "patches:\n- patch: |\n    - op: add\n     path: /a\n      value: hunter2",
 			want:          "kustomization.yaml#patch",
 		},
-		"patch of neither kind": {kustomization: withSecret + "patches: [{patch: 'a: hunter2'}]", want: "unable to parse"},
+		"patch of neither kind": {
+			kustomization: withSecret + "patches: [{patch: 'a: hunter2'}]", want: "unable to parse",
+		},
 		"patch and path": {
 			kustomization: withSecret + "patches: [{path: file, patch: '" + jsonPatch + "'}]", want: "at the same time",
 		},
@@ -49,17 +52,21 @@ func TestKustomizeErrorsQuoteNoSecret(t *testing.T) {
 			file:          "a=hunter2", want: "out of bounds",
 		},
 		"value of a generator's file elsewhere": {
-			kustomization: fromEnv + "replicas: [{name: hunter2, count: 1}]", file: "a=hunter2", want: "with name (hidden)",
+			kustomization: fromEnv + "replicas: [{name: hunter2, count: 1}]", file: "a=hunter2",
+			want: "with name (hidden)",
 		},
 		"value of a Secret elsewhere": {
 			kustomization: withSecret + "replicas: [{name: aHVudGVyMg==, count: 1}]", want: "with name (hidden)",
 		},
+		"literal outside its list": {kustomization: "secretGenerator: [{name: db, a=hunter2}]", want: "unknown field"},
 		"literal without a value": {
 			kustomization: "secretGenerator: [{name: db, literals: [a=hunter2, b]}]", want: "KEY=VALUE",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			dir := folder(t, map[string]string{"kustomization.yaml": c.kustomization, "secret.yaml": secret, "file": c.file})
+			dir := folder(t, map[string]string{
+				"kustomization.yaml": c.kustomization, "secret.yaml": secret, "file": c.file,
+			})
 			_, err := Reader{}.Objects(t.Context(), dir)
 			wantError(t, err, c.want)
 			if strings.Contains(fmt.Sprint(err), "aHVudGVy") {

@@ -18,8 +18,8 @@ func TestBusyServerIsAskedAgain(t *testing.T) {
 		"unavailable":        {status: 503, failures: 2, retryAfter: "0", wantRequests: 3},
 		"until a date":       {status: 429, failures: 1, retryAfter: "Mon, 01 Jan 2001 00:00:00 GMT", wantRequests: 2},
 		"connection dropped": {failures: 1, wantRequests: 2},
-		"for good":           {status: 502, failures: 9, retryAfter: "0", wantRequests: 4, wantError: "try again later"},
-		"for an hour":        {status: 429, failures: 1, retryAfter: "3600", wantRequests: 1, wantError: "try again later"},
+		"for good":           {status: 502, failures: 9, retryAfter: "0", wantRequests: 4, wantError: "later"},
+		"for an hour":        {status: 429, failures: 1, retryAfter: "3600", wantRequests: 1, wantError: "later"},
 		"not found":          {status: 404, failures: 1, wantRequests: 1, wantError: "check the URL"},
 	} {
 		t.Run(name, func(t *testing.T) {

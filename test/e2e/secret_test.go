@@ -77,7 +77,10 @@ func TestAdmissionControlCannotRevealASecret(t *testing.T) {
 		{echo: echo{resource: "configmaps"}, args: []string{"plan", "op", next}, want: hidden},
 		{echo: echo{resource: "secrets", deny: 403}, args: []string{"plan", "op", next}, status: 2, want: "withheld"},
 		{echo: echo{resource: "configmaps", deny: 403}, args: []string{"plan", "op", next}, status: 2, want: hidden},
-		{echo: echo{resource: "configmaps", deny: 403, passDryRuns: true}, args: applyCommand(next), status: 1, want: hidden},
+		{
+			echo: echo{resource: "configmaps", deny: 403, passDryRuns: true},
+			args: applyCommand(next), status: 1, want: hidden,
+		},
 		{args: []string{"history", "op"}, want: "(hidden)"},
 	} {
 		mode.Store(&c.echo)
