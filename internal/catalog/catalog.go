@@ -58,6 +58,8 @@ type Entry struct {
 	Skips      []string       `json:"skips,omitempty"`
 	SkipRange  string         `json:"skipRange,omitempty"`
 	Deprecated string         `json:"deprecated,omitempty"`
+	// Release tells the rebuilds of one version apart. Most bundles have none.
+	Release string `json:"release,omitempty"`
 }
 
 // Read reads the catalog in a folder, a file, a URL or oci://IMAGE. A catalog without packages is an error.

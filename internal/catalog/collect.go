@@ -114,7 +114,7 @@ func (c *collector) addBundle(d *draft, r record) int64 {
 		l.problem = "is defined twice"
 	}
 	d.bundles[r.Name] = l
-	return sizeOf(l.requirements)
+	return sizeOf(l.requirements) + int64(len(l.release))
 }
 
 func (d *draft) addChannel(r record) {
@@ -154,7 +154,7 @@ func (d *draft) finishChannel(channel *Channel) *Channel {
 		e := &channel.Entries[i]
 		e.Deprecated = d.deprecations[reference{bundleSchema, e.Name}]
 		l := cmp.Or(d.bundles[e.Name], &listing{problem: "is not in the catalog"})
-		if e.Version = l.version; l.problem != "" {
+		if e.Version, e.Release = l.version, l.release; l.problem != "" {
 			channel.Problem = cmp.Or(channel.Problem, "the bundle "+e.Name+" "+l.problem)
 		}
 	}

@@ -68,7 +68,7 @@ func newGraph(c *Channel) graph {
 func (g graph) successors(from Position) []Hop {
 	hops := slices.Clone(g.named[from.Name])
 	for _, r := range g.ranged {
-		if from.Version != nil && r.covers(*from.Version) {
+		if from.Version != nil && r.covers(*from.Version) && !from.rebuildOf(r.Entry) {
 			hops = append(hops, Hop{r.Entry, SkipRange})
 		}
 	}
@@ -89,10 +89,11 @@ func (g graph) successors(from Position) []Hop {
 	return hops
 }
 
-// compareAge orders by version, and builds of one version by their nearness to the head.
+// compareAge orders by version, then by release, and other builds of one version by their nearness to the head.
 func (g graph) compareAge(a, b Position) int {
 	return cmp.Or(
 		a.Version.Compare(*b.Version),
+		CompareReleases(a.Release, b.Release),
 		falseFirst(g.depth[a.Name] > 0, g.depth[b.Name] > 0),
 		cmp.Compare(g.depth[b.Name], g.depth[a.Name]),
 	)

@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/blang/semver/v4"
@@ -18,6 +17,8 @@ type Position struct {
 	Name string
 	// Version is what a skipRange refers to. It may be unknown.
 	Version *semver.Version
+	// Release is set for a rebuild of Version.
+	Release string
 }
 
 func (p Position) String() string {
@@ -28,22 +29,23 @@ func (p Position) String() string {
 }
 
 // Position returns where an installation is once it runs e.
-func (e Entry) Position() Position { return Position{Name: e.Name, Version: &e.Version} }
+func (e Entry) Position() Position {
+	return Position{Name: e.Name, Version: &e.Version, Release: e.Release}
+}
 
 // Locate turns a CSV's name or a version into a Position, and "" into the zero one. It fills in the other half
 // from the package's bundles, or else from the convention that a CSV's name ends in its version.
+// A version that has been rebuilt stands for its first build.
 func (p *Package) Locate(nameOrVersion string) Position {
 	if l := p.bundles[nameOrVersion]; l != nil {
-		return Position{Name: nameOrVersion, Version: &l.version}
+		return Position{Name: nameOrVersion, Version: &l.version, Release: l.release}
 	}
 	version := parseVersion(nameOrVersion)
 	if version == nil {
 		return Position{Name: nameOrVersion, Version: versionInName(nameOrVersion)}
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.bundles)) {
-		if sameVersion(&p.bundles[name].version, version) {
-			return Position{Name: name, Version: version}
-		}
+	if builds := p.Builds(nameOrVersion); len(builds) > 0 {
+		return p.Locate(builds[len(builds)-1])
 	}
 	for _, channel := range p.Channels {
 		for _, e := range channel.Entries {
@@ -57,17 +59,24 @@ func (p *Package) Locate(nameOrVersion string) Position {
 	return Position{Version: version}
 }
 
-// Entry finds an entry by its CSV's name or its version. "" is the head.
+// Entry finds an entry by its CSV's name or its version. "" is the head, and a version stands for its newest rebuild.
 func (c *Channel) Entry(nameOrVersion string) (Entry, error) {
 	if err := c.err(); err != nil {
 		return Entry{}, err
 	}
 	name, version := cmp.Or(nameOrVersion, c.Head), parseVersion(nameOrVersion)
-	i := slices.IndexFunc(c.Entries, func(e Entry) bool { return e.Name == name || sameVersion(&e.Version, version) })
-	if i < 0 {
+	var matches []Entry
+	for _, e := range c.Entries {
+		if e.Name == name || sameVersion(&e.Version, version) {
+			matches = append(matches, e)
+		}
+	}
+	if len(matches) == 0 {
 		return Entry{}, fmt.Errorf("%s has no version %s; its head is %s, and `opgrade catalog list CATALOG %s` shows the rest", c, nameOrVersion, c.Head, c.Package)
 	}
-	return c.Entries[i], nil
+	return slices.MaxFunc(matches, func(a, b Entry) int {
+		return cmp.Or(falseFirst(a.Name == c.Head, b.Name == c.Head), CompareReleases(a.Release, b.Release))
+	}), nil
 }
 
 func parseVersion(text string) *semver.Version {

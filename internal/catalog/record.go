@@ -86,6 +86,7 @@ func (r record) isKnown() bool {
 // listing is what a catalog says about a bundle.
 type listing struct {
 	version      semver.Version
+	release      string
 	image        string
 	requirements []bundle.Property
 	// embedded says that the catalog holds the bundle's objects. They are in objects if there was room.
@@ -99,6 +100,7 @@ func (r record) listing() *listing {
 	l := &listing{image: r.Image}
 	var value struct {
 		Version string `json:"version"`
+		Release string `json:"release"`
 	}
 	for _, p := range r.Properties {
 		switch {
@@ -110,6 +112,7 @@ func (r record) listing() *listing {
 			l.requirements = append(l.requirements, p)
 		}
 	}
+	l.release = value.Release
 	var err error
 	if l.version, err = semver.ParseTolerant(value.Version); err != nil {
 		l.problem = "has no semantic version in its olm.package property"

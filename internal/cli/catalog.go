@@ -85,7 +85,11 @@ func entryRows(p *catalog.Package) [][]string {
 
 // newestFirst also orders the builds of one version, which semantic versioning calls equal.
 func newestFirst(a, b catalog.Entry) int {
-	return cmp.Or(b.Version.Compare(a.Version), slices.Compare(b.Version.Build, a.Version.Build))
+	return cmp.Or(
+		b.Version.Compare(a.Version),
+		catalog.CompareReleases(b.Release, a.Release),
+		slices.Compare(b.Version.Build, a.Version.Build),
+	)
 }
 
 func channelNotes(p *catalog.Package, c *catalog.Channel) string {
