@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"opgrade.dev/opgrade/internal/bundle"
+	"opgrade.dev/opgrade/internal/controller/pending"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/upgrade"
@@ -107,5 +108,17 @@ func (f *releaseFlow) runSources(cmd *cobra.Command, args []string) (err error) 
 	if err != nil {
 		return err
 	}
+	if slices.ContainsFunc(refs, bundle.Is) {
+		if err := f.usePolicyConfig(ctx, u); err != nil {
+			return err
+		}
+	}
 	return f.run(ctx, u)
+}
+
+// usePolicyConfig has a bundle rendered with the subscription.config of the policy that manages the installation.
+func (f *releaseFlow) usePolicyConfig(ctx context.Context, u *upgrade.Upgrader) error {
+	config, known, err := pending.ConfigOf(ctx, u.Cluster, f.stateNamespace, f.request.Installation)
+	f.request.Config, f.request.KeepConfig = config, !known
+	return err
 }

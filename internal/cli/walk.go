@@ -53,6 +53,9 @@ func (w *walk) runCatalog(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
+	if err := w.usePolicyConfig(ctx, u); err != nil {
+		return err
+	}
 	hops, err := w.findHops(ctx, u, p, channel)
 	if err != nil {
 		return err
@@ -83,11 +86,16 @@ func (w *walk) findHops(ctx context.Context, u *upgrade.Upgrader, p *catalog.Pac
 	}
 	w.request.Release = upgrade.Listed(ctx, p, end.Name)
 	w.request.Namespace, w.request.DefaultNamespace = *w.kube.Namespace, w.namespace()
-	from, err := u.Locate(ctx, w.request, record.Log, p)
+	from, err := u.Locate(ctx, w.request, record, upgrade.Catalog{Package: p, Load: p.Bundle})
 	if err != nil {
 		return nil, err
 	}
-	hops, err := channel.Path(from, end.Name)
+	w.request.Running, w.request.Notes = from.Running, from.Notes
+	if from.Elsewhere != "" {
+		w.request.Notes = append(w.request.Notes, fmt.Sprintf(
+			"The operator already runs in namespace %s, and this installs a second one. To upgrade it, pass -n %[1]s.", from.Elsewhere))
+	}
+	hops, err := channel.Path(from.Position, end.Name)
 	if len(hops) > 1 && w.request.Expect != "" && !w.dryRun {
 		return nil, fmt.Errorf("--expect covers one plan, and %s is %d hops away; add --version %s", end.Name, len(hops), hops[0].Version)
 	}
@@ -103,16 +111,21 @@ func (w *walk) follow(ctx context.Context, u *upgrade.Upgrader, p *catalog.Packa
 	last := w.request
 	for i, hop := range hops {
 		w.request = last
-		w.request.Notes = hopNotes(p, channel, hops, i)
+		w.request.Notes = append(hopNotes(p, channel, hops, i), last.Notes...)
 		if i < len(hops)-1 {
 			w.request.Release, w.request.NoWait, w.request.To = upgrade.Listed(ctx, p, hop.Name), false, ""
 		}
-		if err := w.run(ctx, u); err != nil && i > 0 {
+		switch err := w.run(ctx, u); {
+		case i > 0 && errors.Is(err, upgrade.ErrBlocked):
+			// The error does not wrap ErrBlocked, whose exit status promises that nothing was written.
+			return fmt.Errorf("%s reached %s, and stays there: the hop to %s is blocked",
+				w.request.Installation, hops[i-1].Name, hop.Name)
+		case i > 0 && err != nil:
 			return fmt.Errorf("%s reached %s; on the hop to %s: %w", w.request.Installation, hops[i-1].Name, hop.Name, err)
-		} else if err != nil || w.dryRun {
+		case err != nil || w.dryRun:
 			return err
 		}
-		last.Base = nil
+		last.Base, last.Running, last.Notes = nil, nil, nil
 	}
 	return nil
 }

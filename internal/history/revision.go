@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"opgrade.dev/opgrade/internal/plan"
@@ -32,6 +33,8 @@ type Revision struct {
 	Time         time.Time      `json:"time"`
 	// Package is set if the release was a bundle.
 	Package string `json:"package,omitempty"`
+	// CSV names the bundle. It tells the rebuilds of one version apart, and older revisions lack it.
+	CSV string `json:"csv,omitempty"`
 	// Digest is the release's.
 	Digest string `json:"digest"`
 	// Restores is the revision that a rollback returns to.
@@ -69,6 +72,8 @@ type Content struct {
 	Mirrors   release.Mirrors `json:"mirrors,omitempty"`
 	// WatchNamespaces are the targets that a bundle was given.
 	WatchNamespaces []string `json:"watchNamespaces,omitempty"`
+	// Config is the subscription.config of a policy that a bundle was rendered with.
+	Config *olm.SubscriptionConfig `json:"config,omitempty"`
 	// Edits are the edits that the plan knew of, and Doubts the places where Objects are a guess.
 	Edits  []plan.Mark `json:"edits,omitempty"`
 	Doubts []plan.Mark `json:"doubts,omitempty"`

@@ -10,8 +10,13 @@ import (
 )
 
 // sharesNamespace reports whether live is a Namespace that carries the label of another installation.
+// Once shared, it stays so after that installation is uninstalled, because it keeps that installation's values.
 func (d *Draft) sharesNamespace(live *release.Object) bool {
-	return release.TypeOf(live) == release.Namespace && slices.Contains(d.in.Others, release.InstallationOf(live))
+	owner := release.InstallationOf(live)
+	if release.TypeOf(live) != release.Namespace || owner == "" || owner == d.in.Installation {
+		return false
+	}
+	return slices.Contains(d.in.Others, owner) || d.in.Past.Applied && d.base[release.IDOf(live)] != nil
 }
 
 // draftShared plans a Namespace that another installation had first. The Namespace blocks neither of them.

@@ -1,43 +1,83 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
+	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/catalog"
 	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/release"
 )
 
-// Locate finds where in a package an installation is: at its base, or, if it has no revision, at what another tool
-// runs in the place of the request's release. The zero Position is for an operator that is not installed.
-func (u *Upgrader) Locate(ctx context.Context, request Request, log history.Log, p *catalog.Package) (catalog.Position, error) {
-	if last := log.Last(); last.Package != "" && last.Package != p.Name {
-		return catalog.Position{}, fmt.Errorf("%s is an installation of the package %s, not %s; choose another name", last.Installation, last.Package, p.Name)
+// Catalog is a package of a catalog, and the way to load its bundles.
+type Catalog struct {
+	*catalog.Package
+	// Load loads a bundle by its name, as Package.Bundle does. It may use a cache.
+	Load func(ctx context.Context, name string) (*bundle.Bundle, error)
+}
+
+// Location is where in a package an operator is. The zero Location is for an operator that is not installed.
+type Location struct {
+	catalog.Position
+	// Running is set if the operator runs without revisions. It belongs in the Request for the next hop.
+	Running *Running
+	// Elsewhere is another namespace in which the operator runs without revisions, if it is not in the request's.
+	Elsewhere string
+	// Notes say what could not be checked, and belong in that Request too.
+	Notes []string
+}
+
+// Locate finds where in a package an installation is. That is at its base or, if it has no revision, at the operator
+// that runs in the place of the request's release.
+func (u *Upgrader) Locate(ctx context.Context, request Request, state history.State, c Catalog) (Location, error) {
+	if last := state.Log.Last(); last.Package != "" && last.Package != c.Name {
+		return Location{}, fmt.Errorf("%s is an installation of the package %s, not %s; choose another name",
+			last.Installation, last.Package, c.Name)
 	}
-	base, _ := log.Current()
-	switch {
-	case base != nil:
-		return position(p, base.Version), nil
-	case len(log) > 0:
-		return catalog.Position{}, nil
+	if len(state.Log) > 0 {
+		return Location{Position: c.LocateBase(ctx, state)}, nil
 	}
 	probe := &planning{Upgrader: u, request: request}
 	if err := probe.makeDraft(ctx); err != nil {
-		return catalog.Position{}, err
+		return Location{}, err
 	}
-	// CRDs alone are what an uninstall leaves.
-	if probe.target.base == nil && !slices.ContainsFunc(probe.draft.Found, func(o *release.Object) bool { return release.TypeOf(o).IsWorkload() }) {
-		return catalog.Position{}, nil
+	if probe.target.base != nil {
+		return Location{Position: c.position("", probe.draft.Version())}, nil
 	}
-	return position(p, probe.draft.Version()), nil
+	return probe.locateRunning(ctx, c)
+}
+
+// LocateBase returns the position of an installation's base, or the zero Position if no revision has succeeded.
+func (c Catalog) LocateBase(ctx context.Context, state history.State) catalog.Position {
+	base := state.Base
+	if base == nil {
+		return catalog.Position{}
+	}
+	name := cmp.Or(base.Cause.CSV, base.CSV)
+	if builds := c.Builds(base.Version); name == "" && len(builds) > 1 {
+		// The revision does not name its CSV, so only its images tell the rebuilds apart.
+		name, _, _ = c.identify(ctx, builds, base.Content.Objects)
+	}
+	return c.position(name, base.Version)
+}
+
+// identify returns the first of the named bundles that the objects run. If there is none, it returns the error of
+// the first bundle that could not be loaded, if any.
+func (c Catalog) identify(ctx context.Context, names []string, objects []*release.Object) (string, *bundle.Bundle, error) {
+	var unloaded error
+	for _, name := range names {
+		b, err := c.Load(ctx, name)
+		if err == nil && b.RunBy(objects) != nil {
+			return name, b, nil
+		}
+		unloaded = cmp.Or(unloaded, err)
+	}
+	return "", nil, unloaded
 }
 
 // position names even a version that is unknown, so that it does not pass for no installation.
-func position(p *catalog.Package, version string) catalog.Position {
-	if version == "" {
-		return catalog.Position{Name: "an unknown version"}
-	}
-	return p.Locate(version)
+func (c Catalog) position(name, version string) catalog.Position {
+	return cmp.Or(c.Installed(name, version), catalog.Position{Name: cmp.Or(name, "an unknown version")})
 }

@@ -110,6 +110,9 @@ func (p *planning) makeDraft(ctx context.Context) (err error) {
 			return p.stateErr
 		}
 	}
+	if err := p.refreshOthers(ctx); err != nil {
+		return err
+	}
 	p.draft = plan.NewDraft(p.input)
 	return nil
 }

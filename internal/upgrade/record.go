@@ -17,13 +17,14 @@ func (p *planning) records(finished *plan.Plan, courses []plan.Course) []history
 		Revision: history.Revision{
 			Installation: p.request.Installation, Number: last.Number + 1, Status: history.Pending, Operation: finished.Operation,
 			Version: shipped.Version, Source: shipped.Source, Digest: shipped.Digest(), Restores: p.target.restores,
-			Package: p.target.pkg,
+			Package: p.target.pkg, CSV: p.shippedCSV(),
 		},
 		Content: p.content(shipped, finished),
 	}
 	next.Content.Transitional = p.transitional(courses)
 	next.Rewrites = slices.ContainsFunc(courses, func(c plan.Course) bool { return c.Rewrite != nil })
-	repeats := last.Digest == next.Digest && maps.Equal(p.target.mirrors, p.state.Latest().Mirrors)
+	repeats := last.Digest == next.Digest && maps.Equal(p.target.mirrors, p.state.Latest().Mirrors) &&
+		(last.CSV == "" || last.CSV == next.CSV) // Two rebuilds of a version can have the same objects.
 	switch {
 	case repeats && last.Status == history.Succeeded && !finished.Writes() && !p.draft.Mismatched():
 		return nil // After a mismatch, a revision is needed even so, to record what the user decided to keep.
@@ -37,6 +38,14 @@ func (p *planning) records(finished *plan.Plan, courses []plan.Course) []history
 	return []history.Record{next}
 }
 
+// shippedCSV names the bundle whose operator will run. An upgrade of the CRDs alone leaves the base's running.
+func (p *planning) shippedCSV() string {
+	if p.request.CRDsOnly && p.state.Base != nil && !p.state.OnlyCRDs() {
+		return p.state.Base.CSV
+	}
+	return p.target.csv
+}
+
 func (p *planning) adoptsTheRest() bool {
 	return p.target.base != nil || slices.ContainsFunc(p.draft.Found, release.IsNoCRD)
 }
@@ -45,7 +54,7 @@ func (p *planning) content(shipped release.Release, finished *plan.Plan) history
 	content := history.Content{
 		Objects: shipped.Objects, Namespace: p.target.namespace, Mirrors: p.target.mirrors, WatchNamespaces: p.target.watched,
 		Doubts: p.target.doubts, Retained: p.draft.Retained, Agreed: p.draft.Agreed, Behind: p.migration.StillBehind(),
-		Mismatched: p.draft.Mismatched(),
+		Config: p.target.config, Mismatched: p.draft.Mismatched(),
 	}
 	found := release.Index(p.draft.Found)
 	for _, o := range shipped.Objects {
@@ -101,6 +110,7 @@ func (p *planning) adoption(finished *plan.Plan) history.Record {
 		Revision: history.Revision{
 			Installation: p.request.Installation, Number: p.state.Log.Last().Number + 1, Status: history.Succeeded, Operation: plan.Adopt,
 			Version: found.Version, Source: found.Source, Digest: found.Digest(), Package: p.target.pkg,
+			CSV: p.request.Running.name(),
 		},
 		Content: history.Content{Objects: found.Objects, Namespace: p.target.namespace, Doubts: p.draft.Doubts},
 	}

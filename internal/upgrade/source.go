@@ -3,10 +3,9 @@ package upgrade
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
-
-	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
 	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/catalog"
@@ -23,10 +22,9 @@ func Manifests(r release.Release) Source {
 	}
 }
 
-// Bundled is the Source of a bundle. config may be nil.
-func Bundled(b *bundle.Bundle, config *olm.SubscriptionConfig) Source {
+// Bundled is the Source of a bundle.
+func Bundled(b *bundle.Bundle) Source {
 	return func(_ context.Context, options bundle.Options) (bundle.Rendered, error) {
-		options.Config = config
 		return bundle.Render(b, options)
 	}
 }
@@ -39,7 +37,7 @@ func Listed(ctx context.Context, p *catalog.Package, name string) Source {
 		if err != nil {
 			return bundle.Rendered{}, err
 		}
-		return Bundled(b, nil)(ctx, options)
+		return Bundled(b)(ctx, options)
 	}
 }
 
@@ -50,21 +48,40 @@ func (p *planning) render(ctx context.Context, t *target) (release.Release, erro
 	if t.watched = p.request.WatchNamespaces; len(t.watched) == 0 {
 		t.watched = p.state.Latest().WatchNamespaces
 	}
+	if t.config = p.request.Config; p.request.KeepConfig {
+		t.config = p.state.Latest().Config
+	}
 	rendered, err := p.request.Release(ctx, bundle.Options{
-		Namespace: t.namespace, WatchNamespaces: t.watched,
+		Namespace: t.namespace, WatchNamespaces: t.watched, Config: t.config,
 		Certificates: p.certificates(ctx),
 	})
 	switch {
 	case err != nil:
 		return release.Release{}, err
 	case rendered.Bundle != nil:
-		t.pkg, t.needs, t.notes = rendered.Bundle.Package, rendered.Requirements, rendered.Notes
+		t.pkg, t.csv = rendered.Bundle.Package, rendered.Bundle.Name
+		t.needs, t.notes = rendered.Requirements, slices.Concat(rendered.Notes, p.configNotes())
 		return p.withNamespace(ctx, rendered.Release, t.namespace)
 	case len(p.request.WatchNamespaces) > 0:
 		return release.Release{}, errNoBundle
 	}
-	t.watched = nil
+	t.watched, t.config = nil, nil
 	return rendered.Release, nil
+}
+
+// configNotes says when the policy that made the last revision could not give the bundle its config.
+func (p *planning) configNotes() []string {
+	last := p.state.Log.Last()
+	switch {
+	case !p.request.KeepConfig:
+	case p.state.Latest().Config != nil:
+		return []string{fmt.Sprintf(
+			"No enforced policy could be read, so the subscription.config of revision %d is kept.", last.Number)}
+	case last.Cause.Policy != "" && last.CSV == "": // Revisions that record no CSV record no config either.
+		return []string{fmt.Sprintf("A policy made revision %d, and no enforced policy could be read. "+
+			"If it has a subscription.config, this plan leaves that out.", last.Number)}
+	}
+	return nil
 }
 
 func (p *planning) certificates(ctx context.Context) func(release.ID) (*release.Object, error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/internal/bundle"
@@ -20,9 +21,13 @@ type target struct {
 	base      *release.Release
 	namespace string
 	mirrors   release.Mirrors
-	// watched, pkg and needs belong to a bundle.
+	// guessedBase says that base was made from live objects, and has only those that the release lacks.
+	guessedBase bool
+	// watched, config, pkg, csv and needs belong to a bundle.
 	watched []string
+	config  *olm.SubscriptionConfig
 	pkg     string
+	csv     string
 	needs   bundle.Requirements
 	// restores and doubts are those of the revision that a rollback returns to.
 	restores int
@@ -54,6 +59,7 @@ func (p *planning) findTarget(ctx context.Context) (target, error) {
 		t.Release = release.Release{Version: revision.Version, Source: revision.Source, Objects: content.Objects}
 		t.restores, t.doubts, t.namespace = revision.Number, content.Doubts, content.Namespace
 		t.watched, t.pkg = content.WatchNamespaces, revision.Package
+		t.config, t.csv = content.Config, cmp.Or(revision.CSV, revision.Cause.CSV)
 		t.notes = []string{fmt.Sprintf("This returns to revision %d.", revision.Number)}
 		return t, err
 	}
@@ -72,12 +78,9 @@ func (p *planning) placeRelease(ctx context.Context, t *target) error {
 	if len(t.Objects) == 0 {
 		return fmt.Errorf("%s has nothing to apply; to remove an installation, use `opgrade uninstall`", t.Source)
 	}
-	if last := p.state.Log.Last(); last.Cause.Policy != "" {
-		t.notes = append(t.notes, fmt.Sprintf(
-			"A policy made revision %d. A command leaves out that policy's subscription.config, and the controller then puts it back.", last.Number))
-	}
 	switch {
 	case request.Base == nil:
+		p.replaceRunning(t)
 	case p.state.Base != nil && (!p.state.OnlyCRDs() || !slices.ContainsFunc(t.Objects, release.IsNoCRD)):
 		t.notes = append(t.notes, fmt.Sprintf("The base is revision %d, so --base is ignored. To start again from another, first run `opgrade uninstall %s --orphan`.",
 			p.state.Base.Number, request.Installation))

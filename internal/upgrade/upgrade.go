@@ -5,6 +5,8 @@ package upgrade
 import (
 	"time"
 
+	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/history"
@@ -38,6 +40,12 @@ type Request struct {
 	Release Source
 	// Base is the release that another tool installed, or nil. It is ignored once there are revisions.
 	Base Source
+	// Running is what Locate found in place of revisions, or nil. It is ignored if there is a Base.
+	Running *Running
+	// Config is the subscription.config to render a bundle with, or nil.
+	Config *olm.SubscriptionConfig
+	// KeepConfig uses the config of the installation's last revision in place of Config.
+	KeepConfig bool
 	// WatchNamespaces are a bundle's targets. If there are none, the installation's last ones are used.
 	WatchNamespaces []string
 	// Rules migrate the instances to the version To. If they are nil, the release's own are used.

@@ -48,12 +48,13 @@ func TestApplyWalksACatalog(t *testing.T) {
 	wantText(t, w.opgrade(1, applyCommand(append(catalog, "--expect", planned.Digest)...)...).stderr, "--version 1.1.0")
 	w.walk(0, "apply", releases, "--version", "1.1.0", "--expect", planned.Digest)
 
-	stopped := w.walk(2, "apply", releases)
+	stopped := w.walk(1, "apply", releases) // Status 2 would promise that nothing was written.
 	finding(t, &stopped.Plan, check.DataLoss, check.Block)
 	if len(stopped.Plans) != 2 || !stopped.Blocked {
 		t.Errorf("want two plans, the last blocked: %+v", stopped)
 	}
 	w.wantList("history", w.versions("op"), "install 1.0.0 succeeded", "upgrade 1.1.0 succeeded", "upgrade 1.2.0 succeeded")
+	w.walk(2, "apply", releases)
 	w.wantField(oneCog, "{.spec.colour}", "red")
 	w.wantIdle(applyCommand(append(catalog, "--version", "1.2.0")...)...)
 	wantText(t, w.opgrade(1, applyCommand(append(catalog, "--version", "1.0.0")...)...).stderr, "opgrade rollback")

@@ -26,8 +26,9 @@ func (s *state) request(operation plan.Operation) upgrade.Request {
 
 func (s *state) upgradeTo(b *bundle.Bundle, rules approval.Rules) upgrade.Request {
 	request := s.request(plan.Upgrade)
-	request.Release, request.WatchNamespaces = upgrade.Bundled(b, s.policy.Spec.Subscription.Config), s.watched
-	request.RollbackOnFailure, request.Overrides = s.past.base != nil, rules.Overrides
+	request.Release, request.Running = upgrade.Bundled(b), s.at.Running
+	request.Config, request.WatchNamespaces = s.policy.Spec.Subscription.Config, s.watched
+	request.RollbackOnFailure, request.Overrides = s.past.base != nil || s.at.Running != nil, rules.Overrides
 	if rules.Checks != v1alpha1.ChecksEnforce {
 		request.Overrides = acceptAll()
 	}

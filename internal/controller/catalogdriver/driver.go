@@ -61,9 +61,9 @@ func (d *Driver) Observe(ctx context.Context, p *policy.Policy) (driver.Observat
 	if err := s.gather(ctx); err != nil {
 		return driver.Observation{}, err
 	}
-	seen := driver.Observation{Installed: s.installed(), Recheck: d.Poll}
+	seen := driver.Observation{Recheck: d.Poll}
 	subscription, err := s.propose(ctx, &seen)
-	seen.Failed = s.failed()
+	seen.Installed, seen.Failed = s.installed(), s.failed()
 	seen.Conditions = []driver.Condition{
 		subscription, s.judgeCSV(), s.judgeDeployments(), driver.JudgeCatalog(p, s.trouble), driver.JudgeDeprecations(p, s.deprecations()),
 	}

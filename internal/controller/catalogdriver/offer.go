@@ -44,7 +44,7 @@ func (s *state) offer(ctx context.Context) (driver.Offer, error) {
 		offer.State = approval.StateFailed
 		offer.Note = "it is not tried again until the policy or the catalog changes: " + undone.Error
 		return offer, nil
-	case s.past.base != nil && (undone != nil || s.withdrawn(b.Version)):
+	case s.past.base != nil && (undone != nil || s.withdrawn(*next)):
 		offer.Hop.RolledBack = true
 	}
 	err = s.inspect(ctx, &offer, b, cause)
@@ -54,8 +54,9 @@ func (s *state) offer(ctx context.Context) (driver.Offer, error) {
 	return offer, err
 }
 
-func (s *state) withdrawn(version string) bool {
-	return s.past.withdrawn(version, func(later string) bool { return s.policy.Rules.Allows(s.nameOf(later), later) })
+func (s *state) withdrawn(e catalog.Entry) bool {
+	wanted := func(later string) bool { return s.policy.Rules.Allows(s.nameOf(later), later) }
+	return s.past.withdrawn(e.Version.String(), wanted) || e.Name != s.installed() && s.past.ranRebuild(e.Name)
 }
 
 // startedLate reports a first install that timed out and has become healthy since. Applying it again records that.
@@ -66,7 +67,7 @@ func (s *state) startedLate() bool {
 // locate returns where in the catalog the operator stands, or nil if a bundle is needed to tell and cannot be had.
 func (s *state) locate(ctx context.Context) (*catalog.Position, error) {
 	if base := s.past.base; base != nil {
-		from := s.memory.listed.Locate(base.Version)
+		from := s.memory.listed.Installed(s.installed(), base.Version)
 		from.Name = s.installed()
 		return &from, nil
 	}
@@ -78,8 +79,12 @@ func (s *state) locate(ctx context.Context) (*catalog.Position, error) {
 	if b == nil {
 		return nil, nil
 	}
-	from, err := s.Upgrader.Locate(ctx, s.upgradeTo(b, s.policy.Rules), s.history.Log, s.memory.listed)
-	return &from, err
+	s.at, err = s.Upgrader.Locate(ctx, s.upgradeTo(b, s.policy.Rules), s.history, s.catalog())
+	if s.at.Elsewhere != "" {
+		return nil, policy.Invalid("spec.subscription: the package %s runs in namespace %s, and a cluster has it only once; "+
+			"name that namespace", s.policy.Package(), s.at.Elsewhere)
+	}
+	return &s.at.Position, err
 }
 
 // next returns the first hop towards the newest allowed version. If there is none, it returns a hop that the
@@ -99,17 +104,38 @@ func (s *state) next(ctx context.Context, from catalog.Position) (*catalog.Entry
 		return &entry, nil
 	}
 	allowed := func(e catalog.Entry) bool { return rules.Allows(e.Name, e.Version.String()) }
-	wanted := func(e catalog.Entry) bool { return allowed(e) && !s.withdrawn(e.Version.String()) }
-	for _, usable := range []func(catalog.Entry) bool{wanted, allowed, func(catalog.Entry) bool { return true }} {
-		if hops, _ := s.channel.AllowedPath(from, usable); len(hops) > 0 { // Only a broken channel is an error.
-			return &hops[0].Entry, nil
-		}
+	wanted := func(e catalog.Entry) bool { return allowed(e) && !s.withdrawn(e) }
+	hop := cmp.Or(
+		s.firstHop(from, wanted), s.firstHop(from, allowed), s.runningEntry(allowed),
+		s.firstHop(from, anyEntry), s.runningEntry(anyEntry),
+	)
+	if hop != nil {
+		return hop, nil
 	}
 	if b := s.installedBundle(ctx); s.past.base != nil && b != nil && (s.republished(b) || len(s.past.attempts) > 0) {
 		entry, err := s.channel.Entry(s.installed())
 		return &entry, err
 	}
 	return nil, nil
+}
+
+func anyEntry(catalog.Entry) bool { return true }
+
+// firstHop returns the first hop towards the newest usable entry, or nil if there is none.
+func (s *state) firstHop(from catalog.Position, usable func(catalog.Entry) bool) *catalog.Entry {
+	if hops, _ := s.channel.AllowedPath(from, usable); len(hops) > 0 { // Only a broken channel is an error.
+		return &hops[0].Entry
+	}
+	return nil
+}
+
+// runningEntry returns the entry of an operator that runs without revisions, or nil if that is not usable.
+// Applying the entry takes the operator over at its own version.
+func (s *state) runningEntry(usable func(catalog.Entry) bool) *catalog.Entry {
+	if entry, err := s.channel.Entry(s.at.String()); s.at.Running != nil && err == nil && usable(entry) {
+		return &entry
+	}
+	return nil
 }
 
 // inspect plans the hop, and gives the offer the rules that approve exactly what can be applied.

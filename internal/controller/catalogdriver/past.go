@@ -1,6 +1,7 @@
 package catalogdriver
 
 import (
+	"cmp"
 	"slices"
 
 	"opgrade.dev/opgrade/internal/history"
@@ -25,11 +26,16 @@ func byPolicy(r history.Revision) bool { return r.Cause != history.Cause{} }
 // origin returns why the base's release was applied, if a policy did that. A rollback has no cause of its own.
 func (p past) origin() history.Cause {
 	for _, r := range slices.Backward(p.log) {
-		if p.base != nil && (r.Digest == p.base.Digest || r.Number == p.base.Restores) && byPolicy(r) {
+		if p.base != nil && (sameBundle(r, *p.base) || r.Number == p.base.Restores) && byPolicy(r) {
 			return r.Cause
 		}
 	}
 	return history.Cause{}
+}
+
+// sameBundle compares the CSVs too, if both revisions record one, because two rebuilds can have the same objects.
+func sameBundle(a, b history.Revision) bool {
+	return a.Digest == b.Digest && (a.CSV == b.CSV || a.CSV == "" || b.CSV == "")
 }
 
 // byHand reports that a person's run is going on, or has left its revision unfinished.
@@ -78,6 +84,13 @@ func (p past) undone(cause history.Cause) *history.Revision {
 func (p past) withdrawn(version string, wanted func(version string) bool) bool {
 	return p.base != nil && release.Lower(p.base.Version, version) && slices.ContainsFunc(p.log, func(r history.Revision) bool {
 		return r.Status == history.Succeeded && (r.Version == version || release.Lower(version, r.Version) && wanted(r.Version))
+	})
+}
+
+// ranRebuild reports whether the CSV has the base's version and has succeeded before.
+func (p past) ranRebuild(csv string) bool {
+	return p.base != nil && slices.ContainsFunc(p.log, func(r history.Revision) bool {
+		return r.Status == history.Succeeded && r.Version == p.base.Version && cmp.Or(r.Cause.CSV, r.CSV) == csv
 	})
 }
 

@@ -39,7 +39,19 @@ func (s *state) propose(ctx context.Context, seen *driver.Observation) (verdict 
 		}
 	}
 	seen.Offer, err = s.offer(ctx)
+	if s.at.Running != nil {
+		verdict = subscription(driver.Bad, "Missing", s.takeoverMessage(seen.Offer))
+	}
 	return verdict, err
+}
+
+// takeoverMessage describes an operator that runs without revisions.
+func (s *state) takeoverMessage(offer driver.Offer) string {
+	if offer.Hop.To == "" && s.trouble == nil {
+		return fmt.Sprintf("the operator already runs as %s, from which the channel has no path; "+
+			"upgrade it with `opgrade apply %s BUNDLE --base INSTALLED`, and the policy takes over", s.at, s.policy.Package())
+	}
+	return fmt.Sprintf("the operator already runs as %s, and taking it over is an upgrade", s.at)
 }
 
 // personsOffer keeps the controller out of a run that a person started.

@@ -88,6 +88,7 @@ func (s *state) republished(installed *bundle.Bundle) bool {
 	recorded := release.Index(s.history.Latest().Objects)
 	rendered, err := bundle.Render(installed, bundle.Options{
 		Namespace: s.history.Latest().Namespace, WatchNamespaces: s.history.Latest().WatchNamespaces, Now: s.past.base.Time,
+		Config:       s.history.Latest().Config,
 		Certificates: func(id release.ID) (*release.Object, error) { return recorded[id], nil },
 	})
 	if err != nil {

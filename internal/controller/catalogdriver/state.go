@@ -1,6 +1,7 @@
 package catalogdriver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/upgrade"
 )
 
 // state is what one pass knows.
@@ -28,6 +30,8 @@ type state struct {
 	channel *catalog.Channel
 	trouble error
 	watched []string
+	// at is where in the catalog the operator is. It is known only once the catalog has been read.
+	at upgrade.Location
 	// rollbackHeld says what blocks the rollback of a failed attempt.
 	rollbackHeld string
 }
@@ -44,6 +48,9 @@ func (s *state) gather(ctx context.Context) (err error) {
 		return policy.Invalid("spec.subscription: the package runs as the installation %s; run `opgrade uninstall %[1]s --orphan`, and the policy takes over", other)
 	}
 	s.channel, s.trouble = s.memory.channel(ctx, s.policy, s.Poll)
+	if s.memory.listed != nil {
+		s.at.Position = s.catalog().LocateBase(ctx, s.history)
+	}
 	s.watched, err = s.targets(ctx)
 	return err
 }
@@ -96,15 +103,20 @@ func (s *state) targets(ctx context.Context) ([]string, error) {
 	return names, nil
 }
 
-// installed names the base's CSV, also when the catalog has dropped it or cannot be read.
+func (s *state) catalog() upgrade.Catalog {
+	return upgrade.Catalog{Package: s.memory.listed, Load: s.memory.bundle}
+}
+
+// installed names the CSV that runs, also when the catalog has dropped it or cannot be read.
 func (s *state) installed() string {
+	var located string
+	if s.at.Version != nil {
+		located = s.at.Name
+	}
 	if s.past.base == nil {
-		return ""
+		return located
 	}
-	if csv := s.past.origin().CSV; csv != "" {
-		return csv
-	}
-	return s.nameOf(s.past.base.Version)
+	return cmp.Or(s.past.origin().CSV, located, s.past.base.CSV, s.nameOf(s.past.base.Version))
 }
 
 func (s *state) nameOf(version string) string {

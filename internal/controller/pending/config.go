@@ -1,0 +1,44 @@
+package pending
+
+import (
+	"context"
+
+	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"opgrade.dev/opgrade/api/v1alpha1"
+	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/controller/policy"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// ConfigOf returns the subscription.config of the enforced policy that manages an installation, or nil if there is no
+// such policy. known is false if the policies cannot be read, or if those that name the installation are not in force.
+func ConfigOf(
+	ctx context.Context, client *cluster.Client, stateNamespace, installation string,
+) (config *olm.SubscriptionConfig, known bool, _ error) {
+	resource := policy.Native.Kind().GroupVersion().WithResource(v1alpha1.Resource) // Only this group has catalogs.
+	at := release.ListOf(resource, v1alpha1.Kind)
+	at.Namespace = stateNamespace
+	objects, err := client.List(ctx, at, "", nil)
+	switch {
+	case apierrors.IsForbidden(err):
+		return nil, false, nil
+	case err != nil && !apierrors.IsNotFound(err):
+		return nil, false, err
+	}
+	var named, enforced []*policy.Policy
+	for _, o := range objects {
+		p, invalid := policy.Decode(ctx, o, nil)
+		if p.Spec.Catalog == nil || p.Package() != installation || p.Rules.MustNotHave {
+			continue
+		}
+		if named = append(named, p); invalid == nil && p.Rules.Enforce {
+			enforced = append(enforced, p)
+		}
+	}
+	if len(enforced) == 1 {
+		return enforced[0].Spec.Subscription.Config, true, nil
+	}
+	return nil, len(named) == 0, nil
+}

@@ -1,0 +1,233 @@
+package upgrade
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/blang/semver/v4"
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"opgrade.dev/opgrade/internal/bundle"
+	"opgrade.dev/opgrade/internal/merge"
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// Running is an operator that runs without revisions, because another tool installed it or its revisions are gone.
+type Running struct {
+	// csv names the catalog's bundle that runs. It is empty if no bundle matches.
+	csv     string
+	version string
+	// objects are the operator's live objects as their installer wrote them, as far as they are known.
+	objects []*release.Object
+	// complete says that objects are the whole release, as opgrade rendered it from the bundle.
+	complete bool
+}
+
+// olmOwner is the label in which OLM names the CSV of a Deployment.
+const olmOwner = "olm.owner"
+
+// locateRunning looks for the operator of a package that has no revisions. Another version may have other names for
+// its Deployments, so it is not enough to look for those of the planned release.
+func (p *planning) locateRunning(ctx context.Context, c Catalog) (Location, error) {
+	var notes []string
+	unmanaged, err := p.unmanagedDeployments(ctx, p.target.namespace, "")
+	if apierrors.IsForbidden(err) {
+		notes = []string{fmt.Sprintf("You may not list the Deployments in namespace %s, so it was not checked whether "+
+			"another version of the operator runs there under another name.", p.target.namespace)}
+	} else if err != nil {
+		return Location{}, err
+	}
+	operator := operatorAmong(unmanaged, p.target.Objects, p.input.Live)
+	candidates := slices.Concat(operator, unmanaged)
+	name, b, err := c.identify(ctx, c.likelyBundles(operator, unmanaged), candidates)
+	running := &Running{csv: name, version: cmp.Or(p.draft.Version(), release.VersionOf(operator))}
+	switch {
+	case b != nil:
+		running.version, operator = b.Version, b.RunBy(candidates)
+	case len(operator) > 0:
+	case err != nil && slices.ContainsFunc(unmanaged, orphanedBundle):
+		return Location{}, fmt.Errorf("cannot tell whether %s already runs in namespace %s: %w", c.Name, p.target.namespace, err)
+	default: // There is at most what an uninstall leaves, such as CRDs.
+		elsewhere, err := p.runningElsewhere(ctx)
+		return Location{Elsewhere: elsewhere, Notes: notes}, err
+	}
+	err = p.describe(ctx, running, b, operator)
+	return Location{Position: c.position(name, running.version), Running: running, Notes: notes}, err
+}
+
+// runningElsewhere returns the namespace of a bundle's Deployment that was installed together with the release's CRDs,
+// or "". Such a Deployment is never pruned, because it may have revisions in another state namespace.
+func (p *planning) runningElsewhere(ctx context.Context) (string, error) {
+	for _, name := range formerInstallations(p.target.Objects, p.input.Live) {
+		if name == p.request.Installation { // The label is what this installation's own uninstall left.
+			continue
+		}
+		found, err := p.unmanagedDeployments(ctx, metav1.NamespaceAll, release.InstallationLabel+"="+name)
+		if err != nil && !apierrors.IsForbidden(err) {
+			return "", err
+		}
+		if i := slices.IndexFunc(found, orphanedBundle); i >= 0 {
+			return found[i].GetNamespace(), nil
+		}
+	}
+	return "", nil
+}
+
+// unmanagedDeployments lists the Deployments that belong to no installation and to no instance.
+func (p *planning) unmanagedDeployments(ctx context.Context, namespace, labels string) ([]*release.Object, error) {
+	at := release.ListOf(appsv1.SchemeGroupVersion.WithResource("deployments"), "Deployment")
+	at.Namespace = namespace
+	found, err := p.Cluster.List(ctx, at, labels, nil)
+	if err != nil {
+		return nil, fmt.Errorf("looking for a running operator: %w", err)
+	}
+	// The revisions are read after the Deployments, so that they include an installation that has just started.
+	installations, err := p.History.Logs(ctx)
+	if err != nil && p.stateErr == nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(found, func(o *release.Object) bool {
+		name := release.InstallationOf(o)
+		operand := slices.ContainsFunc(o.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
+			return owner.Kind != "ClusterServiceVersion"
+		})
+		return operand || name != "" && (err != nil || installations[name] != nil)
+	}), nil
+}
+
+// formerInstallations returns the installations whose labels are on a release's live objects. A Namespace does not
+// count, because unrelated operators share one.
+func formerInstallations(shipped []*release.Object, live map[release.ID]*release.Object) []string {
+	names := map[string]bool{}
+	for _, o := range shipped {
+		if found := live[release.IDOf(o)]; found != nil && (release.IsCRD(o) || release.TypeOf(o).IsWorkload()) {
+			names[release.InstallationOf(found)] = true
+		}
+	}
+	delete(names, "")
+	return slices.Sorted(maps.Keys(names))
+}
+
+// operatorAmong returns the workloads that are a version of the shipped operator. Those are the workloads that have
+// the release's names, the Deployments that a bundle installed together with the release's CRDs, and the Deployments
+// that run a version of the operator's image while its CRDs exist.
+func operatorAmong(unmanaged, shipped []*release.Object, live map[release.ID]*release.Object) []*release.Object {
+	var operator []*release.Object
+	var repositories []string
+	hasCRD := false
+	for _, o := range shipped {
+		found := live[release.IDOf(o)]
+		hasCRD = hasCRD || found != nil && release.IsCRD(o)
+		if release.TypeOf(o).IsWorkload() {
+			repositories = append(repositories, release.OperatorRepository(o))
+			if found != nil {
+				operator = append(operator, found)
+			}
+		}
+	}
+	renamed, former := len(operator) == 0, formerInstallations(shipped, live)
+	for _, d := range unmanaged {
+		_, unversioned := semver.ParseTolerant(release.VersionOf([]*release.Object{d}))
+		sameImage := hasCRD && unversioned == nil && slices.Contains(repositories, release.OperatorRepository(d))
+		sameInstallation := orphanedBundle(d) && slices.Contains(former, release.InstallationOf(d))
+		if live[release.IDOf(d)] == nil && (sameInstallation || renamed && sameImage) {
+			operator = append(operator, d)
+		}
+	}
+	return operator
+}
+
+// orphanedBundle reports whether opgrade rendered an unmanaged Deployment from a bundle.
+func orphanedBundle(deployment *release.Object) bool {
+	_, rendered := bundle.OptionsOf(deployment)
+	return rendered && release.InstallationOf(deployment) != ""
+}
+
+// likelyBundles returns the names of the bundles that may be running, the likeliest first. Loading a bundle can mean
+// pulling an image, so it returns them all only if an operator runs whose version is not in the catalog.
+func (c Catalog) likelyBundles(operator, unmanaged []*release.Object) []string {
+	var names []string
+	all := c.Names()
+	for _, d := range slices.Concat(operator, unmanaged) {
+		if csv := d.GetLabels()[olmOwner]; slices.Contains(all, csv) {
+			names = append(names, csv)
+		}
+		names = append(names, c.Builds(release.VersionOf([]*release.Object{d}))...)
+	}
+	known := len(c.Builds(release.VersionOf(operator))) > 0
+	if !known && (len(operator) > 0 || slices.ContainsFunc(unmanaged, orphanedBundle)) {
+		names = append(names, all...)
+	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(names, func(name string) bool {
+		again := seen[name]
+		seen[name] = true
+		return again
+	})
+}
+
+// describe fills in the objects of an operator, given its workloads and its bundle, which may be nil. Unless opgrade
+// installed that bundle, field managers tell what the installer wrote, so that no edit is deleted unasked.
+func (p *planning) describe(ctx context.Context, running *Running, b *bundle.Bundle, operator []*release.Object) error {
+	shipped := map[release.ID]*release.Object{}
+	for _, o := range operator {
+		id, named := release.IDOf(o), &release.Object{}
+		named.SetGroupVersionKind(o.GroupVersionKind())
+		named.SetNamespace(id.Namespace)
+		named.SetName(id.Name)
+		shipped[id] = named
+	}
+	if b != nil {
+		options, _ := bundle.OptionsOf(operator[0])
+		options.Certificates = p.certificates(ctx)
+		rendered, err := bundle.Render(b, options) // It fails if another tool used an install mode that the CSV lacks.
+		if err == nil && orphanedBundle(operator[0]) {
+			running.objects, running.complete = rendered.Release.Objects, true
+			return nil
+		}
+		maps.Copy(shipped, release.Index(rendered.Release.Objects))
+	}
+	var addresses []release.Address
+	for id, o := range shipped {
+		if at, served := p.apis.Locate(id, o.GroupVersionKind().Version); served && !id.Type().HoldsData() {
+			addresses = append(addresses, at)
+		}
+	}
+	live, err := p.Cluster.GetAll(ctx, addresses)
+	for _, id := range slices.SortedFunc(maps.Keys(live), release.ID.Compare) {
+		base, _ := merge.Infer(merge.Input{Live: live[id], New: shipped[id]})
+		running.objects = append(running.objects, base)
+	}
+	return err
+}
+
+// replaceRunning makes the running operator the target's base, so that what the release lacks of it is pruned.
+func (p *planning) replaceRunning(t *target) {
+	running, wanted := p.request.Running, release.Index(t.Objects)
+	if running == nil || len(p.state.Log) > 0 || p.request.CRDsOnly {
+		return
+	}
+	base := release.Release{Version: running.version, Source: "the cluster", Objects: running.objects}
+	note := "The base is the catalog's " + running.csv + ", whose Deployments and images are running."
+	if !running.complete {
+		base = base.Only(func(o *release.Object) bool { return wanted[release.IDOf(o)] == nil })
+		note = "The operator runs without revisions, so field managers tell edits from the installer's values, and only " +
+			"what could be identified as its own is pruned. If you have the installed release, pass it as --base."
+	}
+	if len(base.Objects) > 0 {
+		t.base, t.guessedBase, t.notes = &base, !running.complete, append(t.notes, note)
+	}
+}
+
+// name returns the CSV that runs, or "" if that is unknown or r is nil.
+func (r *Running) name() string {
+	if r == nil {
+		return ""
+	}
+	return r.csv
+}
