@@ -105,18 +105,35 @@ func TestAdmissionControlCannotRevealARevision(t *testing.T) {
 	}
 }
 
+// podTrouble is what the stand-in writes into the status of an unschedulable pod. As a password, it stands for one that
+// a container runtime quotes there.
+const podTrouble = "Insufficient cpu"
+
 func TestWhyAWorkloadIsNotReadyRevealsNoSecret(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	// The stand-in writes these words into the status of the pod, as a scheduler or a container runtime might.
-	const password = "Insufficient cpu"
-	stuck := w.file(loginSecret(password), operatorAt("unschedulable"))
+	stuck := w.file(loginSecret(podTrouble), operatorAt("unschedulable"))
 	for _, out := range []result{
 		w.unhurried().opgrade(1, applyCommand(stuck, "--timeout", "1s")...),
 		w.run(t.Context(), "", "status", "op"),
 	} {
-		if wantText(t, out.String(), "1 (hidden)"); strings.Contains(out.String(), password) {
+		if wantText(t, out.String(), "1 (hidden)"); strings.Contains(out.String(), podTrouble) {
 			t.Errorf("the value shows in:\n%s", out)
 		}
+	}
+}
+
+func TestPolicyRevealsNoSecret(t *testing.T) {
+	t.Parallel()
+	g := newGoverned(t, "5s")
+	const definition = "apiVersion: apiextensions.k8s.io/v1"
+	g.publish(cogRelease{version: "1.0.0", pairs: []string{
+		"example.com/cog:", "example.com/unschedulable:", definition, loginSecret(podTrouble) + "\n---\n" + definition,
+	}})
+	g.govern()
+	g.await("failed=cog.v1.0.0", "1 (hidden)")
+	out := g.Kubectl(t, "-n", g.state, "get", "operatorpolicies.opgrade.dev,events", "-o", "json")
+	if strings.Contains(out, podTrouble) {
+		t.Errorf("the value shows in:\n%s", out)
 	}
 }
