@@ -32,7 +32,7 @@ func (a *app) newReleaseFlow(cmd *cobra.Command, writes bool) *releaseFlow {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.base, "base", nil, "the `SOURCE` of the release that another tool installed (repeatable)")
 	flags.BoolVar(&f.request.CRDsOnly, "crds-only", false, "upgrade only the CRDs, and leave the rest to Helm")
-	flags.BoolVar(&f.request.Adopt, "adopt", false, "take over what Helm, OLM, Argo CD, Flux or another installation manages")
+	flags.BoolVar(&f.request.Adopt, "adopt", false, "take over what Helm, OLM, Argo CD, Flux, kapp or another installation manages")
 	mirrorFlag(cmd, &f.request.Mirrors)
 	return f
 }
