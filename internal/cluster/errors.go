@@ -17,9 +17,9 @@ func Transient(err error) bool {
 		utilnet.IsConnectionReset(err) || utilnet.IsHTTP2ConnectionLost(err)
 }
 
-// overloaded leaves out two answers that have the code 500 and yet say something definite.
+// overloaded leaves out the answers that can have the code 500 and yet say something definite.
 func overloaded(err error) bool {
-	if WebhookDown(err) || Malformed(err) {
+	if WebhookDown(err) || Malformed(err) || Denied(err) || StillHeld(err) {
 		return false
 	}
 	return apierrors.IsTooManyRequests(err) || apierrors.IsInternalError(err) || apierrors.IsServiceUnavailable(err) ||
@@ -29,7 +29,8 @@ func overloaded(err error) bool {
 // WebhookDown reports whether the server could not call an admission or conversion webhook.
 // Only the wording tells.
 func WebhookDown(err error) bool {
-	return err != nil && (strings.Contains(err.Error(), "failed calling webhook") || strings.Contains(err.Error(), "conversion webhook for"))
+	return err != nil && !Denied(err) &&
+		(strings.Contains(err.Error(), "failed calling webhook") || strings.Contains(err.Error(), "conversion webhook for"))
 }
 
 // Malformed reports whether a server-side apply met an unknown field, or a value of the wrong type.

@@ -71,7 +71,7 @@ func (w Writer) Delete(ctx context.Context, at release.Address, only metav1.Prec
 	if w.dryRun {
 		request.Param("dryRun", metav1.DryRunAll) // The server reads the body; audit logs and proxies read this.
 	}
-	return Retry(ctx, func() error { return request.Body(body).Do(ctx).Error() })
+	return withDenialAsForbidden(Retry(ctx, func() error { return request.Body(body).Do(ctx).Error() }))
 }
 
 func (w Writer) send(ctx context.Context, request *rest.Request, content any) (Answer, error) {
@@ -90,7 +90,7 @@ func (w Writer) send(ctx context.Context, request *rest.Request, content any) (A
 		answer.Warnings = append(answer.Warnings, warning.Text)
 	}
 	if err != nil {
-		return answer, err
+		return answer, withDenialAsForbidden(err)
 	}
 	body, _ = result.Raw()
 	return answer, json.Unmarshal(body, &answer)
