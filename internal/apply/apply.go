@@ -22,11 +22,14 @@ type Runner struct {
 	Deadline time.Time
 	// Journal keeps instances before they are rewritten.
 	Journal *history.Journal
+
+	jobs *jobLog
 }
 
 // Run carries out the steps in order, and stops at the first that fails. Running a plan that is
 // made afterwards finishes the job.
 func (r Runner) Run(ctx context.Context, steps []plan.Step) error {
+	r.jobs = &jobLog{}
 	stopped := false
 	for _, step := range steps {
 		r.Progress.Say(step.Title, "")

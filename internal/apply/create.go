@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
 )
@@ -22,11 +23,7 @@ func (r Runner) create(ctx context.Context, title string, c *plan.Change) error 
 	return cluster.Insist(ctx, func() error {
 		body := release.WithOwnMetadata(c.Body())
 		body.SetResourceVersion(version)
-		err := r.persist(ctx, title, oldSchema(c), func() error {
-			// The apply is not forced, so an object that someone has created meanwhile keeps its values.
-			_, err := r.Cluster.Write().Apply(ctx, c.At, body, false)
-			return err
-		})
+		err := r.persist(ctx, title, oldSchema(c), func() error { return r.sendNew(ctx, c, body) })
 		if !apierrors.IsConflict(err) {
 			return err
 		}
@@ -50,4 +47,19 @@ func (r Runner) create(ctx context.Context, title string, c *plan.Change) error 
 		version = found.GetResourceVersion()
 		return err
 	})
+}
+
+// sendNew sends the request that creates an object. Body is what to apply.
+func (r Runner) sendNew(ctx context.Context, c *plan.Change, body *release.Object) (err error) {
+	var answer cluster.Answer
+	if c.Method() == merge.NoApply {
+		answer, err = r.createWithoutApply(ctx, c)
+	} else {
+		// The apply is not forced, so an object that someone has created meanwhile keeps its values.
+		answer, err = r.Cluster.Write().Apply(ctx, c.At, body, false)
+	}
+	if err == nil && c.Object.Type() == release.Job {
+		r.jobs.set(c.Object, jobEntry{existedAt: answer.Metadata.ResourceVersion})
+	}
+	return err
 }

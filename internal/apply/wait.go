@@ -50,7 +50,7 @@ func (r Runner) laggards(ctx context.Context, targets []plan.Target) ([]laggard,
 	}
 	var laggards []laggard
 	for _, t := range targets {
-		if state := t.Judge(live[t.At.ID]); !state.Ready {
+		if state := r.judge(ctx, t, live[t.At.ID]); !state.Ready {
 			laggards = append(laggards, laggard{t.At.ID, live[t.At.ID], state})
 		}
 	}

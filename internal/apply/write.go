@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/health"
+	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
 )
@@ -74,9 +76,14 @@ func (r Runner) update(ctx context.Context, c *plan.Change) error {
 		}
 		version = answer.Metadata.ResourceVersion
 	}
-	err := r.applyAt(ctx, c, version)
-	if !cluster.Outdated(err) {
-		return err
+	switch c.Method() {
+	case merge.NoApply:
+		return r.updateWithoutApply(ctx, c, version)
+	case merge.Apply:
+		if err := r.applyAt(ctx, c, version); !cluster.Outdated(err) {
+			return err
+		}
+	case merge.PatchThenApply:
 	}
 	answer, err := r.Cluster.Write().Patch(ctx, c.At, c.Result.Patch(version))
 	if err != nil {
@@ -107,7 +114,13 @@ func (r Runner) recreate(ctx context.Context, title string, c *plan.Change) erro
 	if err := r.wait(ctx, plan.Step{Title: title, Targets: []plan.Target{{At: c.At, Judge: health.Gone}}, Vital: true}); err != nil {
 		return err
 	}
-	return r.create(ctx, title, c)
+	return poll(ctx, func(spent time.Duration) (bool, error) {
+		if err := r.create(ctx, title, c); !cluster.StillHeld(err) || r.overdue(spent) {
+			return true, err
+		}
+		r.Progress.Say(title, "waiting for the cluster to release what the old "+c.Object.String()+" held")
+		return false, nil
+	})
 }
 
 // define writes a CRD that an earlier step has written too.

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
 )
@@ -43,7 +44,7 @@ func (t trial) run(ctx context.Context) (plan.DryRun, error) {
 	if c.RecreateFor(err) {
 		answer, err = t.send(ctx)
 	}
-	if c.Action == plan.Recreate && (err == nil || apierrors.IsAlreadyExists(err)) { // The name is checked last.
+	if c.Action == plan.Recreate && err == nil {
 		return t.rights(ctx, plan.DryRun{Warnings: answer.Warnings})
 	}
 	return t.judge(ctx, answer, err)
@@ -57,11 +58,17 @@ func (t trial) unserved() bool {
 
 func (t trial) send(ctx context.Context) (cluster.Answer, error) {
 	c, dry := t.change, t.cluster.DryRun()
-	if c.Action == plan.Recreate {
+	method := c.Method()
+	switch {
+	case c.Action == plan.Recreate:
+		return t.sendReplacement(ctx)
+	case method == merge.NoApply && c.Action == plan.Create:
 		return dry.Create(ctx, c.At, c.Body())
+	case method == merge.NoApply:
+		return dry.Patch(ctx, c.At, c.Result.WholePatch(""))
 	}
 	// Until the managers have changed, an apply would leave in what is to go, and be refused for it.
-	if c.Result.Managers == nil {
+	if c.Result.Managers == nil && method == merge.Apply {
 		if answer, err := dry.Apply(ctx, c.At, c.Body(), true); !cluster.Outdated(err) || c.Live == nil {
 			return answer, err
 		}
@@ -92,7 +99,7 @@ func (t trial) judge(ctx context.Context, answer cluster.Answer, err error) (pla
 	case err == nil:
 		return plan.DryRun{Warnings: answer.Warnings}, nil
 	case cluster.WebhookDown(err):
-		return t.rights(ctx, plan.DryRun{Skipped: "a webhook does not answer"})
+		return t.rights(ctx, plan.DryRun{Skipped: "a webhook does not answer", DeadWebhook: cluster.UnreachableWebhook(err)})
 	case cluster.Transient(err) || !errors.As(err, new(*apierrors.StatusError)):
 		return plan.DryRun{}, fmt.Errorf("%s: dry run: %s", t.change.Object, plan.Refusal(t.change.Object, err))
 	case apierrors.IsNotFound(err) && t.change.Action == plan.Delete, apierrors.IsConflict(err):

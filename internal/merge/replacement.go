@@ -29,6 +29,28 @@ func (r Result) Replacement() *release.Object {
 	case release.Service:
 		unlessSent("spec", "clusterIP")
 		unlessSent("spec", "clusterIPs")
+		dropUnusedByType(o, r.Current)
 	}
 	return Labelled(o, release.InstallationOf(r.Desired))
+}
+
+// dropUnusedByType removes the fields that the old Service could have and its replacement cannot. The server does
+// that itself in an update, but refuses them in a create.
+func dropUnusedByType(service, old *release.Object) {
+	lost := func(has func(*release.Object) bool) bool { return has(old) && !has(service) }
+	spec := release.Map(service.Object, "spec")
+	if lost(release.IsLoadBalancer) {
+		delete(spec, "allocateLoadBalancerNodePorts")
+	}
+	if lost(release.UsesHealthCheckPort) {
+		delete(spec, "healthCheckNodePort")
+	}
+	if lost(release.UsesNodePorts) {
+		for _, port := range release.Maps(spec, "ports") {
+			delete(port, "nodePort")
+		}
+		if spec["externalIPs"] == nil {
+			delete(spec, "externalTrafficPolicy")
+		}
+	}
 }

@@ -15,13 +15,15 @@ type DryRun struct {
 	// Misfits are the paths of the kept edits without which the server would take it.
 	Misfits []string
 	// Skipped, if set, is why the server could not judge it.
-	Skipped  string
-	Warnings []string
+	Skipped string
+	// DeadWebhook is the name of the admission webhook that the server could not call, if that is the reason.
+	DeadWebhook string
+	Warnings    []string
 }
 
 // dryRunFindings gives one finding per refusal, and one per cause of a skip.
 func (d *Draft) dryRunFindings(runs map[release.ID]DryRun) []check.Finding {
-	var findings []check.Finding
+	findings := d.deadWebhookFindings(runs)
 	skipped := map[string][]release.ID{}
 	for _, c := range d.Changes {
 		switch run := runs[c.Object]; {

@@ -16,10 +16,13 @@ func (d *Draft) steps(e Evidence) []Step {
 		return d.uninstallSteps()
 	}
 	start := d.toStart(e.Stop)
+	fixes := d.webhookFixes(e.DryRuns)
+	webhooks := slices.DeleteFunc(d.writes(release.StageWebhooks), func(c *Change) bool { return slices.Contains(fixes, c) })
 	return slices.Concat(
 		each(e.Courses, saveSteps),
 		// The new operator may not serve a dropped webhook, which would then refuse every write.
 		WriteStep("Delete dropped webhooks", d.deletions(release.StageWebhooks)),
+		WriteStep("Apply the fix to webhooks that do not answer", fixes),
 		WriteStep("Apply namespaces and CRDs", d.definitions(e.Courses)),
 		vital(WaitStep("Wait for CRDs", d.unready(func(t release.Type) bool { return t == release.CRD }))),
 		each(e.Courses, earlySteps),
@@ -28,7 +31,7 @@ func (d *Draft) steps(e Evidence) []Step {
 		WriteStep("Apply bindings and services", d.writes(release.StageAccess)),
 		WriteStep("Apply workloads", d.writes(release.StageWorkloads)),
 		d.workloadStep(StepStart, "Start the operator", start), // Only now, so that it is the new one that starts.
-		d.rolloutSteps(d.writes(release.StageWebhooks), start),
+		d.rolloutSteps(webhooks, start),
 		WriteStep("Apply instances", d.writes(release.StageInstances)),
 		d.wait("Wait for APIs", append(d.unready(func(t release.Type) bool { return t == release.APIService }), e.Await...)),
 		WriteStep("Prune instances", d.deletions(release.StageInstances)),
@@ -61,7 +64,7 @@ func (d *Draft) uninstallSteps() []Step {
 	crds := d.deletions(release.StageDefinitions)
 	var gone []Target
 	for _, c := range crds {
-		gone = append(gone, Target{c.At, health.Gone})
+		gone = append(gone, Target{At: c.At, Judge: health.Gone})
 	}
 	return slices.Concat(
 		WriteStep("Delete webhooks", d.deletions(release.StageWebhooks)),
@@ -112,10 +115,22 @@ func (d *Draft) unready(ofType func(release.Type) bool, started ...release.ID) [
 	for _, o := range d.After {
 		if id := release.IDOf(o); ofType(id.Type()) && health.Held(o) == "" && (written[id] || slices.Contains(started, id) || !health.Of(d.in.Live[id]).Ready) {
 			at, _ := d.served.Locate(id, o.GroupVersionKind().Version)
-			targets = append(targets, Target{at, health.Of})
+			targets = append(targets, Target{At: at, Judge: health.Of, Job: d.awaitedJob(o)})
 		}
 	}
 	return targets
+}
+
+// awaitedJob returns nil unless o is a Job.
+func (d *Draft) awaitedJob(o *release.Object) *AwaitedJob {
+	if release.TypeOf(o) != release.Job {
+		return nil
+	}
+	job := &AwaitedJob{Expires: release.Map(o.Object, "spec")["ttlSecondsAfterFinished"] != nil}
+	if live := d.in.Live[release.IDOf(o)]; live != nil {
+		job.ResourceVersion = live.GetResourceVersion()
+	}
+	return job
 }
 
 // Unsettled reports whether the plan has a workload to wait for.

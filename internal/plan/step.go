@@ -55,6 +55,16 @@ type Target struct {
 	At release.Address
 	// Judge is given the live object, or nil.
 	Judge func(*release.Object) health.State
+	// Job is set if the object is a Job. A Job that has been deleted is judged by its last state.
+	Job *AwaitedJob
+}
+
+// AwaitedJob is what the plan knows of a Job that it waits for.
+type AwaitedJob struct {
+	// ResourceVersion is the Job's when the plan was made, or empty if it did not exist.
+	ResourceVersion string
+	// Expires says that the Job is deleted some time after it finishes.
+	Expires bool
 }
 
 // WriteStep returns a step of the changes, or none if there are none.
