@@ -24,11 +24,6 @@ func (d *Draft) findings() []check.Finding {
 	for _, key := range slices.SortedFunc(maps.Keys(d.foreign), byName) {
 		findings = append(findings, check.Owner{Tool: key.tool, Name: key.name}.Finding(d.foreign[key], d.in.Adopt))
 	}
-	for _, c := range d.Changes {
-		if c.Action == Recreate {
-			findings = append(findings, recreateFinding(c))
-		}
-	}
 	return slices.Concat(findings, d.podSecurity(), d.downgrade(), d.wrongSources(), d.Mismatches())
 }
 

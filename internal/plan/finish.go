@@ -19,6 +19,8 @@ type Evidence struct {
 	// Await are further objects to wait for, before anything is pruned.
 	Await     []Target
 	Overrides check.Overrides
+	// Reviewed says that the plan must have the digest of one that someone has reviewed.
+	Reviewed bool
 	// Courses say what is done to instances, and Stop are the workloads that must not run meanwhile.
 	Courses []Course
 	Stop    []release.ID
@@ -33,7 +35,10 @@ func (d *Draft) Finish(e Evidence) *Plan {
 		Changes: []*Change{}, Edits: append([]Edit{}, d.edits...), Hooks: d.in.Release.Hooks,
 		Steps: append([]Step{}, d.steps(e)...),
 	}
-	p.Findings = append([]check.Finding{}, e.Overrides.Apply(slices.Concat(d.findings(), d.dryRunFindings(e.DryRuns), d.notRun(e), e.Findings))...)
+	findings := slices.Concat(
+		d.findings(), d.recreateFindings(e.Reviewed), d.dryRunFindings(e.DryRuns), d.notRun(e), e.Findings,
+	)
+	p.Findings = append([]check.Finding{}, e.Overrides.Apply(findings)...)
 	for i, f := range p.Findings {
 		p.Findings[i].Objects = append([]release.ID{}, f.Objects...) // Scripts iterate over it, so it is never null.
 	}

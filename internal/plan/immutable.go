@@ -71,11 +71,28 @@ func (c *Change) recreate(fields []string) {
 	c.Reason = strings.Join(fields, ", ") + " cannot be changed in place"
 }
 
-func recreateFinding(c *Change) check.Finding {
+func (d *Draft) recreateFindings(reviewed bool) []check.Finding {
+	var findings []check.Finding
+	for _, c := range d.Changes {
+		if c.Action == Recreate {
+			findings = append(findings, recreateFinding(c, reviewed))
+		}
+	}
+	return findings
+}
+
+// recreateFinding blocks a recreate that only the dry run found if the plan is to match a reviewed digest.
+// The digest is the same for an update, which is what a reviewer without the permission to write has seen.
+func recreateFinding(c *Change, reviewed bool) check.Finding {
 	f := check.Finding{
 		ID: check.NewID(check.Recreate, c.Object.String()), Check: check.Recreate, Severity: check.Warn,
 		Path: c.immutable[0], Count: 1, Objects: []release.ID{c.Object},
 		Message: c.Reason + ", so the object is deleted and created again, with its edits",
+	}
+	if reviewed && len(immutableChanges(c)) == 0 {
+		f.Severity = check.Block
+		f.Message += "; only a dry run shows this, so the plan that was reviewed may have shown an update"
+		f.Fix = "make sure that the reviewer agrees to the recreate"
 	}
 	if c.Object.Type() == release.StatefulSet {
 		f.Severity = check.Block
