@@ -20,6 +20,7 @@ import (
 func (p *planning) gather(ctx context.Context) (plan.Evidence, error) {
 	p.Progress.Say("", "Checking")
 	e := plan.Evidence{Overrides: p.request.Overrides, Notes: slices.Concat(p.request.Notes, p.target.notes), WithoutKeys: bundle.WithoutKeys}
+	e.Reviewed = p.request.Expect != ""
 	if err := p.foresee(ctx); err != nil {
 		return e, err
 	}
@@ -52,7 +53,7 @@ func (p *planning) gather(ctx context.Context) (plan.Evidence, error) {
 	})
 	err := group.Wait()
 	p.impacts = found.Impacts
-	e.Findings = slices.Concat(found.Findings, p.migration.Warnings(), missing, unmet)
+	e.Findings = slices.Concat(withUnwritableFinal(found.Findings), p.migration.Warnings(), missing, unmet)
 	return e, err
 }
 

@@ -61,7 +61,10 @@ func (p *planning) canKeep(id release.ID) bool {
 }
 
 func (p *planning) keptNote(id release.ID, harm check.Finding) string {
-	note := fmt.Sprintf("The older operator may still erase the fields of %s that it does not know. To take the CRD back too, pass --accept %s.", id.Name, harm.Check)
+	note := fmt.Sprintf("The older operator may still erase the fields of %s that it does not know.", id.Name)
+	if !harm.Final {
+		note += fmt.Sprintf(" To take the CRD back too, pass --accept %s.", harm.Check)
+	}
 	if release.ConversionWebhook(p.input.Live[id]) != nil {
 		note += " The CRD keeps its conversion webhook, which the older operator must be able to serve."
 	}
