@@ -53,7 +53,7 @@ func (p *planning) gather(ctx context.Context) (plan.Evidence, error) {
 	})
 	err := group.Wait()
 	p.impacts = found.Impacts
-	e.Findings = slices.Concat(withUnwritableFinal(found.Findings), p.migration.Warnings(), missing, unmet)
+	e.Findings = slices.Concat(withUnwritableFinal(found.Findings), p.target.unserved, p.migration.Warnings(), missing, unmet)
 	return e, err
 }
 

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/internal/bundle"
+	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
 )
@@ -33,6 +34,8 @@ type target struct {
 	restores int
 	doubts   []plan.Mark
 	notes    []string
+	// unserved are the blocks for the objects that are left out because the cluster lacks their API.
+	unserved []check.Finding
 }
 
 func (p *planning) findTarget(ctx context.Context) (target, error) {
@@ -44,6 +47,7 @@ func (p *planning) findTarget(ctx context.Context) (target, error) {
 	switch {
 	case request.Operation == plan.Upgrade:
 		err := p.placeRelease(ctx, &t)
+		p.leaveOutUnserved(&t)
 		return t, err
 	case len(p.state.Log) == 0:
 		return t, p.notInstalled(ctx, request.Installation)
@@ -61,6 +65,7 @@ func (p *planning) findTarget(ctx context.Context) (target, error) {
 		t.watched, t.pkg = content.WatchNamespaces, revision.Package
 		t.config, t.csv = content.Config, cmp.Or(revision.CSV, revision.Cause.CSV)
 		t.notes = []string{fmt.Sprintf("This returns to revision %d.", revision.Number)}
+		p.leaveOutUnserved(&t)
 		return t, err
 	}
 	return t, nil

@@ -195,3 +195,33 @@ func TestWebhookDenialWithAnyCode(t *testing.T) {
 	}
 	w.wantList("rejected", rejected, "code-409", "code-429", "code-500", "code-404")
 }
+
+func TestAcceptingAMissingAPI(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	source := w.file(operator, gadget)
+	blocked := w.plan(2, "plan", "op", source)
+	w.apply(source, "--accept", finding(t, blocked, check.Requirements, check.Block).ID, "--expect", blocked.Digest)
+
+	w.create(gadgets)
+	w.awaitCRD(gadgetCRD)
+	w.wantList("changes", actions(w.apply(source)), "create Gadget/one")
+
+	// The object exists at another version, so it can neither be written nor left out.
+	unserved := w.file(operator, replace(gadget, "/v1", "/v2"))
+	if r := w.opgrade(2, applyCommand(unserved, "--accept", "requirements")...); strings.Contains(r.stdout, "--accept") {
+		t.Errorf("a flag that cannot work is offered:\n%s", r)
+	}
+	w.wantField(oneGadget, "{.spec.size}", "1")
+}
+
+func TestObjectOfTheReleasesOwnAggregatedAPI(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	const service = `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.$NS.example.com},
+		spec: {group: $NS.example.com, version: v1, groupPriorityMinimum: 100, versionPriority: 1,
+		service: {namespace: $NS, name: api}}}`
+	p := w.plan(2, "plan", "op", w.file(service, gadget))
+	wantText(t, finding(t, p, check.Requirements, check.Block).Fix, "apply it again")
+	w.wantList("changes", actions(p), "create APIService/v1.$NS.example.com")
+}
