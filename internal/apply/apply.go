@@ -22,6 +22,8 @@ type Runner struct {
 	Deadline time.Time
 	// Journal keeps instances before they are rewritten.
 	Journal *history.Journal
+	// Before, if set, is called just before each step. Its error ends the run.
+	Before func(context.Context, plan.Step) error
 
 	jobs *jobLog
 }
@@ -30,14 +32,14 @@ type Runner struct {
 // made afterwards finishes the job.
 func (r Runner) Run(ctx context.Context, steps []plan.Step) error {
 	r.jobs = &jobLog{}
-	stopped := false
 	for _, step := range steps {
+		if r.Before != nil {
+			if err := r.Before(ctx, step); err != nil {
+				return err
+			}
+		}
 		r.Progress.Say(step.Title, "")
-		err := r.step(ctx, step)
-		stopped = step.Kind == plan.StepStop || stopped && (step.Kind != plan.StepStart || err != nil)
-		if err != nil && stopped {
-			return fmt.Errorf("%w; the operator stays stopped, so that it erases nothing, until you run the command again or roll back", err)
-		} else if err != nil {
+		if err := r.step(ctx, step); err != nil {
 			return err
 		}
 	}
@@ -45,6 +47,11 @@ func (r Runner) Run(ctx context.Context, steps []plan.Step) error {
 }
 
 func (r Runner) step(ctx context.Context, step plan.Step) error {
+	if step.Storage != nil && step.Kind != plan.StepTrim {
+		if err := r.awaitDefinition(ctx, step); err != nil {
+			return err
+		}
+	}
 	switch step.Kind {
 	case plan.StepWrite:
 		return r.writeAll(ctx, step)

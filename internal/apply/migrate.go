@@ -80,6 +80,9 @@ func (r Runner) migrateAll(ctx context.Context, step plan.Step) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	if step.Storage != nil {
+		f.Dropped = step.Storage.Dropped
+	}
 	byOwner := map[string]fleet.Items{}
 	for _, item := range items {
 		byOwner[item.Decision.Owner] = append(byOwner[item.Decision.Owner], item)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/cluster"
@@ -20,9 +21,6 @@ const maxPasses = 5
 
 // store rewrites every instance until a pass changes nothing, which proves that none is left at an old version.
 func (r Runner) store(ctx context.Context, step plan.Step) error {
-	if err := r.awaitDefinition(ctx, step); err != nil {
-		return err
-	}
 	for pass := 1; ; pass++ {
 		var result storagePass
 		err := r.persist(ctx, step.Title, nil, func() error {
@@ -99,6 +97,11 @@ func (r Runner) storeOne(ctx context.Context, s *plan.Storage, o *release.Object
 			pass.moved.Add(1)
 		}
 		answer, err := r.Cluster.Write().Patch(ctx, at, lockedTo(live, patch))
+		if s.Fallback != "" && refused(err) {
+			old := at
+			old.Version = s.Fallback
+			answer, err = r.Cluster.Write().Patch(ctx, old, patch)
+		}
 		if err != nil {
 			return fmt.Errorf("%s cannot be rewritten: %w", at.ID, err)
 		}
@@ -107,6 +110,11 @@ func (r Runner) storeOne(ctx context.Context, s *plan.Storage, o *release.Object
 		}
 		return nil
 	})
+}
+
+// refused reports whether a schema or an admission webhook has turned a write down.
+func refused(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err)
 }
 
 func addressOf(o *release.Object, resource schema.GroupVersionResource) release.Address {

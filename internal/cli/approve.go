@@ -81,6 +81,11 @@ func (ap *approver) approve(ctx context.Context) error {
 	if err := ap.decide(ctx, reviewed.Plan); err != nil || ap.dryRun {
 		return err
 	}
+	if !ap.yes { // Instances may have changed while the question was open.
+		if err := reviewed.Recheck(ctx, u.Cluster, ap.stateNamespace, ap.request, ap.expect); err != nil {
+			return err
+		}
+	}
 	if err := u.Save(ctx, ap.backupFolder, ap.request.Package, reviewed.Harmed); err != nil {
 		return err
 	}

@@ -33,6 +33,9 @@ type Fleet struct {
 	// Settle is how long a write is tried again while the server refuses one of its fields as unknown.
 	// Set it right after a CRD's update, which takes a moment to reach every request.
 	Settle time.Duration
+	// Dropped are the API versions that a storage migration is about to take out of managedFields.
+	// A moved field is handed to a manager at one of them as if that had happened already.
+	Dropped []string
 }
 
 // List returns the instances, ordered by namespace and name.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
@@ -17,6 +18,9 @@ import (
 // would otherwise conflict with opgrade. It is a write of its own, as the server gives a changed field
 // to the writer whatever the request says, so it is left out where nobody uses server-side apply.
 func (f Fleet) handOver(ctx context.Context, item Item, written *metadata) error {
+	if len(f.Dropped) > 0 {
+		item.Before = withManagersMoved(item.Before, f.Dropped)
+	}
 	return f.whileConflicting(ctx, item.Before, func(fresh *release.Object) error {
 		if fresh != nil {
 			*written = metadataOf(fresh)
@@ -31,6 +35,19 @@ func (f Fleet) handOver(ctx context.Context, item Item, written *metadata) error
 		}
 		return err
 	})
+}
+
+// withManagersMoved returns o as if the managers at the dropped versions had written at o's own.
+func withManagersMoved(o *release.Object, dropped []string) *release.Object {
+	entries := o.GetManagedFields()
+	for i, entry := range entries {
+		if _, version, _ := strings.Cut(entry.APIVersion, "/"); slices.Contains(dropped, version) {
+			entries[i].APIVersion = o.GetAPIVersion()
+		}
+	}
+	o = o.DeepCopy()
+	o.SetManagedFields(entries)
+	return o
 }
 
 // handedOver returns the managed fields as they should be, or nil if they are so already.

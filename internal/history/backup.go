@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -29,6 +30,39 @@ type Selection struct {
 	Resources []schema.GroupVersionResource
 	// Only, unless it is nil, names the instances.
 	Only []release.ID
+	// Object, unless it is nil, is an instance that has been read already, and takes the place of Resources.
+	Object *release.Object
+
+	saved Fingerprints
+}
+
+// Fingerprints stand for the values with which instances have been saved, at each API version.
+type Fingerprints map[versionedID][sha256.Size]byte
+
+type versionedID struct {
+	id         release.ID
+	apiVersion string
+}
+
+// Except returns the selections without the instances that f has with their present values.
+// Saving the result adds to f, so that a series of backups holds each state of an instance once.
+func (f Fingerprints) Except(selections []Selection) []Selection {
+	selections = slices.Clone(selections)
+	for i := range selections {
+		selections[i].saved = f
+	}
+	return selections
+}
+
+// add reports whether o is new to f. A nil f keeps nothing.
+func (f Fingerprints) add(o *release.Object) bool {
+	if f == nil {
+		return true
+	}
+	key, values := versionedID{release.IDOf(o), o.GetAPIVersion()}, fingerprint(o)
+	isNew := f[key] != values
+	f[key] = values
+	return isNew
 }
 
 // Backup is a file of saved instances.
@@ -71,30 +105,47 @@ func (s Store) AttachBackup(ctx context.Context, r Revision, selections []Select
 // export passes on each instance as a YAML document. The version is empty for the preferred one.
 func (s Store) export(ctx context.Context, selections []Selection, write func(version string, document []byte) error) error {
 	for _, selection := range selections {
-		wanted, preferred := map[release.ID]bool{}, map[release.ID][sha256.Size]byte{}
-		for _, id := range selection.Only {
-			wanted[id] = true
+		err := s.read(ctx, selection, func(version string, o *release.Object) error {
+			if !selection.saved.add(o) {
+				return nil
+			}
+			release.DropServerMetadata(o) // It would make the server refuse the instance once that has changed or gone.
+			document, err := yaml.Marshal(o.Object)
+			if err != nil {
+				return err
+			}
+			return write(version, append([]byte("---\n"), document...))
+		})
+		if err != nil {
+			return err
 		}
-		for i, resource := range selection.Resources {
-			for o, err := range s.Cluster.Objects(ctx, resource) {
-				if err != nil {
-					return err
-				}
-				id, version := release.IDOf(o), resource.Version
-				switch {
-				case selection.Only != nil && !wanted[id], i > 0 && preferred[id] == fingerprint(o):
-					continue
-				case i == 0:
-					preferred[id], version = fingerprint(o), ""
-				}
-				release.DropServerMetadata(o) // It would make the server refuse the instance once that has changed or gone.
-				document, err := yaml.Marshal(o.Object)
-				if err == nil {
-					err = write(version, append([]byte("---\n"), document...))
-				}
-				if err != nil {
-					return err
-				}
+	}
+	return nil
+}
+
+// read passes on each selected instance at the preferred version, and at any other where it has other values.
+func (s Store) read(ctx context.Context, selection Selection, use func(version string, o *release.Object) error) error {
+	if selection.Object != nil {
+		return use("", selection.Object.DeepCopy())
+	}
+	wanted, preferred := map[release.ID]bool{}, map[release.ID][sha256.Size]byte{}
+	for _, id := range selection.Only {
+		wanted[id] = true
+	}
+	for i, resource := range selection.Resources {
+		for o, err := range s.Cluster.Objects(ctx, resource) {
+			if err != nil {
+				return err
+			}
+			id, version := release.IDOf(o), resource.Version
+			switch {
+			case selection.Only != nil && !wanted[id], i > 0 && preferred[id] == fingerprint(o):
+				continue
+			case i == 0:
+				preferred[id], version = fingerprint(o), ""
+			}
+			if err := use(version, o); err != nil {
+				return err
 			}
 		}
 	}

@@ -39,7 +39,14 @@ func earlySteps(c Course) []Step {
 	if c.Storage == nil || !c.Storage.Early {
 		return nil
 	}
-	return c.storage().Steps()[:1]
+	storage := c.storage()
+	for _, version := range release.Versions(c.Storage.Serving) {
+		name := release.Field[string](version, "name")
+		if c.Rewrite != nil && version["served"] == true && slices.Contains(storage.Dropped, name) {
+			storage.Fallback = name
+		}
+	}
+	return storage.Steps()[:1]
 }
 
 // stoppedSteps rewrite instances while no operator runs: a typed one erases the field that it does not know.
@@ -65,16 +72,34 @@ func (d *Draft) stoppedSteps(e Evidence) []Step {
 
 // lateSteps come once the old operator is gone. One write of its at a dropped version would undo a storage migration.
 func (d *Draft) lateSteps(c Course) []Step {
-	var steps []Step
-	if c.Storage != nil {
-		steps = slices.Concat(
-			d.defineStep("Stop serving the dropped versions of ", c, c.Storage.Retired),
-			c.storage().Steps(),
-			d.defineStep("Apply the final ", c, nil),
-		)
-	}
+	var rewrite []Step
 	if c.Rewrite != nil && !c.Rewrite.Stopped {
-		steps = append(steps, rewriteSteps(c)...)
+		rewrite = rewriteSteps(c)
+	}
+	if c.Storage == nil {
+		return rewrite
+	}
+	retire := d.defineStep("Stop serving the dropped versions of ", c, c.Storage.Retired)
+	store := slices.Concat(c.storage().Steps(), d.defineStep("Apply the final ", c, nil))
+	// Until the final CRD, conversion is left to the old operator's webhook, which may be gone by now.
+	if rewrite == nil || c.Storage.Early && c.Rewrite.Version != c.Storage.Target {
+		return slices.Concat(retire, store, rewrite)
+	}
+	// The storage migration writes each instance as it is, which the new schema or a webhook of the new operator
+	// may refuse until the rules have run.
+	rewrite[0].Storage = c.storage()
+	return slices.Concat(retire, rewrite, store)
+}
+
+// inDigestOrder moves each rewrite that precedes a storage migration behind it. Digests were defined on that order,
+// and both orders have the same result, so approvals that name a digest stay valid.
+func inDigestOrder(steps []Step) []Step {
+	steps = slices.Clone(steps)
+	for i := 0; i+1 < len(steps); i++ {
+		rewrite, next := steps[i], steps[i+1]
+		if rewrite.Rewrite != nil && rewrite.Storage != nil && slices.Equal(rewrite.Objects, next.Objects) {
+			steps[i], steps[i+1] = next, rewrite
+		}
 	}
 	return steps
 }

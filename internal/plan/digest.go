@@ -32,7 +32,7 @@ func (p *Plan) digest(withoutKeys func(*release.Object) *release.Object) string 
 	for _, e := range p.Edits {
 		add(e.ID, e.Outcome, e.Live)
 	}
-	for _, s := range p.Steps {
+	for _, s := range inDigestOrder(p.Steps) {
 		if s.Kind != StepWrite && s.Kind != StepWait {
 			add(s.Kind, s.Title, s.Objects)
 		}
@@ -41,7 +41,7 @@ func (p *Plan) digest(withoutKeys func(*release.Object) *release.Object) string 
 		}
 	}
 	var findings []string
-	for _, f := range p.Findings {
+	for _, f := range slices.DeleteFunc(slices.Clone(p.Findings), isPruneFinding) {
 		if slices.Contains([]check.Name{check.DataLoss, check.InvalidInstance, check.StaleManifest}, f.Check) {
 			findings = append(findings, fmt.Sprint(f.ID, " ", f.Count))
 		}

@@ -50,6 +50,9 @@ type Options struct {
 	NoWait bool
 	// DeleteCRDs has an uninstall delete CRDs, and with them every instance.
 	DeleteCRDs bool
+	// KeepInstances retains the instances of the installation's own CRDs that the release lacks. Pruning them
+	// blocks, so this is for a run in which nobody is there to accept that.
+	KeepInstances bool
 }
 
 // Past is what is known of the releases before this one.

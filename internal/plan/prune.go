@@ -72,6 +72,8 @@ func (d *Draft) reasonToRetain(c *Change, shipped *release.Object) string {
 		return whatGoesWith(c.Live, uninstall)
 	case uninstall && c.stage == release.StageInstances:
 		return "it is an instance"
+	case d.in.KeepInstances && d.definesKind(c.Object.GroupKind()):
+		return "deleting it would delete everything that it owns"
 	case !uninstall && d.keepsEdited(c, shipped):
 		return "someone has edited it"
 	}

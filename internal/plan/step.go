@@ -23,7 +23,8 @@ const (
 	StepStart StepKind = "start"
 	// StepSave keeps the instances that its Rewrite will migrate beside the revision.
 	StepSave StepKind = "save"
-	// StepMigrate and StepRestore carry out their Rewrite, and save each instance first.
+	// StepMigrate and StepRestore carry out their Rewrite, and save each instance first. They have a Storage too
+	// if they come in the middle of that storage migration.
 	StepMigrate StepKind = "migrate"
 	StepRestore StepKind = "restore"
 	// StepVerify fails if the release's CRD would erase a value unforeseen, or one of its workloads runs.

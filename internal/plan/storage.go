@@ -15,10 +15,15 @@ type Storage struct {
 	Target   string
 	// Keep are the versions that managedFields may go on naming.
 	Keep []string
+	// Dropped are the versions that the instances leave, if the next release is known.
+	Dropped []string
+	// Fallback, if set, is an old version to write through where Resource refuses an instance that the rules
+	// have yet to migrate. The server stores it as Target all the same.
+	Fallback string
 }
 
 func (c Course) storage() *Storage {
-	s := &Storage{CRD: c.CRD, Resource: c.Storage.Resource, Target: c.Storage.Target}
+	s := &Storage{CRD: c.CRD, Resource: c.Storage.Resource, Target: c.Storage.Target, Dropped: c.Storage.Dropped}
 	for _, version := range release.Versions(c.Storage.Retired) {
 		if version["served"] == true {
 			s.Keep = append(s.Keep, release.Field[string](version, "name"))

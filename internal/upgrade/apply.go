@@ -29,6 +29,9 @@ func (u *Upgrader) Apply(ctx context.Context, p *Plan) (history.Revision, error)
 	if p.Idle() {
 		return p.log.Last(), u.run(ctx, p, p.log.Last())
 	}
+	if err := p.recheck(ctx); err != nil {
+		return history.Revision{}, fmt.Errorf("nothing was written: %w", p.Secrets.HideIn(err))
+	}
 	if err := u.saveToDisk(ctx, p); err != nil {
 		return history.Revision{}, err
 	}
@@ -49,18 +52,22 @@ func (u *Upgrader) Apply(ctx context.Context, p *Plan) (history.Revision, error)
 	if revision.Status == history.Failed && p.request.RollbackOnFailure {
 		err = u.undo(ctx, p, err)
 	}
+	if revision.Status == history.Failed && !errors.Is(err, ErrRolledBack) {
+		err = u.noteStopped(ctx, p, err)
+	}
 	return revision, err
 }
 
 func (u *Upgrader) run(ctx context.Context, p *Plan, r history.Revision) error {
 	if p.request.BackupFolder == "" {
-		if err := u.History.AttachBackup(ctx, r, p.backups); err != nil {
+		if err := u.backUp(ctx, p, r, p.backups); err != nil {
 			return err
 		}
 	}
 	deadline := time.Now().Add(cmp.Or(p.request.Timeout, DefaultTimeout))
 	runner := apply.Runner{
 		Cluster: u.Cluster, Progress: u.Progress.Hiding(p.Secrets), Deadline: deadline, Journal: u.History.Journal(r),
+		Before: func(ctx context.Context, step plan.Step) error { return u.protectInstances(ctx, p, r, step) },
 	}
 	return p.Secrets.HideIn(runner.Run(ctx, p.Steps))
 }

@@ -25,10 +25,14 @@ func Harmed(impacts []check.Impact) []history.Selection {
 // Save saves instances to a new file in folder, whose name starts with name, and tells Progress how to restore them.
 // Call it before the first write. With no selections it does nothing.
 func (u *Upgrader) Save(ctx context.Context, folder, name string, selections []history.Selection) error {
-	backups, err := u.History.SaveInstances(ctx, folder, name, selections)
-	if err != nil {
+	if err := u.save(ctx, folder, name, selections); err != nil {
 		return fmt.Errorf("%w; nothing was written to the cluster, and --backup-dir names another folder", err)
 	}
+	return nil
+}
+
+func (u *Upgrader) save(ctx context.Context, folder, name string, selections []history.Selection) error {
+	backups, err := u.History.SaveInstances(ctx, folder, name, selections)
 	for _, b := range backups {
 		saved := report.Count(b.Instances, "instance")
 		if b.Version != "" {
@@ -37,7 +41,7 @@ func (u *Upgrader) Save(ctx context.Context, folder, name string, selections []h
 		u.Progress.Say(fmt.Sprintf("Saved %s to %s", saved, b.Path), "")
 		u.Progress.Say("To restore, once the old CRD is back: kubectl apply --server-side --force-conflicts -f "+report.Shell(b.Path), "")
 	}
-	return nil
+	return err
 }
 
 // saveToDisk does nothing for a run without a disk, whose backup goes beside its revision.
@@ -45,5 +49,13 @@ func (u *Upgrader) saveToDisk(ctx context.Context, p *Plan) error {
 	if p.request.BackupFolder == "" {
 		return nil
 	}
-	return u.Save(ctx, p.request.BackupFolder, p.Installation, p.backups)
+	return u.Save(ctx, p.request.BackupFolder, p.Installation, p.saved.Except(p.backups))
+}
+
+// backUp saves those of the selected instances that the run has not yet saved with their present values.
+func (u *Upgrader) backUp(ctx context.Context, p *Plan, r history.Revision, selections []history.Selection) error {
+	if p.request.BackupFolder == "" {
+		return u.History.AttachBackup(ctx, r, p.saved.Except(selections))
+	}
+	return u.save(ctx, p.request.BackupFolder, p.Installation, p.saved.Except(selections))
 }

@@ -26,6 +26,23 @@ type charting struct {
 }
 
 func (c charting) chart(ctx context.Context) error {
+	if err := c.planInstances(ctx); err != nil {
+		return err
+	}
+	for _, course := range c.Courses {
+		if err := c.vet(ctx, course); err != nil {
+			return err
+		}
+	}
+	c.pinnedOperator()
+	if len(c.backups) > 0 && c.request.BackupFolder != "" {
+		c.Notes = append(c.Notes, "Before anything is written, the instances concerned are saved to a file in "+c.request.BackupFolder+".")
+	}
+	return nil
+}
+
+// planInstances decides which instances are rewritten and when, and which are saved first.
+func (c charting) planInstances(ctx context.Context) error {
 	courses := map[release.ID]plan.Course{}
 	c.backups = Harmed(c.impacts)
 	for _, impact := range c.impacts {
@@ -44,17 +61,14 @@ func (c charting) chart(ctx context.Context) error {
 		}
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(courses), release.ID.Compare) {
-		if err := c.vet(ctx, courses[id]); err != nil {
-			return err
-		}
 		c.Courses = append(c.Courses, courses[id])
 	}
 	slices.SortFunc(c.Stop, release.ID.Compare)
 	c.Stop = slices.Compact(c.Stop)
-	c.pinnedOperator()
 	c.deletedInstances(ctx)
-	if len(c.backups) > 0 && c.request.BackupFolder != "" {
-		c.Notes = append(c.Notes, "Before anything is written, the instances concerned are saved to a file in "+c.request.BackupFolder+".")
+	// A delete fails if its object has changed since the plan, so the plan's copy is the one to save.
+	for _, pruned := range c.draft.PrunedCustomResources() {
+		c.backups = append(c.backups, history.Selection{Object: pruned.Live})
 	}
 	return nil
 }
@@ -79,7 +93,10 @@ func (c charting) schedule(ctx context.Context, course *plan.Course, f *rewrite.
 	c.Findings = append(c.Findings, changedSince(f)...)
 	// An operator that ran during a restoration would migrate each instance again.
 	if f.Bridged || f.Restoration != nil {
-		obstacle, fix := c.obstacle(ctx, f)
+		obstacle, fix, err := c.obstacle(ctx, f)
+		if err != nil {
+			return err
+		}
 		if w.Stopped = obstacle == ""; !w.Stopped && f.Bridged {
 			c.Findings = append(c.Findings, unbridgeable(f, obstacle, fix))
 		}

@@ -3,6 +3,7 @@ package upgrade
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -49,6 +50,11 @@ func (c charting) doomed(ctx context.Context, definition *crd.Definition) (check
 	f.Message = fmt.Sprintf("deleting %s deletes %s", definition.Name(), report.Count(f.Count, definition.Kind.Kind+" instance"))
 	f.Fix = "leave out --delete-crds to keep them"
 	return f, nil
+}
+
+// isDeletionOfCRD picks out the finding that doomed makes. No other data-loss ID names nothing but a CRD.
+func isDeletionOfCRD(f check.Finding) bool {
+	return f.Check == check.DataLoss && strings.Count(f.ID, ":") == 1
 }
 
 // servedResources puts the preferred version first. A webhook carries every value into that one.

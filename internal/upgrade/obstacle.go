@@ -6,22 +6,35 @@ import (
 	"strings"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/rewrite"
 )
 
+const twoSteps = "first install a release whose schema has both the old and the new field"
+
 // obstacle says why the operator cannot be stopped while instances are written, and the way out.
-func (c charting) obstacle(ctx context.Context, f *rewrite.Forecast) (why, fix string) {
-	const twoSteps = "first install a release whose schema has both the old and the new field"
+func (c charting) obstacle(ctx context.Context, f *rewrite.Forecast) (why, fix string, _ error) {
 	if !f.Direct() {
-		return "its conversion webhook must keep running", twoSteps
+		return "its conversion webhook must keep running", twoSteps, nil
 	}
-	if id, found := c.draft.Gatekeeper(f.Resource(), c.webhooks(ctx)); found {
+	webhooks, forbidden, err := c.webhooks(ctx)
+	if err != nil {
+		return "", "", err
+	}
+	if id, found := c.draft.Gatekeeper(f.Resource(), webhooks); found {
 		return fmt.Sprintf("its webhook in %s refuses every write of them while it is down", id),
-			twoSteps + ", or set that webhook's failurePolicy to Ignore for this upgrade"
+			twoSteps + ", or set that webhook's failurePolicy to Ignore for this upgrade", nil
 	}
+	if why, fix = c.workloadObstacle(f); why == "" && forbidden != nil {
+		c.Findings = append(c.Findings, webhooksUnchecked(f, forbidden))
+	}
+	return why, fix, nil
+}
+
+func (c charting) workloadObstacle(f *rewrite.Forecast) (why, fix string) {
 	if c.request.CRDsOnly {
 		return "--crds-only leaves it to another tool", "upgrade the whole release with opgrade, or " + twoSteps
 	}
@@ -41,15 +54,30 @@ func startsOldPods(workload *release.Object) bool {
 	return release.Field[bool](spec, "paused") || release.Field[int64](spec, "updateStrategy", "rollingUpdate", "partition") > 0
 }
 
-// webhooks finds those that the operator registers itself. Without the right to, they show when a write is refused, which loses nothing.
-func (c charting) webhooks(ctx context.Context) []*release.Object {
-	var all []*release.Object
+// webhooks lists the cluster's webhook configurations, among which are those that the operator registers itself.
+// forbidden names the resources that the user may not list.
+func (c charting) webhooks(ctx context.Context) (all []*release.Object, forbidden []string, _ error) {
 	for _, kind := range []string{"MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"} {
 		resource := admissionregistrationv1.SchemeGroupVersion.WithResource(strings.ToLower(kind) + "s")
-		found, _ := c.Cluster.List(ctx, release.ListOf(resource, kind), "", nil)
+		found, err := c.Cluster.List(ctx, release.ListOf(resource, kind), "", nil)
+		if apierrors.IsForbidden(err) {
+			forbidden = append(forbidden, resource.Resource)
+		} else if err != nil {
+			return nil, nil, fmt.Errorf("looking for webhooks that need the operator to keep running: %w", err)
+		}
 		all = append(all, found...)
 	}
-	return all
+	return all, forbidden, nil
+}
+
+func webhooksUnchecked(f *rewrite.Forecast, forbidden []string) check.Finding {
+	return check.Finding{
+		ID: check.NewID(check.Unchecked, f.Live.Name(), "webhooks"), Check: check.Unchecked, Severity: check.Warn,
+		Message: fmt.Sprintf("you may not list webhook configurations, so the plan assumes that the operator has "+
+			"registered none for %s and can be stopped; such a webhook would refuse the rewriting of the instances",
+			f.Live.Name()),
+		Fix: "ask for list on " + strings.Join(forbidden, " and ") + "; with it, the plan and its digest may differ",
+	}.About(release.IDOf(f.Live.Object))
 }
 
 func unbridgeable(f *rewrite.Forecast, why, fix string) check.Finding {

@@ -77,7 +77,10 @@ func (u *Upgrader) Plan(ctx context.Context, request Request) (*Plan, error) {
 		finished.From = p.state.Log.Last().Version // After a failure, that is not the base's.
 	}
 	finished.Expect(request.Expect)
-	return &Plan{Plan: finished, request: request, log: p.state.Log, records: p.records(finished, evidence.Courses), backups: p.backups}, nil
+	return &Plan{
+		Plan: finished, request: request, log: p.state.Log, records: p.records(finished, evidence.Courses),
+		backups: p.backups, saved: history.Fingerprints{}, planning: p, courses: evidence.Courses,
+	}, nil
 }
 
 func (p *planning) makeDraft(ctx context.Context) (err error) {

@@ -19,7 +19,8 @@ import (
 // StoragePlan is the storage migration of one CRD on its own, for an operator that another tool upgrades.
 type StoragePlan struct {
 	*plan.Plan
-	backups []history.Selection
+	backups   []history.Selection
+	overrides check.Overrides
 }
 
 // PlanStorage works out the move of a CRD's instances to its storage version. It writes nothing.
@@ -41,7 +42,7 @@ func (u *Upgrader) PlanStorage(ctx context.Context, name string, overrides check
 	if err != nil {
 		return nil, err
 	}
-	p := &StoragePlan{Plan: &plan.Plan{
+	p := &StoragePlan{overrides: overrides, Plan: &plan.Plan{
 		Installation: name, Operation: plan.MigrateStorage, To: storage.Target, Server: u.Cluster.Server,
 		Changes: []*plan.Change{}, Edits: []plan.Edit{}, Findings: []check.Finding{}, Steps: []plan.Step{},
 	}}
@@ -116,7 +117,14 @@ func (u *Upgrader) ApplyStorage(ctx context.Context, p *StoragePlan, backupFolde
 	if p.Blocked {
 		return ErrBlocked
 	}
-	if err := u.Save(ctx, backupFolder, p.Installation, p.backups); err != nil {
+	now, err := u.PlanStorage(ctx, p.Installation, p.overrides) // Instances may have changed while the user decided.
+	if err != nil {
+		return err
+	}
+	if now.Blocked {
+		return fmt.Errorf("nothing was written: %w", overtaken(now.Findings[0].Message))
+	}
+	if err := u.Save(ctx, backupFolder, p.Installation, now.backups); err != nil {
 		return err
 	}
 	return apply.Runner{Cluster: u.Cluster, Progress: u.Progress, Deadline: time.Now().Add(timeout)}.Run(ctx, p.Steps)

@@ -14,7 +14,10 @@ import (
 func (r Request) Unattended() Request {
 	return Request{
 		Installation: r.Installation, Operation: plan.Rollback, WillApply: r.WillApply, Timeout: r.Timeout, Await: r.Await, BackupFolder: r.BackupFolder,
-		Options: plan.Options{NoWait: r.NoWait, Adopt: r.Adopt, Decisions: plan.Decisions{OnConflict: merge.Kept, KeepDropped: true}},
+		Options: plan.Options{
+			NoWait: r.NoWait, Adopt: r.Adopt, KeepInstances: true,
+			Decisions: plan.Decisions{OnConflict: merge.Kept, KeepDropped: true},
+		},
 		// Undoing a recreate takes another.
 		Overrides: check.Overrides{Accept: []string{string(check.Recreate)}},
 	}

@@ -92,6 +92,12 @@ type Plan struct {
 	records []history.Record
 	// backups are the instances to save before that.
 	backups []history.Selection
+	// saved is what the run's backups hold so far.
+	saved history.Fingerprints
+	// planning is kept so that the instances can be checked again. It is nil if the plan touches no object.
+	planning *planning
+	// courses are what the steps do to instances.
+	courses []plan.Course
 }
 
 // Idle reports whether applying the plan would write nothing, not even a revision.

@@ -1,0 +1,26 @@
+package pending
+
+import (
+	"context"
+	"fmt"
+
+	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/installplan"
+)
+
+// Recheck reviews the request again, and fails if it is blocked now or no longer has the expected digest.
+// Otherwise the instances to save become those of the new reading. Give still approves only what was shown.
+func (a *Approval) Recheck(
+	ctx context.Context, client *cluster.Client, stateNamespace string, request installplan.Request, expect string,
+) error {
+	now, err := Review(ctx, client, stateNamespace, request)
+	if err != nil {
+		return err
+	}
+	if now.Plan.Expect(expect); now.Plan.Blocked {
+		return fmt.Errorf("the cluster was changed after the plan was made, so nothing was approved: %s; "+
+			"run the command again to plan anew", now.Plan.Findings[0].Message)
+	}
+	a.Harmed = now.Harmed
+	return nil
+}

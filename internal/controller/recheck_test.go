@@ -1,0 +1,31 @@
+package controller_test
+
+import (
+	"fmt"
+	"testing"
+
+	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/controller/pending"
+	"opgrade.dev/opgrade/internal/installplan"
+)
+
+func TestApprovalChecksInstancesAgainAfterTheQuestion(t *testing.T) {
+	w := newWorld(t)
+	w.publish(widget("1.0.0", "colour"), widget("2.0.0", "size"))
+	w.policy("widget", "upgradeApproval: None").awaitInstalled("widget.v1.0.0")
+	w.awaitOffer("widget", "widget.v2.0.0")
+	client, err := cluster.New(w.config)
+	w.must(err)
+	request := installplan.Request{Namespace: w.ns, Package: "widget"}
+	reviewed, err := pending.Review(t.Context(), client, w.ns, request)
+	w.must(err)
+	w.must(reviewed.Recheck(t.Context(), client, w.ns, request, reviewed.Plan.Digest))
+
+	w.createWidget("late", "{colour: red}")
+	w.wantText(fmt.Sprint(reviewed.Recheck(t.Context(), client, w.ns, request, "")), "nothing was approved", "spec.colour")
+	request.Overrides.Accept = []string{"data-loss"}
+	w.must(reviewed.Recheck(t.Context(), client, w.ns, request, ""))
+	if len(reviewed.Harmed) != 1 || len(reviewed.Harmed[0].Only) != 1 {
+		t.Errorf("the instances to save are %+v, want the late one", reviewed.Harmed)
+	}
+}

@@ -1,0 +1,202 @@
+package upgrade
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/harm"
+	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/rewrite"
+)
+
+// overtaken returns the error for harm that a second check of the instances has found and the plan did not show.
+func overtaken(what string) error {
+	return fmt.Errorf("instances were changed after the plan was made: %s; run the command again to plan anew", what)
+}
+
+// recheck checks the instances again. Anyone can write them while a plan waits for its answer, and no lock on a
+// CRD notices that. It fails on harm that the plan did not show and the user did not accept. Otherwise it makes
+// the plan's backups and accepted instances those of the new reading.
+func (p *Plan) recheck(ctx context.Context) error {
+	if p.planning == nil || !slices.ContainsFunc(p.Steps, endangersInstances) {
+		return nil
+	}
+	if err := p.planning.checkShippedInstances(ctx); err != nil {
+		return err
+	}
+	now, err := p.planning.reevaluate(ctx)
+	if err != nil {
+		return err
+	}
+	findings := p.request.Overrides.Apply(blockNewDeletions(p.Findings, now.Findings))
+	if f := unapproved(p.Findings, findings, p.request.Expect != ""); f != nil {
+		return overtaken(f.Message)
+	}
+	for _, needed := range now.Courses {
+		planned := p.courseOf(needed.CRD)
+		if what := now.unplanned(planned, needed); what != "" {
+			return overtaken(fmt.Sprintf("the instances of %s now need %s, which the plan lacks", needed.CRD.Name, what))
+		}
+		if planned.Rewrite != nil && needed.Rewrite != nil {
+			maps.Copy(planned.Rewrite.Accepted, needed.Rewrite.Accepted)
+		}
+	}
+	for _, f := range findings {
+		if f.Accepted && grown(p.Findings, f) {
+			p.planning.Progress.Hiding(p.Secrets).Say("Changed since the plan, and accepted: "+f.Message, "")
+		}
+	}
+	p.backups = now.backups
+	p.records[len(p.records)-1].Content.Behind = now.migration.StillBehind()
+	return nil
+}
+
+// protectInstances catches what was written to instances since the run began, just before a step could erase it.
+func (u *Upgrader) protectInstances(ctx context.Context, p *Plan, r history.Revision, step plan.Step) error {
+	if changesCRD(step) {
+		if err := p.recheck(ctx); err != nil {
+			return err
+		}
+		return u.backUp(ctx, p, r, p.backups)
+	}
+	// A transitional CRD still takes values in the old fields. The verify step stops for those, except in the
+	// instances whose harm was accepted, so these are saved again if they have changed.
+	w := step.Rewrite
+	if w == nil || step.Kind != plan.StepMigrate && step.Kind != plan.StepRestore || w.Under == w.Final {
+		return nil
+	}
+	if accepted := slices.Collect(maps.Keys(w.Accepted)); len(accepted) > 0 {
+		resources := []schema.GroupVersionResource{w.Under.Resource(w.Version)}
+		return u.backUp(ctx, p, r, []history.Selection{{Resources: resources, Only: accepted}})
+	}
+	return nil
+}
+
+// changesCRD reports whether a step updates or deletes a CRD on the strength of the plan's findings.
+func changesCRD(step plan.Step) bool {
+	return step.Kind == plan.StepWrite && slices.ContainsFunc(step.Changes, func(c *plan.Change) bool {
+		return c.Object.Type() == release.CRD && (c.Action == plan.Delete || c.Result.Changes("spec"))
+	})
+}
+
+func endangersInstances(step plan.Step) bool { return changesCRD(step) || step.Rewrite != nil }
+
+func (p *Plan) courseOf(id release.ID) plan.Course {
+	if i := slices.IndexFunc(p.courses, func(c plan.Course) bool { return c.CRD == id }); i >= 0 {
+		return p.courses[i]
+	}
+	return plan.Course{}
+}
+
+// reevaluate repeats the part of planning that depends on instances, for the same draft.
+func (p *planning) reevaluate(ctx context.Context) (charting, error) {
+	again := *p
+	again.forecasts = map[schema.GroupKind]*rewrite.Forecast{}
+	for kind, f := range p.forecasts {
+		again.forecasts[kind] = &rewrite.Forecast{
+			Live: f.Live, Next: f.Next, Migration: f.Migration, Restoration: f.Restoration,
+		}
+	}
+	request := again.harmRequest()
+	request.Migrators, request.CanMigrateStorage, request.SkipPermissions = again.migrators(ctx), true, true
+	found, err := harm.Find(ctx, p.Cluster, request)
+	if err != nil {
+		return charting{}, err
+	}
+	again.impacts = found.Impacts
+	findings := slices.DeleteFunc(found.Findings, func(f check.Finding) bool { return f.Check == check.Requirements })
+	now := charting{&again, &plan.Evidence{Findings: append(findings, p.migration.Warnings()...)}}
+	return now, now.planInstances(ctx)
+}
+
+// checkShippedInstances fails if someone has changed an instance that the plan ships or prunes, and whose CRD changes.
+// The checks go by the planned form of such an instance, so they would not see a value that the new CRD erases.
+func (p *planning) checkShippedInstances(ctx context.Context) error {
+	redefined := map[schema.GroupKind]bool{}
+	objects := slices.Clone(p.draft.After)
+	for _, c := range p.draft.Changes {
+		if c.Action == plan.Delete {
+			objects = append(objects, c.Live)
+		} else if c.Action == plan.Update && c.Object.Type() == release.CRD && c.Result.Changes("spec") {
+			redefined[release.DefinedKind(c.Live)] = true
+		}
+	}
+	var addresses []release.Address
+	for _, o := range objects {
+		id := release.IDOf(o)
+		if live := p.input.Live[id]; live != nil {
+			o = live
+		}
+		if at, served := p.apis.Locate(id, o.GroupVersionKind().Version); served && redefined[id.GroupKind()] {
+			addresses = append(addresses, at)
+		}
+	}
+	current, err := p.Cluster.GetAll(ctx, addresses)
+	if err != nil {
+		return err
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(current), release.ID.Compare) {
+		if was := p.input.Live[id]; was == nil || !reflect.DeepEqual(rewrite.Values(was), rewrite.Values(current[id])) {
+			return overtaken(id.String() + " has other values than the plan was made for")
+		}
+	}
+	return nil
+}
+
+// blockNewDeletions turns the warning that a CRD is deleted with its instances into a block, if the plan showed
+// that CRD as having none.
+func blockNewDeletions(shown, found []check.Finding) []check.Finding {
+	found = slices.Clone(found)
+	for i, f := range found {
+		if isDeletionOfCRD(f) && !slices.ContainsFunc(shown, func(s check.Finding) bool { return s.ID == f.ID }) {
+			found[i].Severity = check.Block
+		}
+	}
+	return found
+}
+
+// unapproved returns the first finding that stops the apply, or nil. If the user has approved one exact plan
+// by its digest, accepting a finding does not cover more instances than that plan showed.
+func unapproved(shown, found []check.Finding, exact bool) *check.Finding {
+	for _, f := range found {
+		if f.Severity == check.Block || exact && (f.Accepted || isDeletionOfCRD(f)) && grown(shown, f) {
+			return &f
+		}
+	}
+	return nil
+}
+
+// grown reports whether a finding is new, or concerns more objects than were shown.
+func grown(shown []check.Finding, f check.Finding) bool {
+	return !slices.ContainsFunc(shown, func(s check.Finding) bool { return s.ID == f.ID && s.Count >= f.Count })
+}
+
+// unplanned names what the instances of a CRD need and the planned course does not do, or returns "".
+// The checks count on all of it: a value that the rules would move is not reported as lost.
+func (c charting) unplanned(planned, needed plan.Course) string {
+	if needed.Storage != nil && planned.Storage == nil {
+		return "a storage migration"
+	}
+	w := needed.Rewrite
+	if w == nil {
+		return ""
+	}
+	f := c.forecasts[w.Live.Kind]
+	switch {
+	case planned.Rewrite == nil && w.Restoration != nil:
+		return "to be restored"
+	case planned.Rewrite == nil && (f.Alters || f.Bridged):
+		return "a migration"
+	case w.Stopped && !planned.Rewrite.Stopped:
+		return "a rewrite with the operator stopped"
+	}
+	return ""
+}

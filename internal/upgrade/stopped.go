@@ -1,0 +1,43 @@
+package upgrade
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"opgrade.dev/opgrade/internal/release"
+)
+
+// noteStopped adds to the error of a failed apply that the operator is down, if the cluster shows that it is.
+// The steps alone cannot tell: a stop may have failed, and a rollback or a renamed workload may have ended it.
+func (u *Upgrader) noteStopped(ctx context.Context, p *Plan, cause error) error {
+	stopped, successors := p.StoppedWorkloads()
+	if len(stopped) == 0 || ctx.Err() != nil {
+		return cause
+	}
+	// The cause may be that the server is gone, so this gets little time.
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	live, err := u.Cluster.GetAll(ctx, slices.Concat(stopped, successors))
+	if err != nil {
+		return fmt.Errorf("%w; the operator may be stopped until you run the command again or roll back", cause)
+	}
+	var names []string
+	for _, at := range stopped {
+		if o := live[at.ID]; o != nil && isStopped(o) {
+			names = append(names, at.ID.String())
+		}
+	}
+	if names == nil || slices.ContainsFunc(successors, func(at release.Address) bool { return live[at.ID] != nil }) {
+		return cause
+	}
+	return fmt.Errorf("%w; the operator stays stopped, so that it erases nothing, "+
+		"until you run the command again or roll back: %s", cause, strings.Join(names, ", "))
+}
+
+func isStopped(workload *release.Object) bool {
+	_, marked := release.StoppedReplicas(workload)
+	return marked && release.Field[int64](workload.Object, "spec", "replicas") == 0
+}
