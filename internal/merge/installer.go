@@ -29,6 +29,9 @@ func (o owner) installs() bool {
 // neither a person's nor a controller's and has set something that the release sets. Only one is chosen,
 // because an administrator's later `kubectl apply` has the same name as an installer's.
 func (all owners) installer(shipped *release.Object) string {
+	if slices.ContainsFunc(all, owner.ours) {
+		return release.Manager // Its entry has the time of its last apply, so an earlier edit would pass for the install.
+	}
 	candidates := all.where(func(o owner) bool { return o.Subresource == "" && slices.Contains(installers(), o.Manager) })
 	if len(candidates) == 0 {
 		candidates = all.where(func(o owner) bool { return o.mayInstall(shipped) })
