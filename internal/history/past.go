@@ -48,6 +48,7 @@ func (s State) Past(given *release.Release, mirrors release.Mirrors) plan.Past {
 	for _, r := range s.Attempts {
 		past.Attempts = append(past.Attempts, release.Index(r.Content.Mirrors.Rewrite(r.Content.Objects)))
 		past.Mismatched = past.Mismatched || r.Content.Mismatched
+		past.Preexisting = slices.Concat(past.Preexisting, r.Content.Preexisting)
 		past.Agreed = append(past.Agreed, r.Content.Agreed...)
 		maps.Copy(past.Saved, release.Index(r.Content.Saved))
 	}

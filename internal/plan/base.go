@@ -30,7 +30,7 @@ func (d *Draft) findBase(id release.ID, in *merge.Input) {
 	case ours && past.Retained[id] != nil:
 		in.Base = past.Retained[id]
 		return
-	case ours && len(in.Attempts) > 0:
+	case ours && len(in.Attempts) > 0 && d.attemptWrote(id, *in):
 		in.Base, in.Recorded = in.Attempts[0], true
 		return
 	}
@@ -39,6 +39,18 @@ func (d *Draft) findBase(id release.ID, in *merge.Input) {
 	for _, path := range in.Doubts {
 		d.Doubts = append(d.Doubts, Mark{id, path})
 	}
+}
+
+// attemptWrote reports whether the live object is an unfinished revision's work. An object that the revision found
+// in the cluster may still be as an unrecorded release left it, since the revision can have failed before its write.
+func (d *Draft) attemptWrote(id release.ID, in merge.Input) bool {
+	if !slices.Contains(d.in.Past.Preexisting, id) {
+		return true
+	}
+	in.Base, in.New, in.Decide = in.Attempts[0], in.Attempts[0], nil
+	return !slices.ContainsFunc(merge.Merge(in).Edits, func(e merge.Edit) bool {
+		return !e.Carried && (e.Live == nil || e.Origin != merge.Edited)
+	})
 }
 
 // inputAgainstBase returns the input for a merge that finds a shipped object's edits, and changes nothing else.

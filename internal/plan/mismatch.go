@@ -160,7 +160,7 @@ func (d *Draft) Mismatches() []check.Finding {
 	warn("stray", d.in.Strays,
 		"these have the installation's label but are in no release on record, so a second operator may be running",
 		"delete them if a restore brought them back, or apply the release that has them")
-	return slices.Concat(findings, d.lostRevisions(), d.lostObjects())
+	return slices.Concat(findings, d.lostRevisions(), d.unknownObjects(), d.lostObjects())
 }
 
 // lostObjects reports recorded objects that went missing together, as when only the revisions were restored. It blocks
@@ -225,6 +225,29 @@ func (d *Draft) lostRevisions() []check.Finding {
 		f.Fix += "; or accept this if none of the plan's changes undoes an edit"
 	}
 	return []check.Finding{f}
+}
+
+// unknownObjects is lostRevisions for an installation that has revisions, but none with these objects. They are left
+// from before the revisions were lost, or a restore has brought them back.
+func (d *Draft) unknownObjects() []check.Finding {
+	if !d.in.Past.Recorded || d.mismatch.forgotten != nil {
+		return nil
+	}
+	var objects []release.ID
+	for _, c := range d.Changes {
+		ours := c.Live != nil && release.InstallationOf(c.Live) == d.in.Installation
+		if ours && c.writes() && slices.Contains(d.guessed, c.Object) && d.mayUndoEdit(c) {
+			objects = append(objects, c.Object)
+		}
+	}
+	if objects == nil {
+		return nil
+	}
+	return []check.Finding{check.Finding{
+		ID: check.NewID(check.StateMismatch, "revisions"), Check: check.StateMismatch, Severity: check.Block,
+		Message: "opgrade applied these objects, but no revision has them, so it is unknown what was edited in them",
+		Fix:     "accept this if none of the plan's changes to them undoes an edit",
+	}.About(objects...)}
 }
 
 // unrecorded reports whether a live object has the label of this installation, or of one that has no revisions.
