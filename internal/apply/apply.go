@@ -38,7 +38,7 @@ func (r Runner) Run(ctx context.Context, steps []plan.Step) error {
 				return err
 			}
 		}
-		r.Progress.Say(step.Title, "")
+		r.Progress.Report(step.Title, "")
 		if err := r.step(ctx, step); err != nil {
 			return err
 		}

@@ -20,10 +20,10 @@ const noObject = "1"
 // the server would report no conflict between two of them. The resource version lets only the first one succeed.
 func (r Runner) create(ctx context.Context, title string, c *plan.Change) error {
 	version := noObject
-	return cluster.Insist(ctx, func() error {
+	return cluster.RetryOnConflict(ctx, func() error {
 		body := release.WithOwnMetadata(c.Body())
 		body.SetResourceVersion(version)
-		err := r.persist(ctx, title, oldSchema(c), func() error { return r.sendNew(ctx, c, body) })
+		err := r.retryUntilServed(ctx, title, oldSchema(c), func() error { return r.sendNew(ctx, c, body) })
 		if !apierrors.IsConflict(err) {
 			return err
 		}

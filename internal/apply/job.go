@@ -43,13 +43,13 @@ func (l *jobLog) set(id release.ID, entry jobEntry) {
 // judge returns the state of a target, whose live object is nil if it does not exist.
 func (r Runner) judge(ctx context.Context, t plan.Target, live *release.Object) health.State {
 	if t.Job == nil {
-		return t.Judge(live)
+		return t.Health(live)
 	}
 	entry := r.jobs.get(t.At.ID)
 	if entry.result != nil {
 		return *entry.result
 	}
-	state := t.Judge(live)
+	state := t.Health(live)
 	if live == nil {
 		state = r.judgeDeletedJob(ctx, t, cmp.Or(entry.existedAt, t.Job.ResourceVersion))
 	}
@@ -67,12 +67,12 @@ func (r Runner) judgeDeletedJob(ctx context.Context, t plan.Target, existedAt st
 	last, err := r.Cluster.LastState(ctx, t.At, existedAt)
 	switch {
 	case err != nil && t.Job.Expires && ctx.Err() == nil:
-		r.Progress.Say(fmt.Sprintf("%s has deleted itself, and whether it succeeded is unchecked: %v", t.At.ID, err), "")
+		r.Progress.Report(fmt.Sprintf("%s has deleted itself, and whether it succeeded is unchecked: %v", t.At.ID, err), "")
 		return health.State{Ready: true}
 	case err != nil:
-		return t.Judge(nil)
+		return t.Health(nil)
 	}
-	if state := t.Judge(last); state.Ready || state.Failed {
+	if state := t.Health(last); state.Ready || state.Failed {
 		return state
 	}
 	return health.State{Failed: true, Reason: "was deleted before it finished"}

@@ -17,12 +17,12 @@ import (
 )
 
 // pending lists the instances afresh, and returns those that the rewrite is to migrate.
-func (r Runner) pending(ctx context.Context, w *plan.Rewrite, under *crd.Definition, version string) (fleet.Fleet, fleet.Items, error) {
+func (r Runner) pending(ctx context.Context, w *plan.Rewrite, under *crd.Definition, version string) (fleet.Selection, fleet.Items, error) {
 	kind, err := fleet.KindOf(under.Object, version)
 	if err != nil {
-		return fleet.Fleet{}, nil, err
+		return fleet.Selection{}, nil, err
 	}
-	f, target := fleet.Fleet{Client: r.Cluster, Kind: kind, Settle: settle}, w.Migration.Target("")
+	f, target := fleet.Selection{Client: r.Cluster, Kind: kind, Settle: settle}, w.Migration.Target("")
 	target.AnyOwner = true // The operator can have several identities, and a target has one.
 	items, err := f.Plan(ctx, fleet.Migration{Rules: w.Migration.Rules, Target: target, Behind: w.Migration.Behind})
 	return f, slices.DeleteFunc(items, func(item fleet.Item) bool {
@@ -60,7 +60,7 @@ func (r Runner) save(ctx context.Context, w *plan.Rewrite) error {
 func (r Runner) migrate(ctx context.Context, step plan.Step) error {
 	for range maxPasses {
 		var migrated int
-		err := r.persist(ctx, step.Title, nil, func() (err error) {
+		err := r.retryUntilServed(ctx, step.Title, nil, func() (err error) {
 			migrated, err = r.migrateAll(ctx, step)
 			return err
 		})
@@ -88,7 +88,9 @@ func (r Runner) migrateAll(ctx context.Context, step plan.Step) (int, error) {
 		byOwner[item.Decision.Owner] = append(byOwner[item.Decision.Owner], item)
 	}
 	var results fleet.Items
-	f.Progress = func(done, _ int) { r.Progress.Say(step.Title, fmt.Sprintf("%d of %d", len(results)+done, len(items))) }
+	f.Progress = func(done, _ int) {
+		r.Progress.Report(step.Title, fmt.Sprintf("%d of %d", len(results)+done, len(items)))
+	}
 	for _, owner := range slices.Sorted(maps.Keys(byOwner)) {
 		written := f.Migrate(ctx, fleet.Migration{Rules: w.Migration.Rules, Target: w.Migration.Target(owner), Behind: w.Migration.Behind}, byOwner[owner])
 		results = append(results, written...)
@@ -120,7 +122,7 @@ func (r Runner) warn(planned, results fleet.Items) {
 		}
 	}
 	for _, warning := range crd.Shorten(warnings, shownWarnings) {
-		r.Progress.Say(warning, "")
+		r.Progress.Report(warning, "")
 	}
 }
 

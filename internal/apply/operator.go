@@ -43,7 +43,7 @@ func (r Runner) stop(ctx context.Context, step plan.Step) error {
 		if running != "" && r.overdue(spent) {
 			err = fmt.Errorf("timed out: %s", running)
 		}
-		r.Progress.Say(step.Title, running)
+		r.Progress.Report(step.Title, running)
 		return running == "", err
 	})
 }

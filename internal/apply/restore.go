@@ -16,7 +16,7 @@ import (
 
 // restore saves what it replaces, so that a rollback can be rolled back too.
 func (r Runner) restore(ctx context.Context, step plan.Step) error {
-	return r.persist(ctx, step.Title, nil, func() error {
+	return r.retryUntilServed(ctx, step.Title, nil, func() error {
 		var all []rewrite.Saved
 		for o, err := range r.Cluster.Objects(ctx, step.Rewrite.Under.Resource(step.Rewrite.Version)) {
 			var restored *release.Object
@@ -35,7 +35,7 @@ func (r Runner) restore(ctx context.Context, step plan.Step) error {
 		var group errgroup.Group
 		group.SetLimit(cluster.Parallel)
 		for i, s := range all {
-			r.Progress.Say(step.Title, fmt.Sprintf("%d of %d", i, len(all)))
+			r.Progress.Report(step.Title, fmt.Sprintf("%d of %d", i, len(all)))
 			group.Go(func() error { return r.restoreOne(ctx, step, s.Before) })
 		}
 		return group.Wait()
@@ -67,7 +67,7 @@ func (r Runner) restoreOne(ctx context.Context, step plan.Step, o *release.Objec
 			return err
 		}
 		former := restored.GetManagedFields()
-		if err := r.persist(ctx, step.Title, cluster.UnknownFields, func() error { return r.putBack(ctx, at, live, restored) }); err != nil {
+		if err := r.retryUntilServed(ctx, step.Title, cluster.UnknownFields, func() error { return r.putBack(ctx, at, live, restored) }); err != nil {
 			return fmt.Errorf("%s cannot be restored: %w", at.ID, err)
 		}
 		return r.handBack(ctx, at, former)

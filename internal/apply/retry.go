@@ -39,13 +39,13 @@ func (r Runner) overdue(spent time.Duration) bool {
 	return spent > settle && time.Now().After(r.Deadline)
 }
 
-// persist repeats work while a webhook does not answer, as a pod is ready a moment before its Service leads to it,
+// retryUntilServed repeats work while a webhook does not answer, as a pod is ready a moment before its Service leads to it,
 // and for a moment while early says that the server has not caught up with a new CRD. early can be nil.
-func (r Runner) persist(ctx context.Context, title string, early func(error) bool, work func() error) error {
+func (r Runner) retryUntilServed(ctx context.Context, title string, early func(error) bool, work func() error) error {
 	return poll(ctx, func(spent time.Duration) (bool, error) {
 		switch err := work(); {
 		case cluster.WebhookDown(err) && time.Now().Before(r.Deadline):
-			r.Progress.Say(title, "waiting for a webhook")
+			r.Progress.Report(title, "waiting for a webhook")
 		case err == nil || early == nil || !early(err) || spent > settle:
 			return true, err
 		}

@@ -23,7 +23,7 @@ const maxPasses = 5
 func (r Runner) store(ctx context.Context, step plan.Step) error {
 	for pass := 1; ; pass++ {
 		var result storagePass
-		err := r.persist(ctx, step.Title, nil, func() error {
+		err := r.retryUntilServed(ctx, step.Title, nil, func() error {
 			result = storagePass{}
 			return r.storeAll(ctx, step, &result)
 		})
@@ -54,7 +54,7 @@ func (r Runner) awaitDefinition(ctx context.Context, step plan.Step) error {
 		if r.overdue(spent) {
 			return true, fmt.Errorf("timed out: the server does not store %s as %s yet", s.CRD.Name, s.Target)
 		}
-		r.Progress.Say(step.Title, "waiting for the server to use the CRD")
+		r.Progress.Report(step.Title, "waiting for the server to use the CRD")
 		return false, nil
 	})
 }
@@ -77,7 +77,7 @@ func (r Runner) storeAll(ctx context.Context, step plan.Step, pass *storagePass)
 			if err != nil {
 				return err
 			}
-			r.Progress.Say(step.Title, fmt.Sprintf("%d instances", pass.seen.Add(1)))
+			r.Progress.Report(step.Title, fmt.Sprintf("%d instances", pass.seen.Add(1)))
 			return r.storeOne(writing, step.Storage, o, pass)
 		})
 	}

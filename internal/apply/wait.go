@@ -34,7 +34,7 @@ func (r Runner) wait(ctx context.Context, step plan.Step) error {
 			return true, r.explain(ctx, "timed out", laggards)
 		}
 		ready, first := len(step.Targets)-len(laggards), laggards[0]
-		r.Progress.Say(step.Title, fmt.Sprintf("%d of %d ready; %s: %s", ready, len(step.Targets), first.id, first.state.Reason))
+		r.Progress.Report(step.Title, fmt.Sprintf("%d of %d ready; %s: %s", ready, len(step.Targets), first.id, first.state.Reason))
 		return false, nil
 	})
 }

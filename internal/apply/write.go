@@ -49,7 +49,7 @@ func (r Runner) rebasing(ctx context.Context, title string, c *plan.Change, writ
 			}
 			c = rebased
 		}
-		return r.persist(ctx, title, oldSchema(c), func() error { return write(ctx, c) })
+		return r.retryUntilServed(ctx, title, oldSchema(c), func() error { return write(ctx, c) })
 	})
 	return c, err
 }
@@ -111,14 +111,14 @@ func (r Runner) recreate(ctx context.Context, title string, c *plan.Change) erro
 		return err
 	}
 	// Giving up now would leave it deleted.
-	if err := r.wait(ctx, plan.Step{Title: title, Targets: []plan.Target{{At: c.At, Judge: health.Gone}}, Vital: true}); err != nil {
+	if err := r.wait(ctx, plan.Step{Title: title, Targets: []plan.Target{{At: c.At, Health: health.Gone}}, Vital: true}); err != nil {
 		return err
 	}
 	return poll(ctx, func(spent time.Duration) (bool, error) {
 		if err := r.create(ctx, title, c); !cluster.StillHeld(err) || r.overdue(spent) {
 			return true, err
 		}
-		r.Progress.Say(title, "waiting for the cluster to release what the old "+c.Object.String()+" held")
+		r.Progress.Report(title, "waiting for the cluster to release what the old "+c.Object.String()+" held")
 		return false, nil
 	})
 }

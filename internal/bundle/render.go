@@ -79,7 +79,7 @@ func render(b *Bundle, options Options) (Rendered, error) {
 		r.put(o)
 	}
 	r.noteLimits()
-	result := release.New(b.Source, r.objects)
+	result := release.NewRelease(b.Source, r.objects)
 	result.Version = b.Version
 	return Rendered{Release: result, Bundle: b, Requirements: b.Requirements, Notes: r.notes}, nil
 }

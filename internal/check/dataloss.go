@@ -14,8 +14,8 @@ const (
 	onlyNull    = "null"
 )
 
-func (t *trial) dataLoss(to target, erased []crd.Path) []hit {
-	var hits []hit
+func (t *instanceCheck) dataLoss(to target, erased []crd.Path) []violation {
+	var hits []violation
 	for _, path := range erased {
 		h := erasure(DataLoss, path)
 		if t.movesTo(t.from, to.Version) {
@@ -39,7 +39,7 @@ func (t *trial) dataLoss(to target, erased []crd.Path) []hit {
 }
 
 // erasure names the very key that is erased, even one of the user's choice: its siblings may be kept.
-func erasure(check Name, path crd.Path) hit {
+func erasure(check Name, path crd.Path) violation {
 	h := hitAt(check, Block, path)
 	if last := len(path) - 1; path[last].Kind != crd.Property {
 		parent := slices.Clip(path[:last])
@@ -50,7 +50,7 @@ func erasure(check Name, path crd.Path) hit {
 }
 
 // unsetDefault reports whether the value is the old schema's default, and nobody is known to have asked for it.
-func (t *trial) unsetDefault(path crd.Path, value any) bool {
+func (t *instanceCheck) unsetDefault(path crd.Path, value any) bool {
 	return t.from.IsDefault(path, value) && !t.live.declares(path)
 }
 

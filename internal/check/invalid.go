@@ -40,7 +40,7 @@ func (f formerErrors) include(problem crd.Problem) bool {
 	return known && (anyWrite || !problem.AnyWrite)
 }
 
-func (t *trial) invalid(ctx context.Context, to target) []hit {
+func (t *instanceCheck) invalid(ctx context.Context, to target) []violation {
 	problems := t.problems(ctx, to)
 	if len(problems) == 0 {
 		return nil
@@ -55,7 +55,7 @@ func (t *trial) invalid(ctx context.Context, to target) []hit {
 		former.unwritable = former.unwritable || old.AnyWrite
 		former.paths[old.Path.String()] = former.paths[old.Path.String()] || old.AnyWrite
 	}
-	var hits []hit
+	var hits []violation
 	for _, problem := range problems {
 		// An old error is not the upgrade's doing, but without ratcheting it fails the upgrade's own writes.
 		failsUpgrade := t.unratcheted(problem) && (t.migrated() || to.rewritten)
@@ -77,7 +77,7 @@ func (t *trial) invalid(ctx context.Context, to target) []hit {
 }
 
 // grade gives a problem its severity and variant.
-func (t *trial) grade(ctx context.Context, to target, problem crd.Problem, former formerErrors) (Severity, string) {
+func (t *instanceCheck) grade(ctx context.Context, to target, problem crd.Problem, former formerErrors) (Severity, string) {
 	unratcheted := t.unratcheted(problem)
 	switch {
 	case problem.OutOfRange():
@@ -100,15 +100,15 @@ func (t *trial) grade(ctx context.Context, to target, problem crd.Problem, forme
 
 // unratcheted reports a problem that refuses every write on a server without ratcheting. Such a server validates the
 // stored status with each write of the spec or metadata, so an error in the status is as grave as any other.
-func (t *trial) unratcheted(problem crd.Problem) bool {
+func (t *instanceCheck) unratcheted(problem crd.Problem) bool {
 	return problem.AnyWrite && !t.in.Kubernetes.Ratchets()
 }
 
 // migrated reports whether migration rules, or a rollback of them, rewrite the instance.
-func (t *trial) migrated() bool { return t.rewrittenAt != "" && !t.isShipped }
+func (t *instanceCheck) migrated() bool { return t.rewrittenAt != "" && !t.isShipped }
 
 // blamesStatus reports whether the instance as a whole is valid once it has no status.
-func (t *trial) blamesStatus(ctx context.Context, to target) bool {
+func (t *instanceCheck) blamesStatus(ctx context.Context, to target) bool {
 	bare := *t
 	bare.future = maps.Clone(t.future)
 	delete(bare.future, "status")
@@ -116,7 +116,7 @@ func (t *trial) blamesStatus(ctx context.Context, to target) bool {
 }
 
 // problems returns why the target refuses the instance. It may omit what the baseline refuses too.
-func (t *trial) problems(ctx context.Context, to target) []crd.Problem {
+func (t *instanceCheck) problems(ctx context.Context, to target) []crd.Problem {
 	storedIn := t.after.Version(t.from.Name)
 	switch {
 	case t.rewrittenAt != "":
@@ -132,7 +132,7 @@ func (t *trial) problems(ctx context.Context, to target) []crd.Problem {
 }
 
 // rewriteProblems judges the form that the upgrade writes and, if that is valid, the write itself.
-func (t *trial) rewriteProblems(ctx context.Context, to target) []crd.Problem {
+func (t *instanceCheck) rewriteProblems(ctx context.Context, to target) []crd.Problem {
 	future := t.at(to.Version, to.Decoded(t.future))
 	problems := to.Validate(ctx, future)
 	if len(problems) > 0 || to.Name != t.rewrittenAt || t.isShipped && t.in.Unmerged { // Another tool's write is not known in full.
@@ -152,7 +152,7 @@ func (t *trial) rewriteProblems(ctx context.Context, to target) []crd.Problem {
 }
 
 // at converts content from the version that it was read at.
-func (t *trial) at(version *crd.Version, content map[string]any) map[string]any {
+func (t *instanceCheck) at(version *crd.Version, content map[string]any) map[string]any {
 	if version.Name == t.from.Name && t.rewrittenAt == "" {
 		return content
 	}
@@ -172,11 +172,11 @@ func (c *change) redefined() string {
 	return ""
 }
 
-func (t *trial) redefinition() []hit {
+func (t *instanceCheck) redefinition() []violation {
 	if t.redefined() == "" {
 		return nil
 	}
-	return []hit{{cause: cause{check: InvalidInstance, severity: Block, variant: redefinedCRD}}}
+	return []violation{{cause: cause{check: InvalidInstance, severity: Block, variant: redefinedCRD}}}
 }
 
 func (c *change) invalidFinding(g *group) Finding {

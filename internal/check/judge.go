@@ -10,8 +10,8 @@ import (
 	"opgrade.dev/opgrade/internal/release"
 )
 
-// trial is the judging of one instance along one route.
-type trial struct {
+// instanceCheck is the judging of one instance along one route.
+type instanceCheck struct {
 	*change
 	route
 	live instance
@@ -23,12 +23,12 @@ type trial struct {
 }
 
 // judge returns everything that the change does to one instance.
-func (c *change) judge(ctx context.Context, r route, live instance) []hit {
+func (c *change) judge(ctx context.Context, r route, live instance) []violation {
 	id := release.IDOf(live.Object)
 	if c.pruned[id] {
 		return nil
 	}
-	t := trial{change: c, route: r, live: live, future: live.Object.Object}
+	t := instanceCheck{change: c, route: r, live: live, future: live.Object.Object}
 	hits := t.foresee(id)
 	hits = append(hits, t.redefinition()...)
 	hits = append(hits, t.retiredManagers()...)
@@ -52,7 +52,7 @@ func (c *change) judge(ctx context.Context, r route, live instance) []hit {
 }
 
 // foresee finds the form in which the upgrade leaves the instance, and reports one that is left behind.
-func (t *trial) foresee(id release.ID) []hit {
+func (t *instanceCheck) foresee(id release.ID) []violation {
 	if shipped := t.shipped[id]; shipped != nil {
 		t.isShipped = true
 		t.future = maps.Clone(shipped.Object)
@@ -70,7 +70,7 @@ func (t *trial) foresee(id release.ID) []hit {
 	}
 	migrated, reason := t.migrator(t.live.Object)
 	if reason != "" {
-		return []hit{{cause: cause{check: LeftBehind, severity: Info, variant: reason}}}
+		return []violation{{cause: cause{check: LeftBehind, severity: Info, variant: reason}}}
 	}
 	if migrated != nil {
 		t.future, t.rewrittenAt = migrated.Object, t.from.Name
@@ -84,12 +84,12 @@ func (t *trial) foresee(id release.ID) []hit {
 }
 
 // writes reports whether someone can be expected to write the instance through the target.
-func (t *trial) writes(to target) bool {
+func (t *instanceCheck) writes(to target) bool {
 	return to.main || to.Name == t.rewrittenAt || t.live.writtenAt(to.Name)
 }
 
 // erased returns the values that the target prunes, and that the cluster keeps today.
-func (t *trial) erased(to target) []crd.Path {
+func (t *instanceCheck) erased(to target) []crd.Path {
 	if !to.Erases && t.rewrittenAt == "" {
 		return nil
 	}
@@ -109,7 +109,7 @@ func (t *trial) erased(to target) []crd.Path {
 }
 
 // erasedEdits returns what the target prunes of the values that the release's own apply would leave in place.
-func (t *trial) erasedEdits(to target) []crd.Path {
+func (t *instanceCheck) erasedEdits(to target) []crd.Path {
 	if !t.in.Unmerged {
 		return nil
 	}
@@ -120,7 +120,7 @@ func (t *trial) erasedEdits(to target) []crd.Path {
 }
 
 // instanceFindings words what the survey found, apart from what other checks go on to use.
-func (c *change) instanceFindings(seen *ledger) []Finding {
+func (c *change) instanceFindings(seen *violationSet) []Finding {
 	words := map[Name]func(*group) Finding{
 		DataLoss:        c.dataLossFinding,
 		InvalidInstance: c.invalidFinding,

@@ -44,18 +44,18 @@ func (in Instances) underOLM(ctx context.Context, live, manifest *release.Object
 // the instances at every version that stays served, even if the CRD does not change, and validates each as it is
 // read: with its status, and without ratcheting, the new schema's defaults or CEL rules. If the manifest names a
 // conversion webhook, only the lists must succeed.
-func (c *change) validateAsOLM(ctx context.Context) *ledger {
+func (c *change) validateAsOLM(ctx context.Context) *violationSet {
 	seen := newLedger(c.before.Kind)
 	defer seen.close()
 	for _, version := range c.after.Versions {
 		if !version.Served || !c.before.Serves(version.Name) {
 			continue
 		}
-		_, seen.failure = c.surveyVersion(ctx, version.Name, seen, 0, func(_ context.Context, live instance) []hit {
+		_, seen.failure = c.surveyVersion(ctx, version.Name, seen, 0, func(_ context.Context, live instance) []violation {
 			if c.after.Webhook {
 				return nil
 			}
-			var hits []hit
+			var hits []violation
 			for _, problem := range version.ValidateOpenAPI(live.Object.Object) {
 				h := hitAt(InvalidInstance, Block, problem.Path)
 				if h.note = problem.Reason; version != c.after.Preferred() {

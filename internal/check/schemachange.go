@@ -12,11 +12,11 @@ import (
 const schemaFix = "make sure that no manifest or client outside the cluster relies on the old schema"
 
 // redefaulted finds the fields whose meaning changes because the instance leaves them to a default.
-func (t *trial) redefaulted(to target) []hit {
+func (t *instanceCheck) redefaulted(to target) []violation {
 	if !to.Defaults {
 		return nil
 	}
-	var hits []hit
+	var hits []violation
 	for _, path := range to.Redefaulted(t.future, to.baseline) {
 		if !t.live.declares(path) {
 			hits = append(hits, hitAt(SchemaChange, Warn, path))
@@ -26,7 +26,7 @@ func (t *trial) redefaulted(to target) []hit {
 }
 
 // schemaChanges reports the breaking changes that no other finding covers.
-func (c *change) schemaChanges(seen *ledger) []Finding {
+func (c *change) schemaChanges(seen *violationSet) []Finding {
 	findings := c.definitionChanges(seen)
 	changes := slices.DeleteFunc(crd.Changes(c.before, c.after), func(change crd.Change) bool { return change.Kind == crd.Added })
 	findings = append(findings, c.defaultFindings(seen.of(SchemaChange), changes)...)
@@ -58,7 +58,7 @@ func (g *group) shows(change crd.Change) bool {
 		(g.field == change.Field || change.Kind == crd.Tightened && g.field == change.Field+"[]") // A duplicate is an item's error.
 }
 
-func (c *change) definitionChanges(seen *ledger) []Finding {
+func (c *change) definitionChanges(seen *violationSet) []Finding {
 	var findings []Finding
 	if what := c.redefined(); what != "" && seen.total == 0 {
 		f := c.schemaFinding(redefinedCRD, what)

@@ -25,15 +25,15 @@ func deployTool(manager string) string {
 
 // staleManifests finds what a deploy tool will write again although the upgrade drops it. It looks at the
 // live instance, since a migration does not change the tool's manifest.
-func (t *trial) staleManifests() []hit {
-	var hits []hit
+func (t *instanceCheck) staleManifests() []violation {
+	var hits []violation
 	for _, m := range t.live.managers {
 		tool := deployTool(m.name)
 		if tool == "" || m.subresource {
 			continue
 		}
 		if t.before.Serves(m.version) && !t.after.Serves(m.version) && !t.movedOn(m) {
-			hits = append(hits, hit{cause: cause{check: StaleManifest, severity: Block, variant: m.version}, note: tool})
+			hits = append(hits, violation{cause: cause{check: StaleManifest, severity: Block, variant: m.version}, note: tool})
 		}
 		for _, to := range t.targets {
 			if to.Name == m.version || t.direct && to.Version == t.after.Storage {
@@ -44,12 +44,12 @@ func (t *trial) staleManifests() []hit {
 	return hits
 }
 
-func (t *trial) staleFields(m manager, to target, tool string) []hit {
+func (t *instanceCheck) staleFields(m manager, to target, tool string) []violation {
 	if !to.Erases {
 		return nil
 	}
 	live := t.live.Object.Object
-	var hits []hit
+	var hits []violation
 	for _, path := range to.Erased(to.baseline.Pruned(live), t.from) {
 		value, _ := path.Lookup(live)
 		if !path.InStatus() && value != nil && m.owns(path, live) != ownsNothing && !t.unsetDefault(path, value) {
@@ -63,7 +63,7 @@ func (t *trial) staleFields(m manager, to target, tool string) []hit {
 
 // movedOn reports whether the tool has since written through a version that stays. An update leaves the
 // older entry in place for the fields that it did not change.
-func (t *trial) movedOn(old manager) bool {
+func (t *instanceCheck) movedOn(old manager) bool {
 	return slices.ContainsFunc(t.live.managers, func(m manager) bool {
 		return deployTool(m.name) == deployTool(old.name) && !m.subresource && m.time >= old.time && t.after.Serves(m.version)
 	})

@@ -32,17 +32,17 @@ type StorageMigration struct {
 
 // retiredManagers finds managedFields that name a version which is dropped. After the drop, every
 // server-side apply of such an instance fails: https://github.com/kubernetes/kubernetes/issues/111937.
-func (t *trial) retiredManagers() []hit {
-	var hits []hit
+func (t *instanceCheck) retiredManagers() []violation {
+	var hits []violation
 	for _, m := range t.live.managers {
 		if t.before.Version(m.version) != nil && t.after.Version(m.version) == nil {
-			hits = append(hits, hit{cause: cause{check: StoredVersion, variant: m.version}})
+			hits = append(hits, violation{cause: cause{check: StoredVersion, variant: m.version}})
 		}
 	}
 	return hits
 }
 
-func (c *change) storedVersions(seen *ledger) ([]Finding, *StorageMigration) {
+func (c *change) storedVersions(seen *violationSet) ([]Finding, *StorageMigration) {
 	dropped := slices.DeleteFunc(slices.Clone(c.before.Stored), func(name string) bool { return c.after.Version(name) != nil })
 	stored := len(dropped) > 0
 	for _, g := range seen.of(StoredVersion) {
@@ -81,7 +81,7 @@ func (c *change) storedVersions(seen *ledger) ([]Finding, *StorageMigration) {
 }
 
 // obstacle says why nobody could carry the instances over in this one upgrade, and what to do instead.
-func (c *change) obstacle(seen *ledger, versions string) (why, fix string) {
+func (c *change) obstacle(seen *violationSet, versions string) (why, fix string) {
 	target := c.after.Storage.Name
 	stuck := slices.ContainsFunc(seen.of(InvalidInstance), func(g *group) bool { return g.anyWrite > 0 && g.variant != unusedVersion })
 	switch {

@@ -16,7 +16,7 @@ import (
 const progressEvery = 500
 
 // survey judges every instance that the change can touch.
-func (c *change) survey(ctx context.Context) *ledger {
+func (c *change) survey(ctx context.Context) *violationSet {
 	seen := newLedger(c.before.Kind)
 	if c.in.List == nil {
 		c.surveyFiles(ctx, seen)
@@ -27,7 +27,7 @@ func (c *change) survey(ctx context.Context) *ledger {
 		if !c.matters(r) {
 			continue
 		}
-		count, err := c.surveyVersion(ctx, r.from.Name, seen, read, func(ctx context.Context, live instance) []hit {
+		count, err := c.surveyVersion(ctx, r.from.Name, seen, read, func(ctx context.Context, live instance) []violation {
 			return c.judge(ctx, r, live)
 		})
 		read += count
@@ -44,7 +44,7 @@ func (c *change) survey(ctx context.Context) *ledger {
 // surveyVersion lists the instances at one version. It decodes and judges on all cores, and keeps no instance longer
 // than that takes.
 func (c *change) surveyVersion(
-	ctx context.Context, version string, seen *ledger, already int, judge func(context.Context, instance) []hit,
+	ctx context.Context, version string, seen *violationSet, already int, judge func(context.Context, instance) []violation,
 ) (count int, _ error) {
 	queue := make(chan []byte, 4*runtime.GOMAXPROCS(0))
 	group, ctx := errgroup.WithContext(ctx)
@@ -91,7 +91,7 @@ func (c *change) report(read int) {
 }
 
 // surveyFiles judges each file's instance as the old CRD would have stored it.
-func (c *change) surveyFiles(ctx context.Context, seen *ledger) {
+func (c *change) surveyFiles(ctx context.Context, seen *violationSet) {
 	defer seen.close()
 	routes := map[*crd.Version]route{}
 	for _, o := range c.in.Files {
@@ -101,7 +101,7 @@ func (c *change) surveyFiles(ctx context.Context, seen *ledger) {
 		seen.total++
 		written := c.before.Version(o.GroupVersionKind().Version)
 		if written == nil {
-			seen.add(o, []hit{{cause: cause{check: Unchecked, severity: Warn, variant: o.GroupVersionKind().Version}}})
+			seen.add(o, []violation{{cause: cause{check: Unchecked, severity: Warn, variant: o.GroupVersionKind().Version}}})
 			continue
 		}
 		from := written

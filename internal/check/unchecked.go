@@ -9,7 +9,7 @@ import (
 )
 
 // unchecked says what the survey could not see.
-func (c *change) unchecked(seen *ledger) []Finding {
+func (c *change) unchecked(seen *violationSet) []Finding {
 	id := release.IDOf(c.before.Object)
 	if seen.failure != nil {
 		return []Finding{Unreadable(id, seen.failure)}

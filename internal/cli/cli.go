@@ -63,7 +63,7 @@ func RunAs(ctx context.Context, path string, args []string, in io.Reader, out, e
 		return exitFailed
 	}
 	for line := range strings.Lines("opgrade: " + strings.ReplaceAll(err.Error(), "\n", "\n  ")) {
-		fmt.Fprintln(errOut, report.Text(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
+		fmt.Fprintln(errOut, report.Printable(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
 	}
 	if errors.Is(err, upgrade.ErrBlocked) {
 		return exitBlocked
@@ -154,7 +154,7 @@ func version() string {
 // say tells the user something that is not the result.
 func (a *app) say(format string, args ...any) {
 	a.progress.Clear()
-	fmt.Fprintln(a.ErrOut, report.Text(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.ErrOut, report.Printable(fmt.Sprintf(format, args...)))
 }
 
 // printer prints results.

@@ -38,7 +38,7 @@ func (a *app) confirm(ctx context.Context, question string) error {
 		}
 		terminal = tty
 	}
-	fmt.Fprintf(a.ErrOut, "\n%s [y/N] ", report.Text(question))
+	fmt.Fprintf(a.ErrOut, "\n%s [y/N] ", report.Printable(question))
 	if answer := strings.ToLower(readLine(ctx, terminal)); answer != "y" && answer != "yes" {
 		return errors.New("cancelled, and nothing was written")
 	}

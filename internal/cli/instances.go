@@ -39,9 +39,9 @@ func (s *instanceSelection) addFlags(cmd *cobra.Command) {
 }
 
 // fleet finds the instances that args name: RESOURCE, RESOURCE NAME... or RESOURCE/NAME...
-func (a *app) fleet(ctx context.Context, s instanceSelection, args []string) (fleet.Fleet, error) {
+func (a *app) fleet(ctx context.Context, s instanceSelection, args []string) (fleet.Selection, error) {
 	resource, _, _ := strings.Cut(args[0], "/")
-	f := fleet.Fleet{Namespace: *a.kube.Namespace, Selector: s.selector}
+	f := fleet.Selection{Namespace: *a.kube.Namespace, Selector: s.selector}
 	for i, arg := range args {
 		if name, named := strings.CutPrefix(arg, resource+"/"); named || i > 0 {
 			f.Names = append(f.Names, name)
@@ -81,7 +81,7 @@ func (w *instanceWrite) addFlags(cmd *cobra.Command) {
 	cmd.Flags().IntVar(&w.diffs, "diffs", 10, "show the diffs of at most `N` instances")
 }
 
-func (a *app) writeInstances(ctx context.Context, w instanceWrite, f fleet.Fleet, items fleet.Items, write func(fleet.Fleet) fleet.Items) error {
+func (a *app) writeInstances(ctx context.Context, w instanceWrite, f fleet.Selection, items fleet.Items, write func(fleet.Selection) fleet.Items) error {
 	where := f.Client.Server
 	if name := a.contextName(); name != "" {
 		where = fmt.Sprintf("context %s, %s", name, where)

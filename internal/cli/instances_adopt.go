@@ -44,7 +44,7 @@ wait for ever. adopt hands them to another. An owner is <namespace>.<operator na
 			if err != nil {
 				return err
 			}
-			return a.writeInstances(cmd.Context(), write, f, items, func(f fleet.Fleet) fleet.Items { return f.Adopt(cmd.Context(), adoption, items) })
+			return a.writeInstances(cmd.Context(), write, f, items, func(f fleet.Selection) fleet.Items { return f.Adopt(cmd.Context(), adoption, items) })
 		},
 	}
 	cmd.Flags().StringVar(&adoption.Owner, "owner", "", "the new `OWNER`")

@@ -116,7 +116,7 @@ func (a *app) migrateLive(ctx context.Context, o migrateOptions, m fleet.Migrati
 		return err
 	}
 	suggestFlags(items)
-	return a.writeInstances(ctx, o.instanceWrite, f, items, func(f fleet.Fleet) fleet.Items { return f.Migrate(ctx, m, items) })
+	return a.writeInstances(ctx, o.instanceWrite, f, items, func(f fleet.Selection) fleet.Items { return f.Migrate(ctx, m, items) })
 }
 
 // suggestFlags adds to an item's message the flag that would get it migrated.

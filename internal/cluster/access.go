@@ -11,20 +11,20 @@ import (
 	"opgrade.dev/opgrade/internal/release"
 )
 
-// Right is something that a user may be allowed to do. A subresource follows its resource after a slash.
-type Right struct {
+// Permission is something that a user may be allowed to do. A subresource follows its resource after a slash.
+type Permission struct {
 	Verb string
 	At   release.Address
 }
 
 // String gives the verb, the resource and any name.
-func (r Right) String() string {
+func (r Permission) String() string {
 	return strings.TrimSpace(r.Verb + " " + r.At.Resource + " " + r.At.Name)
 }
 
-// Lacks returns those of the rights that the user does not have. Every user may ask.
-func (c *Client) Lacks(ctx context.Context, rights ...Right) ([]Right, error) {
-	var lacking []Right
+// MissingPermissions returns those of the rights that the user does not have. Every user may ask.
+func (c *Client) MissingPermissions(ctx context.Context, rights ...Permission) ([]Permission, error) {
+	var lacking []Permission
 	for _, right := range rights {
 		resource, subresource, _ := strings.Cut(right.At.Resource, "/")
 		review := &authorizationv1.SelfSubjectAccessReview{}

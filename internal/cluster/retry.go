@@ -27,9 +27,9 @@ func Ask[T any](ctx context.Context, request func() (T, error)) (answer T, err e
 	return answer, err
 }
 
-// Insist is Retry for a write without a precondition, for which a conflict is only bad luck.
+// RetryOnConflict is Retry for a write without a precondition, for which a conflict is only bad luck.
 // A conflict with another field manager is final all the same.
-func Insist(ctx context.Context, request func() error) error {
+func RetryOnConflict(ctx context.Context, request func() error) error {
 	return retryIf(ctx, func(err error) bool {
 		return Transient(err) || apierrors.IsConflict(err) && !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
 	}, request)

@@ -31,7 +31,7 @@ const (
 
 type reconciler struct {
 	topics
-	brakes   brakes
+	brakes   repairLimiter
 	options  Options
 	client   client.Client
 	live     *cluster.Client
@@ -43,7 +43,7 @@ type reconciler struct {
 func newReconciler(mgr manager.Manager, live *cluster.Client, options Options) *reconciler {
 	return &reconciler{
 		topics:  topics{trackers: map[driver.Topic]map[policy.Key]bool{}},
-		brakes:  brakes{policies: map[policy.Key]brake{}},
+		brakes:  repairLimiter{policies: map[policy.Key]brake{}},
 		options: options, client: mgr.GetClient(), live: live,
 		policies: &policies{cache: mgr.GetCache(), groups: options.groups()},
 	}

@@ -18,8 +18,8 @@ import (
 	"opgrade.dev/opgrade/internal/release"
 )
 
-// Trials are the dry runs of one draft.
-type Trials struct {
+// DryRunner are the dry runs of one draft.
+type DryRunner struct {
 	cluster *cluster.Client
 	draft   *plan.Draft
 	// willApply makes a missing right a refusal.
@@ -31,8 +31,8 @@ type Trials struct {
 }
 
 // New prepares the dry runs. Offline needs no client.
-func New(client *cluster.Client, draft *plan.Draft, willApply bool) *Trials {
-	t := &Trials{
+func New(client *cluster.Client, draft *plan.Draft, willApply bool) *DryRunner {
+	t := &DryRunner{
 		cluster: client, draft: draft, willApply: willApply,
 		created: map[release.ID]bool{}, definitions: map[schema.GroupKind]func() (*crd.Definition, error){},
 	}
@@ -46,7 +46,7 @@ func New(client *cluster.Client, draft *plan.Draft, willApply bool) *Trials {
 }
 
 // All judges every change. An update that the server refuses for immutable fields alone becomes a recreate.
-func (t *Trials) All(ctx context.Context) (map[release.ID]plan.DryRun, error) {
+func (t *DryRunner) All(ctx context.Context) (map[release.ID]plan.DryRun, error) {
 	results := make([]plan.DryRun, len(t.draft.Changes))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(cluster.Parallel)
@@ -65,10 +65,10 @@ func (t *Trials) All(ctx context.Context) (map[release.ID]plan.DryRun, error) {
 }
 
 // One judges one change.
-func (t *Trials) One(ctx context.Context, c *plan.Change) (plan.DryRun, error) {
-	run, err := trial{t, c}.run(ctx)
+func (t *DryRunner) One(ctx context.Context, c *plan.Change) (plan.DryRun, error) {
+	run, err := dryRun{t, c}.run(ctx)
 	if run.Refusal != "" && err == nil {
-		if run.Misfits = t.misfits(ctx, c); run.Misfits != nil {
+		if run.RejectedEdits = t.misfits(ctx, c); run.RejectedEdits != nil {
 			run.Fix = "change the edit that does not fit the release, or give it up with --take"
 		}
 	}
@@ -76,9 +76,9 @@ func (t *Trials) One(ctx context.Context, c *plan.Change) (plan.DryRun, error) {
 }
 
 // misfits returns a smallest set of kept edits without which the server takes the change, or nil if there is none.
-func (t *Trials) misfits(ctx context.Context, c *plan.Change) []string {
+func (t *DryRunner) misfits(ctx context.Context, c *plan.Change) []string {
 	fitsWithout := func(paths []string) bool {
-		run, err := trial{t, c.Without(paths)}.run(ctx)
+		run, err := dryRun{t, c.Without(paths)}.run(ctx)
 		return err == nil && run.Refusal == "" && run.Skipped == ""
 	}
 	kept := merge.Paths(slices.DeleteFunc(slices.Clone(c.Result.Edits), func(e merge.Edit) bool { return e.Outcome != merge.Kept }))
@@ -95,7 +95,7 @@ func (t *Trials) misfits(ctx context.Context, c *plan.Change) []string {
 
 // Offline validates an instance with the server's own code, for when the server does not have its schema yet.
 // It judges what the release ships. What else the live instance holds is a matter for the instance checks.
-func (t *Trials) Offline(ctx context.Context, c *plan.Change) plan.DryRun {
+func (t *DryRunner) Offline(ctx context.Context, c *plan.Change) plan.DryRun {
 	definition, err := t.definitions[c.Object.GroupKind()]()
 	if err != nil {
 		return plan.DryRun{} // The CRD's own dry run says why.

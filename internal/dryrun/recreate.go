@@ -18,7 +18,7 @@ import (
 
 // sendReplacement dry-runs the create of a recreate. The old object is still there, so a refusal that only it causes
 // does not count. The server checks quotas and then the name last, so after either refusal all else has passed.
-func (t trial) sendReplacement(ctx context.Context) (cluster.Answer, error) {
+func (t dryRun) sendReplacement(ctx context.Context) (cluster.Answer, error) {
 	c := t.change
 	answer, err := t.cluster.DryRun().Create(ctx, c.At, withoutHeld(c.Body(), c.Live))
 	if excess := cluster.QuotaExcess(err); apierrors.IsAlreadyExists(err) || excess != nil && frees(c, excess) {

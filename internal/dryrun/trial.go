@@ -15,13 +15,13 @@ import (
 	"opgrade.dev/opgrade/internal/release"
 )
 
-// trial is the dry run of one change.
-type trial struct {
-	*Trials
+// dryRun is the dry run of one change.
+type dryRun struct {
+	*DryRunner
 	change *plan.Change
 }
 
-func (t trial) run(ctx context.Context) (plan.DryRun, error) {
+func (t dryRun) run(ctx context.Context) (plan.DryRun, error) {
 	c := t.change
 	switch fault := plan.SecretFault(c.Body()); {
 	case fault != "":
@@ -51,12 +51,12 @@ func (t trial) run(ctx context.Context) (plan.DryRun, error) {
 }
 
 // unserved reports a kind or a version that the cluster lacks, which is for the requirements check to tell.
-func (t trial) unserved() bool {
+func (t dryRun) unserved() bool {
 	c := t.change
 	return c.At.Resource == "" || c.Body() != nil && !c.NewSchema && c.Body().GroupVersionKind().Version != c.At.Version
 }
 
-func (t trial) send(ctx context.Context) (cluster.Answer, error) {
+func (t dryRun) send(ctx context.Context) (cluster.Answer, error) {
 	c, dry := t.change, t.cluster.DryRun()
 	method := c.Method()
 	switch {
@@ -78,7 +78,7 @@ func (t trial) send(ctx context.Context) (cluster.Answer, error) {
 
 // elsewhere validates an object of a new namespace in the default one. What that namespace's own
 // policies say does not count.
-func (t trial) elsewhere(ctx context.Context) (plan.DryRun, error) {
+func (t dryRun) elsewhere(ctx context.Context) (plan.DryRun, error) {
 	at, body := t.change.At, t.change.Body().DeepCopy()
 	at.Namespace = metav1.NamespaceDefault
 	body.SetNamespace(at.Namespace)
@@ -94,7 +94,7 @@ func (t trial) elsewhere(ctx context.Context) (plan.DryRun, error) {
 	return t.rights(ctx, run)
 }
 
-func (t trial) judge(ctx context.Context, answer cluster.Answer, err error) (plan.DryRun, error) {
+func (t dryRun) judge(ctx context.Context, answer cluster.Answer, err error) (plan.DryRun, error) {
 	switch {
 	case err == nil:
 		return plan.DryRun{Warnings: answer.Warnings}, nil
@@ -114,7 +114,7 @@ func (t trial) judge(ctx context.Context, answer cluster.Answer, err error) (pla
 	return t.refused(err), nil
 }
 
-func (t trial) refused(err error) plan.DryRun {
+func (t dryRun) refused(err error) plan.DryRun {
 	run := plan.DryRun{Refusal: plan.Refusal(t.change.Object, err), Fix: "correct the release, or the edit that does not fit it"}
 	switch {
 	case apierrors.IsNotFound(err) && t.change.Object.Namespace != "":
@@ -126,12 +126,12 @@ func (t trial) refused(err error) plan.DryRun {
 }
 
 // needsNewRole reports whether the change is a binding whose role the plan creates.
-func (t trial) needsNewRole() bool {
+func (t dryRun) needsNewRole() bool {
 	return t.change.Result.Merged != nil && t.created[release.RoleOf(t.change.Result.Merged)]
 }
 
 // needsNewObject reports whether the server missed something that the plan creates, such as a pod's service account.
-func (t trial) needsNewObject(err error) bool {
+func (t dryRun) needsNewObject(err error) bool {
 	for id, created := range t.created {
 		if created && id != t.change.Object && strings.Contains(err.Error(), fmt.Sprintf("%q not found", id.Name)) {
 			return true
@@ -141,7 +141,7 @@ func (t trial) needsNewObject(err error) bool {
 }
 
 // rights returns run if the user may make the change. If not, that is all that can be said of it.
-func (t trial) rights(ctx context.Context, run plan.DryRun) (plan.DryRun, error) {
+func (t dryRun) rights(ctx context.Context, run plan.DryRun) (plan.DryRun, error) {
 	if !t.willApply && run.Refusal == "" && run.Skipped == "" {
 		return run, nil
 	}
@@ -149,7 +149,7 @@ func (t trial) rights(ctx context.Context, run plan.DryRun) (plan.DryRun, error)
 		plan.Create: {"patch", "create"}, plan.Update: {"patch"}, plan.Recreate: {"patch", "create", "delete"}, plan.Delete: {"delete"},
 	}
 	for _, verb := range verbs[t.change.Action] {
-		lacking, err := t.cluster.Lacks(ctx, cluster.Right{Verb: verb, At: t.change.At})
+		lacking, err := t.cluster.MissingPermissions(ctx, cluster.Permission{Verb: verb, At: t.change.At})
 		switch {
 		case err != nil:
 			return run, err

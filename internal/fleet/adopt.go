@@ -33,7 +33,7 @@ func (a Adoption) plan(o *release.Object) Item {
 }
 
 // PlanAdoption lists the instances and works out the adoption of each. It writes nothing.
-func (f Fleet) PlanAdoption(ctx context.Context, a Adoption) (Items, error) {
+func (f Selection) PlanAdoption(ctx context.Context, a Adoption) (Items, error) {
 	instances, err := f.List(ctx)
 	items := make(Items, len(instances))
 	for i, o := range instances {
@@ -44,7 +44,7 @@ func (f Fleet) PlanAdoption(ctx context.Context, a Adoption) (Items, error) {
 
 // Adopt writes the pending items in parallel, and carries on past any that fails. It skips an instance
 // whose owner is no longer the one in the plan: nobody has agreed to take it from that one.
-func (f Fleet) Adopt(ctx context.Context, a Adoption, plan Items) Items {
+func (f Selection) Adopt(ctx context.Context, a Adoption, plan Items) Items {
 	return f.carryOut(ctx, plan, func(planned Item) Item {
 		replan := func(o *release.Object) Item {
 			item := a.plan(o)

@@ -18,8 +18,8 @@ import (
 	"opgrade.dev/opgrade/internal/release"
 )
 
-// Fleet is the live instances of one kind, or some of them.
-type Fleet struct {
+// Selection is the live instances of one kind, or some of them.
+type Selection struct {
 	Client *cluster.Client
 	Kind   Kind
 	// Namespace is empty for all namespaces.
@@ -39,7 +39,7 @@ type Fleet struct {
 }
 
 // List returns the instances, ordered by namespace and name.
-func (f Fleet) List(ctx context.Context) ([]*release.Object, error) {
+func (f Selection) List(ctx context.Context) ([]*release.Object, error) {
 	list := f.selected
 	if len(f.Names) > 0 {
 		list = f.named
@@ -52,11 +52,11 @@ func (f Fleet) List(ctx context.Context) ([]*release.Object, error) {
 	return instances, nil
 }
 
-func (f Fleet) selected(ctx context.Context) ([]*release.Object, error) {
+func (f Selection) selected(ctx context.Context) ([]*release.Object, error) {
 	return f.Client.List(ctx, f.Kind.address(f.Namespace, ""), f.Selector, nil)
 }
 
-func (f Fleet) named(ctx context.Context) ([]*release.Object, error) {
+func (f Selection) named(ctx context.Context) ([]*release.Object, error) {
 	var instances []*release.Object
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(f.Names))) {
 		o, err := f.get(ctx, f.Kind.address(f.Namespace, name))
@@ -69,18 +69,18 @@ func (f Fleet) named(ctx context.Context) ([]*release.Object, error) {
 }
 
 // get fails for an instance that does not exist, unlike the client's own.
-func (f Fleet) get(ctx context.Context, at release.Address) (*release.Object, error) {
+func (f Selection) get(ctx context.Context, at release.Address) (*release.Object, error) {
 	return cluster.Ask(ctx, func() (*release.Object, error) {
 		return f.Client.Dynamic.Resource(f.Kind.GroupVersionResource).Namespace(at.Namespace).Get(ctx, at.Name, metav1.GetOptions{})
 	})
 }
 
-func (f Fleet) addressOf(o *release.Object) release.Address {
+func (f Selection) addressOf(o *release.Object) release.Address {
 	return f.Kind.address(o.GetNamespace(), o.GetName())
 }
 
 // carryOut returns the items with each pending one replaced by what write makes of it.
-func (f Fleet) carryOut(ctx context.Context, items Items, write func(Item) Item) Items {
+func (f Selection) carryOut(ctx context.Context, items Items, write func(Item) Item) Items {
 	results, total := slices.Clone(items), items.Count(Pending)
 	var (
 		group errgroup.Group

@@ -30,7 +30,7 @@ const (
 
 // lab is a CRD of a test's own, and a fleet that reaches its instances through a proxy.
 type lab struct {
-	fleet.Fleet
+	fleet.Selection
 	t         testing.TB
 	sandbox   *sandboxtest.Sandbox
 	proxy     *sandboxtest.Proxy

@@ -17,7 +17,7 @@ import (
 // handOver gives each moved field to the managers that had applied it, whose next apply of another value
 // would otherwise conflict with opgrade. It is a write of its own, as the server gives a changed field
 // to the writer whatever the request says, so it is left out where nobody uses server-side apply.
-func (f Fleet) handOver(ctx context.Context, item Item, written *metadata) error {
+func (f Selection) handOver(ctx context.Context, item Item, written *metadata) error {
 	if len(f.Dropped) > 0 {
 		item.Before = withManagersMoved(item.Before, f.Dropped)
 	}

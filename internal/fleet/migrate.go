@@ -20,7 +20,7 @@ import (
 )
 
 // Plan lists the instances and works out the migration of each. It writes nothing.
-func (f Fleet) Plan(ctx context.Context, m Migration) (Items, error) {
+func (f Selection) Plan(ctx context.Context, m Migration) (Items, error) {
 	if m.Rules.For(f.Kind.GroupKind()) == nil {
 		return nil, fmt.Errorf("the rules are for %s, not for %s", kindsOf(m.Rules), f.Kind.GroupKind())
 	}
@@ -43,7 +43,7 @@ func (f Fleet) Plan(ctx context.Context, m Migration) (Items, error) {
 }
 
 // plan also finds an instance whose status.version is stale, because a run was killed between its two writes.
-func (f Fleet) plan(m Migration, o *release.Object) Item {
+func (f Selection) plan(m Migration, o *release.Object) Item {
 	item := m.Plan(o)
 	d := item.Decision
 	mine := !d.Foreign && d.State == migration.Managed && d.Strategy != migration.None
@@ -59,7 +59,7 @@ func (f Fleet) plan(m Migration, o *release.Object) Item {
 //
 // Spec and version go in one locked, strict write, so no step runs twice and no edit is lost.
 // An instance that has changed since the plan is read, decided and migrated again.
-func (f Fleet) Migrate(ctx context.Context, m Migration, plan Items) Items {
+func (f Selection) Migrate(ctx context.Context, m Migration, plan Items) Items {
 	settled := time.Now().Add(f.Settle)
 	replan := func(o *release.Object) Item { return f.plan(m, o) }
 	return f.carryOut(ctx, plan, func(item Item) Item {
@@ -71,7 +71,7 @@ func (f Fleet) Migrate(ctx context.Context, m Migration, plan Items) Items {
 	})
 }
 
-func (f Fleet) putSpec(ctx context.Context, item Item, m Migration, settled time.Time) (metadata, error) {
+func (f Selection) putSpec(ctx context.Context, item Item, m Migration, settled time.Time) (metadata, error) {
 	o := item.After
 	if f.Kind.mirror == mirrorWithSpec {
 		o = o.DeepCopy()
@@ -90,7 +90,7 @@ func (f Fleet) putSpec(ctx context.Context, item Item, m Migration, settled time
 
 // followUp makes the writes that the server does not take together with the spec. They only ever draw
 // warnings, as the instance is migrated without them.
-func (f Fleet) followUp(ctx context.Context, item Item, m Migration, written metadata) (warnings []string) {
+func (f Selection) followUp(ctx context.Context, item Item, m Migration, written metadata) (warnings []string) {
 	if err := f.handOver(ctx, item, &written); err != nil {
 		warnings = append(warnings, "a moved field is still managed by opgrade, so the next server-side apply of it may conflict: "+err.Error())
 	}
@@ -108,7 +108,7 @@ func (f Fleet) followUp(ctx context.Context, item Item, m Migration, written met
 }
 
 // mirrorVersion is locked too, or it could stamp down what an operator has written meanwhile.
-func (f Fleet) mirrorVersion(ctx context.Context, o *release.Object, m Migration, written metadata) error {
+func (f Selection) mirrorVersion(ctx context.Context, o *release.Object, m Migration, written metadata) error {
 	return f.whileConflicting(ctx, o, func(fresh *release.Object) error {
 		if fresh != nil {
 			if migration.Decide(fresh, m.Target).Verdict != migration.Current || statusVersion(fresh) == m.Target.Version {

@@ -21,7 +21,7 @@ func metadataOf(o *release.Object) metadata {
 }
 
 // writeLocked writes a pending item. After a conflict it starts again from what replan makes of a fresh read.
-func (f Fleet) writeLocked(ctx context.Context, item Item, replan func(*release.Object) Item, write func(Item) (metadata, error)) (Item, metadata) {
+func (f Selection) writeLocked(ctx context.Context, item Item, replan func(*release.Object) Item, write func(Item) (metadata, error)) (Item, metadata) {
 	var written metadata
 	err := f.whileConflicting(ctx, item.Before, func(fresh *release.Object) (err error) {
 		if fresh != nil {
@@ -49,7 +49,7 @@ func (f Fleet) writeLocked(ctx context.Context, item Item, replan func(*release.
 }
 
 // whileConflicting calls try with nil, and after each conflict with a fresh read of o.
-func (f Fleet) whileConflicting(ctx context.Context, o *release.Object, try func(fresh *release.Object) error) error {
+func (f Selection) whileConflicting(ctx context.Context, o *release.Object, try func(fresh *release.Object) error) error {
 	first := true
 	return retry.RetryOnConflict(wait.Backoff{Steps: 20, Duration: 5 * time.Millisecond, Factor: 1.2, Jitter: 2}, func() error {
 		if first {
@@ -65,7 +65,7 @@ func (f Fleet) whileConflicting(ctx context.Context, o *release.Object, try func
 }
 
 // put sends the whole instance, because a merge patch cannot write a null, as in a receiver with no settings.
-func (f Fleet) put(ctx context.Context, o *release.Object) (metadata, error) {
+func (f Selection) put(ctx context.Context, o *release.Object) (metadata, error) {
 	body, meta := maps.Clone(o.Object), maps.Clone(release.Map(o.Object, "metadata"))
 	delete(meta, "managedFields") // The server keeps its own.
 	body["metadata"] = meta
@@ -74,7 +74,7 @@ func (f Fleet) put(ctx context.Context, o *release.Object) (metadata, error) {
 }
 
 // patchMetadata sets the fields that are not empty. The resource version among them is the lock.
-func (f Fleet) patchMetadata(ctx context.Context, o *release.Object, fields metadata) (metadata, error) {
+func (f Selection) patchMetadata(ctx context.Context, o *release.Object, fields metadata) (metadata, error) {
 	answer, err := f.Client.Write().Patch(ctx, f.addressOf(o), map[string]any{"metadata": fields})
 	return answer.Metadata, err
 }

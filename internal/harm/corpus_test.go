@@ -32,7 +32,7 @@ func (l *corpusLab) read(path string) []*release.Object {
 	if err != nil {
 		l.t.Fatal(err)
 	}
-	r := release.New(path, objects)
+	r := release.NewRelease(path, objects)
 	if strings.HasPrefix(path, "bundles/") {
 		r = r.Only(func(o *release.Object) bool { return release.TypeOf(o) == release.CRD })
 	}

@@ -35,7 +35,7 @@ func sampleRevision() (Revision, Content) {
 		}, Content{
 			Objects: object("shipped"), Retained: object("retained"), Saved: object("saved"),
 			Namespace: "ns", Mirrors: release.Mirrors{"a.example": "b.example"}, WatchNamespaces: []string{"shop"},
-			Edits: mark("spec.replicas"), Doubts: mark("spec.paused"),
+			Edits: mark("spec.replicas"), GuessedFields: mark("spec.paused"),
 		}
 }
 

@@ -129,7 +129,7 @@ func (l lock) acquire(ctx context.Context, progress plan.Progress) (time.Time, e
 				return now, held
 			}
 			observed, since = other.ResourceVersion, time.Now()
-			progress.Say(fmt.Sprintf("Waiting %s to be sure that %s no longer uses its lock", duration, held.Holder), "")
+			progress.Report(fmt.Sprintf("Waiting %s to be sure that %s no longer uses its lock", duration, held.Holder), "")
 		case other.ResourceVersion != observed:
 			return now, held
 		case now.Sub(since) >= duration:
@@ -218,7 +218,7 @@ func (l lock) renewOnce(ctx context.Context) (time.Time, error) {
 func (l lock) release(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, renewEvery)
 	defer cancel()
-	_ = cluster.Insist(ctx, func() error {
+	_ = cluster.RetryOnConflict(ctx, func() error {
 		lease, err := l.leases.Get(ctx, l.name(), metav1.GetOptions{})
 		if err != nil || !l.mine(lease) {
 			return err

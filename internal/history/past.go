@@ -31,7 +31,7 @@ func (s State) Past(given *release.Release, mirrors release.Mirrors) plan.Past {
 		past.Recorded, past.Applied = true, s.Base.Operation != plan.Adopt && given == nil
 		past.Partial, past.Preexisting = s.OnlyCRDs() && given == nil, s.Latest().Preexisting
 		given = s.BaseWith(given)
-		past.Doubts, before = s.Base.Content.Doubts, s.Base.Content.Mirrors
+		past.GuessedFields, before = s.Base.Content.GuessedFields, s.Base.Content.Mirrors
 		past.Admitted = s.Base.Admitted
 	}
 	if given != nil {
@@ -41,7 +41,7 @@ func (s State) Past(given *release.Release, mirrors release.Mirrors) plan.Past {
 		}
 	}
 	for _, r := range s.records() {
-		past.Carried = append(past.Carried, r.Content.Edits...)
+		past.KnownEdits = append(past.KnownEdits, r.Content.Edits...)
 		maps.Copy(past.Retained, release.Index(r.Content.Retained))
 	}
 	past.Attempts = s.transitions()

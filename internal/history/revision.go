@@ -75,8 +75,8 @@ type Content struct {
 	// Config is the subscription.config of a policy that a bundle was rendered with.
 	Config *olm.SubscriptionConfig `json:"config,omitempty"`
 	// Edits are the edits that the plan knew of, and Doubts the places where Objects are a guess.
-	Edits  []plan.Mark `json:"edits,omitempty"`
-	Doubts []plan.Mark `json:"doubts,omitempty"`
+	Edits         []plan.Mark `json:"edits,omitempty"`
+	GuessedFields []plan.Mark `json:"doubts,omitempty"`
 	// Agreed is where someone had made this revision's change before it.
 	Agreed []plan.Mark `json:"agreed,omitempty"`
 	// Mismatched says that the plan found the cluster to hold another release than the base.

@@ -22,7 +22,7 @@ func (s Store) get(ctx context.Context, name string) (*corev1.Secret, error) {
 }
 
 func (s Store) put(ctx context.Context, secret *corev1.Secret) error {
-	return cluster.Insist(ctx, func() error {
+	return cluster.RetryOnConflict(ctx, func() error {
 		_, err := s.secrets().Create(ctx, secret, metav1.CreateOptions{FieldManager: release.Manager})
 		if apierrors.IsAlreadyExists(err) {
 			_, err = s.secrets().Update(ctx, secret, metav1.UpdateOptions{FieldManager: release.Manager})

@@ -6,8 +6,8 @@ import (
 	"opgrade.dev/opgrade/internal/release"
 )
 
-// Standing is how an installation compares with its last revision.
-type Standing struct {
+// InstallationStatus is how an installation compares with its last revision.
+type InstallationStatus struct {
 	Revision
 	// Base is the last succeeded revision, if that is an earlier one.
 	Base *Revision `json:"base,omitempty"`

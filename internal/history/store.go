@@ -98,7 +98,7 @@ func (s Store) Write(ctx context.Context, r Record) error {
 func (s Store) Finish(ctx context.Context, r Revision) error {
 	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Annotations: outcome(r)}})
 	if err == nil {
-		err = cluster.Insist(ctx, func() error {
+		err = cluster.RetryOnConflict(ctx, func() error {
 			_, err := s.secrets().Patch(ctx, headName(r), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: release.Manager})
 			return err
 		})
@@ -121,7 +121,7 @@ func (s Store) Forget(ctx context.Context, revisions Log) error {
 			names = append(names, part.Name)
 		}
 		for _, name := range names {
-			err := cluster.Insist(ctx, func() error { return s.secrets().Delete(ctx, name, metav1.DeleteOptions{}) })
+			err := cluster.RetryOnConflict(ctx, func() error { return s.secrets().Delete(ctx, name, metav1.DeleteOptions{}) })
 			if err != nil && !apierrors.IsNotFound(err) {
 				return fmt.Errorf("deleting revision %d of %s: %w", r.Number, r.Installation, err)
 			}
@@ -130,13 +130,13 @@ func (s Store) Forget(ctx context.Context, revisions Log) error {
 	return nil
 }
 
-// Rights lists what recording revisions and holding the lock take.
-func (s Store) Rights() []cluster.Right {
+// Permissions lists what recording revisions and holding the lock take.
+func (s Store) Permissions() []cluster.Permission {
 	secrets := release.Address{ID: release.ID{Kind: "Secret", Namespace: s.Namespace}, Resource: "secrets"}
 	leases := release.Address{ID: release.ID{Group: "coordination.k8s.io", Kind: "Lease", Namespace: s.Namespace}, Resource: "leases"}
-	var rights []cluster.Right
+	var rights []cluster.Permission
 	for _, verb := range []string{"create", "update", "delete"} {
-		rights = append(rights, cluster.Right{Verb: verb, At: secrets}, cluster.Right{Verb: verb, At: leases})
+		rights = append(rights, cluster.Permission{Verb: verb, At: secrets}, cluster.Permission{Verb: verb, At: leases})
 	}
-	return append(rights, cluster.Right{Verb: "patch", At: secrets}, cluster.Right{Verb: "get", At: leases})
+	return append(rights, cluster.Permission{Verb: "patch", At: secrets}, cluster.Permission{Verb: "get", At: leases})
 }

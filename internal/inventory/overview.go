@@ -7,7 +7,7 @@ import (
 
 // Overview is every operator on a cluster.
 type Overview struct {
-	Installations []history.Standing `json:"installations"`
+	Installations []history.InstallationStatus `json:"installations"`
 	// Operators are those that opgrade did not install.
 	Operators []Operator `json:"operators"`
 	// Damaged are the installations whose standing could not be found.

@@ -24,9 +24,9 @@ func await(after []*release.Object) []plan.Target {
 	deployment := release.ID{Group: "apps", Kind: "Deployment", Namespace: namespace, Name: packageServer}
 	api := release.ID{Group: "apiregistration.k8s.io", Kind: "APIService", Name: "v1.packages.operators.coreos.com"}
 	return []plan.Target{
-		{At: csvAddress(), Judge: health.Of},
-		{At: release.Address{ID: deployment, Version: "v1", Resource: "deployments"}, Judge: running(images(csv))},
-		{At: release.Address{ID: api, Version: "v1", Resource: "apiservices"}, Judge: health.Of},
+		{At: csvAddress(), Health: health.Of},
+		{At: release.Address{ID: deployment, Version: "v1", Resource: "deployments"}, Health: running(images(csv))},
+		{At: release.Address{ID: api, Version: "v1", Resource: "apiservices"}, Health: health.Of},
 	}
 }
 

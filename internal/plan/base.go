@@ -22,7 +22,7 @@ func (d *Draft) findBase(id release.ID, in *merge.Input) {
 	ours := release.InstallationOf(in.Live) == d.in.Installation
 	switch {
 	case d.base[id] != nil:
-		in.Base, in.Doubts, in.Recorded = d.base[id], pathsIn(past.Doubts, id), past.Recorded && ours && !d.Mismatched()
+		in.Base, in.Doubts, in.Recorded = d.base[id], pathsIn(past.GuessedFields, id), past.Recorded && ours && !d.Mismatched()
 		if before := past.Unmirrored[id]; before != nil && in.Doubts == nil && !reflect.DeepEqual(before.Object, in.Base.Object) {
 			in.Attempts = append(in.Attempts, before)
 		}
@@ -37,7 +37,7 @@ func (d *Draft) findBase(id release.ID, in *merge.Input) {
 	d.guessBase(id, in)
 	d.Found = append(d.Found, in.Base)
 	for _, path := range in.Doubts {
-		d.Doubts = append(d.Doubts, Mark{id, path})
+		d.GuessedFields = append(d.GuessedFields, Mark{id, path})
 	}
 }
 
@@ -55,7 +55,7 @@ func (d *Draft) attemptWrote(id release.ID, in merge.Input) bool {
 
 // inputAgainstBase returns the input for a merge that finds a shipped object's edits, and changes nothing else.
 func (d *Draft) inputAgainstBase(id release.ID, shipped *release.Object) merge.Input {
-	in := merge.Input{Live: d.in.Live[id], New: shipped, Autoscaled: d.in.Autoscaled[id], Carried: pathsIn(d.in.Past.Carried, id)}
+	in := merge.Input{Live: d.in.Live[id], New: shipped, Autoscaled: d.in.Autoscaled[id], Carried: pathsIn(d.in.Past.KnownEdits, id)}
 	if crd := d.liveCRDs[id.GroupKind()]; crd != nil {
 		in.Definitions = []*release.Object{crd}
 	}

@@ -11,8 +11,8 @@ import (
 	"opgrade.dev/opgrade/internal/rewrite"
 )
 
-// Course is what a plan does to the instances of one CRD. Either part can be nil.
-type Course struct {
+// CRDMigration is what a plan does to the instances of one CRD. Either part can be nil.
+type CRDMigration struct {
 	CRD     release.ID
 	Rewrite *Rewrite
 	Storage *check.StorageMigration
@@ -57,10 +57,10 @@ type Workload struct {
 	StaysDown bool
 }
 
-func (c Course) stopped() bool { return c.Rewrite != nil && c.Rewrite.Stopped }
+func (c CRDMigration) stopped() bool { return c.Rewrite != nil && c.Rewrite.Stopped }
 
 // Forms returns the transitional CRDs that come before the release's own, in order.
-func (c Course) Forms() []*release.Object {
+func (c CRDMigration) Forms() []*release.Object {
 	var forms []*release.Object
 	if c.stopped() && c.Rewrite.Under != c.Rewrite.Final {
 		forms = append(forms, c.Rewrite.Under.Object)
@@ -72,7 +72,7 @@ func (c Course) Forms() []*release.Object {
 }
 
 // Opening returns the first write of the course's CRD if that is a transitional one, or else nil.
-func (d *Draft) Opening(course Course) *Change {
+func (d *Draft) Opening(course CRDMigration) *Change {
 	forms := course.Forms()
 	if len(forms) == 0 {
 		return nil
@@ -81,7 +81,7 @@ func (d *Draft) Opening(course Course) *Change {
 }
 
 // transition returns the change that gives the course's CRD a form or, if that is nil, the release's own.
-func (d *Draft) transition(course Course, form *release.Object) []*Change {
+func (d *Draft) transition(course CRDMigration, form *release.Object) []*Change {
 	final := d.where(func(c *Change) bool { return c.Object == course.CRD && c.Action == Update })
 	if len(final) == 0 || form == nil {
 		return final

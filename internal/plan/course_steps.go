@@ -7,7 +7,7 @@ import (
 )
 
 // each returns the steps that of gives for the courses, in order.
-func each(courses []Course, of func(Course) []Step) []Step {
+func each(courses []CRDMigration, of func(CRDMigration) []Step) []Step {
 	var steps []Step
 	for _, c := range courses {
 		steps = append(steps, of(c)...)
@@ -16,7 +16,7 @@ func each(courses []Course, of func(Course) []Step) []Step {
 }
 
 // saveSteps come before all else: a new CRD may prune an instance, and a new operator may migrate it itself.
-func saveSteps(c Course) []Step {
+func saveSteps(c CRDMigration) []Step {
 	if c.Rewrite == nil || c.Rewrite.Restoration != nil {
 		return nil
 	}
@@ -24,7 +24,7 @@ func saveSteps(c Course) []Step {
 }
 
 // definitions returns the first writes, with a transitional CRD in place of each that needs one.
-func (d *Draft) definitions(courses []Course) []*Change {
+func (d *Draft) definitions(courses []CRDMigration) []*Change {
 	changes := d.writes(release.StageDefinitions)
 	for _, course := range courses {
 		if opening := d.Opening(course); opening != nil {
@@ -35,7 +35,7 @@ func (d *Draft) definitions(courses []Course) []*Change {
 }
 
 // earlySteps rewrite storage while the old operator's conversion webhook is still there.
-func earlySteps(c Course) []Step {
+func earlySteps(c CRDMigration) []Step {
 	if c.Storage == nil || !c.Storage.Early {
 		return nil
 	}
@@ -51,14 +51,14 @@ func earlySteps(c Course) []Step {
 
 // stoppedSteps rewrite instances while no operator runs: a typed one erases the field that it does not know.
 func (d *Draft) stoppedSteps(e Evidence) []Step {
-	courses := slices.DeleteFunc(slices.Clone(e.Courses), func(c Course) bool { return !c.stopped() })
+	courses := slices.DeleteFunc(slices.Clone(e.CRDMigrations), func(c CRDMigration) bool { return !c.stopped() })
 	stop := d.workloadStep(StepStop, "Stop the operator", e.Stop)
-	verify := func(c Course) []Step {
+	verify := func(c CRDMigration) []Step {
 		step := c.step(StepVerify, "Verify "+c.CRD.Name)
 		step.Workloads = d.workloads(e.Stop)
 		return []Step{step}
 	}
-	leaveBridge := func(c Course) []Step {
+	leaveBridge := func(c CRDMigration) []Step {
 		switch {
 		case c.Rewrite.Under == c.Rewrite.Final:
 			return nil
@@ -71,7 +71,7 @@ func (d *Draft) stoppedSteps(e Evidence) []Step {
 }
 
 // lateSteps come once the old operator is gone. One write of its at a dropped version would undo a storage migration.
-func (d *Draft) lateSteps(c Course) []Step {
+func (d *Draft) lateSteps(c CRDMigration) []Step {
 	var rewrite []Step
 	if c.Rewrite != nil && !c.Rewrite.Stopped {
 		rewrite = rewriteSteps(c)
@@ -104,18 +104,18 @@ func inDigestOrder(steps []Step) []Step {
 	return steps
 }
 
-func rewriteSteps(c Course) []Step {
+func rewriteSteps(c CRDMigration) []Step {
 	if c.Rewrite.Restoration != nil {
 		return []Step{c.step(StepRestore, "Restore the saved "+c.CRD.Name)}
 	}
 	return []Step{c.step(StepMigrate, "Migrate "+c.CRD.Name+" to "+c.Rewrite.Migration.To)}
 }
 
-func (c Course) step(kind StepKind, title string) Step {
+func (c CRDMigration) step(kind StepKind, title string) Step {
 	return Step{Kind: kind, Title: title, Objects: []release.ID{c.CRD}, Rewrite: c.Rewrite}
 }
 
-func (d *Draft) defineStep(title string, c Course, form *release.Object) []Step {
+func (d *Draft) defineStep(title string, c CRDMigration, form *release.Object) []Step {
 	steps := WriteStep(title+c.CRD.Name, d.transition(c, form))
 	for i := range steps {
 		steps[i].Kind = StepDefine

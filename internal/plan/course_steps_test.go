@@ -12,7 +12,7 @@ func TestRulesBeforeStorageKeepTheDigestOfRulesAfterIt(t *testing.T) {
 	t.Parallel()
 	var steps, rulesLast []Step
 	for _, name := range []string{"a", "b"} {
-		course := Course{
+		course := CRDMigration{
 			CRD: release.ID{Name: name}, Rewrite: &Rewrite{Digest: name},
 			Storage: &check.StorageMigration{Target: "v1", Retired: &release.Object{}},
 		}

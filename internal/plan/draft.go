@@ -22,8 +22,8 @@ type Draft struct {
 	// After are the release's objects as they will be, edits included.
 	After []*release.Object
 	// Found is the base of each live object that had no recorded one, and Doubts where that is a guess.
-	Found  []*release.Object
-	Doubts []Mark
+	Found         []*release.Object
+	GuessedFields []Mark
 	// Retained are the shipped forms of the objects that are outside the release but stay.
 	Retained []*release.Object
 	// Agreed is where someone has made the release's own change already.
@@ -150,7 +150,7 @@ func (d *Draft) mergeInput(o, live *release.Object) merge.Input {
 	id := release.IDOf(o)
 	in := merge.Input{
 		Live: live, New: o, Installation: d.in.Installation, Autoscaled: d.in.Autoscaled[id],
-		Carried: pathsIn(d.in.Past.Carried, id),
+		Carried: pathsIn(d.in.Past.KnownEdits, id),
 		Decide: func(edit merge.Edit) merge.Outcome {
 			if release.IsSigned(o) && strings.HasPrefix(edit.Path, "data") && edit.New != nil {
 				return merge.Taken // The key must match the caBundle that is applied with it.

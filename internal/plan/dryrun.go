@@ -12,8 +12,8 @@ import (
 type DryRun struct {
 	// Refusal, if set, is why the change cannot be made, and Fix the way out.
 	Refusal, Fix string
-	// Misfits are the paths of the kept edits without which the server would take it.
-	Misfits []string
+	// RejectedEdits are the paths of the kept edits without which the server would take it.
+	RejectedEdits []string
 	// Skipped, if set, is why the server could not judge it.
 	Skipped string
 	// DeadWebhook is the name of the admission webhook that the server could not call, if that is the reason.

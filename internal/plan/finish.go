@@ -21,9 +21,9 @@ type Evidence struct {
 	Overrides check.Overrides
 	// Reviewed says that the plan must have the digest of one that someone has reviewed.
 	Reviewed bool
-	// Courses say what is done to instances, and Stop are the workloads that must not run meanwhile.
-	Courses []Course
-	Stop    []release.ID
+	// CRDMigrations say what is done to instances, and Stop are the workloads that must not run meanwhile.
+	CRDMigrations []CRDMigration
+	Stop          []release.ID
 	// WithoutKeys, if set, strips an object of keys that are generated anew for each plan, and so are no part of its digest.
 	WithoutKeys func(*release.Object) *release.Object
 }
@@ -43,7 +43,7 @@ func (d *Draft) Finish(e Evidence) *Plan {
 		p.Findings[i].Objects = append([]release.ID{}, f.Objects...) // Scripts iterate over it, so it is never null.
 	}
 	for i, edit := range p.Edits {
-		p.Edits[i].Refused = slices.Contains(e.DryRuns[edit.Object].Misfits, edit.Path)
+		p.Edits[i].Refused = slices.Contains(e.DryRuns[edit.Object].RejectedEdits, edit.Path)
 	}
 	p.Blocked = check.Blocked(p.Findings)
 	p.Notes = d.allNotes(e, p.Findings)

@@ -71,8 +71,8 @@ type Past struct {
 	Retained map[release.ID]*release.Object
 	// Saved are the live objects that an attempt was about to recreate.
 	Saved map[release.ID]*release.Object
-	// Doubts are where the base is a guess, and Carried the edits that the revisions knew of.
-	Doubts, Carried []Mark
+	// GuessedFields are where the base is a guess, and KnownEdits the edits that the revisions knew of.
+	GuessedFields, KnownEdits []Mark
 	// Agreed is where someone had made an attempt's change before it.
 	Agreed []Mark
 	// Admitted has a fingerprint of each value that admission changed as the base was written. It is nil if unknown.

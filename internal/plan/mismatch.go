@@ -180,7 +180,7 @@ func (d *Draft) lostObjects() []check.Finding {
 			continue
 		}
 		missing = append(missing, c.Object)
-		for _, path := range pathsIn(d.in.Past.Carried, c.Object) {
+		for _, path := range pathsIn(d.in.Past.KnownEdits, c.Object) {
 			if !strings.HasPrefix(path, "metadata.") {
 				f.Severity, f.Details = check.Block, append(f.Details, "was edited: "+Mark{c.Object, path}.String())
 			}

@@ -55,9 +55,9 @@ func (d *Draft) writers(resource schema.GroupResource) []release.ID {
 	return rbac.Accounts(bindings)
 }
 
-// Gatekeeper returns a webhook configuration with which no instance of the resource can be written while the
+// BlockingWebhook returns a webhook configuration with which no instance of the resource can be written while the
 // operator is down. Others are configurations outside the installation, which count if they call one of its Services.
-func (d *Draft) Gatekeeper(resource schema.GroupResource, others []*release.Object) (release.ID, bool) {
+func (d *Draft) BlockingWebhook(resource schema.GroupResource, others []*release.Object) (release.ID, bool) {
 	all := release.Index(others)
 	maps.Copy(all, d.in.Live)
 	for _, c := range d.deletions(release.StageWebhooks) {

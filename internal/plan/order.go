@@ -19,13 +19,13 @@ func (d *Draft) steps(e Evidence) []Step {
 	fixes := d.webhookFixes(e.DryRuns)
 	webhooks := slices.DeleteFunc(d.writes(release.StageWebhooks), func(c *Change) bool { return slices.Contains(fixes, c) })
 	return slices.Concat(
-		each(e.Courses, saveSteps),
+		each(e.CRDMigrations, saveSteps),
 		// The new operator may not serve a dropped webhook, which would then refuse every write.
 		WriteStep("Delete dropped webhooks", d.deletions(release.StageWebhooks)),
 		WriteStep("Apply the fix to webhooks that do not answer", fixes),
-		WriteStep("Apply namespaces and CRDs", d.definitions(e.Courses)),
+		WriteStep("Apply namespaces and CRDs", d.definitions(e.CRDMigrations)),
 		vital(WaitStep("Wait for CRDs", d.unready(func(t release.Type) bool { return t == release.CRD }))),
-		each(e.Courses, earlySteps),
+		each(e.CRDMigrations, earlySteps),
 		d.stoppedSteps(e),
 		WriteStep("Apply accounts, roles and configuration", d.writes(release.StageConfig)),
 		WriteStep("Apply bindings and services", d.writes(release.StageAccess)),
@@ -36,7 +36,7 @@ func (d *Draft) steps(e Evidence) []Step {
 		d.wait("Wait for APIs", append(d.unready(func(t release.Type) bool { return t == release.APIService }), e.Await...)),
 		WriteStep("Prune instances", d.deletions(release.StageInstances)),
 		deleteSteps("Prune", d.deletions(release.StageConfig, release.StageAccess, release.StageWorkloads)),
-		each(e.Courses, d.lateSteps),
+		each(e.CRDMigrations, d.lateSteps),
 	)
 }
 
@@ -64,7 +64,7 @@ func (d *Draft) uninstallSteps() []Step {
 	crds := d.deletions(release.StageDefinitions)
 	var gone []Target
 	for _, c := range crds {
-		gone = append(gone, Target{At: c.At, Judge: health.Gone})
+		gone = append(gone, Target{At: c.At, Health: health.Gone})
 	}
 	return slices.Concat(
 		WriteStep("Delete webhooks", d.deletions(release.StageWebhooks)),
@@ -115,7 +115,7 @@ func (d *Draft) unready(ofType func(release.Type) bool, started ...release.ID) [
 	for _, o := range d.After {
 		if id := release.IDOf(o); ofType(id.Type()) && health.Held(o) == "" && (written[id] || slices.Contains(started, id) || !health.Of(d.in.Live[id]).Ready) {
 			at, _ := d.served.Locate(id, o.GroupVersionKind().Version)
-			targets = append(targets, Target{At: at, Judge: health.Of, Job: d.awaitedJob(o)})
+			targets = append(targets, Target{At: at, Health: health.Of, Job: d.awaitedJob(o)})
 		}
 	}
 	return targets

@@ -9,8 +9,8 @@ type Event struct {
 // Progress receives events, from any goroutine. It can be nil.
 type Progress func(Event)
 
-// Say sends an event.
-func (p Progress) Say(step, detail string) {
+// Report sends an event.
+func (p Progress) Report(step, detail string) {
 	if p != nil {
 		p(Event{step, detail})
 	}

@@ -43,7 +43,7 @@ func (p *Plan) HideSecrets(secrets release.SecretValues) {
 
 // Hiding returns a Progress that takes Secret values out of each event's detail.
 func (p Progress) Hiding(secrets release.SecretValues) Progress {
-	return func(e Event) { p.Say(e.Step, secrets.Hide(e.Detail)) }
+	return func(e Event) { p.Report(e.Step, secrets.Hide(e.Detail)) }
 }
 
 // withheld stands for what the server says about a Secret. Hiding the values would not be enough there, because

@@ -54,8 +54,8 @@ type Step struct {
 // Target is an object to wait for.
 type Target struct {
 	At release.Address
-	// Judge is given the live object, or nil.
-	Judge func(*release.Object) health.State
+	// Health is given the live object, or nil.
+	Health func(*release.Object) health.State
 	// Job is set if the object is a Job. A Job that has been deleted is judged by its last state.
 	Job *AwaitedJob
 }

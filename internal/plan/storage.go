@@ -22,7 +22,7 @@ type Storage struct {
 	Fallback string
 }
 
-func (c Course) storage() *Storage {
+func (c CRDMigration) storage() *Storage {
 	s := &Storage{CRD: c.CRD, Resource: c.Storage.Resource, Target: c.Storage.Target, Dropped: c.Storage.Dropped}
 	for _, version := range release.Versions(c.Storage.Retired) {
 		if version["served"] == true {

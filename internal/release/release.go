@@ -24,8 +24,8 @@ type Release struct {
 	Hooks []ID
 }
 
-// New makes a release of objects, which it takes over and normalises in place.
-func New(source string, objects []*Object) Release {
+// NewRelease makes a release of objects, which it takes over and normalises in place.
+func NewRelease(source string, objects []*Object) Release {
 	r := Release{Source: source}
 	for _, o := range objects {
 		if isHook(o) {

@@ -17,7 +17,7 @@ func changeLines(c *plan.Change) []diffLine {
 	for _, field := range c.Fields[:min(len(c.Fields), maxFields)] {
 		container, rest := splitAtContainer(field.Path)
 		if container != open && container != "" {
-			lines = append(lines, diffLine{"~", Text(container) + ":"})
+			lines = append(lines, diffLine{"~", Printable(container) + ":"})
 		}
 		open, field.Path = container, rest
 		for _, line := range fieldLines(field) {
@@ -31,7 +31,7 @@ func changeLines(c *plan.Change) []diffLine {
 		lines = append(lines, diffLine{" ", "and " + Count(more, "more field") + "; -o json has them all"})
 	}
 	for _, change := range c.Schema {
-		lines = append(lines, diffLine{"~", Text(change)})
+		lines = append(lines, diffLine{"~", Printable(change)})
 	}
 	return lines
 }
@@ -46,7 +46,7 @@ func splitAtContainer(path string) (container, rest string) {
 }
 
 func fieldLines(f plan.Field) []diffLine {
-	path := Text(f.Path)
+	path := Printable(f.Path)
 	from, to := valueAt(f.Path, f.From), valueAt(f.Path, f.To)
 	before, _ := f.From.(string)
 	after, _ := f.To.(string)

@@ -8,9 +8,9 @@ import (
 	"unicode/utf16"
 )
 
-// Text makes one line of any text, with control and invisible characters spelt out, so that it
+// Printable makes one line of any text, with control and invisible characters spelt out, so that it
 // can neither drive a terminal nor pass for another line of output.
-func Text(text string) string {
+func Printable(text string) string {
 	return replaceHidden(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
 }
 
@@ -43,7 +43,7 @@ func escapeInJSON(text string) string {
 // Markdown is Text that also makes no link, image, mention, tag or emphasis.
 func Markdown(text string) string {
 	var out strings.Builder
-	for _, r := range Text(text) {
+	for _, r := range Printable(text) {
 		switch {
 		case strings.ContainsRune("\\`*_[]()#|~!$", r):
 			out.WriteString(`\` + string(r))
@@ -60,7 +60,7 @@ func Markdown(text string) string {
 
 // code is a Markdown code span that the text cannot end.
 func code(text string) string {
-	if text = Text(text); strings.Contains(text, "`") {
+	if text = Printable(text); strings.Contains(text, "`") {
 		return fence(text, 1) + " " + text + " " + fence(text, 1)
 	}
 	return "`" + text + "`"
@@ -86,8 +86,8 @@ func Shell(word string) string {
 	switch {
 	case word != "" && !strings.ContainsFunc(word, special):
 		return word
-	case Text(word) == word:
+	case Printable(word) == word:
 		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
-	return "$'" + Text(strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(word)) + "'"
+	return "$'" + Printable(strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(word)) + "'"
 }

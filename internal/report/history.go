@@ -27,14 +27,14 @@ func (p Printer) History(log history.Log) error {
 func version(v string) string { return cmp.Or(v, "unknown") }
 
 // runningVersion puts the version in the cluster first, where that is not the recorded one.
-func runningVersion(s history.Standing) string {
+func runningVersion(s history.InstallationStatus) string {
 	if s.Running == "" {
 		return version(s.Version)
 	}
 	return fmt.Sprintf("%s (recorded as %s)", s.Running, version(s.Version))
 }
 
-func healthWord(s history.Standing) string {
+func healthWord(s history.InstallationStatus) string {
 	switch {
 	case s.Mismatched:
 		return "mismatched"
@@ -45,7 +45,7 @@ func healthWord(s history.Standing) string {
 }
 
 // Standing prints one installation's version, health and edits.
-func (p Printer) Standing(s history.Standing) error {
+func (p Printer) Standing(s history.InstallationStatus) error {
 	if p.Format == FormatJSON {
 		return p.JSON(s)
 	}
@@ -69,7 +69,7 @@ func (p Printer) Standing(s history.Standing) error {
 	return p.print(out)
 }
 
-func remarks(s history.Standing) []string {
+func remarks(s history.InstallationStatus) []string {
 	var all []string
 	if s.Error != "" {
 		all = append(all, "It failed: "+s.Error)

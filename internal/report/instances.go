@@ -112,7 +112,7 @@ func (p *page) diff(text string) {
 		p.line("%sdiff", fence(text, 3))
 	}
 	for line := range strings.Lines(text) {
-		switch line = Text(strings.TrimRight(line, "\r\n")); {
+		switch line = Printable(strings.TrimRight(line, "\r\n")); {
 		case p.markdown:
 		case strings.HasPrefix(line, "-"):
 			line = red(line)
@@ -149,7 +149,7 @@ func (p *page) instanceSummary(verb string, items fleet.Items) {
 		if objects := names(touched[cause], len(touched[cause])); p.markdown {
 			p.line("- %s (%s)", Markdown(cause), Markdown(objects))
 		} else {
-			p.line("%s\n  %s", Text(cause), faint(Text(objects)))
+			p.line("%s\n  %s", Printable(cause), faint(Printable(objects)))
 		}
 	}
 	if causes != nil {
@@ -194,6 +194,6 @@ func instanceYAML(o *release.Object) string {
 var lineEnd = regexp.MustCompile(`([^\\])(?: |\\r)+\\n`)
 
 func unified(name, before, after string) string {
-	_, text, _ := strings.Cut(string(diff.Diff(Text(name), []byte(before), Text(name), []byte(after))), "\n") // The first line only repeats the name.
+	_, text, _ := strings.Cut(string(diff.Diff(Printable(name), []byte(before), Printable(name), []byte(after))), "\n") // The first line only repeats the name.
 	return text
 }

@@ -68,9 +68,9 @@ func (p *page) markdownEdits(edits []plan.Edit) {
 func (p *page) markdownChanges(changes []*plan.Change) {
 	var lines []string
 	for _, c := range changes {
-		heading := actionSign(c.Action) + " " + string(c.Action) + " " + Text(c.Object.String())
+		heading := actionSign(c.Action) + " " + string(c.Action) + " " + Printable(c.Object.String())
 		if c.Reason != "" {
-			heading += " (" + Text(c.Reason) + ")"
+			heading += " (" + Printable(c.Reason) + ")"
 		}
 		lines = append(lines, heading)
 		for _, line := range changeLines(c) {

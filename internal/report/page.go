@@ -25,14 +25,14 @@ func (p *page) text(text string) string {
 	if p.markdown {
 		return Markdown(text)
 	}
-	return Text(text)
+	return Printable(text)
 }
 
 func (p *page) title(text string) {
 	if p.markdown {
 		p.line("## %s", Markdown(text))
 	} else {
-		p.line("%s", bold(Text(text)))
+		p.line("%s", bold(Printable(text)))
 	}
 }
 

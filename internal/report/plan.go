@@ -23,9 +23,9 @@ func (p Printer) Plan(shown *plan.Plan) error {
 }
 
 func (p *page) textPlan(shown *plan.Plan) {
-	heading := bold(Text(title(shown)))
+	heading := bold(Printable(title(shown)))
 	if place := where(shown); place != "" {
-		heading += faint(" (" + Text(place) + ")")
+		heading += faint(" (" + Printable(place) + ")")
 	}
 	p.line("%s\n%s", heading, summary(shown))
 	p.textChanges(shown.Changes)
@@ -34,7 +34,7 @@ func (p *page) textPlan(shown *plan.Plan) {
 	if all := notes(shown); len(all) > 0 {
 		p.heading("Notes")
 		for _, note := range all {
-			p.line("  %s", Text(note))
+			p.line("  %s", Printable(note))
 		}
 	}
 	if shown.Blocked {
@@ -74,9 +74,9 @@ func (p *page) textChanges(changes []*plan.Change) {
 	for _, c := range changes {
 		reason := ""
 		if c.Reason != "" {
-			reason = faint(" (" + Text(c.Reason) + ")")
+			reason = faint(" (" + Printable(c.Reason) + ")")
 		}
-		p.line("  %s %s%s", signed(actionSign(c.Action), pad(string(c.Action))), Text(c.Object.String()), reason)
+		p.line("  %s %s%s", signed(actionSign(c.Action), pad(string(c.Action))), Printable(c.Object.String()), reason)
 		for _, line := range changeLines(c) {
 			p.line("      %s %s", signed(line.sign, line.sign), line.text)
 		}
@@ -94,8 +94,8 @@ func (p *page) textEdits(edits []plan.Edit) {
 	}
 	for _, e := range edits {
 		sign := map[merge.Outcome]string{merge.Kept: "+", merge.Taken: "~", merge.Conflict: "-"}[e.Outcome]
-		p.line("  %s %s", signed(sign, pad(string(e.Outcome))), Text(e.ID))
-		p.line("      %s", Text(editValues(e)))
+		p.line("  %s %s", signed(sign, pad(string(e.Outcome))), Printable(e.ID))
+		p.line("      %s", Printable(editValues(e)))
 	}
 }
 
@@ -105,15 +105,15 @@ func (p *page) textFindings(findings []check.Finding) {
 	}
 	for i, f := range findings {
 		colour := map[check.Severity]func(string) string{check.Block: red, check.Warn: yellow, check.Info: blue}[f.Severity]
-		p.line("  %s %s: %s", colour(pad(string(f.Severity))), bold(checkName(f)), Text(f.Message))
+		p.line("  %s %s: %s", colour(pad(string(f.Severity))), bold(checkName(f)), Printable(f.Message))
 		if objects := subject(f); objects != "" {
-			p.line("      %s", Text(objects))
+			p.line("      %s", Printable(objects))
 		}
 		for _, detail := range details(f) {
-			p.line("      %s", Text(detail))
+			p.line("      %s", Printable(detail))
 		}
 		if repeated := i+1 < len(findings) && findings[i+1].Fix == f.Fix; f.Fix != "" && !repeated {
-			p.line("      %s", faint("Fix: "+Text(f.Fix)))
+			p.line("      %s", faint("Fix: "+Printable(f.Fix)))
 		}
 	}
 }

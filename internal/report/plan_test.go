@@ -83,7 +83,7 @@ func TestShellGivesTheWordBack(t *testing.T) {
 	for _, word := range hostileWords() {
 		cmd := exec.CommandContext(t.Context(), "bash", "-c", "printf %s "+Shell(word))
 		cmd.Env = []string{"LC_ALL=C.UTF-8"}
-		if got, err := cmd.Output(); err != nil || string(got) != word || Text(Shell(word)) != Shell(word) {
+		if got, err := cmd.Output(); err != nil || string(got) != word || Printable(Shell(word)) != Shell(word) {
 			t.Errorf("%s gave %q, want %q: %v", Shell(word), got, word, err)
 		}
 	}

@@ -41,9 +41,9 @@ func (p *Progress) Show(e plan.Event) {
 	p.clear()
 	if e.Step != "" && e.Step != p.step {
 		p.step, p.logged = e.Step, time.Now()
-		fmt.Fprintf(p.out, "• %s\n", Text(e.Step))
+		fmt.Fprintf(p.out, "• %s\n", Printable(e.Step))
 	}
-	detail := []rune("  " + Text(e.Detail))
+	detail := []rune("  " + Printable(e.Detail))
 	switch width := p.width(); {
 	case e.Detail == "":
 	case width > 0:

@@ -35,7 +35,7 @@ func (p *page) table(header []string, rows [][]string) {
 	var aligned page
 	columns := tabwriter.NewWriter(&aligned, 0, 0, 3, ' ', 0)
 	for _, row := range append([][]string{cells(header, strings.ToUpper)}, rows...) {
-		_, _ = columns.Write([]byte(strings.Join(cells(row, Text), "\t") + "\n")) // A page takes everything.
+		_, _ = columns.Write([]byte(strings.Join(cells(row, Printable), "\t") + "\n")) // A page takes everything.
 	}
 	_ = columns.Flush()
 	for line := range strings.Lines(aligned.String()) {

@@ -21,7 +21,7 @@ func value(v any) string {
 	if v == nil {
 		return "(none)"
 	}
-	text := []rune(Text(flow(v)))
+	text := []rune(Printable(flow(v)))
 	if len(text) > valueWidth {
 		return string(text[:valueWidth]) + "…"
 	}

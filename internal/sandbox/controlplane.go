@@ -21,19 +21,19 @@ import (
 // patience is generous because test packages start their servers side by side.
 const patience = 3 * time.Minute
 
-// controlPlane is envtest's etcd and API server, each on a leash.
+// controlPlane is envtest's etcd and API server, each on a watchdog.
 type controlPlane struct {
 	env             *envtest.Environment
 	dir             string
-	etcd, apiServer *leash
+	etcd, apiServer *watchdog
 	log             *os.File
 }
 
 func newControlPlane(dir string, programs programs) *controlPlane {
 	p := &controlPlane{
 		dir:       dir,
-		etcd:      newLeash(dir, programs.etcd),
-		apiServer: newLeash(dir, programs.apiServer),
+		etcd:      newWatchdog(dir, programs.etcd),
+		apiServer: newWatchdog(dir, programs.apiServer),
 	}
 	apiServer := &envtest.APIServer{Path: p.apiServer.path, CertDir: dir}
 	apiServer.Configure().

@@ -124,7 +124,7 @@ func distinct(entries []entry) ([]*release.Object, error) {
 // sameContent compares what would be applied, so a generator's noise is no difference, and neither are two hooks.
 func sameContent(a, b *release.Object) bool {
 	applied := func(o *release.Object) []*release.Object {
-		return release.New("", []*release.Object{o.DeepCopy()}).Objects
+		return release.NewRelease("", []*release.Object{o.DeepCopy()}).Objects
 	}
 	return reflect.DeepEqual(applied(a), applied(b))
 }

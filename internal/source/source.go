@@ -66,7 +66,7 @@ func (r Reader) Release(ctx context.Context, refs ...string) (release.Release, e
 	for i, ref := range refs {
 		names[i] = Name(ref)
 	}
-	result := release.New(strings.Join(names, ", "), objects)
+	result := release.NewRelease(strings.Join(names, ", "), objects)
 	kept := release.Index(result.Objects)
 	for i, entries := range sources {
 		if !slices.ContainsFunc(entries, func(e entry) bool { return kept[release.IDOf(e.object)] != nil }) {

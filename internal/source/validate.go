@@ -24,7 +24,7 @@ func validate(fields map[string]any) error {
 		return errors.New("apiVersion must be VERSION or GROUP/VERSION")
 	}
 	o := &release.Object{Object: fields}
-	if metadata["name"] == nil && o.GetGenerateName() != "" && release.New("", []*release.Object{o.DeepCopy()}).Hooks != nil {
+	if metadata["name"] == nil && o.GetGenerateName() != "" && release.NewRelease("", []*release.Object{o.DeepCopy()}).Hooks != nil {
 		o.SetName(o.GetGenerateName()) // Argo CD's hooks often have no name, and are only listed.
 	}
 	if err := requireText("metadata.name", metadata["name"]); err != nil {

@@ -9,8 +9,8 @@ import (
 	"opgrade.dev/opgrade/internal/report"
 )
 
-// Harmed picks the instances that lose a value or become invalid, or may, for a backup.
-func Harmed(impacts []check.Impact) []history.Selection {
+// NeedBackup picks the instances that lose a value or become invalid, or may, for a backup.
+func NeedBackup(impacts []check.Impact) []history.Selection {
 	var selections []history.Selection
 	for _, impact := range impacts {
 		if impact.Unforeseen {
@@ -38,8 +38,8 @@ func (u *Upgrader) save(ctx context.Context, folder, name string, selections []h
 		if b.Version != "" {
 			saved += " as read at " + b.Version
 		}
-		u.Progress.Say(fmt.Sprintf("Saved %s to %s", saved, b.Path), "")
-		u.Progress.Say("To restore, once the old CRD is back: kubectl apply --server-side --force-conflicts -f "+report.Shell(b.Path), "")
+		u.Progress.Report(fmt.Sprintf("Saved %s to %s", saved, b.Path), "")
+		u.Progress.Report("To restore, once the old CRD is back: kubectl apply --server-side --force-conflicts -f "+report.Shell(b.Path), "")
 	}
 	return err
 }

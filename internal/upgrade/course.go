@@ -29,7 +29,7 @@ func (c charting) chart(ctx context.Context) error {
 	if err := c.planInstances(ctx); err != nil {
 		return err
 	}
-	for _, course := range c.Courses {
+	for _, course := range c.CRDMigrations {
 		if err := c.vet(ctx, course); err != nil {
 			return err
 		}
@@ -43,17 +43,17 @@ func (c charting) chart(ctx context.Context) error {
 
 // planInstances decides which instances are rewritten and when, and which are saved first.
 func (c charting) planInstances(ctx context.Context) error {
-	courses := map[release.ID]plan.Course{}
-	c.backups = Harmed(c.impacts)
+	courses := map[release.ID]plan.CRDMigration{}
+	c.backups = NeedBackup(c.impacts)
 	for _, impact := range c.impacts {
 		if impact.Storage != nil {
-			courses[impact.CRD] = plan.Course{CRD: impact.CRD, Storage: impact.Storage}
+			courses[impact.CRD] = plan.CRDMigration{CRD: impact.CRD, Storage: impact.Storage}
 		}
 	}
-	for _, f := range slices.SortedFunc(maps.Values(c.forecasts), func(a, b *rewrite.Forecast) int { return cmp.Compare(a.Live.Name(), b.Live.Name()) }) {
+	for _, f := range slices.SortedFunc(maps.Values(c.forecasts), func(a, b *rewrite.Preview) int { return cmp.Compare(a.Live.Name(), b.Live.Name()) }) {
 		if f.Count() > 0 && !c.canWait(f) {
 			id := release.IDOf(f.Live.Object)
-			course := plan.Course{CRD: id, Storage: courses[id].Storage}
+			course := plan.CRDMigration{CRD: id, Storage: courses[id].Storage}
 			if err := c.schedule(ctx, &course, f); err != nil {
 				return err
 			}
@@ -61,7 +61,7 @@ func (c charting) planInstances(ctx context.Context) error {
 		}
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(courses), release.ID.Compare) {
-		c.Courses = append(c.Courses, courses[id])
+		c.CRDMigrations = append(c.CRDMigrations, courses[id])
 	}
 	slices.SortFunc(c.Stop, release.ID.Compare)
 	c.Stop = slices.Compact(c.Stop)
@@ -75,12 +75,12 @@ func (c charting) planInstances(ctx context.Context) error {
 
 // canWait reports a new version that nobody asked to stamp. A release's own rules stay in every later
 // release, and would otherwise rule out --no-wait for good.
-func (c charting) canWait(f *rewrite.Forecast) bool {
+func (c charting) canWait(f *rewrite.Preview) bool {
 	return c.request.NoWait && c.request.Rules == nil && c.request.To == "" && f.Restoration == nil && !f.Alters && !f.Bridged
 }
 
 // schedule decides when the instances are rewritten: with the operator stopped if that is needed and can be done, else last.
-func (c charting) schedule(ctx context.Context, course *plan.Course, f *rewrite.Forecast) (err error) {
+func (c charting) schedule(ctx context.Context, course *plan.CRDMigration, f *rewrite.Preview) (err error) {
 	w := &plan.Rewrite{
 		Migration: f.Migration, Restoration: f.Restoration, Live: f.Live, Under: f.Next, Final: f.Next,
 		Version: f.Next.Preferred().Name, Skip: c.shippedOrPruned(), Accepted: c.harmed(f), Digest: f.Digest(),
@@ -109,7 +109,7 @@ func (c charting) schedule(ctx context.Context, course *plan.Course, f *rewrite.
 	return err
 }
 
-func bridge(course *plan.Course, f *rewrite.Forecast) (err error) {
+func bridge(course *plan.CRDMigration, f *rewrite.Preview) (err error) {
 	next := f.Next.Object
 	if course.Storage != nil {
 		next = course.Storage.Serving
@@ -118,7 +118,7 @@ func bridge(course *plan.Course, f *rewrite.Forecast) (err error) {
 	}
 	w := course.Rewrite
 	w.Version = f.Live.Preferred().Name // A server that has not seen the bridge yet still shows every value there.
-	w.Under, err = crd.Parse(rewrite.Bridge(f.Live.Object, next, w.Version))
+	w.Under, err = crd.Parse(rewrite.TransitionalCRD(f.Live.Object, next, w.Version))
 	return err
 }
 
@@ -134,7 +134,7 @@ func (c charting) shippedOrPruned() map[release.ID]bool {
 }
 
 // harmed returns the instances of the blocks, which must have been accepted for the plan to be applied.
-func (c charting) harmed(f *rewrite.Forecast) map[release.ID]bool {
+func (c charting) harmed(f *rewrite.Preview) map[release.ID]bool {
 	ids := map[release.ID]bool{}
 	for _, id := range slices.Concat(f.Changed, c.impactOn(release.IDOf(f.Live.Object)).Affected) {
 		ids[id] = true
@@ -150,7 +150,7 @@ func (p *planning) impactOn(id release.ID) check.Impact {
 }
 
 // backUp adds the instances to the backup file. Without one, the revision's own copy is enough.
-func (c charting) backUp(f *rewrite.Forecast) {
+func (c charting) backUp(f *rewrite.Preview) {
 	if c.request.BackupFolder == "" {
 		return
 	}
@@ -164,7 +164,7 @@ func (c charting) backUp(f *rewrite.Forecast) {
 	c.backups = append(c.backups, history.Selection{Resources: []schema.GroupVersionResource{resource}, Only: f.Instances()})
 }
 
-func (c charting) describe(w *plan.Rewrite, f *rewrite.Forecast) string {
+func (c charting) describe(w *plan.Rewrite, f *rewrite.Preview) string {
 	what := "Migrates " + countOf(f, f.Count()) + " to " + w.Migration.To
 	if w.Restoration != nil {
 		what = "Restores " + countOf(f, f.Count()) + " as saved before the migration"
@@ -185,7 +185,7 @@ func (c charting) describe(w *plan.Rewrite, f *rewrite.Forecast) string {
 	return what + ". Meanwhile the operator is stopped: " + strings.Join(names, ", ") + "."
 }
 
-func changedSince(f *rewrite.Forecast) []check.Finding {
+func changedSince(f *rewrite.Preview) []check.Finding {
 	if len(f.Changed) == 0 {
 		return nil
 	}
@@ -198,4 +198,4 @@ func changedSince(f *rewrite.Forecast) []check.Finding {
 	return []check.Finding{changed.About(f.Changed...)}
 }
 
-func countOf(f *rewrite.Forecast, n int) string { return report.Count(n, f.Live.Kind.Kind+" instance") }
+func countOf(f *rewrite.Preview, n int) string { return report.Count(n, f.Live.Kind.Kind+" instance") }

@@ -23,9 +23,9 @@ func (p *planning) foresee(ctx context.Context) error {
 	}
 	m.Behind = p.state.Latest().Behind
 	kinds := slices.Concat(slices.Collect(maps.Keys(m.Migrators())), slices.Collect(maps.Keys(saved)))
-	p.migration, p.forecasts = m, map[schema.GroupKind]*rewrite.Forecast{}
+	p.migration, p.forecasts = m, map[schema.GroupKind]*rewrite.Preview{}
 	for _, kind := range kinds {
-		f := &rewrite.Forecast{Migration: m}
+		f := &rewrite.Preview{Migration: m}
 		if f.Live, f.Next, err = p.definitions(ctx, kind); err != nil {
 			return err
 		} else if f.Live == nil {

@@ -18,7 +18,7 @@ import (
 
 // gather runs the dry runs and the checks side by side.
 func (p *planning) gather(ctx context.Context) (plan.Evidence, error) {
-	p.Progress.Say("", "Checking")
+	p.Progress.Report("", "Checking")
 	e := plan.Evidence{Overrides: p.request.Overrides, Notes: slices.Concat(p.request.Notes, p.target.notes), WithoutKeys: bundle.WithoutKeys}
 	e.Reviewed = p.request.Expect != ""
 	if err := p.foresee(ctx); err != nil {
@@ -57,7 +57,7 @@ func (p *planning) gather(ctx context.Context) (plan.Evidence, error) {
 	return e, err
 }
 
-func (p *planning) trials() *dryrun.Trials {
+func (p *planning) trials() *dryrun.DryRunner {
 	return dryrun.New(p.Cluster, p.draft, p.request.WillApply)
 }
 
@@ -75,7 +75,7 @@ func (p *planning) harmRequest() harm.Request {
 }
 
 func (u *Upgrader) sayChecked(crd string, read int) {
-	u.Progress.Say("", fmt.Sprintf("Checking %s: %d instances", crd, read))
+	u.Progress.Report("", fmt.Sprintf("Checking %s: %d instances", crd, read))
 }
 
 // missingRights blocks a run that could write its objects but not its revision.
@@ -90,7 +90,7 @@ func (p *planning) missingRights(ctx context.Context) ([]check.Finding, error) {
 	if !p.request.WillApply || len(p.draft.Changes) == 0 {
 		return nil, nil
 	}
-	missing, err := p.Cluster.Lacks(ctx, p.History.Rights()...)
+	missing, err := p.Cluster.MissingPermissions(ctx, p.History.Permissions()...)
 	if missing == nil {
 		return nil, err
 	}
@@ -101,7 +101,7 @@ func (p *planning) missingRights(ctx context.Context) ([]check.Finding, error) {
 	}}, nil
 }
 
-func spell(rights []cluster.Right) string {
+func spell(rights []cluster.Permission) string {
 	var words []string
 	for _, right := range rights {
 		words = append(words, right.String())

@@ -16,7 +16,7 @@ import (
 const twoSteps = "first install a release whose schema has both the old and the new field"
 
 // obstacle says why the operator cannot be stopped while instances are written, and the way out.
-func (c charting) obstacle(ctx context.Context, f *rewrite.Forecast) (why, fix string, _ error) {
+func (c charting) obstacle(ctx context.Context, f *rewrite.Preview) (why, fix string, _ error) {
 	if !f.Direct() {
 		return "its conversion webhook must keep running", twoSteps, nil
 	}
@@ -24,7 +24,7 @@ func (c charting) obstacle(ctx context.Context, f *rewrite.Forecast) (why, fix s
 	if err != nil {
 		return "", "", err
 	}
-	if id, found := c.draft.Gatekeeper(f.Resource(), webhooks); found {
+	if id, found := c.draft.BlockingWebhook(f.Resource(), webhooks); found {
 		return fmt.Sprintf("its webhook in %s refuses every write of them while it is down", id),
 			twoSteps + ", or set that webhook's failurePolicy to Ignore for this upgrade", nil
 	}
@@ -34,7 +34,7 @@ func (c charting) obstacle(ctx context.Context, f *rewrite.Forecast) (why, fix s
 	return why, fix, nil
 }
 
-func (c charting) workloadObstacle(f *rewrite.Forecast) (why, fix string) {
+func (c charting) workloadObstacle(f *rewrite.Preview) (why, fix string) {
 	if c.request.CRDsOnly {
 		return "--crds-only leaves it to another tool", "upgrade the whole release with opgrade, or " + twoSteps
 	}
@@ -70,7 +70,7 @@ func (c charting) webhooks(ctx context.Context) (all []*release.Object, forbidde
 	return all, forbidden, nil
 }
 
-func webhooksUnchecked(f *rewrite.Forecast, forbidden []string) check.Finding {
+func webhooksUnchecked(f *rewrite.Preview, forbidden []string) check.Finding {
 	return check.Finding{
 		ID: check.NewID(check.Unchecked, f.Live.Name(), "webhooks"), Check: check.Unchecked, Severity: check.Warn,
 		Message: fmt.Sprintf("you may not list webhook configurations, so the plan assumes that the operator has "+
@@ -80,7 +80,7 @@ func webhooksUnchecked(f *rewrite.Forecast, forbidden []string) check.Finding {
 	}.About(release.IDOf(f.Live.Object))
 }
 
-func unbridgeable(f *rewrite.Forecast, why, fix string) check.Finding {
+func unbridgeable(f *rewrite.Preview, why, fix string) check.Finding {
 	return check.Finding{
 		ID: check.NewID(check.DataLoss, f.Live.Name(), "migration"), Check: check.DataLoss, Severity: check.Block,
 		Fix: fix,

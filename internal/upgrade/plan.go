@@ -42,7 +42,7 @@ type planning struct {
 
 	migration rewrite.Migration
 	// forecasts and impacts are what the checks found out about instances, and backups those to save.
-	forecasts map[schema.GroupKind]*rewrite.Forecast
+	forecasts map[schema.GroupKind]*rewrite.Preview
 	impacts   []check.Impact
 	backups   []history.Selection
 }
@@ -78,13 +78,13 @@ func (u *Upgrader) Plan(ctx context.Context, request Request) (*Plan, error) {
 	}
 	finished.Expect(request.Expect)
 	return &Plan{
-		Plan: finished, request: request, log: p.state.Log, records: p.records(finished, evidence.Courses),
-		backups: p.backups, saved: history.Fingerprints{}, planning: p, courses: evidence.Courses,
+		Plan: finished, request: request, log: p.state.Log, records: p.records(finished, evidence.CRDMigrations),
+		backups: p.backups, saved: history.Fingerprints{}, planning: p, courses: evidence.CRDMigrations,
 	}, nil
 }
 
 func (p *planning) makeDraft(ctx context.Context) (err error) {
-	p.Progress.Say("", "Reading the cluster")
+	p.Progress.Report("", "Reading the cluster")
 	if p.apis, err = p.Cluster.APIs(ctx); err != nil {
 		return err
 	}

@@ -40,7 +40,7 @@ func (p *Plan) recheck(ctx context.Context) error {
 	if f := unapproved(p.Findings, findings, p.request.Expect != ""); f != nil {
 		return overtaken(f.Message)
 	}
-	for _, needed := range now.Courses {
+	for _, needed := range now.CRDMigrations {
 		planned := p.courseOf(needed.CRD)
 		if what := now.unplanned(planned, needed); what != "" {
 			return overtaken(fmt.Sprintf("the instances of %s now need %s, which the plan lacks", needed.CRD.Name, what))
@@ -51,7 +51,7 @@ func (p *Plan) recheck(ctx context.Context) error {
 	}
 	for _, f := range findings {
 		if f.Accepted && grown(p.Findings, f) {
-			p.planning.Progress.Hiding(p.Secrets).Say("Changed since the plan, and accepted: "+f.Message, "")
+			p.planning.Progress.Hiding(p.Secrets).Report("Changed since the plan, and accepted: "+f.Message, "")
 		}
 	}
 	p.backups = now.backups
@@ -89,19 +89,19 @@ func changesCRD(step plan.Step) bool {
 
 func endangersInstances(step plan.Step) bool { return changesCRD(step) || step.Rewrite != nil }
 
-func (p *Plan) courseOf(id release.ID) plan.Course {
-	if i := slices.IndexFunc(p.courses, func(c plan.Course) bool { return c.CRD == id }); i >= 0 {
+func (p *Plan) courseOf(id release.ID) plan.CRDMigration {
+	if i := slices.IndexFunc(p.courses, func(c plan.CRDMigration) bool { return c.CRD == id }); i >= 0 {
 		return p.courses[i]
 	}
-	return plan.Course{}
+	return plan.CRDMigration{}
 }
 
 // reevaluate repeats the part of planning that depends on instances, for the same draft.
 func (p *planning) reevaluate(ctx context.Context) (charting, error) {
 	again := *p
-	again.forecasts = map[schema.GroupKind]*rewrite.Forecast{}
+	again.forecasts = map[schema.GroupKind]*rewrite.Preview{}
 	for kind, f := range p.forecasts {
-		again.forecasts[kind] = &rewrite.Forecast{
+		again.forecasts[kind] = &rewrite.Preview{
 			Live: f.Live, Next: f.Next, Migration: f.Migration, Restoration: f.Restoration,
 		}
 	}
@@ -181,7 +181,7 @@ func grown(shown []check.Finding, f check.Finding) bool {
 
 // unplanned names what the instances of a CRD need and the planned course does not do, or returns "".
 // The checks count on all of it: a value that the rules would move is not reported as lost.
-func (c charting) unplanned(planned, needed plan.Course) string {
+func (c charting) unplanned(planned, needed plan.CRDMigration) string {
 	if needed.Storage != nil && planned.Storage == nil {
 		return "a storage migration"
 	}

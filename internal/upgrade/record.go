@@ -11,7 +11,7 @@ import (
 )
 
 // records returns the revisions that state the plan's intent, or none if it has none.
-func (p *planning) records(finished *plan.Plan, courses []plan.Course) []history.Record {
+func (p *planning) records(finished *plan.Plan, courses []plan.CRDMigration) []history.Record {
 	shipped, last := p.shipped(), p.state.Log.Last()
 	next := history.Record{
 		Revision: history.Revision{
@@ -22,7 +22,7 @@ func (p *planning) records(finished *plan.Plan, courses []plan.Course) []history
 		Content: p.content(shipped, finished),
 	}
 	next.Content.Transitional = p.transitional(courses)
-	next.Rewrites = slices.ContainsFunc(courses, func(c plan.Course) bool { return c.Rewrite != nil })
+	next.Rewrites = slices.ContainsFunc(courses, func(c plan.CRDMigration) bool { return c.Rewrite != nil })
 	repeats := last.Digest == next.Digest && maps.Equal(p.target.mirrors, p.state.Latest().Mirrors) &&
 		(last.CSV == "" || last.CSV == next.CSV) // Two rebuilds of a version can have the same objects.
 	switch {
@@ -53,7 +53,7 @@ func (p *planning) adoptsTheRest() bool {
 func (p *planning) content(shipped release.Release, finished *plan.Plan) history.Content {
 	content := history.Content{
 		Objects: shipped.Objects, Namespace: p.target.namespace, Mirrors: p.target.mirrors, WatchNamespaces: p.target.watched,
-		Doubts: p.target.doubts, Retained: p.draft.Retained, Agreed: p.draft.Agreed, Behind: p.migration.StillBehind(),
+		GuessedFields: p.target.doubts, Retained: p.draft.Retained, Agreed: p.draft.Agreed, Behind: p.migration.StillBehind(),
 		Config: p.target.config, Mismatched: p.draft.Mismatched(),
 	}
 	found := release.Index(p.draft.Found)
@@ -68,7 +68,7 @@ func (p *planning) content(shipped release.Release, finished *plan.Plan) history
 		}
 	}
 	if p.request.CRDsOnly { // The edits of the other objects were not looked at, and still stand.
-		content.Edits = append(content.Edits, slices.DeleteFunc(slices.Clone(p.input.Past.Carried), func(m plan.Mark) bool {
+		content.Edits = append(content.Edits, slices.DeleteFunc(slices.Clone(p.input.Past.KnownEdits), func(m plan.Mark) bool {
 			return m.Object.Type() == release.CRD
 		})...)
 	}
@@ -83,7 +83,7 @@ func (p *planning) content(shipped release.Release, finished *plan.Plan) history
 }
 
 // transitional returns the forms to record: the plan's, and those of the run that it finishes.
-func (p *planning) transitional(courses []plan.Course) []*release.Object {
+func (p *planning) transitional(courses []plan.CRDMigration) []*release.Object {
 	var forms []*release.Object
 	if len(p.state.Attempts) > 0 {
 		forms = slices.Clone(p.state.Latest().Transitional)
@@ -112,6 +112,6 @@ func (p *planning) adoption(finished *plan.Plan) history.Record {
 			Version: found.Version, Source: found.Source, Digest: found.Digest(), Package: p.target.pkg,
 			CSV: p.request.Running.name(),
 		},
-		Content: history.Content{Objects: found.Objects, Namespace: p.target.namespace, Doubts: p.draft.Doubts},
+		Content: history.Content{Objects: found.Objects, Namespace: p.target.namespace, GuessedFields: p.draft.GuessedFields},
 	}
 }

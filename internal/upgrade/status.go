@@ -34,27 +34,27 @@ func (u *Upgrader) Log(ctx context.Context, installation string) (history.Log, e
 }
 
 // Status compares an installation with its last revision. It only reads.
-func (u *Upgrader) Status(ctx context.Context, installation string) (history.Standing, error) {
+func (u *Upgrader) Status(ctx context.Context, installation string) (history.InstallationStatus, error) {
 	apis, err := u.Cluster.APIs(ctx)
 	if err != nil {
-		return history.Standing{}, err
+		return history.InstallationStatus{}, err
 	}
 	logs, err := u.History.Logs(ctx)
 	if err != nil {
-		return history.Standing{}, err
+		return history.InstallationStatus{}, err
 	}
 	return u.standing(ctx, apis, logs, installation)
 }
 
 func (u *Upgrader) standing(
 	ctx context.Context, apis release.APIs, logs map[string]history.Log, installation string,
-) (history.Standing, error) {
+) (history.InstallationStatus, error) {
 	s, err := u.History.StateOf(ctx, logs[installation])
 	if err != nil {
-		return history.Standing{}, err
+		return history.InstallationStatus{}, err
 	}
 	if len(s.Log) == 0 {
-		return history.Standing{}, u.notInstalled(ctx, installation)
+		return history.InstallationStatus{}, u.notInstalled(ctx, installation)
 	}
 	latest := s.Latest()
 	in := plan.Input{
@@ -62,7 +62,7 @@ func (u *Upgrader) standing(
 		Release: release.Release{Objects: latest.Mirrors.Rewrite(latest.Objects)},
 	}
 	if err := u.observe(ctx, &in); err != nil {
-		return history.Standing{}, err
+		return history.InstallationStatus{}, err
 	}
 	for _, live := range in.Live { // Only these other installations matter, however many there are.
 		if name := release.InstallationOf(live); name != installation && logs[name] != nil {
@@ -94,8 +94,8 @@ func (u *Upgrader) standing(
 }
 
 // compare says how the cluster differs from the last revision, given a draft of applying that revision again.
-func compare(last history.Revision, draft *plan.Draft) history.Standing {
-	standing := history.Standing{
+func compare(last history.Revision, draft *plan.Draft) history.InstallationStatus {
+	standing := history.InstallationStatus{
 		Revision: last, Mismatched: draft.Mismatched(), Healthy: !draft.Mismatched(), Edits: append([]plan.Edit{}, draft.Edits()...),
 	}
 	if last.Status == history.Succeeded || standing.Mismatched { // An unfinished revision may have run either version.
@@ -114,7 +114,7 @@ func compare(last history.Revision, draft *plan.Draft) history.Standing {
 // Overview finds the installations, and the operators that opgrade did not install. What cannot
 // be read is part of the result, and hides nothing else.
 func (u *Upgrader) Overview(ctx context.Context) (inventory.Overview, error) {
-	overview := inventory.Overview{Installations: []history.Standing{}}
+	overview := inventory.Overview{Installations: []history.InstallationStatus{}}
 	apis, err := u.Cluster.APIs(ctx)
 	if err != nil {
 		return overview, err

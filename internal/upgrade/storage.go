@@ -108,7 +108,7 @@ func (u *Upgrader) checkStorage(ctx context.Context, p *StoragePlan, live *crd.D
 		findings = append(findings, f)
 	}
 	p.Findings = append(p.Findings, overrides.Apply(findings)...)
-	p.Blocked, p.backups = check.Blocked(p.Findings), Harmed(result.Impacts)
+	p.Blocked, p.backups = check.Blocked(p.Findings), NeedBackup(result.Impacts)
 	return err
 }
 

@@ -61,7 +61,7 @@ func (p *planning) findTarget(ctx context.Context) (target, error) {
 			content.Objects, err = bundle.Rekey(content.Objects, p.certificates(ctx))
 		}
 		t.Release = release.Release{Version: revision.Version, Source: revision.Source, Objects: content.Objects}
-		t.restores, t.doubts, t.namespace = revision.Number, content.Doubts, content.Namespace
+		t.restores, t.doubts, t.namespace = revision.Number, content.GuessedFields, content.Namespace
 		t.watched, t.pkg = content.WatchNamespaces, revision.Package
 		t.config, t.csv = content.Config, cmp.Or(revision.CSV, revision.Cause.CSV)
 		t.notes = []string{fmt.Sprintf("This returns to revision %d.", revision.Number)}

@@ -25,7 +25,7 @@ func (r Request) Unattended() Request {
 
 // undo rolls back to the base, unless a check finds harm in that.
 func (u *Upgrader) undo(ctx context.Context, failed *Plan, cause error) error {
-	u.Progress.Say("Roll back", "")
+	u.Progress.Report("Roll back", "")
 	back, err := u.Plan(ctx, failed.request.Unattended())
 	if err == nil && back.Blocked {
 		err = fmt.Errorf("%s: %s; see `opgrade rollback %s`", back.Findings[0].Check, back.Findings[0].Message, failed.Installation)
@@ -42,7 +42,7 @@ func (u *Upgrader) undo(ctx context.Context, failed *Plan, cause error) error {
 	}
 	for _, c := range back.Changes {
 		if c.Action == plan.Retain {
-			u.Progress.Say(fmt.Sprintf("Retained %s: %s", c.Object, c.Reason), "")
+			u.Progress.Report(fmt.Sprintf("Retained %s: %s", c.Object, c.Reason), "")
 		}
 	}
 	return fmt.Errorf("%w; %w to revision %d", cause, ErrRolledBack, revision.Restores)

@@ -97,7 +97,7 @@ type Plan struct {
 	// planning is kept so that the instances can be checked again. It is nil if the plan touches no object.
 	planning *planning
 	// courses are what the steps do to instances.
-	courses []plan.Course
+	courses []plan.CRDMigration
 }
 
 // Idle reports whether applying the plan would write nothing, not even a revision.

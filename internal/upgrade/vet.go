@@ -13,7 +13,7 @@ import (
 )
 
 // vet finds what would stop a course half-way.
-func (c charting) vet(ctx context.Context, course plan.Course) error {
+func (c charting) vet(ctx context.Context, course plan.CRDMigration) error {
 	// The server refuses the release's own CRD until the course is run, so it is the first write that it must judge.
 	if opening := c.draft.Opening(course); opening != nil {
 		run, err := c.trials().One(ctx, opening)
@@ -30,7 +30,7 @@ func (c charting) vet(ctx context.Context, course plan.Course) error {
 	return c.vetRights(ctx, course)
 }
 
-func (c charting) reject(course plan.Course, about, message, fix string) {
+func (c charting) reject(course plan.CRDMigration, about, message, fix string) {
 	c.Findings = append(c.Findings, check.Finding{
 		ID: check.NewID(check.Rejected, course.CRD.Name, about), Check: check.Rejected, Severity: check.Block, Final: true,
 		Count: 1, Objects: []release.ID{course.CRD}, Message: message, Fix: fix,
@@ -38,7 +38,7 @@ func (c charting) reject(course plan.Course, about, message, fix string) {
 }
 
 // needsOperator says why a course cannot go on until the new operator runs, if that is so.
-func (c charting) needsOperator(course plan.Course) string {
+func (c charting) needsOperator(course plan.CRDMigration) string {
 	if course.Rewrite != nil && !course.Rewrite.Stopped {
 		return "the instances of " + course.CRD.Name + " are rewritten only once the release's operator runs"
 	}
@@ -50,25 +50,25 @@ func (c charting) needsOperator(course plan.Course) string {
 	return ""
 }
 
-func (c charting) vetRights(ctx context.Context, course plan.Course) error {
+func (c charting) vetRights(ctx context.Context, course plan.CRDMigration) error {
 	if !c.request.WillApply {
 		return nil
 	}
-	missing, err := c.Cluster.Lacks(ctx, c.rightsFor(course)...)
+	missing, err := c.Cluster.MissingPermissions(ctx, c.rightsFor(course)...)
 	if missing != nil {
 		c.reject(course, "rights", "you lack the rights to "+spell(missing)+", which rewriting the instances takes", "ask for them")
 	}
 	return err
 }
 
-func (c charting) rightsFor(course plan.Course) []cluster.Right {
+func (c charting) rightsFor(course plan.CRDMigration) []cluster.Permission {
 	plural, group, _ := strings.Cut(course.CRD.Name, ".")
 	instances := release.Address{ID: release.ID{Group: group}, Resource: plural}
-	rights := []cluster.Right{{Verb: "patch", At: instances}}
+	rights := []cluster.Permission{{Verb: "patch", At: instances}}
 	if course.Storage != nil {
 		status := release.CRDAddress(course.CRD.Name)
 		status.Resource += "/status"
-		rights = append(rights, cluster.Right{Verb: "patch", At: status})
+		rights = append(rights, cluster.Permission{Verb: "patch", At: status})
 	}
 	if course.Rewrite == nil {
 		return rights
@@ -76,9 +76,9 @@ func (c charting) rightsFor(course plan.Course) []cluster.Right {
 	for _, id := range c.Stop {
 		at, _ := c.apis.Locate(id, "")
 		pods := release.Address{ID: release.ID{Namespace: id.Namespace}, Resource: "pods"}
-		rights = append(rights, cluster.Right{Verb: "patch", At: at}, cluster.Right{Verb: "list", At: pods})
+		rights = append(rights, cluster.Permission{Verb: "patch", At: at}, cluster.Permission{Verb: "list", At: pods})
 	}
-	return append(rights, cluster.Right{Verb: "update", At: instances})
+	return append(rights, cluster.Permission{Verb: "update", At: instances})
 }
 
 // pinnedOperator warns of a kept image, which may be of the version that does not know the rewritten fields.

@@ -79,7 +79,7 @@ func (w *world) deleteRevisions(args ...string) {
 
 func (w *world) wantAgreement() {
 	w.t.Helper()
-	if s := decode[history.Standing](w.t, w.opgrade(0, "status", "op", "-o", "json").stdout); s.Mismatched || s.Warnings != nil {
+	if s := decode[history.InstallationStatus](w.t, w.opgrade(0, "status", "op", "-o", "json").stdout); s.Mismatched || s.Warnings != nil {
 		w.t.Errorf("the status still has a mismatch: %+v", s)
 	}
 }

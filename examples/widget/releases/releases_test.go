@@ -22,7 +22,7 @@ func load(t *testing.T, version string) release.Release {
 	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(manifest)); ; {
 		o := &release.Object{}
 		if err := decoder.Decode(o); errors.Is(err, io.EOF) {
-			return release.New(version, objects)
+			return release.NewRelease(version, objects)
 		} else if err != nil {
 			t.Fatal(err)
 		}

@@ -56,7 +56,7 @@ func (s *state) apply(ctx context.Context, planned *upgrade.Plan, cause history.
 	planned.Attribute(cause)
 	for _, step := range planned.Steps {
 		for i, target := range step.Targets {
-			step.Targets[i].Judge = impatient(target.Judge)
+			step.Targets[i].Health = impatient(target.Health)
 		}
 	}
 	return s.Upgrader.Apply(ctx, planned)

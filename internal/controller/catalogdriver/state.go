@@ -25,7 +25,7 @@ type state struct {
 	history history.State
 	past    past
 	// standing is empty if there is no revision.
-	standing history.Standing
+	standing history.InstallationStatus
 	// channel is nil if the catalog cannot be used. trouble says why, or why a bundle cannot be loaded.
 	channel *catalog.Channel
 	trouble error

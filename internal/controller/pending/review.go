@@ -46,7 +46,7 @@ func Review(ctx context.Context, client *cluster.Client, stateNamespace string, 
 	if err != nil {
 		return Approval{}, err
 	}
-	return Approval{Plan: shown, Harmed: upgrade.Harmed(waiting.Impacts), Give: waiting.Approve, Next: "OLM installs it now"}, nil
+	return Approval{Plan: shown, Harmed: upgrade.NeedBackup(waiting.Impacts), Give: waiting.Approve, Next: "OLM installs it now"}, nil
 }
 
 // reviewPolicy goes by the policy's status, because its catalog may be reachable only from inside the cluster.

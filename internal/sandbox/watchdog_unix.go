@@ -26,11 +26,11 @@ fi
 exec "$0.program" "$@"
 `
 
-// A leash lets a program live only while this process holds it. envtest gives its
+// A watchdog lets a program live only while this process holds it. envtest gives its
 // children process groups of their own and does not reveal their IDs, so they would
 // outlive a crash, a SIGKILL or a test's time-out. The kernel closes a pipe however
 // its holder ends.
-type leash struct {
+type watchdog struct {
 	// path is what to run in place of the program.
 	path    string
 	program string
@@ -39,12 +39,12 @@ type leash struct {
 	pipe *os.File
 }
 
-func newLeash(dir, program string) *leash {
-	return &leash{path: filepath.Join(dir, filepath.Base(program)), program: program}
+func newWatchdog(dir, program string) *watchdog {
+	return &watchdog{path: filepath.Join(dir, filepath.Base(program)), program: program}
 }
 
 // hold lets the program run until release.
-func (l *leash) hold() error {
+func (l *watchdog) hold() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	err := l.create()
@@ -55,7 +55,7 @@ func (l *leash) hold() error {
 	return err
 }
 
-func (l *leash) create() error {
+func (l *watchdog) create() error {
 	if err := os.Symlink(l.program, l.path+".program"); err != nil {
 		return err
 	}
@@ -69,7 +69,7 @@ func (l *leash) create() error {
 }
 
 // release kills the program, and any later run of it before the next hold.
-func (l *leash) release() {
+func (l *watchdog) release() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.pipe != nil {

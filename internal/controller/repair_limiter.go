@@ -12,9 +12,9 @@ import (
 // repairBurst is more passes with repairs than any installation or removal takes.
 const repairBurst = 15
 
-// brakes slow a policy whose repairs something else keeps undoing, such as a GitOps tool with its own idea of
+// repairLimiter slow a policy whose repairs something else keeps undoing, such as a GitOps tool with its own idea of
 // the Subscription. Each write wakes the other side, so the two would go on as fast as the server answers.
-type brakes struct {
+type repairLimiter struct {
 	mu       sync.Mutex
 	policies map[policy.Key]brake
 }
@@ -26,7 +26,7 @@ type brake struct {
 
 // allow reports whether the policy may make its repairs now: at first always, and then once in each pause.
 // A change to its spec starts afresh.
-func (b *brakes) allow(p *policy.Policy, pause time.Duration) bool {
+func (b *repairLimiter) allow(p *policy.Policy, pause time.Duration) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	own, found := b.policies[p.Key]
@@ -37,7 +37,7 @@ func (b *brakes) allow(p *policy.Policy, pause time.Duration) bool {
 	return own.tokens.TryAccept()
 }
 
-func (b *brakes) forget(key policy.Key) {
+func (b *repairLimiter) forget(key policy.Key) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	delete(b.policies, key)

@@ -17,9 +17,9 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// Forecast is what a migration or a restoration will do to the instances of one CRD. It is filled in as the
+// Preview is what a migration or a restoration will do to the instances of one CRD. It is filled in as the
 // checks read them, so that it costs no list of its own.
-type Forecast struct {
+type Preview struct {
 	// Live and Next are the CRD as it is and as it will be.
 	Live, Next *crd.Definition
 	// Migration is used unless there is a Restoration.
@@ -39,7 +39,7 @@ type Forecast struct {
 }
 
 // Rewrite is a check.Migrator that also notes what it finds. It is safe for concurrent use.
-func (f *Forecast) Rewrite(ctx context.Context, o *release.Object) (after *release.Object, leftBehind string) {
+func (f *Preview) Rewrite(ctx context.Context, o *release.Object) (after *release.Object, leftBehind string) {
 	changed := false
 	if f.Restoration != nil {
 		after, changed = f.Restoration.Restore(o, f.Live)
@@ -52,7 +52,7 @@ func (f *Forecast) Rewrite(ctx context.Context, o *release.Object) (after *relea
 	return after, leftBehind
 }
 
-func (f *Forecast) note(ctx context.Context, before, after *release.Object, changed bool) {
+func (f *Preview) note(ctx context.Context, before, after *release.Object, changed bool) {
 	var bridged, unfit bool
 	if f.Restoration == nil {
 		bridged = f.needsBridge(ctx, before, after)
@@ -82,7 +82,7 @@ func sameMarks(a, b *release.Object) bool {
 	return maps.Equal(first, second) && maps.Equal(a.GetLabels(), b.GetLabels())
 }
 
-func (f *Forecast) needsBridge(ctx context.Context, before, after *release.Object) bool {
+func (f *Preview) needsBridge(ctx context.Context, before, after *release.Object) bool {
 	return slices.ContainsFunc(f.Next.Versions, func(next *crd.Version) bool {
 		// These would hold it until it is migrated. With a webhook, only that knows how it looks at another version.
 		holds := next.Name == f.Live.Preferred().Name || f.Direct() && (next == f.Next.Storage || next == f.Next.Preferred())
@@ -91,7 +91,7 @@ func (f *Forecast) needsBridge(ctx context.Context, before, after *release.Objec
 }
 
 // Direct reports whether no conversion webhook comes between the versions.
-func (f *Forecast) Direct() bool { return !f.Live.Webhook && !f.Next.Webhook }
+func (f *Preview) Direct() bool { return !f.Live.Webhook && !f.Next.Webhook }
 
 // mistyped reports a value that a typed operator for this schema could not even decode.
 func mistyped(ctx context.Context, version *crd.Version, o *release.Object) bool {
@@ -101,15 +101,15 @@ func mistyped(ctx context.Context, version *crd.Version, o *release.Object) bool
 }
 
 // Count returns how many instances are to be rewritten.
-func (f *Forecast) Count() int { return len(f.due) }
+func (f *Preview) Count() int { return len(f.due) }
 
 // Instances returns those that are to be rewritten, in order.
-func (f *Forecast) Instances() []release.ID {
+func (f *Preview) Instances() []release.ID {
 	return slices.SortedFunc(maps.Keys(f.due), release.ID.Compare)
 }
 
 // Digest stands for what becomes of which instance.
-func (f *Forecast) Digest() string {
+func (f *Preview) Digest() string {
 	hash := sha256.New()
 	for _, id := range f.Instances() {
 		fmt.Fprintln(hash, id, f.due[id])
@@ -118,4 +118,4 @@ func (f *Forecast) Digest() string {
 }
 
 // Resource returns the instances' resource.
-func (f *Forecast) Resource() schema.GroupResource { return f.Live.Resource("").GroupResource() }
+func (f *Preview) Resource() schema.GroupResource { return f.Live.Resource("").GroupResource() }

@@ -12,10 +12,10 @@ import (
 
 const preserveUnknown = "x-kubernetes-preserve-unknown-fields"
 
-// Bridge returns the transitional CRD under which instances can be rewritten from live's form to next's without
+// TransitionalCRD returns the transitional CRD under which instances can be rewritten from live's form to next's without
 // either being pruned or refused. It is next, still serving the version through, with one schema for all
 // versions: without a conversion webhook, a value passes through several on its way to storage.
-func Bridge(live, next *release.Object, through string) *release.Object {
+func TransitionalCRD(live, next *release.Object, through string) *release.Object {
 	var schema map[string]any
 	bridge := next.DeepCopy()
 	spec := release.Map(bridge.Object, "spec")

@@ -23,8 +23,8 @@ type cause struct {
 	variant string
 }
 
-// hit is a cause as it shows in one instance.
-type hit struct {
+// violation is a cause as it shows in one instance.
+type violation struct {
 	cause
 	// at is the place in the instance, where that says more than the field.
 	at string
@@ -36,13 +36,13 @@ type hit struct {
 	statusWrite bool
 }
 
-func hitAt(check Name, severity Severity, path crd.Path) hit {
-	return hit{cause: cause{check: check, severity: severity, field: path.Field()}, at: path.String()}
+func hitAt(check Name, severity Severity, path crd.Path) violation {
+	return violation{cause: cause{check: check, severity: severity, field: path.Field()}, at: path.String()}
 }
 
-// ledger collects the hits on the instances of one CRD. It keeps the name of each instance that is hit
+// violationSet collects the hits on the instances of one CRD. It keeps the name of each instance that is hit
 // and a pointer for each hit, and nothing of the others.
-type ledger struct {
+type violationSet struct {
 	kind schema.GroupKind
 	// total is the number of instances, or zero if there was no reason to read them.
 	total int
@@ -52,8 +52,8 @@ type ledger struct {
 	groups []*group
 
 	mutex    sync.Mutex
-	distinct map[hit]*hit
-	hits     map[types.NamespacedName][]*hit
+	distinct map[violation]*violation
+	hits     map[types.NamespacedName][]*violation
 	names    []types.NamespacedName
 }
 
@@ -73,19 +73,19 @@ type group struct {
 	scattered bool
 }
 
-func newLedger(kind schema.GroupKind) *ledger {
-	return &ledger{kind: kind, distinct: map[hit]*hit{}, hits: map[types.NamespacedName][]*hit{}}
+func newLedger(kind schema.GroupKind) *violationSet {
+	return &violationSet{kind: kind, distinct: map[violation]*violation{}, hits: map[types.NamespacedName][]*violation{}}
 }
 
-func (l *ledger) add(o *release.Object, hits []hit) {
+func (l *violationSet) add(o *release.Object, hits []violation) {
 	if len(hits) == 0 {
 		return
 	}
-	slices.SortFunc(hits, func(a, b hit) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.note, b.note)) })
+	slices.SortFunc(hits, func(a, b violation) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.note, b.note)) })
 	name := types.NamespacedName{Namespace: o.GetNamespace(), Name: o.GetName()}
 	// The first place is enough where every item of a long list is hit alike.
-	known := map[hit]bool{}
-	anywhere := func(h hit) hit {
+	known := map[violation]bool{}
+	anywhere := func(h violation) violation {
 		h.at = ""
 		return h
 	}
@@ -107,7 +107,7 @@ func (l *ledger) add(o *release.Object, hits []hit) {
 }
 
 // close groups the hits, in an order that does not depend on which core saw an instance first.
-func (l *ledger) close() {
+func (l *violationSet) close() {
 	l.foldFamilies()
 	l.names = slices.SortedFunc(maps.Keys(l.hits), func(a, b types.NamespacedName) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
@@ -138,7 +138,7 @@ func (l *ledger) close() {
 }
 
 // foldFamilies makes one cause of many keys that users chose under one parent.
-func (l *ledger) foldFamilies() {
+func (l *violationSet) foldFamilies() {
 	members := map[string]map[string]bool{}
 	for h := range l.distinct {
 		if members[h.family] == nil {
@@ -153,15 +153,15 @@ func (l *ledger) foldFamilies() {
 	}
 }
 
-func (l *ledger) id(name types.NamespacedName) release.ID {
+func (l *violationSet) id(name types.NamespacedName) release.ID {
 	return release.ID{Group: l.kind.Group, Kind: l.kind.Kind, Namespace: name.Namespace, Name: name.Name}
 }
 
 // affected returns every instance that loses a value or becomes invalid.
-func (l *ledger) affected() []release.ID {
+func (l *violationSet) affected() []release.ID {
 	var ids []release.ID
 	for _, name := range l.names {
-		if slices.ContainsFunc(l.hits[name], func(h *hit) bool {
+		if slices.ContainsFunc(l.hits[name], func(h *violation) bool {
 			return h.severity == Block && (h.check == DataLoss || h.check == InvalidInstance)
 		}) {
 			ids = append(ids, l.id(name))
@@ -170,7 +170,7 @@ func (l *ledger) affected() []release.ID {
 	return ids
 }
 
-func (l *ledger) of(check Name) []*group {
+func (l *violationSet) of(check Name) []*group {
 	return slices.DeleteFunc(slices.Clone(l.groups), func(g *group) bool { return g.check != check })
 }
 
