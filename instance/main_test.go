@@ -19,9 +19,9 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"opgrade.dev/opgrade/instance"
-	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/sandbox"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 	"opgrade.dev/opgrade/migration"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"opgrade.dev/opgrade/instance"
-	"opgrade.dev/opgrade/internal/expect"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 	"opgrade.dev/opgrade/migration"
 )
 

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"opgrade.dev/opgrade/internal/expect"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 func TestCtrlCEndsAKeptDemoAndLeavesNothing(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"opgrade.dev/opgrade/internal/expect"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 const childVariable = "OPGRADE_TEST_RUN_MAIN"

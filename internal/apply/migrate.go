@@ -13,6 +13,7 @@ import (
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/rewrite"
+	"opgrade.dev/opgrade/internal/text"
 	"opgrade.dev/opgrade/migration"
 )
 
@@ -121,7 +122,7 @@ func (r Runner) warn(planned, results fleet.Items) {
 			}
 		}
 	}
-	for _, warning := range crd.Shorten(warnings, shownWarnings) {
+	for _, warning := range text.Shorten(warnings, shownWarnings) {
 		r.Progress.Report(warning, "")
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 const gadgetHost = "gadget-operator-service.ops.svc"

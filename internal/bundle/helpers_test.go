@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 const gadgetFolder = "testdata/gadget"

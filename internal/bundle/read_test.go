@@ -9,9 +9,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/image/imagetest"
 	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 func TestRequirements(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	operatorsv1alpha1 "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
-	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 func TestRenderForAllNamespaces(t *testing.T) {

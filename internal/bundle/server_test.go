@@ -15,12 +15,12 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"opgrade.dev/opgrade/internal/corpus"
-	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/sandbox"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/testutil/corpus"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 var shared = sandboxtest.Shared{Options: sandbox.Options{NoStandIn: true}}

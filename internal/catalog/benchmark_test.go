@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"opgrade.dev/opgrade/internal/expect"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 // BenchmarkLargeCatalog reports the peak heap while reading about 400 MB: 10 packages of 100 bundles with embedded objects.

@@ -14,10 +14,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"opgrade.dev/opgrade/internal/bundle"
-	"opgrade.dev/opgrade/internal/corpus"
-	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/image/imagetest"
 	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/testutil/corpus"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 func TestBrokenChannelSpoilsNothingElse(t *testing.T) {

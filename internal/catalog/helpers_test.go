@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"opgrade.dev/opgrade/internal/expect"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 // catalogOf writes a package with one channel, stable, in YAML, and a bundle for each version.

@@ -9,7 +9,7 @@ import (
 	"github.com/blang/semver/v4"
 	"pgregory.net/rapid"
 
-	"opgrade.dev/opgrade/internal/expect"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 func examplePackage(t *testing.T) (*Package, *Channel) {

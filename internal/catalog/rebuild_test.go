@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"opgrade.dev/opgrade/internal/expect"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 func rebuiltPackage(t *testing.T) (*Package, *Channel) {

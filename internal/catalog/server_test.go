@@ -8,11 +8,11 @@ import (
 	"testing"
 
 	"opgrade.dev/opgrade/internal/bundle"
-	"opgrade.dev/opgrade/internal/corpus"
-	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/sandbox"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
+	"opgrade.dev/opgrade/internal/testutil/corpus"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 var shared = sandboxtest.Shared{Options: sandbox.Options{NoStandIn: true}}

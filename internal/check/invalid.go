@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"opgrade.dev/opgrade/internal/check/crd"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // The variants of invalid-instance.
@@ -227,7 +228,7 @@ func (c *change) invalidFinding(g *group) Finding {
 
 // reasons gives the field and the first reasons why it is rejected.
 func (g *group) reasons() string {
-	reasons := strings.Join(crd.Shorten(slices.Sorted(maps.Keys(g.notes)), 2), "; ")
+	reasons := strings.Join(text.Shorten(slices.Sorted(maps.Keys(g.notes)), 2), "; ")
 	if g.field == "" {
 		return reasons
 	}

@@ -6,8 +6,8 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/checktest"
-	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 func TestOwnerOf(t *testing.T) {

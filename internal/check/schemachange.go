@@ -7,6 +7,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/check/crd"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 const schemaFix = "make sure that no manifest or client outside the cluster relies on the old schema"
@@ -135,7 +136,7 @@ func (c *change) kindFinding(changes []crd.Change) Finding {
 		}
 		f.Details = append(f.Details, line)
 	}
-	f.Details = crd.Shorten(f.Details, 2*maxDetails)
+	f.Details = text.Shorten(f.Details, 2*maxDetails)
 	return f
 }
 

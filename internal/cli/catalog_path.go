@@ -8,6 +8,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/catalog"
 	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // catalogPath is the JSON of catalog path.
@@ -65,7 +66,7 @@ func drawPath(p *catalog.Package, channel *catalog.Channel, start catalog.Positi
 	if e, err := channel.Entry(start.String()); err == nil {
 		result.Deprecations = labelled(result.Deprecations, e.Name+" deprecated", e.Deprecated)
 	}
-	summary := report.Count(len(hops), "hop") + " in channel " + channel.Name
+	summary := text.Count(len(hops), "hop") + " in channel " + channel.Name
 	if len(hops) == 0 {
 		summary = "already there in channel " + channel.Name
 	}

@@ -19,6 +19,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/text"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -63,7 +64,7 @@ func RunAs(ctx context.Context, path string, args []string, in io.Reader, out, e
 		return exitFailed
 	}
 	for line := range strings.Lines("opgrade: " + strings.ReplaceAll(err.Error(), "\n", "\n  ")) {
-		fmt.Fprintln(errOut, report.Printable(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
+		fmt.Fprintln(errOut, text.Printable(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
 	}
 	if errors.Is(err, upgrade.ErrBlocked) {
 		return exitBlocked
@@ -154,7 +155,7 @@ func version() string {
 // say tells the user something that is not the result.
 func (a *app) say(format string, args ...any) {
 	a.progress.Clear()
-	fmt.Fprintln(a.ErrOut, report.Printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(a.ErrOut, text.Printable(fmt.Sprintf(format, args...)))
 }
 
 // printer prints results.

@@ -12,6 +12,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // confirmPlan asks about a plan that has been printed in that format, and names its cluster.
@@ -38,7 +39,7 @@ func (a *app) confirm(ctx context.Context, question string) error {
 		}
 		terminal = tty
 	}
-	fmt.Fprintf(a.ErrOut, "\n%s [y/N] ", report.Printable(question))
+	fmt.Fprintf(a.ErrOut, "\n%s [y/N] ", text.Printable(question))
 	if answer := strings.ToLower(readLine(ctx, terminal)); answer != "y" && answer != "yes" {
 		return errors.New("cancelled, and nothing was written")
 	}

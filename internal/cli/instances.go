@@ -12,6 +12,7 @@ import (
 	"opgrade.dev/opgrade/internal/fleet"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/text"
 	"opgrade.dev/opgrade/migration"
 )
 
@@ -98,11 +99,11 @@ func (a *app) writeInstances(ctx context.Context, w instanceWrite, f fleet.Selec
 		return errors.Join(err, instanceFailures(items))
 	}
 	if !w.yes {
-		if err := a.confirm(ctx, fmt.Sprintf("%s %s?", verb, report.Count(pending, "instance"))); err != nil {
+		if err := a.confirm(ctx, fmt.Sprintf("%s %s?", verb, text.Count(pending, "instance"))); err != nil {
 			return err
 		}
 	}
-	step := "Writing " + report.Count(pending, "instance")
+	step := "Writing " + text.Count(pending, "instance")
 	a.progress.Show(plan.Event{Step: step})
 	f.Progress = func(done, total int) {
 		a.progress.Show(plan.Event{Step: step, Detail: fmt.Sprintf("%d of %d", done, total)})
@@ -120,7 +121,7 @@ func (a *app) writeInstances(ctx context.Context, w instanceWrite, f fleet.Selec
 // instanceFailures only counts them, as the report has said why.
 func instanceFailures(items fleet.Items) error {
 	if failed := items.Count(fleet.Failed); failed > 0 {
-		return fmt.Errorf("%s failed", report.Count(failed, "instance"))
+		return fmt.Errorf("%s failed", text.Count(failed, "instance"))
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 	"opgrade.dev/opgrade/internal/fleet"
 	"opgrade.dev/opgrade/internal/report"
 	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/text"
 	"opgrade.dev/opgrade/migration"
 )
 
@@ -126,7 +127,7 @@ func suggestFlags(items fleet.Items) {
 		case migration.ReasonNoVersion:
 			items[i].Message += "; give the version that it is written for with --from"
 		case migration.ReasonForeignOwner:
-			items[i].Message += "; to migrate it anyway, pass --owner " + report.Shell(item.Decision.Owner)
+			items[i].Message += "; to migrate it anyway, pass --owner " + text.Shell(item.Decision.Owner)
 		default:
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
-	"opgrade.dev/opgrade/internal/corpus"
+	"opgrade.dev/opgrade/internal/testutil/corpus"
 )
 
 // instanceVector is what an operator's own upgrade code makes of an instance.

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"opgrade.dev/opgrade/internal/cluster"
-	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 func TestCountAndVersionAreRetried(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/corpus"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/testutil/corpus"
 )
 
 func TestPublishedPoliciesAreAdmittedAndParsed(t *testing.T) {

@@ -15,8 +15,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"opgrade.dev/opgrade/examples/widget/releases"
-	"opgrade.dev/opgrade/internal/report"
 	"opgrade.dev/opgrade/internal/sandbox"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // Options say where and how the demo runs.
@@ -68,7 +68,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	s.play()
 	if s.err == nil && options.Keep {
 		fmt.Fprintf(s.Out, "\nThe sandbox stays up until Ctrl-C. In another terminal:\n\n  export KUBECONFIG=%s\n  cd %s\n",
-			report.Shell(s.sandbox.Kubeconfig), report.Shell(s.dir))
+			text.Shell(s.sandbox.Kubeconfig), text.Shell(s.dir))
 		<-ctx.Done()
 	}
 	return s.err
@@ -107,7 +107,7 @@ func (s *stage) prompt(program string, args []string) []string {
 	typed := []string{program}
 	var actual []string
 	for _, arg := range args {
-		typed = append(typed, report.Shell(arg))
+		typed = append(typed, text.Shell(arg))
 		if _, err := os.Stat(filepath.Join(s.dir, arg)); err == nil && filepath.Ext(arg) != "" {
 			arg = filepath.Join(s.dir, arg)
 		}

@@ -16,6 +16,7 @@ import (
 	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // DryRunner are the dry runs of one draft.
@@ -107,5 +108,5 @@ func (t *DryRunner) Offline(ctx context.Context, c *plan.Change) plan.DryRun {
 	if reasons == nil {
 		return plan.DryRun{}
 	}
-	return plan.DryRun{Refusal: "the release's own CRD refuses it: " + strings.Join(crd.Shorten(reasons, 5), "; "), Fix: "correct the release"}
+	return plan.DryRun{Refusal: "the release's own CRD refuses it: " + strings.Join(text.Shorten(reasons, 5), "; "), Fix: "correct the release"}
 }

@@ -12,12 +12,12 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/checktest"
-	"opgrade.dev/opgrade/internal/corpus"
 	"opgrade.dev/opgrade/internal/harm"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/sandbox"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/testutil/corpus"
 )
 
 // corpusLab walks one operator through its real releases. It writes only what Harm reads.

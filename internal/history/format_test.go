@@ -7,7 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"opgrade.dev/opgrade/internal/expect"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 // TestEveryFieldOfFormat1KeepsItsName holds what the stored sample lacks. The texts must never change.

@@ -9,10 +9,10 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/cluster"
-	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/installplan"
 	"opgrade.dev/opgrade/internal/installplan/olmtest"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 // wantBlocks reviews a request, and compares the IDs of its blocks.

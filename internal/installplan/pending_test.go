@@ -17,14 +17,14 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/cluster"
-	"opgrade.dev/opgrade/internal/corpus"
-	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/installplan"
 	"opgrade.dev/opgrade/internal/installplan/olmtest"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/sandbox"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/testutil/corpus"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 // still is a cluster with OLM's CRDs on which nothing acts, so that a test can set any scene.

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"opgrade.dev/opgrade/internal/check/checktest"
-	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 // installed is an operator for a test. Without a version it has no Deployment.

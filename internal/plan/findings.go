@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/check/crd"
 	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // findings runs the checks that need nothing but the draft.
@@ -56,7 +56,7 @@ func conflictFinding(edit Edit) check.Finding {
 	case edit.Path == "":
 		f.Message, f.Fix = "someone edited this object, and the release drops it", "--keep retains it, and --take deletes it"
 	}
-	for _, path := range crd.Shorten(edit.Parts, editedParts) {
+	for _, path := range text.Shorten(edit.Parts, editedParts) {
 		f.Details = append(f.Details, "edited: "+path)
 	}
 	if edit.Image {

@@ -6,8 +6,8 @@ import (
 	"io"
 	"testing"
 
-	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 func TestSecretValuesAreHiddenInEverySpelling(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // diffLine is one line under a change. Its sign is +, -, ~ or a space.
@@ -17,7 +18,7 @@ func changeLines(c *plan.Change) []diffLine {
 	for _, field := range c.Fields[:min(len(c.Fields), maxFields)] {
 		container, rest := splitAtContainer(field.Path)
 		if container != open && container != "" {
-			lines = append(lines, diffLine{"~", Printable(container) + ":"})
+			lines = append(lines, diffLine{"~", text.Printable(container) + ":"})
 		}
 		open, field.Path = container, rest
 		for _, line := range fieldLines(field) {
@@ -28,10 +29,10 @@ func changeLines(c *plan.Change) []diffLine {
 		}
 	}
 	if more := len(c.Fields) - maxFields; more > 0 {
-		lines = append(lines, diffLine{" ", "and " + Count(more, "more field") + "; -o json has them all"})
+		lines = append(lines, diffLine{" ", "and " + text.Count(more, "more field") + "; -o json has them all"})
 	}
 	for _, change := range c.Schema {
-		lines = append(lines, diffLine{"~", Printable(change)})
+		lines = append(lines, diffLine{"~", text.Printable(change)})
 	}
 	return lines
 }
@@ -46,7 +47,7 @@ func splitAtContainer(path string) (container, rest string) {
 }
 
 func fieldLines(f plan.Field) []diffLine {
-	path := Printable(f.Path)
+	path := text.Printable(f.Path)
 	from, to := valueAt(f.Path, f.From), valueAt(f.Path, f.To)
 	before, _ := f.From.(string)
 	after, _ := f.To.(string)
@@ -69,19 +70,19 @@ func fieldLines(f plan.Field) []diffLine {
 	return []diffLine{{"~", path + ": " + from + " → " + to}}
 }
 
-func linesOnlyIn(text, other, sign string) []diffLine {
+func linesOnlyIn(s, other, sign string) []diffLine {
 	known := map[string]bool{}
 	for line := range strings.SplitSeq(other, "\n") {
 		known[line] = true
 	}
 	var lines []diffLine
-	for line := range strings.SplitSeq(text, "\n") {
+	for line := range strings.SplitSeq(s, "\n") {
 		if !known[line] {
 			lines = append(lines, diffLine{sign, "  " + value(line)})
 		}
 	}
 	if more := len(lines) - maxLines; more > 0 {
-		lines = append(lines[:maxLines], diffLine{sign, "  and " + Count(more, "more line")})
+		lines = append(lines[:maxLines], diffLine{sign, "  and " + text.Count(more, "more line")})
 	}
 	return lines
 }

@@ -2,33 +2,15 @@ package report
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf16"
+
+	"opgrade.dev/opgrade/internal/text"
 )
 
-// Printable makes one line of any text, with control and invisible characters spelt out, so that it
-// can neither drive a terminal nor pass for another line of output.
-func Printable(text string) string {
-	return replaceHidden(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
-}
-
-func replaceHidden(text string, with func(rune) string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if unicode.IsPrint(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(with(r))
-		}
-	}
-	return out.String()
-}
-
 // escapeInJSON covers the characters that JSON allows raw and a terminal obeys.
-func escapeInJSON(text string) string {
-	return replaceHidden(text, func(r rune) string {
+func escapeInJSON(s string) string {
+	return text.ReplaceHidden(s, func(r rune) string {
 		if r == '\n' {
 			return "\n"
 		}
@@ -41,9 +23,9 @@ func escapeInJSON(text string) string {
 }
 
 // Markdown is Text that also makes no link, image, mention, tag or emphasis.
-func Markdown(text string) string {
+func Markdown(s string) string {
 	var out strings.Builder
-	for _, r := range Printable(text) {
+	for _, r := range text.Printable(s) {
 		switch {
 		case strings.ContainsRune("\\`*_[]()#|~!$", r):
 			out.WriteString(`\` + string(r))
@@ -59,11 +41,11 @@ func Markdown(text string) string {
 }
 
 // code is a Markdown code span that the text cannot end.
-func code(text string) string {
-	if text = Printable(text); strings.Contains(text, "`") {
-		return fence(text, 1) + " " + text + " " + fence(text, 1)
+func code(s string) string {
+	if s = text.Printable(s); strings.Contains(s, "`") {
+		return fence(s, 1) + " " + s + " " + fence(s, 1)
 	}
-	return "`" + text + "`"
+	return "`" + s + "`"
 }
 
 // fence returns a run of backticks that is longer than any in text.
@@ -76,18 +58,4 @@ func fence(text string, least int) string {
 		least = max(least, run+1)
 	}
 	return strings.Repeat("`", least)
-}
-
-// Shell quotes a word, so that a printed command can be pasted whatever the word holds.
-func Shell(word string) string {
-	special := func(r rune) bool {
-		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:=@,+", r)
-	}
-	switch {
-	case word != "" && !strings.ContainsFunc(word, special):
-		return word
-	case Printable(word) == word:
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	return "$'" + Printable(strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace(word)) + "'"
 }

@@ -14,6 +14,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/fleet"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/text"
 	"opgrade.dev/opgrade/migration"
 )
 
@@ -78,7 +79,7 @@ func (p Printer) InstancePlan(heading, verb string, items fleet.Items, diffs int
 		}
 	}
 	if hidden := items.Count(fleet.Pending) - shown; hidden > 0 {
-		out.line("%s not shown; pass --diffs %d for all.\n", Count(hidden, "more diff"), hidden+shown)
+		out.line("%s not shown; pass --diffs %d for all.\n", text.Count(hidden, "more diff"), hidden+shown)
 	}
 	out.instanceSummary(verb, items)
 	return p.print(out)
@@ -104,15 +105,15 @@ func (p Printer) FileDiffs(files []fleet.File) error {
 	return p.print(out)
 }
 
-func (p *page) diff(text string) {
-	if text == "" {
+func (p *page) diff(s string) {
+	if s == "" {
 		return
 	}
 	if p.markdown {
-		p.line("%sdiff", fence(text, 3))
+		p.line("%sdiff", fence(s, 3))
 	}
-	for line := range strings.Lines(text) {
-		switch line = Printable(strings.TrimRight(line, "\r\n")); {
+	for line := range strings.Lines(s) {
+		switch line = text.Printable(strings.TrimRight(line, "\r\n")); {
 		case p.markdown:
 		case strings.HasPrefix(line, "-"):
 			line = red(line)
@@ -122,7 +123,7 @@ func (p *page) diff(text string) {
 		p.line("%s", line)
 	}
 	if p.markdown {
-		p.line("%s", fence(text, 3))
+		p.line("%s", fence(s, 3))
 	}
 	p.line("")
 }
@@ -149,7 +150,7 @@ func (p *page) instanceSummary(verb string, items fleet.Items) {
 		if objects := names(touched[cause], len(touched[cause])); p.markdown {
 			p.line("- %s (%s)", Markdown(cause), Markdown(objects))
 		} else {
-			p.line("%s\n  %s", Printable(cause), faint(Printable(objects)))
+			p.line("%s\n  %s", text.Printable(cause), faint(text.Printable(objects)))
 		}
 	}
 	if causes != nil {
@@ -162,7 +163,7 @@ func (p *page) instanceSummary(verb string, items fleet.Items) {
 			counts = append(counts, fmt.Sprintf("%d %s", n, cmp.Or(words[outcome], string(outcome))))
 		}
 	}
-	p.line("%s.", strings.TrimSuffix(Count(len(items), "instance")+": "+strings.Join(counts, ", "), ": "))
+	p.line("%s.", strings.TrimSuffix(text.Count(len(items), "instance")+": "+strings.Join(counts, ", "), ": "))
 }
 
 func instanceDiff(item fleet.Item) string {
@@ -194,6 +195,6 @@ func instanceYAML(o *release.Object) string {
 var lineEnd = regexp.MustCompile(`([^\\])(?: |\\r)+\\n`)
 
 func unified(name, before, after string) string {
-	_, text, _ := strings.Cut(string(diff.Diff(Printable(name), []byte(before), Printable(name), []byte(after))), "\n") // The first line only repeats the name.
+	_, text, _ := strings.Cut(string(diff.Diff(text.Printable(name), []byte(before), text.Printable(name), []byte(after))), "\n") // The first line only repeats the name.
 	return text
 }

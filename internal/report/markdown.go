@@ -5,6 +5,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // markdownPlan puts findings first, as a pull request's reader decides by them.
@@ -68,9 +69,9 @@ func (p *page) markdownEdits(edits []plan.Edit) {
 func (p *page) markdownChanges(changes []*plan.Change) {
 	var lines []string
 	for _, c := range changes {
-		heading := actionSign(c.Action) + " " + string(c.Action) + " " + Printable(c.Object.String())
+		heading := actionSign(c.Action) + " " + string(c.Action) + " " + text.Printable(c.Object.String())
 		if c.Reason != "" {
-			heading += " (" + Printable(c.Reason) + ")"
+			heading += " (" + text.Printable(c.Reason) + ")"
 		}
 		lines = append(lines, heading)
 		for _, line := range changeLines(c) {

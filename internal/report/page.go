@@ -8,6 +8,8 @@ import (
 
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/colorprofile"
+
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // page is output being put together, so that it is written at once.
@@ -21,18 +23,18 @@ func (p Printer) page() *page {
 }
 
 // text escapes what came from a release or a cluster.
-func (p *page) text(text string) string {
+func (p *page) text(s string) string {
 	if p.markdown {
-		return Markdown(text)
+		return Markdown(s)
 	}
-	return Printable(text)
+	return text.Printable(s)
 }
 
-func (p *page) title(text string) {
+func (p *page) title(s string) {
 	if p.markdown {
-		p.line("## %s", Markdown(text))
+		p.line("## %s", Markdown(s))
 	} else {
-		p.line("%s", bold(Printable(text)))
+		p.line("%s", bold(text.Printable(s)))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // Plan prints a plan.
@@ -23,9 +24,9 @@ func (p Printer) Plan(shown *plan.Plan) error {
 }
 
 func (p *page) textPlan(shown *plan.Plan) {
-	heading := bold(Printable(title(shown)))
+	heading := bold(text.Printable(title(shown)))
 	if place := where(shown); place != "" {
-		heading += faint(" (" + Printable(place) + ")")
+		heading += faint(" (" + text.Printable(place) + ")")
 	}
 	p.line("%s\n%s", heading, summary(shown))
 	p.textChanges(shown.Changes)
@@ -34,7 +35,7 @@ func (p *page) textPlan(shown *plan.Plan) {
 	if all := notes(shown); len(all) > 0 {
 		p.heading("Notes")
 		for _, note := range all {
-			p.line("  %s", Printable(note))
+			p.line("  %s", text.Printable(note))
 		}
 	}
 	if shown.Blocked {
@@ -74,9 +75,9 @@ func (p *page) textChanges(changes []*plan.Change) {
 	for _, c := range changes {
 		reason := ""
 		if c.Reason != "" {
-			reason = faint(" (" + Printable(c.Reason) + ")")
+			reason = faint(" (" + text.Printable(c.Reason) + ")")
 		}
-		p.line("  %s %s%s", signed(actionSign(c.Action), pad(string(c.Action))), Printable(c.Object.String()), reason)
+		p.line("  %s %s%s", signed(actionSign(c.Action), pad(string(c.Action))), text.Printable(c.Object.String()), reason)
 		for _, line := range changeLines(c) {
 			p.line("      %s %s", signed(line.sign, line.sign), line.text)
 		}
@@ -94,8 +95,8 @@ func (p *page) textEdits(edits []plan.Edit) {
 	}
 	for _, e := range edits {
 		sign := map[merge.Outcome]string{merge.Kept: "+", merge.Taken: "~", merge.Conflict: "-"}[e.Outcome]
-		p.line("  %s %s", signed(sign, pad(string(e.Outcome))), Printable(e.ID))
-		p.line("      %s", Printable(editValues(e)))
+		p.line("  %s %s", signed(sign, pad(string(e.Outcome))), text.Printable(e.ID))
+		p.line("      %s", text.Printable(editValues(e)))
 	}
 }
 
@@ -105,15 +106,15 @@ func (p *page) textFindings(findings []check.Finding) {
 	}
 	for i, f := range findings {
 		colour := map[check.Severity]func(string) string{check.Block: red, check.Warn: yellow, check.Info: blue}[f.Severity]
-		p.line("  %s %s: %s", colour(pad(string(f.Severity))), bold(checkName(f)), Printable(f.Message))
+		p.line("  %s %s: %s", colour(pad(string(f.Severity))), bold(checkName(f)), text.Printable(f.Message))
 		if objects := subject(f); objects != "" {
-			p.line("      %s", Printable(objects))
+			p.line("      %s", text.Printable(objects))
 		}
 		for _, detail := range details(f) {
-			p.line("      %s", Printable(detail))
+			p.line("      %s", text.Printable(detail))
 		}
 		if repeated := i+1 < len(findings) && findings[i+1].Fix == f.Fix; f.Fix != "" && !repeated {
-			p.line("      %s", faint("Fix: "+Printable(f.Fix)))
+			p.line("      %s", faint("Fix: "+text.Printable(f.Fix)))
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -81,10 +82,10 @@ func TestShellGivesTheWordBack(t *testing.T) {
 		t.Skip("other systems have no bash, or one too old for Unicode escapes")
 	}
 	for _, word := range hostileWords() {
-		cmd := exec.CommandContext(t.Context(), "bash", "-c", "printf %s "+Shell(word))
+		cmd := exec.CommandContext(t.Context(), "bash", "-c", "printf %s "+text.Shell(word))
 		cmd.Env = []string{"LC_ALL=C.UTF-8"}
-		if got, err := cmd.Output(); err != nil || string(got) != word || Printable(Shell(word)) != Shell(word) {
-			t.Errorf("%s gave %q, want %q: %v", Shell(word), got, word, err)
+		if got, err := cmd.Output(); err != nil || string(got) != word || text.Printable(text.Shell(word)) != text.Shell(word) {
+			t.Errorf("%s gave %q, want %q: %v", text.Shell(word), got, word, err)
 		}
 	}
 }

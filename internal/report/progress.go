@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // logEvery is how often a detail is printed where it cannot replace the last one.
@@ -41,9 +42,9 @@ func (p *Progress) Show(e plan.Event) {
 	p.clear()
 	if e.Step != "" && e.Step != p.step {
 		p.step, p.logged = e.Step, time.Now()
-		fmt.Fprintf(p.out, "• %s\n", Printable(e.Step))
+		fmt.Fprintf(p.out, "• %s\n", text.Printable(e.Step))
 	}
-	detail := []rune("  " + Printable(e.Detail))
+	detail := []rune("  " + text.Printable(e.Detail))
 	switch width := p.width(); {
 	case e.Detail == "":
 	case width > 0:

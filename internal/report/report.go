@@ -61,11 +61,3 @@ func (p Printer) JSON(value any) error {
 	_, err := io.WriteString(p.Out, escapeInJSON(out.String()))
 	return err
 }
-
-// Count gives "1 edit" or "2 edits".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // Table prints rows under a header, or, as JSON, the value that they were made from.
@@ -35,7 +37,7 @@ func (p *page) table(header []string, rows [][]string) {
 	var aligned page
 	columns := tabwriter.NewWriter(&aligned, 0, 0, 3, ' ', 0)
 	for _, row := range append([][]string{cells(header, strings.ToUpper)}, rows...) {
-		_, _ = columns.Write([]byte(strings.Join(cells(row, Printable), "\t") + "\n")) // A page takes everything.
+		_, _ = columns.Write([]byte(strings.Join(cells(row, text.Printable), "\t") + "\n")) // A page takes everything.
 	}
 	_ = columns.Flush()
 	for line := range strings.Lines(aligned.String()) {

@@ -6,6 +6,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // unblocking returns the flags that lift each block, and whether some block has none.
@@ -22,7 +23,7 @@ func unblocking(p *plan.Plan, acceptOnly bool) (flags []string, stuck bool) {
 		case acceptOnly && (f.Final || f.Check == check.Conflict || f.Check == check.ForeignOwner):
 			stuck = true
 		case f.Check == check.Conflict:
-			id := Shell(strings.TrimPrefix(f.ID, string(check.Conflict)+":"))
+			id := text.Shell(strings.TrimPrefix(f.ID, string(check.Conflict)+":"))
 			flags = append(flags, "--keep "+id, "  or --take "+id)
 		case f.Check == check.ForeignOwner:
 			adopt = true
@@ -30,7 +31,7 @@ func unblocking(p *plan.Plan, acceptOnly bool) (flags []string, stuck bool) {
 			takes := refusedEdits(p, f)
 			flags, stuck = append(flags, takes...), stuck || takes == nil
 		case acceptable[f.Check] <= namedObjects:
-			flags = append(flags, "--accept "+Shell(f.ID))
+			flags = append(flags, "--accept "+text.Shell(f.ID))
 		case !slices.Contains(flags, all):
 			flags = append(flags, all)
 		}
@@ -46,7 +47,7 @@ func refusedEdits(p *plan.Plan, f check.Finding) []string {
 	var flags []string
 	for _, e := range p.Edits {
 		if e.Refused && f.ID == check.NewID(check.Rejected, e.Object.String()) {
-			flags = append(flags, "--take "+Shell(e.ID))
+			flags = append(flags, "--take "+text.Shell(e.ID))
 		}
 	}
 	return flags

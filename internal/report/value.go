@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"opgrade.dev/opgrade/internal/text"
 )
 
 const (
@@ -21,7 +23,7 @@ func value(v any) string {
 	if v == nil {
 		return "(none)"
 	}
-	text := []rune(Printable(flow(v)))
+	text := []rune(text.Printable(flow(v)))
 	if len(text) > valueWidth {
 		return string(text[:valueWidth]) + "…"
 	}

@@ -10,6 +10,7 @@ import (
 	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // What text and Markdown both say of a plan. Nothing here is escaped yet.
@@ -66,7 +67,7 @@ func summary(p *plan.Plan) string {
 		{string(check.Block), "block", ""}, {string(check.Warn), "warning", ""},
 	} {
 		if n := tally[part.key]; n > 0 {
-			rest = append(rest, Count(n, part.noun)+part.then)
+			rest = append(rest, text.Count(n, part.noun)+part.then)
 		}
 	}
 	if len(changes) == 0 && p.Operation == plan.Check {

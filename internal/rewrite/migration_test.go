@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"opgrade.dev/opgrade/internal/check/checktest"
-	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 	"opgrade.dev/opgrade/migration"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
-	"opgrade.dev/opgrade/internal/corpus"
+	"opgrade.dev/opgrade/internal/testutil/corpus"
 )
 
 func TestDecodeReadsEveryForm(t *testing.T) {

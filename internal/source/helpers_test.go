@@ -9,8 +9,8 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 func configMap(name string) string {

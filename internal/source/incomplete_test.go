@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"opgrade.dev/opgrade/internal/expect"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 func TestLinkThatLeadsNowhereIsRefused(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"opgrade.dev/opgrade/internal/expect"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 func TestBusyServerIsAskedAgain(t *testing.T) {

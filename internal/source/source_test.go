@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"opgrade.dev/opgrade/internal/expect"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 func TestFolderIsReadInOrder(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // NeedBackup picks the instances that lose a value or become invalid, or may, for a backup.
@@ -34,12 +34,12 @@ func (u *Upgrader) Save(ctx context.Context, folder, name string, selections []h
 func (u *Upgrader) save(ctx context.Context, folder, name string, selections []history.Selection) error {
 	backups, err := u.History.SaveInstances(ctx, folder, name, selections)
 	for _, b := range backups {
-		saved := report.Count(b.Instances, "instance")
+		saved := text.Count(b.Instances, "instance")
 		if b.Version != "" {
 			saved += " as read at " + b.Version
 		}
 		u.Progress.Report(fmt.Sprintf("Saved %s to %s", saved, b.Path), "")
-		u.Progress.Report("To restore, once the old CRD is back: kubectl apply --server-side --force-conflicts -f "+report.Shell(b.Path), "")
+		u.Progress.Report("To restore, once the old CRD is back: kubectl apply --server-side --force-conflicts -f "+text.Shell(b.Path), "")
 	}
 	return err
 }

@@ -15,8 +15,8 @@ import (
 	"opgrade.dev/opgrade/internal/merge"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/report"
 	"opgrade.dev/opgrade/internal/rewrite"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // charting adds to the evidence what the plan does to instances, one CRD after another.
@@ -198,4 +198,4 @@ func changedSince(f *rewrite.Preview) []check.Finding {
 	return []check.Finding{changed.About(f.Changed...)}
 }
 
-func countOf(f *rewrite.Preview, n int) string { return report.Count(n, f.Live.Kind.Kind+" instance") }
+func countOf(f *rewrite.Preview, n int) string { return text.Count(n, f.Live.Kind.Kind+" instance") }

@@ -12,7 +12,7 @@ import (
 	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // deletedInstances counts the instances that go with the CRDs which the plan deletes, and has them saved.
@@ -47,7 +47,7 @@ func (c charting) doomed(ctx context.Context, definition *crd.Definition) (check
 			f.Objects = append(f.Objects, release.IDOf(o))
 		}
 	}
-	f.Message = fmt.Sprintf("deleting %s deletes %s", definition.Name(), report.Count(f.Count, definition.Kind.Kind+" instance"))
+	f.Message = fmt.Sprintf("deleting %s deletes %s", definition.Name(), text.Count(f.Count, definition.Kind.Kind+" instance"))
 	f.Fix = "leave out --delete-crds to keep them"
 	return f, nil
 }

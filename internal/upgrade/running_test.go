@@ -7,8 +7,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 func TestOperatorAmong(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/plan"
 	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // StoragePlan is the storage migration of one CRD on its own, for an operator that another tool upgrades.
@@ -55,7 +55,7 @@ func (u *Upgrader) PlanStorage(ctx context.Context, name string, overrides check
 	}
 	p.Steps, p.Notes = storage.Steps(), []string{
 		fmt.Sprintf("Rewrites %s as %s. The managedFields of %d of them name another version, and are moved to %s.",
-			report.Count(instances, live.Kind.Kind+" instance"), storage.Target, stale, storage.Resource.Version),
+			text.Count(instances, live.Kind.Kind+" instance"), storage.Target, stale, storage.Resource.Version),
 		"A client that still writes an older version puts it back into managedFields, so upgrade the operator and the manifests first.",
 	}
 	return p, u.checkStorage(ctx, p, live, overrides)

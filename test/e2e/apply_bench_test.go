@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"opgrade.dev/opgrade/internal/corpus"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
+	"opgrade.dev/opgrade/internal/testutil/corpus"
 )
 
 // timed runs a program to its end. Status 1 is how `kubectl diff` says that there are differences. It also

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/corpus"
 	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/testutil/corpus"
 )
 
 // newOfflineWorld has no cluster, and a kubeconfig that does not exist.

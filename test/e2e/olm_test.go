@@ -9,10 +9,10 @@ import (
 	"testing/fstest"
 
 	"opgrade.dev/opgrade/internal/cli"
-	"opgrade.dev/opgrade/internal/corpus"
 	"opgrade.dev/opgrade/internal/release"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/testutil/corpus"
 )
 
 // createOLM installs OLM as its install script does.

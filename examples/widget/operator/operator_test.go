@@ -24,9 +24,9 @@ import (
 
 	"opgrade.dev/opgrade/examples/widget/operator"
 	"opgrade.dev/opgrade/examples/widget/releases"
-	"opgrade.dev/opgrade/internal/expect"
 	"opgrade.dev/opgrade/internal/sandbox"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 	"opgrade.dev/opgrade/migration"
 	"opgrade.dev/opgrade/migration/migrationtest"
 )

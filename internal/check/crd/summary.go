@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // successor returns the version of after that takes over from one of before: the same if it is still
@@ -59,15 +60,7 @@ func Summary(before, after *release.Object, limit int) ([]string, error) {
 		}
 	}
 	slices.SortStableFunc(additions, func(a, b string) int { return len(a) - len(b) }) // The shallow ones matter most.
-	return Shorten(append(lines, additions...), limit), nil
-}
-
-// Shorten keeps the first limit lines, and counts the rest in one more.
-func Shorten(lines []string, limit int) []string {
-	if len(lines) <= limit+1 {
-		return lines
-	}
-	return append(slices.Clip(lines[:limit]), fmt.Sprintf("and %d more", len(lines)-limit))
+	return text.Shorten(append(lines, additions...), limit), nil
 }
 
 func versionChanges(before, after *Definition) []string {

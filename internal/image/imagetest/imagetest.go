@@ -21,7 +21,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
-	"opgrade.dev/opgrade/internal/expect"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 // File is an entry of a layer: a symbolic link if Link is set, else a plain file.

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"opgrade.dev/opgrade/internal/corpus"
+	"opgrade.dev/opgrade/internal/testutil/corpus"
 )
 
 // skipRecorder keeps a skip out of the test's output, where CI would take it for a real one.
