@@ -21,7 +21,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
-	"opgrade.dev/opgrade/internal/image/imagetest"
+	"opgrade.dev/opgrade/internal/source/oci/imagetest"
 	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 

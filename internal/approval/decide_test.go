@@ -11,7 +11,7 @@ import (
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 const (
@@ -50,7 +50,7 @@ func (h Hop) needs(csvs ...string) Hop  { h.Requires = csvs; return h }
 func (h Hop) with(name check.Name, severity check.Severity) Hop {
 	h.Findings = []check.Finding{{
 		ID: check.NewID(name, h.Package), Check: name, Severity: severity, Path: "spec.colour", Message: "something happens",
-		Count: 1, Objects: []release.ID{{Kind: "Widget", Namespace: "shop", Name: "left"}},
+		Count: 1, Objects: []kube.ID{{Kind: "Widget", Namespace: "shop", Name: "left"}},
 	}}
 	return h
 }

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"opgrade.dev/opgrade/internal/check/crd"
+	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
 // The variants of data-loss that only warn.

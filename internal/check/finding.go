@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // Name names a check.
@@ -63,9 +63,9 @@ type Finding struct {
 	Severity Severity `json:"severity"`
 	Path     string   `json:"path,omitempty"`
 	// Count is the number of objects touched. Objects may hold only the first of very many.
-	Count   int          `json:"count"`
-	Objects []release.ID `json:"objects"`
-	Message string       `json:"message"`
+	Count   int       `json:"count"`
+	Objects []kube.ID `json:"objects"`
+	Message string    `json:"message"`
 	// Details are further lines under the message, such as one per permission.
 	Details []string `json:"details,omitempty"`
 	Fix     string   `json:"fix"`

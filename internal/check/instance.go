@@ -9,16 +9,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/json"
 
-	"opgrade.dev/opgrade/internal/check/crd"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
 // instance is a custom resource, and what is known of who wrote it.
 type instance struct {
-	*release.Object
+	*kube.Object
 	managers []manager
 	// manifest is the file that the instance was read from, if it has never been on a server.
-	manifest *release.Object
+	manifest *kube.Object
 	// written is the version that the instance's file has, if it came from one.
 	written string
 }
@@ -31,17 +31,17 @@ type manager struct {
 	fields              map[string]any
 }
 
-func newInstance(o *release.Object) instance {
+func newInstance(o *kube.Object) instance {
 	i := instance{Object: o}
-	for _, entry := range release.Maps(o.Object, "metadata", "managedFields") {
-		_, version, _ := strings.Cut(release.Field[string](entry, "apiVersion"), "/")
+	for _, entry := range kube.Maps(o.Object, "metadata", "managedFields") {
+		_, version, _ := strings.Cut(kube.Field[string](entry, "apiVersion"), "/")
 		i.managers = append(i.managers, manager{
-			name:        release.Field[string](entry, "manager"),
+			name:        kube.Field[string](entry, "manager"),
 			version:     version,
-			time:        release.Field[string](entry, "time"),
-			applies:     release.Field[string](entry, "operation") == string(metav1.ManagedFieldsOperationApply),
-			subresource: release.Field[string](entry, "subresource") != "",
-			fields:      release.Map(entry, "fieldsV1"),
+			time:        kube.Field[string](entry, "time"),
+			applies:     kube.Field[string](entry, "operation") == string(metav1.ManagedFieldsOperationApply),
+			subresource: kube.Field[string](entry, "subresource") != "",
+			fields:      kube.Map(entry, "fieldsV1"),
 		})
 	}
 	return i
@@ -58,7 +58,7 @@ func (i instance) declares(path crd.Path) bool {
 	var manifest map[string]any
 	if i.manifest != nil {
 		manifest = i.manifest.Object
-	} else if applied := release.Field[string](i.Object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation); applied != "" {
+	} else if applied := kube.Field[string](i.Object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation); applied != "" {
 		_ = json.Unmarshal([]byte(applied), &manifest) // A damaged annotation declares nothing.
 	}
 	_, declared := path.Lookup(manifest)
@@ -70,7 +70,7 @@ func (i instance) declares(path crd.Path) bool {
 // deploys reports a manager that writes whole manifests, and so removes what a release no longer has.
 func (m manager) deploys() bool {
 	return deployTool(m.name) != "" ||
-		slices.Contains([]string{release.Manager, "kubectl", "kubectl-client-side-apply", "kubectl-create", "kubectl-replace"}, m.name)
+		slices.Contains([]string{kube.Manager, "kubectl", "kubectl-client-side-apply", "kubectl-create", "kubectl-replace"}, m.name)
 }
 
 type ownership int
@@ -92,7 +92,7 @@ func (m manager) owns(path crd.Path, object map[string]any) ownership {
 			item, _ := path[:depth+1].Lookup(object)
 			node = entryOf(node, item)
 		} else {
-			node = release.Map(node, "f:"+step.Key)
+			node = kube.Map(node, "f:"+step.Key)
 		}
 		if node == nil {
 			return ownsNothing
@@ -114,7 +114,7 @@ func entryOf(list map[string]any, item any) map[string]any {
 			matches = matches && reflect.DeepEqual(fields[key], value)
 		}
 		if matches {
-			return release.Map(list, name)
+			return kube.Map(list, name)
 		}
 	}
 	return nil

@@ -12,31 +12,31 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"opgrade.dev/opgrade/internal/check/crd"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
 // Instances is the input of the checks on CRDs and their instances: data-loss, invalid-instance,
 // stored-version, stale-manifest, schema-change and left-behind.
 type Instances struct {
 	// Before holds the CRDs as they are now. Other objects are ignored.
-	Before []*release.Object
+	Before []*kube.Object
 	// After holds the release's objects as they will be. Instances among them are judged in that form.
-	After []*release.Object
+	After []*kube.Object
 	// Unmerged reports that After lacks the edits to live objects, as when another tool will apply it.
 	// What someone else has set in an instance of the release is then taken to stay.
 	Unmerged bool
 	// Pruned are the objects that the upgrade deletes. Instances among them are not judged.
-	Pruned []release.ID
+	Pruned []kube.ID
 
 	// List reads a cluster's instances. If it is nil, the instances are those among Files.
 	List  Lister
-	Files []*release.Object
+	Files []*kube.Object
 
 	// Kubernetes is the version of the server, if there is one.
-	Kubernetes release.Kubernetes
+	Kubernetes kube.Kubernetes
 	// OLM holds, by name, the CRDs that OLM will write, as their bundle has them. It needs List.
-	OLM map[string]*release.Object
+	OLM map[string]*kube.Object
 
 	// Migrators hold the migration that the upgrade runs on each kind, if any.
 	Migrators map[schema.GroupKind]Migrator
@@ -52,14 +52,14 @@ type Lister func(context.Context, schema.GroupVersionResource) iter.Seq2[[]byte,
 // Migrator returns an instance's migrated form, or why it is left behind, or neither if it is up to date.
 // It is called concurrently, perhaps twice for one instance, and must not change its argument.
 // Instances are grouped by the reason, so that should not name the instance.
-type Migrator func(*release.Object) (migrated *release.Object, leftBehind string)
+type Migrator func(*kube.Object) (migrated *kube.Object, leftBehind string)
 
 // postponed returns the Migrator that leaves behind, for that reason, what m would migrate.
 func (m Migrator) postponed(reason string) Migrator {
 	if m == nil {
 		return nil
 	}
-	return func(o *release.Object) (*release.Object, string) {
+	return func(o *kube.Object) (*kube.Object, string) {
 		migrated, leftBehind := m(o)
 		if migrated != nil {
 			return nil, reason
@@ -78,13 +78,13 @@ type Result struct {
 
 // Impact is what a change of one CRD asks of the upgrade.
 type Impact struct {
-	CRD release.ID
+	CRD kube.ID
 	// Harmful reports that the new CRD would harm an instance, or that this cannot be ruled out because
 	// they cannot be read. A rollback then keeps the CRD that the cluster has.
 	Harmful bool
 	// Affected are all instances of the blocking data-loss and invalid-instance findings, sorted.
 	// They need a backup before those findings are accepted.
-	Affected []release.ID
+	Affected []kube.ID
 	// Unforeseen reports that the upgrade rewrites every instance through a conversion webhook, so all need a backup.
 	Unforeseen bool
 	// Resources are where to read the instances so as to see every stored value, the preferred version first.
@@ -106,26 +106,26 @@ func (in Instances) Check(ctx context.Context) (Result, error) {
 			progress(crd, read)
 		}
 	}
-	before := release.Index(in.Before)
-	crds := slices.DeleteFunc(slices.Clone(in.After), func(o *release.Object) bool {
-		return release.TypeOf(o) != release.CRD || !isV1(o) || !isV1(before[release.IDOf(o)])
+	before := kube.Index(in.Before)
+	crds := slices.DeleteFunc(slices.Clone(in.After), func(o *kube.Object) bool {
+		return kube.TypeOf(o) != kube.CRD || !isV1(o) || !isV1(before[kube.IDOf(o)])
 	})
 	for _, o := range in.Before { // A migration also runs on the instances of a CRD that the release leaves alone.
-		same := func(other *release.Object) bool { return other.GetName() == o.GetName() }
-		if release.TypeOf(o) == release.CRD && in.Migrators[release.DefinedKind(o)] != nil && !slices.ContainsFunc(crds, same) {
+		same := func(other *kube.Object) bool { return other.GetName() == o.GetName() }
+		if kube.TypeOf(o) == kube.CRD && in.Migrators[kube.DefinedKind(o)] != nil && !slices.ContainsFunc(crds, same) {
 			crds = append(crds, o)
 		}
 	}
-	slices.SortFunc(crds, func(a, b *release.Object) int { return cmp.Compare(a.GetName(), b.GetName()) })
+	slices.SortFunc(crds, func(a, b *kube.Object) int { return cmp.Compare(a.GetName(), b.GetName()) })
 
 	results := make([]Result, len(crds))
 	var group errgroup.Group
 	group.SetLimit(crdsAtOnce)
 	for i, after := range crds {
 		group.Go(func() error {
-			results[i] = in.checkCRD(ctx, before[release.IDOf(after)], after)
+			results[i] = in.checkCRD(ctx, before[kube.IDOf(after)], after)
 			if manifest := in.OLM[after.GetName()]; manifest != nil {
-				results[i].Findings = in.underOLM(ctx, before[release.IDOf(after)], manifest, results[i].Findings)
+				results[i].Findings = in.underOLM(ctx, before[kube.IDOf(after)], manifest, results[i].Findings)
 			}
 			return ctx.Err()
 		})
@@ -141,18 +141,18 @@ func (in Instances) Check(ctx context.Context) (Result, error) {
 	return all, nil
 }
 
-func isV1(o *release.Object) bool {
+func isV1(o *kube.Object) bool {
 	return o != nil && o.GetAPIVersion() == apiextensionsv1.SchemeGroupVersion.String()
 }
 
-func (in Instances) checkCRD(ctx context.Context, before, after *release.Object) Result {
-	if in.Migrators[release.DefinedKind(before)] == nil && sameDefinition(before, after) {
+func (in Instances) checkCRD(ctx context.Context, before, after *kube.Object) Result {
+	if in.Migrators[kube.DefinedKind(before)] == nil && sameDefinition(before, after) {
 		return Result{}
 	}
 	old, errOld := crd.ParseFor(in.Kubernetes, before)
 	next, errNext := crd.ParseFor(in.Kubernetes, after)
 	if err := cmp.Or(errOld, errNext); err != nil {
-		return Result{Findings: []Finding{unparsed(release.IDOf(after), err)}}
+		return Result{Findings: []Finding{unparsed(kube.IDOf(after), err)}}
 	}
 	c := newChange(in, old, next)
 	seen := c.survey(ctx)
@@ -162,7 +162,7 @@ func (in Instances) checkCRD(ctx context.Context, before, after *release.Object)
 		seen = c.survey(ctx)
 	}
 
-	impact := Impact{CRD: release.IDOf(after), Affected: seen.affected()}
+	impact := Impact{CRD: kube.IDOf(after), Affected: seen.affected()}
 	for _, r := range c.routes {
 		impact.Resources = append(impact.Resources, old.Resource(r.from.Name))
 	}
@@ -178,13 +178,13 @@ func (in Instances) checkCRD(ctx context.Context, before, after *release.Object)
 }
 
 // sameDefinition spares the parsing of a CRD that differs in nothing that bears on instances.
-func sameDefinition(a, b *release.Object) bool {
-	webhook := func(o *release.Object) bool {
-		return release.Field[string](o.Object, "spec", "conversion", "strategy") == string(apiextensionsv1.WebhookConverter)
+func sameDefinition(a, b *kube.Object) bool {
+	webhook := func(o *kube.Object) bool {
+		return kube.Field[string](o.Object, "spec", "conversion", "strategy") == string(apiextensionsv1.WebhookConverter)
 	}
-	x, y := release.Map(a.Object, "spec"), release.Map(b.Object, "spec")
-	return release.DefinedKind(a) == release.DefinedKind(b) && webhook(a) == webhook(b) &&
-		release.Field[string](x, "scope") == release.Field[string](y, "scope") &&
-		release.Field[bool](x, "preserveUnknownFields") == release.Field[bool](y, "preserveUnknownFields") &&
+	x, y := kube.Map(a.Object, "spec"), kube.Map(b.Object, "spec")
+	return kube.DefinedKind(a) == kube.DefinedKind(b) && webhook(a) == webhook(b) &&
+		kube.Field[string](x, "scope") == kube.Field[string](y, "scope") &&
+		kube.Field[bool](x, "preserveUnknownFields") == kube.Field[bool](y, "preserveUnknownFields") &&
 		reflect.DeepEqual(x["versions"], y["versions"])
 }

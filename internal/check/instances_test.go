@@ -16,7 +16,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/checktest"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 const (
@@ -29,15 +29,15 @@ const (
 
 type crdVersion = checktest.Version
 
-func widgetCRD(t testing.TB, versions ...crdVersion) []*release.Object {
+func widgetCRD(t testing.TB, versions ...crdVersion) []*kube.Object {
 	t.Helper()
-	return []*release.Object{checktest.CRD(t, widgetGroup, versions...)}
+	return []*kube.Object{checktest.CRD(t, widgetGroup, versions...)}
 }
 
 // widgets names the instances a, b, c and so on.
-func widgets(t testing.TB, version string, contents ...string) []*release.Object {
+func widgets(t testing.TB, version string, contents ...string) []*kube.Object {
 	t.Helper()
-	var objects []*release.Object
+	var objects []*kube.Object
 	for i, content := range contents {
 		objects = append(objects, checktest.Widget(t, widgetGroup+"/"+version, string(rune('a'+i)), content))
 	}
@@ -52,7 +52,7 @@ func sixDefaults(value string) string {
 	return "properties: {" + strings.Join(fields, ", ") + "}"
 }
 
-func listOf(objects []*release.Object, failure error) check.Lister {
+func listOf(objects []*kube.Object, failure error) check.Lister {
 	return func(context.Context, schema.GroupVersionResource) iter.Seq2[[]byte, error] {
 		return func(yield func([]byte, error) bool) {
 			for _, o := range objects {
@@ -209,15 +209,15 @@ func TestAVersionThatIsNotStoredHarmsOnlyItsClients(t *testing.T) {
 }
 
 // rootOf returns the top of the schema of a CRD's first version.
-func rootOf(crds []*release.Object) map[string]any {
-	return release.Map(release.Maps(crds[0].Object, "spec", "versions")[0], "schema", "openAPIV3Schema")
+func rootOf(crds []*kube.Object) map[string]any {
+	return kube.Map(kube.Maps(crds[0].Object, "spec", "versions")[0], "schema", "openAPIV3Schema")
 }
 
 func TestANewLimitOnNames(t *testing.T) {
 	t.Parallel()
 	in := check.Instances{Before: widgetCRD(t, crdVersion{}), After: widgetCRD(t, crdVersion{}), List: listOf(widgets(t, "v1", "", ""), nil)}
-	release.Map(rootOf(in.Before), "properties")["metadata"] = checktest.Object(t, "type: object").Object
-	release.Map(rootOf(in.After), "properties")["metadata"] = checktest.Object(t, "{type: object, properties: {name: {type: string, pattern: a}}}").Object
+	kube.Map(rootOf(in.Before), "properties")["metadata"] = checktest.Object(t, "type: object").Object
+	kube.Map(rootOf(in.After), "properties")["metadata"] = checktest.Object(t, "{type: object, properties: {name: {type: string, pattern: a}}}").Object
 	expectFindings(t, in, "block invalid-instance:metadata.name b")
 	in.List = listOf(nil, nil)
 	expectFindings(t, in, "warn schema-change:metadata.name")
@@ -266,7 +266,7 @@ func TestAPlaceThatAllInstancesShareIsGivenOnce(t *testing.T) {
 func TestALegacyCRDThatStopsKeepingUnknownFields(t *testing.T) {
 	t.Parallel()
 	before := widgetCRD(t, crdVersion{Spec: sizeOnly})
-	release.Map(before[0].Object, "spec")["preserveUnknownFields"] = true
+	kube.Map(before[0].Object, "spec")["preserveUnknownFields"] = true
 	expectFindings(t, check.Instances{
 		Before: before, After: widgetCRD(t, crdVersion{Spec: sizeOnly}), Files: widgets(t, "v1", "spec: {size: 1, colour: red}"),
 	}, "block data-loss:spec.colour a")
@@ -275,7 +275,7 @@ func TestALegacyCRDThatStopsKeepingUnknownFields(t *testing.T) {
 func TestAChangeOfScopeBlocksOnlyWithInstances(t *testing.T) {
 	t.Parallel()
 	in := check.Instances{Before: widgetCRD(t, crdVersion{}), After: widgetCRD(t, crdVersion{}), List: listOf(nil, nil)}
-	release.Map(in.After[0].Object, "spec")["scope"] = "Cluster"
+	kube.Map(in.After[0].Object, "spec")["scope"] = "Cluster"
 	expectFindings(t, in, "warn schema-change:definition")
 	in.List = listOf(widgets(t, "v1", ""), nil)
 	expectFindings(t, in, "block invalid-instance:definition a")
@@ -287,7 +287,7 @@ func TestTheReleasesOwnInstancesAreJudgedAsTheyWillBe(t *testing.T) {
 	shipped := widgets(t, "v1", "spec: {size: 1}", "spec: {colour: red}", "spec: {size: 1, typo: 1}")
 	expectFindings(t, check.Instances{
 		Before: widgetCRD(t, crdVersion{Spec: withColour}), After: append(widgetCRD(t, crdVersion{Spec: sizeOnly}), shipped...),
-		Pruned: []release.ID{release.IDOf(live[3])}, List: listOf(live, nil),
+		Pruned: []kube.ID{kube.IDOf(live[3])}, List: listOf(live, nil),
 	}, "block data-loss:spec.colour b")
 }
 
@@ -295,7 +295,7 @@ func TestAnEditToAShippedInstanceOutlivesAnotherToolsApply(t *testing.T) {
 	t.Parallel()
 	live := widgets(t, "v1", "spec: {colour: red}", "spec: {colour: red}")
 	for i, manager := range []string{"helm", "kubectl-edit"} {
-		release.Map(live[i].Object, "metadata")["managedFields"] = checktest.Object(t,
+		kube.Map(live[i].Object, "metadata")["managedFields"] = checktest.Object(t,
 			`managedFields: [{manager: `+manager+`, apiVersion: example.com/v1, fieldsV1: {"f:spec": {"f:colour": {}}}}]`).Object["managedFields"]
 	}
 	in := check.Instances{
@@ -309,18 +309,18 @@ func TestAnEditToAShippedInstanceOutlivesAnotherToolsApply(t *testing.T) {
 
 func TestMigratedInstancesAreJudgedInTheirNewForm(t *testing.T) {
 	t.Parallel()
-	rename := func(o *release.Object) (*release.Object, string) {
+	rename := func(o *kube.Object) (*kube.Object, string) {
 		if o.GetName() == "b" {
 			return nil, "upgradeStrategy is None"
 		}
 		o = o.DeepCopy()
-		spec := release.Map(o.Object, "spec")
+		spec := kube.Map(o.Object, "spec")
 		spec["color"] = spec["colour"]
 		delete(spec, "colour")
 		return o, ""
 	}
 	live := widgets(t, "v1", "spec: {colour: red}", "spec: {colour: red}", "spec: {colour: red}")
-	release.Map(live[2].Object, "metadata")["managedFields"] = checktest.Object(t,
+	kube.Map(live[2].Object, "metadata")["managedFields"] = checktest.Object(t,
 		`managedFields: [{manager: argocd-controller, apiVersion: example.com/v1, fieldsV1: {"f:spec": {"f:colour": {}}}}]`).Object["managedFields"]
 	in := check.Instances{
 		Before: widgetCRD(t, crdVersion{Spec: withColour}), After: widgetCRD(t, crdVersion{Spec: withColor}), List: listOf(live, nil),
@@ -395,7 +395,7 @@ func TestFindingsAreCappedAndBackupsAreNot(t *testing.T) {
 		t.Fatal(err)
 	}
 	f, affected := result.Findings[0], result.Impacts[0].Affected
-	if f.Count != count || len(affected) != count || !slices.IsSortedFunc(affected, release.ID.Compare) || !slices.Equal(f.Objects, affected[:check.MaxObjects]) {
+	if f.Count != count || len(affected) != count || !slices.IsSortedFunc(affected, kube.ID.Compare) || !slices.Equal(f.Objects, affected[:check.MaxObjects]) {
 		t.Errorf("count %d, %d listed, %d to back up", f.Count, len(f.Objects), len(affected))
 	}
 	if diff := cmp.Diff([]int{500, 1000, count}, progress); diff != "" {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"opgrade.dev/opgrade/internal/check/crd"
+	"opgrade.dev/opgrade/internal/kube/crd"
 	"opgrade.dev/opgrade/internal/text"
 )
 

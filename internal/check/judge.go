@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"opgrade.dev/opgrade/internal/check/crd"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
 // instanceCheck is the judging of one instance along one route.
@@ -24,7 +24,7 @@ type instanceCheck struct {
 
 // judge returns everything that the change does to one instance.
 func (c *change) judge(ctx context.Context, r route, live instance) []violation {
-	id := release.IDOf(live.Object)
+	id := kube.IDOf(live.Object)
 	if c.pruned[id] {
 		return nil
 	}
@@ -52,7 +52,7 @@ func (c *change) judge(ctx context.Context, r route, live instance) []violation 
 }
 
 // foresee finds the form in which the upgrade leaves the instance, and reports one that is left behind.
-func (t *instanceCheck) foresee(id release.ID) []violation {
+func (t *instanceCheck) foresee(id kube.ID) []violation {
 	if shipped := t.shipped[id]; shipped != nil {
 		t.isShipped = true
 		t.future = maps.Clone(shipped.Object)

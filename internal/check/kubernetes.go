@@ -3,7 +3,7 @@ package check
 import (
 	"fmt"
 
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 const (
@@ -14,7 +14,7 @@ const (
 )
 
 // Unsupported warns of a server whose rules the checks may not know, because it is too old or its version is unknown.
-func Unsupported(server release.Kubernetes) []Finding {
+func Unsupported(server kube.Kubernetes) []Finding {
 	f := Finding{ID: NewID(Unchecked, kubernetesSubject), Check: Unchecked, Severity: Warn}.About()
 	switch {
 	case server.Minor == 0:

@@ -10,17 +10,17 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/checktest"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
-func kubernetes(minor int) release.Kubernetes {
-	return release.Kubernetes{Version: fmt.Sprintf("v1.%d.0", minor), Minor: minor}
+func kubernetes(minor int) kube.Kubernetes {
+	return kube.Kubernetes{Version: fmt.Sprintf("v1.%d.0", minor), Minor: minor}
 }
 
 func TestUnsupportedKubernetesWarns(t *testing.T) {
 	t.Parallel()
 	warning := []string{"warn unchecked:kubernetes"}
-	for server, want := range map[release.Kubernetes][]string{{}: warning, kubernetes(28): warning, kubernetes(29): nil} {
+	for server, want := range map[kube.Kubernetes][]string{{}: warning, kubernetes(28): warning, kubernetes(29): nil} {
 		if diff := cmp.Diff(want, checktest.Brief(check.Unsupported(server))); diff != "" {
 			t.Errorf("%+v: %s", server, diff)
 		}
@@ -69,7 +69,7 @@ func TestAnOldErrorStopsAMigrationOnlyWithoutRatcheting(t *testing.T) {
 	same := widgetCRD(t, crdVersion{Spec: smallSize})
 	in := check.Instances{Before: same, After: same, List: listOf(widgets(t, "v1", "spec: {size: 5}"), nil)}
 	in.Migrators = map[schema.GroupKind]check.Migrator{
-		{Group: widgetGroup, Kind: "Widget"}: func(o *release.Object) (*release.Object, string) { return o.DeepCopy(), "" },
+		{Group: widgetGroup, Kind: "Widget"}: func(o *kube.Object) (*kube.Object, string) { return o.DeepCopy(), "" },
 	}
 	in.Kubernetes = kubernetes(30)
 	expectFindings(t, in)

@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"slices"
 
-	"opgrade.dev/opgrade/internal/check/crd"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
 // underOLM adds to one CRD's findings what would make OLM fail its InstallPlan. OLM does not retry a failed plan,
 // so accepting such a block could not help, and it is final. manifest is the CRD as the bundle has it.
-func (in Instances) underOLM(ctx context.Context, live, manifest *release.Object, findings []Finding) []Finding {
+func (in Instances) underOLM(ctx context.Context, live, manifest *kube.Object, findings []Finding) []Finding {
 	before, errBefore := crd.Parse(live)
 	after, errAfter := crd.Parse(manifest)
 	if errBefore != nil || errAfter != nil {
@@ -32,7 +32,7 @@ func (in Instances) underOLM(ctx context.Context, live, manifest *release.Object
 		refusals, paths[g.field] = append(refusals, c.olmFinding(g)), true
 	}
 	if seen.failure != nil {
-		refusals = append(refusals, Unreadable(release.IDOf(live), seen.failure))
+		refusals = append(refusals, Unreadable(kube.IDOf(live), seen.failure))
 	}
 	return append(refusals, slices.DeleteFunc(findings, func(f Finding) bool {
 		return f.Check == InvalidInstance && !f.Final && paths[f.Path] ||

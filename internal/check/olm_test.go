@@ -8,7 +8,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/checktest"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 func TestWhatOLMWouldFailIsFinal(t *testing.T) {
@@ -66,13 +66,13 @@ func TestWhatOLMWouldFailIsFinal(t *testing.T) {
 			after := widgetCRD(t, test.after...)
 			manifest := after[0].DeepCopy()
 			if test.webhookIn != "" {
-				release.Map(after[0].Object, "spec")["conversion"] = map[string]any{"strategy": "Webhook"}
+				kube.Map(after[0].Object, "spec")["conversion"] = map[string]any{"strategy": "Webhook"}
 			}
 			if test.webhookIn == "manifest" {
 				manifest = after[0]
 			}
 			result, err := check.Instances{
-				Before: widgetCRD(t, test.before...), After: after, OLM: map[string]*release.Object{manifest.GetName(): manifest},
+				Before: widgetCRD(t, test.before...), After: after, OLM: map[string]*kube.Object{manifest.GetName(): manifest},
 				List: listOf(widgets(t, "v1", "spec: {size: 5}, status: {size: 5}"), nil),
 			}.Check(t.Context())
 			if err != nil {
@@ -95,7 +95,7 @@ func TestUnderOLMAFailedListBlocksThoughTheCRDDoesNotChange(t *testing.T) {
 	t.Parallel()
 	same := widgetCRD(t, crdVersion{})
 	expectFindings(t, check.Instances{
-		Before: same, After: same, OLM: map[string]*release.Object{same[0].GetName(): same[0]},
+		Before: same, After: same, OLM: map[string]*kube.Object{same[0].GetName(): same[0]},
 		List: listOf(nil, errors.New("the conversion webhook is down")),
 	}, "block unchecked")
 }

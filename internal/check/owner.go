@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // Owner is a tool, or another installation, that manages an object.
@@ -23,14 +23,14 @@ type Owner struct {
 
 // OwnerOf returns who else manages live, going by the marks that the release did not ship itself.
 // others are the names of the other installations. shipped can be nil.
-func OwnerOf(live, shipped *release.Object, others []string) (Owner, bool) {
+func OwnerOf(live, shipped *kube.Object, others []string) (Owner, bool) {
 	marks := marksOf(live)
 	if shipped != nil {
 		ours := marksOf(shipped)
 		maps.DeleteFunc(marks, func(key, value string) bool { return ours[key] == value })
 	}
-	if name := marks[release.InstallationLabel]; slices.Contains(others, name) {
-		return Owner{Tool: release.Manager, Name: name}, true
+	if name := marks[kube.InstallationLabel]; slices.Contains(others, name) {
+		return Owner{Tool: kube.Manager, Name: name}, true
 	}
 	for _, tool := range ownerTools() {
 		if owner, found := tool.identify(live, marks); found {
@@ -44,7 +44,7 @@ func OwnerOf(live, shipped *release.Object, others []string) (Owner, bool) {
 // markSet holds an object's labels and annotations together.
 type markSet map[string]string
 
-func marksOf(o *release.Object) markSet {
+func marksOf(o *kube.Object) markSet {
 	marks := markSet{}
 	maps.Copy(marks, o.GetLabels())
 	maps.Copy(marks, o.GetAnnotations())
@@ -59,7 +59,7 @@ func (m markSet) withPrefix(prefixes ...string) []string {
 }
 
 // Finding reports the objects that the owner manages. With adopt it says what taking them means.
-func (o Owner) Finding(objects []release.ID, adopt bool) Finding {
+func (o Owner) Finding(objects []kube.ID, adopt bool) Finding {
 	tool := ownerTool{whole: "the installation", afterAdoption: "that installation neither upgrades nor prunes them"}
 	for _, other := range ownerTools() {
 		if other.name == o.Tool {

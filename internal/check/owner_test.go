@@ -6,7 +6,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/checktest"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
@@ -37,7 +37,7 @@ func TestOwnerOf(t *testing.T) {
 
 func TestOwnersFindingCountsAllAndListsTheFirst(t *testing.T) {
 	t.Parallel()
-	f := check.Owner{Tool: "Helm"}.Finding(make([]release.ID, check.MaxObjects+1), false)
+	f := check.Owner{Tool: "Helm"}.Finding(make([]kube.ID, check.MaxObjects+1), false)
 	expect.Equal(t, []int{f.Count, len(f.Objects)}, []int{check.MaxObjects + 1, check.MaxObjects})
 }
 
@@ -87,7 +87,7 @@ func TestOwnerOfFindsTheMarksToRemove(t *testing.T) {
 
 func TestAdviceForOLMv1NamesTheClusterExtension(t *testing.T) {
 	t.Parallel()
-	f := check.Owner{Tool: "OLM v1", Name: "widget"}.Finding(make([]release.ID, 1), false)
+	f := check.Owner{Tool: "OLM v1", Name: "widget"}.Finding(make([]kube.ID, 1), false)
 	expect.Equal(t, f.Message, "managed by OLM v1 as the ClusterExtension widget")
 	if !strings.Contains(f.Fix, "--cascade=orphan") || strings.Contains(f.Fix, "Helm") {
 		t.Errorf("the fix is %q", f.Fix)

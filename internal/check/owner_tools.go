@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // ownerTool is what opgrade knows about another tool that manages objects.
 type ownerTool struct {
 	name string
 	// identify reports whether the tool manages an object, and fills in the owner's Name and Namespace.
-	identify func(live *release.Object, marks markSet) (Owner, bool)
+	identify func(live *kube.Object, marks markSet) (Owner, bool)
 	// markPrefixes select the labels and annotations that adoption removes.
 	markPrefixes []string
 	// ownerKinds select the owner references that adoption removes.
@@ -78,7 +78,7 @@ const (
 	kappIdentity   = "kapp.k14s.io/identity"
 )
 
-func (t ownerTool) marksOn(live *release.Object, marks markSet) []string {
+func (t ownerTool) marksOn(live *kube.Object, marks markSet) []string {
 	found := marks.withPrefix(t.markPrefixes...)
 	for _, reference := range live.GetOwnerReferences() {
 		if slices.Contains(t.ownerKinds, reference.Kind) {
@@ -89,14 +89,14 @@ func (t ownerTool) marksOn(live *release.Object, marks markSet) []string {
 }
 
 // namedBy identifies a tool that writes the owner's name, and perhaps its namespace, under fixed keys.
-func namedBy(nameKey, namespaceKey string) func(*release.Object, markSet) (Owner, bool) {
-	return func(_ *release.Object, marks markSet) (Owner, bool) {
+func namedBy(nameKey, namespaceKey string) func(*kube.Object, markSet) (Owner, bool) {
+	return func(_ *kube.Object, marks markSet) (Owner, bool) {
 		return Owner{Name: marks[nameKey], Namespace: marks[namespaceKey]}, marks[nameKey] != ""
 	}
 }
 
 // identifyArgoCD falls back on the field manager, because Argo CD can be configured to use any label.
-func identifyArgoCD(live *release.Object, marks markSet) (Owner, bool) {
+func identifyArgoCD(live *kube.Object, marks markSet) (Owner, bool) {
 	if keys := marks.withPrefix(argoInstance, argoTrackingID); len(keys) > 0 {
 		application, _, _ := strings.Cut(marks[keys[0]], ":")
 		return Owner{Name: application}, true
@@ -105,7 +105,7 @@ func identifyArgoCD(live *release.Object, marks markSet) (Owner, bool) {
 	return Owner{Name: marks["app.kubernetes.io/instance"]}, slices.ContainsFunc(newInstance(live).managers, isArgoCD)
 }
 
-func identifyOLM(live *release.Object, marks markSet) (Owner, bool) {
+func identifyOLM(live *kube.Object, marks markSet) (Owner, bool) {
 	for _, reference := range slices.Backward(live.GetOwnerReferences()) {
 		if reference.Kind == "ClusterServiceVersion" {
 			return Owner{Name: reference.Name}, true
@@ -120,7 +120,7 @@ func identifyOLM(live *release.Object, marks markSet) (Owner, bool) {
 
 // identifyKapp also finds an application that the user tracks by a label of their own, whose objects have only the
 // identity. kapp leaves the identity on an object that it orphans.
-func identifyKapp(_ *release.Object, marks markSet) (Owner, bool) {
+func identifyKapp(_ *kube.Object, marks markSet) (Owner, bool) {
 	_, orphaned := marks["kapp.k14s.io/orphaned"]
 	return Owner{Name: marks[kappApp]}, marks[kappApp] != "" || marks[kappIdentity] != "" && !orphaned
 }

@@ -4,16 +4,16 @@ import (
 	"fmt"
 	"slices"
 
-	"opgrade.dev/opgrade/internal/check/rbac"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/rbac"
 )
 
 // Access is what the permissions check compares. Objects that have no bearing on RBAC are ignored.
 type Access struct {
 	// Before and After are the operator's objects. What only Before has is taken to be deleted.
-	Before, After []*release.Object
+	Before, After []*kube.Object
 	// Others are the cluster's roles and bindings, if known. They may include those of Before.
-	Others []*release.Object
+	Others []*kube.Object
 	// FirstInstall makes the findings information, since everything is new.
 	FirstInstall bool
 }
@@ -21,8 +21,8 @@ type Access struct {
 // Growth returns one finding for each of the operator's service accounts that can do more afterwards.
 // An account that a workload changes to is compared with the one that the workload ran as.
 func (a Access) Growth() []Finding {
-	old := release.Index(a.Before)
-	others := slices.DeleteFunc(slices.Clone(a.Others), func(o *release.Object) bool { return old[release.IDOf(o)] != nil })
+	old := kube.Index(a.Before)
+	others := slices.DeleteFunc(slices.Clone(a.Others), func(o *kube.Object) bool { return old[kube.IDOf(o)] != nil })
 	before, err := rbac.NewPolicy(slices.Concat(others, a.Before))
 	if err != nil {
 		return []Finding{PermissionsUnchecked(err)}
@@ -77,7 +77,7 @@ func (a Access) finding(s rbac.Succession, gains []rbac.Gain) Finding {
 // PermissionsUnchecked says that roles or bindings could not be read.
 func PermissionsUnchecked(err error) Finding {
 	return Finding{
-		ID: NewID(Unchecked, string(Permissions)), Check: Unchecked, Severity: Warn, Objects: []release.ID{},
+		ID: NewID(Unchecked, string(Permissions)), Check: Unchecked, Severity: Warn, Objects: []kube.ID{},
 		Message: fmt.Sprintf("permissions could not be compared in full: %v", err),
 		Fix:     "run as a user who may list roles and bindings in all namespaces; `opgrade manifests --reader` prints such a role",
 	}

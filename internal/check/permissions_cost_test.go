@@ -8,14 +8,14 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/checktest"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // growingRole has one rule for each of n API groups, and every rule gains a resource.
 func growingRole(t testing.TB, n int) check.Access {
 	t.Helper()
 	const rbac = "apiVersion: rbac.authorization.k8s.io/v1, metadata: {name: operator}"
-	objects := func(resources string) []*release.Object {
+	objects := func(resources string) []*kube.Object {
 		var rules []string
 		for i := range n {
 			rules = append(rules, fmt.Sprintf("{apiGroups: [g%d.example.com], resources: [%s], verbs: [get, list]}", i, resources))

@@ -8,15 +8,15 @@ import (
 	"k8s.io/pod-security-admission/api"
 	"k8s.io/pod-security-admission/policy"
 
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // PodSecurity finds a workload whose pods its namespace's security level would refuse. The server
 // accepts such a workload with a mere warning, and then starts no pod.
-func PodSecurity(workload *release.Object, namespaceLabels map[string]string, server release.Kubernetes) []Finding {
+func PodSecurity(workload *kube.Object, namespaceLabels map[string]string, server kube.Kubernetes) []Finding {
 	open := api.LevelVersion{Level: api.LevelPrivileged, Version: api.LatestVersion()}
 	levels, _ := api.PolicyToEvaluate(namespaceLabels, api.Policy{Enforce: open}) // A bad label counts as restricted, as on the server.
-	templates := release.PodTemplates(workload)
+	templates := kube.PodTemplates(workload)
 	if levels.Enforce.Level == api.LevelPrivileged || len(templates) == 0 {
 		return nil
 	}
@@ -29,7 +29,7 @@ func PodSecurity(workload *release.Object, namespaceLabels map[string]string, se
 	if err != nil {
 		panic(err) // The library's own checks are valid.
 	}
-	id := release.IDOf(workload)
+	id := kube.IDOf(workload)
 	for _, fields := range templates {
 		var template corev1.PodTemplateSpec
 		if runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &template) != nil {

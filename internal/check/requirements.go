@@ -11,32 +11,32 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // MissingAPIs returns one finding for each API that some of the objects need, and that will not be
 // served once their own CRDs and APIServices are in.
-func MissingAPIs(objects []*release.Object, served release.APIs) []Finding {
+func MissingAPIs(objects []*kube.Object, served kube.APIs) []Finding {
 	served = served.After(objects)
-	users := map[schema.GroupVersionKind][]release.ID{}
+	users := map[schema.GroupVersionKind][]kube.ID{}
 	for _, o := range objects {
 		if gvk := o.GroupVersionKind(); !served.Serves(gvk) && !aggregates(objects, gvk.GroupVersion()) {
-			users[gvk] = append(users[gvk], release.IDOf(o))
+			users[gvk] = append(users[gvk], kube.IDOf(o))
 		}
 	}
 	var findings []Finding
 	for _, gvk := range slices.SortedFunc(maps.Keys(users), func(a, b schema.GroupVersionKind) int { return cmp.Compare(a.String(), b.String()) }) {
-		findings = append(findings, missingAPI(gvk, served, slices.SortedFunc(slices.Values(users[gvk]), release.ID.Compare)...))
+		findings = append(findings, missingAPI(gvk, served, slices.SortedFunc(slices.Values(users[gvk]), kube.ID.Compare)...))
 	}
 	return findings
 }
 
 // aggregates reports whether the objects bring an API server of their own for the version.
-func aggregates(objects []*release.Object, version schema.GroupVersion) bool {
-	return slices.ContainsFunc(objects, func(o *release.Object) bool {
-		services := release.Maps(o.Object, "spec", "apiservicedefinitions", "owned")
-		if release.TypeOf(o) == release.APIService {
-			services = append(services, release.Map(o.Object, "spec"))
+func aggregates(objects []*kube.Object, version schema.GroupVersion) bool {
+	return slices.ContainsFunc(objects, func(o *kube.Object) bool {
+		services := kube.Maps(o.Object, "spec", "apiservicedefinitions", "owned")
+		if kube.TypeOf(o) == kube.APIService {
+			services = append(services, kube.Map(o.Object, "spec"))
 		}
 		return slices.ContainsFunc(services, func(service map[string]any) bool {
 			return service["group"] == version.Group && service["version"] == version.Version
@@ -44,7 +44,7 @@ func aggregates(objects []*release.Object, version schema.GroupVersion) bool {
 	})
 }
 
-func missingAPI(gvk schema.GroupVersionKind, served release.APIs, users ...release.ID) Finding {
+func missingAPI(gvk schema.GroupVersionKind, served kube.APIs, users ...kube.ID) Finding {
 	api := gvk.GroupVersion().String() + "/" + gvk.Kind
 	f := Finding{
 		ID: NewID(Requirements, api), Check: Requirements, Severity: Block,
@@ -64,7 +64,7 @@ func missingAPI(gvk schema.GroupVersionKind, served release.APIs, users ...relea
 // Needs is what a bundle asks of a cluster.
 type Needs struct {
 	// Of is the object that states the needs, such as a CSV.
-	Of release.ID
+	Of kube.ID
 	// Kubernetes is the lowest version, or empty.
 	Kubernetes string
 	APIs       []schema.GroupVersionKind
@@ -83,7 +83,7 @@ type Offer struct {
 	// Kubernetes is the server's version, such as v1.33.2-eks-1.
 	Kubernetes string
 	// APIs should include the release's own; see release.APIs.After.
-	APIs     release.APIs
+	APIs     kube.APIs
 	Packages []Package
 }
 
@@ -122,7 +122,7 @@ func (n Needs) kubernetes(running string) []Finding {
 }
 
 func (n Needs) dependency(needed Package, installed []Package) []Finding {
-	inRange, err := release.ParseRange(cmp.Or(needed.Version, ">=0.0.0-0"))
+	inRange, err := kube.ParseRange(cmp.Or(needed.Version, ">=0.0.0-0"))
 	if err != nil {
 		return n.unreadable("package/"+needed.Name, err)
 	}

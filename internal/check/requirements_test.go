@@ -8,12 +8,12 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/checktest"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
-func servedAPIs() release.APIs {
-	v1 := release.API{Versions: []string{"v1"}}
-	return release.APIs{Kinds: map[schema.GroupKind]release.API{
+func servedAPIs() kube.APIs {
+	v1 := kube.API{Versions: []string{"v1"}}
+	return kube.APIs{Kinds: map[schema.GroupKind]kube.API{
 		{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}: v1,
 		{Group: "apiregistration.k8s.io", Kind: "APIService"}:             v1,
 		{Group: "policy", Kind: "PodDisruptionBudget"}:                    v1,

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"opgrade.dev/opgrade/internal/check/crd"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
 // change is the upgrade of one CRD.
@@ -16,8 +16,8 @@ type change struct {
 	direct bool
 	// routes are the versions at which instances are read, the preferred one first.
 	routes   []route
-	shipped  map[release.ID]*release.Object
-	pruned   map[release.ID]bool
+	shipped  map[kube.ID]*kube.Object
+	pruned   map[kube.ID]bool
 	migrator Migrator
 }
 
@@ -50,7 +50,7 @@ type target struct {
 func newChange(in Instances, before, after *crd.Definition, reads ...*crd.Version) *change {
 	c := &change{
 		in: in, before: before, after: after, direct: !before.Webhook && !after.Webhook,
-		shipped: release.Index(in.After), pruned: map[release.ID]bool{}, migrator: in.Migrators[before.Kind],
+		shipped: kube.Index(in.After), pruned: map[kube.ID]bool{}, migrator: in.Migrators[before.Kind],
 	}
 	for _, id := range in.Pruned {
 		c.pruned[id] = true

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"opgrade.dev/opgrade/internal/check/crd"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/crd"
 	"opgrade.dev/opgrade/internal/text"
 )
 
@@ -144,7 +144,7 @@ func (c *change) schemaFinding(about, what string) Finding {
 	return Finding{
 		ID: strings.TrimSuffix(NewID(SchemaChange, c.before.Name(), about), ":"), Check: SchemaChange, Severity: Warn,
 		Message: c.before.Kind.Kind + ": " + what, Fix: schemaFix,
-	}.About(release.IDOf(c.before.Object))
+	}.About(kube.IDOf(c.before.Object))
 }
 
 // groupBy keeps the order in which each key first appears.

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // StorageMigration moves a CRD's instances off the versions that a release drops. The order is: apply Serving;
@@ -22,7 +22,7 @@ type StorageMigration struct {
 	// Resource is where to rewrite the instances: at Target, unless that is not served.
 	Resource schema.GroupVersionResource
 	// Serving is the release's CRD with the dropped versions added back, and Retired the same with them unserved.
-	Serving, Retired *release.Object
+	Serving, Retired *kube.Object
 	// Early reports that the instances must also be rewritten before the new operator is rolled out, because
 	// only the old operator's webhook is known to convert them. Both CRDs then keep the live conversion.
 	Early bool
@@ -56,7 +56,7 @@ func (c *change) storedVersions(seen *violationSet) ([]Finding, *StorageMigratio
 	versions, target := strings.Join(dropped, " and "), c.after.Storage.Name
 
 	f := Finding{ID: NewID(StoredVersion, c.before.Name(), strings.Join(dropped, "+")), Check: StoredVersion, Severity: Block}.
-		About(release.IDOf(c.before.Object))
+		About(kube.IDOf(c.before.Object))
 	f.Message = fmt.Sprintf("%s drops %s, which is still a stored version", c.before.Name(), versions)
 	if !stored {
 		f.Severity = Warn
@@ -109,18 +109,18 @@ func (c *change) storageMigration(dropped []string, instances int) *StorageMigra
 }
 
 // transitional adds back every version that the release drops, since the old operator may use any of them.
-func (c *change) transitional(served, liveConversion bool) *release.Object {
+func (c *change) transitional(served, liveConversion bool) *kube.Object {
 	crd := c.after.Object.DeepCopy()
-	spec := release.Map(crd.Object, "spec")
-	for _, version := range release.Versions(c.before.Object) {
-		if c.after.Version(release.Field[string](version, "name")) == nil {
+	spec := kube.Map(crd.Object, "spec")
+	for _, version := range kube.Versions(c.before.Object) {
+		if c.after.Version(kube.Field[string](version, "name")) == nil {
 			version = runtime.DeepCopyJSON(version)
-			version["storage"], version["served"] = false, served && release.Field[bool](version, "served")
-			spec["versions"] = append(release.Field[[]any](spec, "versions"), version)
+			version["storage"], version["served"] = false, served && kube.Field[bool](version, "served")
+			spec["versions"] = append(kube.Field[[]any](spec, "versions"), version)
 		}
 	}
 	if liveConversion {
-		spec["conversion"] = runtime.DeepCopyJSON(release.Map(c.before.Object.Object, "spec", "conversion"))
+		spec["conversion"] = runtime.DeepCopyJSON(kube.Map(c.before.Object.Object, "spec", "conversion"))
 	}
 	return crd
 }

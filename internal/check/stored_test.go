@@ -9,17 +9,17 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/checktest"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
-func withWebhook(crds []*release.Object) []*release.Object {
-	release.Map(crds[0].Object, "spec")["conversion"] = map[string]any{"strategy": "Webhook"}
+func withWebhook(crds []*kube.Object) []*kube.Object {
+	kube.Map(crds[0].Object, "spec")["conversion"] = map[string]any{"strategy": "Webhook"}
 	return crds
 }
 
-func versionsOf(crd *release.Object) string {
+func versionsOf(crd *kube.Object) string {
 	var versions []string
-	for _, v := range release.Maps(crd.Object, "spec", "versions") {
+	for _, v := range kube.Maps(crd.Object, "spec", "versions") {
 		versions = append(versions, fmt.Sprintf("%s served=%t storage=%t", v["name"], v["served"], v["storage"]))
 	}
 	return strings.Join(versions, ", ")
@@ -31,7 +31,7 @@ func TestDroppingAStoredVersion(t *testing.T) {
 	stuck := crdVersion{Spec: sizeOnly + ", x-kubernetes-validations: [{rule: self.size > oldSelf.size}]"}
 	stuckStatus := crdVersion{Spec: sizeOnly, Status: stuck.Spec}
 	for name, test := range map[string]struct {
-		before, after   []*release.Object
+		before, after   []*kube.Object
 		readOnly, none  bool
 		migrates, early bool
 		fix             string
@@ -66,7 +66,7 @@ func TestDroppingAStoredVersion(t *testing.T) {
 				"v1 served=true storage=true, v1alpha1 served=true storage=false", "v1 served=true storage=true, v1alpha1 served=false storage=false",
 			}
 			got := []any{
-				migration.Dropped, migration.Target, migration.Early, release.Map(migration.Serving.Object, "spec", "conversion") != nil,
+				migration.Dropped, migration.Target, migration.Early, kube.Map(migration.Serving.Object, "spec", "conversion") != nil,
 				versionsOf(migration.Serving), versionsOf(migration.Retired),
 			}
 			if diff := cmp.Diff(want, got); diff != "" {
@@ -76,7 +76,7 @@ func TestDroppingAStoredVersion(t *testing.T) {
 	}
 }
 
-func writtenBy(t *testing.T, entries string) []*release.Object {
+func writtenBy(t *testing.T, entries string) []*kube.Object {
 	t.Helper()
 	return checktest.Objects(t, "{apiVersion: example.com/v1, kind: Widget, metadata: {name: a, managedFields: ["+entries+"]}}")
 }

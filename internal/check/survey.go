@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/json"
 
-	"opgrade.dev/opgrade/internal/check/crd"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
 // progressEvery is the number of instances between two reports of progress.
@@ -51,7 +51,7 @@ func (c *change) surveyVersion(
 	for range runtime.GOMAXPROCS(0) {
 		group.Go(func() error {
 			for item := range queue {
-				o := &release.Object{}
+				o := &kube.Object{}
 				if err := json.Unmarshal(item, &o.Object); err != nil {
 					return fmt.Errorf("decoding an instance: %w", err)
 				}
@@ -95,7 +95,7 @@ func (c *change) surveyFiles(ctx context.Context, seen *violationSet) {
 	defer seen.close()
 	routes := map[*crd.Version]route{}
 	for _, o := range c.in.Files {
-		if release.IDOf(o).GroupKind() != c.before.Kind || ctx.Err() != nil {
+		if kube.IDOf(o).GroupKind() != c.before.Kind || ctx.Err() != nil {
 			continue
 		}
 		seen.total++
@@ -108,7 +108,7 @@ func (c *change) surveyFiles(ctx context.Context, seen *violationSet) {
 		if !c.before.Webhook {
 			from = c.before.Storage
 		}
-		i := newInstance(&release.Object{Object: from.Decoded(written.Decoded(o.Object))})
+		i := newInstance(&kube.Object{Object: from.Decoded(written.Decoded(o.Object))})
 		i.SetAPIVersion(c.before.Resource(from.Name).GroupVersion().String())
 		i.written = written.Name
 		if o.GetUID() == "" {

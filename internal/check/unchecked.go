@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"slices"
 
-	"opgrade.dev/opgrade/internal/check/crd"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
 // unchecked says what the survey could not see.
 func (c *change) unchecked(seen *violationSet) []Finding {
-	id := release.IDOf(c.before.Object)
+	id := kube.IDOf(c.before.Object)
 	if seen.failure != nil {
 		return []Finding{Unreadable(id, seen.failure)}
 	}
@@ -71,7 +71,7 @@ func (c *change) hides(name string) bool {
 }
 
 // Unreadable is the block for a CRD that could not be read, or whose instances could not.
-func Unreadable(definition release.ID, err error) Finding {
+func Unreadable(definition kube.ID, err error) Finding {
 	return Finding{
 		ID: NewID(Unchecked, definition.Name), Check: Unchecked, Severity: Block,
 		Message: fmt.Sprintf("the instances of %s could not be checked: %v", definition.Name, err),
@@ -80,7 +80,7 @@ func Unreadable(definition release.ID, err error) Finding {
 	}.About(definition)
 }
 
-func unparsed(definition release.ID, err error) Finding {
+func unparsed(definition kube.ID, err error) Finding {
 	f := Unreadable(definition, err)
 	f.Fix = "correct the CRD"
 	return f

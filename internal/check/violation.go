@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"opgrade.dev/opgrade/internal/check/crd"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
 // cause is what the instances of one finding have in common.
@@ -61,7 +61,7 @@ type violationSet struct {
 type group struct {
 	cause
 	// objects holds the first MaxObjects of count.
-	objects  []release.ID
+	objects  []kube.ID
 	count    int
 	anyWrite int
 	notes    map[string]bool
@@ -77,7 +77,7 @@ func newLedger(kind schema.GroupKind) *violationSet {
 	return &violationSet{kind: kind, distinct: map[violation]*violation{}, hits: map[types.NamespacedName][]*violation{}}
 }
 
-func (l *violationSet) add(o *release.Object, hits []violation) {
+func (l *violationSet) add(o *kube.Object, hits []violation) {
 	if len(hits) == 0 {
 		return
 	}
@@ -153,13 +153,13 @@ func (l *violationSet) foldFamilies() {
 	}
 }
 
-func (l *violationSet) id(name types.NamespacedName) release.ID {
-	return release.ID{Group: l.kind.Group, Kind: l.kind.Kind, Namespace: name.Namespace, Name: name.Name}
+func (l *violationSet) id(name types.NamespacedName) kube.ID {
+	return kube.ID{Group: l.kind.Group, Kind: l.kind.Kind, Namespace: name.Namespace, Name: name.Name}
 }
 
 // affected returns every instance that loses a value or becomes invalid.
-func (l *violationSet) affected() []release.ID {
-	var ids []release.ID
+func (l *violationSet) affected() []kube.ID {
+	var ids []kube.ID
 	for _, name := range l.names {
 		if slices.ContainsFunc(l.hits[name], func(h *violation) bool {
 			return h.severity == Block && (h.check == DataLoss || h.check == InvalidInstance)
@@ -174,7 +174,7 @@ func (l *violationSet) of(check Name) []*group {
 	return slices.DeleteFunc(slices.Clone(l.groups), func(g *group) bool { return g.check != check })
 }
 
-func (g *group) include(id release.ID, at string) {
+func (g *group) include(id kube.ID, at string) {
 	if g.count++; g.count <= MaxObjects {
 		g.objects = append(g.objects, id)
 	}

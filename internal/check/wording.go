@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 const (
@@ -15,9 +15,9 @@ const (
 )
 
 // About completes a finding with the objects that it touches, which must be sorted.
-func (f Finding) About(objects ...release.ID) Finding {
+func (f Finding) About(objects ...kube.ID) Finding {
 	f.Count = len(objects)
-	f.Objects = append([]release.ID{}, objects[:min(len(objects), MaxObjects)]...)
+	f.Objects = append([]kube.ID{}, objects[:min(len(objects), MaxObjects)]...)
 	return f
 }
 

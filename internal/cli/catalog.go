@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"opgrade.dev/opgrade/internal/catalog"
 	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/source/catalog"
 )
 
 func (a *app) catalogCommand() *cobra.Command {

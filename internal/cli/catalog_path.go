@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"opgrade.dev/opgrade/internal/catalog"
 	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/source/catalog"
 	"opgrade.dev/opgrade/internal/text"
 )
 

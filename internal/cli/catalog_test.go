@@ -10,7 +10,7 @@ import (
 	"github.com/blang/semver/v4"
 	"github.com/google/go-cmp/cmp"
 
-	"opgrade.dev/opgrade/internal/catalog"
+	"opgrade.dev/opgrade/internal/source/catalog"
 	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 

@@ -17,7 +17,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 
-	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/report"
 	"opgrade.dev/opgrade/internal/text"
 	"opgrade.dev/opgrade/internal/upgrade"

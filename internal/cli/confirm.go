@@ -10,7 +10,7 @@ import (
 	"runtime"
 	"strings"
 
-	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/report"
 	"opgrade.dev/opgrade/internal/text"
 )

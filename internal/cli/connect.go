@@ -8,7 +8,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -44,9 +44,9 @@ func (f *flow) diff(ctx context.Context, old, next string, instanceRefs []string
 	if f.request.Release, err = f.readSources(ctx, []string{next}); err != nil {
 		return err
 	}
-	var instances []*release.Object
+	var instances []*kube.Object
 	if len(instanceRefs) > 0 {
-		if instances, err = (source.Reader{Stdin: f.In}).Objects(ctx, instanceRefs...); err != nil {
+		if instances, err = (manifest.Reader{Stdin: f.In}).Objects(ctx, instanceRefs...); err != nil {
 			return err
 		}
 	}

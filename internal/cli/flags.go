@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/merge"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/merge"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/report"
 )
 
@@ -104,8 +104,8 @@ func consistent(decisions plan.Decisions) error {
 	return nil
 }
 
-func mirrorFlag(cmd *cobra.Command, mirrors *release.Mirrors) {
-	*mirrors = release.Mirrors{}
+func mirrorFlag(cmd *cobra.Command, mirrors *kube.Mirrors) {
+	*mirrors = kube.Mirrors{}
 	cmd.Flags().Func("registry", "pull images from a mirror, given as `OLD=NEW`; remembered until OLD=OLD (repeatable)", func(value string) error {
 		old, mirror, _ := strings.Cut(value, "=")
 		if old == "" || mirror == "" || strings.ContainsAny(mirror, "=, ") || strings.Contains(value, "://") {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/report"
 	"opgrade.dev/opgrade/internal/upgrade"
 )

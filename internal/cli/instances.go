@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"opgrade.dev/opgrade/internal/cluster"
-	"opgrade.dev/opgrade/internal/fleet"
-	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/instances/migrate"
+	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/report"
 	"opgrade.dev/opgrade/internal/text"
 	"opgrade.dev/opgrade/migration"
@@ -40,9 +40,9 @@ func (s *instanceSelection) addFlags(cmd *cobra.Command) {
 }
 
 // fleet finds the instances that args name: RESOURCE, RESOURCE NAME... or RESOURCE/NAME...
-func (a *app) fleet(ctx context.Context, s instanceSelection, args []string) (fleet.Selection, error) {
+func (a *app) fleet(ctx context.Context, s instanceSelection, args []string) (migrate.Selection, error) {
 	resource, _, _ := strings.Cut(args[0], "/")
-	f := fleet.Selection{Namespace: *a.kube.Namespace, Selector: s.selector}
+	f := migrate.Selection{Namespace: *a.kube.Namespace, Selector: s.selector}
 	for i, arg := range args {
 		if name, named := strings.CutPrefix(arg, resource+"/"); named || i > 0 {
 			f.Names = append(f.Names, name)
@@ -63,7 +63,7 @@ func (a *app) fleet(ctx context.Context, s instanceSelection, args []string) (fl
 	if f.Client, err = cluster.New(config); err != nil {
 		return f, err
 	}
-	f.Kind, err = fleet.Find(ctx, f.Client, resource)
+	f.Kind, err = migrate.Find(ctx, f.Client, resource)
 	return f, err
 }
 
@@ -82,14 +82,14 @@ func (w *instanceWrite) addFlags(cmd *cobra.Command) {
 	cmd.Flags().IntVar(&w.diffs, "diffs", 10, "show the diffs of at most `N` instances")
 }
 
-func (a *app) writeInstances(ctx context.Context, w instanceWrite, f fleet.Selection, items fleet.Items, write func(fleet.Selection) fleet.Items) error {
+func (a *app) writeInstances(ctx context.Context, w instanceWrite, f migrate.Selection, items migrate.Items, write func(migrate.Selection) migrate.Items) error {
 	where := f.Client.Server
 	if name := a.contextName(); name != "" {
 		where = fmt.Sprintf("context %s, %s", name, where)
 	}
 	verb := strings.ToUpper(w.verb[:1]) + w.verb[1:]
 	heading := fmt.Sprintf("%s %s %s (%s)", verb, f.Kind.GroupResource(), w.goal, where)
-	pending := items.Count(fleet.Pending)
+	pending := items.Count(migrate.Pending)
 	last := w.dryRun || pending == 0
 	printer := a.printer(w.format)
 	if w.format == report.FormatJSON && !last { // Standard output gets one document, the result.
@@ -112,15 +112,15 @@ func (a *app) writeInstances(ctx context.Context, w instanceWrite, f fleet.Selec
 	if err := a.printer(w.format).InstanceResult(w.verb, results); err != nil {
 		return err
 	}
-	if ctx.Err() != nil && results.Count(fleet.Written) < pending {
+	if ctx.Err() != nil && results.Count(migrate.Written) < pending {
 		return errors.New("interrupted; run the command again to finish")
 	}
 	return instanceFailures(results)
 }
 
 // instanceFailures only counts them, as the report has said why.
-func instanceFailures(items fleet.Items) error {
-	if failed := items.Count(fleet.Failed); failed > 0 {
+func instanceFailures(items migrate.Items) error {
+	if failed := items.Count(migrate.Failed); failed > 0 {
 		return fmt.Errorf("%s failed", text.Count(failed, "instance"))
 	}
 	return nil

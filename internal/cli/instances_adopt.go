@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"opgrade.dev/opgrade/internal/fleet"
+	"opgrade.dev/opgrade/internal/instances/migrate"
 )
 
 func (a *app) instancesAdoptCommand() *cobra.Command {
 	var (
 		selection instanceSelection
-		adoption  fleet.Adoption
+		adoption  migrate.Adoption
 		write     = instanceWrite{verb: "adopt"}
 	)
 	cmd := &cobra.Command{
@@ -44,7 +44,7 @@ wait for ever. adopt hands them to another. An owner is <namespace>.<operator na
 			if err != nil {
 				return err
 			}
-			return a.writeInstances(cmd.Context(), write, f, items, func(f fleet.Selection) fleet.Items { return f.Adopt(cmd.Context(), adoption, items) })
+			return a.writeInstances(cmd.Context(), write, f, items, func(f migrate.Selection) migrate.Items { return f.Adopt(cmd.Context(), adoption, items) })
 		},
 	}
 	cmd.Flags().StringVar(&adoption.Owner, "owner", "", "the new `OWNER`")

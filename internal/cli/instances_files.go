@@ -6,16 +6,16 @@ import (
 	"io"
 	"strings"
 
-	"opgrade.dev/opgrade/internal/fleet"
+	"opgrade.dev/opgrade/internal/instances/migrate"
 	"opgrade.dev/opgrade/internal/report"
 )
 
-func (a *app) migrateFiles(ctx context.Context, o migrateOptions, m fleet.Migration) error {
+func (a *app) migrateFiles(ctx context.Context, o migrateOptions, m migrate.Migration) error {
 	files, err := m.PlanFiles(ctx, a.In, o.files...)
 	if err != nil {
 		return err
 	}
-	var items fleet.Items
+	var items migrate.Items
 	for _, file := range files {
 		if o.save {
 			file.Write()
@@ -28,7 +28,7 @@ func (a *app) migrateFiles(ctx context.Context, o migrateOptions, m fleet.Migrat
 	case o.format == report.FormatText || o.format == report.FormatMarkdown:
 		summary = a.printer(o.format)
 		err = summary.FileDiffs(files)
-	case items.Count(fleet.Failed) == len(items): // There is nothing that a pipe should take for migrated.
+	case items.Count(migrate.Failed) == len(items): // There is nothing that a pipe should take for migrated.
 	case o.format == formatYAML:
 		_, err = io.WriteString(a.Out, joinFiles(files))
 	default:
@@ -37,17 +37,17 @@ func (a *app) migrateFiles(ctx context.Context, o migrateOptions, m fleet.Migrat
 	if err := errors.Join(err, summary.InstanceResult(o.verb, items)); err != nil {
 		return err
 	}
-	if o.format == report.FormatText && items.Count(fleet.Pending) > 0 {
+	if o.format == report.FormatText && items.Count(migrate.Pending) > 0 {
 		a.say("Nothing was written; pass --write to save this.")
 	}
 	return instanceFailures(items)
 }
 
 // migratedObjects returns one instance as it is, and several as a List, as kubectl does.
-func migratedObjects(items fleet.Items) any {
+func migratedObjects(items migrate.Items) any {
 	objects := make([]any, len(items))
 	for i, item := range items {
-		if objects[i] = item.Before.Object; item.Outcome == fleet.Pending || item.Outcome == fleet.Written {
+		if objects[i] = item.Before.Object; item.Outcome == migrate.Pending || item.Outcome == migrate.Written {
 			objects[i] = item.After.Object
 		}
 	}
@@ -57,7 +57,7 @@ func migratedObjects(items fleet.Items) any {
 	return map[string]any{"apiVersion": "v1", "kind": "List", "items": objects}
 }
 
-func joinFiles(files []fleet.File) string {
+func joinFiles(files []migrate.File) string {
 	texts := make([]string, len(files))
 	for i, file := range files {
 		texts[i] = strings.TrimSuffix(strings.TrimPrefix(file.After, "\uFEFF"), "\n") + "\n"

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"opgrade.dev/opgrade/internal/fleet"
+	"opgrade.dev/opgrade/internal/instances/migrate"
 	"opgrade.dev/opgrade/internal/report"
 )
 
@@ -34,7 +34,7 @@ func (a *app) instancesListCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printer(format).Instances(fleet.Survey(instances, to, selection.ownerLabel))
+			return a.printer(format).Instances(migrate.Survey(instances, to, selection.ownerLabel))
 		},
 	}
 	cmd.Flags().StringVar(&to, "to", "", "the `VERSION` to compare with (default: the newest instance's)")

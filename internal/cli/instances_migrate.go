@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"opgrade.dev/opgrade/internal/fleet"
+	"opgrade.dev/opgrade/internal/instances/migrate"
 	"opgrade.dev/opgrade/internal/report"
-	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/text"
 	"opgrade.dev/opgrade/migration"
 )
@@ -48,12 +48,12 @@ With -f it needs no cluster, and writes only with --write.`,
 			if err := o.validate(args); err != nil {
 				return err
 			}
-			rules, err := fleet.LoadRules(cmd.Context(), o.rules)
+			rules, err := migrate.LoadRules(cmd.Context(), o.rules)
 			if err != nil {
 				return err
 			}
 			o.target.OwnerLabel, o.goal = o.ownerLabel, "to "+o.target.Version
-			m := fleet.Migration{Rules: rules, Target: o.target}
+			m := migrate.Migration{Rules: rules, Target: o.target}
 			if len(o.files) > 0 {
 				return a.migrateFiles(cmd.Context(), o, m)
 			}
@@ -96,13 +96,13 @@ func (o *migrateOptions) validate(args []string) error {
 		return errors.New("--selector is for a cluster; with -f, name the files to migrate")
 	case o.save && o.dryRun:
 		return errors.New("--write and --dry-run contradict each other; leave one out")
-	case o.save && slices.ContainsFunc(o.files, func(ref string) bool { return ref == "-" || source.IsURL(ref) }):
+	case o.save && slices.ContainsFunc(o.files, func(ref string) bool { return ref == "-" || manifest.IsURL(ref) }):
 		return errors.New("--write cannot save standard input or a URL; print the result with -o yaml")
 	}
 	return cmp.Or(checkVersion("--to", o.target.Version), checkVersion("--from", o.target.Unversioned))
 }
 
-func (a *app) migrateLive(ctx context.Context, o migrateOptions, m fleet.Migration, args []string) error {
+func (a *app) migrateLive(ctx context.Context, o migrateOptions, m migrate.Migration, args []string) error {
 	if len(args) == 0 && len(m.Rules) > 1 {
 		return errors.New("the rules are for several kinds; give the RESOURCE to migrate, or -f FILE")
 	} else if len(args) == 0 {
@@ -117,11 +117,11 @@ func (a *app) migrateLive(ctx context.Context, o migrateOptions, m fleet.Migrati
 		return err
 	}
 	suggestFlags(items)
-	return a.writeInstances(ctx, o.instanceWrite, f, items, func(f fleet.Selection) fleet.Items { return f.Migrate(ctx, m, items) })
+	return a.writeInstances(ctx, o.instanceWrite, f, items, func(f migrate.Selection) migrate.Items { return f.Migrate(ctx, m, items) })
 }
 
 // suggestFlags adds to an item's message the flag that would get it migrated.
-func suggestFlags(items fleet.Items) {
+func suggestFlags(items migrate.Items) {
 	for i, item := range items {
 		switch item.Decision.Reason {
 		case migration.ReasonNoVersion:

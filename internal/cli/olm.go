@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"opgrade.dev/opgrade/internal/olm"
 	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/upgrade/olm"
 )
 
 func (a *app) olmCommand() *cobra.Command {

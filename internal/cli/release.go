@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/controller/pending"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source/bundle"
+	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -40,7 +40,7 @@ func (a *app) newReleaseFlow(cmd *cobra.Command, writes bool) *releaseFlow {
 // readSources reads manifests at once, so that bad input is found before the cluster is asked.
 // A bundle is rendered later, when its namespace and certificates are known.
 func (a *app) readSources(ctx context.Context, refs []string) (upgrade.Source, error) {
-	reader := source.Reader{Stdin: a.In}
+	reader := manifest.Reader{Stdin: a.In}
 	if slices.ContainsFunc(refs, bundle.Is) {
 		return func(ctx context.Context, options bundle.Options) (bundle.Rendered, error) {
 			return bundle.Load(ctx, reader, options, refs...)

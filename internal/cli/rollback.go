@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release/plan"
 )
 
 func (a *app) rollbackCommand() *cobra.Command {

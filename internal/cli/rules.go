@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"opgrade.dev/opgrade/internal/fleet"
+	"opgrade.dev/opgrade/internal/instances/migrate"
 	"opgrade.dev/opgrade/internal/upgrade"
 	"opgrade.dev/opgrade/migration"
 )
@@ -38,5 +38,5 @@ func (o *rulesOptions) load(ctx context.Context) (migration.Set, error) {
 	if err := checkVersion("--to", o.to); err != nil || o.ref == "" {
 		return nil, err
 	}
-	return fleet.LoadRules(ctx, o.ref)
+	return migrate.LoadRules(ctx, o.ref)
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"opgrade.dev/opgrade/internal/fleet"
+	"opgrade.dev/opgrade/internal/instances/migrate"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -35,7 +35,7 @@ func (f *flow) migrateStorage(ctx context.Context, resource string) error {
 	if err != nil {
 		return err
 	}
-	kind, err := fleet.Find(ctx, u.Cluster, resource)
+	kind, err := migrate.Find(ctx, u.Cluster, resource)
 	if err != nil {
 		return err
 	}

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"strings"
 
-	"opgrade.dev/opgrade/internal/catalog"
-	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/source/catalog"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 

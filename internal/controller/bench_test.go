@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"opgrade.dev/opgrade/internal/approval"
-	"opgrade.dev/opgrade/internal/installplan/olmtest"
+	"opgrade.dev/opgrade/internal/approval/installplan/olmtest"
 	"opgrade.dev/opgrade/internal/sandbox"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )

@@ -10,8 +10,8 @@ import (
 
 	"opgrade.dev/opgrade/internal/approval"
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
 func TestPendingAndApproveNeedNoPolicy(t *testing.T) {
@@ -62,9 +62,9 @@ func TestAcceptedDataLossIsSavedFirst(t *testing.T) {
 
 	folder := t.TempDir()
 	w.wantText(w.run(0, accept+folder), "Saved 1 instance")
-	saved, err := source.Reader{}.Objects(t.Context(), folder)
+	saved, err := manifest.Reader{}.Objects(t.Context(), folder)
 	w.must(err)
-	if len(saved) != 1 || release.Field[string](saved[0].Object, "spec", "colour") != "red" {
+	if len(saved) != 1 || kube.Field[string](saved[0].Object, "spec", "colour") != "red" {
 		t.Errorf("the backup holds %v", saved)
 	}
 	p.awaitInstalled("widget.v2.0.0")

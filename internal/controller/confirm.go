@@ -10,7 +10,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/controller/driver"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // confirm makes sure that the policy was not changed or deleted while the checks ran.
@@ -25,7 +25,7 @@ func (r *reconciler) confirm(ctx context.Context, p *policy.Policy) error {
 
 // confirmNeighbours does the same for all policies that may have a say in a shared plan. It asks the
 // server, because a refusal stands even if the cache has not heard of it.
-func (r *reconciler) confirmNeighbours(ctx context.Context, namespace string, known []*release.Object) error {
+func (r *reconciler) confirmNeighbours(ctx context.Context, namespace string, known []*kube.Object) error {
 	now, err := r.policies.listFrom(ctx, r.reader(), client.InNamespace(r.options.Namespace))
 	if err == nil && !maps.Equal(editions(known, namespace), editions(now, namespace)) {
 		return driver.ErrStale
@@ -34,7 +34,7 @@ func (r *reconciler) confirmNeighbours(ctx context.Context, namespace string, kn
 }
 
 // editions returns a text for each policy that changes whenever its spec or its annotations do.
-func editions(policies []*release.Object, namespace string) map[policy.Key]string {
+func editions(policies []*kube.Object, namespace string) map[policy.Key]string {
 	found := map[policy.Key]string{}
 	for _, o := range policies {
 		if mayConcern(o, namespace, "") {

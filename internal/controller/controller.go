@@ -21,11 +21,11 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/controller/catalogdriver"
 	"opgrade.dev/opgrade/internal/controller/olmdriver"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -71,7 +71,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	options.Recheck = cmp.Or(options.Recheck, 30*time.Second)
 	ctx = logr.NewContext(ctx, options.Log)
 	config = rest.CopyConfig(config)
-	config.UserAgent, config.QPS = release.Manager, -1
+	config.UserAgent, config.QPS = kube.Manager, -1
 	live, err := cluster.New(config)
 	if err != nil {
 		return err
@@ -127,7 +127,7 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 		Cache: cache.Options{
 			ByObject: policies, DefaultTransform: slim, DefaultUnsafeDisableDeepCopy: new(true), ReaderFailOnMissingInformer: true,
 		},
-		Client:                        client.Options{FieldOwner: release.Manager},
+		Client:                        client.Options{FieldOwner: kube.Manager},
 		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(options.MetricsAddress, off)},
 		HealthProbeBindAddress:        options.ProbeAddress,
 		LeaderElection:                options.LeaderElection,
@@ -145,7 +145,7 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 func slim(object any) (any, error) {
 	if o, err := meta.Accessor(object); err == nil {
 		o.SetManagedFields(nil)
-		if _, isPolicy := object.(*release.Object); !isPolicy {
+		if _, isPolicy := object.(*kube.Object); !isPolicy {
 			o.SetAnnotations(nil)
 		}
 	}

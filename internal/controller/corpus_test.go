@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/testutil/corpus"
 )
 
@@ -27,7 +27,7 @@ func TestPublishedPoliciesAreAdmittedAndParsed(t *testing.T) {
 	}
 	count := 0
 	for _, file := range files {
-		objects, err := source.Reader{}.Objects(t.Context(), file)
+		objects, err := manifest.Reader{}.Objects(t.Context(), file)
 		w.must(err)
 		for _, o := range unwrap(objects) {
 			count++
@@ -35,7 +35,7 @@ func TestPublishedPoliciesAreAdmittedAndParsed(t *testing.T) {
 			o.SetNamespace(w.ns)
 			w.must(w.Client.Create(t.Context(), o, client.DryRunAll, client.FieldValidation("Strict")))
 			p, err := policy.Decode(t.Context(), o, lookup)
-			subscription := release.Map(written.Object, "spec", "subscription")
+			subscription := kube.Map(written.Object, "spec", "subscription")
 			if subscription["installPlanApproval"] != nil { // OCM's own controller refuses this one too.
 				if err == nil || !strings.HasPrefix(err.Error(), "spec.subscription.installPlanApproval") {
 					t.Errorf("%s: got %v, want installPlanApproval refused", file, err)
@@ -43,7 +43,7 @@ func TestPublishedPoliciesAreAdmittedAndParsed(t *testing.T) {
 			} else if err != nil {
 				t.Errorf("%s: %v", file, err)
 			}
-			if p.Package() != subscription["name"] || p.Spec.Subscription.Source != release.Field[string](subscription, "source") {
+			if p.Package() != subscription["name"] || p.Spec.Subscription.Source != kube.Field[string](subscription, "source") {
 				t.Errorf("%s: read as %+v", file, p.Spec.Subscription)
 			}
 		}
@@ -54,14 +54,14 @@ func TestPublishedPoliciesAreAdmittedAndParsed(t *testing.T) {
 }
 
 // unwrap returns the OperatorPolicies among objects, and inside those that are a Policy.
-func unwrap(objects []*release.Object) []*release.Object {
-	var found []*release.Object
+func unwrap(objects []*kube.Object) []*kube.Object {
+	var found []*kube.Object
 	for _, o := range objects {
 		if o.GetKind() == "OperatorPolicy" {
 			found = append(found, o)
 		}
-		for _, template := range release.Maps(o.Object, "spec", "policy-templates") {
-			found = append(found, unwrap([]*release.Object{{Object: release.Map(template, "objectDefinition")}})...)
+		for _, template := range kube.Maps(o.Object, "spec", "policy-templates") {
+			found = append(found, unwrap([]*kube.Object{{Object: kube.Map(template, "objectDefinition")}})...)
 		}
 	}
 	return found

@@ -11,8 +11,8 @@ import (
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/approval/installplan/olmtest"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/installplan/olmtest"
 )
 
 // wantFinding checks that the gravest finding blocks, and names the field and that one Widget.

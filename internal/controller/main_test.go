@@ -15,9 +15,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"opgrade.dev/opgrade/internal/approval/installplan/olmtest"
 	"opgrade.dev/opgrade/internal/cli"
 	"opgrade.dev/opgrade/internal/controller"
-	"opgrade.dev/opgrade/internal/installplan/olmtest"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 

@@ -10,7 +10,7 @@ import (
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // collector reads its gauges off the policies' status at each scrape, so a deleted policy leaves no series behind.
@@ -30,7 +30,7 @@ func newCollector(policies *policies, elected <-chan struct{}) *collector {
 		},
 		gauge("opgrade_upgrades_held", "1 if a finding blocks the waiting upgrade."): func(status map[string]any) bool {
 			blocks := func(finding map[string]any) bool { return finding["severity"] == string(check.Block) }
-			return slices.ContainsFunc(release.Maps(status, "pending", "findings"), blocks)
+			return slices.ContainsFunc(kube.Maps(status, "pending", "findings"), blocks)
 		},
 		gauge("opgrade_upgrades_failed", "1 if an approved upgrade has failed."): func(status map[string]any) bool {
 			return status["failed"] != nil
@@ -59,9 +59,9 @@ func (c *collector) Collect(samples chan<- prometheus.Metric) {
 	defer cancel()
 	all, _ := c.policies.list(ctx) // A cache that is not ready has no policies to report.
 	for _, o := range all {
-		key, status := policy.KeyOf(o), release.Map(o.Object, "status")
+		key, status := policy.KeyOf(o), kube.Map(o.Object, "status")
 		labels := []string{
-			key.Name, string(key.Group), release.Field[string](status, "resolvedSubscriptionLabel"), release.Field[string](o.Object, "spec", "severity"),
+			key.Name, string(key.Group), kube.Field[string](status, "resolvedSubscriptionLabel"), kube.Field[string](o.Object, "spec", "severity"),
 		}
 		for description, holds := range c.gauges {
 			value := 0.0

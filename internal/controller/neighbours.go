@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // Enforced implements driver.Host. It works from the policies themselves and not from earlier passes,
@@ -35,9 +35,9 @@ func (r *reconciler) enforced(ctx context.Context, namespace, pkg string, except
 }
 
 // mayConcern rules out most policies without decoding them.
-func mayConcern(o *release.Object, namespace, pkg string) bool {
+func mayConcern(o *kube.Object, namespace, pkg string) bool {
 	may := func(field, want string) bool {
-		got := release.Field[string](o.Object, "spec", "subscription", field)
+		got := kube.Field[string](o.Object, "spec", "subscription", field)
 		return want == "" || got == want || got == "" || strings.Contains(got, "{{")
 	}
 	return may("name", pkg) && may("namespace", namespace)

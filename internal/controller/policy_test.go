@@ -13,8 +13,8 @@ import (
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/approval/installplan/olmtest"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/installplan/olmtest"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"testing"
 
-	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/approval/installplan"
 	"opgrade.dev/opgrade/internal/controller/pending"
-	"opgrade.dev/opgrade/internal/installplan"
+	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
 func TestApprovalChecksInstancesAgainAfterTheQuestion(t *testing.T) {

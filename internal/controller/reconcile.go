@@ -15,11 +15,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"opgrade.dev/opgrade/internal/approval"
-	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/controller/driver"
 	"opgrade.dev/opgrade/internal/controller/policy"
 	"opgrade.dev/opgrade/internal/controller/status"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
 const (
@@ -135,7 +135,7 @@ func (r *reconciler) observe(ctx context.Context, lane *lane, report *status.Rep
 
 // act records the state before and after it changes the cluster. An approval waits for the pass after
 // the repairs, since those may change what is on offer.
-func (r *reconciler) act(ctx context.Context, report status.Report, known []*release.Object) error {
+func (r *reconciler) act(ctx context.Context, report status.Report, known []*kube.Object) error {
 	report.Retrying = true
 	if err := r.write(ctx, report); err != nil {
 		return err

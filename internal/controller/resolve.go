@@ -5,7 +5,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/controller/driver"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // lane is a driver with its own bound on observing, so that a slow driver holds up no other.
@@ -17,7 +17,7 @@ type lane struct {
 func newLane(d driver.Driver) *lane { return &lane{Driver: d, turns: make(chan struct{}, observers)} }
 
 // resolve reads a policy and has its driver fill in the defaults. It returns a policy with every error.
-func (r *reconciler) resolve(ctx context.Context, o *release.Object) (*policy.Policy, *lane, error) {
+func (r *reconciler) resolve(ctx context.Context, o *kube.Object) (*policy.Policy, *lane, error) {
 	p, err := policy.Decode(ctx, o, r.lookupFor(policy.KeyOf(o)))
 	if err != nil {
 		return p, nil, err

@@ -16,7 +16,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/controller/driver"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // policies is the cache of both groups' policies. They are kept unstructured, so that one which
@@ -27,19 +27,19 @@ type policies struct {
 	informers []cache.Informer
 }
 
-func emptyPolicy(group policy.Group) *release.Object {
-	o := &release.Object{}
+func emptyPolicy(group policy.Group) *kube.Object {
+	o := &kube.Object{}
 	o.SetGroupVersionKind(group.Kind())
 	return o
 }
 
 // list returns the cache's own objects, which must not be changed.
-func (p *policies) list(ctx context.Context) ([]*release.Object, error) {
+func (p *policies) list(ctx context.Context) ([]*kube.Object, error) {
 	return p.listFrom(ctx, p.cache)
 }
 
-func (p *policies) listFrom(ctx context.Context, reader client.Reader, options ...client.ListOption) ([]*release.Object, error) {
-	var all []*release.Object
+func (p *policies) listFrom(ctx context.Context, reader client.Reader, options ...client.ListOption) ([]*kube.Object, error) {
+	var all []*kube.Object
 	for _, group := range p.groups {
 		list := &unstructured.UnstructuredList{}
 		list.SetGroupVersionKind(group.Kind().GroupVersion().WithKind(group.Kind().Kind + "List"))
@@ -64,7 +64,7 @@ func (p *policies) synced(*http.Request) error {
 
 func (r *reconciler) watch(ctx context.Context, informers cache.Informers) error {
 	for _, group := range r.policies.groups {
-		informer, err := driver.Watch(ctx, informers, emptyPolicy(group), func(before, after *release.Object) {
+		informer, err := driver.Watch(ctx, informers, emptyPolicy(group), func(before, after *kube.Object) {
 			if before == nil || after == nil || needsPass(before, after) {
 				r.changed(policy.KeyOf(cmp.Or(after, before)))
 			}
@@ -78,19 +78,19 @@ func (r *reconciler) watch(ctx context.Context, informers cache.Informers) error
 		return nil
 	}
 	// Templates mostly read ConfigMaps. Only their names are kept.
-	configMap := driver.Metadata(corev1.SchemeGroupVersion.WithKind(string(release.ConfigMap)))
+	configMap := driver.Metadata(corev1.SchemeGroupVersion.WithKind(string(kube.ConfigMap)))
 	_, err := driver.Watch(ctx, informers, configMap, func(before, after *metav1.PartialObjectMetadata) {
 		o := cmp.Or(after, before)
-		r.Announce(driver.Topic{Kind: string(release.ConfigMap), Namespace: o.Namespace, Name: o.Name})
+		r.Announce(driver.Topic{Kind: string(kube.ConfigMap), Namespace: o.Namespace, Name: o.Name})
 	})
 	return err
 }
 
 // needsPass tells other people's changes from the controller's own writes to the status.
-func needsPass(before, after *release.Object) bool {
+func needsPass(before, after *kube.Object) bool {
 	return before.GetGeneration() != after.GetGeneration() || before.GetUID() != after.GetUID() ||
 		!maps.Equal(before.GetAnnotations(), after.GetAnnotations()) ||
-		release.Field[string](after.Object, "status", "compliant") == ""
+		kube.Field[string](after.Object, "status", "compliant") == ""
 }
 
 // start is called once this controller leads.

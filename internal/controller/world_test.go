@@ -19,11 +19,11 @@ import (
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/approval/installplan/olmtest"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/installplan/olmtest"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
-	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
 // world is one scenario's namespace, with a catalog of its own. In any text, $NS stands for the namespace.
@@ -84,15 +84,15 @@ func (w *world) publish(bundles ...olmtest.Bundle) {
 	w.Publish(w.t, client.ObjectKey{Namespace: w.ns, Name: "samples"}, w.bundles...)
 }
 
-func (w *world) decode(manifest string) *release.Object {
+func (w *world) decode(document string) *kube.Object {
 	w.t.Helper()
-	objects, err := source.Decode("manifest", strings.NewReader(w.expand(manifest)))
+	objects, err := manifest.Decode("manifest", strings.NewReader(w.expand(document)))
 	w.must(err)
 	return objects[0]
 }
 
 // create tries until the kind is served.
-func (w *world) create(manifest string) *release.Object {
+func (w *world) create(manifest string) *kube.Object {
 	w.t.Helper()
 	o := w.decode(manifest)
 	if o.GetNamespace() == "" {
@@ -116,13 +116,13 @@ func (w *world) patch(o client.Object, patch string) {
 	w.must(w.Client.Patch(w.t.Context(), o, client.RawPatch(types.MergePatchType, text)))
 }
 
-func (w *world) createWidget(name, spec string) *release.Object {
+func (w *world) createWidget(name, spec string) *kube.Object {
 	w.t.Helper()
 	return w.create(fmt.Sprintf("{apiVersion: $NS.example.com/v1, kind: Widget, metadata: {name: %s}, spec: %s}", name, spec))
 }
 
 // subscribe does what an administrator without a policy would.
-func (w *world) subscribe(pkg string, mode olm.Approval) *release.Object {
+func (w *world) subscribe(pkg string, mode olm.Approval) *kube.Object {
 	w.t.Helper()
 	group := w.decode("{apiVersion: operators.coreos.com/v1, kind: OperatorGroup, metadata: {name: own, namespace: $NS}, spec: {targetNamespaces: [$NS]}}")
 	w.must(client.IgnoreAlreadyExists(w.Client.Create(w.t.Context(), group)))
@@ -235,7 +235,7 @@ func (w *world) awaitRight(want bool, user, verb, group, resource string) {
 // handle is a policy that a scenario has created.
 type handle struct {
 	w *world
-	*release.Object
+	*kube.Object
 }
 
 // policy creates a policy that enforces a package from its version 1.0.0 on, after a merge patch to that spec.
@@ -262,7 +262,7 @@ spec:
 	o.Object["metadata"] = changes.Metadata
 	o.SetNamespace(w.home)
 	o.SetGenerateName(w.ns + "." + pkg + "-") // A dot in the name hides a policy from OCM's controller.
-	merge(release.Map(o.Object, "spec"), changes.Spec)
+	merge(kube.Map(o.Object, "spec"), changes.Spec)
 	w.must(w.Client.Create(w.t.Context(), o))
 	// A policy that waits is checked again and again, which would slow the scenarios after this one.
 	w.t.Cleanup(func() { _ = w.Client.Delete(context.WithoutCancel(w.t.Context()), o) })
@@ -275,8 +275,8 @@ func merge(into, patch map[string]any) {
 		switch {
 		case value == nil:
 			delete(into, key)
-		case isMap && release.Map(into, key) != nil:
-			merge(release.Map(into, key), nested)
+		case isMap && kube.Map(into, key) != nil:
+			merge(kube.Map(into, key), nested)
 		default:
 			into[key] = value
 		}
@@ -293,7 +293,7 @@ func (h handle) await(what string, wanted func(v1alpha1.OperatorPolicyStatus) bo
 	h.w.t.Helper()
 	sandboxtest.Eventually(h.w.t, func() error {
 		h.w.must(h.w.Client.Get(h.w.t.Context(), client.ObjectKeyFromObject(h), h.Object))
-		typed, err := release.As[struct {
+		typed, err := kube.As[struct {
 			Status v1alpha1.OperatorPolicyStatus `json:"status"`
 		}](h.Object)
 		h.w.must(err)

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"opgrade.dev/opgrade/examples/widget/releases"
-	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
 const widgetPackage = "widget"
@@ -80,11 +80,11 @@ func (p *publisher) add(version string, earlier ...string) error {
 
 // bundleOf packs a release as OLM wants it: the Deployment and its rights go into a CSV.
 func bundleOf(version string) ([]fields, error) {
-	manifest, err := releases.Manifest(version)
+	document, err := releases.Manifest(version)
 	if err != nil {
 		return nil, err
 	}
-	objects, err := source.Decode(csvName(version), bytes.NewReader(manifest))
+	objects, err := manifest.Decode(csvName(version), bytes.NewReader(document))
 	if err != nil {
 		return nil, err
 	}
@@ -97,13 +97,13 @@ func bundleOf(version string) ([]fields, error) {
 		},
 	}}
 	for _, o := range objects {
-		switch release.TypeOf(o) {
-		case release.Deployment:
-			release.Map(o.Object, "spec")["progressDeadlineSeconds"] = 2 // The broken release should not keep anyone waiting.
+		switch kube.TypeOf(o) {
+		case kube.Deployment:
+			kube.Map(o.Object, "spec")["progressDeadlineSeconds"] = 2 // The broken release should not keep anyone waiting.
 			install["deployments"] = []fields{{"name": o.GetName(), "label": o.GetLabels(), "spec": o.Object["spec"]}}
-		case release.ClusterRole:
+		case kube.ClusterRole:
 			install["clusterPermissions"] = []fields{{"serviceAccountName": o.GetName(), "rules": o.Object["rules"]}}
-		case release.Namespace, release.ServiceAccount, release.ClusterRoleBinding:
+		case kube.Namespace, kube.ServiceAccount, kube.ClusterRoleBinding:
 		default:
 			packed = append(packed, o.Object)
 		}

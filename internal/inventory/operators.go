@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // origin is who installed a CRD, and under which name.
@@ -16,14 +16,14 @@ type origin struct{ name, namespace, installer string }
 // family is CRDs that belong to one operator.
 type family struct {
 	origin
-	crds []*release.Object
+	crds []*kube.Object
 	// running are the Deployments likeliest to be the operator. There are none if it was not found.
-	running []*release.Object
+	running []*kube.Object
 	version string
 }
 
 // operators groups CRDs by API group and Deployment, and joins the groups that belong to one operator.
-func (t traces) operators(crds []*release.Object) []Operator {
+func (t traces) operators(crds []*kube.Object) []Operator {
 	var joined []*family
 	for _, f := range t.families(crds) {
 		i := slices.IndexFunc(joined, f.belongsWith)
@@ -51,21 +51,21 @@ func (t traces) operators(crds []*release.Object) []Operator {
 	return operators
 }
 
-func byGroup(a, b *release.Object) int {
-	return cmp.Compare(release.DefinedKind(a).Group, release.DefinedKind(b).Group)
+func byGroup(a, b *kube.Object) int {
+	return cmp.Compare(kube.DefinedKind(a).Group, kube.DefinedKind(b).Group)
 }
 
 // families divides CRDs by API group, origin and Deployment. The families that have a Deployment come first,
 // so that the others can join them.
-func (t traces) families(crds []*release.Object) []*family {
+func (t traces) families(crds []*kube.Object) []*family {
 	type key struct {
 		group string
 		origin
 	}
 	var keys []key
-	members := map[key][]*release.Object{}
+	members := map[key][]*kube.Object{}
 	for _, crd := range slices.SortedStableFunc(slices.Values(crds), byGroup) {
-		k := key{release.DefinedKind(crd).Group, t.originOf(crd)}
+		k := key{kube.DefinedKind(crd).Group, t.originOf(crd)}
 		if members[k] == nil {
 			keys = append(keys, k)
 		}
@@ -90,14 +90,14 @@ func (t traces) families(crds []*release.Object) []*family {
 
 // byDeployment divides the CRDs of one API group, which several operators can share. A CRD stays with the group's
 // likeliest operator unless that may not watch it, and another Deployment of the same origin may.
-func (t traces) byDeployment(crds []*release.Object, from origin) []*family {
+func (t traces) byDeployment(crds []*kube.Object, from origin) []*family {
 	var families []*family
 	likeliest := t.controllers(crds)
 	for _, crd := range crds {
-		running, only := likeliest, []*release.Object{crd}
-		watches := func(d *release.Object) bool { return granted(t.rules[release.AccountOf(d)], only, "watch", "") > 0 }
+		running, only := likeliest, []*kube.Object{crd}
+		watches := func(d *kube.Object) bool { return granted(t.rules[kube.AccountOf(d)], only, "watch", "") > 0 }
 		if from.name != "" && !slices.ContainsFunc(likeliest, watches) {
-			foreign := func(d *release.Object) bool { return t.originOf(d) != from }
+			foreign := func(d *kube.Object) bool { return t.originOf(d) != from }
 			if others := slices.DeleteFunc(t.controllers(only), foreign); len(others) > 0 {
 				running = others
 			}
@@ -120,21 +120,21 @@ func (f *family) belongsWith(other *family) bool {
 	case f.installer == "OLM" || f.installer == "OLM v1": // These install one package under one name.
 		return true
 	case len(f.running) > 0:
-		return slices.ContainsFunc(f.running, func(d *release.Object) bool { return slices.Contains(other.running, d) })
+		return slices.ContainsFunc(f.running, func(d *kube.Object) bool { return slices.Contains(other.running, d) })
 	case f.version == "":
 		// A chart is usually one operator. Elsewhere the CRDs would be shown with a version that may not be theirs.
-		return other.version == "" || f.installer == "Helm" || f.installer == release.Manager
+		return other.version == "" || f.installer == "Helm" || f.installer == kube.Manager
 	}
 	return f.version == other.version
 }
 
 // originOf is zero for an object without any tool's marks.
-func (t traces) originOf(o *release.Object) origin {
-	if csv := t.owners[o.GetName()]; csv != nil && release.IsCRD(o) {
+func (t traces) originOf(o *kube.Object) origin {
+	if csv := t.owners[o.GetName()]; csv != nil && kube.IsCRD(o) {
 		return origin{name: packageOf(csv).Name, installer: "OLM"}
 	}
-	if name := release.InstallationOf(o); name != "" { // It was uninstalled, or its revisions are elsewhere.
-		return origin{name: name, installer: release.Manager}
+	if name := kube.InstallationOf(o); name != "" { // It was uninstalled, or its revisions are elsewhere.
+		return origin{name: name, installer: kube.Manager}
 	}
 	if owner, owned := check.OwnerOf(o, nil, nil); owned {
 		return origin{name: owner.Name, namespace: owner.Namespace, installer: owner.Tool}
@@ -143,7 +143,7 @@ func (t traces) originOf(o *release.Object) origin {
 }
 
 // writerOf names the first field manager of an object's content.
-func writerOf(o *release.Object) string {
+func writerOf(o *kube.Object) string {
 	for _, entry := range o.GetManagedFields() {
 		switch {
 		case entry.Subresource != "" || entry.Manager == "kube-apiserver":
@@ -159,11 +159,11 @@ func writerOf(o *release.Object) string {
 }
 
 // versionOf goes by the words for any release, and failing those by an annotation such as operator.prometheus.io/version.
-func (t traces) versionOf(crds, running []*release.Object) string {
+func (t traces) versionOf(crds, running []*kube.Object) string {
 	if csv := t.owners[crds[0].GetName()]; csv != nil {
 		return packageOf(csv).Version
 	}
-	if version := cmp.Or(release.VersionOf(running), release.VersionOf(crds)); version != "" {
+	if version := cmp.Or(kube.VersionOf(running), kube.VersionOf(crds)); version != "" {
 		return version
 	}
 	annotations := crds[0].GetAnnotations()
@@ -175,10 +175,10 @@ func (t traces) versionOf(crds, running []*release.Object) string {
 	return ""
 }
 
-func oldStoredVersions(crd *release.Object) []string {
+func oldStoredVersions(crd *kube.Object) []string {
 	var old []string
-	for _, stored := range release.Field[[]any](crd.Object, "status", "storedVersions") {
-		if name, _ := stored.(string); name != release.StorageVersion(crd) {
+	for _, stored := range kube.Field[[]any](crd.Object, "status", "storedVersions") {
+		if name, _ := stored.(string); name != kube.StorageVersion(crd) {
 			old = append(old, name)
 		}
 	}

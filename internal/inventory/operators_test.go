@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"opgrade.dev/opgrade/internal/check/checktest"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
@@ -80,11 +80,11 @@ func TestOperatorsAreToldApart(t *testing.T) {
 	}
 }
 
-func tracesOf(t *testing.T, operators []installed) (_ traces, crds []*release.Object) {
-	object := func(format string, args ...any) *release.Object {
+func tracesOf(t *testing.T, operators []installed) (_ traces, crds []*kube.Object) {
+	object := func(format string, args ...any) *kube.Object {
 		return checktest.Object(t, fmt.Sprintf(format, args...))
 	}
-	var deployments, access []*release.Object
+	var deployments, access []*kube.Object
 	for i, o := range operators {
 		var rules []string
 		for _, name := range o.crds {

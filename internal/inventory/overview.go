@@ -1,9 +1,7 @@
 // Package inventory finds the operators on a cluster, whichever tool installed them.
 package inventory
 
-import (
-	"opgrade.dev/opgrade/internal/history"
-)
+import "opgrade.dev/opgrade/internal/release/history"
 
 // Overview is every operator on a cluster.
 type Overview struct {

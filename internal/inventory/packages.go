@@ -10,15 +10,15 @@ import (
 
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
-	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/cluster"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/source/bundle"
 )
 
 // Packages returns what opgrade and OLM have installed, and with an error as much of it as could be read.
-func Packages(ctx context.Context, store history.Store, apis release.APIs) ([]check.Package, error) {
+func Packages(ctx context.Context, store history.Store, apis kube.APIs) ([]check.Package, error) {
 	var installed []check.Package
 	logs, logsErr := store.Logs(ctx)
 	for _, name := range slices.Sorted(maps.Keys(logs)) {
@@ -34,19 +34,19 @@ func Packages(ctx context.Context, store history.Store, apis release.APIs) ([]ch
 }
 
 // listCSVs returns the CSVs that OLM has installed, without the copies that it puts into every namespace.
-func listCSVs(ctx context.Context, client *cluster.Client, apis release.APIs) ([]*release.Object, error) {
-	at, served := apis.Locate(release.ID{Group: olm.GroupName, Kind: olm.ClusterServiceVersionKind}, olm.GroupVersion)
+func listCSVs(ctx context.Context, client *cluster.Client, apis kube.APIs) ([]*kube.Object, error) {
+	at, served := apis.Locate(kube.ID{Group: olm.GroupName, Kind: olm.ClusterServiceVersionKind}, olm.GroupVersion)
 	if !served {
 		return nil, nil
 	}
-	return client.List(ctx, at, "!"+olm.CopiedLabelKey, func(o *release.Object) {
-		spec := release.Map(o.Object, "spec")
+	return client.List(ctx, at, "!"+olm.CopiedLabelKey, func(o *kube.Object) {
+		spec := kube.Map(o.Object, "spec")
 		maps.DeleteFunc(spec, func(field string, _ any) bool { return field != "version" && field != "customresourcedefinitions" })
 	})
 }
 
 // packageOf reads the properties that OLM records on a CSV. One that was created by hand has only its name.
-func packageOf(csv *release.Object) check.Package {
+func packageOf(csv *kube.Object) check.Package {
 	name, _ := bundle.SplitName(csv.GetName())
 	var recorded struct{ Properties []bundle.Property }
 	_ = json.Unmarshal([]byte(csv.GetAnnotations()["operatorframework.io/properties"]), &recorded) // The name stands in.
@@ -56,5 +56,5 @@ func packageOf(csv *release.Object) check.Package {
 			name = cmp.Or(value.PackageName, name)
 		}
 	}
-	return check.Package{Name: name, Version: release.Field[string](csv.Object, "spec", "version")}
+	return check.Package{Name: name, Version: kube.Field[string](csv.Object, "spec", "version")}
 }

@@ -7,28 +7,28 @@ import (
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 
-	"opgrade.dev/opgrade/internal/cluster"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
 // survey is one search for operators.
 type survey struct {
 	client   *cluster.Client
-	apis     release.APIs
+	apis     kube.APIs
 	warnings []string
 }
 
 // Operators finds, from their CRDs, the operators that are none of the installations. What cannot be read
 // gives a warning, and hides nothing else.
-func Operators(ctx context.Context, client *cluster.Client, apis release.APIs, installations []string) (_ []Operator, warnings []string) {
+func Operators(ctx context.Context, client *cluster.Client, apis kube.APIs, installations []string) (_ []Operator, warnings []string) {
 	s := &survey{client: client, apis: apis}
-	crds := s.list(ctx, release.CRDAddress(""), withoutSchemas)
-	crds = slices.DeleteFunc(crds, func(o *release.Object) bool { return slices.Contains(installations, release.InstallationOf(o)) })
+	crds := s.list(ctx, kube.CRDAddress(""), withoutSchemas)
+	crds = slices.DeleteFunc(crds, func(o *kube.Object) bool { return slices.Contains(installations, kube.InstallationOf(o)) })
 	if len(crds) == 0 {
 		return []Operator{}, s.warnings
 	}
 	operators := s.traces(ctx).operators(crds)
-	s.countInstances(ctx, operators, release.Index(crds))
+	s.countInstances(ctx, operators, kube.Index(crds))
 	return operators, s.warnings
 }
 
@@ -40,33 +40,33 @@ func (s *survey) warn(errs ...error) {
 	}
 }
 
-func (s *survey) list(ctx context.Context, at release.Address, trim func(*release.Object)) []*release.Object {
+func (s *survey) list(ctx context.Context, at kube.Address, trim func(*kube.Object)) []*kube.Object {
 	objects, err := s.client.List(ctx, at, "", trim)
 	s.warn(err)
 	return objects
 }
 
-func withoutSchemas(crd *release.Object) {
-	for _, version := range release.Versions(crd) {
+func withoutSchemas(crd *kube.Object) {
+	for _, version := range kube.Versions(crd) {
 		delete(version, "schema")
 	}
 }
 
-func withoutFieldSets(o *release.Object) {
-	for _, entry := range release.Maps(o.Object, "metadata", "managedFields") {
+func withoutFieldSets(o *kube.Object) {
+	for _, entry := range kube.Maps(o.Object, "metadata", "managedFields") {
 		delete(entry, "fieldsV1")
 	}
 }
 
 func (s *survey) traces(ctx context.Context) traces {
-	deployments := s.list(ctx, release.ListOf(appsv1.SchemeGroupVersion.WithResource("deployments"), "Deployment"), withoutFieldSets)
+	deployments := s.list(ctx, kube.ListOf(appsv1.SchemeGroupVersion.WithResource("deployments"), "Deployment"), withoutFieldSets)
 	csvs, csvsErr := listCSVs(ctx, s.client, s.apis)
 	access, accessErr := s.client.RBAC(ctx)
 	s.warn(csvsErr, accessErr)
 	return newTraces(csvs, deployments, access)
 }
 
-func (s *survey) countInstances(ctx context.Context, operators []Operator, crds map[release.ID]*release.Object) {
+func (s *survey) countInstances(ctx context.Context, operators []Operator, crds map[kube.ID]*kube.Object) {
 	errs := make([][]error, len(operators))
 	var group errgroup.Group
 	group.SetLimit(cluster.Parallel)
@@ -74,7 +74,7 @@ func (s *survey) countInstances(ctx context.Context, operators []Operator, crds 
 		errs[i] = make([]error, len(operator.CRDs))
 		for j, definition := range operator.CRDs {
 			group.Go(func() error {
-				operator.CRDs[j].Instances, errs[i][j] = s.countOf(ctx, crds[release.CRDAddress(definition.Name).ID])
+				operator.CRDs[j].Instances, errs[i][j] = s.countOf(ctx, crds[kube.CRDAddress(definition.Name).ID])
 				return nil
 			})
 		}
@@ -87,9 +87,9 @@ func (s *survey) countInstances(ctx context.Context, operators []Operator, crds 
 }
 
 // countOf prefers the storage version, which is the likeliest to need no conversion. It returns nil if no version is served.
-func (s *survey) countOf(ctx context.Context, crd *release.Object) (*int, error) {
-	kind := release.DefinedKind(crd)
-	at, served := s.apis.Locate(release.ID{Group: kind.Group, Kind: kind.Kind}, release.StorageVersion(crd))
+func (s *survey) countOf(ctx context.Context, crd *kube.Object) (*int, error) {
+	kind := kube.DefinedKind(crd)
+	at, served := s.apis.Locate(kube.ID{Group: kind.Group, Kind: kind.Kind}, kube.StorageVersion(crd))
 	if !served {
 		return nil, nil
 	}

@@ -5,37 +5,37 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"opgrade.dev/opgrade/internal/check/rbac"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/rbac"
 )
 
 // traces is what leads from a CRD to the operator behind it. Nothing in a CRD names that.
 type traces struct {
 	// owners holds the CSV that owns a CRD, by the CRD's name.
-	owners      map[string]*release.Object
-	deployments []*release.Object
+	owners      map[string]*kube.Object
+	deployments []*kube.Object
 	// rules are what each service account is granted, in any namespace.
-	rules map[release.ID][]rbacv1.PolicyRule
+	rules map[kube.ID][]rbacv1.PolicyRule
 }
 
-func newTraces(csvs, deployments, access []*release.Object) traces {
-	t := traces{owners: map[string]*release.Object{}, deployments: deployments, rules: map[release.ID][]rbacv1.PolicyRule{}}
+func newTraces(csvs, deployments, access []*kube.Object) traces {
+	t := traces{owners: map[string]*kube.Object{}, deployments: deployments, rules: map[kube.ID][]rbacv1.PolicyRule{}}
 	for _, csv := range csvs {
-		for _, owned := range release.Maps(csv.Object, "spec", "customresourcedefinitions", "owned") {
+		for _, owned := range kube.Maps(csv.Object, "spec", "customresourcedefinitions", "owned") {
 			// During an upgrade two CSVs own it.
-			if name := release.Field[string](owned, "name"); t.owners[name] == nil || release.Field[string](csv.Object, "status", "phase") == "Succeeded" {
+			if name := kube.Field[string](owned, "name"); t.owners[name] == nil || kube.Field[string](csv.Object, "status", "phase") == "Succeeded" {
 				t.owners[name] = csv
 			}
 		}
 	}
-	roles := release.Index(access)
+	roles := kube.Index(access)
 	for _, binding := range access {
-		id := release.RoleOf(binding)
+		id := kube.RoleOf(binding)
 		if roles[id] == nil {
 			continue
 		}
-		if role, err := release.As[rbacv1.Role](roles[id]); err == nil { // It came from the server, so it converts.
-			for _, account := range rbac.Accounts([]*release.Object{binding}) {
+		if role, err := kube.As[rbacv1.Role](roles[id]); err == nil { // It came from the server, so it converts.
+			for _, account := range rbac.Accounts([]*kube.Object{binding}) {
 				t.rules[account] = append(t.rules[account], role.Rules...)
 			}
 		}
@@ -45,16 +45,16 @@ func newTraces(csvs, deployments, access []*release.Object) traces {
 
 // controllers returns the Deployments likeliest to be the operator of one group's CRDs: those that may watch
 // most of them and report on the most. What only makes instances, as many do ServiceMonitors, names fewer.
-func (t traces) controllers(crds []*release.Object) []*release.Object {
-	var best []*release.Object
+func (t traces) controllers(crds []*kube.Object) []*kube.Object {
+	var best []*kube.Object
 	highest := 0
 	for _, d := range t.deployments {
-		rules := t.rules[release.AccountOf(d)]
+		rules := t.rules[kube.AccountOf(d)]
 		watched, reported := granted(rules, crds, "watch", ""), granted(rules, crds, "update", "/status")
 		switch score := watched + max(reported, granted(rules, crds, "patch", "/status")); {
 		case 2*watched <= len(crds) || score < highest:
 		case score > highest:
-			best, highest = []*release.Object{d}, score
+			best, highest = []*kube.Object{d}, score
 		default:
 			best = append(best, d)
 		}
@@ -63,13 +63,13 @@ func (t traces) controllers(crds []*release.Object) []*release.Object {
 }
 
 // granted counts the CRDs on which the rules allow a verb. A rule for every group says nothing about this one.
-func granted(rules []rbacv1.PolicyRule, crds []*release.Object, verb, subresource string) int {
+func granted(rules []rbacv1.PolicyRule, crds []*kube.Object, verb, subresource string) int {
 	has := func(list []string, value string) bool {
 		return slices.Contains(list, value) || slices.Contains(list, "*")
 	}
 	count := 0
 	for _, crd := range crds {
-		group, resource := release.DefinedKind(crd).Group, release.Field[string](crd.Object, "spec", "names", "plural")+subresource
+		group, resource := kube.DefinedKind(crd).Group, kube.Field[string](crd.Object, "spec", "names", "plural")+subresource
 		if slices.ContainsFunc(rules, func(r rbacv1.PolicyRule) bool {
 			return slices.Contains(r.APIGroups, group) && has(r.Resources, resource) && has(r.Verbs, verb)
 		}) {

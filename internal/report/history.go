@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/release/history"
 )
 
 // History prints an installation's revisions.

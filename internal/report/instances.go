@@ -12,29 +12,29 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"opgrade.dev/opgrade/internal/fleet"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/instances/migrate"
+	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/text"
 	"opgrade.dev/opgrade/migration"
 )
 
 // instanceJSON is one instance, in a list or in a run.
 type instanceJSON struct {
-	Object   release.ID         `json:"object"`
+	Object   kube.ID            `json:"object"`
 	Owner    string             `json:"owner,omitempty"`
 	State    migration.State    `json:"state,omitempty"`
 	Strategy migration.Strategy `json:"strategy,omitempty"`
 	Version  string             `json:"version,omitempty"`
 	Verdict  migration.Verdict  `json:"verdict,omitempty"`
 	Reason   migration.Reason   `json:"reason,omitempty"`
-	Outcome  fleet.Outcome      `json:"outcome,omitempty"`
+	Outcome  migrate.Outcome    `json:"outcome,omitempty"`
 	Message  string             `json:"message,omitempty"`
 	Steps    []string           `json:"steps,omitempty"`
 	Warnings []string           `json:"warnings,omitempty"`
 	Diff     string             `json:"diff,omitempty"`
 }
 
-func instancesJSON(items fleet.Items) any {
+func instancesJSON(items migrate.Items) any {
 	instances := []instanceJSON{}
 	for _, item := range items {
 		d := item.Decision
@@ -51,7 +51,7 @@ func instancesJSON(items fleet.Items) any {
 }
 
 // Instances prints where each instance stands.
-func (p Printer) Instances(items fleet.Items) error {
+func (p Printer) Instances(items migrate.Items) error {
 	var rows [][]string
 	for _, item := range items {
 		d := item.Decision
@@ -64,7 +64,7 @@ func (p Printer) Instances(items fleet.Items) error {
 }
 
 // InstancePlan prints the first diffs of a migration or an adoption, and then its summary.
-func (p Printer) InstancePlan(heading, verb string, items fleet.Items, diffs int) error {
+func (p Printer) InstancePlan(heading, verb string, items migrate.Items, diffs int) error {
 	if p.Format == FormatJSON {
 		return p.JSON(instancesJSON(items))
 	}
@@ -73,12 +73,12 @@ func (p Printer) InstancePlan(heading, verb string, items fleet.Items, diffs int
 	out.line("")
 	shown := 0
 	for _, item := range items {
-		if item.Outcome == fleet.Pending && shown < diffs {
+		if item.Outcome == migrate.Pending && shown < diffs {
 			shown++
 			out.diff(instanceDiff(item))
 		}
 	}
-	if hidden := items.Count(fleet.Pending) - shown; hidden > 0 {
+	if hidden := items.Count(migrate.Pending) - shown; hidden > 0 {
 		out.line("%s not shown; pass --diffs %d for all.\n", text.Count(hidden, "more diff"), hidden+shown)
 	}
 	out.instanceSummary(verb, items)
@@ -86,7 +86,7 @@ func (p Printer) InstancePlan(heading, verb string, items fleet.Items, diffs int
 }
 
 // InstanceResult prints what has become of the instances.
-func (p Printer) InstanceResult(verb string, items fleet.Items) error {
+func (p Printer) InstanceResult(verb string, items migrate.Items) error {
 	if p.Format == FormatJSON {
 		return p.JSON(instancesJSON(items))
 	}
@@ -96,7 +96,7 @@ func (p Printer) InstanceResult(verb string, items fleet.Items) error {
 }
 
 // FileDiffs prints what a migration changes in files.
-func (p Printer) FileDiffs(files []fleet.File) error {
+func (p Printer) FileDiffs(files []migrate.File) error {
 	out := p.page()
 	for _, file := range files {
 		before, after := file.Masked()
@@ -129,10 +129,10 @@ func (p *page) diff(s string) {
 }
 
 // instanceSummary gives each cause once, with the instances that it touches, and then the counts.
-func (p *page) instanceSummary(verb string, items fleet.Items) {
+func (p *page) instanceSummary(verb string, items migrate.Items) {
 	var causes []string
-	touched := map[string][]release.ID{}
-	note := func(cause string, id release.ID) {
+	touched := map[string][]kube.ID{}
+	note := func(cause string, id kube.ID) {
 		if touched[cause] == nil {
 			causes = append(causes, cause)
 		}
@@ -157,8 +157,8 @@ func (p *page) instanceSummary(verb string, items fleet.Items) {
 		p.line("")
 	}
 	var counts []string
-	words := map[fleet.Outcome]string{fleet.Pending: "to " + verb, fleet.Written: strings.TrimSuffix(verb, "e") + "ed"}
-	for _, outcome := range []fleet.Outcome{fleet.Written, fleet.Pending, fleet.Unchanged, fleet.Skipped, fleet.Failed} {
+	words := map[migrate.Outcome]string{migrate.Pending: "to " + verb, migrate.Written: strings.TrimSuffix(verb, "e") + "ed"}
+	for _, outcome := range []migrate.Outcome{migrate.Written, migrate.Pending, migrate.Unchanged, migrate.Skipped, migrate.Failed} {
 		if n := items.Count(outcome); n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, cmp.Or(words[outcome], string(outcome))))
 		}
@@ -166,7 +166,7 @@ func (p *page) instanceSummary(verb string, items fleet.Items) {
 	p.line("%s.", strings.TrimSuffix(text.Count(len(items), "instance")+": "+strings.Join(counts, ", "), ": "))
 }
 
-func instanceDiff(item fleet.Item) string {
+func instanceDiff(item migrate.Item) string {
 	if item.After == nil {
 		return ""
 	}
@@ -174,8 +174,8 @@ func instanceDiff(item fleet.Item) string {
 }
 
 // instanceYAML leaves out what only the server cares about, which would crowd the lines around a change.
-func instanceYAML(o *release.Object) string {
-	fields, metadata := maps.Clone(o.Object), maps.Clone(release.Map(o.Object, "metadata"))
+func instanceYAML(o *kube.Object) string {
+	fields, metadata := maps.Clone(o.Object), maps.Clone(kube.Map(o.Object, "metadata"))
 	maps.DeleteFunc(metadata, func(key string, _ any) bool { return key != "labels" && key != "annotations" && key != "name" })
 	if annotations := o.GetAnnotations(); annotations != nil {
 		delete(annotations, corev1.LastAppliedConfigAnnotation)

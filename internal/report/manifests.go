@@ -5,15 +5,15 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // Manifests prints objects as a YAML stream, whatever the format.
-func (p Printer) Manifests(objects []*release.Object) error {
+func (p Printer) Manifests(objects []*kube.Object) error {
 	for _, o := range objects {
 		document, err := yaml.Marshal(o.Object)
 		if err != nil {
-			return fmt.Errorf("%s: %w", release.IDOf(o), err)
+			return fmt.Errorf("%s: %w", kube.IDOf(o), err)
 		}
 		if _, err := fmt.Fprintf(p.Out, "---\n%s", document); err != nil {
 			return err

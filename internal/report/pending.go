@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"opgrade.dev/opgrade/internal/approval"
-	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release/plan"
 )
 
 // Pending prints a line for each waiting upgrade, and then what there is to say of each.

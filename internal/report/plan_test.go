@@ -12,45 +12,45 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/merge"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/merge"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/text"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
 func samplePlan() *plan.Plan {
-	operator := release.ID{Group: "apps", Kind: "Deployment", Namespace: "ns", Name: "operator"}
+	operator := kube.ID{Group: "apps", Kind: "Deployment", Namespace: "ns", Name: "operator"}
 	const container = "spec.template.spec.containers[name=manager]"
-	var widgets []release.ID
+	var widgets []kube.ID
 	for name := range strings.FieldsSeq("a b c d e f") {
-		widgets = append(widgets, release.ID{Kind: "Widget", Namespace: "shop", Name: name})
+		widgets = append(widgets, kube.ID{Kind: "Widget", Namespace: "shop", Name: name})
 	}
 	return &plan.Plan{
 		Installation: "op", Operation: plan.Upgrade, From: "1.0.0", To: "2.0.0", Context: "prod", Server: "https://cluster.example", Blocked: true, Digest: "0123",
 		Changes: []*plan.Change{
-			{Action: plan.Update, Object: release.CRDAddress("widgets.example.com").ID, Schema: []string{"spec.colour is removed"}},
+			{Action: plan.Update, Object: kube.CRDAddress("widgets.example.com").ID, Schema: []string{"spec.colour is removed"}},
 			{Action: plan.Recreate, Object: operator, Reason: "spec.selector cannot be changed in place", Fields: []plan.Field{
 				{Path: "spec.selector.matchLabels.tier", To: "control"},
 				{Path: container + ".args[--level]", From: []any{"--level", "info"}, To: []any{"--level=warn"}},
 				{Path: container + ".image", From: "registry.example.com/widget/operator:1.0.0", To: "registry.example.com/widget/operator:2.0.0"},
 				{Path: container + ".resources", From: map[string]any{"limits": map[string]any{"cpu": int64(1)}}},
 			}},
-			{Action: plan.Update, Object: release.ID{Kind: "ConfigMap", Namespace: "ns", Name: "settings"}, Fields: []plan.Field{
+			{Action: plan.Update, Object: kube.ID{Kind: "ConfigMap", Namespace: "ns", Name: "settings"}, Fields: []plan.Field{
 				{Path: "data.file", From: "same\nold\n", To: "same\n```\x1b[2J\n"},
 			}},
-			{Action: plan.Retain, Object: release.ID{Kind: "Namespace", Name: "old"}, Reason: "deleting it would delete everything in it"},
+			{Action: plan.Retain, Object: kube.ID{Kind: "Namespace", Name: "old"}, Reason: "deleting it would delete everything in it"},
 		},
 		Edits: []plan.Edit{
 			{ID: operator.String() + ":" + container + ".args[--debug]", Path: container + ".args[--debug]", Outcome: merge.Kept, Live: []any{"--debug"}, Managers: []string{"kubectl-edit"}},
 			{ID: operator.String() + ":spec.replicas", Path: "spec.replicas", Outcome: merge.Conflict, Base: 1, Live: 3, New: 2},
 		},
 		Findings: []check.Finding{
-			{ID: "conflict:" + operator.String() + ":spec.replicas", Check: check.Conflict, Severity: check.Block, Final: true, Path: "spec.replicas", Count: 1, Objects: []release.ID{operator}, Message: "both changed it"},
+			{ID: "conflict:" + operator.String() + ":spec.replicas", Check: check.Conflict, Severity: check.Block, Final: true, Path: "spec.replicas", Count: 1, Objects: []kube.ID{operator}, Message: "both changed it"},
 			{ID: "data-loss:widgets:spec.parts[].id", Check: check.DataLoss, Severity: check.Block, Count: 70, Objects: widgets, Message: "<b>@everyone</b> [loses](http://example.com) *it*", Fix: "move the values"},
 		},
-		Hooks: []release.ID{{Kind: "Job", Name: "hook"}},
+		Hooks: []kube.ID{{Kind: "Job", Name: "hook"}},
 		Steps: []plan.Step{{Kind: plan.StepWrite}},
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/text"
 )
 

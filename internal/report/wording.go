@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/merge"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/merge"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/text"
 )
 
@@ -95,7 +95,7 @@ func editValues(e plan.Edit) string {
 	return fmt.Sprintf("%s; the release had %s and has %s", live, valueAt(e.Path, e.Base), valueAt(e.Path, e.New))
 }
 
-func names(objects []release.ID, count int) string {
+func names(objects []kube.ID, count int) string {
 	var named []string
 	for _, id := range objects[:min(len(objects), namedObjects)] {
 		named = append(named, id.String())

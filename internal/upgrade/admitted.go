@@ -3,9 +3,9 @@ package upgrade
 import (
 	"context"
 
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/plan"
 )
 
 // admitted reads the objects of a plan that has just been carried out, and returns what admission changed in them.
@@ -22,7 +22,7 @@ func (u *Upgrader) admitted(ctx context.Context, p *Plan) []string {
 	}
 	state := history.State{Base: &p.records[len(p.records)-1]}
 	in := plan.Input{Installation: p.Installation, APIs: apis, Past: state.Past(nil, state.Latest().Mirrors)}
-	in.Past.Base, in.Past.Retained = new(in.Past.Base.Only(release.IsNoCRD)), map[release.ID]*release.Object{}
+	in.Past.Base, in.Past.Retained = new(in.Past.Base.Only(kube.IsNoCRD)), map[kube.ID]*kube.Object{}
 	if u.observe(ctx, &in) != nil {
 		return nil
 	}

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"opgrade.dev/opgrade/internal/apply"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release/apply"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/plan"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/text"
 )
 

@@ -7,12 +7,13 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/harm"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/rewrite"
+	"opgrade.dev/opgrade/internal/check/harm"
+	"opgrade.dev/opgrade/internal/instances/preview"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/source/bundle"
 )
 
 // Check judges the request's release for another tool that will apply it, and returns a plan of findings alone.
@@ -33,11 +34,11 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 	if err != nil {
 		return nil, err
 	}
-	secrets := release.SecretValuesOf(checked.Objects)
+	secrets := kube.SecretValuesOf(checked.Objects)
 	running := u.running(ctx, checked, apis)
-	var m rewrite.Migration
+	var m preview.Migration
 	if request.Rules != nil || request.To != "" { // Unasked, no other tool runs the release's own rules.
-		if m, err = rewrite.NewMigration(request.Rules, request.To, running, checked); err != nil {
+		if m, err = preview.NewMigration(request.Rules, request.To, running, checked); err != nil {
 			return nil, err
 		}
 	}
@@ -55,7 +56,7 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 	evidence := plan.Evidence{Findings: slices.Concat(found.Findings, m.Warnings(), unmet), Overrides: request.Overrides, Notes: checkNotes(checked, m.Rules != nil)}
 	evidence.Findings = append(evidence.Findings, request.Overrides.NotRun("`opgrade check` makes no dry run and reads no revision",
 		check.Conflict, check.ForeignOwner, check.Rejected, check.Recreate, check.Downgrade, check.WrongSource)...)
-	summary := release.Release{Version: checked.Version, Hooks: checked.Hooks}
+	summary := source.Release{Version: checked.Version, Hooks: checked.Hooks}
 	finished := plan.NewDraft(plan.Input{Operation: plan.Check, Release: summary}).Finish(evidence)
 	finished.HideSecrets(secrets)
 	finished.From, finished.Server = running.Version, u.Cluster.Server
@@ -63,24 +64,24 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 }
 
 // running returns the release's workloads as they are now, as far as they can be read.
-func (u *Upgrader) running(ctx context.Context, next release.Release, apis release.APIs) release.Release {
-	var live []*release.Object
+func (u *Upgrader) running(ctx context.Context, next source.Release, apis kube.APIs) source.Release {
+	var live []*kube.Object
 	for _, o := range next.Objects {
-		if at, served := apis.Locate(release.IDOf(o), ""); served && at.Type().IsWorkload() {
+		if at, served := apis.Locate(kube.IDOf(o), ""); served && at.Type().IsWorkload() {
 			if found, _ := u.Cluster.Find(ctx, at); found != nil {
 				live = append(live, found)
 			}
 		}
 	}
-	return release.Release{Version: release.VersionOf(live), Objects: live}
+	return source.Release{Version: kube.VersionOf(live), Objects: live}
 }
 
-func checkNotes(checked release.Release, migrated bool) []string {
+func checkNotes(checked source.Release, migrated bool) []string {
 	var notes []string
-	if !slices.ContainsFunc(checked.Objects, release.IsCRD) {
+	if !slices.ContainsFunc(checked.Objects, kube.IsCRD) {
 		notes = append(notes, "The release has no CRD. `helm template` leaves out those in crds/ unless it is given --include-crds.")
 	}
-	switch shipped, _ := rewrite.ShippedRules(checked.Objects); { // Rules that do not parse are of no use to anyone.
+	switch shipped, _ := preview.ShippedRules(checked.Objects); { // Rules that do not parse are of no use to anyone.
 	case migrated:
 		notes = append(notes, "Instances are judged as they are after the migration, which must be run before the new CRDs are applied.")
 	case shipped != nil:
@@ -104,9 +105,9 @@ func (r Request) checkWatchNamespaces(sources ...bundle.Rendered) error {
 }
 
 // placed returns a release as it would be sent: in its namespace, and on its mirrors.
-func (r Request) placed(shipped release.Release, apis release.APIs) (release.Release, error) {
+func (r Request) placed(shipped source.Release, apis kube.APIs) (source.Release, error) {
 	placed, err := shipped.InNamespace(r.statelessNamespace(), apis.Scope)
-	placed.Objects = release.Mirrors{}.With(r.Mirrors).Rewrite(placed.Objects)
+	placed.Objects = kube.Mirrors{}.With(r.Mirrors).Rewrite(placed.Objects)
 	return placed, err
 }
 

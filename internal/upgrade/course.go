@@ -10,12 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/check/crd"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/merge"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/rewrite"
+	"opgrade.dev/opgrade/internal/instances/preview"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/crd"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/merge"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/text"
 )
 
@@ -43,16 +43,16 @@ func (c charting) chart(ctx context.Context) error {
 
 // planInstances decides which instances are rewritten and when, and which are saved first.
 func (c charting) planInstances(ctx context.Context) error {
-	courses := map[release.ID]plan.CRDMigration{}
+	courses := map[kube.ID]plan.CRDMigration{}
 	c.backups = NeedBackup(c.impacts)
 	for _, impact := range c.impacts {
 		if impact.Storage != nil {
 			courses[impact.CRD] = plan.CRDMigration{CRD: impact.CRD, Storage: impact.Storage}
 		}
 	}
-	for _, f := range slices.SortedFunc(maps.Values(c.forecasts), func(a, b *rewrite.Preview) int { return cmp.Compare(a.Live.Name(), b.Live.Name()) }) {
+	for _, f := range slices.SortedFunc(maps.Values(c.forecasts), func(a, b *preview.Preview) int { return cmp.Compare(a.Live.Name(), b.Live.Name()) }) {
 		if f.Count() > 0 && !c.canWait(f) {
-			id := release.IDOf(f.Live.Object)
+			id := kube.IDOf(f.Live.Object)
 			course := plan.CRDMigration{CRD: id, Storage: courses[id].Storage}
 			if err := c.schedule(ctx, &course, f); err != nil {
 				return err
@@ -60,10 +60,10 @@ func (c charting) planInstances(ctx context.Context) error {
 			courses[id] = course
 		}
 	}
-	for _, id := range slices.SortedFunc(maps.Keys(courses), release.ID.Compare) {
+	for _, id := range slices.SortedFunc(maps.Keys(courses), kube.ID.Compare) {
 		c.CRDMigrations = append(c.CRDMigrations, courses[id])
 	}
-	slices.SortFunc(c.Stop, release.ID.Compare)
+	slices.SortFunc(c.Stop, kube.ID.Compare)
 	c.Stop = slices.Compact(c.Stop)
 	c.deletedInstances(ctx)
 	// A delete fails if its object has changed since the plan, so the plan's copy is the one to save.
@@ -75,12 +75,12 @@ func (c charting) planInstances(ctx context.Context) error {
 
 // canWait reports a new version that nobody asked to stamp. A release's own rules stay in every later
 // release, and would otherwise rule out --no-wait for good.
-func (c charting) canWait(f *rewrite.Preview) bool {
+func (c charting) canWait(f *preview.Preview) bool {
 	return c.request.NoWait && c.request.Rules == nil && c.request.To == "" && f.Restoration == nil && !f.Alters && !f.Bridged
 }
 
 // schedule decides when the instances are rewritten: with the operator stopped if that is needed and can be done, else last.
-func (c charting) schedule(ctx context.Context, course *plan.CRDMigration, f *rewrite.Preview) (err error) {
+func (c charting) schedule(ctx context.Context, course *plan.CRDMigration, f *preview.Preview) (err error) {
 	w := &plan.Rewrite{
 		Migration: f.Migration, Restoration: f.Restoration, Live: f.Live, Under: f.Next, Final: f.Next,
 		Version: f.Next.Preferred().Name, Skip: c.shippedOrPruned(), Accepted: c.harmed(f), Digest: f.Digest(),
@@ -109,7 +109,7 @@ func (c charting) schedule(ctx context.Context, course *plan.CRDMigration, f *re
 	return err
 }
 
-func bridge(course *plan.CRDMigration, f *rewrite.Preview) (err error) {
+func bridge(course *plan.CRDMigration, f *preview.Preview) (err error) {
 	next := f.Next.Object
 	if course.Storage != nil {
 		next = course.Storage.Serving
@@ -118,14 +118,14 @@ func bridge(course *plan.CRDMigration, f *rewrite.Preview) (err error) {
 	}
 	w := course.Rewrite
 	w.Version = f.Live.Preferred().Name // A server that has not seen the bridge yet still shows every value there.
-	w.Under, err = crd.Parse(rewrite.TransitionalCRD(f.Live.Object, next, w.Version))
+	w.Under, err = crd.Parse(preview.TransitionalCRD(f.Live.Object, next, w.Version))
 	return err
 }
 
-func (c charting) shippedOrPruned() map[release.ID]bool {
-	ids := map[release.ID]bool{}
+func (c charting) shippedOrPruned() map[kube.ID]bool {
+	ids := map[kube.ID]bool{}
 	for _, o := range c.draft.After {
-		ids[release.IDOf(o)] = true
+		ids[kube.IDOf(o)] = true
 	}
 	for _, id := range c.harmRequest().Pruned {
 		ids[id] = true
@@ -134,15 +134,15 @@ func (c charting) shippedOrPruned() map[release.ID]bool {
 }
 
 // harmed returns the instances of the blocks, which must have been accepted for the plan to be applied.
-func (c charting) harmed(f *rewrite.Preview) map[release.ID]bool {
-	ids := map[release.ID]bool{}
-	for _, id := range slices.Concat(f.Changed, c.impactOn(release.IDOf(f.Live.Object)).Affected) {
+func (c charting) harmed(f *preview.Preview) map[kube.ID]bool {
+	ids := map[kube.ID]bool{}
+	for _, id := range slices.Concat(f.Changed, c.impactOn(kube.IDOf(f.Live.Object)).Affected) {
 		ids[id] = true
 	}
 	return ids
 }
 
-func (p *planning) impactOn(id release.ID) check.Impact {
+func (p *planning) impactOn(id kube.ID) check.Impact {
 	if i := slices.IndexFunc(p.impacts, func(impact check.Impact) bool { return impact.CRD == id }); i >= 0 {
 		return p.impacts[i]
 	}
@@ -150,7 +150,7 @@ func (p *planning) impactOn(id release.ID) check.Impact {
 }
 
 // backUp adds the instances to the backup file. Without one, the revision's own copy is enough.
-func (c charting) backUp(f *rewrite.Preview) {
+func (c charting) backUp(f *preview.Preview) {
 	if c.request.BackupFolder == "" {
 		return
 	}
@@ -164,7 +164,7 @@ func (c charting) backUp(f *rewrite.Preview) {
 	c.backups = append(c.backups, history.Selection{Resources: []schema.GroupVersionResource{resource}, Only: f.Instances()})
 }
 
-func (c charting) describe(w *plan.Rewrite, f *rewrite.Preview) string {
+func (c charting) describe(w *plan.Rewrite, f *preview.Preview) string {
 	what := "Migrates " + countOf(f, f.Count()) + " to " + w.Migration.To
 	if w.Restoration != nil {
 		what = "Restores " + countOf(f, f.Count()) + " as saved before the migration"
@@ -185,11 +185,11 @@ func (c charting) describe(w *plan.Rewrite, f *rewrite.Preview) string {
 	return what + ". Meanwhile the operator is stopped: " + strings.Join(names, ", ") + "."
 }
 
-func changedSince(f *rewrite.Preview) []check.Finding {
+func changedSince(f *preview.Preview) []check.Finding {
 	if len(f.Changed) == 0 {
 		return nil
 	}
-	slices.SortFunc(f.Changed, release.ID.Compare)
+	slices.SortFunc(f.Changed, kube.ID.Compare)
 	changed := check.Finding{
 		ID: check.NewID(check.DataLoss, f.Live.Name(), "changed"), Check: check.DataLoss, Severity: check.Block,
 		Message: countOf(f, len(f.Changed)) + " changed since the migration, and restoring what was saved would undo those changes",
@@ -198,4 +198,4 @@ func changedSince(f *rewrite.Preview) []check.Finding {
 	return []check.Finding{changed.About(f.Changed...)}
 }
 
-func countOf(f *rewrite.Preview, n int) string { return text.Count(n, f.Live.Kind.Kind+" instance") }
+func countOf(f *preview.Preview, n int) string { return text.Count(n, f.Live.Kind.Kind+" instance") }

@@ -5,16 +5,17 @@ import (
 	"slices"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/dryrun"
-	"opgrade.dev/opgrade/internal/merge"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/rewrite"
+	"opgrade.dev/opgrade/internal/instances/preview"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/dryrun"
+	"opgrade.dev/opgrade/internal/release/merge"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source"
 )
 
 // Diff plans the upgrade from the request's Base to its Release with no cluster. It imagines one that runs
 // the base exactly as it was shipped, and holds the given instances.
-func Diff(ctx context.Context, request Request, instances []*release.Object) (*plan.Plan, error) {
+func Diff(ctx context.Context, request Request, instances []*kube.Object) (*plan.Plan, error) {
 	old, err := request.unsigned(ctx, request.Base)
 	if err != nil {
 		return nil, err
@@ -26,7 +27,7 @@ func Diff(ctx context.Context, request Request, instances []*release.Object) (*p
 	if err := request.checkWatchNamespaces(old, next); err != nil {
 		return nil, err
 	}
-	apis := release.Assume(slices.Concat(old.Release.Objects, next.Release.Objects)).After(old.Release.Objects)
+	apis := kube.Assume(slices.Concat(old.Release.Objects, next.Release.Objects)).After(old.Release.Objects)
 	base, err := request.placed(old.Release, apis)
 	if err != nil {
 		return nil, err
@@ -34,13 +35,13 @@ func Diff(ctx context.Context, request Request, instances []*release.Object) (*p
 	p := &planning{request: request, apis: apis}
 	p.input = plan.Input{
 		Installation: request.Installation, Operation: plan.Upgrade, APIs: apis,
-		Past: plan.Past{Base: &base, Recorded: true, Applied: true}, Live: map[release.ID]*release.Object{},
+		Past: plan.Past{Base: &base, Recorded: true, Applied: true}, Live: map[kube.ID]*kube.Object{},
 	}
 	if p.input.Release, err = request.placed(next.Release, apis); err != nil {
 		return nil, err
 	}
 	for _, o := range base.Objects {
-		p.input.Live[release.IDOf(o)] = merge.Labelled(o, request.Installation)
+		p.input.Live[kube.IDOf(o)] = merge.Labelled(o, request.Installation)
 	}
 	p.draft = plan.NewDraft(p.input)
 	evidence, err := p.imagine(ctx, instances)
@@ -53,9 +54,9 @@ func Diff(ctx context.Context, request Request, instances []*release.Object) (*p
 }
 
 // imagine is gather without a cluster.
-func (p *planning) imagine(ctx context.Context, instances []*release.Object) (plan.Evidence, error) {
+func (p *planning) imagine(ctx context.Context, instances []*kube.Object) (plan.Evidence, error) {
 	before, after := p.input.Past.Base.Objects, p.draft.After
-	m, err := rewrite.NewMigration(p.request.Rules, p.request.To, *p.input.Past.Base, p.input.Release)
+	m, err := preview.NewMigration(p.request.Rules, p.request.To, *p.input.Past.Base, p.input.Release)
 	if err != nil {
 		return plan.Evidence{}, err
 	}
@@ -64,7 +65,7 @@ func (p *planning) imagine(ctx context.Context, instances []*release.Object) (pl
 		Before: before, After: after, Pruned: p.harmRequest().Pruned, Files: files, Migrators: m.Migrators(), CanMigrateStorage: true,
 	}.Check(ctx)
 	e := plan.Evidence{
-		Overrides: p.request.Overrides, Notes: notes, DryRuns: map[release.ID]plan.DryRun{},
+		Overrides: p.request.Overrides, Notes: notes, DryRuns: map[kube.ID]plan.DryRun{},
 		Findings: slices.Concat(found.Findings, m.Warnings(), check.Access{Before: before, After: after}.Growth(), check.MissingAPIs(after, p.apis)),
 	}
 	e.Findings = append(e.Findings, p.notRunOffline(len(instances) > 0)...)
@@ -83,7 +84,7 @@ func (p *planning) notRunOffline(hasInstances bool) []check.Finding {
 	findings := overrides.NotRun("`opgrade diff` has no cluster",
 		check.Conflict, check.ForeignOwner, check.Rejected, check.Requirements)
 	updatesCRD := func(c *plan.Change) bool {
-		return c.Object.Type() == release.CRD && c.Action == plan.Update && len(c.Result.Diffs) > 0
+		return c.Object.Type() == kube.CRD && c.Action == plan.Update && len(c.Result.Diffs) > 0
 	}
 	if hasInstances || !slices.ContainsFunc(p.draft.Changes, updatesCRD) {
 		return findings
@@ -93,22 +94,22 @@ func (p *planning) notRunOffline(hasInstances bool) []check.Finding {
 }
 
 // imaginedInstances are the given ones in their namespaces, and those that the base itself ships.
-func (p *planning) imaginedInstances(given []*release.Object) (instances []*release.Object, notes []string) {
+func (p *planning) imaginedInstances(given []*kube.Object) (instances []*kube.Object, notes []string) {
 	base := p.input.Past.Base.Objects
-	defined := release.Definitions(base)
+	defined := kube.Definitions(base)
 	for _, o := range given {
-		if defined[release.IDOf(o).GroupKind()] == nil {
+		if defined[kube.IDOf(o).GroupKind()] == nil {
 			continue
 		}
-		placed, _ := release.Release{Objects: []*release.Object{o}}.InNamespace(p.request.statelessNamespace(), p.apis.Scope) // One object cannot clash.
+		placed, _ := source.Release{Objects: []*kube.Object{o}}.InNamespace(p.request.statelessNamespace(), p.apis.Scope) // One object cannot clash.
 		instances = append(instances, placed.Objects...)
 	}
 	if len(given) > 0 && len(instances) == 0 {
 		notes = []string{"Nothing in --instances is of a kind that the old release defines, so none of it was checked."}
 	}
-	known := release.Index(instances)
+	known := kube.Index(instances)
 	for _, o := range base {
-		if id := release.IDOf(o); defined[id.GroupKind()] != nil && known[id] == nil {
+		if id := kube.IDOf(o); defined[id.GroupKind()] != nil && known[id] == nil {
 			instances = append(instances, o)
 		}
 	}

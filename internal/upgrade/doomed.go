@@ -8,17 +8,17 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/check/crd"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/crd"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/text"
 )
 
 // deletedInstances counts the instances that go with the CRDs which the plan deletes, and has them saved.
 func (c charting) deletedInstances(ctx context.Context) {
 	for _, change := range c.draft.Changes {
-		if change.Action != plan.Delete || change.Object.Type() != release.CRD {
+		if change.Action != plan.Delete || change.Object.Type() != kube.CRD {
 			continue
 		}
 		definition, err := crd.Parse(change.Live)
@@ -44,7 +44,7 @@ func (c charting) doomed(ctx context.Context, definition *crd.Definition) (check
 			return f, err
 		}
 		if f.Count++; f.Count <= check.MaxObjects {
-			f.Objects = append(f.Objects, release.IDOf(o))
+			f.Objects = append(f.Objects, kube.IDOf(o))
 		}
 	}
 	f.Message = fmt.Sprintf("deleting %s deletes %s", definition.Name(), text.Count(f.Count, definition.Kind.Kind+" instance"))

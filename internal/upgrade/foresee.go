@@ -9,10 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/check/crd"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/rewrite"
+	"opgrade.dev/opgrade/internal/instances/preview"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/crd"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source"
 )
 
 // foresee prepares a forecast for each kind that the request may rewrite and the cluster has.
@@ -23,16 +24,16 @@ func (p *planning) foresee(ctx context.Context) error {
 	}
 	m.Behind = p.state.Latest().Behind
 	kinds := slices.Concat(slices.Collect(maps.Keys(m.Migrators())), slices.Collect(maps.Keys(saved)))
-	p.migration, p.forecasts = m, map[schema.GroupKind]*rewrite.Preview{}
+	p.migration, p.forecasts = m, map[schema.GroupKind]*preview.Preview{}
 	for _, kind := range kinds {
-		f := &rewrite.Preview{Migration: m}
+		f := &preview.Preview{Migration: m}
 		if f.Live, f.Next, err = p.definitions(ctx, kind); err != nil {
 			return err
 		} else if f.Live == nil {
 			continue
 		}
 		if saved[kind] != nil {
-			f.Restoration = rewrite.NewRestoration(saved[kind], append(p.pastForms(release.IDOf(f.Live.Object)), f.Live, f.Next))
+			f.Restoration = preview.NewRestoration(saved[kind], append(p.pastForms(kube.IDOf(f.Live.Object)), f.Live, f.Next))
 		}
 		p.forecasts[kind] = f
 	}
@@ -40,13 +41,13 @@ func (p *planning) foresee(ctx context.Context) error {
 }
 
 // rewrites returns an upgrade's migration, or what the revisions that a rollback undoes have saved.
-func (p *planning) rewrites(ctx context.Context) (m rewrite.Migration, saved map[schema.GroupKind][]rewrite.Saved, err error) {
+func (p *planning) rewrites(ctx context.Context) (m preview.Migration, saved map[schema.GroupKind][]preview.Saved, err error) {
 	if p.request.Operation == plan.Upgrade {
-		installed := release.Release{Version: p.draft.Version(), Objects: slices.Collect(maps.Values(p.input.Live))}
-		m, err = rewrite.NewMigration(p.request.Rules, p.request.To, installed, release.Release{Version: p.target.Version, Objects: p.draft.After})
+		installed := source.Release{Version: p.draft.Version(), Objects: slices.Collect(maps.Values(p.input.Live))}
+		m, err = preview.NewMigration(p.request.Rules, p.request.To, installed, source.Release{Version: p.target.Version, Objects: p.draft.After})
 		return m, nil, err
 	}
-	saved = map[schema.GroupKind][]rewrite.Saved{}
+	saved = map[schema.GroupKind][]preview.Saved{}
 	for _, r := range p.state.Log {
 		if p.request.Operation != plan.Rollback || r.Number <= p.target.restores || !r.Rewrites {
 			continue
@@ -56,7 +57,7 @@ func (p *planning) rewrites(ctx context.Context) (m rewrite.Migration, saved map
 			return m, nil, err
 		}
 		for _, s := range instances {
-			kind := release.IDOf(s.Before).GroupKind()
+			kind := kube.IDOf(s.Before).GroupKind()
 			saved[kind] = append(saved[kind], s)
 		}
 	}
@@ -69,7 +70,7 @@ func (p *planning) definitions(ctx context.Context, kind schema.GroupKind) (live
 	if !served {
 		return nil, nil, nil
 	}
-	at := release.CRDAddress(api.Resource + "." + kind.Group)
+	at := kube.CRDAddress(api.Resource + "." + kind.Group)
 	o := p.input.Live[at.ID]
 	if o == nil {
 		if o, err = p.Cluster.Get(ctx, at); o == nil {
@@ -77,14 +78,14 @@ func (p *planning) definitions(ctx context.Context, kind schema.GroupKind) (live
 		}
 	}
 	live, liveErr := crd.Parse(o)
-	next, nextErr := crd.Parse(cmp.Or(release.Index(p.draft.After)[at.ID], o))
+	next, nextErr := crd.Parse(cmp.Or(kube.Index(p.draft.After)[at.ID], o))
 	if liveErr != nil || nextErr != nil || live.Preferred() == nil || next.Preferred() == nil {
 		return nil, nil, nil // The checks report these.
 	}
 	return live, next, nil
 }
 
-func (p *planning) pastForms(id release.ID) []*crd.Definition {
+func (p *planning) pastForms(id kube.ID) []*crd.Definition {
 	var forms []*crd.Definition
 	for _, o := range p.pastObjects(id) {
 		if form, err := crd.Parse(o); err == nil {
@@ -95,21 +96,21 @@ func (p *planning) pastForms(id release.ID) []*crd.Definition {
 }
 
 // pastObjects returns an object as the base and each attempt have it, oldest first.
-func (p *planning) pastObjects(id release.ID) []*release.Object {
-	var forms []*release.Object
+func (p *planning) pastObjects(id kube.ID) []*kube.Object {
+	var forms []*kube.Object
 	if base := p.input.Past.Base; base != nil {
-		forms = append(forms, release.Index(base.Objects)[id])
+		forms = append(forms, kube.Index(base.Objects)[id])
 	}
 	for _, attempt := range p.input.Past.Attempts {
 		forms = append(forms, attempt[id])
 	}
-	return slices.DeleteFunc(forms, func(o *release.Object) bool { return o == nil })
+	return slices.DeleteFunc(forms, func(o *kube.Object) bool { return o == nil })
 }
 
 func (p *planning) migrators(ctx context.Context) map[schema.GroupKind]check.Migrator {
 	migrators := map[schema.GroupKind]check.Migrator{}
 	for kind, f := range p.forecasts {
-		migrators[kind] = func(o *release.Object) (*release.Object, string) { return f.Rewrite(ctx, o) }
+		migrators[kind] = func(o *kube.Object) (*kube.Object, string) { return f.Rewrite(ctx, o) }
 	}
 	return migrators
 }

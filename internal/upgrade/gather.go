@@ -8,12 +8,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/cluster"
-	"opgrade.dev/opgrade/internal/dryrun"
-	"opgrade.dev/opgrade/internal/harm"
-	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/check/harm"
+	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/release/dryrun"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source/bundle"
 )
 
 // gather runs the dry runs and the checks side by side.

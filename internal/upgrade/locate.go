@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 
-	"opgrade.dev/opgrade/internal/bundle"
-	"opgrade.dev/opgrade/internal/catalog"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/source/bundle"
+	"opgrade.dev/opgrade/internal/source/catalog"
 )
 
 // Catalog is a package of a catalog, and the way to load its bundles.
@@ -65,7 +65,7 @@ func (c Catalog) LocateBase(ctx context.Context, state history.State) catalog.Po
 
 // identify returns the first of the named bundles that the objects run. If there is none, it returns the error of
 // the first bundle that could not be loaded, if any.
-func (c Catalog) identify(ctx context.Context, names []string, objects []*release.Object) (string, *bundle.Bundle, error) {
+func (c Catalog) identify(ctx context.Context, names []string, objects []*kube.Object) (string, *bundle.Bundle, error) {
 	var unloaded error
 	for _, name := range names {
 		b, err := c.Load(ctx, name)

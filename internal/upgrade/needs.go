@@ -7,16 +7,16 @@ import (
 
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
-	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/inventory"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/bundle"
 )
 
 // Unmet reports what a bundle needs and the cluster lacks.
-func (u *Upgrader) Unmet(ctx context.Context, required bundle.Requirements, apis release.APIs) ([]check.Finding, error) {
+func (u *Upgrader) Unmet(ctx context.Context, required bundle.Requirements, apis kube.APIs) ([]check.Finding, error) {
 	needs := check.Needs{
-		Of:         release.ID{Group: olm.GroupName, Kind: olm.ClusterServiceVersionKind, Name: required.Of},
+		Of:         kube.ID{Group: olm.GroupName, Kind: olm.ClusterServiceVersionKind, Name: required.Of},
 		Kubernetes: required.MinKubeVersion, APIs: required.APIs,
 	}
 	offer := check.Offer{Kubernetes: apis.Kubernetes.Version, APIs: apis}
@@ -28,7 +28,7 @@ func (u *Upgrader) Unmet(ctx context.Context, required bundle.Requirements, apis
 }
 
 // missingPackages blocks only if it could look everywhere.
-func (u *Upgrader) missingPackages(ctx context.Context, of release.ID, required []bundle.RequiredPackage, apis release.APIs) []check.Finding {
+func (u *Upgrader) missingPackages(ctx context.Context, of kube.ID, required []bundle.RequiredPackage, apis kube.APIs) []check.Finding {
 	if len(required) == 0 {
 		return nil
 	}
@@ -45,9 +45,9 @@ func (u *Upgrader) missingPackages(ctx context.Context, of release.ID, required 
 	return findings
 }
 
-func unjudged(of release.ID, need, message string) check.Finding {
+func unjudged(of kube.ID, need, message string) check.Finding {
 	return check.Finding{
 		ID: check.NewID(check.Unchecked, string(check.Requirements), need), Check: check.Unchecked, Severity: check.Warn,
-		Count: 1, Objects: []release.ID{of}, Message: message, Fix: "make sure by hand that the cluster meets it",
+		Count: 1, Objects: []kube.ID{of}, Message: message, Fix: "make sure by hand that the cluster meets it",
 	}
 }

@@ -7,17 +7,17 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/plan"
 )
 
 // observe fills in what the draft needs to know of the cluster.
 func (u *Upgrader) observe(ctx context.Context, in *plan.Input) (err error) {
 	objects := maps.Clone(in.Past.Retained)
 	maps.Copy(objects, in.Past.Shipped())
-	maps.Copy(objects, release.Index(in.Release.Objects))
+	maps.Copy(objects, kube.Index(in.Release.Objects))
 
-	var addresses []release.Address
+	var addresses []kube.Address
 	for id, o := range objects {
 		if at, served := in.APIs.Locate(id, o.GroupVersionKind().Version); served {
 			addresses = append(addresses, at)
@@ -42,27 +42,27 @@ func (u *Upgrader) observe(ctx context.Context, in *plan.Input) (err error) {
 }
 
 // surroundings are the Namespaces and CRDs that the objects depend on and that are not among them.
-func surroundings(addresses []release.Address, objects map[release.ID]*release.Object) []release.Address {
-	found := map[release.ID]release.Address{}
+func surroundings(addresses []kube.Address, objects map[kube.ID]*kube.Object) []kube.Address {
+	found := map[kube.ID]kube.Address{}
 	for _, at := range addresses {
 		if at.Namespace != "" {
-			namespace := release.NamespaceAddress(at.Namespace)
+			namespace := kube.NamespaceAddress(at.Namespace)
 			found[namespace.ID] = namespace
 		}
-		if !release.BuiltIn(at.Group) {
-			crd := release.CRDAddress(at.Resource + "." + at.Group)
+		if !kube.BuiltIn(at.Group) {
+			crd := kube.CRDAddress(at.Resource + "." + at.Group)
 			found[crd.ID] = crd
 		}
 	}
-	maps.DeleteFunc(found, func(id release.ID, _ release.Address) bool { return objects[id] != nil })
+	maps.DeleteFunc(found, func(id kube.ID, _ kube.Address) bool { return objects[id] != nil })
 	return slices.Collect(maps.Values(found))
 }
 
 // autoscaled asks only about namespaces where something runs with other replicas than it was shipped with.
 // Without the right to ask, the field's manager still tells.
-func (u *Upgrader) autoscaled(ctx context.Context, live, shipped map[release.ID]*release.Object) (map[release.ID]bool, error) {
-	replicas := func(o *release.Object) any { return release.Map(o.Object, "spec")["replicas"] }
-	asked, scaled := map[string]bool{}, map[release.ID]bool{}
+func (u *Upgrader) autoscaled(ctx context.Context, live, shipped map[kube.ID]*kube.Object) (map[kube.ID]bool, error) {
+	replicas := func(o *kube.Object) any { return kube.Map(o.Object, "spec")["replicas"] }
+	asked, scaled := map[string]bool{}, map[kube.ID]bool{}
 	for id, o := range live {
 		if count, ok := replicas(o).(int64); !ok || shipped[id] == nil || replicas(shipped[id]) == count || asked[id.Namespace] {
 			continue

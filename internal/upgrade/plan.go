@@ -11,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/rewrite"
+	"opgrade.dev/opgrade/internal/instances/preview"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/plan"
 )
 
 // ErrNotInstalled is wrapped by the error for an installation that has no revision.
@@ -35,14 +35,14 @@ type planning struct {
 	state   history.State
 	// stateErr is set if the revisions could not be listed, and the plan does without.
 	stateErr error
-	apis     release.APIs
+	apis     kube.APIs
 	target   target
 	input    plan.Input
 	draft    *plan.Draft
 
-	migration rewrite.Migration
+	migration preview.Migration
 	// forecasts and impacts are what the checks found out about instances, and backups those to save.
-	forecasts map[schema.GroupKind]*rewrite.Preview
+	forecasts map[schema.GroupKind]*preview.Preview
 	impacts   []check.Impact
 	backups   []history.Selection
 }
@@ -109,7 +109,7 @@ func (p *planning) makeDraft(ctx context.Context) (err error) {
 		return err
 	}
 	for _, live := range p.input.Live {
-		if p.stateErr != nil && release.InstallationOf(live) != "" {
+		if p.stateErr != nil && kube.InstallationOf(live) != "" {
 			return p.stateErr
 		}
 	}

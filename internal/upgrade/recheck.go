@@ -10,11 +10,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/harm"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/rewrite"
+	"opgrade.dev/opgrade/internal/check/harm"
+	"opgrade.dev/opgrade/internal/instances/preview"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/plan"
 )
 
 // overtaken returns the error for harm that a second check of the instances has found and the plan did not show.
@@ -83,13 +83,13 @@ func (u *Upgrader) protectInstances(ctx context.Context, p *Plan, r history.Revi
 // changesCRD reports whether a step updates or deletes a CRD on the strength of the plan's findings.
 func changesCRD(step plan.Step) bool {
 	return step.Kind == plan.StepWrite && slices.ContainsFunc(step.Changes, func(c *plan.Change) bool {
-		return c.Object.Type() == release.CRD && (c.Action == plan.Delete || c.Result.Changes("spec"))
+		return c.Object.Type() == kube.CRD && (c.Action == plan.Delete || c.Result.Changes("spec"))
 	})
 }
 
 func endangersInstances(step plan.Step) bool { return changesCRD(step) || step.Rewrite != nil }
 
-func (p *Plan) courseOf(id release.ID) plan.CRDMigration {
+func (p *Plan) courseOf(id kube.ID) plan.CRDMigration {
 	if i := slices.IndexFunc(p.courses, func(c plan.CRDMigration) bool { return c.CRD == id }); i >= 0 {
 		return p.courses[i]
 	}
@@ -99,9 +99,9 @@ func (p *Plan) courseOf(id release.ID) plan.CRDMigration {
 // reevaluate repeats the part of planning that depends on instances, for the same draft.
 func (p *planning) reevaluate(ctx context.Context) (charting, error) {
 	again := *p
-	again.forecasts = map[schema.GroupKind]*rewrite.Preview{}
+	again.forecasts = map[schema.GroupKind]*preview.Preview{}
 	for kind, f := range p.forecasts {
-		again.forecasts[kind] = &rewrite.Preview{
+		again.forecasts[kind] = &preview.Preview{
 			Live: f.Live, Next: f.Next, Migration: f.Migration, Restoration: f.Restoration,
 		}
 	}
@@ -125,13 +125,13 @@ func (p *planning) checkShippedInstances(ctx context.Context) error {
 	for _, c := range p.draft.Changes {
 		if c.Action == plan.Delete {
 			objects = append(objects, c.Live)
-		} else if c.Action == plan.Update && c.Object.Type() == release.CRD && c.Result.Changes("spec") {
-			redefined[release.DefinedKind(c.Live)] = true
+		} else if c.Action == plan.Update && c.Object.Type() == kube.CRD && c.Result.Changes("spec") {
+			redefined[kube.DefinedKind(c.Live)] = true
 		}
 	}
-	var addresses []release.Address
+	var addresses []kube.Address
 	for _, o := range objects {
-		id := release.IDOf(o)
+		id := kube.IDOf(o)
 		if live := p.input.Live[id]; live != nil {
 			o = live
 		}
@@ -143,8 +143,8 @@ func (p *planning) checkShippedInstances(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, id := range slices.SortedFunc(maps.Keys(current), release.ID.Compare) {
-		if was := p.input.Live[id]; was == nil || !reflect.DeepEqual(rewrite.Values(was), rewrite.Values(current[id])) {
+	for _, id := range slices.SortedFunc(maps.Keys(current), kube.ID.Compare) {
+		if was := p.input.Live[id]; was == nil || !reflect.DeepEqual(preview.Values(was), preview.Values(current[id])) {
 			return overtaken(id.String() + " has other values than the plan was made for")
 		}
 	}

@@ -4,10 +4,11 @@ import (
 	"maps"
 	"slices"
 
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/merge"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/merge"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source"
 )
 
 // records returns the revisions that state the plan's intent, or none if it has none.
@@ -47,18 +48,18 @@ func (p *planning) shippedCSV() string {
 }
 
 func (p *planning) adoptsTheRest() bool {
-	return p.target.base != nil || slices.ContainsFunc(p.draft.Found, release.IsNoCRD)
+	return p.target.base != nil || slices.ContainsFunc(p.draft.Found, kube.IsNoCRD)
 }
 
-func (p *planning) content(shipped release.Release, finished *plan.Plan) history.Content {
+func (p *planning) content(shipped source.Release, finished *plan.Plan) history.Content {
 	content := history.Content{
 		Objects: shipped.Objects, Namespace: p.target.namespace, Mirrors: p.target.mirrors, WatchNamespaces: p.target.watched,
 		GuessedFields: p.target.doubts, Retained: p.draft.Retained, Agreed: p.draft.Agreed, Behind: p.migration.StillBehind(),
 		Config: p.target.config, Mismatched: p.draft.Mismatched(),
 	}
-	found := release.Index(p.draft.Found)
+	found := kube.Index(p.draft.Found)
 	for _, o := range shipped.Objects {
-		if id := release.IDOf(o); found[id] != nil || slices.Contains(p.input.Past.Preexisting, id) {
+		if id := kube.IDOf(o); found[id] != nil || slices.Contains(p.input.Past.Preexisting, id) {
 			content.Preexisting = append(content.Preexisting, id)
 		}
 	}
@@ -69,7 +70,7 @@ func (p *planning) content(shipped release.Release, finished *plan.Plan) history
 	}
 	if p.request.CRDsOnly { // The edits of the other objects were not looked at, and still stand.
 		content.Edits = append(content.Edits, slices.DeleteFunc(slices.Clone(p.input.Past.KnownEdits), func(m plan.Mark) bool {
-			return m.Object.Type() == release.CRD
+			return m.Object.Type() == kube.CRD
 		})...)
 	}
 	for _, c := range finished.Changes {
@@ -83,15 +84,15 @@ func (p *planning) content(shipped release.Release, finished *plan.Plan) history
 }
 
 // transitional returns the forms to record: the plan's, and those of the run that it finishes.
-func (p *planning) transitional(courses []plan.CRDMigration) []*release.Object {
-	var forms []*release.Object
+func (p *planning) transitional(courses []plan.CRDMigration) []*kube.Object {
+	var forms []*kube.Object
 	if len(p.state.Attempts) > 0 {
 		forms = slices.Clone(p.state.Latest().Transitional)
 	}
-	shipped := release.Index(p.target.Objects)
+	shipped := kube.Index(p.target.Objects)
 	for _, course := range courses {
 		for _, form := range course.Forms() {
-			known := func(o *release.Object) bool { return release.IDOf(o) == course.CRD && merge.SameSchemas(o, form) }
+			known := func(o *kube.Object) bool { return kube.IDOf(o) == course.CRD && merge.SameSchemas(o, form) }
 			if !slices.ContainsFunc(forms, known) {
 				forms = append(forms, plan.WithVersions(shipped[course.CRD], form))
 			}
@@ -102,7 +103,7 @@ func (p *planning) transitional(courses []plan.CRDMigration) []*release.Object {
 
 // adoption records what another tool installed, so that even the first upgrade can be rolled back.
 func (p *planning) adoption(finished *plan.Plan) history.Record {
-	found := release.Release{Version: finished.From, Source: "the cluster", Objects: p.draft.Found}
+	found := source.Release{Version: finished.From, Source: "the cluster", Objects: p.draft.Found}
 	if base := p.state.BaseWith(p.target.base); base != nil {
 		found.Source, found.Objects = base.Source, slices.Concat(base.Objects, found.Objects)
 	}

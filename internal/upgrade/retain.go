@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/check/crd"
-	"opgrade.dev/opgrade/internal/merge"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/crd"
+	"opgrade.dev/opgrade/internal/release/merge"
+	"opgrade.dev/opgrade/internal/release/plan"
 )
 
 // keepNewerCRDs redrafts a rollback with the CRDs that the cluster has, where going back would harm an instance,
@@ -20,7 +20,7 @@ func (p *planning) keepNewerCRDs(findings []check.Finding) bool {
 		return false
 	}
 	findings = p.request.Overrides.Apply(findings)
-	kept, reasons := map[release.ID]*release.Object{}, map[release.ID]string{}
+	kept, reasons := map[kube.ID]*kube.Object{}, map[kube.ID]string{}
 	for _, impact := range p.impacts {
 		harm := slices.IndexFunc(findings, func(f check.Finding) bool {
 			return f.Severity == check.Block && strings.HasPrefix(f.ID+":", check.NewID(f.Check, impact.CRD.Name)+":")
@@ -35,15 +35,15 @@ func (p *planning) keepNewerCRDs(findings []check.Finding) bool {
 	}
 	p.target.Objects, p.input.Release.Objects = replaced(p.target.Objects, kept), replaced(p.input.Release.Objects, kept)
 	p.draft = plan.NewDraft(p.input)
-	for _, id := range slices.SortedFunc(maps.Keys(kept), release.ID.Compare) {
+	for _, id := range slices.SortedFunc(maps.Keys(kept), kube.ID.Compare) {
 		p.draft.Retain(id, reasons[id])
 	}
 	return true
 }
 
 // canKeep is false if the older operator, or the instances that are restored for it, need the older CRD. The block then stands.
-func (p *planning) canKeep(id release.ID) bool {
-	older := release.Index(p.draft.After)[id]
+func (p *planning) canKeep(id kube.ID) bool {
+	older := kube.Index(p.draft.After)[id]
 	if older == nil || p.input.Live[id] == nil {
 		return false
 	}
@@ -52,42 +52,42 @@ func (p *planning) canKeep(id release.ID) bool {
 	if liveErr != nil || wantedErr != nil || wanted.Preferred() == nil || !live.Serves(wanted.Preferred().Name) {
 		return false
 	}
-	service := release.CalledService(release.Map(release.ConversionWebhook(live.Object), "clientConfig"))
-	if p.input.Live[service] != nil && (!wanted.Webhook || release.Index(p.draft.After)[service] == nil) {
+	service := kube.CalledService(kube.Map(kube.ConversionWebhook(live.Object), "clientConfig"))
+	if p.input.Live[service] != nil && (!wanted.Webhook || kube.Index(p.draft.After)[service] == nil) {
 		return false // Nothing would convert the instances any more, so nobody could read them.
 	}
 	f := p.forecasts[live.Kind]
 	return f == nil || !f.Unfit
 }
 
-func (p *planning) keptNote(id release.ID, harm check.Finding) string {
+func (p *planning) keptNote(id kube.ID, harm check.Finding) string {
 	note := fmt.Sprintf("The older operator may still erase the fields of %s that it does not know.", id.Name)
 	if !harm.Final {
 		note += fmt.Sprintf(" To take the CRD back too, pass --accept %s.", harm.Check)
 	}
-	if release.ConversionWebhook(p.input.Live[id]) != nil {
+	if kube.ConversionWebhook(p.input.Live[id]) != nil {
 		note += " The CRD keeps its conversion webhook, which the older operator must be able to serve."
 	}
 	return note
 }
 
 // shippedForm returns the live CRD as it was shipped, or as it is if no revision has it.
-func (p *planning) shippedForm(id release.ID) *release.Object {
+func (p *planning) shippedForm(id kube.ID) *kube.Object {
 	live := p.input.Live[id]
 	for _, form := range slices.Backward(p.pastObjects(id)) {
 		if merge.SameSchemas(form, live) {
 			return form
 		}
 	}
-	form := &release.Object{Object: map[string]any{"apiVersion": live.GetAPIVersion(), "kind": live.GetKind(), "spec": live.DeepCopy().Object["spec"]}}
+	form := &kube.Object{Object: map[string]any{"apiVersion": live.GetAPIVersion(), "kind": live.GetKind(), "spec": live.DeepCopy().Object["spec"]}}
 	form.SetName(id.Name)
 	return form
 }
 
-func replaced(objects []*release.Object, with map[release.ID]*release.Object) []*release.Object {
+func replaced(objects []*kube.Object, with map[kube.ID]*kube.Object) []*kube.Object {
 	objects = slices.Clone(objects)
 	for i, o := range objects {
-		if other := with[release.IDOf(o)]; other != nil {
+		if other := with[kube.IDOf(o)]; other != nil {
 			objects[i] = other
 		}
 	}

@@ -12,9 +12,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"opgrade.dev/opgrade/internal/bundle"
-	"opgrade.dev/opgrade/internal/merge"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/merge"
+	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/source/bundle"
 )
 
 // Running is an operator that runs without revisions, because another tool installed it or its revisions are gone.
@@ -23,7 +24,7 @@ type Running struct {
 	csv     string
 	version string
 	// objects are the operator's live objects as their installer wrote them, as far as they are known.
-	objects []*release.Object
+	objects []*kube.Object
 	// complete says that objects are the whole release, as opgrade rendered it from the bundle.
 	complete bool
 }
@@ -45,7 +46,7 @@ func (p *planning) locateRunning(ctx context.Context, c Catalog) (Location, erro
 	operator := operatorAmong(unmanaged, p.target.Objects, p.input.Live)
 	candidates := slices.Concat(operator, unmanaged)
 	name, b, err := c.identify(ctx, c.likelyBundles(operator, unmanaged), candidates)
-	running := &Running{csv: name, version: cmp.Or(p.draft.Version(), release.VersionOf(operator))}
+	running := &Running{csv: name, version: cmp.Or(p.draft.Version(), kube.VersionOf(operator))}
 	switch {
 	case b != nil:
 		running.version, operator = b.Version, b.RunBy(candidates)
@@ -67,7 +68,7 @@ func (p *planning) runningElsewhere(ctx context.Context) (string, error) {
 		if name == p.request.Installation { // The label is what this installation's own uninstall left.
 			continue
 		}
-		found, err := p.unmanagedDeployments(ctx, metav1.NamespaceAll, release.InstallationLabel+"="+name)
+		found, err := p.unmanagedDeployments(ctx, metav1.NamespaceAll, kube.InstallationLabel+"="+name)
 		if err != nil && !apierrors.IsForbidden(err) {
 			return "", err
 		}
@@ -79,8 +80,8 @@ func (p *planning) runningElsewhere(ctx context.Context) (string, error) {
 }
 
 // unmanagedDeployments lists the Deployments that belong to no installation and to no instance.
-func (p *planning) unmanagedDeployments(ctx context.Context, namespace, labels string) ([]*release.Object, error) {
-	at := release.ListOf(appsv1.SchemeGroupVersion.WithResource("deployments"), "Deployment")
+func (p *planning) unmanagedDeployments(ctx context.Context, namespace, labels string) ([]*kube.Object, error) {
+	at := kube.ListOf(appsv1.SchemeGroupVersion.WithResource("deployments"), "Deployment")
 	at.Namespace = namespace
 	found, err := p.Cluster.List(ctx, at, labels, nil)
 	if err != nil {
@@ -91,8 +92,8 @@ func (p *planning) unmanagedDeployments(ctx context.Context, namespace, labels s
 	if err != nil && p.stateErr == nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(found, func(o *release.Object) bool {
-		name := release.InstallationOf(o)
+	return slices.DeleteFunc(found, func(o *kube.Object) bool {
+		name := kube.InstallationOf(o)
 		operand := slices.ContainsFunc(o.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
 			return owner.Kind != "ClusterServiceVersion"
 		})
@@ -102,11 +103,11 @@ func (p *planning) unmanagedDeployments(ctx context.Context, namespace, labels s
 
 // formerInstallations returns the installations whose labels are on a release's live objects. A Namespace does not
 // count, because unrelated operators share one.
-func formerInstallations(shipped []*release.Object, live map[release.ID]*release.Object) []string {
+func formerInstallations(shipped []*kube.Object, live map[kube.ID]*kube.Object) []string {
 	names := map[string]bool{}
 	for _, o := range shipped {
-		if found := live[release.IDOf(o)]; found != nil && (release.IsCRD(o) || release.TypeOf(o).IsWorkload()) {
-			names[release.InstallationOf(found)] = true
+		if found := live[kube.IDOf(o)]; found != nil && (kube.IsCRD(o) || kube.TypeOf(o).IsWorkload()) {
+			names[kube.InstallationOf(found)] = true
 		}
 	}
 	delete(names, "")
@@ -116,15 +117,15 @@ func formerInstallations(shipped []*release.Object, live map[release.ID]*release
 // operatorAmong returns the workloads that are a version of the shipped operator. Those are the workloads that have
 // the release's names, the Deployments that a bundle installed together with the release's CRDs, and the Deployments
 // that run a version of the operator's image while its CRDs exist.
-func operatorAmong(unmanaged, shipped []*release.Object, live map[release.ID]*release.Object) []*release.Object {
-	var operator []*release.Object
+func operatorAmong(unmanaged, shipped []*kube.Object, live map[kube.ID]*kube.Object) []*kube.Object {
+	var operator []*kube.Object
 	var repositories []string
 	hasCRD := false
 	for _, o := range shipped {
-		found := live[release.IDOf(o)]
-		hasCRD = hasCRD || found != nil && release.IsCRD(o)
-		if release.TypeOf(o).IsWorkload() {
-			repositories = append(repositories, release.OperatorRepository(o))
+		found := live[kube.IDOf(o)]
+		hasCRD = hasCRD || found != nil && kube.IsCRD(o)
+		if kube.TypeOf(o).IsWorkload() {
+			repositories = append(repositories, kube.OperatorRepository(o))
 			if found != nil {
 				operator = append(operator, found)
 			}
@@ -132,10 +133,10 @@ func operatorAmong(unmanaged, shipped []*release.Object, live map[release.ID]*re
 	}
 	renamed, former := len(operator) == 0, formerInstallations(shipped, live)
 	for _, d := range unmanaged {
-		_, unversioned := semver.ParseTolerant(release.VersionOf([]*release.Object{d}))
-		sameImage := hasCRD && unversioned == nil && slices.Contains(repositories, release.OperatorRepository(d))
-		sameInstallation := orphanedBundle(d) && slices.Contains(former, release.InstallationOf(d))
-		if live[release.IDOf(d)] == nil && (sameInstallation || renamed && sameImage) {
+		_, unversioned := semver.ParseTolerant(kube.VersionOf([]*kube.Object{d}))
+		sameImage := hasCRD && unversioned == nil && slices.Contains(repositories, kube.OperatorRepository(d))
+		sameInstallation := orphanedBundle(d) && slices.Contains(former, kube.InstallationOf(d))
+		if live[kube.IDOf(d)] == nil && (sameInstallation || renamed && sameImage) {
 			operator = append(operator, d)
 		}
 	}
@@ -143,23 +144,23 @@ func operatorAmong(unmanaged, shipped []*release.Object, live map[release.ID]*re
 }
 
 // orphanedBundle reports whether opgrade rendered an unmanaged Deployment from a bundle.
-func orphanedBundle(deployment *release.Object) bool {
+func orphanedBundle(deployment *kube.Object) bool {
 	_, rendered := bundle.OptionsOf(deployment)
-	return rendered && release.InstallationOf(deployment) != ""
+	return rendered && kube.InstallationOf(deployment) != ""
 }
 
 // likelyBundles returns the names of the bundles that may be running, the likeliest first. Loading a bundle can mean
 // pulling an image, so it returns them all only if an operator runs whose version is not in the catalog.
-func (c Catalog) likelyBundles(operator, unmanaged []*release.Object) []string {
+func (c Catalog) likelyBundles(operator, unmanaged []*kube.Object) []string {
 	var names []string
 	all := c.Names()
 	for _, d := range slices.Concat(operator, unmanaged) {
 		if csv := d.GetLabels()[olmOwner]; slices.Contains(all, csv) {
 			names = append(names, csv)
 		}
-		names = append(names, c.Builds(release.VersionOf([]*release.Object{d}))...)
+		names = append(names, c.Builds(kube.VersionOf([]*kube.Object{d}))...)
 	}
-	known := len(c.Builds(release.VersionOf(operator))) > 0
+	known := len(c.Builds(kube.VersionOf(operator))) > 0
 	if !known && (len(operator) > 0 || slices.ContainsFunc(unmanaged, orphanedBundle)) {
 		names = append(names, all...)
 	}
@@ -173,10 +174,10 @@ func (c Catalog) likelyBundles(operator, unmanaged []*release.Object) []string {
 
 // describe fills in the objects of an operator, given its workloads and its bundle, which may be nil. Unless opgrade
 // installed that bundle, field managers tell what the installer wrote, so that no edit is deleted unasked.
-func (p *planning) describe(ctx context.Context, running *Running, b *bundle.Bundle, operator []*release.Object) error {
-	shipped := map[release.ID]*release.Object{}
+func (p *planning) describe(ctx context.Context, running *Running, b *bundle.Bundle, operator []*kube.Object) error {
+	shipped := map[kube.ID]*kube.Object{}
 	for _, o := range operator {
-		id, named := release.IDOf(o), &release.Object{}
+		id, named := kube.IDOf(o), &kube.Object{}
 		named.SetGroupVersionKind(o.GroupVersionKind())
 		named.SetNamespace(id.Namespace)
 		named.SetName(id.Name)
@@ -190,16 +191,16 @@ func (p *planning) describe(ctx context.Context, running *Running, b *bundle.Bun
 			running.objects, running.complete = rendered.Release.Objects, true
 			return nil
 		}
-		maps.Copy(shipped, release.Index(rendered.Release.Objects))
+		maps.Copy(shipped, kube.Index(rendered.Release.Objects))
 	}
-	var addresses []release.Address
+	var addresses []kube.Address
 	for id, o := range shipped {
 		if at, served := p.apis.Locate(id, o.GroupVersionKind().Version); served && !id.Type().HoldsData() {
 			addresses = append(addresses, at)
 		}
 	}
 	live, err := p.Cluster.GetAll(ctx, addresses)
-	for _, id := range slices.SortedFunc(maps.Keys(live), release.ID.Compare) {
+	for _, id := range slices.SortedFunc(maps.Keys(live), kube.ID.Compare) {
 		base, _ := merge.Infer(merge.Input{Live: live[id], New: shipped[id]})
 		running.objects = append(running.objects, base)
 	}
@@ -208,14 +209,14 @@ func (p *planning) describe(ctx context.Context, running *Running, b *bundle.Bun
 
 // replaceRunning makes the running operator the target's base, so that what the release lacks of it is pruned.
 func (p *planning) replaceRunning(t *target) {
-	running, wanted := p.request.Running, release.Index(t.Objects)
+	running, wanted := p.request.Running, kube.Index(t.Objects)
 	if running == nil || len(p.state.Log) > 0 || p.request.CRDsOnly {
 		return
 	}
-	base := release.Release{Version: running.version, Source: "the cluster", Objects: running.objects}
+	base := source.Release{Version: running.version, Source: "the cluster", Objects: running.objects}
 	note := "The base is the catalog's " + running.csv + ", whose Deployments and images are running."
 	if !running.complete {
-		base = base.Only(func(o *release.Object) bool { return wanted[release.IDOf(o)] == nil })
+		base = base.Only(func(o *kube.Object) bool { return wanted[kube.IDOf(o)] == nil })
 		note = "The operator runs without revisions, so field managers tell edits from the installer's values, and only " +
 			"what could be identified as its own is pruned. If you have the installed release, pass it as --base."
 	}

@@ -7,17 +7,17 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 func TestOperatorAmong(t *testing.T) {
-	object := func(format string, args ...any) *release.Object {
-		o := &release.Object{}
+	object := func(format string, args ...any) *kube.Object {
+		o := &kube.Object{}
 		expect.NoError(t, yaml.Unmarshal(fmt.Appendf(nil, format, args...), &o.Object))
 		return o
 	}
-	deployment := func(name, image, labels, annotations string) *release.Object {
+	deployment := func(name, image, labels, annotations string) *kube.Object {
 		return object(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: %s, namespace: ns, labels: {%s}}, spec: {template: {
 			metadata: {annotations: {%s}}, spec: {containers: [{name: proxy, image: "proxy:1.0.0"}, {name: manager, image: %q}]}}}}`,
 			name, labels, annotations, image)
@@ -25,10 +25,10 @@ func TestOperatorAmong(t *testing.T) {
 	const former, bundled = "opgrade.dev/installation: former", "olm.targetNamespaces: ''"
 	crd := object("{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: c, labels: {%s}}}", former)
 	namespace := object("{apiVersion: v1, kind: Namespace, metadata: {name: ns, labels: {%s}}}", former)
-	shipped := []*release.Object{namespace, crd, deployment("new", "op:2.0.0", "", bundled)}
+	shipped := []*kube.Object{namespace, crd, deployment("new", "op:2.0.0", "", bundled)}
 
 	for name, c := range map[string]struct {
-		unmanaged *release.Object
+		unmanaged *kube.Object
 		noCRD     bool
 		want      string
 	}{
@@ -42,15 +42,15 @@ func TestOperatorAmong(t *testing.T) {
 		"only the same sidecar":          {unmanaged: deployment("old", "other:1.0.0", "", "")},
 	} {
 		t.Run(name, func(t *testing.T) {
-			live := release.Index([]*release.Object{namespace})
+			live := kube.Index([]*kube.Object{namespace})
 			if !c.noCRD {
-				live[release.IDOf(crd)] = crd
+				live[kube.IDOf(crd)] = crd
 			}
 			if c.unmanaged.GetName() == "new" {
-				live[release.IDOf(c.unmanaged)] = c.unmanaged
+				live[kube.IDOf(c.unmanaged)] = c.unmanaged
 			}
 			var names []string
-			for _, o := range operatorAmong([]*release.Object{c.unmanaged}, shipped, live) {
+			for _, o := range operatorAmong([]*kube.Object{c.unmanaged}, shipped, live) {
 				names = append(names, o.GetName())
 			}
 			expect.Equal(t, strings.Join(names, " "), c.want)

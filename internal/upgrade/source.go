@@ -7,16 +7,17 @@ import (
 	"slices"
 	"sync"
 
-	"opgrade.dev/opgrade/internal/bundle"
-	"opgrade.dev/opgrade/internal/catalog"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/source/bundle"
+	"opgrade.dev/opgrade/internal/source/catalog"
 )
 
 // Source gives a release. A bundle becomes one only once its namespace and live certificates are known.
 type Source func(context.Context, bundle.Options) (bundle.Rendered, error)
 
 // Manifests is the Source of a release that needs no rendering.
-func Manifests(r release.Release) Source {
+func Manifests(r source.Release) Source {
 	return func(context.Context, bundle.Options) (bundle.Rendered, error) {
 		return bundle.Rendered{Release: r}, nil
 	}
@@ -44,7 +45,7 @@ func Listed(ctx context.Context, p *catalog.Package, name string) Source {
 var errNoBundle = errors.New("--watch-namespace applies only to a bundle, and no source is one")
 
 // render gets the request's release, and fills in what a bundle adds to the target.
-func (p *planning) render(ctx context.Context, t *target) (release.Release, error) {
+func (p *planning) render(ctx context.Context, t *target) (source.Release, error) {
 	if t.watched = p.request.WatchNamespaces; len(t.watched) == 0 {
 		t.watched = p.state.Latest().WatchNamespaces
 	}
@@ -57,13 +58,13 @@ func (p *planning) render(ctx context.Context, t *target) (release.Release, erro
 	})
 	switch {
 	case err != nil:
-		return release.Release{}, err
+		return source.Release{}, err
 	case rendered.Bundle != nil:
 		t.pkg, t.csv = rendered.Bundle.Package, rendered.Bundle.Name
 		t.needs, t.notes = rendered.Requirements, slices.Concat(rendered.Notes, p.configNotes())
 		return p.withNamespace(ctx, rendered.Release, t.namespace)
 	case len(p.request.WatchNamespaces) > 0:
-		return release.Release{}, errNoBundle
+		return source.Release{}, errNoBundle
 	}
 	t.watched, t.config = nil, nil
 	return rendered.Release, nil
@@ -84,25 +85,25 @@ func (p *planning) configNotes() []string {
 	return nil
 }
 
-func (p *planning) certificates(ctx context.Context) func(release.ID) (*release.Object, error) {
-	return func(id release.ID) (*release.Object, error) {
-		return p.Cluster.Get(ctx, release.Address{ID: id, Version: "v1", Resource: "secrets"})
+func (p *planning) certificates(ctx context.Context) func(kube.ID) (*kube.Object, error) {
+	return func(id kube.ID) (*kube.Object, error) {
+		return p.Cluster.Get(ctx, kube.Address{ID: id, Version: "v1", Resource: "secrets"})
 	}
 }
 
 // withNamespace adds a bundle's namespace if it is missing, or was when the installation began.
 // One that was there before is not the installation's, and others can share it.
-func (p *planning) withNamespace(ctx context.Context, r release.Release, name string) (release.Release, error) {
-	at := release.NamespaceAddress(name)
-	if release.Index(r.Objects)[at.ID] != nil {
+func (p *planning) withNamespace(ctx context.Context, r source.Release, name string) (source.Release, error) {
+	at := kube.NamespaceAddress(name)
+	if kube.Index(r.Objects)[at.ID] != nil {
 		return r, nil
 	}
-	if release.Index(p.state.Latest().Objects)[at.ID] == nil {
+	if kube.Index(p.state.Latest().Objects)[at.ID] == nil {
 		if live, err := p.Cluster.Get(ctx, at); live != nil || err != nil {
 			return r, err
 		}
 	}
-	namespace := &release.Object{Object: map[string]any{"apiVersion": "v1", "kind": at.Kind, "metadata": map[string]any{"name": name}}}
-	r.Objects = slices.Concat([]*release.Object{namespace}, r.Objects)
+	namespace := &kube.Object{Object: map[string]any{"apiVersion": "v1", "kind": at.Kind, "metadata": map[string]any{"name": name}}}
+	r.Objects = slices.Concat([]*kube.Object{namespace}, r.Objects)
 	return r, nil
 }

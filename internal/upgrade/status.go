@@ -7,12 +7,13 @@ import (
 	"slices"
 	"time"
 
-	"opgrade.dev/opgrade/internal/bundle"
-	"opgrade.dev/opgrade/internal/health"
-	"opgrade.dev/opgrade/internal/history"
 	"opgrade.dev/opgrade/internal/inventory"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/health"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/source/bundle"
 )
 
 // Installations returns the names of all installations.
@@ -47,7 +48,7 @@ func (u *Upgrader) Status(ctx context.Context, installation string) (history.Ins
 }
 
 func (u *Upgrader) standing(
-	ctx context.Context, apis release.APIs, logs map[string]history.Log, installation string,
+	ctx context.Context, apis kube.APIs, logs map[string]history.Log, installation string,
 ) (history.InstallationStatus, error) {
 	s, err := u.History.StateOf(ctx, logs[installation])
 	if err != nil {
@@ -59,13 +60,13 @@ func (u *Upgrader) standing(
 	latest := s.Latest()
 	in := plan.Input{
 		Installation: installation, Operation: plan.Upgrade, APIs: apis, Past: s.Past(nil, latest.Mirrors),
-		Release: release.Release{Objects: latest.Mirrors.Rewrite(latest.Objects)},
+		Release: source.Release{Objects: latest.Mirrors.Rewrite(latest.Objects)},
 	}
 	if err := u.observe(ctx, &in); err != nil {
 		return history.InstallationStatus{}, err
 	}
 	for _, live := range in.Live { // Only these other installations matter, however many there are.
-		if name := release.InstallationOf(live); name != installation && logs[name] != nil {
+		if name := kube.InstallationOf(live); name != installation && logs[name] != nil {
 			in.Others = append(in.Others, name)
 		}
 	}
@@ -75,15 +76,15 @@ func (u *Upgrader) standing(
 	}
 	secrets := in.SecretValues()
 	for _, o := range in.Release.Objects {
-		id := release.IDOf(o)
-		if release.IsSigned(o) && in.Live[id] == nil {
+		id := kube.IDOf(o)
+		if kube.IsSigned(o) && in.Live[id] == nil {
 			// The operator's pods mount this Secret, so the next one to start would fail.
 			standing.Healthy = false
 			standing.Warnings = append(standing.Warnings,
 				fmt.Sprintf("The webhook certificate in %s has been deleted; apply the bundle again to issue a new one.", id))
 		}
 		standing.Warnings = append(standing.Warnings, expiring(in.Live[id], time.Now())...)
-		if live := in.Live[id]; (health.Matters(id.Type()) || id.Type() == release.CSV) && (live != nil || id.Type() != release.Job) {
+		if live := in.Live[id]; (health.Matters(id.Type()) || id.Type() == kube.CSV) && (live != nil || id.Type() != kube.Job) {
 			state := u.Cluster.Explain(ctx, live, health.Of(live))
 			state.Reason = secrets.Hide(state.Reason)
 			standing.Workloads = append(standing.Workloads, history.Workload{Object: id, State: state})
@@ -138,7 +139,7 @@ func (u *Upgrader) Overview(ctx context.Context) (inventory.Overview, error) {
 }
 
 // expiring warns of a certificate that opgrade signed, since nothing renews it but an apply.
-func expiring(live *release.Object, now time.Time) []string {
+func expiring(live *kube.Object, now time.Time) []string {
 	if live == nil {
 		return nil
 	}
@@ -146,5 +147,5 @@ func expiring(live *release.Object, now time.Time) []string {
 	if !signed || end.Sub(now) > bundle.RenewBefore {
 		return nil
 	}
-	return []string{fmt.Sprintf("The webhook certificate in %s expires on %s; apply the bundle again to renew it.", release.IDOf(live), end.Format(time.DateOnly))}
+	return []string{fmt.Sprintf("The webhook certificate in %s expires on %s; apply the bundle again to renew it.", kube.IDOf(live), end.Format(time.DateOnly))}
 }

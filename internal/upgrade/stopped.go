@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // noteStopped adds to the error of a failed apply that the operator is down, if the cluster shows that it is.
@@ -30,14 +30,14 @@ func (u *Upgrader) noteStopped(ctx context.Context, p *Plan, cause error) error 
 			names = append(names, at.ID.String())
 		}
 	}
-	if names == nil || slices.ContainsFunc(successors, func(at release.Address) bool { return live[at.ID] != nil }) {
+	if names == nil || slices.ContainsFunc(successors, func(at kube.Address) bool { return live[at.ID] != nil }) {
 		return cause
 	}
 	return fmt.Errorf("%w; the operator stays stopped, so that it erases nothing, "+
 		"until you run the command again or roll back: %s", cause, strings.Join(names, ", "))
 }
 
-func isStopped(workload *release.Object) bool {
-	_, marked := release.StoppedReplicas(workload)
-	return marked && release.Field[int64](workload.Object, "spec", "replicas") == 0
+func isStopped(workload *kube.Object) bool {
+	_, marked := kube.StoppedReplicas(workload)
+	return marked && kube.Field[int64](workload.Object, "spec", "replicas") == 0
 }

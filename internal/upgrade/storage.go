@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"opgrade.dev/opgrade/internal/apply"
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/check/crd"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/crd"
+	"opgrade.dev/opgrade/internal/release/apply"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/text"
 )
 
@@ -25,7 +25,7 @@ type StoragePlan struct {
 
 // PlanStorage works out the move of a CRD's instances to its storage version. It writes nothing.
 func (u *Upgrader) PlanStorage(ctx context.Context, name string, overrides check.Overrides) (*StoragePlan, error) {
-	o, err := u.Cluster.Get(ctx, release.CRDAddress(name))
+	o, err := u.Cluster.Get(ctx, kube.CRDAddress(name))
 	if err != nil {
 		return nil, err
 	} else if o == nil {
@@ -67,8 +67,8 @@ func (u *Upgrader) countStale(ctx context.Context, s *plan.Storage) (instances, 
 			return 0, 0, err
 		}
 		instances++
-		if slices.ContainsFunc(release.Maps(o.Object, "metadata", "managedFields"), func(entry map[string]any) bool {
-			_, version, _ := strings.Cut(release.Field[string](entry, "apiVersion"), "/")
+		if slices.ContainsFunc(kube.Maps(o.Object, "metadata", "managedFields"), func(entry map[string]any) bool {
+			_, version, _ := strings.Cut(kube.Field[string](entry, "apiVersion"), "/")
 			return !slices.Contains(s.Keep, version)
 		}) {
 			stale++
@@ -80,9 +80,9 @@ func (u *Upgrader) countStale(ctx context.Context, s *plan.Storage) (instances, 
 // checkStorage finds the values that only an older version can store. The migration loses what dropping that version would.
 func (u *Upgrader) checkStorage(ctx context.Context, p *StoragePlan, live *crd.Definition, overrides check.Overrides) error {
 	after := live.Object.DeepCopy()
-	spec := release.Map(after.Object, "spec")
-	spec["versions"] = slices.DeleteFunc(release.Field[[]any](spec, "versions"), func(version any) bool {
-		name := release.Field[string](version.(map[string]any), "name")
+	spec := kube.Map(after.Object, "spec")
+	spec["versions"] = slices.DeleteFunc(kube.Field[[]any](spec, "versions"), func(version any) bool {
+		name := kube.Field[string](version.(map[string]any), "name")
 		return live.Stores(name) && name != live.Storage.Name && name != live.Preferred().Name
 	})
 	delete(after.Object, "status")
@@ -91,7 +91,7 @@ func (u *Upgrader) checkStorage(ctx context.Context, p *StoragePlan, live *crd.D
 		return err
 	}
 	result, err := check.Instances{
-		Before: []*release.Object{live.Object}, After: []*release.Object{after}, List: u.Cluster.Instances, CanMigrateStorage: true,
+		Before: []*kube.Object{live.Object}, After: []*kube.Object{after}, List: u.Cluster.Instances, CanMigrateStorage: true,
 		Kubernetes: apis.Kubernetes,
 	}.Check(ctx)
 	// No version is really dropped here, but an instance that cannot be rewritten stops this migration too.

@@ -9,19 +9,20 @@ import (
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/source/bundle"
 )
 
 // target is the release that a request comes to, as shipped and in its namespace.
 type target struct {
-	release.Release
+	source.Release
 	// base is the request's, unless there are revisions.
-	base      *release.Release
+	base      *source.Release
 	namespace string
-	mirrors   release.Mirrors
+	mirrors   kube.Mirrors
 	// guessedBase says that base was made from live objects, and has only those that the release lacks.
 	guessedBase bool
 	// watched, config, pkg, csv and needs belong to a bundle.
@@ -60,7 +61,7 @@ func (p *planning) findTarget(ctx context.Context) (target, error) {
 		if err == nil {
 			content.Objects, err = bundle.Rekey(content.Objects, p.certificates(ctx))
 		}
-		t.Release = release.Release{Version: revision.Version, Source: revision.Source, Objects: content.Objects}
+		t.Release = source.Release{Version: revision.Version, Source: revision.Source, Objects: content.Objects}
 		t.restores, t.doubts, t.namespace = revision.Number, content.GuessedFields, content.Namespace
 		t.watched, t.pkg = content.WatchNamespaces, revision.Package
 		t.config, t.csv = content.Config, cmp.Or(revision.CSV, revision.Cause.CSV)
@@ -86,7 +87,7 @@ func (p *planning) placeRelease(ctx context.Context, t *target) error {
 	switch {
 	case request.Base == nil:
 		p.replaceRunning(t)
-	case p.state.Base != nil && (!p.state.OnlyCRDs() || !slices.ContainsFunc(t.Objects, release.IsNoCRD)):
+	case p.state.Base != nil && (!p.state.OnlyCRDs() || !slices.ContainsFunc(t.Objects, kube.IsNoCRD)):
 		t.notes = append(t.notes, fmt.Sprintf("The base is revision %d, so --base is ignored. To start again from another, first run `opgrade uninstall %s --orphan`.",
 			p.state.Base.Number, request.Installation))
 	default:
@@ -101,19 +102,19 @@ func (p *planning) placeRelease(ctx context.Context, t *target) error {
 	return nil
 }
 
-func (p *planning) place(r release.Release, namespace string) (release.Release, error) {
+func (p *planning) place(r source.Release, namespace string) (source.Release, error) {
 	r, err := r.InNamespace(namespace, p.apis.Scope)
 	if p.request.CRDsOnly {
-		r = r.Only(release.IsCRD)
+		r = r.Only(kube.IsCRD)
 	}
 	return r, err
 }
 
 // shipped returns the release to record. With CRDsOnly, the installation's other objects stay in it.
-func (p *planning) shipped() release.Release {
+func (p *planning) shipped() source.Release {
 	shipped := p.target.Release
 	if p.request.CRDsOnly && p.state.Base != nil {
-		if rest := slices.DeleteFunc(slices.Clone(p.state.Base.Content.Objects), release.IsCRD); len(rest) > 0 {
+		if rest := slices.DeleteFunc(slices.Clone(p.state.Base.Content.Objects), kube.IsCRD); len(rest) > 0 {
 			shipped.Objects, shipped.Version = append(rest, shipped.Objects...), p.state.Base.Version
 		}
 	}

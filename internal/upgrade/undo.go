@@ -5,9 +5,9 @@ import (
 	"fmt"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/merge"
-	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/merge"
+	"opgrade.dev/opgrade/internal/release/plan"
 )
 
 // Unattended returns the request as a rollback for which nobody is there to decide: it keeps every edit that it can.

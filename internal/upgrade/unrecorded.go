@@ -8,35 +8,35 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/plan"
 )
 
 // deployments lists the Deployments in a namespace, or in all, that match a label selector. It leaves out those that
 // have an owner, because an operator may copy the labels of an instance to what it creates for it.
-func (u *Upgrader) deployments(ctx context.Context, namespace, selector string) ([]*release.Object, error) {
-	at := release.Address{Version: "v1", Resource: "deployments"}
-	at.ID = release.ID{Group: "apps", Kind: "Deployment", Namespace: namespace}
-	found, err := u.Cluster.List(ctx, at, selector, func(o *release.Object) { delete(o.Object, "spec") })
-	return slices.DeleteFunc(found, func(o *release.Object) bool { return len(o.GetOwnerReferences()) > 0 }), err
+func (u *Upgrader) deployments(ctx context.Context, namespace, selector string) ([]*kube.Object, error) {
+	at := kube.Address{Version: "v1", Resource: "deployments"}
+	at.ID = kube.ID{Group: "apps", Kind: "Deployment", Namespace: namespace}
+	found, err := u.Cluster.List(ctx, at, selector, func(o *kube.Object) { delete(o.Object, "spec") })
+	return slices.DeleteFunc(found, func(o *kube.Object) bool { return len(o.GetOwnerReferences()) > 0 }), err
 }
 
 // strays returns the Deployments that have the installation's label and are not among the known objects, such as one
 // that a release dropped and a restore brought back. It looks in the namespaces of the release's own Deployments.
-func (u *Upgrader) strays(ctx context.Context, in *plan.Input, known map[release.ID]*release.Object) ([]release.ID, error) {
-	var strays []release.ID
+func (u *Upgrader) strays(ctx context.Context, in *plan.Input, known map[kube.ID]*kube.Object) ([]kube.ID, error) {
+	var strays []kube.ID
 	asked := map[string]bool{}
 	for _, o := range in.Release.Objects {
-		if release.TypeOf(o) != release.Deployment || asked[o.GetNamespace()] {
+		if kube.TypeOf(o) != kube.Deployment || asked[o.GetNamespace()] {
 			continue
 		}
 		asked[o.GetNamespace()] = true
-		labelled, err := u.deployments(ctx, o.GetNamespace(), release.InstallationLabel+"="+in.Installation)
+		labelled, err := u.deployments(ctx, o.GetNamespace(), kube.InstallationLabel+"="+in.Installation)
 		if err != nil && !apierrors.IsForbidden(err) { // An upgrade does not need the permission to list.
 			return nil, err
 		}
 		for _, live := range labelled {
-			if id := release.IDOf(live); known[id] == nil && live.GetDeletionTimestamp() == nil {
+			if id := kube.IDOf(live); known[id] == nil && live.GetDeletionTimestamp() == nil {
 				strays = append(strays, id)
 			}
 		}
@@ -47,13 +47,13 @@ func (u *Upgrader) strays(ctx context.Context, in *plan.Input, known map[release
 // unrecorded finds the Deployments that opgrade applied, and describes by name each installation of theirs that is not
 // among the recorded ones. It only adds a hint to other output, so it finds none if Deployments cannot be listed.
 func (u *Upgrader) unrecorded(ctx context.Context, recorded []string) map[string]string {
-	deployments, _ := u.deployments(ctx, "", release.InstallationLabel)
+	deployments, _ := u.deployments(ctx, "", kube.InstallationLabel)
 	found := map[string]string{}
 	for _, o := range deployments {
-		if name := release.InstallationOf(o); found[name] == "" && !slices.Contains(recorded, name) {
+		if name := kube.InstallationOf(o); found[name] == "" && !slices.Contains(recorded, name) {
 			found[name] = fmt.Sprintf("opgrade applied %s as %s, but namespace %s has no revision of it; "+
 				"check --state-namespace, restore the revisions, or apply with the installed release as --base",
-				release.IDOf(o), name, u.History.Namespace)
+				kube.IDOf(o), name, u.History.Namespace)
 		}
 	}
 	return found

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // leaveOutUnserved takes the objects of kinds that the cluster does not have out of the target, with a block for each
@@ -18,8 +18,8 @@ func (p *planning) leaveOutUnserved(t *target) {
 	}
 	served, lacking := p.apis.After(t.Objects), check.MissingAPIs(t.Objects, p.apis)
 	// The kinds of the release's own aggregated API are unknown too until its server runs.
-	writtenEarlier := slices.DeleteFunc(slices.Clone(t.Objects), func(o *release.Object) bool {
-		return release.TypeOf(o) == release.APIService
+	writtenEarlier := slices.DeleteFunc(slices.Clone(t.Objects), func(o *kube.Object) bool {
+		return kube.TypeOf(o) == kube.APIService
 	})
 	missing := map[schema.GroupKind]bool{}
 	for _, f := range check.MissingAPIs(writtenEarlier, p.apis) {
@@ -35,8 +35,8 @@ func (p *planning) leaveOutUnserved(t *target) {
 		}
 		missing[kind], t.unserved = true, append(t.unserved, f)
 	}
-	t.Objects = slices.DeleteFunc(slices.Clone(t.Objects), func(o *release.Object) bool {
-		return missing[release.IDOf(o).GroupKind()]
+	t.Objects = slices.DeleteFunc(slices.Clone(t.Objects), func(o *kube.Object) bool {
+		return missing[kube.IDOf(o).GroupKind()]
 	})
 }
 

@@ -8,10 +8,10 @@ import (
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/cluster"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/migration"
 )
 
@@ -60,7 +60,7 @@ type Request struct {
 	// and failing that DefaultNamespace, so that a forgotten flag does not move the operator.
 	Namespace, DefaultNamespace string
 	// Mirrors add to those that the installation remembers.
-	Mirrors release.Mirrors
+	Mirrors kube.Mirrors
 	// CRDsOnly leaves everything but the release's CRDs as it is.
 	CRDsOnly bool
 
@@ -76,7 +76,7 @@ type Request struct {
 	RollbackOnFailure bool
 
 	// Await, if set, is given the objects as they will be, and returns what else must become ready.
-	Await func(after []*release.Object) []plan.Target
+	Await func(after []*kube.Object) []plan.Target
 	// Notes are shown in the plan.
 	Notes []string
 }

@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/cluster"
-	"opgrade.dev/opgrade/internal/merge"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/release/merge"
+	"opgrade.dev/opgrade/internal/release/plan"
 )
 
 // vet finds what would stop a course half-way.
@@ -33,7 +33,7 @@ func (c charting) vet(ctx context.Context, course plan.CRDMigration) error {
 func (c charting) reject(course plan.CRDMigration, about, message, fix string) {
 	c.Findings = append(c.Findings, check.Finding{
 		ID: check.NewID(check.Rejected, course.CRD.Name, about), Check: check.Rejected, Severity: check.Block, Final: true,
-		Count: 1, Objects: []release.ID{course.CRD}, Message: message, Fix: fix,
+		Count: 1, Objects: []kube.ID{course.CRD}, Message: message, Fix: fix,
 	})
 }
 
@@ -43,7 +43,7 @@ func (c charting) needsOperator(course plan.CRDMigration) string {
 		return "the instances of " + course.CRD.Name + " are rewritten only once the release's operator runs"
 	}
 	if s := course.Storage; s != nil && s.Instances > 0 {
-		if release.ConversionWebhook(s.Serving) != nil || c.draft.Admits(s.Resource.GroupResource()) {
+		if kube.ConversionWebhook(s.Serving) != nil || c.draft.Admits(s.Resource.GroupResource()) {
 			return "the storage migration of " + course.CRD.Name + " goes through a webhook of the new operator"
 		}
 	}
@@ -63,10 +63,10 @@ func (c charting) vetRights(ctx context.Context, course plan.CRDMigration) error
 
 func (c charting) rightsFor(course plan.CRDMigration) []cluster.Permission {
 	plural, group, _ := strings.Cut(course.CRD.Name, ".")
-	instances := release.Address{ID: release.ID{Group: group}, Resource: plural}
+	instances := kube.Address{ID: kube.ID{Group: group}, Resource: plural}
 	rights := []cluster.Permission{{Verb: "patch", At: instances}}
 	if course.Storage != nil {
-		status := release.CRDAddress(course.CRD.Name)
+		status := kube.CRDAddress(course.CRD.Name)
 		status.Resource += "/status"
 		rights = append(rights, cluster.Permission{Verb: "patch", At: status})
 	}
@@ -75,7 +75,7 @@ func (c charting) rightsFor(course plan.CRDMigration) []cluster.Permission {
 	}
 	for _, id := range c.Stop {
 		at, _ := c.apis.Locate(id, "")
-		pods := release.Address{ID: release.ID{Namespace: id.Namespace}, Resource: "pods"}
+		pods := kube.Address{ID: kube.ID{Namespace: id.Namespace}, Resource: "pods"}
 		rights = append(rights, cluster.Permission{Verb: "patch", At: at}, cluster.Permission{Verb: "list", At: pods})
 	}
 	return append(rights, cluster.Permission{Verb: "update", At: instances})
@@ -86,7 +86,7 @@ func (c charting) pinnedOperator() {
 	for _, edit := range c.draft.Edits() {
 		if edit.Image && edit.Outcome == merge.Kept && slices.Contains(c.Stop, edit.Object) {
 			c.Findings = append(c.Findings, check.Finding{
-				ID: check.NewID(check.Unchecked, edit.ID), Check: check.Unchecked, Severity: check.Warn, Path: edit.Path, Count: 1, Objects: []release.ID{edit.Object},
+				ID: check.NewID(check.Unchecked, edit.ID), Check: check.Unchecked, Severity: check.Warn, Path: edit.Path, Count: 1, Objects: []kube.ID{edit.Object},
 				Message: "the operator starts again with an edited image; if that does not know the rewritten fields, it may erase them",
 				Fix:     "make sure that it is of this release's version, or give the edit up with --take",
 			})

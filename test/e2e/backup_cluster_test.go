@@ -11,16 +11,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
 // applyWithoutDisk upgrades as the controller does.
 func (w *world) applyWithoutDisk(path string, accept ...string) {
 	w.t.Helper()
-	r, err := source.Reader{}.Release(w.t.Context(), path)
+	r, err := manifest.Reader{}.Release(w.t.Context(), path)
 	if err != nil {
 		w.t.Fatal(err)
 	}
@@ -71,7 +71,7 @@ func TestBackupOfMoreThanASecretHoldsIsRestored(t *testing.T) {
 	wantText(t, w.opgrade(1, "rollback", "op", "--yes").stderr, "cannot be read", "opgrade.op.v2.instances.1.0")
 	w.KubectlStdin(t, part, "create", "-f", "-")
 	w.opgrade(0, "rollback", "op", "--yes")
-	if got := release.Field[string](w.knobsAt("v1")[0].Object, "spec", "colour"); got != "x"+noise.String() {
+	if got := kube.Field[string](w.knobsAt("v1")[0].Object, "spec", "colour"); got != "x"+noise.String() {
 		t.Errorf("the restored value has %d bytes, want %d", len(got), noise.Len()+1)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 

@@ -9,11 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/image/imagetest"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source/bundle"
+	"opgrade.dev/opgrade/internal/source/oci/imagetest"
 	"opgrade.dev/opgrade/internal/testutil/corpus"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
@@ -30,7 +30,7 @@ func TestCorpusBundles(t *testing.T) {
 			const crd, service = "crd/opentelemetrycollectors.opentelemetry.io", "opentelemetry-operator-controller-manager-service"
 			w.wantField(crd, "{.spec.conversion.webhook.clientConfig.service['namespace','name','path']}", "$NS "+service+" /convert")
 			w.wantField("service/"+service, "{.spec.ports[0].targetPort}", "9443")
-			ca := release.Field[string](w.get("secret/"+service+"-cert").Object, "data", "ca.crt")
+			ca := kube.Field[string](w.get("secret/"+service+"-cert").Object, "data", "ca.crt")
 			if ca == "" {
 				w.t.Error("the Secret has no CA")
 			}
@@ -85,7 +85,7 @@ func TestExpectHoldsAlthoughKeysAreFresh(t *testing.T) {
 	reviewed := w.plan(0, "plan", "op", b)
 	w.opgrade(2, applyCommand(w.bundle(withWebhook("1.0.1")), "--expect", reviewed.Digest)...)
 	out := w.opgrade(0, applyCommand(b, "--expect", reviewed.Digest, "-o", "json")...)
-	if key := release.Field[string](w.get(cogCertificate).Object, "data", "tls.key"); key == "" || strings.Contains(out.String(), key[40:]) {
+	if key := kube.Field[string](w.get(cogCertificate).Object, "data", "tls.key"); key == "" || strings.Contains(out.String(), key[40:]) {
 		t.Errorf("the key is missing or shown:\n%s", out)
 	}
 }
@@ -120,7 +120,7 @@ func (w *world) wantFitCertificate() {
 	if end, _ := bundle.Expiry(secret); time.Until(end) < bundle.RenewBefore {
 		w.t.Errorf("the certificate ends on %s", end)
 	}
-	w.wantField(cogWebhooks, "{.webhooks[0].clientConfig.caBundle}", release.Field[string](secret.Object, "data", "ca.crt"))
+	w.wantField(cogWebhooks, "{.webhooks[0].clientConfig.caBundle}", kube.Field[string](secret.Object, "data", "ca.crt"))
 	if out := w.opgrade(0, "status", "op").stdout; strings.Contains(out, "expires") {
 		w.t.Errorf("status still warns:\n%s", out)
 	}

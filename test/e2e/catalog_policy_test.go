@@ -15,11 +15,11 @@ import (
 	"time"
 
 	"opgrade.dev/opgrade/api/v1alpha1"
-	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/cli"
-	"opgrade.dev/opgrade/internal/image/imagetest"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
+	"opgrade.dev/opgrade/internal/source/bundle"
+	"opgrade.dev/opgrade/internal/source/oci/imagetest"
 )
 
 // governed is a world with a controller, and a catalog on loopback.
@@ -94,12 +94,12 @@ spec:
 func (g *governed) await(parts ...string) v1alpha1.OperatorPolicyStatus {
 	g.t.Helper()
 	client := g.client()
-	at := release.Address{ID: release.ID{Group: v1alpha1.Group, Namespace: g.state, Name: "cog"}, Version: v1alpha1.Version, Resource: v1alpha1.Resource}
+	at := kube.Address{ID: kube.ID{Group: v1alpha1.Group, Namespace: g.state, Name: "cog"}, Version: v1alpha1.Version, Resource: v1alpha1.Resource}
 	var policy *v1alpha1.OperatorPolicy
 	sandboxtest.Eventually(g.t, func() error {
 		o, err := client.Get(g.t.Context(), at)
 		if err == nil {
-			policy, err = release.As[v1alpha1.OperatorPolicy](o)
+			policy, err = kube.As[v1alpha1.OperatorPolicy](o)
 		}
 		if err != nil {
 			return err

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release/plan"
 )
 
 // chain returns releases of which each replaces the one before.

@@ -13,9 +13,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"opgrade.dev/opgrade/internal/cluster"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
@@ -101,7 +101,7 @@ func (w *world) createManyCogs(count int) {
 	group.SetLimit(cluster.Parallel)
 	for i := range count {
 		group.Go(func() error {
-			_, err := resource.Create(w.t.Context(), &release.Object{Object: map[string]any{
+			_, err := resource.Create(w.t.Context(), &kube.Object{Object: map[string]any{
 				"apiVersion": w.ns + ".example.com/v1", "kind": "Cog", "metadata": map[string]any{"name": fmt.Sprint("cog-", i)},
 				"spec": map[string]any{"teeth": int64(i), "colour": "red"},
 			}}, metav1.CreateOptions{})

@@ -14,7 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 	"opgrade.dev/opgrade/internal/testutil/corpus"
 )

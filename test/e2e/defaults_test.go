@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"opgrade.dev/opgrade/internal/merge"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/merge"
 )
 
 // unshippedKinds are the built-in kinds that only the cluster's own components write, or that are never stored.
@@ -33,8 +33,8 @@ func TestServerDefaultsAreNoEdits(t *testing.T) {
 	}
 	samples := defaultSamples(t)
 	for kind := range apis.Kinds {
-		sampled := slices.ContainsFunc(samples, func(o *release.Object) bool { return release.IDOf(o).GroupKind() == kind })
-		if release.BuiltIn(kind.Group) && !sampled && !slices.Contains(unshippedKinds(), kind.Kind) {
+		sampled := slices.ContainsFunc(samples, func(o *kube.Object) bool { return kube.IDOf(o).GroupKind() == kind })
+		if kube.BuiltIn(kind.Group) && !sampled && !slices.Contains(unshippedKinds(), kind.Kind) {
 			t.Errorf("the server has the kind %s, and testdata/defaults.yaml has no object of it", kind)
 		}
 	}
@@ -56,7 +56,7 @@ func TestServerDefaultsAreNoEdits(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			release.Normalize(shipped)
+			kube.Normalize(shipped)
 			result := merge.Merge(merge.Input{Base: shipped, Live: live, New: shipped})
 			for _, edit := range result.Edits {
 				t.Errorf("the default %s = %v counts as an edit", edit.Path, edit.Live)
@@ -68,13 +68,13 @@ func TestServerDefaultsAreNoEdits(t *testing.T) {
 	}
 }
 
-func defaultSamples(t *testing.T) []*release.Object {
+func defaultSamples(t *testing.T) []*kube.Object {
 	t.Helper()
 	text, err := os.ReadFile("testdata/defaults.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
-	samples := parseYAML[[]*release.Object](t, string(text))
+	samples := parseYAML[[]*kube.Object](t, string(text))
 	for _, o := range samples {
 		o.SetName(cmp.Or(o.GetName(), "sample"))
 	}

@@ -11,9 +11,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"opgrade.dev/opgrade/internal/cli"
-	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/demo"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
 // TestDemo reads the cluster after each of the demo's commands, since the story is what happens there.
@@ -64,8 +64,8 @@ func widgetState(t *testing.T, kubeconfig string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	get := func(group, resource, namespace, name string) *release.Object {
-		o, err := client.Get(t.Context(), release.Address{ID: release.ID{Group: group, Namespace: namespace, Name: name}, Version: "v1", Resource: resource})
+	get := func(group, resource, namespace, name string) *kube.Object {
+		o, err := client.Get(t.Context(), kube.Address{ID: kube.ID{Group: group, Namespace: namespace, Name: name}, Version: "v1", Resource: resource})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -73,17 +73,17 @@ func widgetState(t *testing.T, kubeconfig string) string {
 	}
 	var words []string
 	if operator := get("apps", "deployments", "widget-system", "widget-operator"); operator != nil {
-		container := release.Containers(operator)[0]
-		words = append(words, path.Base(release.Field[string](container, "image")), release.Field[string](container, "resources", "requests", "memory"))
-		if slices.Contains(release.Field[[]any](container, "args"), "--zap-devel") {
+		container := kube.Containers(operator)[0]
+		words = append(words, path.Base(kube.Field[string](container, "image")), kube.Field[string](container, "resources", "requests", "memory"))
+		if slices.Contains(kube.Field[[]any](container, "args"), "--zap-devel") {
 			words = append(words, "--zap-devel")
 		}
 	}
 	for _, name := range []string{"bespoke", "left"} {
 		for _, field := range []string{"colour", "color"} {
-			if widget := get("example.opgrade.dev", "widgets", "shop", name); widget != nil && release.Map(widget.Object, "spec")[field] != nil {
-				spec := release.Map(widget.Object, "spec")
-				words = append(words, name+"="+field+":"+release.Field[string](spec, field)+","+path.Base(release.Field[string](spec, "image")))
+			if widget := get("example.opgrade.dev", "widgets", "shop", name); widget != nil && kube.Map(widget.Object, "spec")[field] != nil {
+				spec := kube.Map(widget.Object, "spec")
+				words = append(words, name+"="+field+":"+kube.Field[string](spec, field)+","+path.Base(kube.Field[string](spec, "image")))
 			}
 		}
 	}

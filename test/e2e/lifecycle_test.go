@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/release/history"
 )
 
 func (w *world) wantHistory(want ...string) {

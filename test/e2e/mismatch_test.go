@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
@@ -35,7 +35,7 @@ func restoreMethods() []restoreMethod {
 
 // backUpObjects reads objects, and returns a function that replaces them with those copies under new UIDs.
 func (w *world) backUpObjects(names ...string) (restore func(restoreMethod)) {
-	var saved []*release.Object
+	var saved []*kube.Object
 	for _, name := range names {
 		saved = append(saved, w.get(name))
 	}
@@ -50,7 +50,7 @@ func (w *world) backUpObjects(names ...string) (restore func(restoreMethod)) {
 		var documents []string
 		for _, o := range saved {
 			o = o.DeepCopy()
-			release.DropServerMetadata(o)
+			kube.DropServerMetadata(o)
 			delete(o.Object, "status")
 			documents = append(documents, asJSON(o))
 		}

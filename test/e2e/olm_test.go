@@ -9,9 +9,9 @@ import (
 	"testing/fstest"
 
 	"opgrade.dev/opgrade/internal/cli"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
-	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/testutil/corpus"
 )
 
@@ -146,17 +146,17 @@ func TestOLMManifests(t *testing.T) {
 	if status := cli.Run(t.Context(), []string{"olm", "manifests", "v0.20.0", "--from", corpus.Path(t, "corpus/olm")}, nil, &out, &out); status != 0 {
 		t.Fatal(out.String())
 	}
-	objects, err := source.Decode("output", strings.NewReader(out.String()))
+	objects, err := manifest.Decode("output", strings.NewReader(out.String()))
 	if err != nil || len(objects) != 22 {
 		t.Fatalf("%d objects: %v", len(objects), err)
 	}
 	for _, o := range objects {
-		if marked := o.GetAnnotations()["argocd.argoproj.io/sync-options"] == "ServerSideApply=true"; marked != (release.TypeOf(o) == release.CRD) {
-			t.Errorf("%s: marked for server-side apply: %t", release.IDOf(o), marked)
+		if marked := o.GetAnnotations()["argocd.argoproj.io/sync-options"] == "ServerSideApply=true"; marked != (kube.TypeOf(o) == kube.CRD) {
+			t.Errorf("%s: marked for server-side apply: %t", kube.IDOf(o), marked)
 		}
-		for _, container := range release.Containers(o) {
-			if port := release.Maps(container, "ports")[0]; port["protocol"] != "TCP" {
-				t.Errorf("%s has the port %v", release.IDOf(o), port)
+		for _, container := range kube.Containers(o) {
+			if port := kube.Maps(container, "ports")[0]; port["protocol"] != "TCP" {
+				t.Errorf("%s has the port %v", kube.IDOf(o), port)
 			}
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
-	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -30,7 +30,7 @@ func (w *world) applyAfter(request upgrade.Request, meanwhile func()) error {
 
 func (w *world) upgradeTo(documents ...string) upgrade.Request {
 	w.t.Helper()
-	r, err := source.Reader{}.Release(w.t.Context(), w.file(documents...))
+	r, err := manifest.Reader{}.Release(w.t.Context(), w.file(documents...))
 	if err != nil {
 		w.t.Fatal(err)
 	}

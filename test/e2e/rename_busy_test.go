@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"opgrade.dev/opgrade/examples/widget/releases"
-	"opgrade.dev/opgrade/internal/cluster"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
@@ -77,9 +77,9 @@ func (o *typedOperator) update(ctx context.Context, isNew bool) {
 		if err != nil {
 			continue
 		}
-		spec := release.Map(widget.Object, "spec")
+		spec := kube.Map(widget.Object, "spec")
 		delete(spec, unknown)
-		spec["size"] = release.Field[int64](spec, "size") + 1
+		spec["size"] = kube.Field[int64](spec, "size") + 1
 		if _, err := widgets.Update(ctx, widget, metav1.UpdateOptions{}); err == nil {
 			count.Add(1)
 		}
@@ -131,7 +131,7 @@ func TestRenameKeeps100Of100ValuesWhileATypedOperatorIsBusy(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if release.Field[string](o.Object, "spec", "color") == "of-"+o.GetName() {
+		if kube.Field[string](o.Object, "spec", "color") == "of-"+o.GetName() {
 			kept++
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
@@ -211,7 +211,7 @@ func TestRenameBlocksWhereTheOperatorCannotBeStopped(t *testing.T) {
 	}
 	wantText(t, why(r.v2, "--crds-only"), "--crds-only leaves it to another tool")
 
-	unchanged := func(*release.Object, string) error { return nil }
+	unchanged := func(*kube.Object, string) error { return nil }
 	converted := withConversion(knobDefinition(knobVersion("v1", withColor)), sandboxtest.NewConversionWebhook(t, unchanged))
 	wantText(t, why(w.file(converted, operatorAt("2.0.0"))), "its conversion webhook must keep running")
 
@@ -248,13 +248,13 @@ func TestRenameWithANewVersionATypeChangeAndADefault(t *testing.T) {
 func (w *world) wantEveryValue() {
 	w.t.Helper()
 	deployment := w.get("deployment/operator")
-	known := map[bool]string{true: "colour", false: "color"}[strings.HasSuffix(release.Field[string](release.Containers(deployment)[0], "image"), ":1.0.0")]
+	known := map[bool]string{true: "colour", false: "color"}[strings.HasSuffix(kube.Field[string](kube.Containers(deployment)[0], "image"), ":1.0.0")]
 	for i, o := range w.knobsAt("v1") {
-		spec, want := release.Map(o.Object, "spec"), []string{"red", "blue"}[i]
+		spec, want := kube.Map(o.Object, "spec"), []string{"red", "blue"}[i]
 		if spec["colour"] != want && spec["color"] != want {
 			w.t.Errorf("%s has lost its value: %v", o.GetName(), spec)
 		}
-		if spec[known] != want && release.Field[int64](deployment.Object, "spec", "replicas") > 0 {
+		if spec[known] != want && kube.Field[int64](deployment.Object, "spec", "replicas") > 0 {
 			w.t.Errorf("an operator that knows only %s runs beside %v", known, spec)
 		}
 	}

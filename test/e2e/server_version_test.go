@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
@@ -14,7 +14,7 @@ import (
 // starts with TestServerVersion a second time, on the oldest supported Kubernetes.
 
 // newVersionedWorld also logs the server's version, from which .ci/run makes sure that the right server ran.
-func newVersionedWorld(t *testing.T) (*world, release.Kubernetes) {
+func newVersionedWorld(t *testing.T) (*world, kube.Kubernetes) {
 	t.Helper()
 	w := newWorld(t)
 	info, err := w.Clientset(t).Discovery().ServerVersion()
@@ -22,7 +22,7 @@ func newVersionedWorld(t *testing.T) (*world, release.Kubernetes) {
 		t.Fatal(err)
 	}
 	t.Logf("the server is Kubernetes %s", info.GitVersion)
-	return w, release.KubernetesOf(*info)
+	return w, kube.KubernetesOf(*info)
 }
 
 const (

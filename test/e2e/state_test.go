@@ -6,10 +6,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"opgrade.dev/opgrade/internal/cluster"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
 func (w *world) client() *cluster.Client {
@@ -22,16 +22,16 @@ func (w *world) client() *cluster.Client {
 }
 
 // addresses locates the objects in the sources whose kinds are served.
-func (w *world) addresses(sources ...string) []release.Address {
+func (w *world) addresses(sources ...string) []kube.Address {
 	w.t.Helper()
 	ctx := w.t.Context()
 	apis, err := w.client().APIs(ctx)
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	var addresses []release.Address
+	var addresses []kube.Address
 	for _, ref := range sources {
-		r, err := source.Reader{}.Release(ctx, ref)
+		r, err := manifest.Reader{}.Release(ctx, ref)
 		if err == nil {
 			r, err = r.InNamespace(w.ns, apis.Scope)
 		}
@@ -39,7 +39,7 @@ func (w *world) addresses(sources ...string) []release.Address {
 			w.t.Fatal(err)
 		}
 		for _, o := range r.Objects {
-			if at, served := apis.Locate(release.IDOf(o), ""); served {
+			if at, served := apis.Locate(kube.IDOf(o), ""); served {
 				addresses = append(addresses, at)
 			}
 		}
@@ -63,7 +63,7 @@ func (w *world) snapshot(sources ...string) map[string]map[string]any {
 		} {
 			unstructured.RemoveNestedField(o.Object, strings.Split(field, ".")...)
 		}
-		delete(release.Map(o.Object, "metadata", "annotations"), "deprecated.daemonset.template.generation")
+		delete(kube.Map(o.Object, "metadata", "annotations"), "deprecated.daemonset.template.generation")
 		state[id.String()] = o.Object
 	}
 	return state

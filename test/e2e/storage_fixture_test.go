@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
@@ -58,9 +58,9 @@ func (w *world) applyKnobs(instances ...string) {
 }
 
 // knobsAt lists the instances, once the server serves that version.
-func (w *world) knobsAt(version string) []*release.Object {
+func (w *world) knobsAt(version string) []*kube.Object {
 	w.t.Helper()
-	var all []*release.Object
+	var all []*kube.Object
 	sandboxtest.Eventually(w.t, func() error {
 		all = nil
 		for o, err := range w.client().Objects(w.t.Context(), schema.GroupVersionResource{Group: w.ns + ".example.com", Version: version, Resource: "knobs"}) {
@@ -95,9 +95,9 @@ func (w *world) wantKnobs(version string, want ...string) {
 	})
 }
 
-func (w *world) liveKnobCRD() *release.Object {
+func (w *world) liveKnobCRD() *kube.Object {
 	w.t.Helper()
-	live, err := w.client().Get(w.t.Context(), release.CRDAddress(w.expand(knobs)))
+	live, err := w.client().Get(w.t.Context(), kube.CRDAddress(w.expand(knobs)))
 	if live == nil {
 		w.t.Fatalf("the CRD is gone: %v", err)
 	}

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
@@ -124,7 +124,7 @@ func TestStorageMigratesWhileTheOldWebhookIsThere(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	webhook := sandboxtest.NewConversionWebhook(t, func(o *unstructured.Unstructured, to string) error {
-		spec, from, into := release.Map(o.Object, "spec"), "colour", "color"
+		spec, from, into := kube.Map(o.Object, "spec"), "colour", "color"
 		if strings.HasSuffix(to, "alpha1") {
 			from, into = into, from
 		}
@@ -185,14 +185,14 @@ func TestStorageCommandBlocksOnAValueThatOnlyTheOldVersionHolds(t *testing.T) {
 
 func (g graduation) state(w *world) any {
 	live := w.liveKnobCRD()
-	version := release.Field[string](release.Maps(live.Object, "spec", "versions")[0], "name")
+	version := kube.Field[string](kube.Maps(live.Object, "spec", "versions")[0], "name")
 	var managers []string
 	for _, o := range w.knobsAt(version) {
 		for _, entry := range o.GetManagedFields() {
 			managers = append(managers, entry.Manager+" "+entry.APIVersion)
 		}
 	}
-	return []any{w.snapshot(g.stable), release.Map(live.Object, "status")["storedVersions"], w.knobSpecs(version), managers}
+	return []any{w.snapshot(g.stable), kube.Map(live.Object, "status")["storedVersions"], w.knobSpecs(version), managers}
 }
 
 func TestCutStorageMigration(t *testing.T) {

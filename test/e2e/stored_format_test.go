@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
 
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
@@ -181,7 +181,7 @@ func (w *world) loadRecorded(file string) {
 		w.t.Fatal(err)
 	}
 	for _, o := range decode[*unstructured.UnstructuredList](w.t, w.recordedJSON(file)).Items {
-		at, _ := apis.Locate(release.IDOf(&o), "") // The kind is served, because kubectl has created the object.
+		at, _ := apis.Locate(kube.IDOf(&o), "") // The kind is served, because kubectl has created the object.
 		patch := map[string]any{"metadata": map[string]any{"managedFields": o.GetManagedFields()}}
 		if _, err := client.Write().Patch(w.t.Context(), at, patch); err != nil {
 			w.t.Fatal(err)

@@ -16,10 +16,10 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
 
-	"opgrade.dev/opgrade/internal/cluster"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
@@ -88,7 +88,7 @@ func (w *randomWalk) deleteObject() {
 // walkBackup is a copy of the cluster, and of what the oracle knew about it.
 type walkBackup struct {
 	objects  objectSet
-	state    []release.Object
+	state    []kube.Object
 	edits    fieldValues
 	recorded []fieldValues
 }
@@ -182,7 +182,7 @@ func (a administrator) nameOf(object string) string {
 }
 
 // get returns a live object, or nil.
-func (a administrator) get(object string) *release.Object {
+func (a administrator) get(object string) *kube.Object {
 	live, err := a.resources[object].Get(a.t.Context(), a.nameOf(object), metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil
@@ -213,7 +213,7 @@ func (a administrator) remove(object string) {
 	})
 }
 
-func (a administrator) storedState() []release.Object {
+func (a administrator) storedState() []kube.Object {
 	list, err := a.secrets.List(a.t.Context(), metav1.ListOptions{})
 	a.must(err)
 	return list.Items
@@ -257,7 +257,7 @@ func (a administrator) replaceObjects(objects objectSet, managers restoredManage
 	})
 }
 
-func (a administrator) replaceState(secrets []release.Object, managers restoredManagers) {
+func (a administrator) replaceState(secrets []kube.Object, managers restoredManagers) {
 	a.must(a.secrets.DeleteCollection(a.t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}))
 	for _, secret := range secrets {
 		a.recreate(a.secrets, &secret, managers)
@@ -265,9 +265,9 @@ func (a administrator) replaceState(secrets []release.Object, managers restoredM
 }
 
 // recreate restores an object as backup tools do: it creates the object, and then patches its managedFields.
-func (a administrator) recreate(resource dynamic.ResourceInterface, saved *release.Object, managers restoredManagers) {
+func (a administrator) recreate(resource dynamic.ResourceInterface, saved *kube.Object, managers restoredManagers) {
 	o := saved.DeepCopy()
-	release.DropServerMetadata(o)
+	kube.DropServerMetadata(o)
 	delete(o.Object, "status")
 	unstructured.RemoveNestedField(o.Object, "spec", "clusterIP")
 	unstructured.RemoveNestedField(o.Object, "spec", "clusterIPs")

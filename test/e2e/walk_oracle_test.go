@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/plan"
 )
 
 // The oracle of the random walk compares what the server holds before and after a run with the plan that the run
@@ -23,7 +23,7 @@ var (
 )
 
 // objectSet holds objects under their names in walkObjects.
-type objectSet map[string]*release.Object
+type objectSet map[string]*kube.Object
 
 // fieldRef names a field as a plan spells it. An empty path stands for the existence of the object.
 type fieldRef struct{ object, path string }
@@ -36,8 +36,8 @@ func (f fieldRef) within(outer fieldRef) bool {
 	return f.object == outer.object && found && (outer.path == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
-func refTo(id release.ID, path string) fieldRef {
-	if id.Type() == release.CRD {
+func refTo(id kube.ID, path string) fieldRef {
+	if id.Type() == kube.CRD {
 		return fieldRef{walkCRD, path}
 	}
 	return fieldRef{id.Kind + "/" + id.Name, path}
@@ -101,7 +101,7 @@ func elementKey(list string, item any) string {
 	case "ports":
 		return fmt.Sprint("port=", fields["port"], ",protocol=", fields["protocol"])
 	case "rules":
-		return fmt.Sprint("get ", release.Field[[]any](fields, "resources")[0])
+		return fmt.Sprint("get ", kube.Field[[]any](fields, "resources")[0])
 	case "args":
 		flag, _, _ := strings.Cut(fmt.Sprint(item), "=")
 		return flag
@@ -176,8 +176,8 @@ func (r observedRun) planned(f fieldRef, value string) bool {
 		return c.Action == plan.Delete || c.Action == plan.Recreate && r.sabotaged
 	case f == fieldRef{walkCRD, "spec.versions"}:
 		return len(c.Schema) > 0
-	case f.path == fmt.Sprintf("metadata.labels[%q]", release.InstallationLabel):
-		adopted := func(id release.ID) bool { return refTo(id, f.path) == f }
+	case f.path == fmt.Sprintf("metadata.labels[%q]", kube.InstallationLabel):
+		adopted := func(id kube.ID) bool { return refTo(id, f.path) == f }
 		return !r.plan.Blocked && slices.ContainsFunc(r.plan.Adopted, adopted)
 	}
 	values, fields := shown(c)

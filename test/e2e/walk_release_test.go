@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // walkObject is an object that the random walk's releases ship.
@@ -122,13 +122,13 @@ func holderOf(object map[string]any, path string) (map[string]any, string) {
 			if object["containers"] == nil {
 				object["containers"] = []any{map[string]any{"name": "manager"}}
 			}
-			object = release.Maps(object, "containers")[0]
+			object = kube.Maps(object, "containers")[0]
 			continue
 		}
 		if object[step] == nil {
 			object[step] = map[string]any{}
 		}
-		object = release.Map(object, step)
+		object = kube.Map(object, step)
 	}
 	return object, steps[len(steps)-1]
 }
@@ -232,8 +232,8 @@ func (r walkRelease) objects(w *world) objectSet {
 			f.set(o.Object, r.values[f.fieldRef])
 		}
 	}
-	version := release.Maps(objects[walkCRD].Object, "spec", "versions")[0]
-	release.Map(version, "schema", "openAPIV3Schema")["description"] = fmt.Sprint("Gadget ", r.schema)
+	version := kube.Maps(objects[walkCRD].Object, "spec", "versions")[0]
+	kube.Map(version, "schema", "openAPIV3Schema")["description"] = fmt.Sprint("Gadget ", r.schema)
 	if r.broken {
 		container, name := holderOf(objects[walkDeployment].Object, walkImage)
 		container[name] = "example.com/broken:" + r.version()
@@ -241,8 +241,8 @@ func (r walkRelease) objects(w *world) objectSet {
 	return objects
 }
 
-func (o walkObject) render(w *world) *release.Object {
-	object := &release.Object{Object: parseYAML[map[string]any](w.t, w.expand(o.manifest))}
+func (o walkObject) render(w *world) *kube.Object {
+	object := &kube.Object{Object: parseYAML[map[string]any](w.t, w.expand(o.manifest))}
 	kind, name, _ := strings.Cut(w.expand(o.name), "/")
 	object.SetKind(kind)
 	object.SetName(name)
@@ -253,8 +253,8 @@ func (o walkObject) render(w *world) *release.Object {
 }
 
 // nameOnly returns an object that has nothing but the name of o, as the start of a partial server-side apply.
-func nameOnly(o *release.Object) *release.Object {
-	bare := &release.Object{}
+func nameOnly(o *kube.Object) *kube.Object {
+	bare := &kube.Object{}
 	bare.SetGroupVersionKind(o.GroupVersionKind())
 	bare.SetName(o.GetName())
 	return bare

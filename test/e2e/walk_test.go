@@ -13,8 +13,8 @@ import (
 	"testing"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 

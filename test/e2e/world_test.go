@@ -11,9 +11,9 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/cli"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/sandbox"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
@@ -147,13 +147,13 @@ func decode[T any](t testing.TB, text string) T {
 }
 
 // get returns a live object, such as deployment/operator, with its managers, or nil.
-func (w *world) get(args ...string) *release.Object {
+func (w *world) get(args ...string) *kube.Object {
 	w.t.Helper()
 	out := w.kubectl(append([]string{"get", "-o", "json", "--ignore-not-found", "--show-managed-fields"}, args...)...)
 	if out == "" {
 		return nil
 	}
-	return decode[*release.Object](w.t, out)
+	return decode[*kube.Object](w.t, out)
 }
 
 // wantField checks what a JSONPath such as {.spec.replicas} gives for a live object.

@@ -9,20 +9,21 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"opgrade.dev/opgrade/examples/widget/releases"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source"
 )
 
-func load(t *testing.T, version string) release.Release {
+func load(t *testing.T, version string) source.Release {
 	t.Helper()
 	manifest, err := releases.Manifest(version)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var objects []*release.Object
+	var objects []*kube.Object
 	for decoder := yaml.NewYAMLToJSONDecoder(bytes.NewReader(manifest)); ; {
-		o := &release.Object{}
+		o := &kube.Object{}
 		if err := decoder.Decode(o); errors.Is(err, io.EOF) {
-			return release.NewRelease(version, objects)
+			return source.NewRelease(version, objects)
 		} else if err != nil {
 			t.Fatal(err)
 		}
@@ -45,11 +46,11 @@ func TestReleasesDifferAsDocumented(t *testing.T) {
 			}
 			configMap := ""
 			for _, o := range r.Objects {
-				if release.TypeOf(o) == release.ConfigMap {
+				if kube.TypeOf(o) == kube.ConfigMap {
 					configMap = o.GetName()
 				}
-				for _, served := range release.Maps(o.Object, "spec", "versions") {
-					if release.Map(served, "schema", "openAPIV3Schema", "properties", "spec", "properties", want.field) == nil {
+				for _, served := range kube.Maps(o.Object, "spec", "versions") {
+					if kube.Map(served, "schema", "openAPIV3Schema", "properties", "spec", "properties", want.field) == nil {
 						t.Errorf("the CRD lacks spec.%s", want.field)
 					}
 				}
@@ -62,8 +63,8 @@ func TestReleasesDifferAsDocumented(t *testing.T) {
 }
 
 func TestReleaseShipsTheOperatorsOwnRules(t *testing.T) {
-	id := release.ID{Kind: "ConfigMap", Namespace: "widget-system", Name: "widget-operator-migrations"}
-	shipped := release.Field[string](release.Index(load(t, "2.0.1").Objects)[id].Object, "data", "rules.yaml")
+	id := kube.ID{Kind: "ConfigMap", Namespace: "widget-system", Name: "widget-operator-migrations"}
+	shipped := kube.Field[string](kube.Index(load(t, "2.0.1").Objects)[id].Object, "data", "rules.yaml")
 	if shipped != string(releases.Rules()) {
 		t.Errorf("shipped rules:\n%s\nwant:\n%s", shipped, releases.Rules())
 	}

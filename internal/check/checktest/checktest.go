@@ -10,13 +10,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // Object decodes one YAML document.
-func Object(t testing.TB, text string) *release.Object {
+func Object(t testing.TB, text string) *kube.Object {
 	t.Helper()
-	o := &release.Object{}
+	o := &kube.Object{}
 	if err := yaml.Unmarshal([]byte(text), &o.Object); err != nil {
 		t.Fatalf("%v in\n%s", err, text)
 	}
@@ -24,9 +24,9 @@ func Object(t testing.TB, text string) *release.Object {
 }
 
 // Objects decodes one document from each text.
-func Objects(t testing.TB, texts ...string) []*release.Object {
+func Objects(t testing.TB, texts ...string) []*kube.Object {
 	t.Helper()
-	var objects []*release.Object
+	var objects []*kube.Object
 	for _, text := range texts {
 		objects = append(objects, Object(t, text))
 	}
@@ -44,7 +44,7 @@ type Version struct {
 }
 
 // CRD returns the definition of the namespaced kind Widget in a group.
-func CRD(t testing.TB, group string, versions ...Version) *release.Object {
+func CRD(t testing.TB, group string, versions ...Version) *kube.Object {
 	t.Helper()
 	var list []string
 	for _, v := range versions {
@@ -60,7 +60,7 @@ spec: {group: %[1]s, scope: Namespaced, names: {kind: Widget, plural: widgets}, 
 }
 
 // Widget returns an instance in the namespace default. content is its top-level fields, in flow style.
-func Widget(t testing.TB, apiVersion, name, content string) *release.Object {
+func Widget(t testing.TB, apiVersion, name, content string) *kube.Object {
 	t.Helper()
 	return Object(t, fmt.Sprintf("{apiVersion: %s, kind: Widget, metadata: {namespace: default, name: %s}, %s}", apiVersion, name, content))
 }

@@ -6,13 +6,13 @@ import (
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/approval"
-	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/controller/driver"
-	"opgrade.dev/opgrade/internal/health"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/health"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source/bundle"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -63,14 +63,14 @@ func (s *state) apply(ctx context.Context, planned *upgrade.Plan, cause history.
 }
 
 // impatient gives up on a Deployment that is past its own deadline. A person can choose to wait on, but nobody is watching.
-func impatient(judge func(*release.Object) health.State) func(*release.Object) health.State {
+func impatient(judge func(*kube.Object) health.State) func(*kube.Object) health.State {
 	late := func(c map[string]any) bool {
 		return c["type"] == "Progressing" && c["reason"] == "ProgressDeadlineExceeded"
 	}
-	return func(o *release.Object) health.State {
+	return func(o *kube.Object) health.State {
 		state := judge(o)
-		if !state.Ready && o != nil && release.Field[int64](o.Object, "status", "observedGeneration") == o.GetGeneration() {
-			state.Failed = state.Failed || slices.ContainsFunc(release.Maps(o.Object, "status", "conditions"), late)
+		if !state.Ready && o != nil && kube.Field[int64](o.Object, "status", "observedGeneration") == o.GetGeneration() {
+			state.Failed = state.Failed || slices.ContainsFunc(kube.Maps(o.Object, "status", "conditions"), late)
 		}
 		return state
 	}

@@ -8,7 +8,7 @@ import (
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/controller/driver"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // In the conditions, the installation stands for OLM's Subscription, and its base for the CSV.
@@ -38,7 +38,7 @@ func (s *state) judgeCSV() driver.Condition {
 func (s *state) judgeDeployments() driver.Condition {
 	var deployments []driver.Deployment
 	for _, w := range s.standing.Workloads {
-		if w.Object.Type() == release.Deployment {
+		if w.Object.Type() == kube.Deployment {
 			deployments = append(deployments, driver.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: w.Object.Namespace, Name: w.Object.Name}, Available: w.Ready})
 		}
 	}

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"opgrade.dev/opgrade/api/v1alpha1"
-	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
 // The annotations of a policy that hold a Grant.
@@ -26,7 +26,7 @@ type Grant struct {
 	Accepted []string
 }
 
-func grantOf(o *release.Object) Grant {
+func grantOf(o *kube.Object) Grant {
 	annotations := o.GetAnnotations()
 	grant := Grant{CSV: annotations[csvAnnotation], Digest: annotations[digestAnnotation]}
 	_ = json.Unmarshal([]byte(annotations[acceptedAnnotation]), &grant.Accepted) // What cannot be read accepts nothing.
@@ -43,7 +43,7 @@ func Approve(ctx context.Context, client *cluster.Client, p *policy.Policy, gran
 		accepted, _ := json.Marshal(grant.Accepted) // Strings always encode.
 		annotations[acceptedAnnotation] = string(accepted)
 	}
-	at := release.Address{ID: release.IDOf(p.Object), Version: p.Key.Group.Kind().Version, Resource: v1alpha1.Resource}
+	at := kube.Address{ID: kube.IDOf(p.Object), Version: p.Key.Group.Kind().Version, Resource: v1alpha1.Resource}
 	patch := map[string]any{"metadata": map[string]any{"uid": p.Object.GetUID(), "annotations": annotations}}
 	if _, err := client.Write().Patch(ctx, at, patch); err != nil {
 		return fmt.Errorf("annotating %s: %w", at.ID, err)

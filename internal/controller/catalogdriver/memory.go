@@ -8,9 +8,9 @@ import (
 	"sync"
 	"time"
 
-	"opgrade.dev/opgrade/internal/bundle"
-	"opgrade.dev/opgrade/internal/catalog"
 	"opgrade.dev/opgrade/internal/controller/policy"
+	"opgrade.dev/opgrade/internal/source/bundle"
+	"opgrade.dev/opgrade/internal/source/catalog"
 )
 
 const (

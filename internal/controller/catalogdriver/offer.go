@@ -10,11 +10,11 @@ import (
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/approval"
-	"opgrade.dev/opgrade/internal/bundle"
-	"opgrade.dev/opgrade/internal/catalog"
 	"opgrade.dev/opgrade/internal/controller/driver"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/history"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/source/bundle"
+	"opgrade.dev/opgrade/internal/source/catalog"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/plan"
 )
 
 // past answers what an installation's revisions say about what to try next.
@@ -82,8 +82,8 @@ func (p past) undone(cause history.Cause) *history.Revision {
 // withdrawn reports that someone has gone back behind a version that has run, or behind a later one that is
 // still wanted, so that this one would be a step towards it. The controller itself never goes back so.
 func (p past) withdrawn(version string, wanted func(version string) bool) bool {
-	return p.base != nil && release.Lower(p.base.Version, version) && slices.ContainsFunc(p.log, func(r history.Revision) bool {
-		return r.Status == history.Succeeded && (r.Version == version || release.Lower(version, r.Version) && wanted(r.Version))
+	return p.base != nil && kube.Lower(p.base.Version, version) && slices.ContainsFunc(p.log, func(r history.Revision) bool {
+		return r.Status == history.Succeeded && (r.Version == version || kube.Lower(version, r.Version) && wanted(r.Version))
 	})
 }
 

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"opgrade.dev/opgrade/internal/health"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/health"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/plan"
 )
 
 func causeOf(version string) history.Cause { return history.Cause{Policy: "p", CSV: version} }
@@ -76,7 +76,7 @@ func TestWhatThePastSaysOfASecondVersion(t *testing.T) {
 
 func TestOnlyTheCurrentRolloutsDeadlineEndsTheWait(t *testing.T) {
 	for observed, want := range map[int64]bool{1: false, 2: true} {
-		late := &release.Object{Object: map[string]any{
+		late := &kube.Object{Object: map[string]any{
 			"apiVersion": "apps/v1", "kind": "Deployment", "metadata": map[string]any{"generation": int64(2)},
 			"status": map[string]any{"observedGeneration": observed, "conditions": []any{
 				map[string]any{"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded"},

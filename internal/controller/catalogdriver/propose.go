@@ -7,8 +7,8 @@ import (
 	"opgrade.dev/opgrade/internal/approval"
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/controller/driver"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/plan"
 )
 
 // propose adds the repairs and the offer, and returns the verdict on whether the installation is as the policy describes it.

@@ -6,13 +6,14 @@ import (
 	"slices"
 
 	"opgrade.dev/opgrade/internal/approval"
-	"opgrade.dev/opgrade/internal/bundle"
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/controller/driver"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/merge"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/merge"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/source/bundle"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -63,16 +64,16 @@ func (s *state) reapply(installed *bundle.Bundle) upgrade.Request {
 }
 
 // withKeptCRDs puts the newer CRDs that a rollback has kept in place of the bundle's own.
-func withKeptCRDs(rendered, recorded []*release.Object) []*release.Object {
-	spec := func(o *release.Object) map[string]any { return release.Map(o.Object, "spec") }
-	objects, index := slices.Clone(rendered), release.Index(recorded)
+func withKeptCRDs(rendered, recorded []*kube.Object) []*kube.Object {
+	spec := func(o *kube.Object) map[string]any { return kube.Map(o.Object, "spec") }
+	objects, index := slices.Clone(rendered), kube.Index(recorded)
 	for i, own := range objects {
-		kept := index[release.IDOf(own)]
-		if release.TypeOf(own) != release.CRD || kept == nil || merge.SameSchemas(own, kept) {
+		kept := index[kube.IDOf(own)]
+		if kube.TypeOf(own) != kube.CRD || kept == nil || merge.SameSchemas(own, kept) {
 			continue
 		}
 		objects[i] = kept.DeepCopy()
-		if own.GetAnnotations()[release.CertificateAnnotation] != "" { // It has the present CA.
+		if own.GetAnnotations()[kube.CertificateAnnotation] != "" { // It has the present CA.
 			spec(objects[i])["conversion"] = spec(own)["conversion"]
 		}
 	}
@@ -85,11 +86,11 @@ func (s *state) republished(installed *bundle.Bundle) bool {
 		return applied != installed.Digest()
 	}
 	// A person's revision has no cause to tell by, so render the bundle as that run would have.
-	recorded := release.Index(s.history.Latest().Objects)
+	recorded := kube.Index(s.history.Latest().Objects)
 	rendered, err := bundle.Render(installed, bundle.Options{
 		Namespace: s.history.Latest().Namespace, WatchNamespaces: s.history.Latest().WatchNamespaces, Now: s.past.base.Time,
 		Config:       s.history.Latest().Config,
-		Certificates: func(id release.ID) (*release.Object, error) { return recorded[id], nil },
+		Certificates: func(id kube.ID) (*kube.Object, error) { return recorded[id], nil },
 	})
 	if err != nil {
 		return true
@@ -97,7 +98,7 @@ func (s *state) republished(installed *bundle.Bundle) bool {
 	if s.past.base.Operation == plan.Rollback {
 		rendered.Release.Objects = withKeptCRDs(rendered.Release.Objects, s.history.Latest().Objects)
 	}
-	home := release.NamespaceID(s.history.Latest().Namespace)
-	applied := release.Release{Objects: s.history.Latest().Objects}.Only(func(o *release.Object) bool { return release.IDOf(o) != home })
+	home := kube.NamespaceID(s.history.Latest().Namespace)
+	applied := source.Release{Objects: s.history.Latest().Objects}.Only(func(o *kube.Object) bool { return kube.IDOf(o) != home })
 	return applied.Digest() != rendered.Release.Digest()
 }

@@ -8,7 +8,7 @@ import (
 	"opgrade.dev/opgrade/internal/approval"
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/controller/driver"
-	"opgrade.dev/opgrade/internal/plan"
+	"opgrade.dev/opgrade/internal/release/plan"
 )
 
 // observeRemoval judges a mustnothave policy. It is the only way to an uninstall, and does not read the catalog.

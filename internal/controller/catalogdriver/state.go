@@ -8,12 +8,12 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"opgrade.dev/opgrade/internal/bundle"
-	"opgrade.dev/opgrade/internal/catalog"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source/bundle"
+	"opgrade.dev/opgrade/internal/source/catalog"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -89,7 +89,7 @@ func (s *state) targets(ctx context.Context) ([]string, error) {
 		return []string{""}, nil
 	}
 	selector := metav1.FormatLabelSelector(s.policy.Spec.OperatorGroup.Selector)
-	list, err := s.Upgrader.Cluster.List(ctx, release.NamespaceAddress(""), selector, nil)
+	list, err := s.Upgrader.Cluster.List(ctx, kube.NamespaceAddress(""), selector, nil)
 	if err != nil {
 		return nil, err
 	}

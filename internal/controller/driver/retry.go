@@ -5,7 +5,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
 // Retrying gives a controller-runtime reader the retries that every other read has. See cluster.Retry.

@@ -5,16 +5,16 @@ import (
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
-func definitions(ocm bool) ([]*release.Object, error) {
+func definitions(ocm bool) ([]*kube.Object, error) {
 	text, err := files.ReadFile(definition)
 	if err != nil {
 		return nil, err
 	}
-	crds, err := source.Decode(definition, bytes.NewReader(text))
+	crds, err := manifest.Decode(definition, bytes.NewReader(text))
 	if err != nil || !ocm {
 		return crds, err
 	}
@@ -23,23 +23,23 @@ func definitions(ocm bool) ([]*release.Object, error) {
 
 // forOCM derives the CRD of OCM's group from ours, so that the two cannot drift apart. It lacks the fields
 // that OCM lacks, and its subscription and operatorGroup are free-form, as templates may stand anywhere in them.
-func forOCM(ours *release.Object) *release.Object {
+func forOCM(ours *kube.Object) *kube.Object {
 	kind, crd := policy.OCM.Kind(), ours.DeepCopy()
 	crd.SetName(v1alpha1.Resource + "." + kind.Group)
 	crd.SetLabels(map[string]string{kind.Group + "/policy-type": "template"})
-	release.Map(crd.Object, "spec")["group"] = kind.Group
-	version := release.Versions(crd)[0]
+	kube.Map(crd.Object, "spec")["group"] = kind.Group
+	version := kube.Versions(crd)[0]
 	version["name"] = kind.Version
 
-	spec := release.Map(version, "schema", "openAPIV3Schema", "properties", "spec")
+	spec := kube.Map(version, "schema", "openAPIV3Schema", "properties", "spec")
 	delete(spec, "x-kubernetes-validations")
-	fields := release.Map(spec, "properties")
+	fields := kube.Map(spec, "properties")
 	for _, name := range []string{"windows", "checks", "catalog"} {
 		delete(fields, name)
 	}
 	for _, name := range []string{"subscription", "operatorGroup"} {
 		fields[name] = map[string]any{
-			"type": "object", "description": release.Field[string](fields, name, "description"), "x-kubernetes-preserve-unknown-fields": true,
+			"type": "object", "description": kube.Field[string](fields, name, "description"), "x-kubernetes-preserve-unknown-fields": true,
 		}
 	}
 	return crd

@@ -12,8 +12,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"opgrade.dev/opgrade/internal/release"
-	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
 // DefaultImage is the name of an image built locally. No registry is asked for it.
@@ -41,7 +41,7 @@ type Options struct {
 }
 
 // Controller returns the controller's release, in an order that kubectl can create.
-func Controller(options Options) ([]*release.Object, error) {
+func Controller(options Options) ([]*kube.Object, error) {
 	objects, err := definitions(options.OCM)
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func Controller(options Options) ([]*release.Object, error) {
 }
 
 // Reader returns a ClusterRole, bound to nobody, with which opgrade check and opgrade pending see all that they need.
-func Reader(options Options) ([]*release.Object, error) {
+func Reader(options Options) ([]*kube.Object, error) {
 	objects, err := render(options, "reader.yaml")
 	return label(objects), err
 }
@@ -71,7 +71,7 @@ func (o Options) validate() error {
 	return nil
 }
 
-func render(options Options, names ...string) ([]*release.Object, error) {
+func render(options Options, names ...string) ([]*kube.Object, error) {
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
@@ -94,16 +94,16 @@ func render(options Options, names ...string) ([]*release.Object, error) {
 			return nil, err
 		}
 	}
-	return source.Decode("the controller's manifests", &stream)
+	return manifest.Decode("the controller's manifests", &stream)
 }
 
-func label(objects []*release.Object) []*release.Object {
+func label(objects []*kube.Object) []*kube.Object {
 	for _, o := range objects {
 		labels := o.GetLabels()
 		if labels == nil {
 			labels = map[string]string{}
 		}
-		labels["app.kubernetes.io/name"] = release.Manager
+		labels["app.kubernetes.io/name"] = kube.Manager
 		o.SetLabels(labels)
 	}
 	return objects

@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"opgrade.dev/opgrade/internal/approval/installplan"
 	"opgrade.dev/opgrade/internal/controller/driver"
-	"opgrade.dev/opgrade/internal/installplan"
 )
 
 // findCopy looks for a sign that the operator already serves the namespace from another, where a second

@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"opgrade.dev/opgrade/api/v1alpha1"
+	"opgrade.dev/opgrade/internal/approval/installplan"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/installplan"
 )
 
 // Resolve implements driver.Driver. Defaults come from the PackageManifest, else from a Subscription that exists.

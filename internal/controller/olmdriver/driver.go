@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"opgrade.dev/opgrade/internal/cluster"
+	"opgrade.dev/opgrade/internal/approval/installplan"
 	"opgrade.dev/opgrade/internal/controller/driver"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/installplan"
+	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
 // manifestRecheck is how often a settled policy looks at its PackageManifest, which cannot be watched.

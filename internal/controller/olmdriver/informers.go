@@ -12,8 +12,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	toolscache "k8s.io/client-go/tools/cache"
 
-	"opgrade.dev/opgrade/internal/installplan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/approval/installplan"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // untypedInformers reads OLM's kinds unstructured, for slim to convert one by one. A typed informer
@@ -43,14 +43,14 @@ func untypedInformers(server dynamic.Interface) func(toolscache.ListerWatcher, r
 				options.LabelSelector = selector
 				return resource.Watch(ctx, options)
 			},
-		}, &release.Object{}, resync, indexers)
+		}, &kube.Object{}, resync, indexers)
 	}
 }
 
 // slim keeps of an object only what verdicts read, and gives OLM's their types.
 func slim(object any) (any, error) {
 	switch o := object.(type) {
-	case *release.Object:
+	case *kube.Object:
 		switch kind(o.GetKind()) {
 		case kindSubscription:
 			return installplan.DecodeSubscription(o), nil

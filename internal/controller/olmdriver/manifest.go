@@ -9,7 +9,7 @@ import (
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/controller/driver"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // packageManifest is the status of a PackageManifest, which OLM's package server makes up from the catalogs.
@@ -41,8 +41,8 @@ type deprecation struct {
 
 // packageManifest returns nil if there is none. Global catalogs show in every namespace, and others only in their own.
 func (d *Driver) packageManifest(ctx context.Context, p *policy.Policy) (*packageManifest, error) {
-	at := release.Address{
-		ID: release.ID{
+	at := kube.Address{
+		ID: kube.ID{
 			Group: "packages.operators.coreos.com", Kind: "PackageManifest", Namespace: metav1.NamespaceDefault, Name: p.Package(),
 		},
 		Version: "v1", Resource: "packagemanifests",
@@ -58,7 +58,7 @@ func (d *Driver) packageManifest(ctx context.Context, p *policy.Policy) (*packag
 	if o == nil {
 		return nil, nil
 	}
-	manifest, err := release.As[struct {
+	manifest, err := kube.As[struct {
 		Status packageManifest `json:"status"`
 	}](o)
 	if err != nil {

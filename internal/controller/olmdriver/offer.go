@@ -11,9 +11,9 @@ import (
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/approval/installplan"
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/controller/driver"
-	"opgrade.dev/opgrade/internal/installplan"
 )
 
 // offer presents the Subscription's plan. One that waits is read afresh and checked.

@@ -9,8 +9,8 @@ import (
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"opgrade.dev/opgrade/internal/approval/installplan"
 	"opgrade.dev/opgrade/internal/controller/driver"
-	"opgrade.dev/opgrade/internal/installplan"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"opgrade.dev/opgrade/internal/controller/driver"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // write is one change to one object: a creation if before is nil, and a deletion if after is.
@@ -33,7 +33,7 @@ func (d *Driver) action(s *state, w write) driver.Action {
 	} else if w.after == nil {
 		verb = "delete"
 	}
-	id := release.ID{Kind: string(w.kind), Namespace: o.GetNamespace(), Name: cmp.Or(o.GetName(), o.GetGenerateName())}
+	id := kube.ID{Kind: string(w.kind), Namespace: o.GetNamespace(), Name: cmp.Or(o.GetName(), o.GetGenerateName())}
 	return driver.Action{Description: fmt.Sprintf("%s %s", verb, id), Run: func(ctx context.Context) ([]driver.Condition, error) {
 		if err := d.send(ctx, w); err != nil {
 			return nil, err

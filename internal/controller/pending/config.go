@@ -7,9 +7,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"opgrade.dev/opgrade/api/v1alpha1"
-	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
 // ConfigOf returns the subscription.config of the enforced policy that manages an installation, or nil if there is no
@@ -18,7 +18,7 @@ func ConfigOf(
 	ctx context.Context, client *cluster.Client, stateNamespace, installation string,
 ) (config *olm.SubscriptionConfig, known bool, _ error) {
 	resource := policy.Native.Kind().GroupVersion().WithResource(v1alpha1.Resource) // Only this group has catalogs.
-	at := release.ListOf(resource, v1alpha1.Kind)
+	at := kube.ListOf(resource, v1alpha1.Kind)
 	at.Namespace = stateNamespace
 	objects, err := client.List(ctx, at, "", nil)
 	switch {

@@ -12,11 +12,11 @@ import (
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/approval/installplan"
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/installplan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
 // List returns the waiting upgrades by namespace and package; a namespace limits it to that one. OLM's are
@@ -56,7 +56,7 @@ func readPolicies(ctx context.Context, client *cluster.Client, stateNamespace st
 	var policies []*policy.Policy
 	for _, group := range []policy.Group{policy.Native, policy.OCM} {
 		resource := group.Kind().GroupVersion().WithResource(v1alpha1.Resource)
-		at := release.ListOf(resource, group.Kind().Kind)
+		at := kube.ListOf(resource, group.Kind().Kind)
 		at.Namespace = stateNamespace
 		list, err := client.List(ctx, at, "", nil)
 		if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
@@ -82,11 +82,11 @@ func fromStatus(p *policy.Policy) approval.Waiting {
 	for _, f := range pending.Findings {
 		finding := check.Finding{
 			ID: f.ID, Check: check.Name(f.Check), Severity: check.Severity(f.Severity), Path: f.Path, Count: int(f.Count),
-			Objects: []release.ID{}, Message: f.Message, Details: f.Details, Fix: f.Fix,
+			Objects: []kube.ID{}, Message: f.Message, Details: f.Details, Fix: f.Fix,
 		}
 		finding.Final = slices.Contains([]check.Name{check.Conflict, check.ForeignOwner, check.Rejected}, finding.Check)
 		for _, id := range f.Objects {
-			finding.Objects = append(finding.Objects, release.ID(id))
+			finding.Objects = append(finding.Objects, kube.ID(id))
 		}
 		w.Findings = append(w.Findings, finding)
 	}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"opgrade.dev/opgrade/internal/cluster"
-	"opgrade.dev/opgrade/internal/installplan"
+	"opgrade.dev/opgrade/internal/approval/installplan"
+	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
 // Recheck reviews the request again, and fails if it is blocked now or no longer has the expected digest.

@@ -8,14 +8,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/approval/installplan"
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/cluster"
 	"opgrade.dev/opgrade/internal/controller/catalogdriver"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/history"
-	"opgrade.dev/opgrade/internal/installplan"
-	"opgrade.dev/opgrade/internal/plan"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -54,7 +54,7 @@ func reviewPolicy(ctx context.Context, client *cluster.Client, p *policy.Policy,
 	if err := requireOffer(p, request.To); err != nil {
 		return Approval{}, err
 	}
-	waiting, id := fromStatus(p), release.IDOf(p.Object)
+	waiting, id := fromStatus(p), kube.IDOf(p.Object)
 	shown := request.Describe(id, waiting)
 	shown.Changes = []*plan.Change{{Action: plan.Update, Object: id, Reason: "it gets the approval, and the controller applies " + waiting.To}}
 	shown.Notes = []string{fmt.Sprintf("These are the controller's findings. `opgrade plan %s --catalog CATALOG --version %s` shows the changes and edits too.", p.Package(), waiting.To)}

@@ -16,7 +16,7 @@ import (
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/approval"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 const (
@@ -28,16 +28,16 @@ const (
 
 // Decode reads a policy of either group; lookup serves the templates of OCM's. Every error is an
 // InvalidError, and comes with as much of the policy as could be read.
-func Decode(ctx context.Context, o *release.Object, lookup Lookup) (*Policy, error) {
+func Decode(ctx context.Context, o *kube.Object, lookup Lookup) (*Policy, error) {
 	p := &Policy{Key: KeyOf(o), Object: o}
 	// A status that cannot be read is written anew.
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(release.Map(o.Object, "status"), &p.Status)
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(kube.Map(o.Object, "status"), &p.Status)
 
 	var err error
 	if p.Key.Group == OCM {
 		err = p.decodeOCM(ctx, lookup)
 	} else {
-		err = p.decodeSpec(release.Map(o.Object, "spec"))
+		err = p.decodeSpec(kube.Map(o.Object, "spec"))
 	}
 	p.fillDefaults()
 	var rulesErr error
@@ -55,7 +55,7 @@ func Decode(ctx context.Context, o *release.Object, lookup Lookup) (*Policy, err
 
 func (p *Policy) decodeOCM(ctx context.Context, lookup Lookup) error {
 	annotations := p.Object.GetAnnotations()
-	spec := runtime.DeepCopyJSON(release.Map(p.Object.Object, "spec"))
+	spec := runtime.DeepCopyJSON(kube.Map(p.Object.Object, "spec"))
 	var templateErr error
 	if !strings.EqualFold(annotations[disableTemplatesAnnotation], "true") {
 		p.Templated, templateErr = expand(ctx, spec, lookup)
@@ -82,10 +82,10 @@ func (p *Policy) decodeSpec(spec map[string]any) error {
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Errorf("%s: expected %s, not %s", mistyped.Field, mistyped.Type.Kind(), mistyped.Value)
 	}
-	if subscription := release.Map(spec, "subscription"); err != nil && subscription["config"] != nil {
+	if subscription := kube.Map(spec, "subscription"); err != nil && subscription["config"] != nil {
 		// A bad quantity stops the decoder without a path, and before the names that say whose plans to refuse.
 		rest := runtime.DeepCopyJSON(spec)
-		delete(release.Map(rest, "subscription"), "config")
+		delete(kube.Map(rest, "subscription"), "config")
 		return cmp.Or(p.decodeSpec(rest), fmt.Errorf("spec.subscription.config: %w", err))
 	}
 	if err != nil {

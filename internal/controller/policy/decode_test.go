@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 func lookup(_ context.Context, q Query) (map[string]any, error) {
@@ -21,7 +21,7 @@ func lookup(_ context.Context, q Query) (map[string]any, error) {
 
 func decode(t testing.TB, group Group, metadata, spec string) (*Policy, error) {
 	t.Helper()
-	o := &release.Object{}
+	o := &kube.Object{}
 	if err := yaml.Unmarshal([]byte("metadata: {"+metadata+"}\nspec: {"+spec+"}"), &o.Object); err != nil {
 		t.Fatal(err)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/Masterminds/sprig/v3"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // Query asks for one object or, without a name, for a list of them.
@@ -85,17 +85,17 @@ func (c clusterFunctions) lookup(apiVersion, kind, namespace, name string, label
 }
 
 func (c clusterFunctions) fromConfigMap(namespace, name, key string) (string, error) {
-	return c.field("v1", release.ID{Kind: "ConfigMap", Namespace: namespace, Name: name}, "data", key)
+	return c.field("v1", kube.ID{Kind: "ConfigMap", Namespace: namespace, Name: name}, "data", key)
 }
 
 func (c clusterFunctions) fromClusterClaim(name string) (string, error) {
-	return c.field("cluster.open-cluster-management.io/v1alpha1", release.ID{Kind: "ClusterClaim", Name: name}, "spec", "value")
+	return c.field("cluster.open-cluster-management.io/v1alpha1", kube.ID{Kind: "ClusterClaim", Name: name}, "spec", "value")
 }
 
-func (c clusterFunctions) field(apiVersion string, id release.ID, path ...string) (string, error) {
+func (c clusterFunctions) field(apiVersion string, id kube.ID, path ...string) (string, error) {
 	o, err := c.lookup(apiVersion, id.Kind, id.Namespace, id.Name)
 	if err == nil && (o == nil || id.Name == "") {
 		err = fmt.Errorf("%s does not exist", id)
 	}
-	return release.Field[string](o, path...), err
+	return kube.Field[string](o, path...), err
 }

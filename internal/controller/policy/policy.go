@@ -11,7 +11,7 @@ import (
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/approval"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // Group is one of the API groups that policies are served in.
@@ -38,7 +38,7 @@ type Key struct {
 }
 
 // KeyOf returns the key of a policy's object.
-func KeyOf(o *release.Object) Key {
+func KeyOf(o *kube.Object) Key {
 	return Key{Group: Group(o.GroupVersionKind().Group), Name: o.GetName()}
 }
 
@@ -46,7 +46,7 @@ func KeyOf(o *release.Object) Key {
 type Policy struct {
 	Key Key
 	// Object is the policy as it was read.
-	Object *release.Object
+	Object *kube.Object
 	Spec   v1alpha1.OperatorPolicySpec
 	// Status is what the last pass wrote.
 	Status v1alpha1.OperatorPolicyStatus

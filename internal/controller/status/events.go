@@ -12,7 +12,7 @@ import (
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/controller/driver"
 	"opgrade.dev/opgrade/internal/controller/policy"
-	"opgrade.dev/opgrade/internal/release"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 // Events returns the events for a policy whose status has just changed from before. They lack names and times.
@@ -72,7 +72,7 @@ func event(p *policy.Policy, eventType, reason, message string) corev1.Event {
 			APIVersion: o.GetAPIVersion(), Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName(), UID: o.GetUID(),
 		},
 		Type: eventType, Reason: reason, Message: cut(strings.Map(printable, message), maxMessage),
-		Source: corev1.EventSource{Component: release.Manager}, ReportingController: release.Manager,
+		Source: corev1.EventSource{Component: kube.Manager}, ReportingController: kube.Manager,
 	}
 }
 

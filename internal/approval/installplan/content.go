@@ -1,0 +1,162 @@
+package installplan
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
+)
+
+// ErrChanged means that a plan is no longer the one that was read, and must be judged again.
+var ErrChanged = errors.New("the InstallPlan has changed since it was read")
+
+// content is what a waiting plan would install.
+type content struct {
+	plan    *olm.InstallPlan
+	bundles []*contentBundle
+	// digest covers the plan's UID, its steps, and the objects that those refer to.
+	digest string
+}
+
+// contentBundle is the part of a plan that installs one CSV.
+type contentBundle struct {
+	name string
+	csv  *kube.Object
+	// objects are the CRDs, roles and bindings that the bundle ships.
+	objects    []*kube.Object
+	properties properties
+	// kinds are those of the bundle's further objects, which OLM looks up in discovery.
+	kinds []schema.GroupVersionKind
+	// subscribes says that the plan creates the bundle's Subscription, as OLM does for a dependency.
+	subscribes bool
+	// unreadable says why csv or objects are incomplete.
+	unreadable error
+}
+
+// read fetches the plan afresh, with the bundles that it refers to.
+func read(ctx context.Context, client *cluster.Client, known *olm.InstallPlan) (*content, error) {
+	live, err := client.Get(ctx, planAddress(known))
+	if err != nil {
+		return nil, err
+	}
+	if live == nil || live.GetUID() != known.UID {
+		return nil, ErrChanged
+	}
+	plan, err := kube.As[olm.InstallPlan](live)
+	if err != nil {
+		return nil, err
+	}
+	if plan.Spec.Approved || plan.Status.Phase != olm.InstallPlanPhaseRequiresApproval || len(plan.Status.Plan) == 0 {
+		return nil, ErrChanged
+	}
+	c := &content{plan: plan}
+	hash := sha256.New()
+	encoder := json.NewEncoder(hash) // What was decoded from JSON encodes again.
+	_ = encoder.Encode([]any{plan.UID, plan.Spec.ClusterServiceVersionNames, plan.Status.Plan})
+	for _, name := range csvNames(plan) {
+		b := readBundle(ctx, &unpacker{client: client}, plan, name)
+		_ = encoder.Encode([]any{b.csv, b.objects})
+		c.bundles = append(c.bundles, b)
+	}
+	c.digest = hex.EncodeToString(hash.Sum(nil))[:32]
+	return c, ctx.Err()
+}
+
+func planAddress(plan *olm.InstallPlan) kube.Address {
+	return address(olm.InstallPlanKind, "installplans", plan.Namespace, plan.Name)
+}
+
+// csvNames trusts the steps as well as the spec, since it is the steps that OLM carries out.
+func csvNames(plan *olm.InstallPlan) []string {
+	var names []string
+	add := func(name string) {
+		if name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	for _, name := range plan.Spec.ClusterServiceVersionNames {
+		add(name)
+	}
+	for _, step := range plan.Status.Plan {
+		add(step.Resolving)
+	}
+	return names
+}
+
+func readBundle(ctx context.Context, unpacked *unpacker, plan *olm.InstallPlan, name string) *contentBundle {
+	b := &contentBundle{name: name}
+	for _, lookup := range plan.Status.BundleLookups {
+		if lookup.Identifier == name {
+			b.properties.add(lookup.Properties)
+		}
+	}
+	for _, step := range plan.Status.Plan {
+		if step.Resolving == name {
+			b.unreadable = cmp.Or(b.unreadable, b.addStep(ctx, unpacked, step.Resource))
+		}
+	}
+	if b.csv == nil {
+		b.unreadable = cmp.Or(b.unreadable, errors.New("the plan has no step for the CSV"))
+	} else {
+		b.properties.addCSV(b.csv)
+	}
+	return b
+}
+
+func (b *contentBundle) addStep(ctx context.Context, unpacked *unpacker, step olm.StepResource) error {
+	var rbac bool
+	switch step.Kind {
+	case olm.ClusterServiceVersionKind, "CustomResourceDefinition":
+	case "ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding":
+		rbac = true
+	case olm.SubscriptionKind:
+		b.subscribes = true
+		return nil
+	case "BundleSecret", "Secret", "ServiceAccount", "Service", "ConfigMap": // OLM ignores the apiVersion of these.
+		return nil
+	default:
+		b.kinds = append(b.kinds, schema.GroupVersionKind{Group: step.Group, Version: step.Version, Kind: step.Kind})
+		return nil
+	}
+	o, err := b.manifest(ctx, unpacked, step)
+	switch {
+	case err != nil:
+		return err
+	case rbac && (o == nil || strings.HasPrefix(step.Name, b.name+"-") && o.GetLabels()["olm.owner"] != ""):
+		// OLM derives these from the CSV, under names that change with every version.
+	case o == nil:
+		return fmt.Errorf("the unpacked bundle lacks %s/%s", step.Kind, step.Name)
+	case step.Kind == olm.ClusterServiceVersionKind:
+		b.csv = o
+	default:
+		b.objects = append(b.objects, o)
+	}
+	return nil
+}
+
+// manifest returns a step's object, or nil if the step refers to a bundle that lacks it.
+func (b *contentBundle) manifest(ctx context.Context, unpacked *unpacker, step olm.StepResource) (*kube.Object, error) {
+	if ref, ok := parseReference(step.Manifest); ok {
+		b.properties.add(ref.Properties)
+		return unpacked.find(ctx, ref, step)
+	}
+	o, err := firstObject(step.Kind+"/"+step.Name, strings.NewReader(step.Manifest))
+	if err != nil {
+		return nil, err
+	}
+	if o.GetKind() == "" { // OLM leaves it out of the objects that it generates.
+		o.SetGroupVersionKind(schema.GroupVersionKind{Group: step.Group, Version: step.Version, Kind: step.Kind})
+	}
+	return o, nil
+}

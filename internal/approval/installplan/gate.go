@@ -1,0 +1,195 @@
+package installplan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
+	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
+
+	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/check/harm"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/bundle"
+)
+
+// Check runs the instance, schema and permission checks, and gives each hop its findings. It only reads.
+func (p *Pending) Check(ctx context.Context) error {
+	apis, err := p.client.APIs(ctx)
+	if err != nil {
+		return err
+	}
+	p.Impacts = nil
+	for i := range p.Hops {
+		hop := &p.Hops[i]
+		b := p.bundles[hop.To]
+		if b.unreadable != nil {
+			hop.Findings = []check.Finding{p.unreadable(b)}
+			continue
+		}
+		crds := b.definitions()
+		result, err := harm.Find(ctx, p.client, harm.Request{
+			Objects: crds, APIs: &apis, SkipPermissions: true, OLM: b.manifests(),
+		})
+		if err != nil {
+			return fmt.Errorf("checking %s: %w", hop.To, err)
+		}
+		for j := range result.Findings {
+			p.adviseOnStorage(ctx, &result.Findings[j], crds)
+		}
+		permissions, err := p.permissions(ctx, *hop, b)
+		if err != nil {
+			permissions = append(permissions, check.PermissionsUnchecked(err))
+		}
+		hop.Findings = slices.Concat(result.Findings, permissions, p.unmet(b, apis))
+		p.Impacts = append(p.Impacts, result.Impacts...)
+	}
+	return ctx.Err()
+}
+
+// NotRun returns an unchecked finding for each denied check that cannot run on a plan which OLM carries out.
+func NotRun(overrides check.Overrides) []check.Finding {
+	return overrides.NotRun("OLM writes the objects, and opgrade sees only its InstallPlan",
+		check.Conflict, check.ForeignOwner, check.Rejected, check.Recreate, check.Downgrade, check.WrongSource)
+}
+
+func (p *Pending) unreadable(b *contentBundle) check.Finding {
+	return check.Finding{
+		ID: check.NewID(check.Unchecked, b.name), Check: check.Unchecked, Severity: check.Block,
+		Count: 1, Objects: []kube.ID{p.id()},
+		Message: fmt.Sprintf("the plan for %s cannot be read: %v", b.name, b.unreadable),
+		Fix:     "allow reading ConfigMaps in the CatalogSource's namespace; if the bundle is gone or broken, delete the InstallPlan, and OLM makes a new one",
+	}
+}
+
+// unmet finds what OLM needs and the cluster lacks: the CSV's minKubeVersion, and the API of each further object.
+// OLM's resolver has seen to the bundle's other requirements.
+func (p *Pending) unmet(b *contentBundle, apis kube.APIs) []check.Finding {
+	for _, other := range p.bundles {
+		apis = apis.After(other.objects)
+	}
+	needs := check.Needs{
+		Of:         kube.ID{Group: olm.GroupName, Kind: olm.ClusterServiceVersionKind, Namespace: p.Plan.Namespace, Name: b.name},
+		Kubernetes: kube.Field[string](b.csv.Object, "spec", "minKubeVersion"), APIs: b.kinds,
+	}
+	return needs.Unmet(check.Offer{Kubernetes: apis.Kubernetes.Version, APIs: apis})
+}
+
+// manifests returns the bundle's CRDs by name. OLM validates instances against these, before it adds the CSV's
+// conversion webhooks.
+func (b *contentBundle) manifests() map[string]*kube.Object {
+	crds := map[string]*kube.Object{}
+	for _, o := range b.objects {
+		if kube.IsCRD(o) {
+			crds[o.GetName()] = o
+		}
+	}
+	return crds
+}
+
+// definitions returns the bundle's CRDs as they will be once OLM has given them the CSV's conversion webhooks.
+func (b *contentBundle) definitions() []*kube.Object {
+	var converted []any
+	for _, webhook := range kube.Maps(b.csv.Object, "spec", "webhookdefinitions") {
+		converted = append(converted, kube.Field[[]any](webhook, "conversionCRDs")...)
+	}
+	var crds []*kube.Object
+	for _, o := range b.objects {
+		if kube.TypeOf(o) != kube.CRD {
+			continue
+		}
+		crd := o.DeepCopy()
+		kube.Normalize(crd)
+		crd.SetNamespace("")
+		if spec := kube.Map(crd.Object, "spec"); spec != nil && slices.Contains(converted, any(crd.GetName())) {
+			spec["conversion"] = map[string]any{"strategy": "Webhook"}
+		}
+		crds = append(crds, crd)
+	}
+	return crds
+}
+
+// adviseOnStorage replaces the advice for a dropped version, which under OLM cannot be to apply the CRD with opgrade.
+func (p *Pending) adviseOnStorage(ctx context.Context, f *check.Finding, crds []*kube.Object) {
+	if f.Check != check.StoredVersion || len(f.Objects) == 0 {
+		return
+	}
+	name := f.Objects[0].Name
+	command := "`opgrade instances migrate-storage " + name + "`"
+	f.Fix = "run " + command + ", which rewrites the instances in the current storage version; OLM does not"
+	live, _ := p.client.Get(ctx, kube.CRDAddress(name)) // Without it the usual advice stands.
+	next := kube.Index(crds)[f.Objects[0]]
+	if live == nil || next == nil {
+		return
+	}
+	for _, version := range kube.Versions(live) {
+		same := func(other map[string]any) bool { return other["name"] == version["name"] }
+		if kube.Field[bool](version, "storage") && !slices.ContainsFunc(kube.Versions(next), same) {
+			f.Fix = fmt.Sprintf("first install a release that serves %s and stores a version that this one keeps, then run %s", version["name"], command)
+		}
+	}
+}
+
+// permissions compares what the two CSVs ask for, and the roles that the bundle ships, on top of the cluster's own.
+func (p *Pending) permissions(ctx context.Context, hop approval.Hop, b *contentBundle) ([]check.Finding, error) {
+	namespace := p.Plan.Namespace
+	targets, err := p.targets(ctx)
+	if err != nil {
+		return nil, err
+	}
+	access := check.Access{FirstInstall: hop.From == ""}
+	if access.After, err = bundle.Access(b.csv, namespace, targets); err != nil {
+		return nil, err
+	}
+	if access.Before, err = p.installedAccess(ctx, hop.From, targets); err != nil {
+		return nil, err
+	}
+	access.Others, err = p.client.RBAC(ctx)
+	live := kube.Index(access.Others)
+	for _, o := range b.objects {
+		if kube.TypeOf(o) == kube.CRD {
+			continue
+		}
+		o = o.DeepCopy()
+		o.SetNamespace("")
+		if t := kube.TypeOf(o); t == kube.Role || t == kube.RoleBinding {
+			o.SetNamespace(namespace)
+		}
+		access.After = append(access.After, o)
+		if before := live[kube.IDOf(o)]; before != nil {
+			access.Before = append(access.Before, before)
+		}
+	}
+	return access.Growth(), err
+}
+
+func (p *Pending) installedAccess(ctx context.Context, name string, targets []string) ([]*kube.Object, error) {
+	if name == "" {
+		return nil, nil
+	}
+	csv, err := p.client.Get(ctx, address(olm.ClusterServiceVersionKind, "clusterserviceversions", p.Plan.Namespace, name))
+	if csv == nil {
+		return nil, err
+	}
+	return bundle.Access(csv, p.Plan.Namespace, targets)
+}
+
+// targets returns the namespaces that the plan's operators serve. None means all.
+func (p *Pending) targets(ctx context.Context) ([]string, error) {
+	at := kube.ListOf(operatorsv1.GroupVersion.WithResource("operatorgroups"), operatorsv1.OperatorGroupKind)
+	at.Namespace = p.Plan.Namespace
+	groups, err := p.client.List(ctx, at, "", nil)
+	if err != nil || len(groups) == 0 {
+		return nil, err
+	}
+	group, err := kube.As[operatorsv1.OperatorGroup](groups[0])
+	if err != nil {
+		return nil, err
+	}
+	if len(group.Spec.TargetNamespaces) > 0 {
+		return group.Spec.TargetNamespaces, nil
+	}
+	return group.Status.Namespaces, nil
+}

@@ -1,0 +1,117 @@
+package migrate
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/manifest"
+	"opgrade.dev/opgrade/migration"
+)
+
+// byteOrderMark can start any document, as files that were joined bring theirs along.
+const byteOrderMark = "\uFEFF"
+
+// planDocument returns text with the migration of the document's instances in it.
+func (m Migration) planDocument(document manifest.Document, text string) (string, Items, error) {
+	value, err := document.Value()
+	if err != nil {
+		return "", nil, err
+	}
+	fields, _ := value.(map[string]any)
+	_, items := m.planObject(fields)
+	for i, item := range items {
+		if item.Outcome == Failed && item.Decision.Reason != migration.ReasonNoVersion { // That one tends to be true of them all.
+			items[i].Message = fmt.Sprintf("%s: %s", document, item.Message)
+		}
+	}
+	if items.Count(Pending) == 0 {
+		return text, items, nil
+	}
+	body := strings.TrimPrefix(text, byteOrderMark)
+	edited, err := migration.EditYAML(body, func(data map[string]any) error {
+		if len(data) == 0 {
+			return errors.New("it shares its line with another document")
+		}
+		migrated, again := m.planObject(maps.Clone(data)) // Unlike fields, data has keys such as y and on as they were typed.
+		clear(data)
+		maps.Copy(data, migrated)
+		if again.Count(Pending) != items.Count(Pending) {
+			return errors.New("its migration depends on a key such as y or on, which Kubernetes reads as true; put quotes round it")
+		}
+		return nil
+	})
+	if err != nil {
+		for i, item := range items {
+			if item.Outcome == Pending {
+				items[i] = item.with(Failed, fmt.Sprintf("%s: %v", document, err))
+			}
+		}
+		return text, items, nil
+	}
+	return text[:len(text)-len(body)] + edited, items, nil
+}
+
+// planObject returns an instance, or a list with instances in it, as it is after the migration.
+func (m Migration) planObject(fields map[string]any) (map[string]any, Items) {
+	o := &kube.Object{Object: fields}
+	if m.Rules.For(kube.IDOf(o).GroupKind()) != nil {
+		item := m.Plan(o)
+		if reason := item.Decision.Reason; reason == migration.ReasonNoVersion || reason == migration.ReasonInvalidVersion || reason == migration.ReasonInvalidSetting {
+			item.Outcome = Failed // On a cluster these are someone else's to mend; in a file they are the caller's.
+		}
+		if item.Outcome != Pending {
+			return fields, Items{item}
+		}
+		if statusVersion(o) != "" {
+			setStatusVersion(item.After, m.Target.Version)
+		}
+		return item.After.Object, Items{item}
+	}
+	if !o.IsList() || !strings.HasSuffix(o.GetKind(), "List") {
+		return fields, nil
+	}
+	var items Items
+	members := slices.Clone(kube.Field[[]any](fields, "items"))
+	for i, member := range members {
+		if member, ok := member.(map[string]any); ok {
+			migrated, found := m.planObject(member)
+			members[i], items = migrated, append(items, found...)
+		}
+	}
+	list := maps.Clone(fields)
+	list["items"] = members
+	return list, items
+}
+
+var secretKind = regexp.MustCompile(`\bkind["']?\s*:\s*["']?Secret\b`)
+
+// masked returns a document without its Secrets, and with the instances that share a List with them.
+func masked(text string, hasInstances bool) string {
+	if !secretKind.MatchString(text) {
+		return text
+	}
+	if hasInstances {
+		emptied, err := migration.EditYAML(strings.TrimPrefix(text, byteOrderMark), func(list map[string]any) error {
+			emptySecrets(list)
+			return nil
+		})
+		if err == nil {
+			return emptied
+		}
+	}
+	return strings.Repeat("# (a Secret)\n", max(1, strings.Count(text, "\n")))
+}
+
+func emptySecrets(fields map[string]any) {
+	if fields["kind"] == "Secret" {
+		maps.DeleteFunc(fields, func(key string, _ any) bool { return key != "kind" })
+	}
+	for _, member := range kube.Maps(fields, "items") {
+		emptySecrets(member)
+	}
+}

@@ -1,0 +1,144 @@
+package migrate
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/restmapper"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
+)
+
+// Kind says how the instances of one CRD are read and written.
+type Kind struct {
+	schema.GroupVersionResource
+	Name       string
+	Namespaced bool
+	mirror     mirror
+}
+
+// mirror says how the version gets into status.version.
+type mirror int
+
+const (
+	noMirror mirror = iota
+	mirrorWithSpec
+	mirrorToSubresource
+	// mirrorIfPossible is for a CRD that may not be read.
+	mirrorIfPossible
+)
+
+// GroupKind returns the type of the instances.
+func (k Kind) GroupKind() schema.GroupKind { return schema.GroupKind{Group: k.Group, Kind: k.Name} }
+
+// address is that of the collection if name is empty.
+func (k Kind) address(namespace, name string) kube.Address {
+	at := kube.ListOf(k.GroupVersionResource, k.Name)
+	if at.Name = name; k.Namespaced {
+		at.Namespace = namespace
+	}
+	return at
+}
+
+// KindOf reads a CRD. With no version it takes the stored one, which needs no conversion and so loses nothing.
+func KindOf(crd *kube.Object, version string) (Kind, error) {
+	var chosen map[string]any
+	for _, v := range kube.Versions(crd) {
+		if v["served"] == true && (v["name"] == version || version == "" && (chosen == nil || v["storage"] == true)) {
+			chosen = v
+		}
+	}
+	if chosen == nil {
+		return Kind{}, fmt.Errorf("%s serves no version %s", kube.IDOf(crd), version)
+	}
+	defined := kube.DefinedKind(crd)
+	kind := Kind{Name: defined.Kind, Namespaced: kube.Field[string](crd.Object, "spec", "scope") != "Cluster"}
+	kind.Group, kind.Version = defined.Group, kube.Field[string](chosen, "name")
+	kind.Resource = kube.Field[string](crd.Object, "spec", "names", "plural")
+	if holdsText(kube.Map(chosen, "schema", "openAPIV3Schema"), "status", "version") {
+		if kind.mirror = mirrorWithSpec; kube.Map(chosen, "subresources", "status") != nil {
+			kind.mirror = mirrorToSubresource
+		}
+	}
+	return kind, nil
+}
+
+// holdsText reports whether a schema keeps a string at path.
+func holdsText(node map[string]any, path ...string) bool {
+	for _, key := range path {
+		child := kube.Map(node, "properties", key)
+		if child == nil {
+			child = kube.Map(node, "additionalProperties")
+		}
+		if child == nil {
+			return node["x-kubernetes-preserve-unknown-fields"] == true
+		}
+		node = child
+	}
+	return node["type"] == "string" || node["type"] == nil
+}
+
+// Find looks a kind up by any name that kubectl takes: widgets, wd, Widget, widgets.v1.example.com.
+func Find(ctx context.Context, client *cluster.Client, name string) (Kind, error) {
+	if _, err := client.APIs(ctx); err != nil { // It has a time limit, and says what to check.
+		return Kind{}, err
+	}
+	mapping, version, err := mappingOf(ctx, client, name)
+	if err != nil {
+		return Kind{}, err
+	}
+	crd, err := client.Get(ctx, kube.CRDAddress(mapping.Resource.GroupResource().String()))
+	switch {
+	case apierrors.IsForbidden(err) && strings.Contains(mapping.Resource.Group, "."): // A team may have rights in its own namespace only.
+		namespaced := mapping.Scope.Name() == meta.RESTScopeNameNamespace
+		return Kind{GroupVersionResource: mapping.Resource, Name: mapping.GroupVersionKind.Kind, Namespaced: namespaced, mirror: mirrorIfPossible}, nil
+	case err != nil:
+		return Kind{}, err
+	case crd == nil:
+		return Kind{}, fmt.Errorf("%s is not a custom resource; kubectl get crds lists those", mapping.Resource.GroupResource())
+	}
+	return KindOf(crd, version)
+}
+
+// mappingOf also returns the API version if name has one.
+func mappingOf(ctx context.Context, client *cluster.Client, name string) (mapping *meta.RESTMapping, version string, err error) {
+	// The mapper neither retries nor takes a context, so the cache that it reads is filled first.
+	cached := memory.NewMemCacheClient(client.Discovery)
+	groups, err := cluster.Ask(ctx, func() ([]*restmapper.APIGroupResources, error) {
+		return restmapper.GetAPIGroupResourcesWithContext(ctx, discovery.ToDiscoveryInterfaceWithContext(cached))
+	})
+	if err != nil {
+		return nil, "", fmt.Errorf("looking up %q: %w", name, err)
+	}
+	mapper := restmapper.NewShortcutExpander(restmapper.NewDiscoveryRESTMapper(groups), cached, nil)
+	var kinds []schema.GroupVersionKind
+	versioned, resource := schema.ParseResourceArg(strings.ToLower(name))
+	if versioned != nil {
+		if kinds, _ = mapper.KindsFor(*versioned); len(kinds) > 0 {
+			version = versioned.Version
+		}
+	}
+	if len(kinds) == 0 {
+		kinds, err = mapper.KindsFor(resource.WithVersion(""))
+	}
+	if meta.IsNoMatchError(err) || err == nil && len(kinds) == 0 {
+		return nil, "", fmt.Errorf("the cluster has no resource %q; kubectl get crds lists the custom ones", name)
+	} else if err != nil {
+		return nil, "", fmt.Errorf("looking up %q: %w", name, err)
+	}
+	if i := slices.IndexFunc(kinds, func(k schema.GroupVersionKind) bool { return k.Group == resource.Group }); i > 0 {
+		kinds = kinds[i:] // The mapper also matches a part of a group.
+	} else if i := slices.IndexFunc(kinds, func(k schema.GroupVersionKind) bool { return k.Group != kinds[0].Group }); i > 0 && kinds[0].Group != resource.Group {
+		return nil, "", fmt.Errorf("%q could be %s or %s; add the group", name, kinds[0].GroupKind(), kinds[i].GroupKind())
+	}
+	mapping, err = mapper.RESTMapping(kinds[0].GroupKind(), kinds[0].Version)
+	return mapping, version, err
+}

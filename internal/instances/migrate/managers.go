@@ -1,0 +1,154 @@
+package migrate
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
+
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// handOver gives each moved field to the managers that had applied it, whose next apply of another value
+// would otherwise conflict with opgrade. It is a write of its own, as the server gives a changed field
+// to the writer whatever the request says, so it is left out where nobody uses server-side apply.
+func (f Selection) handOver(ctx context.Context, item Item, written *metadata) error {
+	if len(f.Dropped) > 0 {
+		item.Before = withManagersMoved(item.Before, f.Dropped)
+	}
+	return f.whileConflicting(ctx, item.Before, func(fresh *kube.Object) error {
+		if fresh != nil {
+			*written = metadataOf(fresh)
+		}
+		entries := handedOver(item, written.ManagedFields)
+		if entries == nil {
+			return nil
+		}
+		answer, err := f.patchMetadata(ctx, item.Before, metadata{ResourceVersion: written.ResourceVersion, ManagedFields: entries})
+		if err == nil {
+			*written = answer
+		}
+		return err
+	})
+}
+
+// withManagersMoved returns o as if the managers at the dropped versions had written at o's own.
+func withManagersMoved(o *kube.Object, dropped []string) *kube.Object {
+	entries := o.GetManagedFields()
+	for i, entry := range entries {
+		if _, version, _ := strings.Cut(entry.APIVersion, "/"); slices.Contains(dropped, version) {
+			entries[i].APIVersion = o.GetAPIVersion()
+		}
+	}
+	o = o.DeepCopy()
+	o.SetManagedFields(entries)
+	return o
+}
+
+// handedOver returns the managed fields as they should be, or nil if they are so already.
+func handedOver(item Item, entries []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
+	ours := slices.IndexFunc(entries, func(e metav1.ManagedFieldsEntry) bool {
+		return e.Manager == kube.Manager && e.Operation == metav1.ManagedFieldsOperationUpdate &&
+			e.Subresource == "" && e.APIVersion == item.Before.GetAPIVersion()
+	})
+	if len(item.moved) == 0 || ours < 0 {
+		return nil
+	}
+	entries = slices.Clone(entries)
+	handed := fieldpath.NewSet()
+	for _, former := range item.Before.GetManagedFields() {
+		if former.Operation != metav1.ManagedFieldsOperationApply || former.Subresource != "" || former.APIVersion != entries[ours].APIVersion {
+			continue
+		}
+		gained := beneath(fieldsOf(entries[ours]), item.After, destinations(item, fieldsOf(former)))
+		if gained.Empty() {
+			continue
+		}
+		i := slices.IndexFunc(entries, func(e metav1.ManagedFieldsEntry) bool {
+			return e.Manager == former.Manager && e.Operation == former.Operation && e.Subresource == ""
+		})
+		if i < 0 { // The moved fields were all that it had.
+			former.FieldsV1 = nil
+			i, entries = len(entries), append(entries, former)
+		}
+		setFields(&entries[i], fieldsOf(entries[i]).Union(gained))
+		handed = handed.Union(gained)
+	}
+	if handed.Empty() {
+		return nil
+	}
+	setFields(&entries[ours], fieldsOf(entries[ours]).Difference(handed))
+	return entries
+}
+
+// destinations returns the places to which the moves have taken any of the owned fields.
+func destinations(item Item, owned *fieldpath.Set) [][]string {
+	var arrived [][]string
+	for _, move := range item.moved {
+		hadSource := !beneath(owned, item.Before, [][]string{move.From}).Empty()
+		movedOn := slices.ContainsFunc(arrived, func(p []string) bool { return hasPrefix(p, move.From) || hasPrefix(move.From, p) })
+		if hadSource || movedOn {
+			arrived = append(arrived, move.To)
+		}
+	}
+	return arrived
+}
+
+// beneath returns those of o's fields that lie at or under any of paths.
+func beneath(fields *fieldpath.Set, o *kube.Object, paths [][]string) *fieldpath.Set {
+	found := fieldpath.NewSet()
+	for field := range fields.All() {
+		if slices.ContainsFunc(paths, func(path []string) bool { return startsWith(field, path, o.Object) }) {
+			found.Insert(field.Copy())
+		}
+	}
+	return found
+}
+
+// startsWith compares a managed field, which knows a list item by its keys, with a path, which knows it by its index.
+func startsWith(field fieldpath.Path, path []string, at any) bool {
+	if len(field) < len(path) {
+		return false
+	}
+	for i, key := range path {
+		list, _ := at.([]any)
+		fields, _ := at.(map[string]any)
+		switch index, err := strconv.Atoi(key); {
+		case field[i].FieldName != nil && *field[i].FieldName == key:
+			at = fields[key]
+		case field[i].Key != nil && err == nil && index >= 0 && index < len(list) && hasKeys(list[index], *field[i].Key):
+			at = list[index]
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+func hasKeys(item any, keys value.FieldList) bool {
+	fields, _ := item.(map[string]any)
+	return !slices.ContainsFunc(keys, func(key value.Field) bool { return !value.Equals(key.Value, value.NewValueInterface(fields[key.Name])) })
+}
+
+func hasPrefix(path, prefix []string) bool {
+	return len(path) >= len(prefix) && slices.Equal(path[:len(prefix)], prefix)
+}
+
+// fieldsOf and setFields pass over errors: the server has written the one, and the other is made from it.
+func fieldsOf(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
+	fields := fieldpath.NewSet()
+	if entry.FieldsV1 != nil {
+		_ = fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes()))
+	}
+	return fields
+}
+
+func setFields(entry *metav1.ManagedFieldsEntry, fields *fieldpath.Set) {
+	raw, _ := fields.ToJSON()
+	entry.FieldsV1 = metav1.NewFieldsV1(string(raw))
+}

@@ -1,0 +1,81 @@
+package preview
+
+import (
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// mostWarnings bounds the findings, as a rule's message may differ for each instance.
+const mostWarnings = 20
+
+// tally is what a Migration has met in the instances that it was given. It is safe for concurrent use, and nil keeps nothing.
+type tally struct {
+	mutex sync.Mutex
+	// warnings has the instances that each warning concerns.
+	warnings map[string]map[kube.ID]bool
+	// behind has the version of each instance that records none and is left behind.
+	behind map[types.UID]string
+	// caughtUp has those that were behind, and now record one.
+	caughtUp map[types.UID]bool
+}
+
+func newTally() *tally {
+	return &tally{warnings: map[string]map[kube.ID]bool{}, behind: map[types.UID]string{}, caughtUp: map[types.UID]bool{}}
+}
+
+func (t *tally) note(change func(*tally)) {
+	if t != nil {
+		t.mutex.Lock()
+		defer t.mutex.Unlock()
+		change(t)
+	}
+}
+
+func (t *tally) warn(id kube.ID, messages []string) {
+	for _, message := range messages {
+		if t.warnings[message] == nil {
+			t.warnings[message] = map[kube.ID]bool{}
+		}
+		t.warnings[message][id] = true
+	}
+}
+
+// StillBehind returns Behind for the next migration, once Migrate is done with the instances.
+func (m Migration) StillBehind() map[types.UID]string {
+	behind := map[types.UID]string{}
+	maps.Copy(behind, m.Behind)
+	if m.tally != nil {
+		maps.Copy(behind, m.tally.behind)
+		maps.DeleteFunc(behind, func(uid types.UID, _ string) bool { return m.tally.caughtUp[uid] })
+	}
+	return behind
+}
+
+// Warnings returns what the rules have warned of in the instances that Migrate was given, once it is done with them.
+func (m Migration) Warnings() []check.Finding {
+	if m.tally == nil {
+		return nil
+	}
+	var findings []check.Finding
+	all := slices.Sorted(maps.Keys(m.tally.warnings))
+	for _, message := range all[:min(len(all), mostWarnings)] {
+		ids := slices.SortedFunc(maps.Keys(m.tally.warnings[message]), kube.ID.Compare)
+		findings = append(findings, check.Finding{
+			ID: check.NewID(check.Migration, fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(message)))), Check: check.Migration, Severity: check.Warn,
+			Message: message,
+			Fix:     "correct these instances first, unless that is intended",
+		}.About(ids...))
+	}
+	if more := len(all) - mostWarnings; more > 0 {
+		findings[mostWarnings-1].Details = []string{fmt.Sprintf("and %d more; `opgrade instances migrate --dry-run` shows them all", more)}
+	}
+	return findings
+}

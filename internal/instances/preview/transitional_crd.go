@@ -1,0 +1,122 @@
+package preview
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+const preserveUnknown = "x-kubernetes-preserve-unknown-fields"
+
+// TransitionalCRD returns the transitional CRD under which instances can be rewritten from live's form to next's without
+// either being pruned or refused. It is next, still serving the version through, with one schema for all
+// versions: without a conversion webhook, a value passes through several on its way to storage.
+func TransitionalCRD(live, next *kube.Object, through string) *kube.Object {
+	var schema map[string]any
+	bridge := next.DeepCopy()
+	spec := kube.Map(bridge.Object, "spec")
+	for _, version := range slices.Concat(kube.Versions(live), kube.Maps(spec, "versions")) {
+		if own := kube.Map(version, "schema", "openAPIV3Schema"); schema == nil {
+			schema = own
+		} else if own != nil {
+			schema = unite(schema, own)
+		}
+		named := func(other map[string]any) bool { return other["name"] == through }
+		if named(version) && !slices.ContainsFunc(kube.Maps(spec, "versions"), named) {
+			version = runtime.DeepCopyJSON(version)
+			version["storage"] = false
+			spec["versions"] = append(kube.Field[[]any](spec, "versions"), version)
+		}
+	}
+	for _, version := range kube.Maps(spec, "versions") {
+		version["schema"] = map[string]any{"openAPIV3Schema": runtime.DeepCopyJSON(schema)}
+		version["served"] = version["served"] == true || version["name"] == through
+		delete(version, "selectableFields") // They must have a type.
+	}
+	return bridge
+}
+
+// unite returns a schema that keeps and accepts whatever a or b does. It shares their maps.
+func unite(a, b map[string]any) map[string]any {
+	if reflect.DeepEqual(a, b) {
+		return a
+	}
+	if a["type"] != b["type"] || a["type"] == nil || (a["additionalProperties"] == nil) != (b["additionalProperties"] == nil) {
+		return map[string]any{preserveUnknown: true, "nullable": true}
+	}
+	united := maps.Clone(a)
+	maps.DeleteFunc(united, func(key string, value any) bool { return !reflect.DeepEqual(value, b[key]) })
+	// These judge the fields below, which differ. The release's own CRD brings them back.
+	for _, key := range []string{"x-kubernetes-validations", "allOf", "anyOf", "oneOf", "not", "enum", "default"} {
+		if a["type"] == "object" || a["type"] == "array" || key == "x-kubernetes-validations" {
+			delete(united, key)
+		}
+	}
+	for _, key := range []string{preserveUnknown, "nullable"} {
+		if a[key] == true || b[key] == true {
+			united[key] = true
+		}
+	}
+	uniteChildren(united, a, b)
+	return united
+}
+
+func uniteChildren(united, a, b map[string]any) {
+	for _, key := range []string{"items", "additionalProperties"} {
+		if x, y := kube.Map(a, key), kube.Map(b, key); x != nil && y != nil {
+			united[key] = unite(x, y)
+		} else if a[key] != nil {
+			united[key] = true
+		}
+	}
+	if !keepsKeys(united) {
+		delete(united, "x-kubernetes-list-type")
+		delete(united, "x-kubernetes-list-map-keys")
+	}
+	if properties := uniteProperties(kube.Map(a, "properties"), kube.Map(b, "properties")); len(properties) > 0 {
+		united["properties"] = properties
+	}
+	required := slices.DeleteFunc(slices.Clone(kube.Field[[]any](a, "required")), func(name any) bool {
+		return !slices.Contains(kube.Field[[]any](b, "required"), name)
+	})
+	if len(required) > 0 {
+		united["required"] = required
+	}
+}
+
+// keepsKeys reports whether a list can keep its type, and with it the managers of its items.
+func keepsKeys(list map[string]any) bool {
+	item, keys := kube.Map(list, "items"), kube.Field[[]any](list, "x-kubernetes-list-map-keys")
+	lost := func(key any) bool {
+		name, _ := key.(string)
+		field := kube.Map(item, "properties", name)
+		return field["type"] == nil || field["default"] == nil && !slices.Contains(kube.Field[[]any](item, "required"), key)
+	}
+	return item["type"] != nil && (list["x-kubernetes-list-type"] == "map") == (len(keys) > 0) && !slices.ContainsFunc(keys, lost)
+}
+
+// uniteProperties gives no default to a field of one side alone: it would stand in the way of the value that
+// moves there, or come back after its value has moved on.
+func uniteProperties(a, b map[string]any) map[string]any {
+	united := map[string]any{}
+	for _, side := range []map[string]any{a, b} {
+		for name := range side {
+			if x, y := kube.Map(a, name), kube.Map(b, name); x != nil && y != nil {
+				continue
+			}
+			alone := maps.Clone(kube.Map(side, name))
+			delete(alone, "default")
+			united[name] = alone
+		}
+	}
+	for name := range a {
+		if united[name] == nil {
+			united[name] = unite(kube.Map(a, name), kube.Map(b, name))
+		}
+	}
+	return united
+}

@@ -1,0 +1,43 @@
+package cluster
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// Uses reports whether discovery shows a CRD's served versions and its storage version, as it does a moment
+// after the CRD was written.
+func (c *Client) Uses(ctx context.Context, crd *kube.Object) (bool, error) {
+	kind := kube.DefinedKind(crd)
+	sum := sha256.Sum256([]byte(kind.Group + "/" + kube.StorageVersion(crd) + "/" + kind.Kind))
+	hash := base64.StdEncoding.EncodeToString(sum[:8])
+	for _, version := range kube.Versions(crd) {
+		resources, err := c.resources(ctx, kind.Group, kube.Field[string](version, "name"))
+		if err != nil {
+			return false, fmt.Errorf("asking how %s is served: %w", crd.GetName(), err)
+		}
+		i := slices.IndexFunc(resources, func(r metav1.APIResource) bool { return r.Name+"."+kind.Group == crd.GetName() })
+		// The hash is an alpha field, which a server may leave out.
+		if (i >= 0) != (version["served"] == true) || i >= 0 && resources[i].StorageVersionHash != hash && resources[i].StorageVersionHash != "" {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
+// resources asks the older form of discovery, as only that has the storage version.
+func (c *Client) resources(ctx context.Context, group, version string) ([]metav1.APIResource, error) {
+	var list metav1.APIResourceList
+	if err := read(ctx, c.REST.Get().AbsPath("/apis", group, version), &list); !apierrors.IsNotFound(err) {
+		return list.APIResources, err
+	}
+	return nil, nil
+}

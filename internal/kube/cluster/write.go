@@ -1,0 +1,97 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// Answer is what the server says to a write.
+type Answer struct {
+	// Metadata is the object's after the write. The rest is not asked for: a CRD can be a megabyte.
+	Metadata metav1.ObjectMeta `json:"metadata"`
+	Warnings []string          `json:"-"`
+}
+
+// Writer sends strict writes as opgrade's field manager, and repeats each as Retry does.
+type Writer struct {
+	rest   rest.Interface
+	dryRun bool
+}
+
+// Write returns a Writer whose writes take effect.
+func (c *Client) Write() Writer { return Writer{rest: c.REST} }
+
+// DryRun returns a Writer whose writes the server checks and then discards.
+func (c *Client) DryRun() Writer { return Writer{rest: c.REST, dryRun: true} }
+
+// Apply applies o server-side. With force it takes fields from other managers; without, they are a conflict.
+func (w Writer) Apply(ctx context.Context, at kube.Address, o *kube.Object, force bool) (Answer, error) {
+	request := w.rest.Patch(types.ApplyPatchType).AbsPath(at.Collection(), at.Name)
+	return w.send(ctx, request.Param("force", strconv.FormatBool(force)), o.Object)
+}
+
+// Create creates o.
+func (w Writer) Create(ctx context.Context, at kube.Address, o *kube.Object) (Answer, error) {
+	return w.send(ctx, w.rest.Post().AbsPath(at.Collection()).SetHeader("Content-Type", "application/json"), o.Object)
+}
+
+// Patch sends a JSON merge patch.
+func (w Writer) Patch(ctx context.Context, at kube.Address, patch any) (Answer, error) {
+	return w.send(ctx, w.rest.Patch(types.MergePatchType).AbsPath(at.Collection(), at.Name), patch)
+}
+
+// PatchStatus sends a JSON merge patch to the status subresource.
+func (w Writer) PatchStatus(ctx context.Context, at kube.Address, patch any) (Answer, error) {
+	return w.send(ctx, w.rest.Patch(types.MergePatchType).AbsPath(at.Collection(), at.Name, "status"), patch)
+}
+
+// Replace puts o in place of the live object, if that still has o's resource version.
+func (w Writer) Replace(ctx context.Context, at kube.Address, o *kube.Object) (Answer, error) {
+	return w.send(ctx, w.rest.Put().AbsPath(at.Collection(), at.Name).SetHeader("Content-Type", "application/json"), o.Object)
+}
+
+// Delete deletes an object that still meets the preconditions. Its dependents go in the background.
+func (w Writer) Delete(ctx context.Context, at kube.Address, only metav1.Preconditions) error {
+	options := metav1.DeleteOptions{Preconditions: &only, PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	if w.dryRun {
+		options.DryRun = []string{metav1.DryRunAll}
+	}
+	body, err := json.Marshal(options)
+	if err != nil {
+		return err
+	}
+	request := w.rest.Delete().AbsPath(at.Collection(), at.Name).SetHeader("Content-Type", "application/json")
+	if w.dryRun {
+		request.Param("dryRun", metav1.DryRunAll) // The server reads the body; audit logs and proxies read this.
+	}
+	return withDenialAsForbidden(Retry(ctx, func() error { return request.Body(body).Do(ctx).Error() }))
+}
+
+func (w Writer) send(ctx context.Context, request *rest.Request, content any) (Answer, error) {
+	body, err := json.Marshal(content)
+	if err != nil {
+		return Answer{}, err
+	}
+	if w.dryRun {
+		request.Param("dryRun", metav1.DryRunAll)
+	}
+	request.Param("fieldManager", kube.Manager).Param("fieldValidation", metav1.FieldValidationStrict).
+		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json").Body(body)
+	result, err := do(ctx, request)
+	var answer Answer
+	for _, warning := range result.Warnings() {
+		answer.Warnings = append(answer.Warnings, warning.Text)
+	}
+	if err != nil {
+		return answer, withDenialAsForbidden(err)
+	}
+	body, _ = result.Raw()
+	return answer, json.Unmarshal(body, &answer)
+}

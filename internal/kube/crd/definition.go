@@ -1,0 +1,152 @@
+// Package crd says what the API server does to a custom resource under a CRD, by running the server's
+// own pruning, defaulting and validation, and how two schemas differ.
+package crd
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// Definition is a CRD, ready to judge instances. It is safe for concurrent use.
+type Definition struct {
+	// Object is the CRD as it was given.
+	Object   *kube.Object
+	Kind     schema.GroupKind
+	Plural   string
+	Scope    string
+	Versions []*Version
+	// Storage is the version that writes are stored in.
+	Storage *Version
+	// Stored names every version that an instance may be stored in.
+	Stored []string
+	// Webhook reports that versions differ by more than their name, in ways that only a webhook knows.
+	Webhook bool
+}
+
+// Version is one version of a CRD.
+type Version struct {
+	Name   string
+	Served bool
+
+	props  *apiextensions.JSONSchemaProps
+	schema *structural.Structural
+	// defaults and embeds say whether any node has a default, or is an embedded resource.
+	defaults, embeds bool
+	// keepsUnknown is spec.preserveUnknownFields, which CRDs made before Kubernetes 1.22 may still have.
+	keepsUnknown bool
+	// hasStatus reports a status subresource.
+	hasStatus bool
+	// server decides which errors an update forgives.
+	server kube.Kubernetes
+	// validators are compiled on first use, since most upgrades need none.
+	validators func() *validators
+}
+
+// Parse reads an apiextensions.k8s.io/v1 CRD, which then validates as the newest Kubernetes does.
+func Parse(o *kube.Object) (*Definition, error) { return ParseFor(kube.Kubernetes{}, o) }
+
+// ParseFor is Parse for a server of a known version.
+func ParseFor(server kube.Kubernetes, o *kube.Object) (*Definition, error) {
+	typed, err := kube.As[apiextensionsv1.CustomResourceDefinition](o)
+	if err != nil {
+		return nil, err
+	}
+	spec := typed.Spec
+	d := &Definition{
+		Object:  o,
+		Kind:    kube.DefinedKind(o),
+		Plural:  spec.Names.Plural,
+		Scope:   string(spec.Scope),
+		Stored:  typed.Status.StoredVersions,
+		Webhook: spec.Conversion != nil && spec.Conversion.Strategy == apiextensionsv1.WebhookConverter,
+	}
+	for _, v := range spec.Versions {
+		version, err := parseVersion(v, spec.PreserveUnknownFields)
+		if err != nil {
+			return nil, fmt.Errorf("%s: version %s: %w", kube.IDOf(o), v.Name, err)
+		}
+		version.server, version.hasStatus = server, v.Subresources != nil && v.Subresources.Status != nil
+		d.Versions = append(d.Versions, version)
+		if v.Storage {
+			d.Storage = version
+		}
+	}
+	if d.Storage == nil {
+		return nil, fmt.Errorf("%s: no version has storage: true", kube.IDOf(o))
+	}
+	if !slices.Contains(d.Stored, d.Storage.Name) {
+		d.Stored = append(d.Stored, d.Storage.Name)
+	}
+	return d, nil
+}
+
+func parseVersion(v apiextensionsv1.CustomResourceDefinitionVersion, keepsUnknown bool) (*Version, error) {
+	props := &apiextensions.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}
+	if v.Schema != nil && v.Schema.OpenAPIV3Schema != nil {
+		props = &apiextensions.JSONSchemaProps{}
+		if err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(v.Schema.OpenAPIV3Schema, props, nil); err != nil {
+			return nil, err
+		}
+	}
+	s, err := structural.NewStructural(props)
+	if err != nil {
+		return nil, err
+	}
+	version := &Version{Name: v.Name, Served: v.Served, props: props, schema: s, keepsUnknown: keepsUnknown}
+	version.validators = sync.OnceValue(func() *validators { return compile(props, s) })
+	visitor := structural.Visitor{Structural: func(node *structural.Structural) (changed bool) {
+		version.defaults = version.defaults || node.Default.Object != nil
+		version.embeds = version.embeds || node.XEmbeddedResource
+		return false
+	}}
+	visitor.Visit(s)
+	return version, nil
+}
+
+// Name returns the CRD's name.
+func (d *Definition) Name() string { return d.Object.GetName() }
+
+// Version returns the version of that name, or nil.
+func (d *Definition) Version(name string) *Version {
+	for _, v := range d.Versions {
+		if v.Name == name {
+			return v
+		}
+	}
+	return nil
+}
+
+// Serves reports whether clients can use the version of that name.
+func (d *Definition) Serves(name string) bool {
+	v := d.Version(name)
+	return v != nil && v.Served
+}
+
+// Stores reports whether an instance may be stored in the version of that name.
+func (d *Definition) Stores(name string) bool { return slices.Contains(d.Stored, name) }
+
+// Preferred returns the storage version if it is served, else the first that is, else nil.
+func (d *Definition) Preferred() *Version {
+	if d.Storage.Served {
+		return d.Storage
+	}
+	for _, v := range d.Versions {
+		if v.Served {
+			return v
+		}
+	}
+	return nil
+}
+
+// Resource returns where the instances are listed at a version.
+func (d *Definition) Resource(version string) schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: d.Kind.Group, Version: version, Resource: d.Plural}
+}

@@ -1,0 +1,98 @@
+package crd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// Problem is one reason why the server refuses an instance.
+type Problem struct {
+	// Path is empty for the instance as a whole.
+	Path Path
+	// Reason is in the schema's terms, and never quotes the instance's value, which may be secret.
+	Reason string
+	// AnyWrite reports that even a write that leaves the value alone is refused.
+	AnyWrite bool
+	// StatusWrite reports that such a write is refused at the status subresource, and forgiven elsewhere.
+	StatusWrite bool
+}
+
+// OutOfRange reports a number too large for its format. Kubernetes 1.34 lets that pass, and later versions may not.
+func (p Problem) OutOfRange() bool {
+	return p.Reason == "must be of type integer with format int32" || p.Reason == "must be of type number with format float"
+}
+
+// String gives the path and the reason.
+func (p Problem) String() string {
+	if len(p.Path) == 0 {
+		return p.Reason
+	}
+	return p.Path.String() + ": " + p.Reason
+}
+
+// Refusals returns why the server would refuse to create o with strict field validation: unknown fields
+// and invalid values. It stands in for a dry run while the CRD is not yet in the cluster.
+func (d *Definition) Refusals(ctx context.Context, o *kube.Object) []Problem {
+	name := o.GroupVersionKind().Version
+	if !d.Serves(name) {
+		return []Problem{{Path: Path{{Key: "apiVersion"}}, Reason: fmt.Sprintf("%s does not serve version %s", d.Name(), name)}}
+	}
+	version := d.Version(name)
+	var problems []Problem
+	for _, path := range version.Erased(o.Object, version) {
+		if path[len(path)-1].Kind == Unknown { // The others are nulls, which the server drops in silence.
+			problems = append(problems, Problem{Path: path, Reason: "unknown field"})
+		}
+	}
+	decoded := version.Decoded(o.Object)
+	delete(decoded, "status")
+	if compiled := version.validators(); compiled.err == nil {
+		problems = append(problems, version.explain(compiled.create(ctx, decoded), decoded)...)
+	}
+	slices.SortFunc(problems, func(a, b Problem) int { return cmp.Compare(a.String(), b.String()) })
+	return problems
+}
+
+func (v *Version) explain(errs field.ErrorList, instance map[string]any) []Problem {
+	var problems []Problem
+	for _, err := range errs {
+		path, reason := describe(err)
+		problems = append(problems, Problem{Path: parsePath(path, instance, v.schema), Reason: reason})
+	}
+	return problems
+}
+
+// describe takes the path and the reason from an error, leaving out the parts that can hold a value.
+func describe(err *field.Error) (path, reason string) {
+	path, reason = err.Field, err.Detail
+	if path == "<nil>" {
+		path = ""
+		// Errors about anyOf, oneOf, allOf, not and number formats carry their path in the text.
+		if quoted, bad := strconv.QuotedPrefix(reason); bad == nil && strings.HasPrefix(reason[len(quoted):], " must ") {
+			path, _ = strconv.Unquote(quoted)
+			return strings.TrimPrefix(path, "."), reason[len(quoted)+1:]
+		}
+		if format, ok := strings.CutPrefix(reason, "Checked value "); ok {
+			reason, path, _ = strings.Cut(format, " in ")
+			return path, reason
+		}
+	}
+	if _, rule, ok := strings.Cut(reason, " evaluating rule: "); ok {
+		return path, "cannot evaluate rule: " + rule
+	}
+	if _, constraint, ok := strings.Cut(reason, " in body "); ok {
+		reason = constraint
+	}
+	if err.Type == field.ErrorTypeTypeInvalid {
+		reason, _, _ = strings.Cut(reason, ": ")
+	}
+	return path, cmp.Or(reason, strings.ToLower(err.Type.String()))
+}

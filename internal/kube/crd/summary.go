@@ -1,0 +1,90 @@
+package crd
+
+import (
+	"fmt"
+	"slices"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/text"
+)
+
+// successor returns the version of after that takes over from one of before: the same if it is still
+// in use, else the new storage version if names alone set versions apart, else nil.
+func successor(v *Version, before, after *Definition) *Version {
+	if next := after.Version(v.Name); next != nil && (next.Served || next == after.Storage) {
+		return next
+	}
+	if v == before.Storage && !before.Webhook && !after.Webhook {
+		return after.Storage
+	}
+	return nil
+}
+
+// Changes returns the changes to the schemas of all versions in use, each once.
+func Changes(before, after *Definition) []Change {
+	var changes []Change
+	seen := map[Change]bool{}
+	for _, v := range before.Versions {
+		next := successor(v, before, after)
+		if next == nil || !v.Served && !before.Stores(v.Name) {
+			continue
+		}
+		for _, change := range Compare(v, next).Changes {
+			if !seen[change] {
+				seen[change] = true
+				changes = append(changes, change)
+			}
+		}
+	}
+	return changes
+}
+
+// Summary describes in at most limit lines, and one that counts the rest, how a CRD changes: versions,
+// then what can break, then additions. It is empty if only descriptions change or limits loosen.
+func Summary(before, after *kube.Object, limit int) ([]string, error) {
+	old, err := Parse(before)
+	if err != nil {
+		return nil, err
+	}
+	next, err := Parse(after)
+	if err != nil {
+		return nil, err
+	}
+	lines := versionChanges(old, next)
+	var additions []string
+	for _, change := range Changes(old, next) {
+		if change.Kind == Added {
+			additions = append(additions, change.String())
+		} else {
+			lines = append(lines, change.String())
+		}
+	}
+	slices.SortStableFunc(additions, func(a, b string) int { return len(a) - len(b) }) // The shallow ones matter most.
+	return text.Shorten(append(lines, additions...), limit), nil
+}
+
+func versionChanges(before, after *Definition) []string {
+	var lines []string
+	if before.Scope != after.Scope {
+		lines = append(lines, fmt.Sprintf("scope changes from %s to %s", before.Scope, after.Scope))
+	}
+	for _, v := range before.Versions {
+		if after.Version(v.Name) == nil {
+			lines = append(lines, "version "+v.Name+" is removed")
+		} else if v.Served && !after.Serves(v.Name) {
+			lines = append(lines, "version "+v.Name+" is no longer served")
+		}
+	}
+	for _, v := range after.Versions {
+		if v.Served && !before.Serves(v.Name) {
+			lines = append(lines, "version "+v.Name+" is now served")
+		}
+	}
+	if before.Storage.Name != after.Storage.Name {
+		lines = append(lines, fmt.Sprintf("storage moves from %s to %s", before.Storage.Name, after.Storage.Name))
+	}
+	if before.Webhook != after.Webhook {
+		lines = append(lines, "a conversion webhook is "+either(after.Webhook, "added", "removed"))
+	}
+	return lines
+}

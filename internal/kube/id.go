@@ -1,0 +1,60 @@
+package kube
+
+import (
+	"cmp"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// Object is a Kubernetes object of any kind.
+type Object = unstructured.Unstructured
+
+// ID names an object. It has no API version, because an object stays the same one when its version changes.
+type ID struct {
+	Group     string `json:"group,omitempty"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+// IDOf returns the identity of o.
+func IDOf(o *Object) ID {
+	gvk := o.GroupVersionKind()
+	return ID{Group: gvk.Group, Kind: gvk.Kind, Namespace: o.GetNamespace(), Name: o.GetName()}
+}
+
+// String gives Kind/namespace/name, or Kind/name for an object outside any namespace.
+func (id ID) String() string {
+	if id.Namespace == "" {
+		return id.Kind + "/" + id.Name
+	}
+	return id.Kind + "/" + id.Namespace + "/" + id.Name
+}
+
+// GroupKind returns the object's type.
+func (id ID) GroupKind() schema.GroupKind {
+	return schema.GroupKind{Group: id.Group, Kind: id.Kind}
+}
+
+// Compare orders IDs by kind, namespace, name and group.
+func (id ID) Compare(other ID) int {
+	return cmp.Or(
+		cmp.Compare(id.Kind, other.Kind),
+		cmp.Compare(id.Namespace, other.Namespace),
+		cmp.Compare(id.Name, other.Name),
+		cmp.Compare(id.Group, other.Group),
+	)
+}
+
+// Index maps objects by their identity.
+func Index(objects []*Object) map[ID]*Object {
+	index := make(map[ID]*Object, len(objects))
+	for _, o := range objects {
+		index[IDOf(o)] = o
+	}
+	return index
+}
+
+// NamespaceID returns the identity of the Namespace with that name.
+func NamespaceID(name string) ID { return ID{Kind: "Namespace", Name: name} }

@@ -1,0 +1,39 @@
+package kube
+
+import (
+	utilversion "k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apimachinery/pkg/version"
+)
+
+// Kubernetes is the version of an API server. The zero value is an unknown version, which gets the newest rules.
+type Kubernetes struct {
+	// Version is the version as the server gives it, such as v1.29.4-eks-1.
+	Version string
+	// Minor is the N of the Kubernetes 1.N whose rules the server applies, or zero if that is unknown.
+	Minor int
+}
+
+// KubernetesOf reads a server's answer about its version. It ignores a vendor's suffix, which would otherwise make
+// v1.30.0-gke.1 a pre-release of 1.30. A server that emulates an older version applies the rules of that one.
+func KubernetesOf(info version.Info) Kubernetes {
+	k := Kubernetes{Version: info.GitVersion}
+	for _, text := range []string{
+		info.EmulationMajor + "." + info.EmulationMinor, info.GitVersion, info.Major + "." + info.Minor,
+	} {
+		if v, err := utilversion.ParseGeneric(text); err == nil && v.Major() == 1 {
+			k.Minor = int(v.Minor())
+			break
+		}
+	}
+	return k
+}
+
+// OlderThan reports whether the server is known to be older than Kubernetes 1.minor.
+func (k Kubernetes) OlderThan(minor int) bool { return k.Minor != 0 && k.Minor < minor }
+
+// Ratchets reports whether an update of a custom resource may leave an invalid value as it is.
+func (k Kubernetes) Ratchets() bool { return !k.OlderThan(30) }
+
+// RatchetsStatus reports whether a write to the status subresource may do so too. It got ratcheting later:
+// https://github.com/kubernetes/kubernetes/pull/129506.
+func (k Kubernetes) RatchetsStatus() bool { return !k.OlderThan(33) }

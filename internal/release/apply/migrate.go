@@ -1,0 +1,146 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"opgrade.dev/opgrade/internal/instances/migrate"
+	"opgrade.dev/opgrade/internal/instances/preview"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/crd"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/text"
+	"opgrade.dev/opgrade/migration"
+)
+
+// pending lists the instances afresh, and returns those that the rewrite is to migrate.
+func (r Runner) pending(ctx context.Context, w *plan.Rewrite, under *crd.Definition, version string) (migrate.Selection, migrate.Items, error) {
+	kind, err := migrate.KindOf(under.Object, version)
+	if err != nil {
+		return migrate.Selection{}, nil, err
+	}
+	f, target := migrate.Selection{Client: r.Cluster, Kind: kind, Settle: settle}, w.Migration.Target("")
+	target.AnyOwner = true // The operator can have several identities, and a target has one.
+	items, err := f.Plan(ctx, migrate.Migration{Rules: w.Migration.Rules, Target: target, Behind: w.Migration.Behind})
+	return f, slices.DeleteFunc(items, func(item migrate.Item) bool {
+		owner := item.Decision.Owner
+		return item.Outcome != migrate.Pending || w.Skip[item.ID()] || w.Migration.Target(owner).Owner != owner
+	}), err
+}
+
+// due leaves out the items of which only status.version is behind.
+func due(items migrate.Items) []preview.Saved {
+	var saved []preview.Saved
+	for _, item := range items {
+		if item.Decision.Verdict != migration.Due || item.After == nil {
+			continue
+		}
+		before := item.Before
+		if item.Decision.Assumed { // Restored without a version, it would count as migrated until the rollback has finished.
+			before = before.DeepCopy()
+			_ = unstructured.SetNestedField(before.Object, item.Decision.Version, "metadata", "annotations", migration.VersionAnnotation) // They are maps.
+		}
+		saved = append(saved, preview.Saved{Before: before, After: item.After})
+	}
+	return saved
+}
+
+func (r Runner) save(ctx context.Context, w *plan.Rewrite) error {
+	_, items, err := r.pending(ctx, w, w.Live, w.Live.Preferred().Name)
+	if err != nil {
+		return err
+	}
+	return r.Journal.Save(ctx, due(items))
+}
+
+// migrate goes on until a fresh list has no instance that is due.
+func (r Runner) migrate(ctx context.Context, step plan.Step) error {
+	for range maxPasses {
+		var migrated int
+		err := r.retryUntilServed(ctx, step.Title, nil, func() (err error) {
+			migrated, err = r.migrateAll(ctx, step)
+			return err
+		})
+		if err != nil || migrated == 0 {
+			return err
+		}
+	}
+	return fmt.Errorf("%s: someone keeps writing instances in the old form; stop that, and run the command again", step.Rewrite.Live.Name())
+}
+
+func (r Runner) migrateAll(ctx context.Context, step plan.Step) (int, error) {
+	w := step.Rewrite
+	f, items, err := r.pending(ctx, w, w.Under, w.Version)
+	if err == nil {
+		err = r.Journal.Save(ctx, due(items))
+	}
+	if err != nil {
+		return 0, err
+	}
+	if step.Storage != nil {
+		f.Dropped = step.Storage.Dropped
+	}
+	byOwner := map[string]migrate.Items{}
+	for _, item := range items {
+		byOwner[item.Decision.Owner] = append(byOwner[item.Decision.Owner], item)
+	}
+	var results migrate.Items
+	f.Progress = func(done, _ int) {
+		r.Progress.Report(step.Title, fmt.Sprintf("%d of %d", len(results)+done, len(items)))
+	}
+	for _, owner := range slices.Sorted(maps.Keys(byOwner)) {
+		written := f.Migrate(ctx, migrate.Migration{Rules: w.Migration.Rules, Target: w.Migration.Target(owner), Behind: w.Migration.Behind}, byOwner[owner])
+		results = append(results, written...)
+	}
+	r.warn(items, results)
+	if err := r.Journal.Save(ctx, due(results)); err != nil { // One that changed meanwhile was migrated anew.
+		return 0, err
+	}
+	return len(due(items)), results.Err()
+}
+
+// shownWarnings is how many of a migration's warnings are passed on.
+const shownWarnings = 5
+
+// warn passes on what came up in writing. The plan has shown what the rules warn of.
+func (r Runner) warn(planned, results migrate.Items) {
+	shown := map[string]bool{}
+	for _, item := range planned {
+		for _, warning := range item.Warnings {
+			shown[warning] = true
+		}
+	}
+	var warnings []string
+	for _, item := range results {
+		for _, warning := range item.Warnings {
+			if !shown[warning] {
+				warnings = append(warnings, fmt.Sprintf("Warning: %s: %s", item.ID(), warning))
+			}
+		}
+	}
+	for _, warning := range text.Shorten(warnings, shownWarnings) {
+		r.Progress.Report(warning, "")
+	}
+}
+
+// verify is the last look before the release's CRD erases the old fields for good.
+func (r Runner) verify(ctx context.Context, step plan.Step) error {
+	w := step.Rewrite
+	for o, err := range r.Cluster.Objects(ctx, w.Under.Resource(w.Version)) {
+		if err != nil {
+			return err
+		}
+		if path := w.Lost(o); path != nil {
+			return fmt.Errorf("%s has changed since the plan was made, and the new CRD would erase its %s; run the command again to plan anew", kube.IDOf(o), path)
+		}
+	}
+	running, err := r.running(ctx, step.Workloads)
+	if running != "" {
+		return fmt.Errorf("%s, though it had to be stopped; check the instances against the backup, and run the command again", running)
+	}
+	return err
+}

@@ -1,0 +1,101 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/plan"
+)
+
+func replicasOf(workload *kube.Object) int64 {
+	return kube.Field[int64](workload.Object, "spec", "replicas")
+}
+
+func scaling(replicas int64, note any) map[string]any {
+	return map[string]any{
+		"metadata": map[string]any{"annotations": map[string]any{kube.StoppedAnnotation: note}},
+		"spec":     map[string]any{"replicas": replicas},
+	}
+}
+
+// stop scales the workloads to zero, and waits until their pods are gone.
+func (r Runner) stop(ctx context.Context, step plan.Step) error {
+	for _, w := range step.Workloads {
+		err := r.amend(ctx, w.At, func(live *kube.Object) map[string]any {
+			if replicasOf(live) == 0 {
+				return nil
+			}
+			return scaling(0, strconv.FormatInt(replicasOf(live), 10))
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return poll(ctx, func(spent time.Duration) (bool, error) {
+		running, err := r.running(ctx, step.Workloads)
+		if running != "" && r.overdue(spent) {
+			err = fmt.Errorf("timed out: %s", running)
+		}
+		r.Progress.Report(step.Title, running)
+		return running == "", err
+	})
+}
+
+// running says what may still run, or nothing. A workload's status leaves out the pods that are shutting down.
+func (r Runner) running(ctx context.Context, workloads []plan.Workload) (string, error) {
+	for _, w := range workloads {
+		live, err := r.Cluster.Get(ctx, w.At)
+		if err != nil {
+			return "", err
+		} else if live == nil {
+			continue
+		}
+		status := kube.Map(live.Object, "status")
+		observed := kube.Field[int64](status, "observedGeneration")
+		switch {
+		case replicasOf(live) > 0:
+			return "", fmt.Errorf("%s was scaled up by someone else while it had to be stopped; keep them from that, and check the instances against the backup", w.At.ID)
+		case kube.Field[int64](status, "replicas") > 0 || observed > 0 && observed < live.GetGeneration():
+			return w.At.String() + " still has pods", nil
+		}
+		pods, err := r.Cluster.Pods(ctx, live)
+		if err != nil {
+			return "", fmt.Errorf("listing the pods of %s: %w", w.At.ID, err)
+		}
+		for _, pod := range pods {
+			owner := metav1.GetControllerOf(&pod)
+			ended := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+			if !ended && (owner == nil || strings.HasPrefix(owner.Name, w.At.Name)) {
+				return fmt.Sprintf("%s still has the pod %s", w.At.ID, pod.Name), nil
+			}
+		}
+	}
+	return "", nil
+}
+
+// start gives each workload its replicas back, unless the release or someone else has given it others meanwhile.
+func (r Runner) start(ctx context.Context, step plan.Step) error {
+	for _, w := range step.Workloads {
+		err := r.amend(ctx, w.At, func(live *kube.Object) map[string]any {
+			replicas, stopped := kube.StoppedReplicas(live)
+			if !stopped {
+				return nil
+			}
+			if replicasOf(live) > 0 || w.StaysDown {
+				replicas = replicasOf(live)
+			}
+			return scaling(replicas, nil)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

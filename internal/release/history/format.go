@@ -1,0 +1,136 @@
+package history
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/manifest"
+)
+
+// A revision is one Secret, the head, and more parts if it needs them. The head's annotation holds the
+// summary, and the parts together hold the content as gzipped JSON. docs/architecture.md has the format.
+const (
+	format = "1"
+
+	secretType         = "opgrade.dev/revision"
+	revisionLabel      = "opgrade.dev/revision"
+	partLabel          = "opgrade.dev/part"
+	formatAnnotation   = "opgrade.dev/format"
+	summaryAnnotation  = "opgrade.dev/summary"
+	admittedAnnotation = "opgrade.dev/admitted"
+	contentKey         = "content"
+	partsKey           = "parts"
+
+	// partSize leaves room under the server's limit of 1 MiB for a Secret.
+	partSize = 900 << 10
+	// maxAdmitted keeps a revision's annotations well under the server's limit of 256 KiB.
+	maxAdmitted = 5000
+	// maxContent is the limit on a revision's uncompressed size: a release, and what it retains and saves.
+	maxContent = 2 * manifest.MaxSize
+)
+
+func headName(r Revision) string { return fmt.Sprintf("opgrade.%s.v%d", r.Installation, r.Number) }
+
+// encode returns the revision's Secrets with the head last: written in that order, it is never seen incomplete.
+// Parts are named by their content, so that rewriting a revision spoils none that its old head refers to.
+func encode(r Revision, content Content) ([]*corev1.Secret, error) {
+	plain, err := json.Marshal(content)
+	if err != nil {
+		return nil, err
+	}
+	if len(plain) > maxContent {
+		return nil, manifest.TooLargeError{Limit: maxContent}
+	}
+	var packed bytes.Buffer
+	zip, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // The level is valid.
+	_, _ = zip.Write(plain)                                // A buffer takes everything.
+	_ = zip.Close()
+
+	head := newSecret(r, headName(r))
+	var secrets []*corev1.Secret
+	var names []string
+	for i, chunk := range slices.Collect(slices.Chunk(packed.Bytes(), partSize)) {
+		secret := head
+		if i > 0 {
+			sum := sha256.Sum256(chunk)
+			secret = newSecret(r, headName(r)+"."+hex.EncodeToString(sum[:8]))
+			secret.Labels[partLabel] = strconv.Itoa(i + 1)
+			secrets, names = append(secrets, secret), append(names, secret.Name)
+		}
+		secret.Data[contentKey] = chunk
+	}
+	head.Data[partsKey] = []byte(strings.Join(names, "\n"))
+	head.Annotations[summaryAnnotation] = summary(r)
+	return append(secrets, head), nil
+}
+
+func newSecret(r Revision, name string) *corev1.Secret {
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{
+			Name:        name,
+			Labels:      map[string]string{kube.InstallationLabel: r.Installation, revisionLabel: strconv.Itoa(r.Number)},
+			Annotations: map[string]string{formatAnnotation: format},
+		},
+		Type: secretType,
+		Data: map[string][]byte{},
+	}
+}
+
+func summary(r Revision) string {
+	text, _ := json.Marshal(r) // Strings, numbers and a time.
+	return string(text)
+}
+
+// outcome returns the annotations that say how a revision ended.
+func outcome(r Revision) map[string]string {
+	annotations := map[string]string{summaryAnnotation: summary(r)}
+	if r.Admitted != nil && len(r.Admitted) <= maxAdmitted {
+		annotations[admittedAnnotation] = strings.Join(r.Admitted, " ")
+	}
+	return annotations
+}
+
+func decodeSummary(head metav1.ObjectMeta) Revision {
+	var r Revision
+	if found := head.Annotations[formatAnnotation]; found != format {
+		r.unreadable = fmt.Errorf("it has format %q, and this opgrade reads format %s; upgrade opgrade", found, format)
+	} else if err := json.Unmarshal([]byte(head.Annotations[summaryAnnotation]), &r); err != nil {
+		r.unreadable = fmt.Errorf("its summary is damaged: %w", err)
+	}
+	if admitted, known := head.Annotations[admittedAnnotation]; known {
+		r.Admitted = append([]string{}, strings.Fields(admitted)...)
+	}
+	r.Installation = head.Labels[kube.InstallationLabel]
+	r.Number, _ = strconv.Atoi(head.Labels[revisionLabel])
+	return r
+}
+
+// decodeContent reports no decoding error in detail, because it could quote a Secret of the release.
+func decodeContent(packed []byte) (Content, error) {
+	zip, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return Content{}, fmt.Errorf("its content is damaged: %w", err)
+	}
+	plain, err := io.ReadAll(manifest.NewBudget(maxContent).Reader(zip))
+	if err != nil {
+		return Content{}, fmt.Errorf("its content is damaged: %w", err)
+	}
+	var content Content
+	if json.Unmarshal(plain, &content) != nil || slices.Contains(slices.Concat(content.Objects, content.Retained, content.Saved, content.Transitional), nil) {
+		return Content{}, errors.New("its content is damaged: not the JSON of a revision")
+	}
+	return content, nil
+}

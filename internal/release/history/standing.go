@@ -1,0 +1,28 @@
+package history
+
+import (
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/health"
+	"opgrade.dev/opgrade/internal/release/plan"
+)
+
+// InstallationStatus is how an installation compares with its last revision.
+type InstallationStatus struct {
+	Revision
+	// Base is the last succeeded revision, if that is an earlier one.
+	Base *Revision `json:"base,omitempty"`
+	// Running is the operator's version in the cluster, if that is known to differ from the revision's.
+	Running string `json:"running,omitempty"`
+	// Mismatched says that the cluster holds another release than the recorded one. It is not healthy then.
+	Mismatched bool        `json:"mismatched,omitempty"`
+	Healthy    bool        `json:"healthy"`
+	Workloads  []Workload  `json:"workloads,omitempty"`
+	Edits      []plan.Edit `json:"edits"`
+	Warnings   []string    `json:"warnings,omitempty"`
+}
+
+// Workload is the health of one of an installation's objects.
+type Workload struct {
+	Object kube.ID `json:"object"`
+	health.State
+}

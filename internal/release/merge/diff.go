@@ -1,0 +1,73 @@
+package merge
+
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// Diff is one field that changes. A nil value is an absent one.
+type Diff struct {
+	Path     string
+	From, To any
+
+	managed fieldpath.Path
+}
+
+func diff(p place, from, to slot) []Diff {
+	n := node{place: p, live: from, next: to}
+	oneSided := from.value == nil || to.value == nil
+	if n.isMap() && (!oneSided || p.is(reflect.Map) && len(fieldNames(from, to)) > 0) {
+		var diffs []Diff
+		for _, name := range fieldNames(from, to) {
+			child := n.child(name)
+			diffs = append(diffs, diff(child.place, child.live, child.next)...)
+		}
+		return diffs
+	}
+	if l, ok := n.elements(); ok && !oneSided && l.live.agrees(l.next) {
+		var diffs []Diff
+		for _, key := range l.order() {
+			child := n.elementChild(l, key)
+			diffs = append(diffs, diff(child.place, child.live, child.next)...)
+		}
+		return diffs
+	}
+	// The merge keeps the live spelling of whatever stays, so a difference is meant unless it adds a blank.
+	if reflect.DeepEqual(from.value, to.value) || from.value == nil && p.blank(to) || to.value == nil && isEmpty(from) && p.blank(from) {
+		return nil
+	}
+	return []Diff{{Path: p.path, From: from.value, To: to.value, managed: p.managed}}
+}
+
+func isEmpty(x slot) bool {
+	return x.fields() != nil && len(x.fields()) == 0 || x.items() != nil && len(x.items()) == 0
+}
+
+// Covers reports whether every one of diffs is among the result's, so that they do nothing unplanned.
+func (r Result) Covers(diffs []Diff) bool {
+	for _, d := range diffs {
+		if !slices.ContainsFunc(r.Diffs, func(planned Diff) bool {
+			return planned.Path == d.Path && reflect.DeepEqual(planned.From, d.From) && reflect.DeepEqual(planned.To, d.To)
+		}) {
+			return false
+		}
+	}
+	return true
+}
+
+// Changes reports whether the result changes anything at or below path.
+func (r Result) Changes(path string) bool {
+	return slices.ContainsFunc(r.Diffs, func(d Diff) bool { return within(d.Path, path) || within(path, d.Path) })
+}
+
+// Patch returns the JSON merge patch from Current to Merged. A resource version, unless empty, is its lock.
+func (r Result) Patch(version string) json.RawMessage {
+	merged := kube.WithOwnMetadata(r.Merged)
+	merged.SetResourceVersion(version)
+	return kube.MergePatch(r.Current.Object, merged.Object)
+}

@@ -1,0 +1,152 @@
+package merge
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
+
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// handOver returns the managedFields under which applying r.Desired gives r.Merged, or nil if the live ones do.
+//
+// An apply removes exactly the fields that opgrade alone owns and no longer sends. So opgrade must own
+// alone what is to go, and must let go of what is to stay unsent. On adoption it also takes the installer's place.
+func (m *merger) handOver(r Result) []metav1.ManagedFieldsEntry {
+	if len(r.Diffs) == 0 && !r.Adopting {
+		return nil
+	}
+	gone := m.gone(r)
+	if len(gone) == 0 && kube.TypeOf(m.Live) == kube.CRD {
+		r.Adopting = false // Any write of a large CRD is slow, so its installer may stay until it is in the way.
+	}
+	ours := owner{fields: &fieldpath.Set{}}
+	ours.Manager, ours.Operation, ours.FieldsType = kube.Manager, metav1.ManagedFieldsOperationApply, "FieldsV1"
+	ours.APIVersion = m.Live.GetAPIVersion()
+
+	changed := false
+	var rest owners
+	for _, o := range m.owners {
+		left := &fieldpath.Set{}
+		for path := range o.fields.All() {
+			switch m.fate(o, path, r, gone) {
+			case stays:
+				left.Insert(path)
+			case moves:
+				ours.fields.Insert(path)
+				changed = changed || !o.ours()
+			case lapses:
+				changed = true
+			}
+		}
+		if o.fields = left; !left.Empty() {
+			rest = append(rest, o)
+		}
+	}
+	for _, path := range gone {
+		if !ours.fields.Has(path) && below(ours.fields, path).Empty() {
+			ours.fields.Insert(path)
+			changed = true
+		}
+	}
+	if !changed {
+		return nil
+	}
+	return append(rest, ours).entries()
+}
+
+// fate is what happens to one manager's hold on one field.
+type fate int
+
+const (
+	stays  fate = iota // with another manager
+	moves              // to opgrade, or remains its own
+	lapses             // so that nobody holds it
+)
+
+func (m *merger) fate(o owner, path fieldpath.Path, r Result, gone []fieldpath.Path) fate {
+	switch {
+	case o.Subresource == "status":
+		return stays
+	case slices.ContainsFunc(gone, func(outer fieldpath.Path) bool { return len(path) >= len(outer) && outer.Equals(path[:len(outer)]) }):
+		return moves
+	case !o.ours() && (!r.Adopting || !o.installs() && (o.Manager != m.installer || o.controls())):
+		return stays
+	case resolves(r.Desired.Object, path):
+		return moves
+	case o.ours() && (m.owners.heldByOthers(path) || !resolves(m.Live.Object, path)):
+		return moves // The apply lets go of it, and removes nothing.
+	case !o.ours() && m.withinEdit(path):
+		return stays
+	}
+	return lapses
+}
+
+func (m *merger) withinEdit(path fieldpath.Path) bool {
+	return slices.ContainsFunc(m.kept, func(edit fieldpath.Path) bool {
+		n := min(len(path), len(edit))
+		return edit[:n].Equals(path[:n])
+	})
+}
+
+// gone lists the fields that the apply must remove.
+func (m *merger) gone(r Result) []fieldpath.Path {
+	var gone []fieldpath.Path
+	for _, d := range r.Diffs {
+		piece := m.owners.pieceAround(d.managed)
+		switch {
+		case d.To != nil:
+		case piece != nil && !resolves(r.Desired.Object, piece):
+			gone = append(gone, piece)
+		case piece != nil && d.managed[len(piece)].FieldName == nil:
+			// The list is sent anew. A map that is owned as one piece may just have been empty then.
+		case strings.HasSuffix(d.Path, ".serviceAccountName"):
+			// The server would restore the name from its deprecated alias.
+			alias := append(slices.Clone(d.managed[:len(d.managed)-1]), fieldpath.PathElement{FieldName: new("serviceAccount")})
+			gone = append(gone, d.managed, alias)
+		default:
+			gone = append(gone, d.managed)
+		}
+	}
+	if _, stale := m.Live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]; stale && r.Adopting {
+		gone = append(gone, fieldpath.MakePathOrDie("metadata", "annotations", corev1.LastAppliedConfigAnnotation))
+	}
+	return gone
+}
+
+// resolves reports whether there is a value at path.
+func resolves(at any, path fieldpath.Path) bool {
+	if len(path) == 0 {
+		return true
+	}
+	step, x := path[0], slot{value: at}
+	if step.FieldName != nil {
+		child, ok := x.fields()[*step.FieldName]
+		return ok && resolves(child, path[1:])
+	}
+	return slices.ContainsFunc(x.items(), func(item any) bool { return selects(step, item) && resolves(item, path[1:]) })
+}
+
+func selects(step fieldpath.PathElement, item any) bool {
+	if step.Key == nil {
+		return step.Value != nil && value.Equals(*step.Value, value.NewValueInterface(item))
+	}
+	return !slices.ContainsFunc(*step.Key, func(key value.Field) bool {
+		v := slot{value: item}.fields()[key.Name]
+		return v != nil && !value.Equals(key.Value, value.NewValueInterface(v)) // An absent key has its default.
+	})
+}
+
+func (all owners) entries() []metav1.ManagedFieldsEntry {
+	var entries []metav1.ManagedFieldsEntry
+	for _, o := range all {
+		raw, _ := o.fields.ToJSON() // A set of JSON values always encodes.
+		o.FieldsV1 = metav1.NewFieldsV1(string(raw))
+		entries = append(entries, o.ManagedFieldsEntry)
+	}
+	return entries
+}

@@ -1,0 +1,129 @@
+package merge
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// owner is one entry of managedFields.
+type owner struct {
+	metav1.ManagedFieldsEntry
+	fields *fieldpath.Set
+}
+
+type owners []owner
+
+func ownersOf(live *kube.Object) owners {
+	var all owners
+	for _, entry := range live.GetManagedFields() {
+		o := owner{ManagedFieldsEntry: entry, fields: &fieldpath.Set{}}
+		if entry.FieldsV1 != nil {
+			_ = o.fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())) // The server stores only what it can parse.
+		}
+		all = append(all, o)
+	}
+	return all
+}
+
+func (o owner) ours() bool {
+	return o.Manager == kube.Manager && o.Operation == metav1.ManagedFieldsOperationApply && o.Subresource == ""
+}
+
+// mixed reports whether the server has put several managers' fields under this name.
+func (o owner) mixed() bool {
+	return o.Manager == "before-first-apply" || o.Manager == "ancient-changes"
+}
+
+// controls reports whether the manager is a program that annotates and completes others' objects.
+func (o owner) controls() bool {
+	switch o.Manager {
+	case "kube-controller-manager", "kube-apiserver", "kube-scheduler", "olm", "catalog", "cainjector", "cert-manager-cainjector",
+		"service-ca-operator", "openshift-controller-manager", "cluster-policy-controller":
+		return true
+	}
+	return strings.HasPrefix(o.Manager, "openshift.io/")
+}
+
+// tracked is false for an object that was created without fields: the server then records no managers.
+func (all owners) tracked() bool {
+	return slices.ContainsFunc(all, func(o owner) bool { return o.Subresource == "" })
+}
+
+func (all owners) where(match func(owner) bool) owners {
+	return slices.DeleteFunc(slices.Clone(all), func(o owner) bool { return !match(o) })
+}
+
+// exactly returns the owners of the value at path or of a part of it.
+func (all owners) exactly(path fieldpath.Path) owners {
+	return all.where(func(o owner) bool { return o.fields.Has(path) || !below(o.fields, path).Empty() })
+}
+
+// of returns the owners of the value at path, else those of the piece that it lies in.
+func (all owners) of(path fieldpath.Path) owners {
+	if piece := all.pieceAround(path); piece != nil {
+		path = piece
+	}
+	return all.exactly(path)
+}
+
+// pieceAround returns the value around path that is owned as one piece, or nil.
+func (all owners) pieceAround(path fieldpath.Path) fieldpath.Path {
+	for n := len(path); n > 0; n-- {
+		if len(all.exactly(path[:n])) == 0 {
+			continue
+		}
+		if n < len(path) && all.onePiece(path[:n]) {
+			return path[:n]
+		}
+		break
+	}
+	return nil
+}
+
+// onePiece reports whether nobody owns a part of the value at path.
+func (all owners) onePiece(path fieldpath.Path) bool {
+	return !slices.ContainsFunc(all, func(o owner) bool { return !below(o.fields, path).Empty() })
+}
+
+func below(set *fieldpath.Set, path fieldpath.Path) *fieldpath.Set {
+	for _, step := range path {
+		set = set.WithPrefix(step)
+	}
+	return set
+}
+
+func (all owners) heldByOthers(path fieldpath.Path) bool {
+	return slices.ContainsFunc(all, func(o owner) bool { return !o.ours() && o.fields.Has(path) })
+}
+
+func (all owners) onlyOurs() bool { return len(all) == 1 && all[0].ours() }
+
+func (all owners) onlyControllers() bool {
+	return len(all) > 0 && len(all.where(owner.controls)) == len(all)
+}
+
+// edited reports whether anyone but the installer is among the owners.
+func (all owners) edited(installer string) bool {
+	return slices.ContainsFunc(all, func(o owner) bool { return o.Manager != installer || o.Subresource != "" })
+}
+
+func (all owners) scaledByController() bool {
+	return slices.ContainsFunc(all, func(o owner) bool {
+		return o.Subresource == "scale" && (o.controls() || strings.Contains(o.Manager, "autoscaler") || strings.HasPrefix(o.Manager, "keda"))
+	})
+}
+
+func (all owners) names() []string {
+	var names []string
+	for _, o := range all.where(func(o owner) bool { return o.Manager != kube.Manager && !o.mixed() }) {
+		names = append(names, o.Manager)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

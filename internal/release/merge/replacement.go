@@ -1,0 +1,56 @@
+package merge
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// Replacement returns the object to create in place of the live one: the merged one, with its edits
+// and what controllers filled in, less what belonged to the old object alone.
+func (r Result) Replacement() *kube.Object {
+	o := r.Merged.DeepCopy()
+	unlessSent := func(path ...string) {
+		if _, sent, _ := unstructured.NestedFieldNoCopy(r.Desired.Object, path...); !sent {
+			unstructured.RemoveNestedField(o.Object, path...)
+		}
+	}
+	unlessSent("metadata", "finalizers")
+	for _, marks := range [][]string{{"metadata", "labels"}, {"metadata", "annotations"}, {"spec", "template", "metadata", "labels"}} {
+		for key := range kube.Map(o.Object, marks...) {
+			if isBookkeeping(key) {
+				unlessSent(append(marks, key)...)
+			}
+		}
+	}
+	switch kube.TypeOf(o) {
+	case kube.Job:
+		unlessSent("spec", "selector")
+	case kube.Service:
+		unlessSent("spec", "clusterIP")
+		unlessSent("spec", "clusterIPs")
+		dropUnusedByType(o, r.Current)
+	}
+	return Labelled(o, kube.InstallationOf(r.Desired))
+}
+
+// dropUnusedByType removes the fields that the old Service could have and its replacement cannot. The server does
+// that itself in an update, but refuses them in a create.
+func dropUnusedByType(service, old *kube.Object) {
+	lost := func(has func(*kube.Object) bool) bool { return has(old) && !has(service) }
+	spec := kube.Map(service.Object, "spec")
+	if lost(kube.IsLoadBalancer) {
+		delete(spec, "allocateLoadBalancerNodePorts")
+	}
+	if lost(kube.UsesHealthCheckPort) {
+		delete(spec, "healthCheckNodePort")
+	}
+	if lost(kube.UsesNodePorts) {
+		for _, port := range kube.Maps(spec, "ports") {
+			delete(port, "nodePort")
+		}
+		if spec["externalIPs"] == nil {
+			delete(spec, "externalTrafficPolicy")
+		}
+	}
+}

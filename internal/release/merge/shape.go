@@ -1,0 +1,158 @@
+package merge
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/third_party/forked/golang/json"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// shape is what is known of one value's type: from its Go type if Kubernetes defines it, else from its CRD.
+type shape struct {
+	// name is the Go struct and JSON field, such as "Container.args". Below a kind without a Go type it is
+	// the kind and path, such as "APIService.spec.caBundle".
+	name     string
+	goType   reflect.Type
+	mergeKey string
+	// schemas are the value's schemas in the live and the new CRD.
+	schemas []map[string]any
+	// coming is the one that will hold, or nil if the new CRD has no such value.
+	coming map[string]any
+}
+
+// csvDeployments names the list of Deployments in a CSV, which merge like real ones.
+const csvDeployments = "ClusterServiceVersion.spec.install.spec.deployments"
+
+func shapeOf(o *kube.Object, definitions []*kube.Object) shape {
+	gvk := o.GroupVersionKind()
+	s := shape{name: gvk.Kind, goType: scheme.Scheme.AllKnownTypes()[gvk]}
+	if kube.TypeOf(o) == kube.CRD {
+		s.goType = reflect.TypeFor[apiextensionsv1.CustomResourceDefinition]()
+	}
+	for _, crd := range definitions {
+		for _, version := range kube.Versions(crd) {
+			if version["name"] == gvk.Version {
+				s.coming = kube.Map(version, "schema", "openAPIV3Schema")
+				s.schemas = append(s.schemas, s.coming)
+			}
+		}
+	}
+	return s
+}
+
+func (s shape) field(name string) shape {
+	child := shape{name: s.name + "." + name}
+	switch t := s.valueType(); {
+	case t != nil && t.Kind() == reflect.Struct:
+		if s.name != scaleUp && s.name != scaleDown {
+			child.name = t.Name() + "." + name
+		}
+		child.goType, _, child.mergeKey, _ = json.LookupPatchMetadataForStruct(t, name) // An unknown field has no type.
+	case t != nil && t.Kind() == reflect.Map:
+		child = shape{name: s.name + "[]", goType: t.Elem()}
+	case name == "metadata" && !strings.Contains(s.name, "."):
+		child.goType = reflect.TypeFor[metav1.ObjectMeta]()
+	case child.name == csvDeployments+"[].spec":
+		child.goType = reflect.TypeFor[appsv1.DeploymentSpec]()
+	}
+	return child.below(s, func(schema map[string]any) map[string]any {
+		if property := kube.Map(schema, "properties", name); property != nil {
+			return property
+		}
+		return kube.Map(schema, "additionalProperties")
+	})
+}
+
+func (s shape) element() shape {
+	child := shape{name: s.name + "[]"}
+	if s.is(reflect.Slice) {
+		child.goType = s.valueType().Elem()
+	}
+	return child.below(s, func(schema map[string]any) map[string]any { return kube.Map(schema, "items") })
+}
+
+// below returns the shape with the part of each of its parent's schemas that pick finds.
+func (s shape) below(parent shape, pick func(schema map[string]any) map[string]any) shape {
+	for _, schema := range parent.schemas {
+		if part := pick(schema); part != nil {
+			s.schemas = append(s.schemas, part)
+		}
+	}
+	s.coming = pick(parent.coming)
+	return s
+}
+
+// valueType is the Go type without its pointer, or nil.
+func (s shape) valueType() reflect.Type {
+	if s.goType != nil && s.goType.Kind() == reflect.Pointer {
+		return s.goType.Elem()
+	}
+	return s.goType
+}
+
+func (s shape) typeName() string {
+	if s.goType == nil {
+		return ""
+	}
+	return s.valueType().Name()
+}
+
+func (s shape) is(kind reflect.Kind) bool { return s.goType != nil && s.valueType().Kind() == kind }
+
+// says returns a keyword's value in the newest schema that has it.
+func (s shape) says(keyword string) any {
+	for _, schema := range slices.Backward(s.schemas) {
+		if value, ok := schema[keyword]; ok {
+			return value
+		}
+	}
+	return nil
+}
+
+// whole reports whether a part of the value would make no sense, so that it is added and removed as one.
+func (s shape) whole() bool {
+	if !s.is(reflect.Struct) {
+		return s.goType == nil && s.says("required") != nil
+	}
+	if s.typeName() == "Probe" || s.emptyMatters() {
+		return true
+	}
+	for field := range s.valueType().Fields() {
+		if tag := field.Tag.Get("json"); tag != "" && !field.Anonymous && !strings.Contains(tag, ",omit") {
+			return s.goType.Kind() == reflect.Pointer // A struct held by value is never absent.
+		}
+	}
+	return false
+}
+
+// emptyMatters reports whether {} means something else than nothing, as with emptyDir.
+func (s shape) emptyMatters() bool {
+	if s.goType == nil {
+		return true
+	}
+	admission := strings.Contains(s.name, "Webhook.") || strings.HasPrefix(s.name, "MatchResources.")
+	selector := s.typeName() == "LabelSelector" && !admission // The server defaults those of admission to {}.
+	return s.goType.Kind() == reflect.Pointer && (selector || strings.HasSuffix(s.typeName(), "VolumeSource"))
+}
+
+// inUnion reports whether name is one of the fields of this struct that exclude each other.
+func (s shape) inUnion(name string) bool {
+	switch s.typeName() {
+	case "EnvVar", "Volume":
+		return name != "name"
+	case "Probe":
+		return name == "exec" || name == "httpGet" || name == "tcpSocket" || name == "grpc"
+	case "PodDisruptionBudgetSpec":
+		return name == "minAvailable" || name == "maxUnavailable"
+	case "EnvVarSource", "LifecycleHandler", "DeploymentStrategy", "DaemonSetUpdateStrategy", "StatefulSetUpdateStrategy":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,106 @@
+package plan
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/merge"
+)
+
+// findBase gives a live object the best base there is: the installation's, what opgrade last wrote,
+// the last-applied annotation, or else a guess from its field managers.
+func (d *Draft) findBase(id kube.ID, in *merge.Input) {
+	past := d.in.Past
+	for _, attempt := range past.Attempts {
+		if o := attempt[id]; o != nil {
+			in.Attempts = append(in.Attempts, o)
+		}
+	}
+	in.Agreed = pathsIn(past.Agreed, id)
+	ours := kube.InstallationOf(in.Live) == d.in.Installation
+	switch {
+	case d.base[id] != nil:
+		in.Base, in.Doubts, in.Recorded = d.base[id], pathsIn(past.GuessedFields, id), past.Recorded && ours && !d.Mismatched()
+		if before := past.Unmirrored[id]; before != nil && in.Doubts == nil && !reflect.DeepEqual(before.Object, in.Base.Object) {
+			in.Attempts = append(in.Attempts, before)
+		}
+		return
+	case ours && past.Retained[id] != nil:
+		in.Base = past.Retained[id]
+		return
+	case ours && len(in.Attempts) > 0 && d.attemptWrote(id, *in):
+		in.Base, in.Recorded = in.Attempts[0], true
+		return
+	}
+	d.guessBase(id, in)
+	d.Found = append(d.Found, in.Base)
+	for _, path := range in.Doubts {
+		d.GuessedFields = append(d.GuessedFields, Mark{id, path})
+	}
+}
+
+// attemptWrote reports whether the live object is an unfinished revision's work. An object that the revision found
+// in the cluster may still be as an unrecorded release left it, since the revision can have failed before its write.
+func (d *Draft) attemptWrote(id kube.ID, in merge.Input) bool {
+	if !slices.Contains(d.in.Past.Preexisting, id) {
+		return true
+	}
+	in.Base, in.New, in.Decide = in.Attempts[0], in.Attempts[0], nil
+	return !slices.ContainsFunc(merge.Merge(in).Edits, func(e merge.Edit) bool {
+		return !e.Carried && (e.Live == nil || e.Origin != merge.Edited)
+	})
+}
+
+// inputAgainstBase returns the input for a merge that finds a shipped object's edits, and changes nothing else.
+func (d *Draft) inputAgainstBase(id kube.ID, shipped *kube.Object) merge.Input {
+	in := merge.Input{Live: d.in.Live[id], New: shipped, Autoscaled: d.in.Autoscaled[id], Carried: pathsIn(d.in.Past.KnownEdits, id)}
+	if crd := d.liveCRDs[id.GroupKind()]; crd != nil {
+		in.Definitions = []*kube.Object{crd}
+	}
+	d.findBase(id, &in)
+	return in
+}
+
+// guessBase is for an object that no known release has.
+func (d *Draft) guessBase(id kube.ID, in *merge.Input) {
+	holdsSettings := id.Type() == kube.Secret || id.Type() == kube.ConfigMap
+	known := d.in.Past.Base != nil && !d.in.Past.Partial || d.fresh || d.mismatch.forgotten != nil
+	if holdsSettings && known && kube.InstallationOf(in.Live) == "" && in.Shed == nil {
+		// No release made it, so all of it is someone's own.
+		in.Base = &kube.Object{}
+		in.Base.SetGroupVersionKind(in.New.GroupVersionKind())
+		in.Base.SetNamespace(id.Namespace)
+		in.Base.SetName(id.Name)
+	} else if in.Base = merge.LastApplied(*in); in.Base == nil {
+		in.Base, in.Doubts = merge.Infer(*in)
+		d.guessed = append(d.guessed, id)
+	}
+}
+
+// isFresh reports whether no operator is there yet, but at most what outlasts one or is made for it beforehand.
+func (d *Draft) isFresh() bool {
+	operator, found := false, false
+	for _, o := range d.in.Release.Objects {
+		id := kube.IDOf(o)
+		t := id.Type()
+		operator = operator || t.IsWorkload()
+		if d.in.Live[id] == nil || t == kube.Namespace {
+			continue
+		}
+		if found = true; !t.HoldsData() && t != kube.Secret && t != kube.ConfigMap && d.newCRDs[id.GroupKind()] == nil {
+			return false
+		}
+	}
+	return operator || !found
+}
+
+func (d *Draft) noteStaleSchema(in merge.Input) {
+	isLive := func(crd *kube.Object) bool { return merge.SameSchemas(crd, in.Live) }
+	if !slices.ContainsFunc(append([]*kube.Object{in.Base, in.New}, in.Attempts...), isLive) {
+		d.notes = append(d.notes, fmt.Sprintf(
+			"The live schema of %s is stale or was changed: it is not the base's. The release's replaces it, and the checks start from the live one.",
+			in.Live.GetName()))
+	}
+}

@@ -1,0 +1,155 @@
+package plan
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/merge"
+)
+
+// Action is what happens to an object.
+type Action string
+
+// The actions.
+const (
+	Create   Action = "create"
+	Update   Action = "update"
+	Recreate Action = "recreate"
+	Delete   Action = "delete"
+	Retain   Action = "retain"
+)
+
+// Change is what happens to one object.
+type Change struct {
+	Action Action  `json:"action"`
+	Object kube.ID `json:"object"`
+	Fields []Field `json:"fields,omitempty"`
+	// Schema lists a CRD's schema changes, in place of the schema itself.
+	Schema []string `json:"schema,omitempty"`
+	// Reason says why an object is recreated or retained.
+	Reason string `json:"reason,omitempty"`
+
+	// At is where to write, and LiveAt where Live was read: a release can bring a new API version.
+	At, LiveAt kube.Address `json:"-"`
+	// Live is the object that the change was planned on, or nil.
+	Live *kube.Object `json:"-"`
+	// Result holds what to send. Of a create, only Desired and Merged are set.
+	Result merge.Result `json:"-"`
+	// NewSchema says that the plan changes the object's CRD first.
+	NewSchema bool `json:"-"`
+	// Shared says that the object is a Namespace that stays with another installation.
+	Shared bool `json:"-"`
+
+	partOfOLM bool
+	immutable []string
+	input     merge.Input
+	stage     kube.Stage
+}
+
+// Field is one field that changes. From or To is left out where the field is absent.
+type Field struct {
+	Path string `json:"path"`
+	From any    `json:"from,omitempty"`
+	To   any    `json:"to,omitempty"`
+}
+
+// Shipped returns the object as the release has it, without anyone's edits.
+func (c *Change) Shipped() *kube.Object { return c.input.New }
+
+// Body returns the object to send.
+func (c *Change) Body() *kube.Object {
+	if c.Action == Recreate {
+		return c.Result.Replacement()
+	}
+	return c.Result.Desired
+}
+
+// Without returns the change as it would be if the edits at these paths were given up.
+func (c *Change) Without(paths []string) *Change {
+	other := *c
+	other.input.Decide = func(edit merge.Edit) merge.Outcome {
+		if slices.Contains(paths, edit.Path) {
+			return merge.Taken
+		}
+		return c.input.Decide(edit)
+	}
+	other.Result = merge.Merge(other.input)
+	return &other
+}
+
+// Rebase returns the change for an object that was written after it was planned. That is harmless,
+// as with a new status, only if the change still does nothing that the plan did not show.
+func (c *Change) Rebase(fresh *kube.Object) (*Change, error) {
+	if fresh == nil || fresh.GetUID() != c.Live.GetUID() {
+		return nil, c.Overtaken("was deleted")
+	}
+	rebased := *c
+	rebased.Live = fresh
+	if c.Action == Delete {
+		if owner := c.newOwner(c.Live, fresh); owner != "" {
+			return nil, c.Overtaken("was taken over by " + owner)
+		}
+		if kube.MarkedToKeep(fresh) || kube.InstallationOf(fresh) != kube.InstallationOf(c.Live) || !reflect.DeepEqual(content(fresh), content(c.Live)) {
+			return nil, c.Overtaken("was changed")
+		}
+		return &rebased, nil
+	}
+	if c.Shared || c.mustShare(fresh) {
+		if rebased.share(fresh); !c.Result.Covers(rebased.Result.Diffs) {
+			return nil, c.Overtaken("was changed")
+		}
+		return &rebased, nil
+	}
+	if owner := c.newOwner(c.Live, fresh); owner != "" {
+		return nil, c.Overtaken("was taken over by " + owner)
+	}
+	if owner := kube.InstallationOf(fresh); owner != kube.InstallationOf(c.Live) && owner != c.input.Installation {
+		return nil, c.Overtaken("was given another owner")
+	}
+	rebased.input.Live = fresh
+	rebased.Result = merge.Merge(rebased.input)
+	if !c.Result.Covers(rebased.Result.Diffs) || slices.ContainsFunc(rebased.Result.Edits, c.unforeseen) {
+		return nil, c.Overtaken("was changed")
+	}
+	return &rebased, nil
+}
+
+// Onto returns the change of a CRD that an earlier step of the plan has written.
+func (c *Change) Onto(fresh *kube.Object) (*Change, error) {
+	if fresh == nil || fresh.GetUID() != c.Live.GetUID() {
+		return nil, c.Overtaken("was deleted")
+	}
+	next := *c
+	next.Live, next.input.Live, next.input.Shed = fresh, fresh, nil
+	next.Result = merge.Merge(next.input)
+	undecided := func(edit merge.Edit) bool { return edit.Outcome == merge.Conflict && c.unforeseen(edit) }
+	if kube.InstallationOf(fresh) != c.input.Installation || slices.ContainsFunc(next.Result.Edits, undecided) {
+		return nil, c.Overtaken("was changed")
+	}
+	return &next, nil
+}
+
+// unforeseen lets new labels and annotations pass, which controllers add all the time and the merge keeps.
+func (c *Change) unforeseen(edit merge.Edit) bool {
+	if edit.Outcome == merge.Kept && strings.HasPrefix(edit.Path, "metadata.") {
+		return false
+	}
+	return !slices.ContainsFunc(c.Result.Edits, func(planned merge.Edit) bool {
+		return planned.Path == edit.Path && reflect.DeepEqual(planned.Live, edit.Live)
+	})
+}
+
+// Overtaken is the error for an object that someone else has written since the plan.
+func (c *Change) Overtaken(how string) error {
+	return fmt.Errorf("%s %s after the plan was made, and is left as it is; run the command again to plan anew", c.Object, how)
+}
+
+func content(o *kube.Object) map[string]any {
+	o = o.DeepCopy()
+	kube.Normalize(o)
+	delete(o.Object, "metadata")
+	return o.Object
+}

@@ -1,0 +1,64 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// digest leaves out what depends on the user's rights, so that a plan reviewed with read-only ones can be expected.
+func (p *Plan) digest(withoutKeys func(*kube.Object) *kube.Object) string {
+	hash := sha256.New()
+	add := func(values ...any) { _ = json.NewEncoder(hash).Encode(values) } // They all came from JSON.
+	add(p.Installation, p.Operation, p.From, p.To, p.Adopted)
+	for _, c := range p.Changes {
+		add(c.Object, c.Action == Delete)
+		sent := c.Result.Desired
+		if sent != nil && withoutKeys != nil {
+			sent = withoutKeys(sent)
+		}
+		if c.Action == Create || sent != nil && !reflect.DeepEqual(sent.Object, c.Result.Desired.Object) {
+			add(sent.Object)
+		} else {
+			add(c.Result.Diffs)
+		}
+	}
+	for _, e := range p.Edits {
+		add(e.ID, e.Outcome, e.Live)
+	}
+	for _, s := range inDigestOrder(p.Steps) {
+		if s.Kind != StepWrite && s.Kind != StepWait {
+			add(s.Kind, s.Title, s.Objects)
+		}
+		if s.Rewrite != nil {
+			add(s.Rewrite.Digest)
+		}
+	}
+	var findings []string
+	for _, f := range slices.DeleteFunc(slices.Clone(p.Findings), isPruneFinding) {
+		if slices.Contains([]check.Name{check.DataLoss, check.InvalidInstance, check.StaleManifest}, f.Check) {
+			findings = append(findings, fmt.Sprint(f.ID, " ", f.Count))
+		}
+	}
+	add(slices.Sorted(slices.Values(findings)))
+	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+// Expect blocks the plan unless it has the digest that was reviewed.
+func (p *Plan) Expect(digest string) {
+	if digest == "" || digest == p.Digest {
+		return
+	}
+	p.Blocked = true
+	p.Findings = slices.Insert(p.Findings, 0, check.Finding{
+		ID: check.NewID(check.Rejected, "digest"), Check: check.Rejected, Severity: check.Block, Final: true, Objects: []kube.ID{},
+		Message: fmt.Sprintf("the plan has changed since it was reviewed: its digest is %s, not %s", p.Digest, digest),
+		Fix:     "review this plan, and pass its digest to --expect",
+	})
+}

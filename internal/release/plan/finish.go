@@ -1,0 +1,118 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/crd"
+)
+
+// Evidence is what was learnt about a draft from outside it.
+type Evidence struct {
+	DryRuns map[kube.ID]DryRun
+	// Findings are those of the checks that read the cluster.
+	Findings []check.Finding
+	Notes    []string
+	// Await are further objects to wait for, before anything is pruned.
+	Await     []Target
+	Overrides check.Overrides
+	// Reviewed says that the plan must have the digest of one that someone has reviewed.
+	Reviewed bool
+	// CRDMigrations say what is done to instances, and Stop are the workloads that must not run meanwhile.
+	CRDMigrations []CRDMigration
+	Stop          []kube.ID
+	// WithoutKeys, if set, strips an object of keys that are generated anew for each plan, and so are no part of its digest.
+	WithoutKeys func(*kube.Object) *kube.Object
+}
+
+// Finish makes the plan.
+func (d *Draft) Finish(e Evidence) *Plan {
+	p := &Plan{
+		Installation: d.in.Installation, Operation: d.Operation(), From: d.Version(), To: d.in.Release.Version,
+		Changes: []*Change{}, Edits: append([]Edit{}, d.edits...), Hooks: d.in.Release.Hooks,
+		Steps: append([]Step{}, d.steps(e)...),
+	}
+	findings := slices.Concat(
+		d.findings(), d.recreateFindings(e.Reviewed), d.dryRunFindings(e.DryRuns), d.notRun(e), e.Findings,
+	)
+	p.Findings = append([]check.Finding{}, e.Overrides.Apply(findings)...)
+	for i, f := range p.Findings {
+		p.Findings[i].Objects = append([]kube.ID{}, f.Objects...) // Scripts iterate over it, so it is never null.
+	}
+	for i, edit := range p.Edits {
+		p.Edits[i].Refused = slices.Contains(e.DryRuns[edit.Object].RejectedEdits, edit.Path)
+	}
+	p.Blocked = check.Blocked(p.Findings)
+	p.Notes = d.allNotes(e, p.Findings)
+	for _, c := range d.Changes {
+		if c.Result.Adopting {
+			p.Adopted = append(p.Adopted, c.Object)
+		}
+		if c.Action != Update || len(c.Result.Diffs) > 0 {
+			c.describe()
+			p.Changes = append(p.Changes, c)
+		}
+	}
+	p.Digest = p.digest(e.WithoutKeys)
+	return p
+}
+
+// Operation tells an install from an upgrade.
+func (d *Draft) Operation() Operation {
+	if d.in.Operation == Upgrade && d.in.Past.Base == nil && (d.fresh || len(d.in.Past.Attempts) > 0) {
+		return Install
+	}
+	return d.in.Operation
+}
+
+// schemaLines is how many of a CRD's schema changes a plan lists.
+const schemaLines = 5
+
+func (c *Change) describe() {
+	c.Fields = nil
+	for _, diff := range c.Result.Diffs {
+		if c.Object.Type() == kube.CRD && diff.Path == "spec.versions" {
+			c.Schema, _ = crd.Summary(c.Result.Current, c.Result.Merged, schemaLines) // The checks report a CRD that does not parse.
+			if !maps.Equal(printerColumns(c.Result.Current), printerColumns(c.Result.Merged)) {
+				c.Schema = append(c.Schema, "the printer columns become the release's")
+			}
+			if len(c.Schema) == 0 {
+				c.Schema = []string{"the schema changes in descriptions or looser limits only"}
+			}
+			continue
+		}
+		c.Fields = append(c.Fields, Field{diff.Path, shown(c.Object, diff.Path, diff.From), shown(c.Object, diff.Path, diff.To)})
+	}
+}
+
+// Version returns the version that the cluster runs, or "".
+func (d *Draft) Version() string {
+	if d.Mismatched() && d.Running() != "" {
+		return d.Running()
+	}
+	if base := d.in.Past.Base; base != nil && !d.in.Past.Partial {
+		return base.Version
+	}
+	if len(d.Found) == 0 || d.fresh {
+		return ""
+	}
+	var live []*kube.Object
+	for _, o := range d.Found {
+		live = append(live, cmp.Or(d.in.Live[kube.IDOf(o)], o))
+	}
+	return kube.VersionOf(live)
+}
+
+// printerColumns returns the name of each column that any version has.
+func printerColumns(definition *kube.Object) map[string]bool {
+	names := map[string]bool{}
+	for _, version := range kube.Versions(definition) {
+		for _, column := range kube.Maps(version, "additionalPrinterColumns") {
+			names[kube.Field[string](column, "name")] = true
+		}
+	}
+	return names
+}

@@ -1,0 +1,286 @@
+package plan
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/merge"
+)
+
+// mismatch is how the cluster disagrees with the recorded base, other than by edits.
+type mismatch struct {
+	// otherRelease lists the objects that hold values of another release than the base.
+	otherRelease []kube.ID
+	// restored lists the objects that were created from a copy, and differ from the base in ways that no revision knew.
+	restored []kube.ID
+	// forgotten lists the objects that opgrade applied, if there is no revision of them.
+	forgotten []kube.ID
+	// running is the operator's version, if that is known to differ from the base's.
+	running string
+}
+
+// compareWithBase finds out whether the cluster still runs the base. It does not look at the new release,
+// so an upgrade, a rollback and a status all come to the same answer.
+func (d *Draft) compareWithBase() mismatch {
+	m := mismatch{forgotten: d.forgotten()}
+	if !d.in.Past.Applied || d.in.Operation == Uninstall {
+		return m
+	}
+	var shipped, live []*kube.Object
+	for _, o := range d.in.Past.Base.Objects {
+		id := kube.IDOf(o)
+		if d.in.Live[id] != nil && !slices.Contains(d.in.Others, kube.InstallationOf(d.in.Live[id])) {
+			shipped, live = append(shipped, o), append(live, d.in.Live[id])
+		}
+	}
+	m.running = kube.OtherVersion(live, shipped)
+	for _, o := range shipped {
+		id := kube.IDOf(o)
+		edits := d.unrecordedEdits(o)
+		if slices.ContainsFunc(edits, func(e merge.Edit) bool { return d.showsOtherRelease(id, e, kube.OperatorTag(live)) }) {
+			m.otherRelease = append(m.otherRelease, id)
+		} else if slices.ContainsFunc(edits, func(e merge.Edit) bool { return e.Origin == merge.Restored && !addsMetadata(e) }) {
+			m.restored = append(m.restored, id)
+		}
+	}
+	return m
+}
+
+// unrecordedEdits returns the differences between an object of the base and its live form that no revision lists
+// as edits. They include what admission changed as opgrade wrote.
+func (d *Draft) unrecordedEdits(base *kube.Object) []merge.Edit {
+	id := kube.IDOf(base)
+	if id.Type() == kube.CRD || d.in.Live[id] == nil {
+		return nil
+	}
+	in := d.inputAgainstBase(id, base)
+	in.Recorded = false
+	return slices.DeleteFunc(merge.Merge(in).Edits, func(e merge.Edit) bool { return e.Carried })
+}
+
+// showsOtherRelease reports whether a difference from the base is better explained by another release than by an edit.
+func (d *Draft) showsOtherRelease(id kube.ID, e merge.Edit, operatorTag string) bool {
+	past := d.in.Past
+	switch {
+	case e.Origin == merge.Applied && (e.Image && !e.Retagged || slices.Contains(past.Admitted, fingerprint(id, e))):
+		return false
+	case e.Origin == merge.Applied:
+		// opgrade wrote a value that no revision has. Without a complete record of what admission changed, only an
+		// image's tag proves that.
+		return e.Retagged || past.Mismatched || past.Admitted != nil && len(past.Attempts) == 0
+	case past.Mismatched && inDispute(id, e):
+		return true
+	case !e.Retagged || !isOperator(id.Type()) || !strings.HasSuffix(e.Path, ".image"):
+		return false
+	}
+	return e.Origin != merge.Edited || lowersTag(e) && kube.ImageTag(fmt.Sprint(e.Live)) == operatorTag
+}
+
+func lowersTag(e merge.Edit) bool {
+	return kube.Lower(kube.ImageTag(fmt.Sprint(e.Live)), kube.ImageTag(fmt.Sprint(e.Base)))
+}
+
+// inDispute reports whether a difference from the base could be another release's as well as an edit. A value of a
+// Secret that opgrade did not write is taken for an edit, so that `--on-conflict take` does not undo a rotation.
+func inDispute(id kube.ID, e merge.Edit) bool {
+	switch {
+	case e.Carried, addsMetadata(e):
+		return false
+	case e.Live == nil, e.Origin == merge.Applied:
+		return true
+	case id.Type() == kube.Secret && strings.HasPrefix(e.Path, "data"):
+		return false
+	}
+	return e.Origin != merge.Edited || e.Retagged && lowersTag(e)
+}
+
+// addsMetadata reports whether an edit only adds a label or annotation, as restore and deploy tools do.
+func addsMetadata(e merge.Edit) bool {
+	return e.Base == nil && strings.HasPrefix(e.Path, "metadata.")
+}
+
+// disputes reports whether an edit needs a decision even if the release leaves its field alone.
+func (d *Draft) disputes(id kube.ID, e merge.Edit) bool {
+	return d.Mismatched() && inDispute(id, e)
+}
+
+// Mismatched reports whether the cluster holds another release than the recorded base.
+func (d *Draft) Mismatched() bool { return len(d.mismatch.otherRelease) > 0 }
+
+// Running returns the version of the operator in the cluster, or "" unless it is known to differ from the base's.
+func (d *Draft) Running() string { return d.mismatch.running }
+
+// Admitted returns a fingerprint of each value that opgrade holds but the base does not have. Right after the base
+// was applied, those are the values that admission changed. The result is never nil.
+func Admitted(in Input) []string {
+	d, admitted := newDraft(in), []string{}
+	for _, o := range in.Past.Base.Objects {
+		for _, e := range d.unrecordedEdits(o) {
+			if e.Origin == merge.Applied {
+				admitted = append(admitted, fingerprint(kube.IDOf(o), e))
+			}
+		}
+	}
+	return admitted
+}
+
+// fingerprint identifies a live value and its place. Of a Secret it covers only the place, as a hash can be guessed.
+func fingerprint(id kube.ID, e merge.Edit) string {
+	hash := sha256.New()
+	_ = json.NewEncoder(hash).Encode([]any{id, e.Path, shown(id, e.Path, e.Live)}) // The value came from JSON.
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}
+
+// Mismatches returns the findings that say how the cluster and the revisions disagree.
+func (d *Draft) Mismatches() []check.Finding {
+	var findings []check.Finding
+	warn := func(about string, objects []kube.ID, message, fix string) {
+		if len(objects) > 0 {
+			findings = append(findings, check.Finding{
+				ID: check.NewID(check.StateMismatch, about), Check: check.StateMismatch, Severity: check.Warn,
+				Message: message, Fix: fix,
+			}.About(objects...))
+		}
+	}
+	held := "the cluster holds values of another release than the one last recorded"
+	if running := d.Running(); running != "" {
+		held = fmt.Sprintf("the cluster runs %s, but the release last recorded is %s", running, d.in.Past.Base.Version)
+	}
+	warn("release", d.mismatch.otherRelease, held+", as after a restore from backup or a deployment by another tool",
+		"apply the release that should run, and decide each conflict with --keep or --take")
+	warn("restored", d.mismatch.restored,
+		"these objects were created again from a copy, so what counts as an edit in them may be an older release's value",
+		"review the edits, and give up with --take those that nobody made")
+	warn("stray", d.in.Strays,
+		"these have the installation's label but are in no release on record, so a second operator may be running",
+		"delete them if a restore brought them back, or apply the release that has them")
+	return slices.Concat(findings, d.lostRevisions(), d.unknownObjects(), d.lostObjects())
+}
+
+// lostObjects reports recorded objects that went missing together, as when only the revisions were restored. It blocks
+// if one of them is known to have had edits, because it would be created without them.
+func (d *Draft) lostObjects() []check.Finding {
+	if !d.in.Past.Applied || len(d.in.Past.Attempts) > 0 {
+		return nil
+	}
+	f := check.Finding{
+		ID: check.NewID(check.StateMismatch, "objects"), Check: check.StateMismatch, Severity: check.Warn,
+		Message: "these objects are on record but not in the cluster; they would be created as shipped, without any edits",
+		Fix:     "if you have a backup of them, restore it first",
+	}
+	var missing []kube.ID
+	for _, c := range d.Changes {
+		if c.Action != Create || d.base[c.Object] == nil || kube.IsSigned(c.Shipped()) || d.deletedOnPurpose(c.Object) {
+			continue
+		}
+		missing = append(missing, c.Object)
+		for _, path := range pathsIn(d.in.Past.KnownEdits, c.Object) {
+			if !strings.HasPrefix(path, "metadata.") {
+				f.Severity, f.Details = check.Block, append(f.Details, "was edited: "+Mark{c.Object, path}.String())
+			}
+		}
+	}
+	if missing == nil {
+		return nil
+	}
+	return []check.Finding{f.About(missing...)}
+}
+
+// forgotten returns the release's objects that opgrade applied, if it has no record of that.
+func (d *Draft) forgotten() []kube.ID {
+	past := d.in.Past
+	if past.Recorded && !past.Partial || len(past.Attempts) > 0 || d.fresh {
+		return nil
+	}
+	var labelled []kube.ID
+	for _, o := range d.in.Release.Objects {
+		// An uninstall leaves CRDs, instances, Namespaces and volumes behind, so their labels prove nothing.
+		id := kube.IDOf(o)
+		if d.unrecorded(d.in.Live[id]) && !id.Type().HoldsData() && d.newCRDs[id.GroupKind()] == nil {
+			labelled = append(labelled, id)
+		}
+	}
+	return labelled
+}
+
+// lostRevisions reports the forgotten objects. It blocks if the plan has no base and makes a change that nobody
+// has decided, because that change might undo an edit.
+func (d *Draft) lostRevisions() []check.Finding {
+	if d.mismatch.forgotten == nil {
+		return nil
+	}
+	f := check.Finding{
+		ID: check.NewID(check.StateMismatch, "revisions"), Check: check.StateMismatch, Severity: check.Warn,
+		Message: "opgrade applied these objects, but their revisions are gone, and with them the record of what was edited",
+		Fix:     "check --state-namespace, restore the revisions, or pass the installed release as --base",
+	}.About(d.mismatch.forgotten...)
+	if past := d.in.Past; (past.Base == nil || past.Partial) && slices.ContainsFunc(d.Changes, d.mayUndoEdit) {
+		f.Severity = check.Block
+		f.Fix += "; or accept this if none of the plan's changes undoes an edit"
+	}
+	return []check.Finding{f}
+}
+
+// unknownObjects is lostRevisions for an installation that has revisions, but none with these objects. They are left
+// from before the revisions were lost, or a restore has brought them back.
+func (d *Draft) unknownObjects() []check.Finding {
+	if !d.in.Past.Recorded || d.mismatch.forgotten != nil {
+		return nil
+	}
+	var objects []kube.ID
+	for _, c := range d.Changes {
+		ours := c.Live != nil && kube.InstallationOf(c.Live) == d.in.Installation
+		if ours && c.writes() && slices.Contains(d.guessed, c.Object) && d.mayUndoEdit(c) {
+			objects = append(objects, c.Object)
+		}
+	}
+	if objects == nil {
+		return nil
+	}
+	return []check.Finding{check.Finding{
+		ID: check.NewID(check.StateMismatch, "revisions"), Check: check.StateMismatch, Severity: check.Block,
+		Message: "opgrade applied these objects, but no revision has them, so it is unknown what was edited in them",
+		Fix:     "accept this if none of the plan's changes to them undoes an edit",
+	}.About(objects...)}
+}
+
+// unrecorded reports whether a live object has the label of this installation, or of one that has no revisions.
+func (d *Draft) unrecorded(live *kube.Object) bool {
+	return live != nil && kube.InstallationOf(live) != "" && !slices.Contains(d.in.Others, kube.InstallationOf(live))
+}
+
+// mayUndoEdit reports whether a change that was planned without a base does more than move to a new version and
+// carry out the user's decisions. Even an addition counts, since someone may have removed that field or object.
+func (d *Draft) mayUndoEdit(c *Change) bool {
+	if c.Object.Type().HoldsData() || kube.IsSigned(c.Shipped()) {
+		return false
+	}
+	return c.Action == Create || slices.ContainsFunc(c.Result.Diffs, func(diff merge.Diff) bool {
+		decided := slices.ContainsFunc(c.Result.Edits, func(e merge.Edit) bool {
+			return e.Outcome == merge.Taken && strings.HasPrefix(diff.Path, e.Path)
+		})
+		return !decided && !strings.HasSuffix(diff.Path, ".image") && !strings.HasSuffix(diff.Path, `["app.kubernetes.io/version"]`)
+	})
+}
+
+// returnedOwner finds a tool that has marked an object as its own again since the installation adopted it.
+// Field managers do not count here, because those of a former owner outlast the adoption. Neither does OLM,
+// which labels the CRDs and accounts that any of its operators uses.
+func (d *Draft) returnedOwner(live, shipped *kube.Object) (check.Owner, bool) {
+	owner, ok := check.OwnerOf(live, shipped, nil)
+	if before := d.base[kube.IDOf(live)]; ok && before != nil {
+		owner, ok = check.OwnerOf(live, before, nil)
+	}
+	return owner, ok && len(owner.Marks) > 0 && owner.Tool != "OLM"
+}
+
+// ForeignOwners returns a finding for each other tool or installation that manages some of the objects.
+func (d *Draft) ForeignOwners() []check.Finding {
+	return slices.DeleteFunc(d.findings(), func(f check.Finding) bool { return f.Check != check.ForeignOwner })
+}

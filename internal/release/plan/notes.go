@@ -1,0 +1,83 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+func (d *Draft) allNotes(e Evidence, findings []check.Finding) []string {
+	return slices.Concat(d.baseNote(), d.stoppedNote(e.Stop), d.notes, d.unusedDecisions(), unusedOverrides(e.Overrides, findings), e.Notes, d.serverWarnings(e.DryRuns))
+}
+
+func (d *Draft) baseNote() []string {
+	switch {
+	case d.in.Past.Base != nil && !d.in.Past.Partial || d.Operation() == Install || len(d.Found) == 0:
+		return nil
+	case len(d.guessed) == 0:
+		return []string{"The base is each object's last-applied annotation. What you altered in a file that you applied is then no edit " +
+			"and is not kept, and nothing is pruned: pass the installed release, unaltered, as --base for both."}
+	}
+	return []string{"There is no base, so field managers tell edits from the installer's values. Fields that someone removed " +
+		"cannot be seen, and nothing is pruned: pass the installed release as --base for both."}
+}
+
+func (d *Draft) stoppedNote(stop []kube.ID) []string {
+	var notes []string
+	for _, id := range d.toStart(nil) {
+		notes = append(notes, fmt.Sprintf("An earlier run has left %s stopped. This one starts it again.", id))
+	}
+	for _, c := range d.Changes {
+		if c.Action == Retain && slices.Contains(stop, c.Object) {
+			notes = append(notes, fmt.Sprintf("%s is stopped and not started again, as the release does not have it.", c.Object))
+		}
+	}
+	return notes
+}
+
+// unusedDecisions is no error, because the command that was cut off must work again once its conflict is settled.
+func (d *Draft) unusedDecisions() []string {
+	var notes []string
+	for _, id := range slices.Concat(d.in.Keep, d.in.Take) {
+		if !slices.ContainsFunc(d.edits, func(e Edit) bool { return e.ID == id }) {
+			notes = append(notes, fmt.Sprintf("No edit has the ID %s, so that decision has no effect.", id))
+		}
+	}
+	return notes
+}
+
+// unusedOverrides names a mistyped ID, which would otherwise leave its block standing for no visible reason.
+func unusedOverrides(overrides check.Overrides, findings []check.Finding) []string {
+	var notes []string
+	for _, id := range slices.Concat(overrides.Accept, overrides.Deny) {
+		used := func(f check.Finding) bool {
+			return f.ID == id || slices.Contains(overrides.Deny, id) && slices.Contains(f.Skipped(), check.CheckOf(id))
+		}
+		if strings.Contains(id, ":") && !slices.ContainsFunc(findings, used) {
+			notes = append(notes, fmt.Sprintf("No finding has the ID %s, so that decision has no effect.", id))
+		}
+	}
+	return notes
+}
+
+func (d *Draft) serverWarnings(runs map[kube.ID]DryRun) []string {
+	var notes []string
+	for _, c := range d.Changes {
+		for _, warning := range shownWarnings(c.Object, runs[c.Object].Warnings) {
+			// The server went by the namespace's present level. The plan has checked the one that it will have.
+			if !strings.HasPrefix(warning, "would violate PodSecurity") || !d.relabels(c.Object.Namespace) {
+				notes = append(notes, fmt.Sprintf("The server warns about %s: %s", c.Object, warning))
+			}
+		}
+	}
+	return notes
+}
+
+func (d *Draft) relabels(namespace string) bool {
+	return slices.ContainsFunc(d.Changes, func(c *Change) bool {
+		return c.Object == kube.NamespaceID(namespace) && c.Result.Changes("metadata.labels")
+	})
+}

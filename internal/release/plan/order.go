@@ -1,0 +1,139 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/health"
+)
+
+// selfInjectionGrace is how long an operator gets to start before it is given its new webhook configuration.
+const selfInjectionGrace = 20 * time.Second
+
+func (d *Draft) steps(e Evidence) []Step {
+	if d.in.Operation == Uninstall {
+		return d.uninstallSteps()
+	}
+	start := d.toStart(e.Stop)
+	fixes := d.webhookFixes(e.DryRuns)
+	webhooks := slices.DeleteFunc(d.writes(kube.StageWebhooks), func(c *Change) bool { return slices.Contains(fixes, c) })
+	return slices.Concat(
+		each(e.CRDMigrations, saveSteps),
+		// The new operator may not serve a dropped webhook, which would then refuse every write.
+		WriteStep("Delete dropped webhooks", d.deletions(kube.StageWebhooks)),
+		WriteStep("Apply the fix to webhooks that do not answer", fixes),
+		WriteStep("Apply namespaces and CRDs", d.definitions(e.CRDMigrations)),
+		vital(WaitStep("Wait for CRDs", d.unready(func(t kube.Type) bool { return t == kube.CRD }))),
+		each(e.CRDMigrations, earlySteps),
+		d.stoppedSteps(e),
+		WriteStep("Apply accounts, roles and configuration", d.writes(kube.StageConfig)),
+		WriteStep("Apply bindings and services", d.writes(kube.StageAccess)),
+		WriteStep("Apply workloads", d.writes(kube.StageWorkloads)),
+		d.workloadStep(StepStart, "Start the operator", start), // Only now, so that it is the new one that starts.
+		d.rolloutSteps(webhooks, start),
+		WriteStep("Apply instances", d.writes(kube.StageInstances)),
+		d.wait("Wait for APIs", append(d.unready(func(t kube.Type) bool { return t == kube.APIService }), e.Await...)),
+		WriteStep("Prune instances", d.deletions(kube.StageInstances)),
+		deleteSteps("Prune", d.deletions(kube.StageConfig, kube.StageAccess, kube.StageWorkloads)),
+		each(e.CRDMigrations, d.lateSteps),
+	)
+}
+
+func (d *Draft) writes(stage kube.Stage) []*Change {
+	return d.where(func(c *Change) bool { return c.writes() && c.stage == stage })
+}
+
+func awaited(t kube.Type) bool { return t.IsWorkload() && health.Matters(t) }
+
+// rolloutSteps arm webhooks once their server runs. An operator that fills in its own caBundle may not
+// become ready until the configuration exists, so for such a one the first wait has a limit.
+func (d *Draft) rolloutSteps(webhooks []*Change, started []kube.ID) []Step {
+	wait := d.wait("Wait for workloads", d.unready(awaited, started...))
+	early := slices.DeleteFunc(slices.Clone(webhooks), func(c *Change) bool { return !selfInjected(c) })
+	if len(wait) == 0 || len(early) == 0 {
+		return slices.Concat(wait, WriteStep("Apply webhooks", webhooks))
+	}
+	first := wait[0]
+	first.Title, first.Grace = "Let workloads start", selfInjectionGrace
+	return slices.Concat([]Step{first}, WriteStep("Create webhooks", early), wait, WriteStep("Apply webhooks", slices.DeleteFunc(webhooks, selfInjected)))
+}
+
+// uninstallSteps delete CRDs while the operator still runs and can finalize their instances.
+func (d *Draft) uninstallSteps() []Step {
+	crds := d.deletions(kube.StageDefinitions)
+	var gone []Target
+	for _, c := range crds {
+		gone = append(gone, Target{At: c.At, Health: health.Gone})
+	}
+	return slices.Concat(
+		WriteStep("Delete webhooks", d.deletions(kube.StageWebhooks)),
+		WriteStep("Delete instances", d.deletions(kube.StageInstances)),
+		WriteStep("Delete CRDs", crds),
+		vital(WaitStep("Wait until the CRDs are gone", gone)),
+		WriteStep("Delete workloads", d.deletions(kube.StageWorkloads)),
+		deleteSteps("Delete the rest", d.deletions(kube.StageConfig, kube.StageAccess)),
+	)
+}
+
+// deleteSteps take aggregated roles first. When one of its parts goes, the controller manager applies such a role
+// anew, which would bring it back.
+func deleteSteps(title string, deletions []*Change) []Step {
+	var aggregated, rest []*Change
+	for _, c := range deletions {
+		if c.Object.Type() == kube.ClusterRole && c.Live.Object["aggregationRule"] != nil {
+			aggregated = append(aggregated, c)
+		} else {
+			rest = append(rest, c)
+		}
+	}
+	return slices.Concat(WriteStep("Delete aggregated roles", aggregated), WriteStep(title, rest))
+}
+
+func (d *Draft) wait(title string, targets []Target) []Step {
+	if d.in.NoWait {
+		return nil
+	}
+	return WaitStep(title, targets)
+}
+
+func (d *Draft) where(match func(*Change) bool) []*Change {
+	return slices.DeleteFunc(slices.Clone(d.Changes), func(c *Change) bool { return !match(c) })
+}
+
+func (d *Draft) deletions(stages ...kube.Stage) []*Change {
+	return d.where(func(c *Change) bool { return c.Action == Delete && slices.Contains(stages, c.stage) })
+}
+
+// unready includes what the plan leaves unchanged but is not ready, such as the rollout of a run that was cut off.
+func (d *Draft) unready(ofType func(kube.Type) bool, started ...kube.ID) []Target {
+	written := map[kube.ID]bool{}
+	for _, c := range d.Changes {
+		written[c.Object] = c.Object.Type() != kube.CRD // An established CRD stays so.
+	}
+	var targets []Target
+	for _, o := range d.After {
+		if id := kube.IDOf(o); ofType(id.Type()) && health.Held(o) == "" && (written[id] || slices.Contains(started, id) || !health.Of(d.in.Live[id]).Ready) {
+			at, _ := d.served.Locate(id, o.GroupVersionKind().Version)
+			targets = append(targets, Target{At: at, Health: health.Of, Job: d.awaitedJob(o)})
+		}
+	}
+	return targets
+}
+
+// awaitedJob returns nil unless o is a Job.
+func (d *Draft) awaitedJob(o *kube.Object) *AwaitedJob {
+	if kube.TypeOf(o) != kube.Job {
+		return nil
+	}
+	job := &AwaitedJob{Expires: kube.Map(o.Object, "spec")["ttlSecondsAfterFinished"] != nil}
+	if live := d.in.Live[kube.IDOf(o)]; live != nil {
+		job.ResourceVersion = live.GetResourceVersion()
+	}
+	return job
+}
+
+// Unsettled reports whether the plan has a workload to wait for.
+func (d *Draft) Unsettled() bool {
+	return len(d.unready(awaited)) > 0
+}

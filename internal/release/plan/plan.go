@@ -1,0 +1,67 @@
+// Package plan works out a whole upgrade as data: its changes, edits and findings, and the steps that carry them out.
+//
+// NewDraft decides what each object becomes. The caller has the server dry-run the draft's writes and
+// runs the checks; Finish then makes the plan. Nothing here talks to a cluster.
+package plan
+
+import (
+	"slices"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// Operation is what a plan does to an installation.
+type Operation string
+
+// The operations. Adopt only names the revision that records what another tool had installed,
+// and Check a plan that is findings alone, for an upgrade that another tool performs.
+const (
+	Install   Operation = "install"
+	Upgrade   Operation = "upgrade"
+	Rollback  Operation = "rollback"
+	Uninstall Operation = "uninstall"
+	Orphan    Operation = "orphan"
+	Adopt     Operation = "adopt"
+	Check     Operation = "check"
+	// MigrateStorage is a storage migration on its own. The plan's Installation is the CRD's name.
+	MigrateStorage Operation = "migrate-storage"
+)
+
+// Plan is an upgrade as data. Its JSON form is a public interface, and holds no Secret's value.
+type Plan struct {
+	Installation string    `json:"installation,omitempty"`
+	Operation    Operation `json:"operation"`
+	// From and To are versions, empty when unknown.
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+	// Context and Server name the cluster.
+	Context string `json:"context,omitempty"`
+	Server  string `json:"server,omitempty"`
+
+	Blocked bool `json:"blocked"`
+	// Digest changes when what the plan would do changes, whoever's rights it was made with.
+	Digest   string          `json:"digest"`
+	Changes  []*Change       `json:"changes"`
+	Edits    []Edit          `json:"edits"`
+	Findings []check.Finding `json:"findings"`
+	// Adopted are the objects that pass to the installation, whether or not their content changes.
+	Adopted []kube.ID `json:"adopted,omitempty"`
+	// Hooks are the Helm and Argo CD hooks that are skipped.
+	Hooks []kube.ID `json:"hooks,omitempty"`
+	Notes []string  `json:"notes,omitempty"`
+	Steps []Step    `json:"steps"`
+
+	// Secrets are the values to keep out of whatever is said while the plan is carried out.
+	Secrets kube.SecretValues `json:"-"`
+}
+
+// Writes reports whether carrying out the plan would write to the cluster.
+func (p *Plan) Writes() bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Kind != StepWait })
+}
+
+// RewritesInstances reports whether the plan migrates or restores instances, which its changes do not list.
+func (p *Plan) RewritesInstances() bool {
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Kind == StepMigrate || s.Kind == StepRestore || s.Kind == StepStore })
+}

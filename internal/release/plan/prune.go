@@ -1,0 +1,106 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/merge"
+)
+
+// prune deletes or retains what the installation has and the release lacks.
+func (d *Draft) prune() {
+	wanted, shipped := kube.Index(d.in.Release.Objects), d.in.Past.Shipped()
+	for id, o := range d.in.Past.Retained {
+		switch {
+		case wanted[id] != nil || shipped[id] != nil || d.in.Live[id] == nil:
+		case d.in.Operation == Uninstall:
+			shipped[id] = o
+		default:
+			d.Retained = append(d.Retained, o)
+		}
+	}
+	own := kube.Definitions(slices.Collect(maps.Values(shipped)))
+	for _, id := range slices.SortedFunc(maps.Keys(shipped), kube.ID.Compare) {
+		if wanted[id] == nil && d.in.Live[id] == nil && d.base[id] != nil && d.deletedOnPurpose(id) {
+			d.Agreed = append(d.Agreed, Mark{Object: id})
+		}
+		if wanted[id] != nil || !d.mayPrune(id) {
+			continue
+		}
+		c := d.change(shipped[id])
+		c.At, c.stage = c.LiveAt, kube.StageOf(shipped[id], own[id.GroupKind()] != nil)
+		c.Action = Delete
+		if c.Reason = d.reasonToRetain(c, shipped[id]); c.Reason != "" {
+			c.Action = Retain
+			d.Retained = append(d.Retained, shipped[id])
+		}
+		d.Changes = append(d.Changes, c)
+	}
+	slices.SortFunc(d.Retained, func(a, b *kube.Object) int { return kube.IDOf(a).Compare(kube.IDOf(b)) })
+}
+
+// mayPrune spares what has since become someone else's. A base that opgrade only found has no labels yet.
+func (d *Draft) mayPrune(id kube.ID) bool {
+	live := d.in.Live[id]
+	switch {
+	case live == nil || slices.Contains(d.in.Others, kube.InstallationOf(live)):
+		return false
+	case kube.InstallationOf(live) == d.in.Installation:
+		return true
+	case d.base[id] == nil || d.in.Past.Applied:
+		return d.base[id] != nil // To be retained, and reported.
+	}
+	d.foreignOwner(live, d.base[id])
+	return true
+}
+
+func (d *Draft) reasonToRetain(c *Change, shipped *kube.Object) string {
+	t, uninstall := c.Object.Type(), d.in.Operation == Uninstall
+	switch {
+	case kube.MarkedToKeep(c.Live) || kube.MarkedToKeep(shipped):
+		return "it is marked to keep"
+	case d.in.Past.Applied && kube.InstallationOf(c.Live) != d.in.Installation:
+		return "it has lost the label " + kube.InstallationLabel + ", and may be someone else's now"
+	case d.in.Operation == Rollback && slices.Contains(d.in.Past.Preexisting, c.Object):
+		return "it was there before the installation took it"
+	case uninstall && d.in.DeleteCRDs && (t == kube.CRD || c.stage == kube.StageInstances):
+		return ""
+	case t.HoldsData():
+		return whatGoesWith(c.Live, uninstall)
+	case uninstall && c.stage == kube.StageInstances:
+		return "it is an instance"
+	case d.in.KeepInstances && d.definesKind(c.Object.GroupKind()):
+		return "deleting it would delete everything that it owns"
+	case !uninstall && d.keepsEdited(c, shipped):
+		return "someone has edited it"
+	}
+	return ""
+}
+
+func whatGoesWith(live *kube.Object, uninstall bool) string {
+	switch t := kube.TypeOf(live); {
+	case t == kube.CRD && uninstall && kube.ConversionWebhook(live) != nil:
+		return "deleting it would delete every instance; without the operator's webhook they can be read only at the stored version"
+	case t == kube.CRD:
+		return "deleting it would delete every instance"
+	case t == kube.Namespace:
+		return "deleting it would delete everything in it"
+	}
+	return "deleting it would delete its data"
+}
+
+// keepsEdited makes a conflict of pruning an object whose content someone has edited.
+func (d *Draft) keepsEdited(c *Change, shipped *kube.Object) bool {
+	in := d.inputAgainstBase(c.Object, cmp.Or(d.base[c.Object], shipped))
+	edits := slices.DeleteFunc(merge.Merge(in).Edits, func(e merge.Edit) bool { return strings.HasPrefix(e.Path, "metadata.") })
+	if len(edits) == 0 {
+		return false
+	}
+	return merge.Taken != d.decideObject(c.Object, merge.Edit{
+		Outcome: merge.Conflict, Base: present, Live: edited,
+		Managers: edits[0].Managers, Parts: merge.Paths(edits), Image: len(kube.Containers(c.Live)) > 0,
+	})
+}

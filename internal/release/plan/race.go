@@ -1,0 +1,61 @@
+package plan
+
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// Contested decides a create whose object has appeared since the plan was made. It fails if another installation
+// or tool manages the object, except that a Namespace is shared. It returns c itself if the create may go ahead.
+func (c *Change) Contested(found *kube.Object) (*Change, error) {
+	if c.mustShare(found) {
+		shared := *c
+		shared.share(found)
+		return &shared, nil
+	}
+	if owner := c.newOwner(nil, found); owner != "" {
+		return nil, c.Overtaken("was created by " + owner)
+	}
+	return c, nil
+}
+
+// mustShare reports whether fresh is a Namespace that another installation has taken since the plan was made.
+func (c *Change) mustShare(fresh *kube.Object) bool {
+	owner := kube.InstallationOf(fresh)
+	return c.Object.Type() == kube.Namespace && owner != "" && owner != c.input.Installation &&
+		(c.Live == nil || owner != kube.InstallationOf(c.Live))
+}
+
+// newOwner names the installation or tool that manages fresh and did not manage planned, which is nil for a create.
+// It returns "" if there is none.
+func (c *Change) newOwner(planned, fresh *kube.Object) string {
+	installation := kube.InstallationOf(fresh)
+	if installation != "" && (planned == nil || installation != kube.InstallationOf(planned)) {
+		if installation == c.input.Installation {
+			return "" // This run has written the object, and the server's answer was lost.
+		}
+		return "the installation " + installation
+	}
+	owner, owned := c.toolOf(fresh)
+	if owned && planned != nil {
+		before, _ := c.toolOf(planned)
+		owned = owner.Tool != before.Tool || owner.Name != before.Name
+	}
+	if !owned {
+		return ""
+	}
+	return owner.Tool
+}
+
+// toolOf returns the tool other than opgrade that manages live.
+func (c *Change) toolOf(live *kube.Object) (check.Owner, bool) {
+	owner, owned := check.OwnerOf(live, c.input.New, nil)
+	return owner, owned && (owner.Tool != "OLM" || !c.partOfOLM)
+}
+
+// installsOLM reports whether the release is OLM's own. OLM marks some of its own objects as it does an operator's.
+func (d *Draft) installsOLM() bool {
+	return d.newCRDs[schema.ParseGroupKind(string(kube.CSV))] != nil
+}

@@ -1,0 +1,79 @@
+package plan
+
+import (
+	"slices"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/merge"
+)
+
+// wrongSources warns where the release or a given base does not look like this installation's.
+func (d *Draft) wrongSources() []check.Finding {
+	if d.in.Operation != Upgrade || d.in.Past.Base == nil {
+		return nil
+	}
+	var findings []check.Finding
+	warn := func(about string, objects []kube.ID, message, fix string) {
+		if len(objects) > 0 {
+			findings = append(findings, check.Finding{
+				ID: check.NewID(check.WrongSource, about), Check: check.WrongSource, Severity: check.Warn,
+				Count: len(objects), Objects: objects, Message: message, Fix: fix,
+			})
+		}
+	}
+	warn("release", d.operatorLeftOut(), "the release has nothing in place of the operator, which is deleted",
+		"a source is the whole release: pass all of its files, and check NAME")
+	if !d.in.Past.Recorded {
+		warn("base", d.baseAbsent(), "no workload of the base is on the cluster, so this may start a second operator",
+			"check --base, and -n if the files name no namespace")
+		warn("base-image", d.baseNotInstalled(), "the installer wrote another image than the base's, so the base may not be what is installed",
+			"pass the release that is installed now as --base, and a mirror with --registry")
+	}
+	return findings
+}
+
+// operatorLeftOut returns the workloads that are deleted by a release that has none, or by a different operator's.
+func (d *Draft) operatorLeftOut() []kube.ID {
+	runs, related := false, false
+	for _, o := range d.in.Release.Objects {
+		id := kube.IDOf(o)
+		runs = runs || len(kube.PodTemplates(o)) > 0
+		related = related || d.base[id] != nil && id.Type() != kube.Namespace
+	}
+	if runs && (related || len(kube.Definitions(d.in.Past.Base.Objects)) == 0) {
+		return nil
+	}
+	var ids []kube.ID
+	for _, c := range d.deletions(kube.StageWorkloads) {
+		if isOperator(c.Object.Type()) {
+			ids = append(ids, c.Object)
+		}
+	}
+	return ids
+}
+
+// baseAbsent returns the base's workloads if none of them exists.
+func (d *Draft) baseAbsent() []kube.ID {
+	var ids []kube.ID
+	for _, o := range d.in.Past.Base.Objects {
+		if id := kube.IDOf(o); isOperator(id.Type()) {
+			if d.in.Live[id] != nil {
+				return nil
+			}
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// baseNotInstalled returns the objects in which the installer itself has put an image that counts as an edit.
+func (d *Draft) baseNotInstalled() []kube.ID {
+	var ids []kube.ID
+	for _, edit := range d.edits {
+		if edit.Image && edit.installed && edit.Outcome != merge.Taken && !slices.Contains(d.in.Keep, edit.ID) {
+			ids = append(ids, edit.Object)
+		}
+	}
+	return slices.Compact(ids)
+}

@@ -1,0 +1,83 @@
+// Package bundle reads OLM's registry+v1 bundles, and renders them as releases that need no OLM.
+package bundle
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/blang/semver/v4"
+
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// Bundle is one version of an operator as it is published for OLM. Nothing changes it once it is made.
+type Bundle struct {
+	// Source says where it came from; for an image, by digest.
+	Source  string
+	Package string
+	// Name and Version are the CSV's.
+	Name, Version string
+	Requirements  Requirements
+
+	csv *csv
+	// objects are the CRDs and the extras.
+	objects []*kube.Object
+}
+
+// New makes a bundle of a CSV and the objects that come with it. Without packageName, the CSV's name stands in.
+func New(source, packageName string, objects []*kube.Object, properties []Property) (*Bundle, error) {
+	b := &Bundle{Source: source, Package: packageName}
+	if err := b.fill(objects, properties); err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	return b, nil
+}
+
+func (b *Bundle) fill(objects []*kube.Object, properties []Property) (err error) {
+	var csvs []*kube.Object
+	for _, o := range objects {
+		// Published CSVs are careless about apiVersion, and OLM goes by the kind.
+		if o.GetKind() == "ClusterServiceVersion" {
+			csvs = append(csvs, o)
+		} else {
+			b.objects = append(b.objects, o)
+		}
+	}
+	if len(csvs) != 1 {
+		return fmt.Errorf("a bundle must hold exactly one ClusterServiceVersion in manifests/, and this holds %d", len(csvs))
+	}
+	if b.csv, err = parseCSV(csvs[0]); err != nil {
+		return err
+	}
+	b.Name, b.Version = b.csv.Metadata.Name, b.csv.Spec.Version
+	if _, err := semver.ParseTolerant(b.Version); err != nil {
+		return fmt.Errorf("%s: spec.version %q is not a semantic version", b.Name, b.Version)
+	}
+	if b.Package == "" {
+		b.Package, _ = SplitName(b.Name)
+	}
+	if b.Requirements, err = requirementsOf(b.csv, properties); err != nil {
+		return err
+	}
+	return b.validate()
+}
+
+// crd returns the bundle's CRD of that name, or nil.
+func (b *Bundle) crd(name string) *kube.Object {
+	i := slices.IndexFunc(b.objects, func(o *kube.Object) bool { return kube.TypeOf(o) == kube.CRD && o.GetName() == name })
+	if i < 0 {
+		return nil
+	}
+	return b.objects[i]
+}
+
+var versionedName = regexp.MustCompile(`^(.+?)[.-]v?(\d+\.\d+\.\d+.*)$`)
+
+// SplitName splits a CSV's name by convention: widget.v1.2.0 is widget and 1.2.0. The version is empty if it has none.
+func SplitName(name string) (operator, version string) {
+	if match := versionedName.FindStringSubmatch(name); match != nil {
+		return match[1], match[2]
+	}
+	return name, ""
+}

@@ -1,0 +1,87 @@
+package bundle
+
+import (
+	"reflect"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// Objects are edited as maps, so that fields newer than opgrade's types survive.
+
+// fieldsOf converts a pointer to one of Kubernetes' own types, which cannot fail.
+func fieldsOf(typed any) map[string]any {
+	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	return fields
+}
+
+// newObject makes an object of type t from its fields beside apiVersion, kind and metadata. All that is made here is v1.
+func newObject(t kube.Type, namespace, name string, fields map[string]any) *kube.Object {
+	o := &kube.Object{Object: fields}
+	o.SetGroupVersionKind(schema.ParseGroupKind(string(t)).WithVersion("v1"))
+	o.SetNamespace(namespace)
+	o.SetName(name)
+	return o
+}
+
+// mapAt returns the map in a field, and makes it if need be.
+func mapAt(parent map[string]any, field string) map[string]any {
+	if kube.Map(parent, field) == nil {
+		parent[field] = map[string]any{}
+	}
+	return kube.Map(parent, field)
+}
+
+func annotationsOf(fields map[string]any) map[string]any {
+	return mapAt(mapAt(fields, "metadata"), "annotations")
+}
+
+// addAnnotations adds those that an object or a pod template does not have yet.
+func addAnnotations(fields map[string]any, annotations map[string]string) {
+	for key, value := range annotations {
+		if _, has := annotationsOf(fields)[key]; !has && key != corev1.LastAppliedConfigAnnotation {
+			annotationsOf(fields)[key] = value
+		}
+	}
+}
+
+// overrideBy puts items into a list, each in place of the one with the same key.
+func overrideBy(key string, parent map[string]any, field string, items ...map[string]any) {
+	for _, item := range items {
+		list := kube.Field[[]any](parent, field)
+		i := slices.IndexFunc(list, func(old any) bool {
+			fields, _ := old.(map[string]any)
+			return fields[key] == item[key]
+		})
+		if i >= 0 {
+			list[i] = item
+		} else {
+			parent[field] = append(list, item)
+		}
+	}
+}
+
+// extend adds to a list the items that it lacks.
+func extend(parent map[string]any, field string, items []map[string]any) {
+	for _, item := range items {
+		parent[field] = appendDistinct(kube.Field[[]any](parent, field), item)
+	}
+}
+
+func appendDistinct(list []any, item any) []any {
+	if slices.ContainsFunc(list, func(other any) bool { return reflect.DeepEqual(other, item) }) {
+		return list
+	}
+	return append(list, item)
+}
+
+func remove(parent map[string]any, field string, unwanted func(name string, fields map[string]any) bool) {
+	parent[field] = slices.DeleteFunc(kube.Field[[]any](parent, field), func(item any) bool {
+		fields, _ := item.(map[string]any)
+		return unwanted(kube.Field[string](fields, "name"), fields)
+	})
+}

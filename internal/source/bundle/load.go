@@ -1,0 +1,56 @@
+package bundle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/source/manifest"
+)
+
+// Load returns the release that any list of sources makes up: manifests, one bundle, or one bundle with manifests beside it.
+func Load(ctx context.Context, reader manifest.Reader, options Options, refs ...string) (Rendered, error) {
+	first := slices.IndexFunc(refs, Is)
+	if first < 0 {
+		if len(options.WatchNamespaces) > 0 {
+			return Rendered{}, errors.New("--watch-namespace applies only to a bundle, and no source is one")
+		}
+		manifests, err := reader.Release(ctx, refs...)
+		return Rendered{Release: manifests}, err
+	}
+	others := slices.Delete(slices.Clone(refs), first, first+1)
+	if second := slices.IndexFunc(others, Is); second >= 0 {
+		return Rendered{}, fmt.Errorf("%s and %s are both bundles, and a release is one version of one operator; give one",
+			manifest.Name(refs[first]), manifest.Name(others[second]))
+	}
+	b, err := Read(ctx, refs[first])
+	if err != nil {
+		return Rendered{}, err
+	}
+	rendered, err := Render(b, options)
+	if err != nil || len(others) == 0 {
+		return rendered, err
+	}
+	manifests, err := reader.Release(ctx, others...)
+	if err != nil {
+		return Rendered{}, err
+	}
+	rendered.Release, err = join(rendered.Release, manifests)
+	return rendered, err
+}
+
+func join(bundled, manifests source.Release) (source.Release, error) {
+	index := kube.Index(bundled.Objects)
+	for _, o := range manifests.Objects {
+		if id := kube.IDOf(o); index[id] != nil {
+			return source.Release{}, fmt.Errorf("%s appears twice, in the bundle %s and in %s; remove the second", id, bundled.Source, manifests.Source)
+		}
+	}
+	bundled.Source += ", " + manifests.Source
+	bundled.Objects = slices.Concat(bundled.Objects, manifests.Objects)
+	bundled.Hooks = slices.Concat(bundled.Hooks, manifests.Hooks)
+	return bundled, nil
+}

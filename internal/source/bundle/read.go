@@ -1,0 +1,124 @@
+package bundle
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/source/manifest"
+	"opgrade.dev/opgrade/internal/source/oci"
+)
+
+const (
+	manifestsFolder     = "manifests"
+	metadataFolder      = "metadata"
+	packageAnnotation   = "operators.operatorframework.io.bundle.package.v1"
+	mediaTypeAnnotation = "operators.operatorframework.io.bundle.mediatype.v1"
+)
+
+// Is reports whether ref names a bundle: an image, or a folder with metadata/annotations.yaml.
+func Is(ref string) bool {
+	if oci.IsRef(ref) {
+		return true
+	}
+	if ref == "" { // It would stand for the working directory.
+		return false
+	}
+	entries, _ := os.ReadDir(filepath.Join(manifest.Path(ref), metadataFolder))
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool {
+		return strings.HasPrefix(strings.ToLower(e.Name()), "annotations.") && manifest.IsManifest(e.Name())
+	})
+}
+
+// Read reads the bundle in a folder, or in oci://IMAGE.
+func Read(ctx context.Context, ref string) (*Bundle, error) {
+	if oci.IsRef(ref) {
+		return Pull(ctx, ref, nil)
+	}
+	ref = manifest.Path(ref)
+	metadata, err := manifest.ReadFolder(ctx, filepath.Join(ref, metadataFolder))
+	if err != nil {
+		return nil, fmt.Errorf("bundle %s: %w", ref, err)
+	}
+	manifests, err := manifest.ReadFolder(ctx, filepath.Join(ref, manifestsFolder))
+	if err != nil {
+		return nil, fmt.Errorf("bundle %s: %w", ref, err)
+	}
+	return fromFiles(ref, manifests, metadata, nil)
+}
+
+// Pull reads the bundle in an image. The properties, from a catalog, add to its own.
+func Pull(ctx context.Context, ref string, properties []Property) (*Bundle, error) {
+	ctx, cancel := context.WithTimeout(ctx, manifest.DownloadTimeout)
+	defer cancel()
+	pulled, err := oci.Open(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	folders := map[string][]manifest.File{}
+	err = pulled.Walk(oci.Part{Limit: manifest.MaxSize}, func(name string, content io.Reader) error {
+		data, err := io.ReadAll(content)
+		folder, _, _ := strings.Cut(name, "/")
+		folders[folder] = append(folders[folder], manifest.File{Name: pulled.Ref + ": " + name, Data: data})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, files := range folders {
+		slices.SortFunc(files, func(a, b manifest.File) int { return strings.Compare(a.Name, b.Name) })
+	}
+	return fromFiles(pulled.Ref, folders[manifestsFolder], folders[metadataFolder], properties)
+}
+
+// metadata is any of the files in metadata/, which OLM tells apart by content.
+type metadata struct {
+	Annotations  map[string]any `json:"annotations"`
+	Dependencies []Property     `json:"dependencies"`
+	Properties   []Property     `json:"properties"`
+}
+
+func fromFiles(name string, manifests, metadataFiles []manifest.File, properties []Property) (*Bundle, error) {
+	all, err := readMetadata(metadataFiles)
+	if err != nil {
+		return nil, err
+	}
+	if mediaType, stated := all.Annotations[mediaTypeAnnotation]; stated && mediaType != "registry+v1" {
+		return nil, fmt.Errorf("%s: the bundle's media type is %v, and only registry+v1 is supported", name, mediaType)
+	}
+	objects, err := manifest.DecodeFiles(manifests)
+	if err != nil {
+		return nil, err
+	}
+	packageName, _ := all.Annotations[packageAnnotation].(string)
+	return New(name, packageName, objects, slices.Concat(all.Properties, properties))
+}
+
+// readMetadata joins the files, and turns dependencies into the properties that a catalog would have for them.
+func readMetadata(files []manifest.File) (metadata, error) {
+	var all metadata
+	for _, file := range files {
+		for document, err := range manifest.Documents(file.Name, bytes.NewReader(file.Data)) {
+			part := metadata{Annotations: all.Annotations}
+			if err == nil {
+				err = document.Into(&part)
+			}
+			if err != nil {
+				return metadata{}, err
+			}
+			all.Annotations, all.Properties = part.Annotations, append(all.Properties, part.Properties...)
+			for _, dependency := range part.Dependencies {
+				if !dependency.IsRequirement() {
+					dependency.Type += ".required"
+				}
+				all.Properties = append(all.Properties, dependency)
+			}
+		}
+	}
+	return all, nil
+}

@@ -1,0 +1,90 @@
+package catalog
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"opgrade.dev/opgrade/internal/source/bundle"
+	"opgrade.dev/opgrade/internal/source/manifest"
+)
+
+// Bundle loads the bundle of that name: from the objects that the catalog embeds, else from its image.
+// Embedded objects that did not fit in memory are read from the catalog again.
+func (p *Package) Bundle(ctx context.Context, name string) (*bundle.Bundle, error) {
+	l := p.bundles[name]
+	if l == nil {
+		return nil, fmt.Errorf("%s: package %s has no bundle %s", p.source, p.Name, name)
+	}
+	b, err := p.load(ctx, name, l)
+	if err != nil {
+		return nil, err
+	}
+	// A moved tag, or a slip in the catalog, would otherwise install a version that nobody chose.
+	if version := parseVersion(b.Version); !version.Equals(l.version) {
+		return nil, fmt.Errorf("%s: the catalog lists %s as version %s, but the bundle holds version %s; tell the catalog's publisher", b.Source, name, l.version, b.Version)
+	}
+	b.Package = p.Name
+	return b, nil
+}
+
+func (p *Package) load(ctx context.Context, name string, l *listing) (*bundle.Bundle, error) {
+	objects, where := l.objects, p.source+": "+name
+	if l.embedded && objects == nil {
+		var err error
+		if objects, err = p.readAgain(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	files, err := embeddedFiles(where, objects)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(files) == 0 && l.image == "":
+		return nil, fmt.Errorf("%s: the catalog has neither the bundle's objects nor its image", where)
+	case len(files) == 0:
+		return bundle.Pull(ctx, l.image, l.requirements)
+	}
+	decoded, err := manifest.DecodeFiles(files)
+	if err != nil {
+		return nil, err
+	}
+	b, err := bundle.New(where, p.Name, decoded, l.requirements)
+	if err != nil && len(decoded) == 1 && l.image != "" { // Some catalogs embed the CSV alone, for display.
+		return bundle.Pull(ctx, l.image, l.requirements)
+	}
+	return b, err
+}
+
+// embeddedFiles returns none if any object is only a reference to a file, as in old catalogs.
+func embeddedFiles(where string, objects []bundle.Property) ([]manifest.File, error) {
+	var files []manifest.File
+	for i, p := range objects {
+		name := fmt.Sprintf("%s: object %d", where, i+1)
+		var value struct {
+			Data []byte `json:"data"`
+		}
+		if err := json.Unmarshal(p.Value, &value); err != nil {
+			return nil, fmt.Errorf("%s: its data is not base64", name)
+		}
+		if len(value.Data) == 0 {
+			return nil, nil
+		}
+		files = append(files, manifest.File{Name: name, Data: value.Data})
+	}
+	return files, nil
+}
+
+func (p *Package) readAgain(ctx context.Context, name string) (objects []bundle.Property, err error) {
+	_, err = stream(ctx, p.ref, func(document manifest.Document) error {
+		r, err := parse(document)
+		if r.Schema == bundleSchema && r.Package == p.Name && r.Name == name {
+			objects = r.listing().objects
+		}
+		return err
+	})
+	if err == nil && objects == nil {
+		err = fmt.Errorf("%s: %s was gone when the catalog was read again; run the command again, and give a large catalog as a file, not a pipe", p.source, name)
+	}
+	return objects, err
+}

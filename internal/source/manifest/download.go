@@ -1,0 +1,119 @@
+package manifest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+// The time limits of a download.
+const (
+	// StallTimeout is how long a server may send nothing.
+	StallTimeout = 30 * time.Second
+	// DownloadTimeout is how long a whole download may take.
+	DownloadTimeout = 10 * time.Minute
+)
+
+func download(ctx context.Context, ref string, limit int64) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, ref, nil)
+	if err != nil { // The cause would quote the URL.
+		return nil, errors.New("not a valid URL; percent-encode any special characters")
+	}
+	pin, err := parsePin(request.URL.Fragment)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("User-Agent", "opgrade")
+	client := &http.Client{Transport: Patient(http.DefaultTransport), Timeout: DownloadTimeout, CheckRedirect: checkRedirect}
+	response, err := getWithRetries(client, request)
+	if err != nil {
+		return nil, fmt.Errorf("cannot download: %w", withoutURL(err))
+	}
+	if err := checkResponse(response, limit); err != nil {
+		_ = response.Body.Close()
+		return nil, err
+	}
+	if pin == nil && endsByClosing(response) {
+		return &unframed{ReadCloser: response.Body}, nil
+	}
+	return pin.guard(response.Body), nil
+}
+
+// endsByClosing reports whether nothing but the end of the connection marks the end of the body, so that
+// HTTP cannot tell a complete one from one that was cut off.
+func endsByClosing(r *http.Response) bool {
+	return r.ProtoMajor == 1 && r.ContentLength < 0 && len(r.TransferEncoding) == 0 && !r.Uncompressed
+}
+
+// unframed is a body that fails if it stops in the middle of a line. What is left of YAML that was cut off
+// usually parses, and the objects that it lacks would be pruned.
+type unframed struct {
+	io.ReadCloser
+	last byte
+}
+
+func (u *unframed) Read(buffer []byte) (int, error) {
+	n, err := u.ReadCloser.Read(buffer)
+	if n > 0 {
+		u.last = buffer[n-1]
+	}
+	// JSON may end at its brace, and a line of UTF-16 ends in a zero.
+	if errors.Is(err, io.EOF) && u.last != '\n' && u.last != '}' && u.last != 0 {
+		return n, errors.New("the download seems cut off: the server gave no length, and stopped in " +
+			"the middle of a line; try again, or pin the whole file with #sha256=")
+	}
+	return n, err
+}
+
+func withoutURL(err error) error {
+	if urlErr, ok := errors.AsType[*url.Error](err); ok {
+		return urlErr.Err
+	}
+	return err
+}
+
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	next.Header.Del("Referer") // It would hand the query's token to the next server.
+	if len(via) >= 10 {
+		return errors.New("too many redirects")
+	}
+	previous := via[len(via)-1].URL
+	if previous.Scheme == "https" && next.URL.Scheme != "https" {
+		return errors.New("the server redirects from https to plain http, where anyone could change the content")
+	}
+	// net/http drops the user and password at any redirect that names a host, even the same one.
+	if next.URL.User == nil && sameServer(previous, next.URL) {
+		next.URL.User = previous.User
+	}
+	return nil
+}
+
+// sameServer reports whether two URLs have the same scheme, host and port. A move from http to https on their
+// default ports counts too.
+func sameServer(from, to *url.URL) bool {
+	port := func(u *url.URL) string {
+		return u.Scheme + ":" + cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	}
+	return strings.EqualFold(from.Hostname(), to.Hostname()) &&
+		(port(from) == port(to) || port(from) == "http:80" && port(to) == "https:443")
+}
+
+func checkResponse(response *http.Response, limit int64) error {
+	if code := response.StatusCode; code != http.StatusOK {
+		advice := "check the URL and its credentials"
+		if busy(code) {
+			advice = "try again later"
+		}
+		return fmt.Errorf("the server answered %d %s; %s", code, http.StatusText(code), advice)
+	}
+	if response.ContentLength > limit {
+		return TooLargeError{Limit: limit}
+	}
+	return nil
+}

@@ -1,0 +1,105 @@
+package manifest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// ReadFolder reads the files that List finds in dir, up to MaxSize in all.
+func ReadFolder(ctx context.Context, dir string) ([]File, error) {
+	paths, err := List(dir)
+	if err != nil {
+		return nil, err
+	}
+	budget := NewBudget(MaxSize)
+	files := make([]File, len(paths))
+	for i, path := range paths {
+		if isKustomization(path) {
+			return nil, fmt.Errorf("%s: a kustomization inside the folder %s; give the kustomization's own folder as the source", path, dir)
+		}
+		stream, err := Open(ctx, path, MaxSize)
+		if err != nil {
+			return nil, err
+		}
+		files[i], err = readFile(ctx, path, budget.Reader(stream))
+		_ = stream.Close()
+		if err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// Listed reports whether List would return a file, given its slash-separated path below the folder.
+func Listed(path string) bool {
+	return IsManifest(path) && !strings.Contains("/"+path, "/.")
+}
+
+// IsManifest reports whether a file's name ends in .yaml, .yml or .json, in any case.
+func IsManifest(name string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+}
+
+// List returns the YAML and JSON files under dir, sorted by name within each folder. It follows links,
+// and passes over hidden names: .git, editors' copies, and the ..data of a mounted ConfigMap.
+// Anything that it cannot look into is an error, because the objects that are missed would be pruned.
+func List(dir string) ([]string, error) {
+	return list(dir, map[string]bool{})
+}
+
+func list(dir string, visited map[string]bool) ([]string, error) {
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil || visited[resolved] {
+		return nil, err
+	}
+	visited[resolved] = true
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	if len(entries) == 0 && isSubmodule(resolved) {
+		return nil, fmt.Errorf("%s: a Git submodule that is not checked out; run git submodule update --init", dir)
+	}
+	var paths []string
+	for _, e := range entries {
+		if strings.HasPrefix(e.Name(), ".") {
+			continue
+		}
+		path := filepath.Join(dir, e.Name())
+		info, err := os.Stat(path)
+		if err != nil {
+			return nil, unreadableEntry(path, err)
+		}
+		if info.IsDir() {
+			nested, err := list(path, visited)
+			if err != nil {
+				return nil, err
+			}
+			paths = append(paths, nested...)
+		} else if IsManifest(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths, nil
+}
+
+func unreadableEntry(path string, err error) error {
+	if target, linkErr := os.Readlink(path); linkErr == nil {
+		return fmt.Errorf("%s: the link to %s cannot be followed (%w), and may stand for manifests; "+
+			"restore its target, or remove it", path, target, errors.Unwrap(err))
+	}
+	return err
+}
+
+// holds reports whether dir has a file with one of the names.
+func holds(dir string, names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name))
+		return err == nil
+	})
+}

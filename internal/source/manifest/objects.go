@@ -1,0 +1,131 @@
+package manifest
+
+import (
+	"bytes"
+	"fmt"
+	"reflect"
+	"runtime"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source"
+)
+
+// entry is an object and where it was found.
+type entry struct {
+	object *kube.Object
+	place  string
+}
+
+// decode parses documents side by side, and reports the first error in the order of the input.
+func decode(files []File) ([]entry, error) {
+	type result struct {
+		entries []entry
+		err     error
+	}
+	var results []*result
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	var failed atomic.Bool
+	var total weight
+	for _, file := range files {
+		for document, err := range Documents(file.Name, bytes.NewReader(file.Data)) {
+			r := &result{err: err}
+			results = append(results, r)
+			if err != nil || failed.Load() {
+				break
+			}
+			group.Go(func() error {
+				if r.entries, r.err = entriesOf(document, &total); r.err != nil {
+					failed.Store(true)
+				}
+				return nil
+			})
+		}
+	}
+	_ = group.Wait()
+	var entries []entry
+	for _, r := range results {
+		if r.err != nil {
+			return nil, r.err
+		}
+		entries = append(entries, r.entries...)
+	}
+	return entries, nil
+}
+
+func entriesOf(document Document, total *weight) ([]entry, error) {
+	value, err := document.Value()
+	if err != nil || value == nil {
+		return nil, err
+	}
+	if err := total.add(value); err != nil {
+		return nil, fmt.Errorf("%s: %w", document, err)
+	}
+	return flatten(value, document.String())
+}
+
+// flatten returns the object that value is, or the items of the List that it is.
+func flatten(value any, place string) ([]entry, error) {
+	fields, ok := value.(map[string]any)
+	if !ok {
+		return nil, fmt.Errorf("%s: not a Kubernetes object; expected a map with apiVersion, kind and metadata", place)
+	}
+	if !isList(fields) {
+		if err := validate(fields); err != nil {
+			return nil, fmt.Errorf("%s: %w", place, err)
+		}
+		return []entry{{&kube.Object{Object: fields}, place}}, nil
+	}
+	items, ok := fields["items"].([]any)
+	if !ok && fields["items"] != nil {
+		return nil, fmt.Errorf("%s: items must be a list", place)
+	}
+	var entries []entry
+	for i, item := range items {
+		// The server leaves the type out of the items of a typed list.
+		if o, ok := item.(map[string]any); ok && o["kind"] == nil && o["apiVersion"] == nil {
+			o["kind"], o["apiVersion"] = strings.TrimSuffix(kube.Field[string](fields, "kind"), "List"), fields["apiVersion"]
+		}
+		found, err := flatten(item, fmt.Sprintf("%s, item %d", place, i+1))
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, found...)
+	}
+	return entries, nil
+}
+
+// isList tells a list from an instance of a kind such as AllowList, which has a name.
+func isList(fields map[string]any) bool {
+	kind := kube.Field[string](fields, "kind")
+	_, hasItems := fields["items"]
+	return kind == "List" || strings.HasSuffix(kind, "List") && hasItems && kube.Field[string](fields, "metadata", "name") == ""
+}
+
+// distinct drops an object's equal repetitions, and refuses those that differ.
+func distinct(entries []entry) ([]*kube.Object, error) {
+	seen := make(map[kube.ID]entry, len(entries))
+	objects := make([]*kube.Object, 0, len(entries))
+	for _, e := range entries {
+		id := kube.IDOf(e.object)
+		if first, twice := seen[id]; !twice {
+			seen[id] = e
+			objects = append(objects, e.object)
+		} else if !sameContent(first.object, e.object) {
+			return nil, fmt.Errorf("%s appears twice with different content, in %s and in %s; remove one", id, first.place, e.place)
+		}
+	}
+	return objects, nil
+}
+
+// sameContent compares what would be applied, so a generator's noise is no difference, and neither are two hooks.
+func sameContent(a, b *kube.Object) bool {
+	applied := func(o *kube.Object) []*kube.Object {
+		return source.NewRelease("", []*kube.Object{o.DeepCopy()}).Objects
+	}
+	return reflect.DeepEqual(applied(a), applied(b))
+}

@@ -1,0 +1,149 @@
+// Package manifest reads objects from files, pipes, folders, standard input, URLs and local kustomizations.
+//
+// Its errors name the file and the document. They quote neither a value, which may be a Secret's,
+// nor a URL's credentials.
+package manifest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source"
+)
+
+// The limits on input.
+const (
+	// MaxSize is the size of one source in bytes, all of its files together.
+	MaxSize = 64 << 20
+	// MaxDepth is how deep a document's maps and lists may nest.
+	MaxDepth = 200
+)
+
+// Reader reads sources. A ref is a path, a URL or "-".
+type Reader struct {
+	// Stdin is what "-" reads.
+	Stdin io.Reader
+}
+
+// Objects returns the objects of refs in order and as they were written, to be judged and never applied. It allows a name
+// to be used twice, as it is in a folder of examples or in the manifests of several clusters. A ref without objects is an error.
+func (r Reader) Objects(ctx context.Context, refs ...string) ([]*kube.Object, error) {
+	sources, err := r.readAll(ctx, refs)
+	if err != nil {
+		return nil, err
+	}
+	var objects []*kube.Object
+	seen := map[kube.ID]*kube.Object{}
+	for _, e := range slices.Concat(sources...) {
+		if first := seen[kube.IDOf(e.object)]; first == nil || !sameContent(first, e.object) {
+			seen[kube.IDOf(e.object)] = e.object
+			objects = append(objects, e.object)
+		}
+	}
+	return objects, nil
+}
+
+// Release returns the release that refs make up together. Each ref must add something to apply,
+// because an empty one would prune what it stood for.
+func (r Reader) Release(ctx context.Context, refs ...string) (source.Release, error) {
+	sources, err := r.readAll(ctx, refs)
+	if err != nil {
+		return source.Release{}, err
+	}
+	objects, err := distinct(slices.Concat(sources...))
+	if err != nil {
+		return source.Release{}, err
+	}
+	names := make([]string, len(refs))
+	for i, ref := range refs {
+		names[i] = Name(ref)
+	}
+	result := source.NewRelease(strings.Join(names, ", "), objects)
+	kept := kube.Index(result.Objects)
+	for i, entries := range sources {
+		if !slices.ContainsFunc(entries, func(e entry) bool { return kept[kube.IDOf(e.object)] != nil }) {
+			return source.Release{}, fmt.Errorf("%s: holds only Helm or Argo CD hooks, which are never applied; give the release's manifests", names[i])
+		}
+	}
+	return result, nil
+}
+
+// Decode returns the objects in a stream of YAML or JSON, which may hold none. Errors call the stream name.
+func Decode(name string, r io.Reader) ([]*kube.Object, error) {
+	data, err := io.ReadAll(NewBudget(MaxSize).Reader(r))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return DecodeFiles([]File{{Name: name, Data: data}})
+}
+
+// DecodeFiles returns the objects in files in order, each once.
+func DecodeFiles(files []File) ([]*kube.Object, error) {
+	entries, err := decode(files)
+	if err != nil {
+		return nil, err
+	}
+	return distinct(entries)
+}
+
+func (r Reader) readAll(ctx context.Context, refs []string) ([][]entry, error) {
+	if len(refs) == 0 {
+		return nil, errors.New("no source; give a file, a folder, a URL, or - for standard input")
+	}
+	if i := slices.Index(refs, stdinRef); i >= 0 && slices.Contains(refs[i+1:], stdinRef) {
+		return nil, errors.New("standard input can be read only once; give - once")
+	}
+	sources := make([][]entry, len(refs))
+	for i, ref := range refs {
+		files, err := r.files(ctx, Path(ref))
+		if err != nil {
+			return nil, err
+		}
+		if sources[i], err = decode(files); err != nil {
+			return nil, err
+		}
+		if len(sources[i]) == 0 {
+			return nil, fmt.Errorf("%s: the source is empty: no objects found; check the path, or the command that wrote it", Name(ref))
+		}
+	}
+	return sources, nil
+}
+
+func (r Reader) files(ctx context.Context, ref string) ([]File, error) {
+	if info, err := os.Stat(ref); err == nil && ref != stdinRef {
+		switch {
+		case info.IsDir() && holds(ref, konfig.RecognizedKustomizationFileNames()...):
+			return kustomize(ref)
+		case info.IsDir() && holds(ref, "Chart.yaml"):
+			return nil, fmt.Errorf("%s: this is a Helm chart; render it with helm template, and give the output as -", ref)
+		case info.IsDir():
+			return ReadFolder(ctx, ref)
+		case isKustomization(ref):
+			return kustomize(filepath.Dir(ref))
+		}
+	}
+	file, err := r.File(ctx, ref)
+	return []File{file}, err
+}
+
+// File reads one file, URL or standard input, as it is stored.
+func (r Reader) File(ctx context.Context, ref string) (File, error) {
+	if ref == stdinRef && r.Stdin != nil {
+		return readFile(ctx, Name(ref), NewBudget(MaxSize).Reader(r.Stdin))
+	}
+	stream, err := Open(ctx, ref, MaxSize)
+	if err != nil {
+		return File{}, err
+	}
+	defer stream.Close()
+	return readFile(ctx, Name(ref), stream)
+}

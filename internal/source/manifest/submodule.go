@@ -1,0 +1,26 @@
+package manifest
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// isSubmodule reports whether a Git repository above dir has a submodule there. Git leaves an empty folder
+// in place of a submodule that is not checked out.
+func isSubmodule(dir string) bool {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return false
+	}
+	for below, root := dir, filepath.Dir(dir); root != below; below, root = root, filepath.Dir(root) {
+		modules, _ := os.ReadFile(filepath.Join(root, ".gitmodules")) // Most folders have none.
+		for line := range strings.Lines(string(modules)) {
+			key, path, _ := strings.Cut(line, "=")
+			if strings.TrimSpace(key) == "path" && filepath.Join(root, strings.Trim(path, " \t\r\n\"")) == dir {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,127 @@
+package oci
+
+import (
+	"archive/tar"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"opgrade.dev/opgrade/internal/source/manifest"
+)
+
+// The names by which a layer deletes a file, or everything in a folder, from the layers below.
+const (
+	whiteoutPrefix = ".wh."
+	opaqueWhiteout = ".wh..wh..opq"
+)
+
+// Part says what to read of an image.
+type Part struct {
+	// Folder is the one to read; empty is the whole image. Elsewhere links and devices are passed over,
+	// because a base system is full of them.
+	Folder string
+	// Limit is the size in bytes of all layers, unpacked.
+	Limit int64
+}
+
+// Walk calls visit for each YAML or JSON file in part that the finished image holds, upper layers first.
+// It passes over hidden names, as source.List does in a folder. Paths are relative to the root.
+// It refuses a path that leaves the root anywhere, and a link or device in part.
+// A layer's digest is checked at its end, so act on nothing until Walk has returned.
+//
+// mutate.Extract would flatten the layers too, but drops some links in silence and has no limit.
+func (i *Image) Walk(part Part, visit func(path string, content io.Reader) error) error {
+	w := walker{
+		folder: path.Clean("/" + part.Folder), visit: visit,
+		unpacked: manifest.NewBudget(part.Limit), declared: manifest.NewBudget(part.Limit),
+		hidden: map[string]bool{},
+	}
+	for _, layer := range slices.Backward(i.layers) {
+		if err := w.layer(layer); err != nil {
+			return fmt.Errorf("%s: %w", i.Ref, err)
+		}
+	}
+	return nil
+}
+
+type walker struct {
+	folder string
+	visit  func(string, io.Reader) error
+	// declared adds up the headers' sizes, which refuses a bomb before it is unpacked, and a sparse file too.
+	unpacked, declared *manifest.Budget
+	// hidden holds the paths that upper layers replaced, deleted or emptied.
+	hidden map[string]bool
+}
+
+func (w *walker) layer(layer v1.Layer) error {
+	stream, err := layer.Uncompressed()
+	if err != nil {
+		return explain(err)
+	}
+	defer stream.Close()
+	limited := w.unpacked.Reader(stream)
+	archive := tar.NewReader(limited)
+	hides := map[string]bool{}
+	for {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return fmt.Errorf("reading a layer: %w", err)
+		}
+		if err := w.entry(header, archive, hides); err != nil {
+			return err
+		}
+	}
+	maps.Copy(w.hidden, hides)
+	_, err = io.Copy(io.Discard, limited)
+	return err
+}
+
+func (w *walker) entry(header *tar.Header, content io.Reader, hides map[string]bool) error {
+	relative := path.Clean(strings.TrimLeft(strings.ReplaceAll(header.Name, `\`, "/"), "/"))
+	if relative == ".." || strings.HasPrefix(relative, "../") {
+		return fmt.Errorf("a layer holds the path %q, which is outside the image's root; do not trust this image", header.Name)
+	}
+	if err := w.declared.Spend(max(header.Size, 0)); err != nil {
+		return fmt.Errorf("%q: %w", relative, err)
+	}
+	name := path.Join("/", relative)
+	switch base := path.Base(name); {
+	case header.Typeflag == tar.TypeDir || header.Typeflag == tar.TypeXGlobalHeader:
+	case base == opaqueWhiteout:
+		hides[path.Dir(name)] = true
+	case strings.HasPrefix(base, whiteoutPrefix):
+		hides[path.Join(path.Dir(name), base[len(whiteoutPrefix):])] = true
+	case !within(name, w.folder) && !within(w.folder, name), w.isHidden(name):
+	case header.Typeflag != tar.TypeReg:
+		return fmt.Errorf("%q is a link or a device, which is refused; build the image with plain files", relative)
+	case hides[name]:
+		return fmt.Errorf("%q is twice in one layer; build the image again", relative)
+	default:
+		hides[name] = true
+		if within(name, w.folder) && manifest.Listed(strings.TrimPrefix(name, w.folder)) {
+			return w.visit(relative, content)
+		}
+	}
+	return nil
+}
+
+func (w *walker) isHidden(name string) bool {
+	for ; name != "/"; name = path.Dir(name) {
+		if w.hidden[name] {
+			return true
+		}
+	}
+	return w.hidden[name]
+}
+
+func within(name, folder string) bool {
+	return folder == "/" || name == folder || strings.HasPrefix(name, folder+"/")
+}

@@ -1,0 +1,96 @@
+// Package source holds the objects of one version of one operator: their identity, normal form and order.
+package source
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// Release is the objects of one version of one operator. Its objects are shared, and never changed in place.
+type Release struct {
+	// Version is empty when unknown.
+	Version string
+	// Source says where the objects came from, without credentials.
+	Source  string
+	Objects []*kube.Object
+	// Hooks are the Helm and Argo CD hooks that the source held. They are never applied.
+	Hooks []kube.ID
+}
+
+// NewRelease makes a release of objects, which it takes over and normalises in place.
+func NewRelease(source string, objects []*kube.Object) Release {
+	r := Release{Source: source}
+	for _, o := range objects {
+		if isHook(o) {
+			r.Hooks = append(r.Hooks, kube.IDOf(o))
+			continue
+		}
+		kube.Normalize(o)
+		r.Objects = append(r.Objects, o)
+	}
+	r.Version = kube.VersionOf(r.Objects)
+	return r
+}
+
+// isHook spares CRDs and Namespaces, which charts mark as hooks only to have them installed first.
+func isHook(o *kube.Object) bool {
+	if t := kube.TypeOf(o); t == kube.CRD || t == kube.Namespace {
+		return false
+	}
+	annotations := o.GetAnnotations()
+	return annotations["helm.sh/hook"] != "" || annotations["argocd.argoproj.io/hook"] != ""
+}
+
+// Only returns the release with just the objects that keep accepts.
+func (r Release) Only(keep func(*kube.Object) bool) Release {
+	r.Objects = slices.DeleteFunc(slices.Clone(r.Objects), func(o *kube.Object) bool { return !keep(o) })
+	return r
+}
+
+// Digest identifies the release's content, whatever the order of its objects.
+func (r Release) Digest() string {
+	sorted := slices.SortedFunc(slices.Values(r.Objects), func(a, b *kube.Object) int { return kube.IDOf(a).Compare(kube.IDOf(b)) })
+	hash := sha256.New()
+	for _, o := range sorted {
+		_ = json.NewEncoder(hash).Encode(o.Object) // What was decoded from JSON encodes again.
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// InNamespace puts the namespaced objects that name no namespace into namespace, and clears it on the
+// cluster-scoped ones. The release's own CRDs say which are which, then scope.
+func (r Release) InNamespace(namespace string, scope kube.Scope) (Release, error) {
+	defined := kube.Definitions(r.Objects)
+	seen := map[kube.ID]*kube.Object{}
+	var placed []*kube.Object
+	for _, o := range r.Objects {
+		kind := o.GroupVersionKind().GroupKind()
+		namespaced, known := scope(kind)
+		if crd := defined[kind]; crd != nil {
+			namespaced, known = kube.DefinesNamespaced(crd), true
+		}
+		if has := o.GetNamespace() != ""; known && namespaced != has {
+			o = o.DeepCopy()
+			o.SetNamespace("")
+			if namespaced {
+				o.SetNamespace(namespace)
+			}
+		}
+		if first, twice := seen[kube.IDOf(o)]; twice {
+			if !reflect.DeepEqual(first.Object, o.Object) {
+				return Release{}, fmt.Errorf("%s: %s appears twice with different content, once without its namespace; remove one", r.Source, kube.IDOf(o))
+			}
+			continue
+		}
+		seen[kube.IDOf(o)] = o
+		placed = append(placed, o)
+	}
+	r.Objects = placed
+	return r, nil
+}
