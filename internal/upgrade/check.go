@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/check/harm"
+	"opgrade.dev/opgrade/internal/check/live"
 	"opgrade.dev/opgrade/internal/instances/preview"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/plan"
@@ -42,7 +42,7 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 			return nil, err
 		}
 	}
-	found, err := harm.Find(ctx, u.Cluster, harm.Request{
+	found, err := live.Find(ctx, u.Cluster, live.Request{
 		Objects: checked.Objects, APIs: &apis, Unmerged: true, Migrators: m.Migrators(),
 		Progress: u.sayChecked,
 	})

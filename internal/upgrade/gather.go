@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/check/harm"
+	"opgrade.dev/opgrade/internal/check/live"
 	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/internal/release/dryrun"
 	"opgrade.dev/opgrade/internal/release/plan"
@@ -36,7 +36,7 @@ func (p *planning) gather(ctx context.Context) (plan.Evidence, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	request.Migrators, request.CanMigrateStorage = p.migrators(ctx), true
 	group.Go(func() (err error) {
-		found, err = harm.Find(ctx, p.Cluster, request)
+		found, err = live.Find(ctx, p.Cluster, request)
 		return err
 	})
 	group.Go(func() (err error) {
@@ -61,8 +61,8 @@ func (p *planning) trials() *dryrun.DryRunner {
 	return dryrun.New(p.Cluster, p.draft, p.request.WillApply)
 }
 
-func (p *planning) harmRequest() harm.Request {
-	request := harm.Request{
+func (p *planning) harmRequest() live.Request {
+	request := live.Request{
 		Objects: p.draft.After, APIs: &p.apis, Live: p.input.Live, FirstInstall: p.draft.Operation() == plan.Install,
 		Progress: p.sayChecked,
 	}

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/check/harm"
+	"opgrade.dev/opgrade/internal/check/live"
 	"opgrade.dev/opgrade/internal/instances/preview"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/history"
@@ -107,7 +107,7 @@ func (p *planning) reevaluate(ctx context.Context) (charting, error) {
 	}
 	request := again.harmRequest()
 	request.Migrators, request.CanMigrateStorage, request.SkipPermissions = again.migrators(ctx), true, true
-	found, err := harm.Find(ctx, p.Cluster, request)
+	found, err := live.Find(ctx, p.Cluster, request)
 	if err != nil {
 		return charting{}, err
 	}

@@ -10,7 +10,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/approval"
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/check/harm"
+	"opgrade.dev/opgrade/internal/check/live"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/source/bundle"
 )
@@ -30,7 +30,7 @@ func (p *Pending) Check(ctx context.Context) error {
 			continue
 		}
 		crds := b.definitions()
-		result, err := harm.Find(ctx, p.client, harm.Request{
+		result, err := live.Find(ctx, p.client, live.Request{
 			Objects: crds, APIs: &apis, SkipPermissions: true, OLM: b.manifests(),
 		})
 		if err != nil {

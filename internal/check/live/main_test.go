@@ -1,4 +1,4 @@
-package harm_test
+package live_test
 
 import (
 	"os"

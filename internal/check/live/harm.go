@@ -1,5 +1,5 @@
-// Package harm runs the checks against a live cluster, for an upgrade by any tool.
-package harm
+// Package live runs the checks against a live cluster, for an upgrade by any tool.
+package live
 
 import (
 	"cmp"

@@ -1,4 +1,4 @@
-package harm_test
+package live_test
 
 import (
 	"encoding/json"
@@ -15,7 +15,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/checktest"
-	"opgrade.dev/opgrade/internal/check/harm"
+	"opgrade.dev/opgrade/internal/check/live"
 	"opgrade.dev/opgrade/internal/kube"
 )
 
@@ -67,7 +67,7 @@ func compareWithServer(t *testing.T, l widgetLab, cases map[string]schemaCase, n
 	}
 
 	was := l.observe("v1", cases)
-	findings := l.harm(harm.Request{}, next).Findings
+	findings := l.harm(live.Request{}, next).Findings
 	l.install(next)
 	seen := map[string]int{}
 	for name, want := range l.observe(after.Name, cases) {

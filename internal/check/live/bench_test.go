@@ -1,4 +1,4 @@
-package harm_test
+package live_test
 
 import (
 	"flag"
@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/internal/check/checktest"
-	"opgrade.dev/opgrade/internal/check/harm"
+	"opgrade.dev/opgrade/internal/check/live"
 	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
@@ -53,7 +53,7 @@ func BenchmarkHarm(b *testing.B) {
 			shared.Get(b).Kubectl(b, "get", "widgets."+l.group, "--all-namespaces", "-o", "json")
 			kubectl := time.Since(start)
 			for b.Loop() {
-				result := l.harm(harm.Request{}, l.crd(test.next))
+				result := l.harm(live.Request{}, l.crd(test.next))
 				if harmed := len(result.Impacts) > 0 && len(result.Impacts[0].Affected) == *harmInstances; harmed != test.harmful {
 					b.Fatalf("all harmed: %t", harmed)
 				}
