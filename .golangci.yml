@@ -32,8 +32,8 @@ linters:
     - usetesting
 
   settings:
-    # The layers of docs/architecture.md. A package imports from its own layer
-    # or one above it. The front ends, at the bottom, need no rule.
+    # These rules are the import rule of docs/architecture.md. Each folder of
+    # internal/ lists the parts of the project that it may import.
     depguard:
       rules:
         public:
@@ -47,80 +47,237 @@ linters:
             - opgrade.dev/opgrade/api
             - opgrade.dev/opgrade/instance
             - opgrade.dev/opgrade/migration
-          deny:
+          deny: &project
             - pkg: opgrade.dev/opgrade
-              desc: a public package imports only public packages
-        deciding:
+              desc: this folder may import only what its allow list in .golangci.yml names
+        text:
+          list-mode: lax
+          files: ["${base-path}/internal/text/**", "!$test"]
+          deny: *project
+          allow:
+            - opgrade.dev/opgrade/internal/text
+        kube:
+          list-mode: lax
+          files: ["${base-path}/internal/kube/**", "!$test"]
+          deny: *project
+          allow:
+            - opgrade.dev/opgrade/internal/text
+            - opgrade.dev/opgrade/internal/kube
+        source:
+          list-mode: lax
+          files: ["${base-path}/internal/source/**", "!$test"]
+          deny: *project
+          allow:
+            - opgrade.dev/opgrade/internal/text
+            - opgrade.dev/opgrade/internal/kube
+            - opgrade.dev/opgrade/internal/source
+        check:
+          list-mode: lax
+          files: ["${base-path}/internal/check/**", "!$test"]
+          deny: *project
+          allow:
+            - opgrade.dev/opgrade/internal/text
+            - opgrade.dev/opgrade/internal/kube
+            - opgrade.dev/opgrade/internal/source
+            - opgrade.dev/opgrade/internal/check
+        release:
+          list-mode: lax
+          files: ["${base-path}/internal/release/**", "!$test"]
+          deny: *project
+          allow:
+            - opgrade.dev/opgrade/internal/text
+            - opgrade.dev/opgrade/internal/kube
+            - opgrade.dev/opgrade/internal/source
+            - opgrade.dev/opgrade/internal/check
+            - opgrade.dev/opgrade/internal/release
+        approval:
+          list-mode: lax
+          files: ["${base-path}/internal/approval/**", "!$test", "!**/olmtest/**"]
+          deny: *project
+          allow:
+            - opgrade.dev/opgrade/api
+            - opgrade.dev/opgrade/internal/text
+            - opgrade.dev/opgrade/internal/kube
+            - opgrade.dev/opgrade/internal/source
+            - opgrade.dev/opgrade/internal/check
+            - opgrade.dev/opgrade/internal/release
+            - opgrade.dev/opgrade/internal/approval
+        instances:
+          list-mode: lax
+          files: ["${base-path}/internal/instances/**", "!$test"]
+          deny: *project
+          allow:
+            - opgrade.dev/opgrade/migration
+            - opgrade.dev/opgrade/internal/text
+            - opgrade.dev/opgrade/internal/kube
+            - opgrade.dev/opgrade/internal/source
+            - opgrade.dev/opgrade/internal/check
+            - opgrade.dev/opgrade/internal/release
+            - opgrade.dev/opgrade/internal/instances
+        inventory:
+          list-mode: lax
+          files: ["${base-path}/internal/inventory/**", "!$test"]
+          deny: *project
+          allow:
+            - opgrade.dev/opgrade/internal/text
+            - opgrade.dev/opgrade/internal/kube
+            - opgrade.dev/opgrade/internal/source
+            - opgrade.dev/opgrade/internal/check
+            - opgrade.dev/opgrade/internal/release
+            - opgrade.dev/opgrade/internal/inventory
+        upgrade:
+          list-mode: lax
+          files: ["${base-path}/internal/upgrade/**", "!$test"]
+          deny: *project
+          allow:
+            - opgrade.dev/opgrade/migration
+            - opgrade.dev/opgrade/internal/text
+            - opgrade.dev/opgrade/internal/kube
+            - opgrade.dev/opgrade/internal/source
+            - opgrade.dev/opgrade/internal/check
+            - opgrade.dev/opgrade/internal/release
+            - opgrade.dev/opgrade/internal/instances
+            - opgrade.dev/opgrade/internal/inventory
+            - opgrade.dev/opgrade/internal/upgrade
+        report:
+          list-mode: lax
+          files: ["${base-path}/internal/report/**", "!$test"]
+          deny: *project
+          allow:
+            - opgrade.dev/opgrade/migration
+            - opgrade.dev/opgrade/internal/text
+            - opgrade.dev/opgrade/internal/kube
+            - opgrade.dev/opgrade/internal/source
+            - opgrade.dev/opgrade/internal/check
+            - opgrade.dev/opgrade/internal/release
+            - opgrade.dev/opgrade/internal/approval
+            - opgrade.dev/opgrade/internal/instances
+            - opgrade.dev/opgrade/internal/inventory
+            - opgrade.dev/opgrade/internal/report
+        controller:
+          list-mode: lax
+          files: ["${base-path}/internal/controller/**", "!$test"]
+          deny: *project
+          allow:
+            - opgrade.dev/opgrade/api
+            - opgrade.dev/opgrade/internal/text
+            - opgrade.dev/opgrade/internal/kube
+            - opgrade.dev/opgrade/internal/source
+            - opgrade.dev/opgrade/internal/check
+            - opgrade.dev/opgrade/internal/release
+            - opgrade.dev/opgrade/internal/approval
+            - opgrade.dev/opgrade/internal/instances
+            - opgrade.dev/opgrade/internal/inventory
+            - opgrade.dev/opgrade/internal/upgrade
+            - opgrade.dev/opgrade/internal/controller
+        sandbox:
+          list-mode: lax
+          files: ["${base-path}/internal/sandbox/**", "!$test"]
+          deny: *project
+          allow:
+            - opgrade.dev/opgrade/internal/sandbox
+        demo:
+          list-mode: lax
+          files: ["${base-path}/internal/demo/**", "!$test"]
+          deny: *project
+          allow:
+            - opgrade.dev/opgrade/examples
+            - opgrade.dev/opgrade/internal/text
+            - opgrade.dev/opgrade/internal/kube
+            - opgrade.dev/opgrade/internal/source
+            - opgrade.dev/opgrade/internal/report
+            - opgrade.dev/opgrade/internal/sandbox
+            - opgrade.dev/opgrade/internal/demo
+        cli:
+          list-mode: lax
+          files: ["${base-path}/internal/cli/**", "!$test"]
+          deny: *project
+          allow:
+            - opgrade.dev/opgrade/api
+            - opgrade.dev/opgrade/migration
+            - opgrade.dev/opgrade/internal/text
+            - opgrade.dev/opgrade/internal/kube
+            - opgrade.dev/opgrade/internal/source
+            - opgrade.dev/opgrade/internal/check
+            - opgrade.dev/opgrade/internal/release
+            - opgrade.dev/opgrade/internal/approval
+            - opgrade.dev/opgrade/internal/instances
+            - opgrade.dev/opgrade/internal/inventory
+            - opgrade.dev/opgrade/internal/upgrade
+            - opgrade.dev/opgrade/internal/report
+            - opgrade.dev/opgrade/internal/controller
+            - opgrade.dev/opgrade/internal/demo
+            - opgrade.dev/opgrade/internal/cli
+        # A folder that has no rule above can import nothing of the project, and
+        # no folder above can import it.
+        new-folder:
+          list-mode: lax
+          deny: *project
+          files:
+            - ${base-path}/internal/**
+            - "!${base-path}/internal/text/**"
+            - "!${base-path}/internal/kube/**"
+            - "!${base-path}/internal/source/**"
+            - "!${base-path}/internal/check/**"
+            - "!${base-path}/internal/release/**"
+            - "!${base-path}/internal/approval/**"
+            - "!${base-path}/internal/instances/**"
+            - "!${base-path}/internal/inventory/**"
+            - "!${base-path}/internal/upgrade/**"
+            - "!${base-path}/internal/report/**"
+            - "!${base-path}/internal/controller/**"
+            - "!${base-path}/internal/sandbox/**"
+            - "!${base-path}/internal/demo/**"
+            - "!${base-path}/internal/cli/**"
+            - "!${base-path}/internal/testutil/**"
+        # Below the pipeline, a package takes values and returns values unless it
+        # is listed here as one that talks to a cluster.
+        pure:
           list-mode: lax
           files:
-            - ${base-path}/internal/approval/**
+            - ${base-path}/internal/text/**
+            - ${base-path}/internal/kube/**
+            - ${base-path}/internal/source/**
             - ${base-path}/internal/check/**
-            - ${base-path}/internal/health/**
-            - ${base-path}/internal/merge/**
-            - ${base-path}/internal/plan/**
             - ${base-path}/internal/release/**
-            - ${base-path}/internal/rewrite/**
+            - ${base-path}/internal/approval/**
+            - ${base-path}/internal/instances/**
+            - "!${base-path}/internal/kube/cluster/**"
+            - "!${base-path}/internal/check/live/**"
+            - "!${base-path}/internal/release/dryrun/**"
+            - "!${base-path}/internal/release/apply/**"
+            - "!${base-path}/internal/release/history/**"
+            - "!${base-path}/internal/approval/installplan/**"
+            - "!${base-path}/internal/instances/backup/**"
+            - "!${base-path}/internal/instances/migrate/**"
             - "!$test"
           allow:
             - k8s.io/client-go/kubernetes/scheme
-            - opgrade.dev/opgrade/internal/approval
-            - opgrade.dev/opgrade/internal/check
-            - opgrade.dev/opgrade/internal/health
-            - opgrade.dev/opgrade/internal/merge
-            - opgrade.dev/opgrade/internal/plan
-            - opgrade.dev/opgrade/internal/release
-            - opgrade.dev/opgrade/internal/rewrite
           deny:
-            - pkg: opgrade.dev/opgrade/internal
-              desc: a deciding package imports only deciding and public packages
             - pkg: k8s.io/apiextensions-apiserver/pkg/client
-              desc: a deciding package takes values, and uses no Kubernetes client
+              desc: &pure this package takes values, and uses no Kubernetes client
             - pkg: k8s.io/cli-runtime
-              desc: a deciding package takes values, and uses no Kubernetes client
+              desc: *pure
             - pkg: k8s.io/client-go
-              desc: a deciding package takes values, and uses no Kubernetes client
+              desc: *pure
             - pkg: sigs.k8s.io/controller-runtime
-              desc: a deciding package takes values, and uses no Kubernetes client
-        in-and-out:
-          list-mode: lax
-          files:
-            - ${base-path}/internal/apply/**
-            - ${base-path}/internal/bundle/**
-            - ${base-path}/internal/catalog/**
-            - ${base-path}/internal/cluster/**
-            - ${base-path}/internal/dryrun/**
-            - ${base-path}/internal/fleet/**
-            - ${base-path}/internal/harm/**
-            - ${base-path}/internal/history/**
-            - ${base-path}/internal/image/**
-            - ${base-path}/internal/inventory/**
-            - ${base-path}/internal/report/**
-            - ${base-path}/internal/sandbox/**
-            - ${base-path}/internal/source/**
-            - "!$test"
-          deny:
-            - pkg: opgrade.dev/opgrade/internal/cli
-              desc: in and out does not import a front end
-            - pkg: opgrade.dev/opgrade/internal/controller
-              desc: in and out does not import a front end
-            - pkg: opgrade.dev/opgrade/internal/installplan
-              desc: in and out does not import the flow
-            - pkg: opgrade.dev/opgrade/internal/olm
-              desc: in and out does not import the flow
-            - pkg: opgrade.dev/opgrade/internal/upgrade
-              desc: in and out does not import the flow
-        flow:
-          list-mode: lax
-          files:
-            - ${base-path}/internal/installplan/**
-            - ${base-path}/internal/olm/**
-            - ${base-path}/internal/upgrade/**
-            - "!$test"
-          deny:
-            - pkg: opgrade.dev/opgrade/internal/cli
-              desc: the flow does not import a front end
-            - pkg: opgrade.dev/opgrade/internal/controller
-              desc: the flow does not import a front end
+              desc: *pure
+            - pkg: opgrade.dev/opgrade/internal/kube/cluster
+              desc: *pure
+            - pkg: opgrade.dev/opgrade/internal/check/live
+              desc: *pure
+            - pkg: opgrade.dev/opgrade/internal/release/dryrun
+              desc: *pure
+            - pkg: opgrade.dev/opgrade/internal/release/apply
+              desc: *pure
+            - pkg: opgrade.dev/opgrade/internal/release/history
+              desc: *pure
+            - pkg: opgrade.dev/opgrade/internal/approval/installplan
+              desc: *pure
+            - pkg: opgrade.dev/opgrade/internal/instances/backup
+              desc: *pure
+            - pkg: opgrade.dev/opgrade/internal/instances/migrate
+              desc: *pure
         everywhere:
           list-mode: lax
           deny:
@@ -134,8 +291,8 @@ linters:
               desc: test against the real API server of internal/sandbox
     exhaustive:
       default-signifies-exhaustive: true
-      # Kubernetes has far more kinds than release.Type names.
-      ignore-enum-types: ^opgrade\.dev/opgrade/internal/release\.Type$
+      # Kubernetes has far more kinds than kube.Type names.
+      ignore-enum-types: ^opgrade\.dev/opgrade/internal/kube\.Type$
     gocyclo:
       min-complexity: 20
     godoclint:
