@@ -95,7 +95,7 @@ func TestDocsCommandsRun(t *testing.T) {
 
 	_, inFiles, _ := strings.Cut(block(t, "docs/migrations.md", "opgrade instances migrate"), "\n")
 	wantText(t, s.bash(inFiles+"cat widgets/all.yaml"), "color: red")
-	s.bash(block(t, "docs/gates.md", "opgrade manifests --reader"))
+	s.bash(block(t, "docs/ci-checks.md", "opgrade manifests --reader"))
 	s.bash(block(t, "docs/policy.md", "opgrade manifests --instance-groups"))
 	wantText(t, s.bash("opgrade status"), "opgrade", "widget")
 }
