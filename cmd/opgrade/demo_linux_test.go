@@ -10,10 +10,12 @@ import (
 	"testing"
 	"time"
 
+	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
 func TestCtrlCEndsAKeptDemoAndLeavesNothing(t *testing.T) {
+	sandboxtest.SkipIfShort(t)
 	t.Parallel()
 	tmp := t.TempDir()
 	cmd := opgrade(t, "demo", "--keep")

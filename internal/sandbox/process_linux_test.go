@@ -48,6 +48,9 @@ func actAsChild() {
 func startChild(t *testing.T) *child {
 	t.Helper()
 	actAsChild()
+	if testing.Short() {
+		t.Skip("this test needs an API server, which -short leaves out")
+	}
 	t.Parallel()
 	found, err := findPrograms(t.Context(), io.Discard)
 	if err != nil {

@@ -14,10 +14,12 @@ import (
 	"opgrade.dev/opgrade/internal/demo"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
 // TestDemo reads the cluster after each of the demo's commands, since the story is what happens there.
 func TestDemo(t *testing.T) {
+	sandboxtest.SkipIfShort(t)
 	t.Parallel()
 	var story, revisions []string
 	watched := func(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer) int {

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"opgrade.dev/opgrade/internal/cli"
+	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
 const tutorialPage = "docs/tutorial.md"
@@ -21,6 +22,7 @@ const tutorialPage = "docs/tutorial.md"
 // TestTutorial follows the tutorial from top to bottom. Every command in an sh block must succeed. In a console
 // block, each command must also print what the page shows under it. With -update, the test rewrites that output.
 func TestTutorial(t *testing.T) {
+	sandboxtest.SkipIfShort(t)
 	t.Parallel()
 	// This test binary stands in for the program that the first block installs.
 	const firstBlock = "go install ./cmd/opgrade\nopgrade demo --keep\n"

@@ -33,9 +33,19 @@ type Sandbox struct {
 	*sandbox.Sandbox
 }
 
+// SkipIfShort skips a test that needs an API server under "go test -short". New and Shared.Get call it, so only a
+// test that starts a server in another way has to.
+func SkipIfShort(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("this test needs an API server, which -short leaves out")
+	}
+}
+
 // New starts a sandbox for one test alone, and stops it when the test ends.
 func New(t testing.TB, options sandbox.Options) *Sandbox {
 	t.Helper()
+	SkipIfShort(t)
 	s, err := sandbox.Start(t.Context(), options)
 	if err != nil {
 		t.Fatal(err)
@@ -75,6 +85,7 @@ func (s *Shared) Run(m *testing.M) int {
 // Get returns the sandbox, and starts it if need be.
 func (s *Shared) Get(t testing.TB) *Sandbox {
 	t.Helper()
+	SkipIfShort(t)
 	s.once.Do(func() { s.sandbox, s.err = sandbox.Start(context.WithoutCancel(t.Context()), s.Options) })
 	if s.err != nil {
 		t.Fatal(s.err)
