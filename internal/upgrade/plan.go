@@ -102,6 +102,7 @@ func (p *planning) makeDraft(ctx context.Context) (err error) {
 		Installation: p.request.Installation, Operation: p.request.Operation, Options: p.request.Options,
 		Release: mirrored, Past: p.state.Past(p.target.base, p.target.mirrors), APIs: p.apis, Others: p.state.OtherNames(),
 	}
+	p.input.Past.Guessed = p.target.guessedBase
 	if p.request.CRDsOnly {
 		p.input = p.input.CRDsOnly()
 	}

@@ -66,7 +66,7 @@ func (d *Draft) inputAgainstBase(id kube.ID, shipped *kube.Object) merge.Input {
 // guessBase is for an object that no known release has.
 func (d *Draft) guessBase(id kube.ID, in *merge.Input) {
 	holdsSettings := id.Type() == kube.Secret || id.Type() == kube.ConfigMap
-	known := d.in.Past.Base != nil && !d.in.Past.Partial || d.fresh || d.mismatch.forgotten != nil
+	known := d.in.Past.Base != nil && !d.in.Past.Partial && !d.in.Past.Guessed || d.fresh || d.mismatch.forgotten != nil
 	if holdsSettings && known && kube.InstallationOf(in.Live) == "" && in.Shed == nil {
 		// No release made it, so all of it is someone's own.
 		in.Base = &kube.Object{}

@@ -64,6 +64,8 @@ type Past struct {
 	Recorded, Applied bool
 	// Partial says that Base has only the CRDs of what runs.
 	Partial bool
+	// Guessed says that Base has only the running objects that the release lacks, as their field managers describe them.
+	Guessed bool
 	// Attempts are the objects of the pending and failed revisions since the base, oldest first.
 	Attempts []map[kube.ID]*kube.Object
 	// Unmirrored are the base's objects before the present mirrors were applied to them.

@@ -34,9 +34,9 @@ func (d *Draft) compareWithBase() mismatch {
 	}
 	var shipped, live []*kube.Object
 	for _, o := range d.in.Past.Base.Objects {
-		id := kube.IDOf(o)
-		if d.in.Live[id] != nil && !slices.Contains(d.in.Others, kube.InstallationOf(d.in.Live[id])) {
-			shipped, live = append(shipped, o), append(live, d.in.Live[id])
+		found := d.in.Live[kube.IDOf(o)]
+		if found != nil && !slices.Contains(d.in.Others, kube.InstallationOf(found)) && !d.sharesNamespace(found) {
+			shipped, live = append(shipped, o), append(live, found)
 		}
 	}
 	m.running = kube.OtherVersion(live, shipped)
@@ -220,7 +220,7 @@ func (d *Draft) lostRevisions() []check.Finding {
 		Message: "opgrade applied these objects, but their revisions are gone, and with them the record of what was edited",
 		Fix:     "check --state-namespace, restore the revisions, or pass the installed release as --base",
 	}.About(d.mismatch.forgotten...)
-	if past := d.in.Past; (past.Base == nil || past.Partial) && slices.ContainsFunc(d.Changes, d.mayUndoEdit) {
+	if past := d.in.Past; (past.Base == nil || past.Partial || past.Guessed) && slices.ContainsFunc(d.Changes, d.mayUndoEdit) {
 		f.Severity = check.Block
 		f.Fix += "; or accept this if none of the plan's changes undoes an edit"
 	}
