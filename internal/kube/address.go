@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Address is where the API server has an object. Without a name it is the collection.
+// Address locates an object on the API server. An Address without a name refers to the whole collection.
 type Address struct {
 	ID
 	Version  string
@@ -28,7 +28,7 @@ func NamespaceAddress(name string) Address {
 	return Address{ID: NamespaceID(name), Version: "v1", Resource: "namespaces"}
 }
 
-// ListOf returns the address of every object of a kind.
+// ListOf returns the address of the collection that holds all objects of a kind, across namespaces.
 func ListOf(resource schema.GroupVersionResource, kind string) Address {
 	return Address{ID: ID{Group: resource.Group, Kind: kind}, Version: resource.Version, Resource: resource.Resource}
 }
@@ -45,5 +45,5 @@ func (a Address) Collection() string {
 	return path.Join(prefix, a.Resource)
 }
 
-// Scope says whether a kind is namespaced, and whether it is known at all.
+// Scope looks up whether a kind is namespaced. known is false for a kind that it has no information about.
 type Scope func(schema.GroupKind) (namespaced, known bool)

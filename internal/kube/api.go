@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// API says how one kind is served.
+// API describes how the API server serves one kind.
 type API struct {
 	Resource   string
 	Namespaced bool
@@ -15,16 +15,16 @@ type API struct {
 	Versions []string
 }
 
-// APIs is what a cluster served at one moment.
+// APIs is a snapshot of a cluster's discovery information.
 type APIs struct {
 	Kinds map[schema.GroupKind]API
-	// Down lists the aggregated API groups that did not answer, so that their kinds are unknown.
+	// Down lists the aggregated API groups that did not respond. Their kinds may be missing from Kinds.
 	Down []string
 	// Kubernetes is the server's version.
 	Kubernetes Kubernetes
 }
 
-// Scope is a Scope that answers from the served kinds.
+// Scope implements the Scope function type using the served kinds.
 func (a APIs) Scope(kind schema.GroupKind) (namespaced, known bool) {
 	api, known := a.Kinds[kind]
 	return api.Namespaced, known
@@ -35,7 +35,8 @@ func (a APIs) Serves(gvk schema.GroupVersionKind) bool {
 	return slices.Contains(a.Kinds[gvk.GroupKind()].Versions, gvk.Version)
 }
 
-// Locate finds id at the given version if that is served, else at the preferred one.
+// Locate returns the address of id at the given version, or at the preferred version if the given one is not served. It
+// returns false if the kind is not served at all.
 func (a APIs) Locate(id ID, version string) (Address, bool) {
 	api := a.Kinds[id.GroupKind()]
 	if len(api.Versions) == 0 {
@@ -47,7 +48,7 @@ func (a APIs) Locate(id ID, version string) (Address, bool) {
 	return Address{ID: id, Version: version, Resource: api.Resource}, true
 }
 
-// After returns what will be served once the CRDs among objects are in.
+// After returns the APIs that the cluster will serve once the CRDs among objects have been applied.
 func (a APIs) After(objects []*Object) APIs {
 	after := APIs{Kinds: map[schema.GroupKind]API{}, Down: a.Down, Kubernetes: a.Kubernetes}
 	maps.Copy(after.Kinds, a.Kinds)

@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Assume returns the APIs of a cluster that serves every kind among objects, for when there is none to ask.
-// A custom kind counts as namespaced if any of its objects names a namespace.
+// Assume returns the APIs of an imaginary cluster that serves every kind among objects, for commands that run without a
+// cluster. A custom kind is treated as namespaced if any of its objects has a namespace.
 func Assume(objects []*Object) APIs {
 	apis := APIs{Kinds: map[schema.GroupKind]API{}}
 	for _, o := range objects {
@@ -28,7 +28,8 @@ func Assume(objects []*Object) APIs {
 	return apis
 }
 
-// clusterScoped knows Kubernetes' own kinds. The client's scheme does not record their scope.
+// clusterScoped reports whether a built-in kind is cluster-scoped. The kinds are listed here because client-go's scheme
+// does not record their scope.
 func clusterScoped(kind schema.GroupKind) bool {
 	switch kind.Group {
 	case "admissionregistration.k8s.io", "apiextensions.k8s.io", "apiregistration.k8s.io", "flowcontrol.apiserver.k8s.io", "node.k8s.io":

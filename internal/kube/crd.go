@@ -21,6 +21,7 @@ func DefinedKind(crd *Object) schema.GroupKind {
 	return schema.GroupKind{Group: Field[string](crd.Object, "spec", "group"), Kind: Field[string](crd.Object, "spec", "names", "kind")}
 }
 
+// DefinesNamespaced reports whether a CRD's instances are namespaced.
 func DefinesNamespaced(crd *Object) bool {
 	return Field[string](crd.Object, "spec", "scope") != string(apiextensionsv1.ClusterScoped)
 }
@@ -28,7 +29,7 @@ func DefinesNamespaced(crd *Object) bool {
 // Versions returns the entries of a CRD's spec.versions, without copying them.
 func Versions(crd *Object) []map[string]any { return Maps(crd.Object, "spec", "versions") }
 
-// StorageVersion returns the version in which a CRD stores what is written.
+// StorageVersion returns the name of the CRD version that has storage: true, or "" if there is none.
 func StorageVersion(crd *Object) string {
 	for _, version := range Versions(crd) {
 		if Field[bool](version, "storage") {

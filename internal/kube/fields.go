@@ -10,7 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// Field returns the value at path, without copying it, or the zero T if it is absent or of another type.
+// Field returns the value at path without copying it. It returns the zero T if the value is missing or has another
+// type.
 func Field[T any](fields map[string]any, path ...string) T {
 	value, _, _ := unstructured.NestedFieldNoCopy(fields, path...)
 	typed, _ := value.(T)
@@ -68,7 +69,8 @@ func Containers(o *Object) []map[string]any {
 	return containers
 }
 
-// CABundleHolders returns the maps in o that may hold a caBundle, without copying them.
+// CABundleHolders returns the maps in o that can have a caBundle field, such as a webhook's clientConfig. The maps are
+// not copied.
 func CABundleHolders(o *Object) []map[string]any {
 	switch t := TypeOf(o); {
 	case t == CRD:
@@ -85,22 +87,24 @@ func CABundleHolders(o *Object) []map[string]any {
 	return nil
 }
 
-// MergePatch returns the JSON merge patch between two maps that came from JSON.
+// MergePatch returns the JSON merge patch that turns from into to. Both maps must hold only JSON values.
 func MergePatch(from, to map[string]any) []byte {
 	a, _ := json.Marshal(from)
 	b, _ := json.Marshal(to)
-	patch, _ := jsonpatch.CreateMergePatch(a, b) // It fails only on what is no JSON object.
+	patch, _ := jsonpatch.CreateMergePatch(a, b) // Only invalid JSON objects make this fail.
 	return patch
 }
 
-// WithOwnMetadata returns o with metadata that can be set. The rest, which may be a megabyte, is shared.
+// WithOwnMetadata returns a shallow copy of o with its own metadata map, so that setters such as SetLabels do not
+// change o. Everything else is shared with o, because an object can be a megabyte in size.
 func WithOwnMetadata(o *Object) *Object {
 	fields := maps.Clone(o.Object)
 	fields["metadata"] = maps.Clone(Map(fields, "metadata"))
 	return &Object{Object: fields}
 }
 
-// CalledService returns the Service in a webhook's clientConfig. It has no name if the webhook has a URL.
+// CalledService returns the Service that a webhook's clientConfig refers to. The ID's name is empty if the webhook is
+// called by URL.
 func CalledService(config map[string]any) ID {
 	service := Map(config, "service")
 	return ID{Kind: "Service", Namespace: Field[string](service, "namespace"), Name: Field[string](service, "name")}

@@ -10,7 +10,7 @@ import (
 // Object is a Kubernetes object of any kind.
 type Object = unstructured.Unstructured
 
-// ID names an object. It has no API version, because an object stays the same one when its version changes.
+// ID identifies an object. It leaves out the API version, because the same object can be read at several versions.
 type ID struct {
 	Group     string `json:"group,omitempty"`
 	Kind      string `json:"kind"`
@@ -24,7 +24,7 @@ func IDOf(o *Object) ID {
 	return ID{Group: gvk.Group, Kind: gvk.Kind, Namespace: o.GetNamespace(), Name: o.GetName()}
 }
 
-// String gives Kind/namespace/name, or Kind/name for an object outside any namespace.
+// String returns Kind/namespace/name, or Kind/name for an object without a namespace.
 func (id ID) String() string {
 	if id.Namespace == "" {
 		return id.Kind + "/" + id.Name
@@ -32,7 +32,7 @@ func (id ID) String() string {
 	return id.Kind + "/" + id.Namespace + "/" + id.Name
 }
 
-// GroupKind returns the object's type.
+// GroupKind returns the object's API group and kind.
 func (id ID) GroupKind() schema.GroupKind {
 	return schema.GroupKind{Group: id.Group, Kind: id.Kind}
 }

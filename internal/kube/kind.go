@@ -53,15 +53,16 @@ func (t Type) IsWorkload() bool {
 	return false
 }
 
-// IsWebhooks reports whether the type configures admission webhooks.
+// IsWebhooks reports whether the type is a mutating or validating webhook configuration.
 func (t Type) IsWebhooks() bool { return t == MutatingWebhooks || t == ValidatingWebhooks }
 
-// HoldsData reports whether deleting an object of this type takes other people's data with it.
+// HoldsData reports whether deleting an object of this type also deletes users' data, such as a CRD's instances or a
+// volume's contents.
 func (t Type) HoldsData() bool {
 	return t == CRD || t == Namespace || t == PersistentVolumeClaim || t == PersistentVolume
 }
 
-// BuiltIn reports whether Kubernetes itself defines an API group, so that no CRD does.
+// BuiltIn reports whether an API group is part of Kubernetes itself, as opposed to being defined by CRDs.
 func BuiltIn(group string) bool {
 	return scheme.Scheme.IsGroupRegistered(group) || group == "apiextensions.k8s.io" || group == "apiregistration.k8s.io"
 }

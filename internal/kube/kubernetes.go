@@ -5,7 +5,8 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 )
 
-// Kubernetes is the version of an API server. The zero value is an unknown version, which gets the newest rules.
+// Kubernetes is the version of an API server. The zero value means that the version is unknown, in which case the
+// server is assumed to behave like the newest Kubernetes.
 type Kubernetes struct {
 	// Version is the version as the server gives it, such as v1.29.4-eks-1.
 	Version string
@@ -13,8 +14,8 @@ type Kubernetes struct {
 	Minor int
 }
 
-// KubernetesOf reads a server's answer about its version. It ignores a vendor's suffix, which would otherwise make
-// v1.30.0-gke.1 a pre-release of 1.30. A server that emulates an older version applies the rules of that one.
+// KubernetesOf parses the response of the /version endpoint. It ignores a vendor's suffix, which would otherwise make
+// v1.30.0-gke.1 a pre-release of 1.30. If the server emulates an older version, Minor is the emulated version.
 func KubernetesOf(info version.Info) Kubernetes {
 	k := Kubernetes{Version: info.GitVersion}
 	for _, text := range []string{
@@ -31,9 +32,10 @@ func KubernetesOf(info version.Info) Kubernetes {
 // OlderThan reports whether the server is known to be older than Kubernetes 1.minor.
 func (k Kubernetes) OlderThan(minor int) bool { return k.Minor != 0 && k.Minor < minor }
 
-// Ratchets reports whether an update of a custom resource may leave an invalid value as it is.
+// Ratchets reports whether the server has CRD validation ratcheting, which accepts an update of a custom resource whose
+// invalid values are unchanged.
 func (k Kubernetes) Ratchets() bool { return !k.OlderThan(30) }
 
-// RatchetsStatus reports whether a write to the status subresource may do so too. It got ratcheting later:
+// RatchetsStatus reports whether ratcheting also applies to the status subresource, which Kubernetes added later:
 // https://github.com/kubernetes/kubernetes/pull/129506.
 func (k Kubernetes) RatchetsStatus() bool { return !k.OlderThan(33) }

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// Normalize removes from o what generators and servers leave in manifests, and spells the rest
-// the way server-side apply needs it.
+// Normalize prepares o for comparison and for server-side apply, changing it in place. It removes the fields that
+// generators and API servers add to manifests, and rewrites the rest into the form that the server stores.
 func Normalize(o *Object) {
 	delete(o.Object, "status")
 	DropServerMetadata(o)
@@ -19,7 +19,7 @@ func Normalize(o *Object) {
 		dropNullTimestamps(o.Object)
 	}
 	for _, holder := range CABundleHolders(o) {
-		if !HasCertificate(holder) { // A stand-in would overwrite an injected one.
+		if !HasCertificate(holder) { // A placeholder would overwrite an injected CA bundle.
 			delete(holder, "caBundle")
 		}
 	}
@@ -42,7 +42,7 @@ func Normalize(o *Object) {
 	}
 }
 
-// DropServerMetadata removes what ties o to one stored object, or to the last `kubectl apply` of it.
+// DropServerMetadata removes the metadata that the API server sets, and kubectl's last-applied annotation.
 func DropServerMetadata(o *Object) {
 	metadata := Map(o.Object, "metadata")
 	for _, field := range []string{
@@ -54,6 +54,7 @@ func DropServerMetadata(o *Object) {
 	unstructured.RemoveNestedField(metadata, "annotations", corev1.LastAppliedConfigAnnotation)
 }
 
+// dropNullTimestamps removes every "creationTimestamp: null", which generators emit for embedded metadata.
 func dropNullTimestamps(value any) {
 	switch v := value.(type) {
 	case map[string]any:
@@ -70,14 +71,16 @@ func dropNullTimestamps(value any) {
 	}
 }
 
-// HasCertificate reports whether a holder's caBundle is more than a stand-in such as "Cg==".
+// HasCertificate reports whether the caBundle in holder contains PEM data, and not a placeholder such as "Cg==". The
+// holder is one of the maps that CABundleHolders returns.
 func HasCertificate(holder map[string]any) bool {
 	decoded, _ := base64.StdEncoding.DecodeString(Field[string](holder, "caBundle"))
 	block, _ := pem.Decode(decoded)
 	return block != nil
 }
 
-// fillProtocols completes the key of each port; older schemas have no default for it.
+// fillProtocols sets each missing port protocol to TCP. Server-side apply uses the protocol as part of a port's key,
+// and older schemas have no default for it.
 func fillProtocols(ports []map[string]any) {
 	for _, port := range ports {
 		if port["protocol"] == nil || port["protocol"] == "" {
@@ -86,7 +89,8 @@ func fillProtocols(ports []map[string]any) {
 	}
 }
 
-// dropShadowedVariables keeps the last of each name, as the kubelet does; server-side apply refuses duplicates.
+// dropShadowedVariables keeps only the last environment variable of each name, which is the one that the kubelet uses.
+// Server-side apply rejects duplicate names.
 func dropShadowedVariables(container map[string]any) {
 	variables := Maps(container, "env")
 	seen := map[string]bool{}
@@ -103,6 +107,7 @@ func dropShadowedVariables(container map[string]any) {
 	}
 }
 
+// resolveAccountAlias replaces the deprecated serviceAccount field of a pod spec with serviceAccountName.
 func resolveAccountAlias(pod map[string]any) {
 	if alias := Field[string](pod, "serviceAccount"); alias != "" && Field[string](pod, "serviceAccountName") == "" {
 		pod["serviceAccountName"] = alias
@@ -110,8 +115,8 @@ func resolveAccountAlias(pod map[string]any) {
 	delete(pod, "serviceAccount")
 }
 
-// foldStringData does what the server would, so that a Secret compares equal to its live form.
-// What is no map of strings stays, to be refused.
+// foldStringData moves stringData into data, as the API server does, so that a Secret compares equal to its live form.
+// Values that are not strings stay in stringData, so that validation rejects them later.
 func foldStringData(secret map[string]any) {
 	plain := Map(secret, "stringData")
 	for key, value := range plain {

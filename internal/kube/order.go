@@ -2,20 +2,28 @@ package kube
 
 import "strings"
 
-// Stage is a group of objects that can be written at once, after all earlier groups.
+// Stage is a position in the order of writes. The objects of one stage can be written in parallel, once all earlier
+// stages are done.
 type Stage int
 
 // The stages, in order.
 const (
-	StageDefinitions Stage = iota // Namespaces and CRDs
-	StageConfig                   // accounts, roles, configuration, and other operators' resources
-	StageAccess                   // bindings and Services
+	// StageDefinitions holds Namespaces and CRDs.
+	StageDefinitions Stage = iota
+	// StageConfig holds service accounts, roles, configuration, and other operators' custom resources.
+	StageConfig
+	// StageAccess holds role bindings, Services and service account tokens.
+	StageAccess
+	// StageWorkloads holds the objects that run pods.
 	StageWorkloads
-	StageWebhooks // after their server, or they would refuse every write meanwhile
+	// StageWebhooks holds admission configuration and APIServices. These follow the workloads that serve them, because
+	// a webhook without a running server would reject writes.
+	StageWebhooks
+	// StageInstances holds instances of the release's own CRDs.
 	StageInstances
 )
 
-// StageOf returns when o is written. ownKind says that the release itself defines o's kind.
+// StageOf returns the stage in which o is written. ownKind is true if a CRD of the same release defines o's kind.
 func StageOf(o *Object, ownKind bool) Stage {
 	switch t := TypeOf(o); {
 	case t == Namespace || t == CRD:
@@ -23,7 +31,7 @@ func StageOf(o *Object, ownKind bool) Stage {
 	case t == RoleBinding || t == ClusterRoleBinding || t == Service:
 		return StageAccess
 	case t == Secret && Field[string](o.Object, "type") == "kubernetes.io/service-account-token":
-		return StageAccess // A token without its account is deleted at once.
+		return StageAccess // Kubernetes deletes a token whose service account does not exist yet.
 	case t.IsWorkload():
 		return StageWorkloads
 	case t == APIService || strings.HasSuffix(string(t), ".admissionregistration.k8s.io"):

@@ -7,10 +7,11 @@ import (
 	"strings"
 )
 
-// Mirrors maps a registry, or a path in one, to the one that images are pulled from instead.
+// Mirrors maps an image registry, or a path within one, to the mirror that images are pulled from instead.
 type Mirrors map[string]string
 
-// With returns the mirrors with more on top. Mapping a registry to itself forgets it.
+// With returns the union of m and more, in which more takes precedence. Mapping a registry to itself removes its
+// mirror.
 func (m Mirrors) With(more Mirrors) Mirrors {
 	all := Mirrors{}
 	maps.Copy(all, m)
@@ -19,8 +20,8 @@ func (m Mirrors) With(more Mirrors) Mirrors {
 	return all
 }
 
-// Rewrite returns the objects with their image references on the mirrors: in fields named
-// for an image, and in containers' flags and variables.
+// Rewrite returns the objects with their image references pointing at the mirrors. It looks in fields whose name ends
+// in "image" and in containers' commands, arguments and environment values. The input is not changed.
 func (m Mirrors) Rewrite(objects []*Object) []*Object {
 	if len(m) == 0 {
 		return objects
@@ -58,7 +59,7 @@ func (m Mirrors) rewrite(field string, value any) any {
 	return value
 }
 
-// text rewrites each reference in something like --images=a,b.
+// text rewrites every image reference within a string such as --images=a,b.
 func (m Mirrors) text(text string) string {
 	var out strings.Builder
 	for {
@@ -71,7 +72,8 @@ func (m Mirrors) text(text string) string {
 	}
 }
 
-// reference uses the longest match, and leaves alone what is on the mirror already.
+// reference rewrites one image reference using the longest matching prefix. An image that is already on the mirror is
+// left unchanged.
 func (m Mirrors) reference(image string) string {
 	longestFirst := func(a, b string) int { return cmp.Compare(len(b), len(a)) }
 	for _, old := range slices.SortedFunc(maps.Keys(m), longestFirst) {
@@ -82,13 +84,14 @@ func (m Mirrors) reference(image string) string {
 	return image
 }
 
+// under reports whether prefix is the image's registry, a leading part of its path, or its whole repository.
 func under(image, prefix string) bool {
 	rest, found := strings.CutPrefix(image, prefix)
 	repository := strings.Contains(prefix, "/")
 	return found && (strings.HasPrefix(rest, "/") || repository && (rest == "" || rest[0] == ':' || rest[0] == '@'))
 }
 
-// onDockerHub spells out the registry that a short name implies.
+// onDockerHub expands a short image name such as nginx to docker.io/library/nginx.
 func onDockerHub(image string) string {
 	host, _, nested := strings.Cut(image, "/")
 	switch {

@@ -9,18 +9,21 @@ import (
 	"strings"
 )
 
-// Hidden stands for a value of a Secret.
+// Hidden is the placeholder that is printed instead of a Secret's value.
 const Hidden = "(hidden)"
 
 const (
-	// minSecretLength leaves out values so short that they occur in any text, where hiding them would give them away.
+	// minSecretLength is the length of the shortest value that is hidden. Shorter values occur in ordinary text, where
+	// replacing them would reveal what they are.
 	minSecretLength = 4
 	// minEmbeddedLength is the length from which a value is hidden even inside a longer word.
 	minEmbeddedLength = 8
 )
 
-// SecretValues hides known values in text that a server or a library wrote. The zero value hides nothing.
+// SecretValues removes known Secret values from text that came from a server or a library, such as an error message.
+// The zero value hides nothing.
 type SecretValues struct {
+	// spellings holds every value in each encoding in which it might be printed.
 	spellings map[string]bool
 }
 
@@ -54,7 +57,8 @@ func SecretValuesOf(objects []*Object) SecretValues {
 	return s
 }
 
-// Add has the value hidden, whole or line by line, in each of the ways that programs print one.
+// Add registers a value to hide. The value and each of its lines are hidden as plain text and in common encodings, such
+// as base64, hex and quoted strings.
 func (s *SecretValues) Add(value string) {
 	s.add(value)
 	for line := range strings.Lines(value) {
@@ -118,7 +122,7 @@ func (s SecretValues) Hide(text string) string {
 	return shown.String()
 }
 
-// letterAt does not count the letter of an escape such as \n.
+// letterAt reports whether text has an ASCII letter at index i. The letter of an escape such as \n does not count.
 func letterAt(text string, i int) bool {
 	if i < 0 || i >= len(text) || i > 0 && text[i-1] == '\\' {
 		return false
@@ -126,7 +130,7 @@ func letterAt(text string, i int) bool {
 	return 'a' <= text[i] && text[i] <= 'z' || 'A' <= text[i] && text[i] <= 'Z'
 }
 
-// HideIn returns an error that has no value in its message, and that errors.Is and errors.As treat like err.
+// HideIn returns err with the Secret values in its message hidden. errors.Is and errors.As still match err.
 func (s SecretValues) HideIn(err error) error {
 	if err == nil {
 		return nil

@@ -6,8 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// StoppedAnnotation holds the replicas of a workload that opgrade has scaled to zero for a migration. It is
-// written together with the zero, so that no run, however it ends, can leave the one without the other.
+// StoppedAnnotation records the original replica count of a workload that opgrade scaled to zero for a migration. The
+// annotation and the zero are set in one write, so an interrupted run cannot leave one without the other.
 const StoppedAnnotation = "opgrade.dev/stopped-replicas"
 
 // StoppedReplicas returns the replicas that o had before opgrade stopped it.
@@ -16,7 +16,8 @@ func StoppedReplicas(o *Object) (replicas int64, stopped bool) {
 	return replicas, err == nil
 }
 
-// undoStop makes a stopped workload look as it did before, so that the stop is never taken for an edit.
+// undoStop restores the replica count in a copy of a stopped workload, so that opgrade's own scale-down is not mistaken
+// for a user's edit.
 func undoStop(o *Object) {
 	replicas, stopped := StoppedReplicas(o)
 	if !stopped {

@@ -7,8 +7,8 @@ import (
 	"github.com/blang/semver/v4"
 )
 
-// VersionOf returns the version of the operator that objects make up: its CSV's, else its
-// app.kubernetes.io/version label, else its image's tag, else "".
+// VersionOf returns the version of the operator that the objects install. It tries the CSV's version, then the
+// app.kubernetes.io/version label, then the operator's image tag, and returns "" if there is none.
 func VersionOf(objects []*Object) string {
 	for _, o := range objects {
 		if version := Field[string](o.Object, "spec", "version"); TypeOf(o) == CSV && version != "" {
@@ -34,8 +34,9 @@ func OperatorTag(objects []*Object) string {
 	return ""
 }
 
-// OtherVersion returns the version that the live objects run, or "" unless it is known to differ from that of their
-// shipped forms. The image's tag decides where both have one, because a label can stay behind when the image changes.
+// OtherVersion returns the operator version of the live objects if it is known to differ from the version of the
+// shipped objects, and "" otherwise. If both sides have an image tag, equal tags mean equal versions, because a version
+// label is not always updated together with the image.
 func OtherVersion(live, shipped []*Object) string {
 	tag, shippedTag := OperatorTag(live), OperatorTag(shipped)
 	tagged := tag != "" && shippedTag != ""
@@ -50,7 +51,8 @@ func OtherVersion(live, shipped []*Object) string {
 	return ""
 }
 
-// operatorOf returns the workloads among objects, the likeliest to be the operator first.
+// operatorOf returns the Deployments, StatefulSets and DaemonSets among objects, ordered by how likely each is to be
+// the operator.
 func operatorOf(objects []*Object) []*Object {
 	var named, deployments, others []*Object
 	for _, o := range objects {
@@ -66,7 +68,8 @@ func operatorOf(objects []*Object) []*Object {
 	return append(append(named, deployments...), others...)
 }
 
-// mainContainer passes over sidecars such as kube-rbac-proxy, which generators put first.
+// mainContainer returns the container that most likely runs the operator, or nil. It skips sidecars such as
+// kube-rbac-proxy, which generators list first.
 func mainContainer(o *Object) map[string]any {
 	containers := Containers(o)
 	for _, c := range containers {
@@ -102,7 +105,8 @@ func Lower(a, b string) bool {
 	return errX == nil && errY == nil && dotted(a) && dotted(b) && x.LT(y)
 }
 
-// ParseRange parses a range of versions as OLM does. The library alone takes an empty alternative, and then panics on it.
+// ParseRange parses a version range as OLM does. It checks each alternative first, because the semver library accepts
+// an empty alternative and then panics when the range is used.
 func ParseRange(text string) (semver.Range, error) {
 	for alternative := range strings.SplitSeq(text, "||") {
 		if covers, err := semver.ParseRange(alternative); err != nil || covers == nil {

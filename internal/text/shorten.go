@@ -5,7 +5,8 @@ import (
 	"slices"
 )
 
-// Shorten keeps the first limit lines, and counts the rest in one more.
+// Shorten keeps the first limit lines and replaces the rest with the line "and N more". A list that is only one line
+// over the limit is returned whole, because the summary would save nothing.
 func Shorten(lines []string, limit int) []string {
 	if len(lines) <= limit+1 {
 		return lines

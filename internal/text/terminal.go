@@ -6,12 +6,13 @@ import (
 	"unicode"
 )
 
-// Printable makes one line of any text, with control and invisible characters spelt out, so that it
-// can neither drive a terminal nor pass for another line of output.
+// Printable returns text as one line, with control and invisible characters escaped. The result cannot control a
+// terminal or imitate another line of output.
 func Printable(text string) string {
 	return ReplaceHidden(text, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
 }
 
+// ReplaceHidden replaces each non-printable character in text with the result of calling with on that character.
 func ReplaceHidden(text string, with func(rune) string) string {
 	var out strings.Builder
 	for _, r := range text {
@@ -24,7 +25,7 @@ func ReplaceHidden(text string, with func(rune) string) string {
 	return out.String()
 }
 
-// Shell quotes a word, so that a printed command can be pasted whatever the word holds.
+// Shell quotes a word for the shell if necessary, so that a printed command is safe to paste.
 func Shell(word string) string {
 	special := func(r rune) bool {
 		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:=@,+", r)

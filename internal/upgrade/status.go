@@ -84,7 +84,7 @@ func (u *Upgrader) standing(
 				fmt.Sprintf("The webhook certificate in %s has been deleted; apply the bundle again to issue a new one.", id))
 		}
 		standing.Warnings = append(standing.Warnings, expiring(in.Live[id], time.Now())...)
-		if live := in.Live[id]; (health.Matters(id.Type()) || id.Type() == kube.CSV) && (live != nil || id.Type() != kube.Job) {
+		if live := in.Live[id]; (health.IsAwaited(id.Type()) || id.Type() == kube.CSV) && (live != nil || id.Type() != kube.Job) {
 			state := u.Cluster.Explain(ctx, live, health.Of(live))
 			state.Reason = secrets.Hide(state.Reason)
 			standing.Workloads = append(standing.Workloads, history.Workload{Object: id, State: state})

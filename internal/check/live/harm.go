@@ -99,19 +99,19 @@ func (s search) instances(ctx context.Context) (check.Result, error) {
 }
 
 func (s search) permissions(ctx context.Context) []check.Finding {
-	if s.SkipPermissions || len(s.idsWhere(rbac.Concerns)) == 0 && len(rbac.Accounts(s.Objects)) == 0 {
+	if s.SkipPermissions || len(s.idsWhere(rbac.GrantsPermissions)) == 0 && len(rbac.Accounts(s.Objects)) == 0 {
 		return nil
 	}
-	ids := s.idsWhere(func(t kube.Type) bool { return rbac.Concerns(t) || t == kube.ServiceAccount || t.IsWorkload() })
+	ids := s.idsWhere(func(t kube.Type) bool { return rbac.GrantsPermissions(t) || t == kube.ServiceAccount || t.IsWorkload() })
 	for _, id := range s.Pruned {
-		if rbac.Concerns(id.Type()) {
+		if rbac.GrantsPermissions(id.Type()) {
 			ids = append(ids, id)
 		}
 	}
 	own, errs := s.read(ctx, ids)
 	var workloadErr error
 	for i, err := range errs {
-		if err != nil && rbac.Concerns(ids[i].Type()) { // With nothing to compare to, everything would look new.
+		if err != nil && rbac.GrantsPermissions(ids[i].Type()) { // With nothing to compare to, everything would look new.
 			return []check.Finding{check.PermissionsUnchecked(err)}
 		}
 		if ids[i].Type().IsWorkload() { // An unread workload may be moving to a more powerful account.

@@ -11,35 +11,36 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Permission is something that a user may be allowed to do. A subresource follows its resource after a slash.
+// Permission is one action that RBAC can allow. For a subresource, At.Resource has the form resource/subresource.
 type Permission struct {
 	Verb string
 	At   kube.Address
 }
 
-// String gives the verb, the resource and any name.
+// String returns the verb, the resource and, if there is one, the object's name.
 func (r Permission) String() string {
 	return strings.TrimSpace(r.Verb + " " + r.At.Resource + " " + r.At.Name)
 }
 
-// MissingPermissions returns those of the rights that the user does not have. Every user may ask.
-func (c *Client) MissingPermissions(ctx context.Context, rights ...Permission) ([]Permission, error) {
+// MissingPermissions returns the permissions that the current user lacks. It uses SelfSubjectAccessReviews, which every
+// authenticated user may create.
+func (c *Client) MissingPermissions(ctx context.Context, permissions ...Permission) ([]Permission, error) {
 	var lacking []Permission
-	for _, right := range rights {
-		resource, subresource, _ := strings.Cut(right.At.Resource, "/")
+	for _, permission := range permissions {
+		resource, subresource, _ := strings.Cut(permission.At.Resource, "/")
 		review := &authorizationv1.SelfSubjectAccessReview{}
 		review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
-			Verb: right.Verb, Group: right.At.Group, Resource: resource, Subresource: subresource,
-			Namespace: right.At.Namespace, Name: right.At.Name,
+			Verb: permission.Verb, Group: permission.At.Group, Resource: resource, Subresource: subresource,
+			Namespace: permission.At.Namespace, Name: permission.At.Name,
 		}
 		answer, err := Ask(ctx, func() (*authorizationv1.SelfSubjectAccessReview, error) {
 			return c.Typed.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
 		})
 		if err != nil {
-			return nil, fmt.Errorf("asking for the right to %s: %w", right, err)
+			return nil, fmt.Errorf("checking the permission to %s: %w", permission, err)
 		}
 		if !answer.Status.Allowed {
-			lacking = append(lacking, right)
+			lacking = append(lacking, permission)
 		}
 	}
 	return lacking, nil

@@ -1,4 +1,6 @@
-// Package cluster talks to the API server: live objects, dry runs, writes, and paging through instances.
+// Package cluster is opgrade's client for the API server. It reads live objects, sends dry runs and writes, pages
+// through large lists, and retries requests that fail for a temporary reason. Start with Client. Writes are in
+// write.go, and errors.go classifies the server's errors.
 package cluster
 
 import (
@@ -15,8 +17,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Parallel bounds the requests that one operation has in flight. The server's own priority and
-// fairness does the rest, so the client has no rate limit.
+// Parallel is the maximum number of concurrent requests in one operation. The client has no rate limit of its own, and
+// relies on the server's API Priority and Fairness.
 const Parallel = 16
 
 // Client is a connection to one cluster. It caches nothing, and is safe for concurrent use.
@@ -25,16 +27,16 @@ type Client struct {
 	Dynamic   dynamic.Interface
 	Metadata  metadata.Interface
 	Discovery discovery.DiscoveryInterface
-	// REST sends JSON to any path.
+	// REST sends JSON requests to arbitrary API paths.
 	REST rest.Interface
 	// Server is the API server's address, without credentials.
 	Server string
 
-	// reached is set once the server has answered discovery.
+	// reached is true once a discovery request has succeeded.
 	reached atomic.Bool
 }
 
-// New prepares a client. It sends no request.
+// New returns a client for config. It does not contact the cluster.
 func New(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	config.UserAgent = kube.Manager

@@ -13,9 +13,9 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Uses reports whether discovery shows a CRD's served versions and its storage version, as it does a moment
-// after the CRD was written.
-func (c *Client) Uses(ctx context.Context, crd *kube.Object) (bool, error) {
+// DiscoveryShows reports whether discovery reflects the CRD's served versions and storage version. Discovery lags a
+// moment behind a write to the CRD.
+func (c *Client) DiscoveryShows(ctx context.Context, crd *kube.Object) (bool, error) {
 	kind := kube.DefinedKind(crd)
 	sum := sha256.Sum256([]byte(kind.Group + "/" + kube.StorageVersion(crd) + "/" + kind.Kind))
 	hash := base64.StdEncoding.EncodeToString(sum[:8])
@@ -33,7 +33,8 @@ func (c *Client) Uses(ctx context.Context, crd *kube.Object) (bool, error) {
 	return true, nil
 }
 
-// resources asks the older form of discovery, as only that has the storage version.
+// resources returns the resources of a group version, or nil if it is not served. It uses the non-aggregated discovery
+// endpoint, because only that one reports the storage version hash.
 func (c *Client) resources(ctx context.Context, group, version string) ([]metav1.APIResource, error) {
 	var list metav1.APIResourceList
 	if err := read(ctx, c.REST.Get().AbsPath("/apis", group, version), &list); !apierrors.IsNotFound(err) {

@@ -14,11 +14,12 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// replaySeconds is how long the server gets to send an event that has already happened.
+// replaySeconds limits how long LastState waits for the server to replay a past watch event.
 const replaySeconds = 10
 
-// ExistsAt returns a current resource version at which the object exists, or "" if it does not exist.
-// The object's own version would not do for LastState: it can be older than the events that the server still has.
+// ExistsAt returns a current resource version at which the object exists, or "" if it does not exist. Pass the result
+// to LastState. The object's own resource version is unsuitable, because it can be older than the server's watch
+// history.
 func (c *Client) ExistsAt(ctx context.Context, at kube.Address) (string, error) {
 	list, err := Ask(ctx, func() (*metav1.PartialObjectMetadataList, error) {
 		return c.Metadata.Resource(resourceAt(at)).Namespace(at.Namespace).List(ctx, named(at))
@@ -29,8 +30,8 @@ func (c *Client) ExistsAt(ctx context.Context, at kube.Address) (string, error) 
 	return list.ResourceVersion, nil
 }
 
-// LastState returns a deleted object as it was at its deletion. The object must have existed at the resource
-// version since. The server keeps the events that this reads for a few minutes at most.
+// LastState returns a deleted object as it was when it was deleted. since is a resource version at which the object
+// still existed. LastState replays watch events, which the server keeps for a few minutes at most.
 func (c *Client) LastState(ctx context.Context, at kube.Address, since string) (*kube.Object, error) {
 	options := named(at)
 	options.ResourceVersion, options.TimeoutSeconds = since, new(int64(replaySeconds))

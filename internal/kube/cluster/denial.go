@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// The server marks what comes from an admission webhook only by its wording.
+// An error from an admission webhook can be recognised only by its message.
 var (
 	webhookDenial  = regexp.MustCompile(`admission webhook "[^"]*" denied the request`)
 	webhookFailure = regexp.MustCompile(`failed calling webhook "([^"]*)"`)
@@ -31,8 +31,9 @@ func UnreachableWebhook(err error) string {
 	return ""
 }
 
-// withDenialAsForbidden corrects the status of a webhook's denial. The server passes on whatever code the webhook
-// chose, so callers would otherwise take a denial for a race (409), a missing object (404) or an outage (500).
+// withDenialAsForbidden turns a webhook's denial into a Forbidden error. The server passes on whatever status code the
+// webhook chose, so callers could otherwise mistake a denial for a conflict (409), a missing object (404) or an outage
+// (500).
 func withDenialAsForbidden(err error) error {
 	var denial *apierrors.StatusError
 	if !Denied(err) || !errors.As(err, &denial) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) {

@@ -18,18 +18,18 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// reachTimeout is how long a cluster has to give its first answer.
+// reachTimeout limits how long discovery may take, so that a wrong address fails quickly.
 const reachTimeout = 15 * time.Second
 
-// APIs asks what the cluster serves, and for its version. An aggregated API that is down is listed as such, and is
-// no error.
+// APIs returns the kinds that the cluster serves and its Kubernetes version. An unavailable aggregated API is not an
+// error: its group is listed in the result's Down field.
 func (c *Client) APIs(ctx context.Context) (kube.APIs, error) {
 	apis, err := c.discover(ctx)
 	if err != nil {
 		return kube.APIs{}, err
 	}
 	c.reached.Store(true)
-	// A cluster may keep its version from a user. The checks then warn that it is unknown.
+	// The user may be forbidden to read the version. The checks then warn that the version is unknown.
 	var info version.Info
 	err = read(ctx, c.REST.Get().AbsPath("/version"), &info)
 	if err != nil && !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) {
@@ -47,7 +47,8 @@ func (c *Client) discover(ctx context.Context) (kube.APIs, error) {
 		lists  []*metav1.APIResourceList
 		down   *discovery.ErrGroupDiscoveryFailed
 	)
-	// An address that has never answered is more likely wrong than restarting, so that failure is reported at once.
+	// If the server has never responded, its address is more likely wrong than the server restarting. A failure to
+	// connect is then reported without retrying.
 	again := func(err error) bool {
 		return overloaded(err) || disconnected(err) || c.reached.Load() && Transient(err)
 	}
@@ -72,7 +73,8 @@ func disconnected(err error) bool {
 	return utilnet.IsProbableEOF(err) || utilnet.IsConnectionReset(err) || utilnet.IsHTTP2ConnectionLost(err)
 }
 
-// index follows each group's own order of versions, which puts the preferred one first.
+// index builds APIs from discovery results. It keeps each group's order of versions, which has the preferred version
+// first.
 func index(groups []*metav1.APIGroup, lists []*metav1.APIResourceList) kube.APIs {
 	resources := map[string][]metav1.APIResource{}
 	for _, list := range lists {

@@ -13,8 +13,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Instances yields every object of a resource in all namespaces once, as JSON, in little memory.
-// If the list fails, the last thing yielded is the error.
+// Instances yields every object of a resource, across all namespaces, exactly once as JSON. It reads page by page, so
+// memory use stays small. If listing fails, the last item yielded is the error.
 func (c *Client) Instances(ctx context.Context, resource schema.GroupVersionResource) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		(&pager{client: c, at: kube.ListOf(resource, "")}).items(ctx)(yield)
@@ -26,15 +26,15 @@ func (c *Client) Objects(ctx context.Context, resource schema.GroupVersionResour
 	return decoded(c.Instances(ctx, resource))
 }
 
-// List returns the objects at an address that match a label selector, and with an error those read before it.
-// trim, unless nil, takes from each what is large and not needed, before more are read.
+// List returns the objects at an address that match a label selector. On an error, it also returns the objects read so
+// far. If trim is not nil, List calls it on each object as it arrives, so that the caller can drop large fields.
 func (c *Client) List(ctx context.Context, at kube.Address, labels string, trim func(*kube.Object)) ([]*kube.Object, error) {
 	var objects []*kube.Object
 	for o, err := range decoded((&pager{client: c, at: at, labels: labels}).items(ctx)) {
 		if err != nil {
 			return objects, err
 		}
-		o.SetGroupVersionKind(at.GroupKind().WithVersion(at.Version)) // Lists of built-in kinds leave it out.
+		o.SetGroupVersionKind(at.GroupKind().WithVersion(at.Version)) // Built-in list items have no kind.
 		if trim != nil {
 			trim(o)
 		}
@@ -57,10 +57,11 @@ func decoded(items iter.Seq2[[]byte, error]) iter.Seq2[*kube.Object, error] {
 	}
 }
 
-// countTimeout ends a list that waits on a conversion webhook which is down.
+// countTimeout limits one list request, which would otherwise hang while a conversion webhook is down.
 const countTimeout = 10 * time.Second
 
-// Count takes the server's word for how many objects follow the first page, and pages on only if it does not say.
+// Count returns the number of objects of a resource. It uses the first page's remainingItemCount, and reads further
+// pages only if the server does not report that.
 func (c *Client) Count(ctx context.Context, resource schema.GroupVersionResource) (int, error) {
 	total := 0
 	for options := (metav1.ListOptions{Limit: firstPageItems}); ; {
@@ -72,13 +73,13 @@ func (c *Client) Count(ctx context.Context, resource schema.GroupVersionResource
 		if page.RemainingItemCount != nil {
 			return total + int(*page.RemainingItemCount), nil
 		}
-		if options.Continue, options.Limit = page.Continue, mostPageItems; options.Continue == "" {
+		if options.Continue, options.Limit = page.Continue, maxPageItems; options.Continue == "" {
 			return total, nil
 		}
 	}
 }
 
-// countPage has the usual retries, except for an attempt that has used up countTimeout.
+// countPage lists the metadata of one page. It retries transient errors, unless the attempt hit countTimeout.
 func (c *Client) countPage(
 	ctx context.Context, resource schema.GroupVersionResource, options metav1.ListOptions,
 ) (page *metav1.PartialObjectMetadataList, err error) {

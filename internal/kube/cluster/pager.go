@@ -18,17 +18,18 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Pages start small and then aim at pageBytes, so that memory depends on neither the number nor the size of instances.
+// The first page has firstPageItems items. Later pages are sized to about pageBytes, so that memory use depends on
+// neither the number nor the size of the objects.
 const (
 	firstPageItems = 100
-	mostPageItems  = 2000
+	maxPageItems   = 2000
 	pageBytes      = 2 << 20
-	// mostRestarts ends a list whose tokens expire faster than it can be read.
-	mostRestarts = 5
+	// maxRestarts is how often a list may start over because its continue token expired.
+	maxRestarts = 5
 )
 
-// items yields each object of the list once, as JSON, and fetches the next page while the caller works on
-// this one. If the list fails, the last thing yielded is the error.
+// items yields each object of the list once, as JSON. It fetches the next page while the caller processes the current
+// one. If listing fails, the last item yielded is the error.
 func (p *pager) items(ctx context.Context) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
@@ -52,15 +53,16 @@ func (p *pager) items(ctx context.Context) iter.Seq2[[]byte, error] {
 	}
 }
 
-// pager is the position in one list.
+// pager reads one list page by page, and tracks its position.
 type pager struct {
 	client *Client
-	// at is the collection or, with a name, that one of its objects.
+	// at is the collection to list. If at has a name, only the object with that name is listed.
 	at     kube.Address
 	labels string
 	limit  int
 	token  string
-	// last is the storage key of the last object handed out. Lists are in the order of their keys.
+	// last is the storage key of the last object yielded. Lists are sorted by that key, so after a restart the pager
+	// skips everything up to last.
 	last     string
 	restarts int
 }
@@ -93,8 +95,8 @@ func (p *pager) run(ctx context.Context, pages chan<- []json.RawMessage) error {
 	}
 }
 
-// resume goes on after an expired token: from the token that the server offers for the same place in a
-// newer snapshot, or else from the start.
+// resume prepares to continue after a continue token has expired, and returns false if there were too many restarts. It
+// uses the replacement token in the server's error if there is one, and otherwise starts over.
 func (p *pager) resume(expired error) bool {
 	var status apierrors.APIStatus
 	if errors.As(expired, &status) && status.Status().Continue != "" && status.Status().Continue != p.token {
@@ -103,7 +105,7 @@ func (p *pager) resume(expired error) bool {
 	}
 	p.token = ""
 	p.restarts++
-	return p.restarts <= mostRestarts
+	return p.restarts <= maxRestarts
 }
 
 func (p *pager) fetch(ctx context.Context) ([]json.RawMessage, error) {
@@ -128,7 +130,7 @@ func (p *pager) fetch(ctx context.Context) ([]json.RawMessage, error) {
 		return nil, errors.New("the answer is not a list")
 	}
 	p.token = list.Metadata.Continue
-	p.limit = min(max(pageBytes*len(list.Items)/len(body), 10), mostPageItems)
+	p.limit = min(max(pageBytes*len(list.Items)/len(body), 10), maxPageItems)
 	return list.Items, nil
 }
 
@@ -136,6 +138,6 @@ func storageKey(item json.RawMessage) string {
 	var object struct {
 		Metadata struct{ Namespace, Name string } `json:"metadata"`
 	}
-	_ = json.Unmarshal(item, &object) // The page that held it was valid.
+	_ = json.Unmarshal(item, &object) // The page was already parsed as valid JSON.
 	return object.Metadata.Namespace + "/" + object.Metadata.Name
 }

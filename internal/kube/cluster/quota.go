@@ -11,8 +11,8 @@ import (
 
 var quotaRefusal = regexp.MustCompile(`exceeded quota: \S+, requested: (\S+), used: (\S+), limited: (\S+)`)
 
-// QuotaExcess returns by how much a refused request would have exceeded each resource of a ResourceQuota.
-// It returns nil if err is not a quota's refusal.
+// QuotaExcess returns by how much a rejected request would have exceeded each resource of a ResourceQuota. It returns
+// nil if err is not a quota error.
 func QuotaExcess(err error) corev1.ResourceList {
 	if !apierrors.IsForbidden(err) {
 		return nil
@@ -40,8 +40,8 @@ func quantities(text string) corev1.ResourceList {
 	return list
 }
 
-// StillHeld reports whether a create was refused for something that a deleted object may take a moment to give up:
-// its share of a quota, its ports and addresses, or its place as the default PriorityClass.
+// StillHeld reports whether a create was rejected over something that a recently deleted object may not have released
+// yet: quota, a node port, an IP address, or being the default PriorityClass.
 func StillHeld(err error) bool {
 	return QuotaExcess(err) != nil || err != nil &&
 		(strings.Contains(err.Error(), "is already allocated") || strings.Contains(err.Error(), "already marked as default"))

@@ -25,7 +25,7 @@ func (c *Client) RBAC(ctx context.Context) ([]*kube.Object, error) {
 		at := kube.ListOf(rbacv1.SchemeGroupVersion.WithResource(k.resource), k.kind)
 		group.Go(func() {
 			lists[i], errs[i] = c.List(ctx, at, "", func(o *kube.Object) {
-				o.SetManagedFields(nil) // These two are most of the memory.
+				o.SetManagedFields(nil) // Managed fields and annotations take most of the memory.
 				o.SetAnnotations(nil)
 			})
 		})

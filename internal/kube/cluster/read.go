@@ -24,7 +24,7 @@ func (c *Client) Get(ctx context.Context, at kube.Address) (*kube.Object, error)
 	return live, nil
 }
 
-// Find is Get for a user who may list such objects, and perhaps not get them.
+// Find is like Get but uses a list request, for users who have the list permission and not get.
 func (c *Client) Find(ctx context.Context, at kube.Address) (*kube.Object, error) {
 	found, err := c.List(ctx, at, "", nil)
 	if len(found) == 0 {
@@ -42,7 +42,7 @@ func read(ctx context.Context, request *rest.Request, into any) error {
 	return json.Unmarshal(body, into)
 }
 
-// GetAll reads objects in parallel. The result lacks those that do not exist.
+// GetAll reads objects in parallel. Objects that do not exist are left out of the result.
 func (c *Client) GetAll(ctx context.Context, addresses []kube.Address) (map[kube.ID]*kube.Object, error) {
 	found := make([]*kube.Object, len(addresses))
 	group, ctx := errgroup.WithContext(ctx)

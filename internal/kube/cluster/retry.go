@@ -9,16 +9,16 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-// outage is how long a request is tried again: enough for an API server to restart.
-const outage = 15 * time.Second
+// retryPeriod is how long a failing request is retried. It is long enough for an API server to restart.
+const retryPeriod = 15 * time.Second
 
-// Retry calls request until it succeeds, fails for good, or has failed for 15 seconds.
-// The request may have taken effect although it failed, so it must be safe to repeat.
+// Retry calls request until it succeeds, returns an error that is not Transient, or has failed for 15 seconds. A failed
+// request may still have taken effect, so the request must be safe to repeat.
 func Retry(ctx context.Context, request func() error) error {
 	return retryIf(ctx, Transient, request)
 }
 
-// Ask is Retry for a request with an answer.
+// Ask is like Retry, for a request that returns a value.
 func Ask[T any](ctx context.Context, request func() (T, error)) (answer T, err error) {
 	err = Retry(ctx, func() error {
 		answer, err = request()
@@ -27,8 +27,8 @@ func Ask[T any](ctx context.Context, request func() (T, error)) (answer T, err e
 	return answer, err
 }
 
-// RetryOnConflict is Retry for a write without a precondition, for which a conflict is only bad luck.
-// A conflict with another field manager is final all the same.
+// RetryOnConflict is like Retry but also retries conflicts. Use it for writes without a precondition, where a conflict
+// only means that another write came first. A conflict over field ownership is not retried.
 func RetryOnConflict(ctx context.Context, request func() error) error {
 	return retryIf(ctx, func(err error) bool {
 		return Transient(err) || apierrors.IsConflict(err) && !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
@@ -36,7 +36,7 @@ func RetryOnConflict(ctx context.Context, request func() error) error {
 }
 
 func retryIf(ctx context.Context, again func(error) bool, request func() error) error {
-	giveUp := time.Now().Add(outage)
+	giveUp := time.Now().Add(retryPeriod)
 	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
 		err := request()
 		if err == nil || !again(err) || time.Now().After(giveUp) {
@@ -50,7 +50,7 @@ func retryIf(ctx context.Context, again func(error) bool, request func() error) 
 	}
 }
 
-// do sends a request until Retry is done with it.
+// do sends a REST request, with retries.
 func do(ctx context.Context, request *rest.Request) (rest.Result, error) {
 	return Ask(ctx, func() (rest.Result, error) {
 		result := request.Do(ctx)

@@ -32,7 +32,8 @@ func (c *Client) Pods(ctx context.Context, workload *kube.Object) ([]corev1.Pod,
 	return pods.Items, nil
 }
 
-// Explain adds to the state of a workload that is not ready what its pods say, if they can be read.
+// Explain adds the reason why a workload's pods are not running to the workload's state. It returns the state unchanged
+// if the workload is ready or its pods cannot be read.
 func (c *Client) Explain(ctx context.Context, live *kube.Object, state health.State) health.State {
 	if state.Ready || live == nil || !kube.TypeOf(live).IsWorkload() {
 		return state
@@ -44,7 +45,7 @@ func (c *Client) Explain(ctx context.Context, live *kube.Object, state health.St
 	return state
 }
 
-// Autoscaled returns what the HorizontalPodAutoscalers in a namespace scale.
+// Autoscaled returns the targets of the HorizontalPodAutoscalers in a namespace.
 func (c *Client) Autoscaled(ctx context.Context, namespace string) ([]kube.ID, error) {
 	list, err := Ask(ctx, func() (*autoscalingv2.HorizontalPodAutoscalerList, error) {
 		return c.Typed.AutoscalingV2().HorizontalPodAutoscalers(namespace).List(ctx, metav1.ListOptions{})

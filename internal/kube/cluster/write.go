@@ -12,14 +12,15 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Answer is what the server says to a write.
+// Answer is the server's response to a write.
 type Answer struct {
-	// Metadata is the object's after the write. The rest is not asked for: a CRD can be a megabyte.
+	// Metadata is the object's metadata after the write. The rest of the object is not requested, because a CRD can be
+	// a megabyte in size.
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Warnings []string          `json:"-"`
 }
 
-// Writer sends strict writes as opgrade's field manager, and repeats each as Retry does.
+// Writer writes objects as opgrade's field manager, with strict field validation. It retries as Retry does.
 type Writer struct {
 	rest   rest.Interface
 	dryRun bool
@@ -31,7 +32,8 @@ func (c *Client) Write() Writer { return Writer{rest: c.REST} }
 // DryRun returns a Writer whose writes the server checks and then discards.
 func (c *Client) DryRun() Writer { return Writer{rest: c.REST, dryRun: true} }
 
-// Apply applies o server-side. With force it takes fields from other managers; without, they are a conflict.
+// Apply sends o as a server-side apply. If force is true, it takes over fields that other managers own. Otherwise such
+// fields cause a conflict.
 func (w Writer) Apply(ctx context.Context, at kube.Address, o *kube.Object, force bool) (Answer, error) {
 	request := w.rest.Patch(types.ApplyPatchType).AbsPath(at.Collection(), at.Name)
 	return w.send(ctx, request.Param("force", strconv.FormatBool(force)), o.Object)
@@ -52,12 +54,12 @@ func (w Writer) PatchStatus(ctx context.Context, at kube.Address, patch any) (An
 	return w.send(ctx, w.rest.Patch(types.MergePatchType).AbsPath(at.Collection(), at.Name, "status"), patch)
 }
 
-// Replace puts o in place of the live object, if that still has o's resource version.
+// Replace updates the live object to o. It fails with a conflict if o's resource version is out of date.
 func (w Writer) Replace(ctx context.Context, at kube.Address, o *kube.Object) (Answer, error) {
 	return w.send(ctx, w.rest.Put().AbsPath(at.Collection(), at.Name).SetHeader("Content-Type", "application/json"), o.Object)
 }
 
-// Delete deletes an object that still meets the preconditions. Its dependents go in the background.
+// Delete deletes an object if it meets the preconditions. Dependents are deleted in the background.
 func (w Writer) Delete(ctx context.Context, at kube.Address, only metav1.Preconditions) error {
 	options := metav1.DeleteOptions{Preconditions: &only, PropagationPolicy: new(metav1.DeletePropagationBackground)}
 	if w.dryRun {
@@ -69,7 +71,7 @@ func (w Writer) Delete(ctx context.Context, at kube.Address, only metav1.Precond
 	}
 	request := w.rest.Delete().AbsPath(at.Collection(), at.Name).SetHeader("Content-Type", "application/json")
 	if w.dryRun {
-		request.Param("dryRun", metav1.DryRunAll) // The server reads the body; audit logs and proxies read this.
+		request.Param("dryRun", metav1.DryRunAll) // For audit logs and proxies; the server reads the body.
 	}
 	return withDenialAsForbidden(Retry(ctx, func() error { return request.Body(body).Do(ctx).Error() }))
 }

@@ -8,12 +8,12 @@ import (
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 )
 
-// Change is one difference between two schemas. Descriptions and loosened limits are none.
+// Change is one difference between two schemas. Changed descriptions and loosened limits are not reported.
 type Change struct {
 	Kind ChangeKind
-	// Field is in the form of Path.Field.
+	// Field is the changed field, in the format of Path.Field.
 	Field string
-	// What completes a sentence that starts with the field.
+	// What describes the change as the rest of a sentence that starts with the field, such as "is removed".
 	What string
 }
 
@@ -38,14 +38,16 @@ func (c Change) String() string {
 	return c.Field + " " + c.What
 }
 
-// Difference is how a schema differs from an earlier one. Where a flag is false, no instance needs looking at.
+// Difference describes how a schema differs from an earlier one. Each flag says that instances can be affected in one
+// way. If a flag is false, instances need not be checked for that effect.
 type Difference struct {
 	Changes []Change
-	// Erases reports that the later schema may prune a value that the earlier one keeps.
+	// Erases is true if the later schema may prune a value that the earlier one keeps.
 	Erases bool
-	// Rejects reports that it may refuse an instance that the earlier one accepts, even if nothing is pruned.
+	// Rejects is true if the later schema may reject an instance that the earlier one accepts, even if nothing is
+	// pruned.
 	Rejects bool
-	// Defaults reports that the default of an existing field differs.
+	// Defaults is true if the default of an existing field has changed.
 	Defaults bool
 }
 
@@ -59,24 +61,27 @@ func Compare(before, after *Version) Difference {
 	return c.Difference
 }
 
+// comparison collects the differences while Compare walks two schemas.
 type comparison struct {
 	Difference
-	// These are spec.preserveUnknownFields, before and after.
+	// keptUnknown and keepsUnknown are spec.preserveUnknownFields of the earlier and the later CRD.
 	keptUnknown, keepsUnknown bool
 }
 
-// side is a node of one of the schemas.
+// side is a node of either the earlier or the later schema.
 type side struct {
 	*structural.Structural
-	// inherited is set where a list keeps unknown fields on this node's behalf.
+	// inherited is true for the items of a list that preserves unknown fields, which the items then do too.
 	inherited bool
-	// builtIn is set in apiVersion, kind and metadata, which the server keeps whether or not a schema names them.
+	// builtIn is true within apiVersion, kind and metadata, which the server keeps whether or not the schema has them.
 	builtIn bool
 }
 
+// open reports whether the server keeps unknown fields at this node.
 func (s side) open() bool { return s.inherited || s.builtIn || s.XPreserveUnknownFields }
 
-// builtIn returns the side for a built-in field. Where its schema is silent, it has the other's type and no limits.
+// builtIn returns the side for a field within apiVersion, kind or metadata. If s is nil because its schema does not
+// declare the field, the side has the type of other and no constraints.
 func builtIn(s, other *structural.Structural) side {
 	if s == nil {
 		s = &structural.Structural{Generic: structural.Generic{Type: other.Type}}
@@ -84,6 +89,7 @@ func builtIn(s, other *structural.Structural) side {
 	return side{Structural: s, builtIn: true}
 }
 
+// note records a change and sets the flags that its kind implies.
 func (c *comparison) note(kind ChangeKind, field, format string, args ...any) {
 	c.Changes = append(c.Changes, Change{Kind: kind, Field: field, What: fmt.Sprintf(format, args...)})
 	c.Erases = c.Erases || kind == Removed || kind == Retyped
@@ -91,6 +97,7 @@ func (c *comparison) note(kind ChangeKind, field, format string, args ...any) {
 	c.Defaults = c.Defaults || kind == Defaulted
 }
 
+// node compares two schema nodes and everything below them.
 func (c *comparison) node(field string, before, after side) {
 	if was, is := typeOf(before.Structural), typeOf(after.Structural); !widens(was, is) {
 		c.note(Retyped, field, "changes from %s to %s", was, is)
@@ -147,11 +154,12 @@ func (c *comparison) properties(field string, before, after side) {
 		default:
 			c.note(Added, at, "is added")
 		}
-		// A default that appears in an instance can break a rule about its parent.
+		// The default of a new field is added to existing instances, where it can violate a rule on the parent.
 		c.Rejects = c.Rejects || old == nil && next != nil && next.Default.Object != nil
 	}
 }
 
+// entries compares the additionalProperties of two nodes.
 func (c *comparison) entries(field string, before, after side) {
 	was, is := before.AdditionalProperties, after.AdditionalProperties
 	switch {
@@ -186,13 +194,13 @@ func typeOf(s *structural.Structural) string {
 	return s.Type
 }
 
-// widens reports whether every value of one type is also of the other.
+// widens reports whether every value of the type from is also valid for the type to.
 func widens(from, to string) bool {
 	return from == to || to == anyType || from == "integer" && to == "number" ||
 		to == intOrString && (from == "integer" || from == "string")
 }
 
-// brief keeps a pattern, rule or default from filling the screen.
+// brief truncates a long pattern, rule or default for display.
 func brief(text string) string {
 	const most = 100
 	if runes := []rune(text); len(runes) > most {

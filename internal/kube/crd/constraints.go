@@ -12,7 +12,7 @@ import (
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 )
 
-// constraints notes each limit that after has and before had not, or had more loosely.
+// constraints records each constraint of after that is new or tighter than in before.
 func (c *comparison) constraints(field string, before, after *structural.Structural) {
 	was, is := limitsOf(before), limitsOf(after)
 	for _, name := range is.Required {
@@ -29,21 +29,23 @@ func (c *comparison) constraints(field string, before, after *structural.Structu
 	}
 }
 
+// limitsOf returns a node's value constraints, without an anyOf that only repeats x-kubernetes-int-or-string.
 func limitsOf(s *structural.Structural) structural.ValueValidation {
 	if s.ValueValidation == nil {
 		return structural.ValueValidation{}
 	}
 	limits := *s.ValueValidation
 	if s.XIntOrString && len(limits.AnyOf) == 2 && limits.AnyOf[0].ForbiddenGenerics.Type == "integer" {
-		limits.AnyOf = nil // Generators say the type a second time.
+		limits.AnyOf = nil // Generators repeat the type as an anyOf.
 	}
 	return limits
 }
 
+// values describes tightened enum, pattern, format, multipleOf and logical constraints.
 func values(was, is structural.ValueValidation) []string {
 	var changes []string
-	allowed := spell(is.Enum)
-	gone := slices.DeleteFunc(spell(was.Enum), func(value string) bool { return slices.Contains(allowed, value) })
+	allowed := encodeAll(is.Enum)
+	gone := slices.DeleteFunc(encodeAll(was.Enum), func(value string) bool { return slices.Contains(allowed, value) })
 	switch {
 	case len(allowed) == 0:
 	case len(was.Enum) == 0:
@@ -66,7 +68,8 @@ func values(was, is structural.ValueValidation) []string {
 	return changes
 }
 
-// tighterJunctor passes over fewer demands in allOf and more choices in anyOf. One more in oneOf can match twice.
+// tighterJunctor reports whether allOf, anyOf, oneOf or not may reject more than before. Removing from allOf and adding
+// to anyOf are safe. Any change to oneOf counts, because a value might then match two alternatives.
 func tighterJunctor(was, is structural.ValueValidation) bool {
 	return !among(is.AllOf, was.AllOf) ||
 		len(is.AnyOf) > 0 && (len(was.AnyOf) == 0 || !among(was.AnyOf, is.AnyOf)) ||
@@ -74,6 +77,7 @@ func tighterJunctor(was, is structural.ValueValidation) bool {
 		is.Not != nil && !reflect.DeepEqual(was.Not, is.Not)
 }
 
+// among reports whether every element of some is also in all.
 func among(some, all []structural.NestedValueValidation) bool {
 	for _, one := range some {
 		if !slices.ContainsFunc(all, func(other structural.NestedValueValidation) bool { return reflect.DeepEqual(one, other) }) {
@@ -83,7 +87,7 @@ func among(some, all []structural.NestedValueValidation) bool {
 	return true
 }
 
-func spell(values []structural.JSON) []string {
+func encodeAll(values []structural.JSON) []string {
 	var spelt []string
 	for _, value := range values {
 		spelt = append(spelt, encode(value.Object))
@@ -91,6 +95,7 @@ func spell(values []structural.JSON) []string {
 	return spelt
 }
 
+// bounds describes tightened limits on numbers, string lengths, and the sizes of lists and maps.
 func bounds(was, is structural.ValueValidation) []string {
 	var changes []string
 	if is.Maximum != nil && (was.Maximum == nil || *is.Maximum < *was.Maximum ||
@@ -119,6 +124,7 @@ func bounds(was, is structural.ValueValidation) []string {
 	return changes
 }
 
+// uniqueness describes a change of list type or list keys that forbids duplicates which were allowed before.
 func uniqueness(before, after *structural.Structural) []string {
 	was, is := *cmp.Or(before.XListType, new("atomic")), *cmp.Or(after.XListType, new("atomic"))
 	lostKey := slices.ContainsFunc(before.XListMapKeys, func(key string) bool { return !slices.Contains(after.XListMapKeys, key) })
@@ -131,6 +137,7 @@ func uniqueness(before, after *structural.Structural) []string {
 	return nil
 }
 
+// rules describes the CEL validation rules that are new in after.
 func rules(before, after *structural.Structural) []string {
 	var changes []string
 	for _, rule := range after.XValidations {

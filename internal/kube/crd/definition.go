@@ -1,5 +1,6 @@
-// Package crd says what the API server does to a custom resource under a CRD, by running the server's
-// own pruning, defaulting and validation, and how two schemas differ.
+// Package crd predicts what the API server does to a custom resource under a given CRD, by running the server's own
+// pruning, defaulting and validation code. It also compares two schemas. Start with Parse, then see Version.Validate
+// and Compare.
 package crd
 
 import (
@@ -15,7 +16,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Definition is a CRD, ready to judge instances. It is safe for concurrent use.
+// Definition is a parsed CRD that instances can be checked against. It is safe for concurrent use.
 type Definition struct {
 	// Object is the CRD as it was given.
 	Object   *kube.Object
@@ -27,7 +28,8 @@ type Definition struct {
 	Storage *Version
 	// Stored names every version that an instance may be stored in.
 	Stored []string
-	// Webhook reports that versions differ by more than their name, in ways that only a webhook knows.
+	// Webhook is true if the CRD has a conversion webhook. Its versions can then differ in ways that cannot be
+	// predicted without calling the webhook.
 	Webhook bool
 }
 
@@ -38,22 +40,22 @@ type Version struct {
 
 	props  *apiextensions.JSONSchemaProps
 	schema *structural.Structural
-	// defaults and embeds say whether any node has a default, or is an embedded resource.
+	// defaults is true if any node of the schema has a default, and embeds if any node is an embedded resource.
 	defaults, embeds bool
 	// keepsUnknown is spec.preserveUnknownFields, which CRDs made before Kubernetes 1.22 may still have.
 	keepsUnknown bool
-	// hasStatus reports a status subresource.
+	// hasStatus is true if the version has a status subresource.
 	hasStatus bool
-	// server decides which errors an update forgives.
+	// server is the Kubernetes version, which determines whether validation ratcheting applies.
 	server kube.Kubernetes
 	// validators are compiled on first use, since most upgrades need none.
 	validators func() *validators
 }
 
-// Parse reads an apiextensions.k8s.io/v1 CRD, which then validates as the newest Kubernetes does.
+// Parse parses an apiextensions.k8s.io/v1 CRD. The result validates instances as the newest Kubernetes does.
 func Parse(o *kube.Object) (*Definition, error) { return ParseFor(kube.Kubernetes{}, o) }
 
-// ParseFor is Parse for a server of a known version.
+// ParseFor is like Parse, but the result validates instances as the given Kubernetes version does.
 func ParseFor(server kube.Kubernetes, o *kube.Object) (*Definition, error) {
 	typed, err := kube.As[apiextensionsv1.CustomResourceDefinition](o)
 	if err != nil {
@@ -133,7 +135,8 @@ func (d *Definition) Serves(name string) bool {
 // Stores reports whether an instance may be stored in the version of that name.
 func (d *Definition) Stores(name string) bool { return slices.Contains(d.Stored, name) }
 
-// Preferred returns the storage version if it is served, else the first that is, else nil.
+// Preferred returns the storage version if it is served, and otherwise the first served version. It returns nil if no
+// version is served.
 func (d *Definition) Preferred() *Version {
 	if d.Storage.Served {
 		return d.Storage
@@ -146,7 +149,7 @@ func (d *Definition) Preferred() *Version {
 	return nil
 }
 
-// Resource returns where the instances are listed at a version.
+// Resource returns the API resource of the CRD's instances at a version.
 func (d *Definition) Resource(version string) schema.GroupVersionResource {
 	return schema.GroupVersionResource{Group: d.Kind.Group, Version: version, Resource: d.Plural}
 }

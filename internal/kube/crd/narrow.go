@@ -7,8 +7,8 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 )
 
-// Narrowed returns the version with OpenAPI validation left out for the fields that no change concerns.
-// That is most of the work, and whatever it found there the earlier schema would find too.
+// Narrowed returns a copy of the version that runs OpenAPI validation only on the fields that the changes affect. This
+// saves most of the work, and any error in the other fields would be an error under the earlier schema too.
 func (v *Version) Narrowed(changes []Change) *Version {
 	narrowed := *v
 	narrowed.validators = sync.OnceValue(func() *validators {
@@ -18,6 +18,7 @@ func (v *Version) Narrowed(changes []Change) *Version {
 	return &narrowed
 }
 
+// narrow returns the schema of field without the properties that no change affects.
 func narrow(field string, props apiextensions.JSONSchemaProps, changes []Change) apiextensions.JSONSchemaProps {
 	if slices.ContainsFunc(changes, func(c Change) bool { return c.Kind == Retyped && c.Field == field }) {
 		return props
@@ -42,7 +43,7 @@ func narrow(field string, props apiextensions.JSONSchemaProps, changes []Change)
 	return props
 }
 
-// implicit reports a field that every instance has, whether or not its schema names it.
+// implicit reports whether a field is apiVersion, kind or metadata, which every instance has regardless of its schema.
 func implicit(parent, name string) bool {
 	return parent == "" && (name == "apiVersion" || name == "kind" || name == "metadata")
 }

@@ -9,7 +9,7 @@ import (
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 )
 
-// Path leads to a value in one instance.
+// Path is the location of a value in one instance.
 type Path []Step
 
 // Step is a key of a map, or an index of a list.
@@ -19,25 +19,25 @@ type Step struct {
 	Index int
 }
 
-// StepKind says what the schema calls a step.
+// StepKind says how the schema describes a step.
 type StepKind int
 
 // The kinds of step.
 const (
 	// Property is a key that the schema names.
 	Property StepKind = iota
-	// Entry is a key of the user's choice, under additionalProperties.
+	// Entry is a user-chosen map key, which the schema allows through additionalProperties.
 	Entry
-	// Unknown is a key of which the schema says nothing.
+	// Unknown is a key that the schema does not describe.
 	Unknown
 	// Item is an element of a list.
 	Item
 )
 
-// String gives the place in the instance: spec.ports[2].name.
+// String returns the location in the instance, such as spec.ports[2].name.
 func (p Path) String() string { return p.format(false) }
 
-// Field gives the place in the schema, which is the same for every instance: spec.ports[].name.
+// Field returns the location in the schema, which is the same for every instance, such as spec.ports[].name.
 func (p Path) Field() string { return p.format(true) }
 
 func (p Path) format(general bool) string {
@@ -114,8 +114,8 @@ func items(s *structural.Structural) *structural.Structural {
 	return s.Items
 }
 
-// parsePath reads a path as the server's validators print it. Keys may hold dots and brackets, so only
-// the instance can tell where one ends.
+// parsePath parses a path as the server's validators print it. Keys can contain dots and brackets, so parsePath looks
+// at the instance's actual keys to find where each one ends.
 func parsePath(text string, value any, s *structural.Structural) Path {
 	var path Path
 	for text != "" {
@@ -139,7 +139,8 @@ func parsePath(text string, value any, s *structural.Structural) Path {
 	return path
 }
 
-// cutKey takes the longest of the keys from the start of text. Text that starts with none names a missing key.
+// cutKey splits text after the longest key of fields that it starts with. If it starts with none, the whole text is
+// taken as the name of a missing key.
 func cutKey(text string, fields map[string]any) (key, rest string) {
 	for end := len(text); end > 0; end = strings.LastIndexAny(text[:end], ".[") {
 		key, rest = text[:end], text[end:]

@@ -13,19 +13,20 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Problem is one reason why the server refuses an instance.
+// Problem is one reason why the API server would reject an instance.
 type Problem struct {
-	// Path is empty for the instance as a whole.
+	// Path is the location of the invalid value. It is empty if the problem concerns the whole instance.
 	Path Path
-	// Reason is in the schema's terms, and never quotes the instance's value, which may be secret.
+	// Reason names the violated constraint. It never quotes the instance's value, which may be secret.
 	Reason string
-	// AnyWrite reports that even a write that leaves the value alone is refused.
+	// AnyWrite is true if the server rejects even an update that leaves the value unchanged.
 	AnyWrite bool
-	// StatusWrite reports that such a write is refused at the status subresource, and forgiven elsewhere.
+	// StatusWrite is true if an update that leaves the value unchanged is rejected only on the status subresource.
 	StatusWrite bool
 }
 
-// OutOfRange reports a number too large for its format. Kubernetes 1.34 lets that pass, and later versions may not.
+// OutOfRange reports whether the problem is a number that is too large for its format. Kubernetes 1.34 accepts such a
+// number, but later versions may not.
 func (p Problem) OutOfRange() bool {
 	return p.Reason == "must be of type integer with format int32" || p.Reason == "must be of type number with format float"
 }
@@ -38,8 +39,8 @@ func (p Problem) String() string {
 	return p.Path.String() + ": " + p.Reason
 }
 
-// Refusals returns why the server would refuse to create o with strict field validation: unknown fields
-// and invalid values. It stands in for a dry run while the CRD is not yet in the cluster.
+// Refusals returns the unknown fields and invalid values for which the server would reject creating o with strict field
+// validation. It replaces a dry run while the CRD is not yet in the cluster.
 func (d *Definition) Refusals(ctx context.Context, o *kube.Object) []Problem {
 	name := o.GroupVersionKind().Version
 	if !d.Serves(name) {
@@ -48,7 +49,7 @@ func (d *Definition) Refusals(ctx context.Context, o *kube.Object) []Problem {
 	version := d.Version(name)
 	var problems []Problem
 	for _, path := range version.Erased(o.Object, version) {
-		if path[len(path)-1].Kind == Unknown { // The others are nulls, which the server drops in silence.
+		if path[len(path)-1].Kind == Unknown { // The other paths are nulls, which the server drops silently.
 			problems = append(problems, Problem{Path: path, Reason: "unknown field"})
 		}
 	}
@@ -61,6 +62,7 @@ func (d *Definition) Refusals(ctx context.Context, o *kube.Object) []Problem {
 	return problems
 }
 
+// explain converts the server's validation errors to Problems.
 func (v *Version) explain(errs field.ErrorList, instance map[string]any) []Problem {
 	var problems []Problem
 	for _, err := range errs {
@@ -70,7 +72,7 @@ func (v *Version) explain(errs field.ErrorList, instance map[string]any) []Probl
 	return problems
 }
 
-// describe takes the path and the reason from an error, leaving out the parts that can hold a value.
+// describe extracts the path and the reason from a validation error, without the parts that can quote a value.
 func describe(err *field.Error) (path, reason string) {
 	path, reason = err.Field, err.Detail
 	if path == "<nil>" {

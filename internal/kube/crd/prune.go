@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 )
 
-// Pruned returns a copy of the instance without what this version does not keep.
+// Pruned returns a copy of the instance without the fields that the server prunes at this version.
 func (v *Version) Pruned(instance map[string]any) map[string]any {
 	return changedCopy(instance, func(pruned map[string]any) {
 		if !v.keepsUnknown {
@@ -19,12 +19,13 @@ func (v *Version) Pruned(instance map[string]any) map[string]any {
 			defaulting.PruneNonNullableNullsWithoutDefaults(pruned, v.schema)
 		}
 		if v.embeds {
-			_ = objectmeta.Coerce(nil, pruned, v.schema, false, true) // It drops what it would otherwise refuse.
+			_ = objectmeta.Coerce(nil, pruned, v.schema, false, true) // Invalid fields are dropped, not reported.
 		}
 	})
 }
 
-// Defaulted returns the instance with this version's defaults. It is a copy only if there are any.
+// Defaulted returns the instance with this version's defaults applied. If the schema has no defaults, it returns the
+// instance itself and not a copy.
 func (v *Version) Defaulted(instance map[string]any) map[string]any {
 	if !v.defaults {
 		return instance
@@ -37,7 +38,8 @@ func (v *Version) Decoded(instance map[string]any) map[string]any {
 	return v.Defaulted(v.Pruned(instance))
 }
 
-// changedCopy shares metadata with the original: no schema changes it, and it is often most of the instance.
+// changedCopy applies change to a deep copy of the instance. The copy shares its metadata with the original, because no
+// schema changes metadata and it is often the largest part of an instance.
 func changedCopy(instance map[string]any, change func(map[string]any)) map[string]any {
 	content := make(map[string]any, len(instance))
 	for key, value := range instance {
@@ -52,8 +54,8 @@ func changedCopy(instance map[string]any, change func(map[string]any)) map[strin
 	return content
 }
 
-// Erased returns the outermost values of the instance that this version does not keep.
-// The steps of each path are named as the schema of from names them.
+// Erased returns the paths of the values that this version prunes from the instance. For a pruned subtree it returns
+// only the root. The schema of from determines the StepKind of each step.
 func (v *Version) Erased(instance map[string]any, from *Version) []Path {
 	pruned := v.Pruned(instance)
 	instance = maps.Clone(instance)
@@ -61,6 +63,7 @@ func (v *Version) Erased(instance map[string]any, from *Version) []Path {
 	return missing(nil, instance, pruned, from.schema)
 }
 
+// missing returns the paths below path that exist in before and not in after.
 func missing(path Path, before, after any, s *structural.Structural) []Path {
 	var paths []Path
 	switch before := before.(type) {
@@ -94,7 +97,7 @@ func isContainer(value any) bool {
 	return false
 }
 
-// IsDefault reports whether value is what this version fills in at path when nobody sets it.
+// IsDefault reports whether value equals this version's default for path.
 func (v *Version) IsDefault(path Path, value any) bool {
 	s := v.schema
 	for _, step := range path {
@@ -112,8 +115,8 @@ func (v *Version) IsDefault(path Path, value any) bool {
 	return encode(filled) == encode(value)
 }
 
-// Redefaulted returns the fields in which the instance leaves the choice to a default that differs
-// between from and this version.
+// Redefaulted returns the fields whose default differs between from and this version, and which the instance either
+// leaves unset or sets to the old default.
 func (v *Version) Redefaulted(instance map[string]any, from *Version) []Path {
 	return redefaulted(nil, instance, from.schema, v.schema)
 }
@@ -150,7 +153,7 @@ func redefaulted(path Path, value any, before, after *structural.Structural) []P
 	return paths
 }
 
-// encode spells a value so that equal ones, such as 1 and 1.0, compare equal.
+// encode returns a value as JSON, so that equal values such as 1 and 1.0 compare equal.
 func encode(value any) string {
 	text, _ := json.Marshal(value) // What was decoded from JSON encodes again.
 	return string(text)

@@ -8,8 +8,9 @@ import (
 	"opgrade.dev/opgrade/internal/text"
 )
 
-// successor returns the version of after that takes over from one of before: the same if it is still
-// in use, else the new storage version if names alone set versions apart, else nil.
+// successor returns the version of after that replaces v, a version of before. That is the version of the same name if
+// it is still served or is the storage version. Otherwise, if v was the storage version and neither CRD has a
+// conversion webhook, it is the new storage version. In all other cases successor returns nil.
 func successor(v *Version, before, after *Definition) *Version {
 	if next := after.Version(v.Name); next != nil && (next.Served || next == after.Storage) {
 		return next
@@ -20,7 +21,7 @@ func successor(v *Version, before, after *Definition) *Version {
 	return nil
 }
 
-// Changes returns the changes to the schemas of all versions in use, each once.
+// Changes returns the schema changes of all served or stored versions, without duplicates.
 func Changes(before, after *Definition) []Change {
 	var changes []Change
 	seen := map[Change]bool{}
@@ -39,8 +40,9 @@ func Changes(before, after *Definition) []Change {
 	return changes
 }
 
-// Summary describes in at most limit lines, and one that counts the rest, how a CRD changes: versions,
-// then what can break, then additions. It is empty if only descriptions change or limits loosen.
+// Summary describes how a CRD changes: first its versions, then changes that can break clients, then added fields. The
+// list is shortened to limit lines plus one that counts the rest. It is empty if only descriptions change or limits are
+// loosened.
 func Summary(before, after *kube.Object, limit int) ([]string, error) {
 	old, err := Parse(before)
 	if err != nil {
@@ -59,7 +61,7 @@ func Summary(before, after *kube.Object, limit int) ([]string, error) {
 			lines = append(lines, change.String())
 		}
 	}
-	slices.SortStableFunc(additions, func(a, b string) int { return len(a) - len(b) }) // The shallow ones matter most.
+	slices.SortStableFunc(additions, func(a, b string) int { return len(a) - len(b) }) // Top-level fields first.
 	return text.Shorten(append(lines, additions...), limit), nil
 }
 

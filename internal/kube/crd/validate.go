@@ -18,15 +18,17 @@ import (
 	"k8s.io/apiserver/pkg/cel/common"
 )
 
-// validators follow the server's strategy for custom resources, which is not usable without a server.
+// validators repeats the steps of the API server's validation strategy for custom resources. The strategy itself cannot
+// be used outside a server.
 type validators struct {
 	schema  *structural.Structural
 	openAPI validation.SchemaValidator
-	// rules is nil if the schema has none.
+	// rules evaluates the schema's CEL rules. It is nil if there are none.
 	rules *cel.Validator
-	// transitions reports a rule about oldSelf, which can refuse an update of what a create accepts.
+	// transitions is true if a CEL rule uses oldSelf. Such a rule can reject an update to an instance that would be
+	// valid to create.
 	transitions bool
-	// err says why nothing can be validated.
+	// err is set if the schema could not be compiled, in which case nothing can be validated.
 	err error
 }
 
@@ -35,7 +37,7 @@ func compile(props *apiextensions.JSONSchemaProps, s *structural.Structural) *va
 	visitor := structural.Visitor{Structural: func(node *structural.Structural) bool {
 		node.XValidations = slices.Clone(node.XValidations)
 		for i, rule := range node.XValidations {
-			node.XValidations[i].MessageExpression = "" // It could quote a secret.
+			node.XValidations[i].MessageExpression = "" // The message could quote a secret value.
 			v.transitions = v.transitions || strings.Contains(rule.Rule, "oldSelf")
 		}
 		return len(node.XValidations) > 0
@@ -46,9 +48,9 @@ func compile(props *apiextensions.JSONSchemaProps, s *structural.Structural) *va
 	return v
 }
 
-// Validate returns why the server would refuse to create the instance, and then why it would refuse to
-// write it back unchanged. stored is the instance as the server reads it from storage: pruned, but with
-// only the defaults of the version that it is stored in.
+// Validate returns the problems for which the server would reject creating the instance or writing it back unchanged.
+// The latter have AnyWrite or StatusWrite set. stored is the instance as the server reads it from storage: pruned, and
+// with only the defaults of the version that it is stored in.
 func (v *Version) Validate(ctx context.Context, stored map[string]any) []Problem {
 	instance := v.Defaulted(stored)
 	compiled := v.validators()
@@ -81,7 +83,7 @@ func (v *Version) Validate(ctx context.Context, stored map[string]any) []Problem
 	return problems
 }
 
-// ValidateOpenAPI returns what the OpenAPI schema alone rejects in the instance, to which it adds no defaults.
+// ValidateOpenAPI validates the instance against the OpenAPI schema only, without defaults or CEL rules.
 func (v *Version) ValidateOpenAPI(instance map[string]any) []Problem {
 	compiled := v.validators()
 	if compiled.err != nil {
@@ -90,7 +92,8 @@ func (v *Version) ValidateOpenAPI(instance map[string]any) []Problem {
 	return v.explain(validation.ValidateCustomResource(nil, instance, compiled.openAPI), instance)
 }
 
-// Transition returns why a rule about oldSelf would refuse the write that turns one stored form into another.
+// Transition returns the problems for which the server would reject updating an instance from one stored form to
+// another. It returns nil unless the schema has a transition rule, which is a CEL rule that uses oldSelf.
 func (v *Version) Transition(ctx context.Context, from, to map[string]any) []Problem {
 	compiled := v.validators()
 	if compiled.err != nil || !compiled.transitions {
@@ -107,7 +110,8 @@ func (v *validators) create(ctx context.Context, instance map[string]any) field.
 	if v.rules == nil || slices.ContainsFunc(errs, func(err *field.Error) bool { return stopsRules(err) && !Within(err.Field, "status") }) {
 		return errs
 	}
-	if slices.ContainsFunc(errs, stopsRules) { // A create sends no status, so a bad one does not spare it the rules.
+	// A create ignores the status, so an invalid status does not stop the CEL rules from running.
+	if slices.ContainsFunc(errs, stopsRules) {
 		instance = maps.Clone(instance)
 		delete(instance, "status")
 	}
@@ -115,8 +119,9 @@ func (v *validators) create(ctx context.Context, instance map[string]any) field.
 	return append(errs, broken...)
 }
 
-// update validates a write of instance, with new metadata, over stored. A server that ratchets forgives most errors
-// in unchanged values. Every server forgives a duplicate that a list had already.
+// update validates an update from stored to instance that also changes the metadata. With ratcheting, the server
+// ignores most errors in unchanged values. List duplicates are not checked, because every server accepts those that a
+// list already had.
 func (v *validators) update(ctx context.Context, instance, stored map[string]any, ratchets bool) field.ErrorList {
 	touched := maps.Clone(instance)
 	metadata := map[string]any{}
@@ -158,7 +163,7 @@ func (v *validators) updateStatus(ctx context.Context, instance, stored map[stri
 	return append(errs, broken...)
 }
 
-// stopsRules reports an error after which the server evaluates no CEL rule.
+// stopsRules reports whether err is of a type that makes the server skip the CEL rules.
 func stopsRules(err *field.Error) bool {
 	return slices.Contains([]field.ErrorType{
 		field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid,

@@ -1,4 +1,4 @@
-// Package health says whether an object does its job, and if not, why.
+// Package health reports whether a live object is ready, and if not, why. Start with Of.
 package health
 
 import (
@@ -13,7 +13,7 @@ import (
 // State is the health of one object.
 type State struct {
 	Ready bool `json:"ready"`
-	// Failed says that waiting will not help.
+	// Failed is true if the object cannot become ready, so that waiting is pointless.
 	Failed bool   `json:"failed,omitempty"`
 	Reason string `json:"reason,omitempty"`
 }
@@ -21,13 +21,13 @@ type State struct {
 // NotReady returns the state of an object that may yet become ready.
 func NotReady(format string, args ...any) State { return State{Reason: fmt.Sprintf(format, args...)} }
 
-// Matters reports whether an upgrade waits for objects of this type. Others are ready by existing,
-// or depend on what an operator's release does not control, such as a load balancer.
-func Matters(t kube.Type) bool {
+// IsAwaited reports whether an upgrade waits for objects of this type to become ready. Other types are either ready as
+// soon as they exist, or depend on something outside the release, such as a load balancer.
+func IsAwaited(t kube.Type) bool {
 	return t == kube.APIService || t.IsWorkload() && t != kube.CronJob
 }
 
-// Held says why a workload does not roll out by itself, or "" if it does.
+// Held returns the reason why a workload will not roll out by itself, such as being paused, or "" if it will.
 func Held(o *kube.Object) string {
 	switch t := kube.TypeOf(o); {
 	case t == kube.Deployment && kube.Field[bool](o.Object, "spec", "paused"):
@@ -40,7 +40,7 @@ func Held(o *kube.Object) string {
 	return ""
 }
 
-// Of judges a live object, which is nil if it does not exist. A workload is ready only once its
+// Of returns the health of a live object. Pass nil for an object that does not exist. A workload is ready only once its
 // current generation has rolled out.
 func Of(o *kube.Object) State {
 	if o == nil {
@@ -55,7 +55,7 @@ func Of(o *kube.Object) State {
 	case kube.CRD:
 		return condition(o, "Established")
 	case kube.Job:
-		// The library calls a Job current once it has started, but what comes after may need its work.
+		// kstatus reports a Job as current once it has started, but later steps may need the Job to have finished.
 		if condition(o, "Failed").Ready {
 			return State{Failed: true, Reason: "has failed"}
 		}
@@ -77,7 +77,7 @@ func Of(o *kube.Object) State {
 	return State{Reason: cmp.Or(podsRefused(o), result.Message)} // Even a Deployment past its deadline can recover.
 }
 
-// Gone judges an object that is being deleted.
+// Gone returns the state of an object that is being deleted. The state is ready once the object is nil.
 func Gone(o *kube.Object) State {
 	if o == nil {
 		return State{Ready: true}
@@ -88,6 +88,7 @@ func Gone(o *kube.Object) State {
 	return NotReady("is still being deleted, held by the finalizers %v", o.GetFinalizers())
 }
 
+// condition returns a ready state if o's status condition of the wanted type is True.
 func condition(o *kube.Object, wanted string) State {
 	reason := "is not " + wanted
 	for _, c := range kube.Maps(o.Object, "status", "conditions") {
@@ -101,7 +102,8 @@ func condition(o *kube.Object, wanted string) State {
 	return State{Reason: reason}
 }
 
-// podsRefused finds what a quota or admission said, in which case there is no pod to ask.
+// podsRefused returns the message of a workload's ReplicaFailure condition, or "". The condition is set when a quota or
+// admission rejects the pods, so there is no pod whose status could explain the failure.
 func podsRefused(o *kube.Object) string {
 	for _, c := range kube.Maps(o.Object, "status", "conditions") {
 		if c["type"] == "ReplicaFailure" && c["status"] == "True" {

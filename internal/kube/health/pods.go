@@ -7,8 +7,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Trouble says what keeps a workload's pods from running, or "" if they show nothing.
-// The newest pod is asked first, as it belongs to the rollout.
+// Trouble describes why a workload's pods are not running, or returns "" if their status shows no problem. It checks
+// the newest pod first, because that pod belongs to the current rollout.
 func Trouble(pods []corev1.Pod) string {
 	newestFirst := func(a, b corev1.Pod) int { return b.CreationTimestamp.Compare(a.CreationTimestamp.Time) }
 	for _, pod := range slices.SortedFunc(slices.Values(pods), newestFirst) {
@@ -48,7 +48,8 @@ func containerTrouble(c corev1.ContainerStatus) string {
 		return fmt.Sprintf("cannot pull the image %s (%s)", c.Image, waiting.Reason)
 	case "CrashLoopBackOff":
 		trouble := fmt.Sprintf("is in a crash loop (%s) in container %s", waiting.Reason, c.Name)
-		if last := c.LastTerminationState.Terminated; last != nil { // Its message is the program's log, which may hold secrets.
+		// The termination message is left out, because it can be the program's log and contain secrets.
+		if last := c.LastTerminationState.Terminated; last != nil {
 			trouble += fmt.Sprintf(", last exit code %d", last.ExitCode)
 		}
 		return trouble

@@ -13,7 +13,7 @@ import (
 
 const userPrefix = "system:serviceaccount:"
 
-// Accounts returns the service accounts that objects create, run pods as, or grant something to.
+// Accounts returns the service accounts that the objects create, run pods as, or grant permissions to.
 func Accounts(objects []*kube.Object) []kube.ID {
 	var accounts []kube.ID
 	for _, o := range objects {
@@ -52,10 +52,12 @@ func runsAs(o *kube.Object) []kube.ID {
 	return accounts
 }
 
-// Succession is an account after an upgrade, and the one to compare it with: most often itself.
+// Succession pairs a service account after an upgrade (To) with the account whose earlier permissions it is compared
+// with (From). The two differ only if a workload changes its account.
 type Succession struct{ From, To kube.ID }
 
-// Successions pairs each account of after with those that its workloads ran as before, or else with itself.
+// Successions pairs each service account in after with the accounts that its workloads used in before. An account
+// without such a workload is paired with itself.
 func Successions(before, after []*kube.Object) []Succession {
 	old := kube.Index(before)
 	predecessors := map[kube.ID][]kube.ID{}
@@ -79,7 +81,8 @@ func Successions(before, after []*kube.Object) []Succession {
 	return successions
 }
 
-// accountOf returns the one account that a subject names, if it does. namespace is the binding's.
+// accountOf returns the service account that a binding's subject refers to, and false if it refers to none. namespace
+// is the namespace of the binding.
 func accountOf(subject rbacv1.Subject, namespace string) (kube.ID, bool) {
 	if subject.Kind == rbacv1.ServiceAccountKind {
 		return accountID(cmp.Or(subject.Namespace, orDefault(namespace)), subject.Name), true
@@ -89,13 +92,14 @@ func accountOf(subject rbacv1.Subject, namespace string) (kube.ID, bool) {
 	return accountID(namespace, name), isAccount && subject.Kind == rbacv1.UserKind
 }
 
-// grantee is what a binding's subject names: one service account, or a group.
+// grantee is the subject of a binding: either one service account or a group.
 type grantee struct {
 	account kube.ID
 	group   string
 }
 
-// granteeOf reports false for a user who is no service account. namespace is the binding's.
+// granteeOf converts a binding's subject to a grantee. It returns false for a user who is not a service account.
+// namespace is the namespace of the binding.
 func granteeOf(subject rbacv1.Subject, namespace string) (grantee, bool) {
 	if subject.Kind == rbacv1.GroupKind {
 		return grantee{group: subject.Name}, true
@@ -118,7 +122,8 @@ func accountID(namespace, name string) kube.ID {
 
 func namespaceOf(o *kube.Object) string { return orDefault(o.GetNamespace()) }
 
-// orDefault keeps an object that names no namespace from counting as cluster-wide.
+// orDefault returns "default" for an empty namespace, so that a namespaced object without one is not treated as
+// cluster-wide.
 func orDefault(namespace string) string { return cmp.Or(namespace, metav1.NamespaceDefault) }
 
 // Bound reports whether a binding among objects names one of the accounts.

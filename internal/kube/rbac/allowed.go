@@ -7,14 +7,14 @@ import (
 	"k8s.io/component-helpers/auth/rbac/validation"
 )
 
-// allowed is the set of permissions that some rules give. It answers as validation.Covers does, but in a time that
-// does not depend on the number of rules, of which an aggregated role may have thousands.
+// allowed is the set of permissions that some rules grant. It gives the same answers as validation.Covers, but a lookup
+// does not depend on the number of rules. An aggregated role can have thousands of them.
 type allowed map[permission]bool
 
 // permission is one verb on one resource or URL. Its fields may be wildcards.
 type permission struct {
 	verb, group, resource string
-	// name is the only object that the permission is for, if named is set.
+	// name restricts the permission to one object. It applies only if named is true.
 	name  string
 	named bool
 	url   string
@@ -38,7 +38,7 @@ func allowedBy(rules []rbacv1.PolicyRule) allowed {
 	return set
 }
 
-// permissionOf reads one of the rules that validation.BreakdownRule returns.
+// permissionOf converts a single-verb, single-resource rule from validation.BreakdownRule to a permission.
 func permissionOf(single rbacv1.PolicyRule) permission {
 	if len(single.NonResourceURLs) > 0 {
 		return permission{verb: single.Verbs[0], url: single.NonResourceURLs[0], isURL: true}
@@ -50,7 +50,7 @@ func permissionOf(single rbacv1.PolicyRule) permission {
 	return p
 }
 
-// covers looks for the permission itself, and for each wildcard form that includes it.
+// covers reports whether the set contains p, or a wildcard permission that includes p.
 func (a allowed) covers(p permission) bool {
 	if p.isURL {
 		return a.coversURL(p)

@@ -13,14 +13,14 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Gain is some verbs that an account can newly use on some resources.
+// Gain is a set of verbs that a service account is newly allowed to use on a set of resources.
 type Gain struct {
-	// Verbs is empty for a role whose rules are unknown, which Resources then names.
+	// Verbs is empty if the account is bound to a role whose rules are unknown. Resources then holds the role's name.
 	Verbs     []string
 	Resources []string
-	// Namespace is empty for all of them.
+	// Namespace is where the gain applies. It is empty for a cluster-wide gain.
 	Namespace string
-	// Sensitive marks a way to credentials or to further rights.
+	// Sensitive is true if the gain gives access to credentials or allows obtaining more permissions.
 	Sensitive bool
 }
 
@@ -41,18 +41,19 @@ func (g Gain) String() string {
 	return text
 }
 
-// Gains returns what s.To can do under after and s.From could not under before, the sensitive first.
+// Gains returns the permissions that s.To has under the policy after and that s.From lacked under the policy before.
+// Sensitive gains come first.
 func Gains(s Succession, before, after *Policy) []Gain {
-	had, has := before.rightsOf(s.From), after.rightsOf(s.To)
+	had, has := before.permissionsOf(s.From), after.permissionsOf(s.To)
 	hadEverywhere, hasEverywhere := allowedBy(had.rules[""]), allowedBy(has.rules[""])
 	var gains []Gain
 	for namespace, rules := range has.rules {
 		held := []allowed{hadEverywhere}
 		if namespace != "" {
-			held = append(held, allowedBy(had.rules[namespace]), hasEverywhere) // A cluster-wide gain is told once.
+			held = append(held, allowedBy(had.rules[namespace]), hasEverywhere) // Do not repeat a cluster-wide gain.
 			rules = slices.DeleteFunc(rules, func(r rbacv1.PolicyRule) bool { return len(r.NonResourceURLs) > 0 })
 		}
-		gains = append(gains, gather(namespace, uncovered(rules, held...))...)
+		gains = append(gains, groupByVerbs(namespace, uncovered(rules, held...))...)
 	}
 	for namespace, roles := range has.unknown {
 		if len(uncovered(everything()[:1], hadEverywhere, allowedBy(had.rules[namespace]))) == 0 {
@@ -71,7 +72,7 @@ func Gains(s Succession, before, after *Policy) []Gain {
 	return gains
 }
 
-// uncovered returns each single permission of rules that none of the held sets covers.
+// uncovered splits rules into single permissions, and returns those that none of the held sets covers.
 func uncovered(rules []rbacv1.PolicyRule, held ...allowed) []rbacv1.PolicyRule {
 	var fresh []rbacv1.PolicyRule
 	for _, rule := range rules {
@@ -91,8 +92,8 @@ func rank(g Gain) int {
 	return 1
 }
 
-// gather turns rules of one verb and resource each into one Gain per set of verbs.
-func gather(namespace string, rules []rbacv1.PolicyRule) []Gain {
+// groupByVerbs merges single-verb, single-resource rules into one Gain for each distinct set of verbs.
+func groupByVerbs(namespace string, rules []rbacv1.PolicyRule) []Gain {
 	type target struct {
 		name      string
 		sensitive bool
@@ -136,6 +137,8 @@ func resourceOf(rule rbacv1.PolicyRule) string {
 	return name
 }
 
+// sensitive reports whether a single-verb, single-resource rule is a wildcard, gives access to credentials, or allows
+// obtaining more permissions.
 func sensitive(rule rbacv1.PolicyRule) bool {
 	verb := rule.Verbs[0]
 	if slices.Contains([]string{rbacv1.VerbAll, "escalate", "bind", "impersonate"}, verb) {

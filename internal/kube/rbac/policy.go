@@ -1,4 +1,5 @@
-// Package rbac works out what a service account can do, and what it gains when roles and bindings change.
+// Package rbac computes a service account's permissions, and which permissions it gains when roles and bindings change.
+// Start with NewPolicy and Gains.
 package rbac
 
 import (
@@ -17,25 +18,26 @@ import (
 type Policy struct {
 	roles    map[kube.ID]*rbacv1.ClusterRole
 	bindings map[kube.ID]*rbacv1.RoleBinding
-	// direct holds what each CSV asks OLM to grant.
+	// direct holds the permissions that each CSV asks OLM to grant.
 	direct map[kube.ID][]grant
 	// bound holds the bindings that name each account or group.
 	bound map[grantee][]kube.ID
 }
 
-// grant gives rules to an account in a namespace, or everywhere if that is empty.
+// grant gives rules to a service account in one namespace, or cluster-wide if namespace is empty.
 type grant struct {
 	account   kube.ID
 	namespace string
 	rules     []rbacv1.PolicyRule
 }
 
-// Concerns reports whether objects of this type grant anything.
-func Concerns(t kube.Type) bool {
+// GrantsPermissions reports whether objects of this type affect a Policy.
+func GrantsPermissions(t kube.Type) bool {
 	return slices.Contains([]kube.Type{kube.Role, kube.ClusterRole, kube.RoleBinding, kube.ClusterRoleBinding, kube.CSV}, t)
 }
 
-// NewPolicy reads the roles, bindings and CSVs among objects. Of two with one identity the later counts.
+// NewPolicy builds a Policy from the roles, bindings and CSVs among objects. If two objects have the same ID, the later
+// one is used.
 func NewPolicy(objects []*kube.Object) (*Policy, error) {
 	p := &Policy{
 		roles:    map[kube.ID]*rbacv1.ClusterRole{},
@@ -83,15 +85,16 @@ func grantsOf(csv *kube.Object) ([]grant, error) {
 	return grants, nil
 }
 
-// rights is what one account may do. Each map's key is a namespace, or empty for all of them.
-type rights struct {
+// accountPermissions holds everything that one service account may do. The maps are keyed by namespace, with "" for
+// cluster-wide permissions.
+type accountPermissions struct {
 	rules map[string][]rbacv1.PolicyRule
 	// unknown holds the bound roles whose rules are not known.
 	unknown map[string]map[kube.ID]bool
 }
 
-func (p *Policy) rightsOf(account kube.ID) rights {
-	r := rights{rules: map[string][]rbacv1.PolicyRule{}, unknown: map[string]map[kube.ID]bool{}}
+func (p *Policy) permissionsOf(account kube.ID) accountPermissions {
+	r := accountPermissions{rules: map[string][]rbacv1.PolicyRule{}, unknown: map[string]map[kube.ID]bool{}}
 	bindings := map[kube.ID]*rbacv1.RoleBinding{}
 	for _, to := range granteesOf(account) {
 		for _, id := range p.bound[to] {
@@ -126,7 +129,8 @@ func (p *Policy) rightsOf(account kube.ID) rights {
 	return r
 }
 
-// rulesOf aggregates as the controller does, which overwrites whatever rules an aggregated role has.
+// rulesOf returns a role's rules, and false if the role is unknown. For an aggregated ClusterRole it collects the rules
+// of the selected roles and ignores the role's own, which the aggregation controller overwrites.
 func (p *Policy) rulesOf(id kube.ID, visited map[kube.ID]bool) (_ []rbacv1.PolicyRule, known bool) {
 	role := p.roles[id]
 	switch {

@@ -48,7 +48,7 @@ func (r Runner) awaitDefinition(ctx context.Context, step plan.Step) error {
 		if err = cmp.Or(err, stillStores(live, s)); err != nil {
 			return true, err
 		}
-		if used, err := r.Cluster.Uses(ctx, live); used || err != nil {
+		if used, err := r.Cluster.DiscoveryShows(ctx, live); used || err != nil {
 			return true, err
 		}
 		if r.overdue(spent) {

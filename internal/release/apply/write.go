@@ -80,7 +80,7 @@ func (r Runner) update(ctx context.Context, c *plan.Change) error {
 	case merge.NoApply:
 		return r.updateWithoutApply(ctx, c, version)
 	case merge.Apply:
-		if err := r.applyAt(ctx, c, version); !cluster.Outdated(err) {
+		if err := r.applyAt(ctx, c, version); !cluster.LiveObjectUnreadable(err) {
 			return err
 		}
 	case merge.PatchThenApply:

@@ -69,7 +69,7 @@ func (t dryRun) send(ctx context.Context) (cluster.Answer, error) {
 	}
 	// Until the managers have changed, an apply would leave in what is to go, and be refused for it.
 	if c.Result.Managers == nil && method == merge.Apply {
-		if answer, err := dry.Apply(ctx, c.At, c.Body(), true); !cluster.Outdated(err) || c.Live == nil {
+		if answer, err := dry.Apply(ctx, c.At, c.Body(), true); !cluster.LiveObjectUnreadable(err) || c.Live == nil {
 			return answer, err
 		}
 	}

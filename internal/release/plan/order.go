@@ -44,7 +44,7 @@ func (d *Draft) writes(stage kube.Stage) []*Change {
 	return d.where(func(c *Change) bool { return c.writes() && c.stage == stage })
 }
 
-func awaited(t kube.Type) bool { return t.IsWorkload() && health.Matters(t) }
+func awaited(t kube.Type) bool { return t.IsWorkload() && health.IsAwaited(t) }
 
 // rolloutSteps arm webhooks once their server runs. An operator that fills in its own caBundle may not
 // become ready until the configuration exists, so for such a one the first wait has a limit.
