@@ -14,8 +14,9 @@ import (
 
 const defaultAccount = "default"
 
-// Access renders only the service accounts and RBAC of a CSV, under names that are the same in every version.
-// The targets are the watched namespaces; none, or the one empty name, means all. Install modes are not checked.
+// Access renders only the service accounts and RBAC objects of a CSV. Their names do not depend on the CSV's version.
+// targets lists the watched namespaces, where an empty list or [""] means all namespaces. Access does not check the
+// CSV's install modes.
 func Access(clusterServiceVersion *kube.Object, namespace string, targets []string) ([]*kube.Object, error) {
 	c, err := parseCSV(clusterServiceVersion)
 	if err != nil {
@@ -27,13 +28,14 @@ func Access(clusterServiceVersion *kube.Object, namespace string, targets []stri
 	return access(c, namespace, targets), nil
 }
 
-// access gives each account at most one ClusterRole, and one Role per namespace, however the CSV splits its rules.
+// access renders at most one ClusterRole for each service account, and one Role in each namespace, regardless of how
+// the CSV groups its rules.
 func access(c *csv, namespace string, targets []string) []*kube.Object {
 	local := rulesByAccount(c.Spec.Install.Spec.Permissions)
 	wide := rulesByAccount(c.Spec.Install.Spec.ClusterPermissions)
 	accounts := slices.AppendSeq(slices.Collect(maps.Keys(local)), maps.Keys(wide))
 	// The operator's own namespace is always included, for leader election.
-	homes := slices.Compact(slices.Sorted(slices.Values(append([]string{namespace}, targets...))))
+	namespaces := slices.Compact(slices.Sorted(slices.Values(append([]string{namespace}, targets...))))
 	var objects []*kube.Object
 	for _, account := range slices.Compact(slices.Sorted(slices.Values(accounts))) {
 		g := grant{namespace: namespace, account: account, name: namespace + "." + account}
@@ -48,8 +50,8 @@ func access(c *csv, namespace string, targets []string) []*kube.Object {
 			continue
 		}
 		objects = append(objects, g.role("", wide[account])...)
-		for _, home := range homes {
-			objects = append(objects, g.role(home, local[account])...)
+		for _, watched := range namespaces {
+			objects = append(objects, g.role(watched, local[account])...)
 		}
 	}
 	return objects
@@ -64,7 +66,8 @@ func rulesByAccount(permissions []permission) map[string][]rbacv1.PolicyRule {
 	return rules
 }
 
-// promoted returns namespaced rules as an operator that watches all namespaces gets them.
+// promoted returns the cluster-wide rules that replace namespaced rules when the operator watches all namespaces. They
+// add read access to namespaces.
 func promoted(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
 	if len(rules) == 0 {
 		return nil
@@ -75,7 +78,8 @@ func promoted(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
 // grant is a service account, and the name of its roles and bindings.
 type grant struct{ namespace, account, name string }
 
-// role returns a Role in namespace, or without one a ClusterRole, and its binding.
+// role returns a Role and its RoleBinding in namespace, or a ClusterRole and its ClusterRoleBinding if namespace is
+// empty.
 func (g grant) role(namespace string, rules []rbacv1.PolicyRule) []*kube.Object {
 	if len(rules) == 0 {
 		return nil

@@ -1,4 +1,5 @@
-// Package bundle reads OLM's registry+v1 bundles, and renders them as releases that need no OLM.
+// Package bundle reads OLM's registry+v1 bundles, and renders them into plain objects that run without OLM. Start with
+// Read and Render. Load accepts any mix of a bundle and manifests.
 package bundle
 
 import (
@@ -11,9 +12,9 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Bundle is one version of an operator as it is published for OLM. Nothing changes it once it is made.
+// Bundle is one version of an operator as published for OLM. It is not modified after it is created.
 type Bundle struct {
-	// Source says where it came from; for an image, by digest.
+	// Source is the bundle's location. For an image, it is a reference by digest.
 	Source  string
 	Package string
 	// Name and Version are the CSV's.
@@ -21,11 +22,12 @@ type Bundle struct {
 	Requirements  Requirements
 
 	csv *csv
-	// objects are the CRDs and the extras.
+	// objects holds everything in the bundle except the CSV.
 	objects []*kube.Object
 }
 
-// New makes a bundle of a CSV and the objects that come with it. Without packageName, the CSV's name stands in.
+// New creates a bundle from objects, which must include exactly one CSV. If packageName is empty, it is derived from
+// the CSV's name.
 func New(source, packageName string, objects []*kube.Object, properties []Property) (*Bundle, error) {
 	b := &Bundle{Source: source, Package: packageName}
 	if err := b.fill(objects, properties); err != nil {
@@ -37,7 +39,7 @@ func New(source, packageName string, objects []*kube.Object, properties []Proper
 func (b *Bundle) fill(objects []*kube.Object, properties []Property) (err error) {
 	var csvs []*kube.Object
 	for _, o := range objects {
-		// Published CSVs are careless about apiVersion, and OLM goes by the kind.
+		// Published CSVs often have a wrong apiVersion, and OLM looks only at the kind.
 		if o.GetKind() == "ClusterServiceVersion" {
 			csvs = append(csvs, o)
 		} else {
@@ -74,7 +76,8 @@ func (b *Bundle) crd(name string) *kube.Object {
 
 var versionedName = regexp.MustCompile(`^(.+?)[.-]v?(\d+\.\d+\.\d+.*)$`)
 
-// SplitName splits a CSV's name by convention: widget.v1.2.0 is widget and 1.2.0. The version is empty if it has none.
+// SplitName splits a conventional CSV name such as widget.v1.2.0 into widget and 1.2.0. The version is empty if the
+// name does not end in one.
 func SplitName(name string) (operator, version string) {
 	if match := versionedName.FindStringSubmatch(name); match != nil {
 		return match[1], match[2]

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// RenewBefore is how long before a certificate's end an apply renews it, and status should warn.
+	// RenewBefore is how long before a certificate expires an apply renews it and status warns about it.
 	RenewBefore = 90 * day
 
 	fingerprintAnnotation = "opgrade.dev/certificate-sha256"
@@ -22,8 +22,8 @@ const (
 	authorityKeyKey       = "ca.key"
 )
 
-// Expiry returns when the certificate in a Secret that opgrade signed ends. For any other object ok is false.
-// A certificate that cannot be read ends at the zero time.
+// Expiry returns the expiry time of the certificate in a Secret that opgrade signed, or the zero time if the
+// certificate cannot be parsed. For any other object, ok is false.
 func Expiry(secret *kube.Object) (end time.Time, ok bool) {
 	if kube.TypeOf(secret) != kube.Secret || secret.GetAnnotations()[kube.CertificateAnnotation] == "" {
 		return time.Time{}, false
@@ -37,11 +37,12 @@ func Expiry(secret *kube.Object) (end time.Time, ok bool) {
 // keys is the content of a certificate's Secret, in PEM.
 type keys struct {
 	certificate, key []byte
-	// trusted starts with the CA that signed certificate, whose key is authorityKey. An earlier CA may follow.
+	// trusted is the CA bundle and authorityKey is the current CA's private key. The bundle starts with the CA that
+	// signed certificate, which may be followed by the previous CA.
 	trusted, authorityKey []byte
 }
 
-// keysFor returns the keys for a certificate's Secret, or none if nothing is to be signed.
+// keysFor returns the keys to put in the named Secret. They are empty if Options.Certificates is nil.
 func (r *renderer) keysFor(secret string) (keys, error) {
 	if r.Certificates == nil {
 		return keys{}, nil
@@ -51,11 +52,11 @@ func (r *renderer) keysFor(secret string) (keys, error) {
 	if err != nil {
 		return keys{}, err
 	}
-	fit, signed, err := fitKeys(id, live, r.Now)
+	valid, signed, err := reuseOrRenew(id, live, r.Now)
 	if signed && live != nil {
 		r.notes = append(r.notes, fmt.Sprintf("The certificate in %s is near its end or not valid, so it is renewed and the pods restart.", id))
 	}
-	return fit, err
+	return valid, err
 }
 
 func liveSecret(certificates func(kube.ID) (*kube.Object, error), id kube.ID) (*kube.Object, error) {
@@ -66,19 +67,20 @@ func liveSecret(certificates func(kube.ID) (*kube.Object, error), id kube.ID) (*
 	return live, nil
 }
 
-// fitKeys returns the keys in secret if they serve for RenewBefore yet, and else signs new ones. secret may be nil.
-func fitKeys(id kube.ID, secret *kube.Object, now time.Time) (fit keys, signed bool, err error) {
+// reuseOrRenew returns the keys in secret if they remain valid for at least RenewBefore, and otherwise signs new ones.
+// secret may be nil.
+func reuseOrRenew(id kube.ID, secret *kube.Object, now time.Time) (valid keys, signed bool, err error) {
 	if secret != nil {
-		fit = keysIn(secret)
+		valid = keysIn(secret)
 	}
 	host := strings.TrimSuffix(id.Name, certificateSuffix) + "." + id.Namespace
-	if fit.serves(host+".svc", now.Add(RenewBefore)) {
-		return fit, false, nil
+	if valid.validFor(host+".svc", now.Add(RenewBefore)) {
+		return valid, false, nil
 	}
-	if fit, err = fit.renew([]string{host, host + ".svc", host + ".svc.cluster.local"}, now); err != nil {
+	if valid, err = valid.renew([]string{host, host + ".svc", host + ".svc.cluster.local"}, now); err != nil {
 		return keys{}, false, fmt.Errorf("%s: signing a certificate: %w", id, err)
 	}
-	return fit, true, nil
+	return valid, true, nil
 }
 
 func keysIn(secret *kube.Object) keys {

@@ -21,7 +21,7 @@ func signedAt(t *testing.T, now time.Time, live Rendered) (Rendered, keys) {
 	for _, kind := range []kube.Type{kube.CRD, kube.ValidatingWebhooks} {
 		expect.Equal(t, kube.CABundleHolders(find(t, r, kind))[0]["caBundle"], base64.StdEncoding.EncodeToString(k.trusted))
 	}
-	if !k.serves(gadgetHost, now) || !k.serves(gadgetHost+".cluster.local", now.Add(RenewBefore)) {
+	if !k.validFor(gadgetHost, now) || !k.validFor(gadgetHost+".cluster.local", now.Add(RenewBefore)) {
 		t.Errorf("the certificate is not valid at %s", now)
 	}
 	return r, k
@@ -59,7 +59,7 @@ func TestOldPodsStayTrustedThroughEveryRenewal(t *testing.T) {
 		now = now.Add(certificateLife - day)
 		var k keys
 		live, k = signedAt(t, now, live)
-		if old.trusted = k.trusted; !old.serves(gadgetHost, now) {
+		if old.trusted = k.trusted; !old.validFor(gadgetHost, now) {
 			t.Errorf("at %s the old certificate is no longer trusted", now)
 		}
 		old, authorities[string(k.authorityKey)] = k, true

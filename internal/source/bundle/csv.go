@@ -16,8 +16,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// csv is the part of a ClusterServiceVersion that rendering needs. OLM's own type would drop
-// the fields of a Deployment that are newer than it, and add empty ones.
+// csv holds the fields of a ClusterServiceVersion that rendering needs. OLM's own Go type is not used, because it would
+// drop Deployment fields that are newer than the type, and add empty ones.
 type csv struct {
 	Metadata struct {
 		Name        string            `json:"name"`
@@ -38,7 +38,7 @@ type csv struct {
 	} `json:"spec"`
 }
 
-// parseCSV goes through JSON, whose errors name the field, as those of release.As do not.
+// parseCSV converts o by way of JSON, because JSON errors name the offending field and those of kube.As do not.
 func parseCSV(o *kube.Object) (*csv, error) {
 	c := &csv{}
 	text, err := json.Marshal(o.Object)
@@ -76,7 +76,7 @@ type descriptions struct {
 	Required []api `json:"required"`
 }
 
-// api describes a kind. A CRD's description has the group only in its name.
+// api is a CSV's description of a kind. For a CRD, Group is empty and the group is part of Name.
 type api struct {
 	Name    string `json:"name"`
 	Group   string `json:"group"`
@@ -100,10 +100,11 @@ func (c *csv) modes() []operatorsv1alpha1.InstallModeType {
 	return supported
 }
 
-// targets returns the namespaces that the operator will watch, sorted; none means all.
+// targets returns the sorted namespaces that the operator will watch, or nil for all namespaces. It returns an error if
+// the CSV's install modes do not allow them.
 func (c *csv) targets(namespace string, watch []string) ([]string, error) {
 	targets := slices.Compact(slices.Sorted(slices.Values(watch)))
-	if slices.Equal(targets, []string{""}) { // An OperatorGroup's way to say all.
+	if slices.Equal(targets, []string{""}) { // An OperatorGroup lists all namespaces this way.
 		targets = nil
 	} else if len(targets) == 0 && !slices.Contains(c.modes(), operatorsv1alpha1.InstallModeTypeAllNamespaces) {
 		targets = []string{namespace}
@@ -122,6 +123,7 @@ func (c *csv) targets(namespace string, watch []string) ([]string, error) {
 	return targets, nil
 }
 
+// modesFor returns the install modes that an operator in namespace must support in order to watch targets.
 func modesFor(namespace string, targets []string) []operatorsv1alpha1.InstallModeType {
 	var needed []operatorsv1alpha1.InstallModeType
 	own := slices.Contains(targets, namespace)

@@ -30,7 +30,7 @@ func (r *renderer) deployment(d deployment) *kube.Object {
 	return o
 }
 
-// configure applies a Subscription's config with OLM's meaning.
+// configure applies a Subscription's spec.config to a Deployment in the same way as OLM.
 func configure(deployment *kube.Object, config *operatorsv1alpha1.SubscriptionConfig) {
 	if config == nil {
 		return
@@ -59,7 +59,8 @@ func configure(deployment *kube.Object, config *operatorsv1alpha1.SubscriptionCo
 	}
 }
 
-// overrideAffinity replaces each kind of affinity that is given. An empty one removes that kind, and an empty whole removes all.
+// overrideAffinity replaces each kind of affinity (node, pod, anti-pod) that is in given. An empty value removes that
+// kind, and an empty given removes all affinity.
 func overrideAffinity(pod, given map[string]any) {
 	affinity := mapAt(pod, "affinity")
 	maps.Copy(affinity, given)

@@ -8,9 +8,9 @@ import (
 	"opgrade.dev/opgrade/internal/source"
 )
 
-// Digest identifies all that rendering takes from the bundle, wherever it was read.
+// Digest returns a hash of everything in the bundle that affects rendering. It does not depend on the bundle's Source.
 func (b *Bundle) Digest() string {
 	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode([]any{b.csv, b.Requirements, source.Release{Objects: b.objects}.Digest()}) // It all came from JSON.
+	_ = json.NewEncoder(hash).Encode([]any{b.csv, b.Requirements, source.Release{Objects: b.objects}.Digest()}) // Parsed JSON always encodes.
 	return hex.EncodeToString(hash.Sum(nil)[:16])
 }

@@ -19,7 +19,7 @@ func fieldsOf(typed any) map[string]any {
 	return fields
 }
 
-// newObject makes an object of type t from its fields beside apiVersion, kind and metadata. All that is made here is v1.
+// newObject creates an object of type t at version v1. fields holds everything except apiVersion, kind and metadata.
 func newObject(t kube.Type, namespace, name string, fields map[string]any) *kube.Object {
 	o := &kube.Object{Object: fields}
 	o.SetGroupVersionKind(schema.ParseGroupKind(string(t)).WithVersion("v1"))
@@ -28,7 +28,7 @@ func newObject(t kube.Type, namespace, name string, fields map[string]any) *kube
 	return o
 }
 
-// mapAt returns the map in a field, and makes it if need be.
+// mapAt returns the map in parent[field], creating it if necessary.
 func mapAt(parent map[string]any, field string) map[string]any {
 	if kube.Map(parent, field) == nil {
 		parent[field] = map[string]any{}
@@ -40,7 +40,7 @@ func annotationsOf(fields map[string]any) map[string]any {
 	return mapAt(mapAt(fields, "metadata"), "annotations")
 }
 
-// addAnnotations adds those that an object or a pod template does not have yet.
+// addAnnotations adds annotations to an object or pod template, without overwriting existing ones.
 func addAnnotations(fields map[string]any, annotations map[string]string) {
 	for key, value := range annotations {
 		if _, has := annotationsOf(fields)[key]; !has && key != corev1.LastAppliedConfigAnnotation {
@@ -49,7 +49,7 @@ func addAnnotations(fields map[string]any, annotations map[string]string) {
 	}
 }
 
-// overrideBy puts items into a list, each in place of the one with the same key.
+// overrideBy adds items to the list in parent[field]. An item replaces an existing one that has the same value for key.
 func overrideBy(key string, parent map[string]any, field string, items ...map[string]any) {
 	for _, item := range items {
 		list := kube.Field[[]any](parent, field)
@@ -65,7 +65,7 @@ func overrideBy(key string, parent map[string]any, field string, items ...map[st
 	}
 }
 
-// extend adds to a list the items that it lacks.
+// extend appends to the list in parent[field] each item that is not already in it.
 func extend(parent map[string]any, field string, items []map[string]any) {
 	for _, item := range items {
 		parent[field] = appendDistinct(kube.Field[[]any](parent, field), item)
@@ -79,6 +79,7 @@ func appendDistinct(list []any, item any) []any {
 	return append(list, item)
 }
 
+// remove deletes the items for which unwanted returns true from the list in parent[field].
 func remove(parent map[string]any, field string, unwanted func(name string, fields map[string]any) bool) {
 	parent[field] = slices.DeleteFunc(kube.Field[[]any](parent, field), func(item any) bool {
 		fields, _ := item.(map[string]any)

@@ -9,11 +9,11 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// mount is a place where operators expect OLM to put the certificate.
+// mount is a location at which operators expect OLM to mount the webhook certificate.
 type mount struct{ volume, folder, certificate, key string }
 
 func mountCertificate(template map[string]any, s server) {
-	// The pods restart on a new certificate, since not every operator watches the files.
+	// The annotation restarts the pods when the certificate changes, because not every operator reloads the files.
 	annotationsOf(template)[fingerprintAnnotation] = s.keys.fingerprint()
 	pod := kube.Map(template, "spec")
 	for _, m := range []mount{
@@ -32,8 +32,8 @@ func mountCertificate(template map[string]any, s server) {
 	}
 }
 
-// clear removes the mounts in m's way. Their volumes go too unless still in use, because they
-// tend to name a Secret that nobody will make, and the pod would wait for it forever.
+// clear removes the volume mounts that have m's name or path. It also removes their volumes unless something else
+// mounts them. Such volumes usually refer to a Secret that nothing will create, and the pod would never start.
 func (m mount) clear(pod map[string]any) {
 	displaced := map[string]bool{}
 	containers := kube.Maps(pod, "containers")

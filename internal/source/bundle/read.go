@@ -26,7 +26,7 @@ func Is(ref string) bool {
 	if oci.IsRef(ref) {
 		return true
 	}
-	if ref == "" { // It would stand for the working directory.
+	if ref == "" { // An empty path would mean the working directory.
 		return false
 	}
 	entries, _ := os.ReadDir(filepath.Join(manifest.Path(ref), metadataFolder))
@@ -52,7 +52,7 @@ func Read(ctx context.Context, ref string) (*Bundle, error) {
 	return fromFiles(ref, manifests, metadata, nil)
 }
 
-// Pull reads the bundle in an image. The properties, from a catalog, add to its own.
+// Pull reads the bundle in an image. properties come from a catalog, and are added to the bundle's own.
 func Pull(ctx context.Context, ref string, properties []Property) (*Bundle, error) {
 	ctx, cancel := context.WithTimeout(ctx, manifest.DownloadTimeout)
 	defer cancel()
@@ -76,7 +76,7 @@ func Pull(ctx context.Context, ref string, properties []Property) (*Bundle, erro
 	return fromFiles(pulled.Ref, folders[manifestsFolder], folders[metadataFolder], properties)
 }
 
-// metadata is any of the files in metadata/, which OLM tells apart by content.
+// metadata is the content of any file in metadata/. OLM identifies these files by their content, not by their names.
 type metadata struct {
 	Annotations  map[string]any `json:"annotations"`
 	Dependencies []Property     `json:"dependencies"`
@@ -99,7 +99,7 @@ func fromFiles(name string, manifests, metadataFiles []manifest.File, properties
 	return New(name, packageName, objects, slices.Concat(all.Properties, properties))
 }
 
-// readMetadata joins the files, and turns dependencies into the properties that a catalog would have for them.
+// readMetadata merges the metadata files, and converts dependencies to the equivalent catalog properties.
 func readMetadata(files []manifest.File) (metadata, error) {
 	var all metadata
 	for _, file := range files {

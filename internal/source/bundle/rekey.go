@@ -9,8 +9,9 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Rekey returns an earlier rendering with certificates that are fit today: the live ones, else its own, else new ones.
-// Without it, a rollback could bring back one that has expired since. certificates is as in Options.
+// Rekey returns previously rendered objects with certificates that are valid now, so that a rollback does not restore
+// an expired one. It uses the certificate in the live Secret, or the one in objects if there is no live Secret, and
+// renews it if necessary. certificates works like Options.Certificates.
 func Rekey(objects []*kube.Object, certificates func(kube.ID) (*kube.Object, error)) ([]*kube.Object, error) {
 	rekeyed := slices.Clone(objects)
 	for _, secret := range objects {
@@ -22,18 +23,19 @@ func Rekey(objects []*kube.Object, certificates func(kube.ID) (*kube.Object, err
 		if err != nil {
 			return nil, err
 		}
-		fit, _, err := fitKeys(id, cmp.Or(live, secret), time.Now())
+		valid, _, err := reuseOrRenew(id, cmp.Or(live, secret), time.Now())
 		if err != nil {
 			return nil, err
 		}
 		for i, o := range rekeyed {
-			rekeyed[i] = withKeys(o, secret, fit)
+			rekeyed[i] = withKeys(o, secret, valid)
 		}
 	}
 	return rekeyed, nil
 }
 
-// withKeys returns o with k in place of what it has from secret.
+// withKeys returns o with everything that was derived from secret replaced using k: the Secret itself, a caBundle, or a
+// pod template's fingerprint. It does not change o.
 func withKeys(o, secret *kube.Object, k keys) *kube.Object {
 	switch {
 	case o == secret:
@@ -50,8 +52,8 @@ func withKeys(o, secret *kube.Object, k keys) *kube.Object {
 	return o
 }
 
-// WithoutKeys returns o without what comes from signing a certificate, which is random: a Secret's data,
-// a caBundle, a pod template's fingerprint. Two renders are equal in all else. It does not change o.
+// WithoutKeys returns o without the random values that come from signing a certificate: a Secret's data, a caBundle,
+// and a pod template's fingerprint. Two renderings of a bundle differ only in those values. It does not change o.
 func WithoutKeys(o *kube.Object) *kube.Object {
 	if o.GetAnnotations()[kube.CertificateAnnotation] == "" && podAnnotations(o)[fingerprintAnnotation] == nil {
 		return o

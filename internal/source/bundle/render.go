@@ -14,30 +14,31 @@ import (
 
 // Options say how to install a bundle.
 type Options struct {
-	// Namespace is the install namespace. It is not part of the release.
+	// Namespace is the namespace to install in. The release does not include the Namespace object.
 	Namespace string
-	// WatchNamespaces are the operator's targets. None means all namespaces if the bundle supports that, else its own.
+	// WatchNamespaces lists the namespaces that the operator watches. If it is empty, the operator watches all
+	// namespaces if the bundle supports that, and otherwise its own.
 	WatchNamespaces []string
-	// Config changes the Deployments as a Subscription's does. It may be nil.
+	// Config is applied to the Deployments like a Subscription's spec.config. It may be nil.
 	Config *operatorsv1alpha1.SubscriptionConfig
-	// Certificates returns a live Secret, or nil if there is none, so that its certificate can be reused.
-	// Without this function nothing is signed: the release can be compared with another, and must not be applied.
+	// Certificates looks up a live Secret so that its certificate can be reused, and returns nil if there is none. If
+	// Certificates itself is nil, no certificate is signed. The release can then be compared but must not be applied.
 	Certificates func(kube.ID) (*kube.Object, error)
-	// Now is when certificates are judged and signed. Zero is the present.
+	// Now is the time at which certificates are checked and signed. The zero value means the current time.
 	Now time.Time
 }
 
-// Rendered is a release, and what a plan should say about the bundle that it came from.
+// Rendered is a release together with information for the plan about the bundle that it came from.
 type Rendered struct {
 	Release source.Release
-	// Bundle is nil for plain manifests, and what follows is then empty.
+	// Bundle is nil if the release came from plain manifests. Requirements and Notes are then empty.
 	Bundle       *Bundle
 	Requirements Requirements
-	// Notes are for the plan, one sentence each.
+	// Notes are sentences to show in the plan.
 	Notes []string
 }
 
-// Render returns the objects that run b. The same input gives the same objects, unless a certificate has to be signed.
+// Render returns the objects that install b. The result is deterministic unless a certificate has to be signed.
 func Render(b *Bundle, options Options) (Rendered, error) {
 	rendered, err := render(b, options)
 	if err != nil {
@@ -46,7 +47,7 @@ func Render(b *Bundle, options Options) (Rendered, error) {
 	return rendered, nil
 }
 
-// renderer collects objects, each under its identity.
+// renderer collects the objects of one rendering, indexed by ID.
 type renderer struct {
 	Options
 	csv     *csv
@@ -85,7 +86,7 @@ func render(b *Bundle, options Options) (Rendered, error) {
 	return Rendered{Release: result, Bundle: b, Requirements: b.Requirements, Notes: r.notes}, nil
 }
 
-// put adds o, in place of any object with its identity.
+// put adds o, replacing any object with the same ID.
 func (r *renderer) put(o *kube.Object) {
 	if old := r.index[kube.IDOf(o)]; old != nil {
 		*old = *o
@@ -95,7 +96,8 @@ func (r *renderer) put(o *kube.Object) {
 	r.objects = append(r.objects, o)
 }
 
-// addShipped adds the CRDs and extras, the namespaced ones in the install namespace whichever they name.
+// addShipped adds the bundle's objects other than the CSV. Namespaced objects go into the install namespace, regardless
+// of the namespace in their manifest.
 func (r *renderer) addShipped(objects []*kube.Object) error {
 	copies := make([]*kube.Object, len(objects))
 	for i, o := range objects {
@@ -114,13 +116,14 @@ func (r *renderer) addAccess() error {
 	for _, o := range access(r.csv, r.Namespace, r.targets) {
 		if id := kube.IDOf(o); r.index[id] == nil {
 			r.put(o)
-		} else if id.Type() != kube.ServiceAccount { // A shipped account wins: it may name pull secrets.
+		} else if id.Type() != kube.ServiceAccount { // Keep the bundle's account, which may name pull secrets.
 			return fmt.Errorf("%s is in the bundle, and is also the name for the CSV's permissions; install in another namespace", id)
 		}
 	}
 	return nil
 }
 
+// noteLimits adds a note for each way in which the operator may behave differently without OLM.
 func (r *renderer) noteLimits() {
 	if r.Config == nil || !slices.ContainsFunc(r.Config.Env, isConditionVariable) {
 		r.notes = append(r.notes, "Without OLM there is no OperatorCondition and "+conditionVariable+

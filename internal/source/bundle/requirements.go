@@ -11,13 +11,13 @@ import (
 
 // Requirements are what a bundle needs from the cluster. opgrade reports them, and installs none.
 type Requirements struct {
-	// Of is the name of the CSV that has them.
+	// Of is the name of the CSV that has these requirements.
 	Of string
-	// MinKubeVersion is empty if any will do.
+	// MinKubeVersion is the oldest supported Kubernetes version, or empty if there is no minimum.
 	MinKubeVersion string
 	Packages       []RequiredPackage
 	APIs           []schema.GroupVersionKind
-	// Unchecked describes the constraints that only OLM's solver can judge.
+	// Unchecked describes the constraints that only OLM's dependency solver can evaluate.
 	Unchecked []string
 }
 
@@ -28,7 +28,7 @@ type RequiredPackage struct {
 	Range string
 }
 
-// Property is a typed fact about a bundle, from its metadata or a catalog.
+// Property is an OLM bundle property, from the bundle's metadata or from a catalog.
 type Property struct {
 	Type  string          `json:"type"`
 	Value json.RawMessage `json:"value"`
@@ -42,12 +42,12 @@ const (
 	otherConstraint = "olm.constraint"
 )
 
-// IsRequirement reports whether the property is one that New reads.
+// IsRequirement reports whether the property states a requirement. New ignores all other properties.
 func (p Property) IsRequirement() bool {
 	return slices.Contains([]string{requiredPackage, requiredAPI, requiredLabel, otherConstraint}, p.Type)
 }
 
-// constraint has the fields of every requirement's value.
+// constraint is the union of the fields that the value of a requirement property can have.
 type constraint struct {
 	api
 	PackageName    string      `json:"packageName"`
@@ -85,7 +85,7 @@ func requirementsOf(c *csv, properties []Property) (Requirements, error) {
 
 func (r *Requirements) add(c constraint) {
 	switch {
-	case c.PackageName != "": // dependencies.yaml calls the range version.
+	case c.PackageName != "": // In dependencies.yaml, the range is in the version field.
 		r.Packages = appendNew(r.Packages, RequiredPackage{Name: c.PackageName, Range: cmp.Or(c.VersionRange, c.Version)})
 	case c.Kind != "":
 		r.APIs = appendNew(r.APIs, c.gvk())

@@ -8,8 +8,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// RunBy returns the Deployments among the given objects that run the bundle. It returns nil unless each of the
-// bundle's Deployments is there with its name and its images. An image may come from a mirror.
+// RunBy returns the Deployments among objects that run this bundle. It returns nil unless every Deployment of the
+// bundle is present with the same name and images. Images may come from a mirror.
 func (b *Bundle) RunBy(objects []*kube.Object) []*kube.Object {
 	var running []*kube.Object
 	for _, d := range b.csv.Spec.Install.Spec.Deployments {
@@ -29,7 +29,7 @@ func (b *Bundle) RunBy(objects []*kube.Object) []*kube.Object {
 	return running
 }
 
-// imagesOf returns the last element of each image's path, which a mirror leaves as it is.
+// imagesOf returns the last path element of each of a workload's images, which is the part that a mirror preserves.
 func imagesOf(workload *kube.Object) []string {
 	var images []string
 	for _, container := range kube.Containers(workload) {
@@ -38,8 +38,8 @@ func imagesOf(workload *kube.Object) []string {
 	return images
 }
 
-// OptionsOf returns the namespaces that a live Deployment was rendered for. It reports whether the Deployment came
-// from a bundle, through opgrade or through OLM.
+// OptionsOf returns the install and watch namespaces of a live Deployment. The second result is true if opgrade or OLM
+// created the Deployment from a bundle.
 func OptionsOf(deployment *kube.Object) (Options, bool) {
 	options := Options{Namespace: deployment.GetNamespace()}
 	annotations := kube.Map(deployment.Object, "spec", "template", "metadata", "annotations")

@@ -21,8 +21,8 @@ const (
 	clockSkewAllowance = time.Hour
 )
 
-// serves reports whether a client that trusts k's CA would accept its certificate for host at that time.
-func (k keys) serves(host string, at time.Time) bool {
+// validFor reports whether a client that trusts k's CA would accept k's certificate for host at the given time.
+func (k keys) validFor(host string, at time.Time) bool {
 	pair, err := tls.X509KeyPair(k.certificate, k.key)
 	if err != nil {
 		return false
@@ -33,8 +33,8 @@ func (k keys) serves(host string, at time.Time) bool {
 	return err == nil
 }
 
-// renew signs a new certificate. It keeps the CA while that outlives the certificate, so that the API server
-// accepts old and new pods alike, in whichever order they and the webhook configurations are written.
+// renew signs a new certificate. It reuses the CA if the CA will outlive the new certificate. The API server then
+// accepts both old and new pods, in whichever order the pods and the webhook configurations are updated.
 func (k keys) renew(hosts []string, now time.Time) (keys, error) {
 	authority, err := tls.X509KeyPair(k.trusted, k.authorityKey)
 	if err != nil || !authority.Leaf.IsCA || authority.Leaf.NotAfter.Before(now.Add(certificateLife)) {
@@ -56,7 +56,8 @@ func (k keys) renew(hosts []string, now time.Time) (keys, error) {
 	return k, err
 }
 
-// withNewAuthority keeps trusting the last CA too, for the pods that still serve its certificate.
+// withNewAuthority creates a new CA. The previous CA stays in the CA bundle until it expires, for pods that still serve
+// a certificate signed by it.
 func (k keys) withNewAuthority(host string, now time.Time) (keys, error) {
 	trusted, key, err := sign(&x509.Certificate{
 		Subject:               pkix.Name{Organization: []string{"opgrade"}, CommonName: "webhook CA", OrganizationalUnit: []string{host}},
@@ -73,7 +74,7 @@ func (k keys) withNewAuthority(host string, now time.Time) (keys, error) {
 	return keys{trusted: trusted, authorityKey: key}, err
 }
 
-// sign makes a key and a certificate for it, in PEM. Without an issuer the certificate signs itself.
+// sign generates a key and a certificate for it, both in PEM. If issuer is nil, the certificate is self-signed.
 func sign(template *x509.Certificate, issuer *tls.Certificate) (certificate, key []byte, err error) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

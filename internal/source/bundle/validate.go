@@ -11,7 +11,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// validate refuses what OLM would refuse, and the one thing that only OLM can run.
+// validate rejects the bundles that OLM would reject, and those that own an APIService, which only OLM can run.
 func (b *Bundle) validate() error {
 	spec := b.csv.Spec
 	if owned := spec.APIServices.Owned; len(owned) > 0 {
@@ -41,7 +41,8 @@ func (b *Bundle) validate() error {
 	return nil
 }
 
-// scopeOf knows the kinds that a bundle may hold beside its CSV. Like OLM it ignores the group, and published bundles rely on that.
+// scopeOf reports whether a kind is namespaced, and whether a bundle may contain it besides the CSV. Like OLM, it
+// ignores the API group, which published bundles rely on.
 func scopeOf(kind string) (namespaced, allowed bool) {
 	switch kind {
 	case "Role", "RoleBinding", "Service", "ServiceAccount", "Secret", "ConfigMap", "PodDisruptionBudget",
@@ -75,7 +76,8 @@ func (b *Bundle) validateDeployments() error {
 	return nil
 }
 
-// validateWebhook notes in taken the names and CRDs that w uses up.
+// validateWebhook checks one webhook definition. taken records the webhook names and converted CRDs seen so far, to
+// detect duplicates.
 func (b *Bundle) validateWebhook(w webhook, taken map[string]bool) error {
 	deployments := b.csv.Spec.Install.Spec.Deployments
 	i := slices.IndexFunc(deployments, func(d deployment) bool { return d.Name == w.DeploymentName })
@@ -117,7 +119,7 @@ func (b *Bundle) validateConversion(w webhook, taken map[string]bool) error {
 	return nil
 }
 
-// validateRules refuses a webhook that, once it is down, could stop its own repair.
+// validateRules rejects rules that are so broad that a broken webhook could block the writes needed to fix it.
 func validateRules(rules []admissionv1.RuleWithOperations) error {
 	onWebhooks := func(resource string) bool {
 		return slices.Contains([]string{"*", "*/*", "mutatingwebhookconfigurations", "validatingwebhookconfigurations"}, resource)

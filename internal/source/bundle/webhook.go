@@ -18,16 +18,17 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// certificateSuffix makes the name of a certificate's Secret from that of its Service.
+// certificateSuffix is appended to a Service's name to form the name of its certificate Secret.
 const certificateSuffix = "-cert"
 
-// server is the Service before a Deployment's webhooks, and its certificate.
+// server holds the names of the Service and the Secret for a Deployment's webhooks, and the Secret's keys.
 type server struct {
 	service, secret string
 	keys            keys
 }
 
-// serveWebhooks adds what the webhooks of one Deployment need, and mounts the certificate in it.
+// serveWebhooks adds the Service, Secret and webhook configurations for one Deployment's webhooks, and mounts the
+// certificate in the Deployment.
 func (r *renderer) serveWebhooks(deployment *kube.Object) error {
 	webhooks := slices.DeleteFunc(slices.Clone(r.csv.Spec.Webhooks), func(w webhook) bool { return w.DeploymentName != deployment.GetName() })
 	if len(webhooks) == 0 {
@@ -91,6 +92,7 @@ func (r *renderer) clientConfig(w webhook, s server) map[string]any {
 	return map[string]any{"service": service, "caBundle": base64.StdEncoding.EncodeToString(s.keys.trusted)}
 }
 
+// admission returns the webhook configuration for an admission webhook, limited to the watched namespaces.
 func (r *renderer) admission(w webhook, s server) *kube.Object {
 	var selector *metav1.LabelSelector
 	if len(r.targets) > 0 {
@@ -108,6 +110,7 @@ func (r *renderer) admission(w webhook, s server) *kube.Object {
 	return o
 }
 
+// convertWith configures the CRDs that w converts to call the server s.
 func (r *renderer) convertWith(w webhook, s server) {
 	for _, name := range w.ConversionCRDs {
 		crd := r.index[kube.CRDAddress(name).ID]
@@ -120,7 +123,8 @@ func (r *renderer) convertWith(w webhook, s server) {
 		}
 		annotations := annotationsOf(crd.Object)
 		annotations[kube.CertificateAnnotation] = s.secret
-		// Left over from the project's kustomization, these would have an injector overwrite the CA.
+		// These annotations are often left over from the operator's kustomization, and would make a CA injector
+		// overwrite the caBundle.
 		delete(annotations, "cert-manager.io/inject-ca-from")
 		delete(annotations, "cert-manager.io/inject-ca-from-secret")
 		delete(annotations, "service.beta.openshift.io/inject-cabundle")

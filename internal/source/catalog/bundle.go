@@ -9,8 +9,8 @@ import (
 	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
-// Bundle loads the bundle of that name: from the objects that the catalog embeds, else from its image.
-// Embedded objects that did not fit in memory are read from the catalog again.
+// Bundle loads the named bundle from the objects embedded in the catalog, or from its image if there are none. If the
+// embedded objects were too large to keep in memory, it reads the catalog again.
 func (p *Package) Bundle(ctx context.Context, name string) (*bundle.Bundle, error) {
 	l := p.bundles[name]
 	if l == nil {
@@ -20,7 +20,7 @@ func (p *Package) Bundle(ctx context.Context, name string) (*bundle.Bundle, erro
 	if err != nil {
 		return nil, err
 	}
-	// A moved tag, or a slip in the catalog, would otherwise install a version that nobody chose.
+	// Without this check, a moved image tag or a mistake in the catalog would install an unintended version.
 	if version := parseVersion(b.Version); !version.Equals(l.version) {
 		return nil, fmt.Errorf("%s: the catalog lists %s as version %s, but the bundle holds version %s; tell the catalog's publisher", b.Source, name, l.version, b.Version)
 	}
@@ -56,7 +56,8 @@ func (p *Package) load(ctx context.Context, name string, l *listing) (*bundle.Bu
 	return b, err
 }
 
-// embeddedFiles returns none if any object is only a reference to a file, as in old catalogs.
+// embeddedFiles decodes a bundle's embedded objects. It returns nil if any of them is only a reference to a file, as in
+// old catalogs.
 func embeddedFiles(where string, objects []bundle.Property) ([]manifest.File, error) {
 	var files []manifest.File
 	for i, p := range objects {
@@ -75,6 +76,7 @@ func embeddedFiles(where string, objects []bundle.Property) ([]manifest.File, er
 	return files, nil
 }
 
+// readAgain streams the catalog a second time to get the embedded objects of one bundle.
 func (p *Package) readAgain(ctx context.Context, name string) (objects []bundle.Property, err error) {
 	_, err = stream(ctx, p.ref, func(document manifest.Document) error {
 		r, err := parse(document)

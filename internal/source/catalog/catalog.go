@@ -1,6 +1,5 @@
-// Package catalog reads OLM's file-based catalogs, and finds upgrade paths in them.
-//
-// A catalog is streamed one document at a time, and only its graph is kept.
+// Package catalog reads OLM's file-based catalogs and finds upgrade paths in them. It streams a catalog one document at
+// a time, keeping little more than the upgrade graph in memory. Start with ReadPackage and Channel.Path.
 package catalog
 
 import (
@@ -13,9 +12,9 @@ import (
 	"github.com/blang/semver/v4"
 )
 
-// Catalog is the packages of a catalog, sorted by name. Its JSON is what catalog list prints.
+// Catalog holds the packages of a catalog, sorted by name. `opgrade catalog list` prints its JSON form.
 type Catalog struct {
-	// Source says where it came from, without credentials; for an image, by digest.
+	// Source is the catalog's location, without credentials. For an image, it is a reference by digest.
 	Source   string     `json:"source"`
 	Packages []*Package `json:"packages"`
 }
@@ -24,14 +23,14 @@ type Catalog struct {
 type Package struct {
 	Name           string `json:"name"`
 	DefaultChannel string `json:"defaultChannel"`
-	// Deprecated is the publisher's message, or empty.
+	// Deprecated is the publisher's deprecation message, or empty if the package is not deprecated.
 	Deprecated string `json:"deprecated,omitempty"`
 	// Channels are sorted by name.
 	Channels []*Channel `json:"channels"`
 	// Problem says why the package cannot be used, or is empty.
 	Problem string `json:"problem,omitempty"`
 
-	// ref is where to read the catalog again. It may hold credentials.
+	// ref is used to read the catalog again. Unlike source, it may contain credentials.
 	ref     string
 	source  string
 	bundles map[string]*listing
@@ -51,19 +50,19 @@ type Channel struct {
 
 // Entry is a bundle in a channel, with the edges that lead to it.
 type Entry struct {
-	// Name is the CSV's.
+	// Name is the name of the bundle's CSV.
 	Name       string         `json:"name"`
 	Version    semver.Version `json:"version"`
 	Replaces   string         `json:"replaces,omitempty"`
 	Skips      []string       `json:"skips,omitempty"`
 	SkipRange  string         `json:"skipRange,omitempty"`
 	Deprecated string         `json:"deprecated,omitempty"`
-	// Release tells the rebuilds of one version apart. Most bundles have none.
+	// Release distinguishes rebuilds of the same version. It is empty for most bundles.
 	Release string `json:"release,omitempty"`
 }
 
-// Read reads the catalog in a folder, a file, a URL or oci://IMAGE. A catalog without packages is an error.
-// It reads any file that ref names, so check a ref that comes from anyone but the user.
+// Read reads the catalog in a folder, a file, a URL or oci://IMAGE. A catalog without packages is an error. ref can
+// name any local file, so validate it first unless it comes directly from the user.
 func Read(ctx context.Context, ref string) (*Catalog, error) {
 	c := newCollector("")
 	if err := c.read(ctx, ref); err != nil {
@@ -76,7 +75,7 @@ func Read(ctx context.Context, ref string) (*Catalog, error) {
 	return catalog, nil
 }
 
-// ReadPackage is Read for one package, and keeps nothing of the others.
+// ReadPackage is like Read, but keeps only the named package in memory.
 func ReadPackage(ctx context.Context, ref, name string) (*Package, error) {
 	c := newCollector(name)
 	if err := c.read(ctx, ref); err != nil {
@@ -88,10 +87,11 @@ func ReadPackage(ctx context.Context, ref, name string) (*Package, error) {
 	return c.finish(name), nil
 }
 
-// Source says which catalog the package came from, without credentials; for an image, by digest.
+// Source returns the location of the package's catalog, as in Catalog.Source.
 func (p *Package) Source() string { return p.source }
 
-// Channel returns the channel of that name, or the default one for "". A broken one is an error.
+// Channel returns the named channel, or the default channel if name is empty. It returns an error if the package or the
+// channel has a Problem.
 func (p *Package) Channel(name string) (*Channel, error) {
 	if p.Problem != "" {
 		return nil, fmt.Errorf("package %s is broken: %s; tell the catalog's publisher", p.Name, p.Problem)

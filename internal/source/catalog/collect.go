@@ -12,15 +12,15 @@ import (
 )
 
 const (
-	// maxGraphSize bounds the memory for names and edges, and the number of documents with it.
+	// maxGraphSize limits the memory used for names and edges, and thereby the number of documents.
 	maxGraphSize = 256 << 20
-	// recordOverhead is about what a document or an entry takes in memory beside its text.
+	// recordOverhead estimates the memory that a document or an entry takes in addition to its text.
 	recordOverhead = 256
-	// maxEmbeddedSize is how much of a package's embedded objects is kept. The rest is read again on demand.
+	// maxEmbeddedSize limits the embedded objects kept in memory. The rest are read again when needed.
 	maxEmbeddedSize = 16 << 20
 )
 
-// collector gathers documents, which come in any order, into packages.
+// collector groups a catalog's documents into packages. The documents can come in any order.
 type collector struct {
 	// wanted is the one package to keep, or empty for all.
 	wanted          string
@@ -30,7 +30,7 @@ type collector struct {
 	sawPackage      bool
 }
 
-// draft is a package while its documents arrive.
+// draft is a package whose documents are still being read.
 type draft struct {
 	Package
 	defined      bool
@@ -71,7 +71,7 @@ func (c *collector) add(document manifest.Document) error {
 	return nil
 }
 
-// keep files r under its package, and returns about how much memory that took.
+// keep adds r to its package, and returns an estimate of the memory that this takes.
 func (c *collector) keep(r record) int64 {
 	d := c.drafts[r.Package]
 	if d == nil {

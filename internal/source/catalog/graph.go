@@ -9,10 +9,10 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Edge says why one version may follow another.
+// Edge is the kind of link that allows upgrading from one version to another.
 type Edge string
 
-// The edges, by the names of their fields.
+// The kinds of edge are named after the fields of a channel entry.
 const (
 	Replaces  Edge = "replaces"
 	Skips     Edge = "skips"
@@ -27,11 +27,11 @@ type Hop struct {
 
 // graph is a channel, indexed for walking.
 type graph struct {
-	// named holds the hops that replaces and skips offer to each name.
+	// named maps a CSV's name to the hops that lead away from it through replaces or skips.
 	named   map[string][]Hop
 	ranged  []rangedEntry
 	skipped map[string]bool
-	// depth counts the replaces and skips between the head and an entry, plus one.
+	// depth is each entry's distance from the head along replaces and skips edges. The head has depth 1.
 	depth map[string]int
 }
 
@@ -49,7 +49,7 @@ func newGraph(c *Channel) graph {
 		for _, name := range e.Skips {
 			g.named[name] = append(g.named[name], Hop{e, Skips})
 		}
-		if covers, err := kube.ParseRange(e.SkipRange); err == nil { // A range that cannot be parsed is no edge.
+		if covers, err := kube.ParseRange(e.SkipRange); err == nil { // An invalid range is ignored.
 			g.ranged = append(g.ranged, rangedEntry{e, covers})
 		}
 	}
@@ -78,7 +78,7 @@ func (g graph) successors(from Position) []Hop {
 		seen[h.Name] = true
 		return again
 	})
-	// A publisher deprecates or skips a release for a reason, so stop at one only when there is no other way.
+	// Publishers deprecate or skip a version for a reason, so such versions are tried last.
 	slices.SortStableFunc(hops, func(a, b Hop) int {
 		return cmp.Or(
 			falseFirst(a.Deprecated != "", b.Deprecated != ""),
@@ -89,7 +89,7 @@ func (g graph) successors(from Position) []Hop {
 	return hops
 }
 
-// compareAge orders by version, then by release, and other builds of one version by their nearness to the head.
+// compareAge orders positions from older to newer: by version, then by release, then by closeness to the head.
 func (g graph) compareAge(a, b Position) int {
 	return cmp.Or(
 		a.Version.Compare(*b.Version),
@@ -99,6 +99,7 @@ func (g graph) compareAge(a, b Position) int {
 	)
 }
 
+// falseFirst compares two booleans, ordering false before true.
 func falseFirst(a, b bool) int {
 	switch {
 	case a == b:

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// findHead returns the one entry that no other replaces or skips, or else what is wrong with the channel.
-// Neither a skipRange nor the order of versions counts.
+// findHead returns the one entry that no other entry replaces or skips, or a description of what is wrong with the
+// channel. skipRange and version order play no part in finding the head.
 func findHead(entries []Entry) (head, problem string) {
 	if len(entries) == 0 {
 		return "", "it has no entries"

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// Path returns the hops that lead to a CSV's name or a version, or to the head if to is empty. They leave out from
-// itself, so there are none if it is there already. From the zero Position there is one hop.
+// Path returns the upgrades that lead from a position to a target. to is a CSV's name, a version, or empty for the
+// channel's head. The result is empty if from is already the target, and has a single hop for a first install.
 func (c *Channel) Path(from Position, to string) ([]Hop, error) {
 	target, err := c.Entry(to)
 	if err != nil {
@@ -27,8 +27,9 @@ func (c *Channel) Path(from Position, to string) ([]Hop, error) {
 	return nil, fmt.Errorf("%s has no path from %s to %s: no replaces, skips or skipRange leads there; try another channel or version", c, from, target.Name)
 }
 
-// AllowedPath returns the hops to the newest allowed entry that can be reached through allowed entries alone: the head
-// if it is one of them, else the highest version. There are none if nothing newer than from can be reached.
+// AllowedPath returns the upgrades to the newest entry that can be reached using only allowed entries. That is the head
+// if it can be reached, and otherwise the highest version. The result is empty if nothing newer than from can be
+// reached.
 func (c *Channel) AllowedPath(from Position, allowed func(Entry) bool) ([]Hop, error) {
 	if err := c.err(); err != nil || from.Name == c.Head {
 		return nil, err
@@ -56,8 +57,9 @@ func (c *Channel) AllowedPath(from Position, allowed func(Entry) bool) ([]Hop, e
 	return g.walk(from, newest.Name, allowed), nil
 }
 
-// walk takes the target as soon as it is one hop away, and until then the best successor that still leads to it.
-// It visits no entry twice, because careless skipRanges form cycles.
+// walk searches depth first for a path to target, and returns nil if there is none. It goes directly to the target when
+// that is one hop away, and otherwise tries the successors best first. It visits each entry only once, because overly
+// broad skipRanges can form cycles.
 func (g graph) walk(from Position, target string, allowed func(Entry) bool) []Hop {
 	visited := map[string]bool{from.Name: true}
 	var backward func(Position) []Hop

@@ -10,12 +10,12 @@ import (
 	"opgrade.dev/opgrade/internal/source/bundle"
 )
 
-// Position is a version that a path starts from. It need not be in the catalog.
-// The zero Position is no installation at all.
+// Position is the version that an upgrade path starts from. It need not be in the catalog. The zero Position means that
+// the operator is not installed.
 type Position struct {
-	// Name is the CSV's, which replaces and skips refer to. It may be unknown.
+	// Name is the CSV's name, which replaces and skips refer to. It is empty if unknown.
 	Name string
-	// Version is what a skipRange refers to. It may be unknown.
+	// Version is the version that a skipRange is matched against. It is nil if unknown.
 	Version *semver.Version
 	// Release is set for a rebuild of Version.
 	Release string
@@ -28,14 +28,14 @@ func (p Position) String() string {
 	return p.Name
 }
 
-// Position returns where an installation is once it runs e.
+// Position returns the position of an installation that runs e.
 func (e Entry) Position() Position {
 	return Position{Name: e.Name, Version: &e.Version, Release: e.Release}
 }
 
-// Locate turns a CSV's name or a version into a Position, and "" into the zero one. It fills in the other half
-// from the package's bundles, or else from the convention that a CSV's name ends in its version.
-// A version that has been rebuilt stands for its first build.
+// Locate returns the Position for a CSV's name or a version, and the zero Position for "". It looks up the missing name
+// or version in the package's bundles, and falls back on the convention that a CSV's name ends in its version. A
+// version that has been rebuilt resolves to its first build.
 func (p *Package) Locate(nameOrVersion string) Position {
 	if l := p.bundles[nameOrVersion]; l != nil {
 		return Position{Name: nameOrVersion, Version: &l.version, Release: l.release}
@@ -59,7 +59,8 @@ func (p *Package) Locate(nameOrVersion string) Position {
 	return Position{Version: version}
 }
 
-// Entry finds an entry by its CSV's name or its version. "" is the head, and a version stands for its newest rebuild.
+// Entry finds an entry by its CSV's name or its version. An empty string selects the head, and a version that has been
+// rebuilt selects its newest rebuild.
 func (c *Channel) Entry(nameOrVersion string) (Entry, error) {
 	if err := c.err(); err != nil {
 		return Entry{}, err
@@ -92,7 +93,8 @@ func versionInName(name string) *semver.Version {
 	return parseVersion(version)
 }
 
-// sameVersion tells builds apart, which semantic versioning does not: catalogs publish rebuilds as 1.2.3+build.
+// sameVersion reports whether two versions are equal including their build metadata. Semantic versioning ignores that
+// metadata, but catalogs use it to publish rebuilds, as in 1.2.3+build.
 func sameVersion(a, b *semver.Version) bool {
 	return a != nil && b != nil && a.Equals(*b) && slices.Equal(a.Build, b.Build)
 }

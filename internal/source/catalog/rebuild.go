@@ -29,7 +29,7 @@ func CompareReleases(a, b string) int {
 // Names returns the names of the package's bundles, newest first.
 func (p *Package) Names() []string { return p.newestFirst(slices.Collect(maps.Keys(p.bundles))) }
 
-// Builds returns the names of the bundles that have a version, newest first.
+// Builds returns the names of the bundles with the given version, newest first.
 func (p *Package) Builds(version string) []string {
 	var names []string
 	wanted := parseVersion(version)
@@ -49,8 +49,8 @@ func (p *Package) newestFirst(names []string) []string {
 	return names
 }
 
-// Installed returns the Position of an operator that runs a version from the CSV of that name, which may be unknown.
-// If the name does not tell which rebuild runs, it takes the newest, so that no path leads to an older one.
+// Installed returns the Position of an installed operator, given its CSV's name, which may be empty, and its version.
+// If the name does not identify a rebuild, Installed assumes the newest one, so that no path leads to an older one.
 func (p *Package) Installed(name, version string) Position {
 	if p.bundles[name] != nil {
 		return p.Locate(name)

@@ -10,7 +10,7 @@ import (
 	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
-// The schemas of a catalog's documents. Publishers may add their own, which are passed over.
+// These are the schemas of a catalog's documents. Documents with a publisher's own schema are ignored.
 const (
 	packageSchema      = "olm.package"
 	channelSchema      = "olm.channel"
@@ -34,7 +34,7 @@ type record struct {
 	Properties     []bundle.Property `json:"properties"`
 	Entries        []recordEntry     `json:"entries"`
 
-	// malformed says why only the schema and the package could be read.
+	// malformed is set if the document could not be fully parsed. Only Schema, Package and Name are then filled in.
 	malformed error
 }
 
@@ -54,7 +54,8 @@ type reference struct {
 	Name   string `json:"name"`
 }
 
-// parse returns an error only for a document that cannot be blamed on one package.
+// parse converts a document to a record. A malformed document that names its package breaks only that package, and is
+// returned with malformed set. Other malformed documents are errors.
 func parse(document manifest.Document) (record, error) {
 	var r record
 	if malformed := document.Into(&r); malformed != nil {
@@ -89,7 +90,7 @@ type listing struct {
 	release      string
 	image        string
 	requirements []bundle.Property
-	// embedded says that the catalog holds the bundle's objects. They are in objects if there was room.
+	// embedded is true if the catalog embeds the bundle's objects. objects holds them if they fitted in memory.
 	embedded bool
 	objects  []bundle.Property
 	// problem says why the bundle cannot be used, or is empty.
@@ -105,7 +106,7 @@ func (r record) listing() *listing {
 	for _, p := range r.Properties {
 		switch {
 		case p.Type == versionProperty:
-			_ = json.Unmarshal(p.Value, &value) // What is malformed has no version, which is said below.
+			_ = json.Unmarshal(p.Value, &value) // A malformed value is reported below as a missing version.
 		case p.Type == objectProperty:
 			l.embedded, l.objects = true, append(l.objects, p)
 		case p.IsRequirement():

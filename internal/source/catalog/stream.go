@@ -11,7 +11,7 @@ import (
 	"opgrade.dev/opgrade/internal/source/oci"
 )
 
-// MaxSize is the size of a catalog in bytes: all its files, or all the layers of its image, unpacked.
+// MaxSize is the maximum size of a catalog in bytes, counting all its files or all its unpacked image layers.
 const MaxSize = 4 << 30
 
 const (
@@ -22,7 +22,8 @@ const (
 
 type visitor func(manifest.Document) error
 
-// stream calls visit for each document of a catalog. It returns a ref for reading the catalog again: for an image, by digest.
+// stream calls visit for each document of a catalog. It returns a ref with which the same catalog can be read again.
+// For an image, that is a reference by digest.
 func stream(ctx context.Context, ref string, visit visitor) (string, error) {
 	if oci.IsRef(ref) {
 		return streamImage(ctx, ref, visit)

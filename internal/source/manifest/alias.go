@@ -8,13 +8,13 @@ import (
 	yaml "go.yaml.in/yaml/v3"
 )
 
-// maxExpansion is how many times its own size a document may become through aliases.
+// maxExpansion is the largest factor by which YAML aliases may enlarge a document.
 const maxExpansion = 50
 
 var errAliases = fmt.Errorf("its YAML aliases expand past the limit of %d times its size; write the values out", maxExpansion)
 
-// checkAliases measures a document before anything is expanded. The parser's own guard counts nodes,
-// and so lets one long string be repeated without end.
+// checkAliases rejects a document that would grow too large when its aliases are expanded. The parser's own limit
+// counts only nodes, so it would allow one long string to be repeated until memory runs out.
 func checkAliases(text []byte, firstLine int) error {
 	if !mayHaveAnchor(text) {
 		return nil
@@ -23,7 +23,7 @@ func checkAliases(text []byte, firstLine int) error {
 	if err := yaml.Unmarshal(text, &root); err != nil {
 		return syntaxError(err, firstLine)
 	}
-	m := measure{limit: min(maxExpansion*len(text), MaxSize), sizes: map[*yaml.Node]int{}}
+	m := expansion{limit: min(maxExpansion*len(text), MaxSize), sizes: map[*yaml.Node]int{}}
 	if m.size(&root) > m.limit {
 		return errAliases
 	}
@@ -32,7 +32,8 @@ func checkAliases(text []byte, firstLine int) error {
 
 var anchorStart = regexp.MustCompile(`^[^&\w]&[\w-]`)
 
-// mayHaveAnchor spares most documents a second parse: the && of CEL rules is no anchor.
+// mayHaveAnchor is a quick test that saves most documents from being parsed twice. It does not mistake the && in CEL
+// rules for an anchor.
 func mayHaveAnchor(text []byte) bool {
 	for at := 0; ; at++ {
 		next := bytes.IndexByte(text[at:], '&')
@@ -45,19 +46,20 @@ func mayHaveAnchor(text []byte) bool {
 	}
 }
 
-type measure struct {
+// expansion computes the size of a YAML document with its aliases expanded. sizes caches the size of each anchor.
+type expansion struct {
 	limit int
 	sizes map[*yaml.Node]int
 }
 
-// size returns the expanded size of node, or a number just past the limit.
-func (m measure) size(node *yaml.Node) int {
+// size returns the expanded size of node, capped at just above the limit.
+func (m expansion) size(node *yaml.Node) int {
 	if node.Alias != nil {
 		return m.sizes[node.Alias]
 	}
 	total := 1 + len(node.Value)
 	if node.Anchor != "" {
-		m.sizes[node] = m.limit + 1 // An anchor that contains itself has no end.
+		m.sizes[node] = m.limit + 1 // An anchor that contains itself expands without limit.
 		defer func() { m.sizes[node] = total }()
 	}
 	for _, child := range node.Content {

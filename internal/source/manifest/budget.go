@@ -5,7 +5,7 @@ import (
 	"io"
 )
 
-// TooLargeError says that input went past its limit.
+// TooLargeError reports that input exceeded its size limit.
 type TooLargeError struct {
 	// Limit is in bytes.
 	Limit int64
@@ -19,13 +19,13 @@ func (e TooLargeError) Error() string {
 	return "too large: the size limit is " + size + "; check that this is the right source"
 }
 
-// Budget is a number of bytes that several readers share. It is not for concurrent use.
+// Budget is a limit on the total bytes that several readers may read. It is not safe for concurrent use.
 type Budget struct{ limit, spent int64 }
 
 // NewBudget returns a budget of limit bytes.
 func NewBudget(limit int64) *Budget { return &Budget{limit: limit} }
 
-// Spend counts n bytes, and returns a TooLargeError once the limit is passed.
+// Spend counts n bytes against the budget, and returns a TooLargeError if that exceeds the limit.
 func (b *Budget) Spend(n int64) error {
 	if n > b.limit-b.spent {
 		b.spent = b.limit + 1
@@ -35,16 +35,16 @@ func (b *Budget) Spend(n int64) error {
 	return nil
 }
 
-// Reader returns a reader that spends what it reads from r. Unlike io.LimitReader it fails at the limit,
-// so that a part is never taken for the whole.
-func (b *Budget) Reader(r io.Reader) io.Reader { return spender{r, b} }
+// Reader returns a reader that counts the bytes read from r against the budget. Unlike io.LimitReader, it returns an
+// error at the limit, so that truncated input is never mistaken for complete input.
+func (b *Budget) Reader(r io.Reader) io.Reader { return budgetReader{r, b} }
 
-type spender struct {
+type budgetReader struct {
 	reader io.Reader
 	budget *Budget
 }
 
-func (s spender) Read(p []byte) (int, error) {
+func (s budgetReader) Read(p []byte) (int, error) {
 	n, err := s.reader.Read(p)
 	if over := s.budget.Spend(int64(n)); over != nil {
 		return 0, over

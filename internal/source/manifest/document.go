@@ -12,22 +12,22 @@ import (
 
 // Document is one YAML document or JSON object of a stream, not yet parsed.
 type Document struct {
-	// Name is the stream's.
+	// Name is the name of the file or stream that the document is in.
 	Name string
-	// Number counts the documents that have content, from 1.
+	// Number is the document's position in the stream, starting at 1. Empty documents are not counted.
 	Number int
-	// Line is where the content starts.
+	// Line is the line of the stream on which the document's content starts.
 	Line int
 	text []byte
 }
 
-// String says where the document is.
+// String returns the document's location, for error messages.
 func (d Document) String() string {
 	return fmt.Sprintf("%s: document %d (line %d)", d.Name, d.Number, d.Line)
 }
 
-// Value parses the document as the API machinery does: into maps with string keys, lists, strings,
-// int64, float64, bool and nil.
+// Value parses the document into the types that unstructured objects use: maps with string keys, slices, string, int64,
+// float64, bool and nil.
 func (d Document) Value() (any, error) {
 	value, err := d.parse()
 	if err != nil {
@@ -36,7 +36,7 @@ func (d Document) Value() (any, error) {
 	return value, nil
 }
 
-// Into parses the document into target, by its JSON field names.
+// Into parses the document into target, using target's JSON field tags.
 func (d Document) Into(target any) error {
 	if err := checkValues(d.text); err != nil {
 		return fmt.Errorf("%s: %w", d, err)
@@ -74,7 +74,7 @@ func (d Document) parse() (any, error) {
 	case bytes.HasPrefix(start, []byte("{")):
 		var value any
 		if utiljson.Unmarshal(d.text, &value) == nil {
-			return plain(value, 0)
+			return toJSONValue(value, 0)
 		}
 	}
 	value, err := parseYAML(d.text, d.Line)
@@ -84,7 +84,8 @@ func (d Document) parse() (any, error) {
 	return value, err
 }
 
-// likelyCause names what editors and chat programs slip into YAML unseen, for which the parser's words are no help.
+// likelyCause returns a hint for a syntax error that is probably caused by something an editor or chat program
+// inserted, such as a tab or a no-break space. The parser's own messages do not help in these cases.
 func likelyCause(text []byte) string {
 	text = append([]byte("\n"), bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))...)
 	for _, suspect := range []struct{ mark, cause string }{

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// ReadFolder reads the files that List finds in dir, up to MaxSize in all.
+// ReadFolder reads the files that List finds in dir, up to a total of MaxSize bytes.
 func ReadFolder(ctx context.Context, dir string) ([]File, error) {
 	paths, err := List(dir)
 	if err != nil {
@@ -45,9 +45,9 @@ func IsManifest(name string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
 }
 
-// List returns the YAML and JSON files under dir, sorted by name within each folder. It follows links,
-// and passes over hidden names: .git, editors' copies, and the ..data of a mounted ConfigMap.
-// Anything that it cannot look into is an error, because the objects that are missed would be pruned.
+// List returns the YAML and JSON files under dir, sorted by name within each folder. It follows symbolic links, and
+// skips hidden names such as .git, editors' temporary files and the ..data of a mounted ConfigMap. An unreadable entry
+// is an error, because an upgrade would prune any objects that were missed.
 func List(dir string) ([]string, error) {
 	return list(dir, map[string]bool{})
 }
@@ -96,8 +96,8 @@ func unreadableEntry(path string, err error) error {
 	return err
 }
 
-// holds reports whether dir has a file with one of the names.
-func holds(dir string, names ...string) bool {
+// containsFile reports whether dir has a file with one of the names.
+func containsFile(dir string, names ...string) bool {
 	return slices.ContainsFunc(names, func(name string) bool {
 		_, err := os.Stat(filepath.Join(dir, name))
 		return err == nil

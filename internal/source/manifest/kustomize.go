@@ -14,7 +14,7 @@ func isKustomization(path string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
 }
 
-// kustomize builds dir as kubectl kustomize does by default: with no plugins and no Helm.
+// kustomize builds dir as kubectl kustomize does by default, without plugins or Helm.
 func kustomize(dir string) ([]File, error) {
 	disk := &guardedDisk{FileSystem: filesys.MakeFsOnDisk(), budget: NewBudget(MaxSize)}
 	data, err := build(disk, dir)

@@ -45,7 +45,8 @@ func withoutQuotations(message string) string {
 	return message
 }
 
-// KustomizeLog returns the output for the standard logger, in which kustomize quotes values as it does in errors.
+// KustomizeLog wraps out for use as the standard logger's output. Kustomize quotes its input in log messages as it does
+// in errors, and the wrapper removes those quotations.
 func KustomizeLog(out io.Writer) io.Writer { return kustomizeLog{out} }
 
 type kustomizeLog struct{ out io.Writer }
@@ -55,22 +56,22 @@ func (l kustomizeLog) Write(entry []byte) (int, error) {
 	return len(entry), err
 }
 
-// kustomizeSecrets collects what may become a Secret's value in a build.
+// kustomizeSecrets collects the values that may end up in a Secret during a kustomize build.
 type kustomizeSecrets struct {
 	kube.SecretValues
 	// files are the paths that Secret generators name.
 	files []string
 }
 
-// noteFile takes all of a file that a Secret generator names.
+// noteFile records a file's whole content as secret if a Secret generator refers to the file.
 func (s *kustomizeSecrets) noteFile(path string, data []byte) {
 	if slices.Contains(s.files, path) {
 		s.noteAll(string(data))
 	}
 }
 
-// noteDocument looks through a document of a file in dir. The target of a patch is not known here, so what any
-// patch sets counts.
+// noteDocument records the possible Secret values in a document from a file in dir. A patch's target is not known here,
+// so every value that any patch sets is treated as secret.
 func (s *kustomizeSecrets) noteDocument(dir string, value any) {
 	switch v := value.(type) {
 	case []any:
@@ -105,7 +106,8 @@ func (s *kustomizeSecrets) noteGenerator(dir string, generator map[string]any) {
 	}
 }
 
-// noteAll takes every scalar in value: as it is, decoded from base64, and as lines of KEY=VALUE.
+// noteAll records every scalar in value as secret. It also records each scalar's base64 decoding, and the values of any
+// KEY=VALUE lines in it.
 func (s *kustomizeSecrets) noteAll(value any) {
 	switch v := value.(type) {
 	case nil:

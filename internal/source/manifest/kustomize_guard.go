@@ -15,13 +15,15 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 )
 
-// guardedDisk looks at each file before kustomize does, which has no limits and no switch for the network.
+// guardedDisk is a file system that checks each file before kustomize reads it. Kustomize itself has no size limits and
+// no option to turn off network access.
 type guardedDisk struct {
 	filesys.FileSystem
 	budget *Budget
-	// refused is kept because kustomize swallows the errors of some reads.
+	// refused is the error for a rejected file. It is stored here because kustomize ignores some read errors.
 	refused error
-	// unparsable is the likely cause if the build fails. It is none by itself: a generator takes any file.
+	// unparsable is the first parse error, which is reported as the likely cause if the build fails. It does not fail
+	// the build by itself, because a generator accepts files of any format.
 	unparsable error
 	// secrets are the values to hide in kustomize's errors.
 	secrets kustomizeSecrets
@@ -46,7 +48,8 @@ func (g *guardedDisk) ReadFile(path string) ([]byte, error) {
 	return data, cmp.Or(g.refused, err)
 }
 
-// inspect looks at a file or, with inline, at a patch or plugin that is written into one.
+// inspect checks the documents in a file and records their Secret values. If inline is true, data is a patch or plugin
+// configuration embedded in the file at path.
 func (g *guardedDisk) inspect(path string, data []byte, inline bool) error {
 	for document, err := range Documents(path, bytes.NewReader(data)) {
 		if err != nil {
@@ -77,6 +80,7 @@ var (
 	remotePath = regexp.MustCompile(`(?i)^(?:[\w.-]+=)?((?:git::|[a-z]+://|github\.com[/:]|[a-z][a-z0-9-]*@[^/]*[:/]).*)`)
 )
 
+// checkLocal returns an error if value refers to anything that kustomize would fetch over the network.
 func (g *guardedDisk) checkLocal(path, field string, value any) (err error) {
 	switch v := value.(type) {
 	case map[string]any:
@@ -91,7 +95,7 @@ func (g *guardedDisk) checkLocal(path, field string, value any) (err error) {
 		if remote := remotePath.FindStringSubmatch(v); remote != nil && pathField.MatchString(field) {
 			return fmt.Errorf("%s: %s is remote, and only local kustomizations are built; pipe in the output of kubectl kustomize", path, Name(remote[1]))
 		}
-		if field == "patch" || pathField.MatchString(field) && strings.Contains(v, ":") { // Written in line.
+		if field == "patch" || pathField.MatchString(field) && strings.Contains(v, ":") { // An inline patch.
 			return g.inspect(path+"#"+field, []byte(v), true)
 		}
 	}

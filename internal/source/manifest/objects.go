@@ -20,7 +20,7 @@ type entry struct {
 	place  string
 }
 
-// decode parses documents side by side, and reports the first error in the order of the input.
+// decode parses documents in parallel. If several fail, it returns the error that comes first in the input.
 func decode(files []File) ([]entry, error) {
 	type result struct {
 		entries []entry
@@ -30,7 +30,7 @@ func decode(files []File) ([]entry, error) {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	var failed atomic.Bool
-	var total weight
+	var total parsedSize
 	for _, file := range files {
 		for document, err := range Documents(file.Name, bytes.NewReader(file.Data)) {
 			r := &result{err: err}
@@ -57,7 +57,7 @@ func decode(files []File) ([]entry, error) {
 	return entries, nil
 }
 
-func entriesOf(document Document, total *weight) ([]entry, error) {
+func entriesOf(document Document, total *parsedSize) ([]entry, error) {
 	value, err := document.Value()
 	if err != nil || value == nil {
 		return nil, err
@@ -68,7 +68,7 @@ func entriesOf(document Document, total *weight) ([]entry, error) {
 	return flatten(value, document.String())
 }
 
-// flatten returns the object that value is, or the items of the List that it is.
+// flatten returns the items of value if it is a List, and otherwise value itself as a single object.
 func flatten(value any, place string) ([]entry, error) {
 	fields, ok := value.(map[string]any)
 	if !ok {
@@ -99,14 +99,15 @@ func flatten(value any, place string) ([]entry, error) {
 	return entries, nil
 }
 
-// isList tells a list from an instance of a kind such as AllowList, which has a name.
+// isList reports whether fields is a List of objects. An object whose kind merely ends in List, such as AllowList, is
+// recognised by having a name.
 func isList(fields map[string]any) bool {
 	kind := kube.Field[string](fields, "kind")
 	_, hasItems := fields["items"]
 	return kind == "List" || strings.HasSuffix(kind, "List") && hasItems && kube.Field[string](fields, "metadata", "name") == ""
 }
 
-// distinct drops an object's equal repetitions, and refuses those that differ.
+// distinct drops identical copies of an object, and returns an error if two copies differ.
 func distinct(entries []entry) ([]*kube.Object, error) {
 	seen := make(map[kube.ID]entry, len(entries))
 	objects := make([]*kube.Object, 0, len(entries))
@@ -122,7 +123,8 @@ func distinct(entries []entry) ([]*kube.Object, error) {
 	return objects, nil
 }
 
-// sameContent compares what would be applied, so a generator's noise is no difference, and neither are two hooks.
+// sameContent reports whether two objects would be applied identically. It ignores the fields that Normalize removes,
+// and treats two hooks as equal because hooks are never applied.
 func sameContent(a, b *kube.Object) bool {
 	applied := func(o *kube.Object) []*kube.Object {
 		return source.NewRelease("", []*kube.Object{o.DeepCopy()}).Objects

@@ -11,10 +11,11 @@ import (
 	"strings"
 )
 
-// pin is the hash that a URL's fragment demands of its content. Nil allows any.
+// pin is the SHA-256 checksum that a URL's #sha256= fragment requires of the content. A nil pin accepts any content.
 type pin []byte
 
-// parsePin refuses any other fragment, so that a misspelt pin is not taken for none.
+// parsePin parses a URL fragment. Any fragment other than a valid checksum is an error, so that a typo does not
+// silently turn off verification.
 func parsePin(fragment string) (pin, error) {
 	if fragment == "" {
 		return nil, nil
@@ -27,7 +28,7 @@ func parsePin(fragment string) (pin, error) {
 	return sum, nil
 }
 
-// guard returns content that fails in place of io.EOF if it has another hash.
+// verify wraps content so that reading returns an error instead of io.EOF if the checksum does not match.
 func (p pin) guard(content io.ReadCloser) io.ReadCloser {
 	if p == nil {
 		return content

@@ -15,8 +15,8 @@ func IsURL(ref string) bool {
 	return found && (scheme == "http" || scheme == "https")
 }
 
-// Path returns the path that a file URL stands for. Any other ref is returned as it is, and so is a
-// file URL with a pin, which only Open can check.
+// Path converts a file URL to a path. It returns any other ref unchanged, including a file URL with a checksum, because
+// only Open can verify that.
 func Path(ref string) string {
 	if path, fragment, err := parseLocal(ref); err == nil && fragment == "" {
 		return path
@@ -24,7 +24,7 @@ func Path(ref string) string {
 	return ref
 }
 
-// parseLocal takes a file URL apart. It takes anything else for a path.
+// parseLocal splits a file URL into its path and fragment. Any other ref is treated as a plain path.
 func parseLocal(ref string) (path, fragment string, err error) {
 	if !strings.HasPrefix(strings.ToLower(ref), "file:/") {
 		return ref, "", nil
@@ -39,8 +39,8 @@ func parseLocal(ref string) (path, fragment string, err error) {
 	return path, u.Fragment, nil
 }
 
-// Name returns ref as it may be shown and stored: a URL loses its user, password, query and fragment,
-// and a file URL becomes its path.
+// Name returns ref in a form that is safe to print and store. It removes a URL's user, password, query and fragment,
+// and converts a file URL to its path.
 func Name(ref string) string {
 	switch ref {
 	case stdinRef:

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// downloadTries is how often a URL is asked for. The pause starts at firstPause and doubles.
+	// downloadTries is the maximum number of attempts. The pause between them starts at firstPause and doubles.
 	downloadTries = 4
 	firstPause    = 500 * time.Millisecond
 )
@@ -53,7 +53,7 @@ func busy(status int) bool {
 	}, status)
 }
 
-// retryAfter returns the pause that the server asks for, in seconds or as a date, or else the fallback.
+// retryAfter returns the pause that the Retry-After header asks for, or fallback if there is no valid header.
 func retryAfter(header http.Header, fallback time.Duration) time.Duration {
 	value := header.Get("Retry-After")
 	if seconds, err := strconv.ParseInt(value, 10, 32); err == nil {

@@ -121,9 +121,9 @@ func (r Reader) readAll(ctx context.Context, refs []string) ([][]entry, error) {
 func (r Reader) files(ctx context.Context, ref string) ([]File, error) {
 	if info, err := os.Stat(ref); err == nil && ref != stdinRef {
 		switch {
-		case info.IsDir() && holds(ref, konfig.RecognizedKustomizationFileNames()...):
+		case info.IsDir() && containsFile(ref, konfig.RecognizedKustomizationFileNames()...):
 			return kustomize(ref)
-		case info.IsDir() && holds(ref, "Chart.yaml"):
+		case info.IsDir() && containsFile(ref, "Chart.yaml"):
 			return nil, fmt.Errorf("%s: this is a Helm chart; render it with helm template, and give the output as -", ref)
 		case info.IsDir():
 			return ReadFolder(ctx, ref)

@@ -14,8 +14,8 @@ import (
 
 const byteOrderMark = "\uFEFF"
 
-// Documents splits a stream of YAML documents or JSON objects without parsing them, and holds one at a time.
-// It passes over documents that are empty or only comments, and ends after an error.
+// Documents splits a stream into YAML documents or JSON objects without parsing them. Only one document is in memory at
+// a time. Documents that are empty or contain only comments are skipped, and iteration stops after an error.
 func Documents(name string, r io.Reader) iter.Seq2[Document, error] {
 	return func(yield func(Document, error) bool) {
 		s := splitter{in: bufio.NewReaderSize(asUTF8(r), 16<<10), line: 1}
@@ -43,7 +43,8 @@ func asUTF8(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
-// splitter keeps the first error, after which it sees only what was already buffered.
+// splitter finds the document boundaries in a stream. After a read error, which it keeps in err, it consumes only the
+// bytes that are already buffered.
 type splitter struct {
 	in   *bufio.Reader
 	line int
@@ -64,10 +65,10 @@ func (s *splitter) peek(n int) []byte {
 	return next
 }
 
-// buffered returns the bytes at hand, which are none only at the end.
+// buffered returns the bytes available in the buffer. The result is empty only at the end of the stream.
 func (s *splitter) buffered() []byte { return s.peek(max(1, s.in.Buffered())) }
 
-// take moves next to the end of text, and reports whether text is still within the limit.
+// take consumes the peeked bytes in next and appends them to text. It returns false if text would exceed MaxSize.
 func (s *splitter) take(text *bytes.Buffer, next []byte) bool {
 	if text.Len()+len(next) > MaxSize {
 		s.err = fmt.Errorf("line %d: a document is %w", s.line, TooLargeError{Limit: MaxSize})
@@ -75,11 +76,11 @@ func (s *splitter) take(text *bytes.Buffer, next []byte) bool {
 	}
 	text.Write(next)
 	s.line += bytes.Count(next, []byte("\n"))
-	_, _ = s.in.Discard(len(next)) // They were peeked, so they are there.
+	_, _ = s.in.Discard(len(next)) // Discarding peeked bytes cannot fail.
 	return true
 }
 
-// takeThrough takes everything up to and including the next of the bytes in ends, and reports whether there was one.
+// takeThrough consumes the input up to and including the first byte that is in ends, and reports whether it found one.
 func (s *splitter) takeThrough(text *bytes.Buffer, ends string) bool {
 	for next := s.buffered(); len(next) > 0; next = s.buffered() {
 		if end := bytes.IndexAny(next, ends); end >= 0 {
@@ -92,8 +93,8 @@ func (s *splitter) takeThrough(text *bytes.Buffer, ends string) bool {
 	return false
 }
 
-// marker returns the length of the --- or ... that comes next, or 0. Files that were joined
-// bring their byte-order marks along.
+// marker returns the length of the document marker (--- or ...) that comes next, or 0 if none does. The length includes
+// a leading byte-order mark, which appears in mid-stream when files have been concatenated.
 func (s *splitter) marker() int {
 	next := s.peek(len(byteOrderMark) + 4)
 	rest := bytes.TrimPrefix(next, []byte(byteOrderMark))
@@ -120,9 +121,9 @@ func (s *splitter) blankLines() (blank []byte, first byte) {
 	return next, ' '
 }
 
-// skipToContent passes over markers, directives, comments and blank lines, and reports whether a document follows.
+// skipToContent skips markers, directives, comments and blank lines, and reports whether a document follows.
 func (s *splitter) skipToContent() bool {
-	var skipped bytes.Buffer // They count against the limit too.
+	var skipped bytes.Buffer // Skipped bytes count against the size limit too.
 	for len(s.peek(1)) > 0 && !s.failed() {
 		if n := s.marker(); n > 0 {
 			s.take(&skipped, s.peek(n))
@@ -131,7 +132,8 @@ func (s *splitter) skipToContent() bool {
 		} else if blank, first := s.blankLines(); len(blank) > 0 {
 			s.take(&skipped, blank)
 		} else if first == '#' || string(s.peek(5)) == "%YAML" {
-			s.takeThrough(&skipped, "\r\n") // A lone CR ends a comment too, or the whole file would pass for one.
+			// A lone CR also ends a comment. Otherwise a file with CR line endings would be one long comment.
+			s.takeThrough(&skipped, "\r\n")
 		} else {
 			return true
 		}
@@ -139,7 +141,7 @@ func (s *splitter) skipToContent() bool {
 	return false
 }
 
-// atJSON tells JSON from YAML's flow style, whose keys are bare.
+// atJSON reports whether a JSON object comes next. A quoted first key distinguishes it from YAML's flow style.
 func (s *splitter) atJSON() bool {
 	rest, found := bytes.CutPrefix(bytes.TrimSpace(s.peek(512)), []byte("{"))
 	return found && bytes.HasPrefix(bytes.TrimSpace(rest), []byte(`"`))
@@ -167,7 +169,7 @@ func (s *splitter) readJSON() []byte {
 	return text.Bytes()
 }
 
-// jsonObject finds the brace that closes a JSON object which arrives in pieces.
+// jsonObject tracks the nesting of a JSON object that is read in chunks, in order to find its closing brace.
 type jsonObject struct {
 	depth           int
 	quoted, escaped bool

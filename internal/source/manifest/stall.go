@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// Patient returns a transport that gives up on a server that sends nothing for StallTimeout.
-// A large download on a slow line goes on.
+// WithStallTimeout returns a transport that fails a request if the server sends nothing for StallTimeout. Unlike an
+// overall timeout, this lets a large download over a slow connection finish.
 func Patient(next http.RoundTripper) http.RoundTripper { return patient{next, StallTimeout} }
 
 type patient struct {
@@ -30,7 +30,7 @@ func (p patient) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// watchedBody runs the timer only during a Read, so that a slow consumer is not blamed on the server.
+// watchedBody runs the stall timer only during a Read, so that a slow consumer does not trigger the timeout.
 type watchedBody struct {
 	body   io.ReadCloser
 	timer  *time.Timer

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// isSubmodule reports whether a Git repository above dir has a submodule there. Git leaves an empty folder
-// in place of a submodule that is not checked out.
+// isSubmodule reports whether dir is listed as a submodule by a Git repository above it. Git leaves an empty folder in
+// place of a submodule that is not checked out.
 func isSubmodule(dir string) bool {
 	dir, err := filepath.Abs(dir)
 	if err != nil {

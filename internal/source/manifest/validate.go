@@ -12,7 +12,7 @@ import (
 	"opgrade.dev/opgrade/internal/source"
 )
 
-// validate checks what identifies an object. The rest is for the API server to judge.
+// validate checks an object's type, name, namespace, labels and annotations. The API server validates the rest.
 func validate(fields map[string]any) error {
 	metadata := kube.Map(fields, "metadata")
 	if err := requireText("kind", fields["kind"]); err != nil {
@@ -26,7 +26,7 @@ func validate(fields map[string]any) error {
 	}
 	o := &kube.Object{Object: fields}
 	if metadata["name"] == nil && o.GetGenerateName() != "" && source.NewRelease("", []*kube.Object{o.DeepCopy()}).Hooks != nil {
-		o.SetName(o.GetGenerateName()) // Argo CD's hooks often have no name, and are only listed.
+		o.SetName(o.GetGenerateName()) // Argo CD hooks often have no name. They are never applied.
 	}
 	if err := requireText("metadata.name", metadata["name"]); err != nil {
 		return err
@@ -53,7 +53,7 @@ func isText(value any) bool {
 func requireText(field string, value any) error {
 	switch {
 	case value == nil || value == "":
-		return fmt.Errorf("the object has no %s; add it, or remove the document if it is no Kubernetes object", field)
+		return fmt.Errorf("the object has no %s; add it, or remove the document if it is not a Kubernetes object", field)
 	case !isText(value):
 		return fmt.Errorf("%s must be a string; quote it", field)
 	}

@@ -6,13 +6,14 @@ import (
 	"sync/atomic"
 )
 
-// MaxValues is how many values a source may hold. A tiny one takes fifty times its text in memory,
-// so the limit on size alone would allow gigabytes.
+// MaxValues is the maximum number of values (scalars, maps and lists) in a source. A small value takes about fifty
+// times as much memory parsed as it does as text, so MaxSize alone would still allow gigabytes.
 const MaxValues = 4_000_000
 
 var errTooMany = fmt.Errorf("holds more than the limit of %d values; split it", MaxValues)
 
-// checkValues refuses a document before it is parsed, by counting what can start a value.
+// checkValues rejects a document with too many values before it is parsed. It estimates their number by counting the
+// characters that can start a value.
 func checkValues(text []byte) error {
 	marks := 0
 	for _, mark := range []string{",", "\n", "\r", "{", "[", "- "} {
@@ -24,11 +25,11 @@ func checkValues(text []byte) error {
 	return nil
 }
 
-// weight is what a source's documents come to once parsed, with their aliases expanded.
-type weight struct{ values, size atomic.Int64 }
+// parsedSize adds up the number of values and the bytes of text in a source's parsed documents, with aliases expanded.
+type parsedSize struct{ values, size atomic.Int64 }
 
-func (w *weight) add(value any) error {
-	values, size := weigh(value)
+func (w *parsedSize) add(value any) error {
+	values, size := measureValue(value)
 	switch {
 	case w.values.Add(values) > MaxValues:
 		return errTooMany
@@ -38,9 +39,10 @@ func (w *weight) add(value any) error {
 	return nil
 }
 
-func weigh(value any) (values, size int64) {
+// measureValue returns the number of values in value, and the total length of its strings and keys.
+func measureValue(value any) (values, size int64) {
 	add := func(child any) {
-		v, s := weigh(child)
+		v, s := measureValue(child)
 		values, size = values+v, size+s
 	}
 	switch v := value.(type) {

@@ -19,7 +19,8 @@ var (
 	errTooDeep = fmt.Errorf("nested too deeply: the limit is %d levels", MaxDepth)
 )
 
-// parseYAML uses kubectl's parser, so that yes and 0644 mean what they mean there, but spares its detour through JSON.
+// parseYAML parses one document with the parser that kubectl uses, so that scalars such as yes and 0644 have the same
+// meaning. Unlike kubectl, it does not convert the document to JSON text first.
 func parseYAML(text []byte, firstLine int) (any, error) {
 	if err := checkAliases(text, firstLine); err != nil {
 		return nil, err
@@ -32,18 +33,20 @@ func parseYAML(text []byte, firstLine int) (any, error) {
 	if err := decoder.Decode(&extra); !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%w: more follows the end of the document; check the indentation, and put --- between documents", errSyntax)
 	}
-	// The parser lets the last of two keys win, which would drop an object when files are joined without ---.
+	// The parser silently keeps the last of two equal keys. If files were concatenated without ---, that would drop an
+	// object.
 	for _, key := range []string{"kind:", "schema:"} {
 		if n := bytes.Count(text, []byte("\n"+key)); n > 1 || n == 1 && bytes.HasPrefix(text, []byte(key)) {
 			return nil, fmt.Errorf("%q appears twice; put --- between documents", key)
 		}
 	}
-	return plain(value, 0)
+	return toJSONValue(value, 0)
 }
 
 var yamlProblem = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
 
-// syntaxError counts lines from the start of the file, and drops the messages that quote the input.
+// syntaxError rewrites a parser error so that its line number counts from the start of the file, and replaces the
+// messages that would quote the input.
 func syntaxError(err error, firstLine int) error {
 	match := yamlProblem.FindStringSubmatch(err.Error())
 	if match == nil {
@@ -68,8 +71,8 @@ func syntaxError(err error, firstLine int) error {
 	return fmt.Errorf("%w: %s", errSyntax, problem)
 }
 
-// plain turns what a parser made into what JSON can hold, in place where it can.
-func plain(value any, depth int) (_ any, err error) {
+// toJSONValue converts a parser's result to the types that unstructured objects use, in place where possible.
+func toJSONValue(value any, depth int) (_ any, err error) {
 	if depth > MaxDepth {
 		return nil, errTooDeep
 	}
@@ -84,31 +87,31 @@ func plain(value any, depth int) (_ any, err error) {
 			if !ok {
 				name = fmt.Sprint(key)
 			}
-			if fields[name], err = plain(child, depth+1); err != nil {
+			if fields[name], err = toJSONValue(child, depth+1); err != nil {
 				return nil, err
 			}
 		}
 		return fields, nil
 	case map[string]any:
 		for key, child := range v {
-			if v[key], err = plain(child, depth+1); err != nil {
+			if v[key], err = toJSONValue(child, depth+1); err != nil {
 				return nil, err
 			}
 		}
 	case []any:
 		for i, child := range v {
-			if v[i], err = plain(child, depth+1); err != nil {
+			if v[i], err = toJSONValue(child, depth+1); err != nil {
 				return nil, err
 			}
 		}
 	default:
-		return plainScalar(value)
+		return toJSONScalar(value)
 	}
 	return value, nil
 }
 
-// plainScalar gives a whole number as int64 however it was spelled, as the server's answer will.
-func plainScalar(value any) (any, error) {
+// toJSONScalar converts one scalar. A whole number such as 1.0 becomes an int64, as it will in the server's response.
+func toJSONScalar(value any) (any, error) {
 	switch v := value.(type) {
 	case int:
 		return int64(v), nil

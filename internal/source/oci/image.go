@@ -1,4 +1,5 @@
-// Package oci streams files out of OCI images, with the user's registry credentials. It writes nothing to disk.
+// Package oci reads files from OCI images, using the user's registry credentials. It streams the layers and writes
+// nothing to disk. Start with Open and Image.Walk.
 package oci
 
 import (
@@ -23,7 +24,7 @@ const Scheme = "oci://"
 // IsRef reports whether a source is an image.
 func IsRef(ref string) bool { return strings.HasPrefix(strings.ToLower(ref), Scheme) }
 
-// Image is an image whose tag has been resolved, and whose layers are still in the registry.
+// Image is an image that has been resolved to a digest. Its layers are not downloaded until Walk is called.
 type Image struct {
 	// Ref is oci://REPOSITORY@DIGEST.
 	Ref    string
@@ -31,13 +32,14 @@ type Image struct {
 	layers []v1.Layer
 }
 
-// Open resolves ref, which may lack the oci:// prefix. The context also bounds every later Walk.
+// Open resolves an image reference, with or without the oci:// prefix. ctx also applies to later calls of Walk.
 func Open(ctx context.Context, ref string) (*Image, error) {
 	if IsRef(ref) {
 		ref = ref[len(Scheme):]
 	}
 	reference, err := name.ParseReference(ref)
-	if err != nil { // Neither ref nor the cause is shown, as it is a password in it that most often makes it invalid.
+	if err != nil {
+		// The message omits ref and err, because the most common cause is a password in the reference.
 		return nil, errors.New("not an image reference: write oci://REGISTRY/REPOSITORY:TAG or @DIGEST in lower case, and keep credentials in docker login")
 	}
 	image, err := resolve(ctx, reference)
@@ -76,7 +78,8 @@ func resolve(ctx context.Context, reference name.Reference) (*Image, error) {
 	}, err
 }
 
-// anyPlatform takes the first image of an index: manifests are the same on every platform, and an index may lack ours.
+// anyPlatform returns the image itself, or the first image of a multi-platform index. The files that opgrade reads are
+// the same on every platform, and the index may not include the local one.
 func anyPlatform(descriptor *remote.Descriptor) (v1.Image, error) {
 	if !descriptor.MediaType.IsIndex() {
 		return descriptor.Image()
@@ -98,6 +101,7 @@ func anyPlatform(descriptor *remote.Descriptor) (v1.Image, error) {
 	return nil, errors.New("the index holds no image")
 }
 
+// explain adds advice to a registry's authorization and not-found errors.
 func explain(err error) error {
 	if answer, ok := errors.AsType[*transport.Error](err); ok {
 		switch answer.StatusCode {

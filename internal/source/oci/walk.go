@@ -15,27 +15,27 @@ import (
 	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
-// The names by which a layer deletes a file, or everything in a folder, from the layers below.
+// A layer uses these file names to delete one file, or a folder's whole content, from the layers below it.
 const (
 	whiteoutPrefix = ".wh."
 	opaqueWhiteout = ".wh..wh..opq"
 )
 
-// Part says what to read of an image.
+// Part selects the part of an image to read.
 type Part struct {
-	// Folder is the one to read; empty is the whole image. Elsewhere links and devices are passed over,
-	// because a base system is full of them.
+	// Folder is the folder to read, or empty for the whole image. Links and devices outside it are ignored, because
+	// base images contain many.
 	Folder string
-	// Limit is the size in bytes of all layers, unpacked.
+	// Limit is the maximum total size in bytes of the unpacked layers.
 	Limit int64
 }
 
-// Walk calls visit for each YAML or JSON file in part that the finished image holds, upper layers first.
-// It passes over hidden names, as source.List does in a folder. Paths are relative to the root.
-// It refuses a path that leaves the root anywhere, and a link or device in part.
-// A layer's digest is checked at its end, so act on nothing until Walk has returned.
+// Walk calls visit for each YAML or JSON file in part of the image's final file system, upper layers first. Paths are
+// relative to the image's root, and hidden names are skipped as in manifest.List. A path that escapes the root is an
+// error, and so is a link or device within part. A layer's digest is verified only at the end of the layer, so do not
+// act on any content until Walk has returned.
 //
-// mutate.Extract would flatten the layers too, but drops some links in silence and has no limit.
+// Walk does not use mutate.Extract, which silently drops some links and has no size limit.
 func (i *Image) Walk(part Part, visit func(path string, content io.Reader) error) error {
 	w := walker{
 		folder: path.Clean("/" + part.Folder), visit: visit,
@@ -53,7 +53,8 @@ func (i *Image) Walk(part Part, visit func(path string, content io.Reader) error
 type walker struct {
 	folder string
 	visit  func(string, io.Reader) error
-	// declared adds up the headers' sizes, which refuses a bomb before it is unpacked, and a sparse file too.
+	// unpacked counts the bytes actually read. declared counts the sizes in the tar headers, which rejects a
+	// decompression bomb or a sparse file before it is unpacked.
 	unpacked, declared *manifest.Budget
 	// hidden holds the paths that upper layers replaced, deleted or emptied.
 	hidden map[string]bool
@@ -84,6 +85,7 @@ func (w *walker) layer(layer v1.Layer) error {
 	return err
 }
 
+// entry handles one tar entry, and records in hides the paths that the entry hides in lower layers.
 func (w *walker) entry(header *tar.Header, content io.Reader, hides map[string]bool) error {
 	relative := path.Clean(strings.TrimLeft(strings.ReplaceAll(header.Name, `\`, "/"), "/"))
 	if relative == ".." || strings.HasPrefix(relative, "../") {

@@ -1,4 +1,4 @@
-// Package imagetest gives tests a real registry on loopback, and images to put in it.
+// Package imagetest runs a real OCI registry on the loopback interface for tests, and builds images to push to it.
 package imagetest
 
 import (
@@ -24,20 +24,20 @@ import (
 	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
-// File is an entry of a layer: a symbolic link if Link is set, else a plain file.
+// File is an entry of a layer. It is a symbolic link if Link is set, and otherwise a regular file.
 type File struct{ Name, Content, Link string }
 
 // Handler returns an empty registry that does not log.
 func Handler() http.Handler { return registry.New(registry.Logger(log.New(io.Discard, "", 0))) }
 
-// Registry starts a registry for the length of the test, and returns its host and port.
+// Registry starts a registry that runs until the test ends, and returns its host and port.
 func Registry(t testing.TB) string {
 	server := httptest.NewServer(Handler())
 	t.Cleanup(server.Close)
 	return server.Listener.Addr().String()
 }
 
-// Folder returns the files under dir, named as if dir were at prefix.
+// Folder returns the files under dir, with prefix in place of dir in their names.
 func Folder(t testing.TB, dir, prefix string) []File {
 	t.Helper()
 	var files []File
