@@ -8,35 +8,42 @@ import (
 	"opgrade.dev/opgrade/internal/text"
 )
 
-// diffLine is one line under a change. Its sign is +, -, ~ or a space.
-type diffLine struct{ sign, text string }
+// DiffLine is one line of the difference that is shown under a change.
+type DiffLine struct {
+	// Sign is "+", "-", "~" or a space.
+	Sign string
+	// Text has already passed through text.Printable.
+	Text string
+}
 
-// changeLines names a container once, and indents its fields below it.
-func changeLines(c *plan.Change) []diffLine {
-	var lines []diffLine
+// changeLines returns the lines shown under a change. A container is named once, with its fields indented below it.
+func changeLines(c *plan.Change) []DiffLine {
+	var lines []DiffLine
 	var open string
 	for _, field := range c.Fields[:min(len(c.Fields), maxFields)] {
 		container, rest := splitAtContainer(field.Path)
 		if container != open && container != "" {
-			lines = append(lines, diffLine{"~", text.Printable(container) + ":"})
+			lines = append(lines, DiffLine{"~", text.Printable(container) + ":"})
 		}
 		open, field.Path = container, rest
 		for _, line := range fieldLines(field) {
 			if container != "" {
-				line.text = "  " + line.text
+				line.Text = "  " + line.Text
 			}
 			lines = append(lines, line)
 		}
 	}
 	if more := len(c.Fields) - maxFields; more > 0 {
-		lines = append(lines, diffLine{" ", "and " + text.Count(more, "more field") + "; -o json has them all"})
+		lines = append(lines, DiffLine{" ", "and " + text.Count(more, "more field") + "; -o json has them all"})
 	}
 	for _, change := range c.Schema {
-		lines = append(lines, diffLine{"~", text.Printable(change)})
+		lines = append(lines, DiffLine{"~", text.Printable(change)})
 	}
 	return lines
 }
 
+// splitAtContainer splits a field's path after the container that it passes through, and returns an empty container if
+// there is none. The search omits the first letter so that it also matches initContainers.
 func splitAtContainer(path string) (container, rest string) {
 	if start := strings.Index(path, "ontainers[name="); start >= 0 {
 		if name, rest, found := strings.Cut(path[start:], "]."); found {
@@ -46,16 +53,18 @@ func splitAtContainer(path string) (container, rest string) {
 	return "", path
 }
 
-func fieldLines(f plan.Field) []diffLine {
+// fieldLines returns the lines that show one field's old and new value.
+func fieldLines(f plan.Field) []DiffLine {
 	path := text.Printable(f.Path)
 	from, to := valueAt(f.Path, f.From), valueAt(f.Path, f.To)
 	before, _ := f.From.(string)
 	after, _ := f.To.(string)
-	alone := func(sign, shown string) []diffLine {
-		if strings.HasPrefix(path, "rules[") || path == "args["+shown+"]" { // The key says it all.
-			return []diffLine{{sign, path}}
+	alone := func(sign, shown string) []DiffLine {
+		// The path of an RBAC rule or a flag already contains its value.
+		if strings.HasPrefix(path, "rules[") || path == "args["+shown+"]" {
+			return []DiffLine{{sign, path}}
 		}
-		return []diffLine{{sign, path + ": " + shown}}
+		return []DiffLine{{sign, path + ": " + shown}}
 	}
 	switch {
 	case f.From == nil:
@@ -63,26 +72,27 @@ func fieldLines(f plan.Field) []diffLine {
 	case f.To == nil:
 		return alone("-", from)
 	case strings.Contains(before, "\n") && strings.Contains(after, "\n"):
-		return slices.Concat([]diffLine{{"~", path + ":"}}, linesOnlyIn(before, after, "-"), linesOnlyIn(after, before, "+"))
+		return slices.Concat([]DiffLine{{"~", path + ":"}}, linesOnlyIn(before, after, "-"), linesOnlyIn(after, before, "+"))
 	case len(from)+len(to) > inlineWidth:
-		return []diffLine{{"~", path + ":"}, {"-", "  " + from}, {"+", "  " + to}}
+		return []DiffLine{{"~", path + ":"}, {"-", "  " + from}, {"+", "  " + to}}
 	}
-	return []diffLine{{"~", path + ": " + from + " → " + to}}
+	return []DiffLine{{"~", path + ": " + from + " → " + to}}
 }
 
-func linesOnlyIn(s, other, sign string) []diffLine {
+// linesOnlyIn returns at most maxLines of the lines that s has and other lacks, and a count of the rest.
+func linesOnlyIn(s, other, sign string) []DiffLine {
 	known := map[string]bool{}
 	for line := range strings.SplitSeq(other, "\n") {
 		known[line] = true
 	}
-	var lines []diffLine
+	var lines []DiffLine
 	for line := range strings.SplitSeq(s, "\n") {
 		if !known[line] {
-			lines = append(lines, diffLine{sign, "  " + value(line)})
+			lines = append(lines, DiffLine{sign, "  " + value(line)})
 		}
 	}
 	if more := len(lines) - maxLines; more > 0 {
-		lines = append(lines[:maxLines], diffLine{sign, "  and " + text.Count(more, "more line")})
+		lines = append(lines[:maxLines], DiffLine{sign, "  and " + text.Count(more, "more line")})
 	}
 	return lines
 }

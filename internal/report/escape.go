@@ -8,7 +8,7 @@ import (
 	"opgrade.dev/opgrade/internal/text"
 )
 
-// escapeInJSON covers the characters that JSON allows raw and a terminal obeys.
+// escapeInJSON escapes the characters that JSON allows unescaped but that a terminal would interpret or hide.
 func escapeInJSON(s string) string {
 	return text.ReplaceHidden(s, func(r rune) string {
 		if r == '\n' {
@@ -22,8 +22,8 @@ func escapeInJSON(s string) string {
 	})
 }
 
-// Markdown is Text that also makes no link, image, mention, tag or emphasis.
-func Markdown(s string) string {
+// escapeMarkdown makes s printable, and keeps it from forming a link, image, mention, HTML tag or emphasis.
+func escapeMarkdown(s string) string {
 	var out strings.Builder
 	for _, r := range text.Printable(s) {
 		switch {
@@ -40,15 +40,15 @@ func Markdown(s string) string {
 	return strings.NewReplacer("://", ":&#8203;//", "www.", "www&#8203;.").Replace(out.String())
 }
 
-// code is a Markdown code span that the text cannot end.
-func code(s string) string {
+// codeSpan returns s as a Markdown code span that no backtick in s can close.
+func codeSpan(s string) string {
 	if s = text.Printable(s); strings.Contains(s, "`") {
 		return fence(s, 1) + " " + s + " " + fence(s, 1)
 	}
 	return "`" + s + "`"
 }
 
-// fence returns a run of backticks that is longer than any in text.
+// fence returns a run of backticks that is longer than any run in text, and no shorter than least.
 func fence(text string, least int) string {
 	run := 0
 	for _, r := range text {

@@ -18,7 +18,8 @@ func (p Printer) History(log history.Log) error {
 			operation += " to " + strconv.Itoa(r.Restores)
 		}
 		rows = append(rows, []string{
-			strconv.Itoa(r.Number), r.Time.Format(time.RFC3339), string(r.Status), operation, version(r.Version), cmp.Or(r.Error, r.Source),
+			strconv.Itoa(r.Number), r.Time.Format(time.RFC3339), string(r.Status), operation,
+			version(r.Version), cmp.Or(r.Error, r.Source),
 		})
 	}
 	return p.Table(log, []string{"Revision", "Time", "Status", "Operation", "Version", "Source or error"}, rows)
@@ -26,7 +27,7 @@ func (p Printer) History(log history.Log) error {
 
 func version(v string) string { return cmp.Or(v, "unknown") }
 
-// runningVersion puts the version in the cluster first, where that is not the recorded one.
+// runningVersion returns the version that runs in the cluster, followed by the recorded version if they differ.
 func runningVersion(s history.InstallationStatus) string {
 	if s.Running == "" {
 		return version(s.Version)
@@ -49,26 +50,26 @@ func (p Printer) Standing(s history.InstallationStatus) error {
 	if p.Format == FormatJSON {
 		return p.JSON(s)
 	}
-	heading := fmt.Sprintf("%s %s: revision %d, %s, %s", s.Installation, runningVersion(s), s.Number, s.Status, healthWord(s))
+	heading := fmt.Sprintf("%s %s: revision %d, %s, %s",
+		s.Installation, runningVersion(s), s.Number, s.Status, healthWord(s))
 	var rows [][]string
 	for _, w := range s.Workloads {
 		rows = append(rows, []string{w.Object.String(), cmp.Or(w.Reason, "ready")})
 	}
-	out := p.page()
-	out.title(heading)
-	out.paragraphs(remarks(s)...)
+	out := p.renderer()
+	out.Title(heading)
+	for _, remark := range remarks(s) {
+		out.Paragraph(remark)
+	}
 	if len(rows) > 0 {
-		out.line("")
-		out.table([]string{"Object", "Health"}, rows)
+		out.Line("")
+		out.Table([]string{"Object", "Health"}, rows)
 	}
-	if out.markdown {
-		out.markdownEdits(s.Edits)
-	} else {
-		out.textEdits(s.Edits)
-	}
+	out.Edits(editViews(s.Edits))
 	return p.print(out)
 }
 
+// remarks returns the paragraphs under a status heading: any failure, the next steps, and the warnings.
 func remarks(s history.InstallationStatus) []string {
 	var all []string
 	if s.Error != "" {
@@ -78,7 +79,8 @@ func remarks(s history.InstallationStatus) []string {
 		all = append(all, "Unless that run is still going, run its command again to finish it.")
 	}
 	if s.Base != nil {
-		all = append(all, fmt.Sprintf("`opgrade rollback %s` returns to revision %d, version %s.", s.Installation, s.Base.Number, version(s.Base.Version)))
+		all = append(all, fmt.Sprintf("`opgrade rollback %s` returns to revision %d, version %s.",
+			s.Installation, s.Base.Number, version(s.Base.Version)))
 	}
 	return append(all, s.Warnings...)
 }

@@ -18,7 +18,7 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// instanceJSON is one instance, in a list or in a run.
+// instanceJSON is the JSON output for one instance, shared by the list, migrate and adopt commands.
 type instanceJSON struct {
 	Object   kube.ID            `json:"object"`
 	Owner    string             `json:"owner,omitempty"`
@@ -39,7 +39,8 @@ func instancesJSON(items migrate.Items) any {
 	for _, item := range items {
 		d := item.Decision
 		row := instanceJSON{
-			Object: item.ID(), Owner: d.Owner, State: d.State, Strategy: d.Strategy, Version: d.Version, Verdict: d.Verdict, Reason: d.Reason,
+			Object: item.ID(), Owner: d.Owner, State: d.State, Strategy: d.Strategy,
+			Version: d.Version, Verdict: d.Verdict, Reason: d.Reason,
 			Outcome: item.Outcome, Message: item.Message, Warnings: item.Warnings, Diff: instanceDiff(item),
 		}
 		for _, step := range item.Steps {
@@ -50,86 +51,67 @@ func instancesJSON(items migrate.Items) any {
 	return map[string]any{"instances": instances}
 }
 
-// Instances prints where each instance stands.
+// Instances prints each instance's owner, state, strategy and version, and why it is or is not up to date.
 func (p Printer) Instances(items migrate.Items) error {
 	var rows [][]string
 	for _, item := range items {
 		d := item.Decision
 		rows = append(rows, []string{
 			cmp.Or(item.ID().Namespace, "-"), item.ID().Name, cmp.Or(d.Owner, "-"), cmp.Or(string(d.State), "invalid"),
-			cmp.Or(string(d.Strategy), "invalid"), cmp.Or(d.Version, "-"), strings.TrimSuffix(string(d.Verdict)+": "+item.Message, ": "),
+			cmp.Or(string(d.Strategy), "invalid"), cmp.Or(d.Version, "-"),
+			strings.TrimSuffix(string(d.Verdict)+": "+item.Message, ": "),
 		})
 	}
-	return p.Table(instancesJSON(items), []string{"Namespace", "Name", "Owner", "State", "Strategy", "Version", "Status"}, rows)
+	header := []string{"Namespace", "Name", "Owner", "State", "Strategy", "Version", "Status"}
+	return p.Table(instancesJSON(items), header, rows)
 }
 
-// InstancePlan prints the first diffs of a migration or an adoption, and then its summary.
+// InstancePlan prints a planned migration or adoption: the diffs of at most diffs instances, and then a summary.
 func (p Printer) InstancePlan(heading, verb string, items migrate.Items, diffs int) error {
 	if p.Format == FormatJSON {
 		return p.JSON(instancesJSON(items))
 	}
-	out := p.page()
-	out.title(heading)
-	out.line("")
+	out := p.renderer()
+	out.Title(heading)
+	out.Line("")
 	shown := 0
 	for _, item := range items {
 		if item.Outcome == migrate.Pending && shown < diffs {
 			shown++
-			out.diff(instanceDiff(item))
+			out.Diff(instanceDiff(item))
 		}
 	}
 	if hidden := items.Count(migrate.Pending) - shown; hidden > 0 {
-		out.line("%s not shown; pass --diffs %d for all.\n", text.Count(hidden, "more diff"), hidden+shown)
+		out.Line(fmt.Sprintf("%s not shown; pass --diffs %d for all.", text.Count(hidden, "more diff"), hidden+shown))
+		out.Line("")
 	}
-	out.instanceSummary(verb, items)
+	addInstanceSummary(out, verb, items)
 	return p.print(out)
 }
 
-// InstanceResult prints what has become of the instances.
+// InstanceResult prints the outcome of a migration or an adoption.
 func (p Printer) InstanceResult(verb string, items migrate.Items) error {
 	if p.Format == FormatJSON {
 		return p.JSON(instancesJSON(items))
 	}
-	out := p.page()
-	out.instanceSummary(verb, items)
+	out := p.renderer()
+	addInstanceSummary(out, verb, items)
 	return p.print(out)
 }
 
 // FileDiffs prints what a migration changes in files.
 func (p Printer) FileDiffs(files []migrate.File) error {
-	out := p.page()
+	out := p.renderer()
 	for _, file := range files {
 		before, after := file.Masked()
-		out.diff(unified(file.Name, before, after))
+		out.Diff(unified(file.Name, before, after))
 	}
 	return p.print(out)
 }
 
-func (p *page) diff(s string) {
-	if s == "" {
-		return
-	}
-	if p.markdown {
-		p.line("%sdiff", fence(s, 3))
-	}
-	for line := range strings.Lines(s) {
-		switch line = text.Printable(strings.TrimRight(line, "\r\n")); {
-		case p.markdown:
-		case strings.HasPrefix(line, "-"):
-			line = red(line)
-		case strings.HasPrefix(line, "+"):
-			line = green(line)
-		}
-		p.line("%s", line)
-	}
-	if p.markdown {
-		p.line("%s", fence(s, 3))
-	}
-	p.line("")
-}
-
-// instanceSummary gives each cause once, with the instances that it touches, and then the counts.
-func (p *page) instanceSummary(verb string, items migrate.Items) {
+// addInstanceSummary lists each distinct message once with the instances that it applies to, and then counts
+// the instances by outcome.
+func addInstanceSummary(out Renderer, verb string, items migrate.Items) {
 	var causes []string
 	touched := map[string][]kube.ID{}
 	note := func(cause string, id kube.ID) {
@@ -147,23 +129,22 @@ func (p *page) instanceSummary(verb string, items migrate.Items) {
 		}
 	}
 	for _, cause := range causes {
-		if objects := names(touched[cause], len(touched[cause])); p.markdown {
-			p.line("- %s (%s)", Markdown(cause), Markdown(objects))
-		} else {
-			p.line("%s\n  %s", text.Printable(cause), faint(text.Printable(objects)))
-		}
+		out.Item(cause, names(touched[cause], len(touched[cause])))
 	}
 	if causes != nil {
-		p.line("")
+		out.Line("")
 	}
 	var counts []string
-	words := map[migrate.Outcome]string{migrate.Pending: "to " + verb, migrate.Written: strings.TrimSuffix(verb, "e") + "ed"}
+	words := map[migrate.Outcome]string{
+		migrate.Pending: "to " + verb,
+		migrate.Written: strings.TrimSuffix(verb, "e") + "ed",
+	}
 	for _, outcome := range []migrate.Outcome{migrate.Written, migrate.Pending, migrate.Unchanged, migrate.Skipped, migrate.Failed} {
 		if n := items.Count(outcome); n > 0 {
 			counts = append(counts, fmt.Sprintf("%d %s", n, cmp.Or(words[outcome], string(outcome))))
 		}
 	}
-	p.line("%s.", strings.TrimSuffix(text.Count(len(items), "instance")+": "+strings.Join(counts, ", "), ": "))
+	out.Line(strings.TrimSuffix(text.Count(len(items), "instance")+": "+strings.Join(counts, ", "), ": ") + ".")
 }
 
 func instanceDiff(item migrate.Item) string {
@@ -173,7 +154,8 @@ func instanceDiff(item migrate.Item) string {
 	return unified(item.ID().String(), instanceYAML(item.Before), instanceYAML(item.After))
 }
 
-// instanceYAML leaves out what only the server cares about, which would crowd the lines around a change.
+// instanceYAML returns an instance as YAML for a diff. It omits the metadata that the API server maintains and
+// kubectl's last-applied annotation, which would crowd out the lines around a change.
 func instanceYAML(o *kube.Object) string {
 	fields, metadata := maps.Clone(o.Object), maps.Clone(kube.Map(o.Object, "metadata"))
 	maps.DeleteFunc(metadata, func(key string, _ any) bool { return key != "labels" && key != "annotations" && key != "name" })
@@ -185,16 +167,20 @@ func instanceYAML(o *kube.Object) string {
 		}
 	}
 	fields["metadata"] = metadata
-	// A space or CR at the end of a line would fold a whole embedded configuration into one quoted string.
-	encoded, _ := json.Marshal(fields) // What was decoded from JSON encodes again.
+	// The YAML encoder writes a multi-line string as one quoted line if any of its lines ends in a space or a carriage
+	// return. Removing those characters keeps embedded configuration files readable in the diff.
+	encoded, _ := json.Marshal(fields) // The fields came from JSON, so encoding cannot fail.
 	text, _ := yaml.JSONToYAML(lineEnd.ReplaceAll(encoded, []byte("$1\\n")))
 	return string(text)
 }
 
-// lineEnd matches spaces and CRs before a line break in JSON, where the backslash is not itself escaped.
+// lineEnd matches spaces and carriage returns before a newline in a JSON string, unless the backslash is itself
+// escaped.
 var lineEnd = regexp.MustCompile(`([^\\])(?: |\\r)+\\n`)
 
+// unified returns a unified diff, without the library's first line, which only repeats the name.
 func unified(name, before, after string) string {
-	_, text, _ := strings.Cut(string(diff.Diff(text.Printable(name), []byte(before), text.Printable(name), []byte(after))), "\n") // The first line only repeats the name.
-	return text
+	name = text.Printable(name)
+	_, body, _ := strings.Cut(string(diff.Diff(name, []byte(before), name, []byte(after))), "\n")
+	return body
 }

@@ -8,7 +8,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Manifests prints objects as a YAML stream, whatever the format.
+// Manifests prints objects as a YAML stream, regardless of the Printer's format.
 func (p Printer) Manifests(objects []*kube.Object) error {
 	for _, o := range objects {
 		document, err := yaml.Marshal(o.Object)

@@ -14,23 +14,24 @@ func (p Printer) Overview(o inventory.Overview) error {
 	if p.Format == FormatJSON {
 		return p.JSON(o)
 	}
-	out := p.page()
+	out := p.renderer()
 	if rows := installationRows(o); len(rows) > 0 {
-		out.table([]string{"Name", "Version", "Revision", "Status", "Health", "Edits"}, rows)
+		out.Table([]string{"Name", "Version", "Revision", "Status", "Health", "Edits"}, rows)
 	} else {
-		out.line("No installations.")
+		out.Line("No installations.")
 	}
 	if len(o.Operators) > 0 {
-		out.line("\nNot installed by opgrade:\n")
-		out.table([]string{"Operator", "Installer", "Version", "API groups", "Instances", "Old stored versions"}, operatorRows(o.Operators))
+		out.Line("\nNot installed by opgrade:\n")
+		header := []string{"Operator", "Installer", "Version", "API groups", "Instances", "Old stored versions"}
+		out.Table(header, operatorRows(o.Operators))
 	}
 	for _, s := range o.Installations {
 		for _, warning := range s.Warnings {
-			out.paragraphs(s.Installation + ": " + warning)
+			out.Paragraph(s.Installation + ": " + warning)
 		}
 	}
 	for _, warning := range o.Warnings {
-		out.paragraphs("This list is incomplete: " + warning)
+		out.Paragraph("This list is incomplete: " + warning)
 	}
 	return p.print(out)
 }
@@ -39,7 +40,8 @@ func installationRows(o inventory.Overview) [][]string {
 	var rows [][]string
 	for _, s := range o.Installations {
 		rows = append(rows, []string{
-			s.Installation, runningVersion(s), strconv.Itoa(s.Number), string(s.Status), healthWord(s), strconv.Itoa(len(s.Edits)),
+			s.Installation, runningVersion(s), strconv.Itoa(s.Number), string(s.Status),
+			healthWord(s), strconv.Itoa(len(s.Edits)),
 		})
 	}
 	for _, damage := range o.Damaged {

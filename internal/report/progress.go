@@ -13,15 +13,18 @@ import (
 	"opgrade.dev/opgrade/internal/text"
 )
 
-// logEvery is how often a detail is printed where it cannot replace the last one.
+// logEvery is the minimum time between detail lines when the output is not a terminal, where lines cannot be
+// overwritten.
 const logEvery = 10 * time.Second
 
-// Progress prints a line per step. On a terminal, one more line below them shows the latest detail.
+// Progress prints one line for each step. On a terminal, a last line shows the latest detail and is overwritten in
+// place.
 type Progress struct {
 	out io.Writer
 
-	mu     sync.Mutex
-	step   string
+	mu   sync.Mutex
+	step string
+	// live is true while a detail line is on the terminal and must be erased before the next output.
 	live   bool
 	logged time.Time
 }
@@ -35,7 +38,7 @@ func IsTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// Show is a plan.Progress.
+// Show prints a progress event. It has the signature of plan.Progress.
 func (p *Progress) Show(e plan.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -56,7 +59,7 @@ func (p *Progress) Show(e plan.Event) {
 	}
 }
 
-// Clear removes the detail, before something else is printed.
+// Clear erases the detail line. Call it before printing anything else.
 func (p *Progress) Clear() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -70,7 +73,7 @@ func (p *Progress) clear() {
 	}
 }
 
-// width is 0 unless the output is a terminal that can erase a line.
+// width returns the terminal's width, or 0 if the output is not a terminal that can erase a line.
 func (p *Progress) width() int {
 	file, ok := p.out.(*os.File)
 	if !ok || os.Getenv("TERM") == "dumb" {

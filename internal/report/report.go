@@ -1,7 +1,8 @@
 // Package report prints plans, lists and progress as text, JSON or Markdown.
 //
-// Names, values and messages come from releases and clusters, so each passes through Text or Markdown
-// on its way out.
+// Start with Printer, which has a method for each kind of result. Those methods decide what is shown; for a plan, they
+// build a PlanView. A Renderer then adds the markup of one format. Names, values and messages come from releases and
+// clusters, so the Renderer also escapes them.
 package report
 
 import (
@@ -12,17 +13,17 @@ import (
 	"strings"
 )
 
-// Format is an output format. A pointer to it is a command-line flag's value.
+// Format is an output format. *Format implements pflag.Value, so that it can back the --output flag.
 type Format string
 
-// The formats.
+// These are the output formats.
 const (
 	FormatText     Format = "text"
 	FormatJSON     Format = "json"
 	FormatMarkdown Format = "markdown"
 )
 
-// Formats lists the formats.
+// Formats returns the names of the output formats.
 func Formats() []string {
 	return []string{string(FormatText), string(FormatJSON), string(FormatMarkdown)}
 }
@@ -38,18 +39,28 @@ func (f *Format) Set(name string) error {
 
 func (f *Format) String() string { return string(*f) }
 
-// Type names the flag's value in help.
+// Type returns the placeholder that help shows for the flag's value.
 func (*Format) Type() string { return "format" }
 
 // Printer prints results in one format. Text has colour on a terminal, unless NO_COLOR is set.
 type Printer struct {
 	Out    io.Writer
 	Format Format
-	// AcceptOnly says that the command has no flag to lift a block but --accept.
+	// AcceptOnly is true for a command whose only way to override a block is --accept, so no other flag is suggested.
 	AcceptOnly bool
 }
 
-// JSON prints a value, whatever the format.
+// Table prints rows under a header. In JSON format it prints value instead, which holds the same data.
+func (p Printer) Table(value any, header []string, rows [][]string) error {
+	if p.Format == FormatJSON {
+		return p.JSON(value)
+	}
+	out := p.renderer()
+	out.Table(header, rows)
+	return p.print(out)
+}
+
+// JSON prints a value as JSON, regardless of the Printer's format.
 func (p Printer) JSON(value any) error {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)

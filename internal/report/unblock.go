@@ -9,8 +9,8 @@ import (
 	"opgrade.dev/opgrade/internal/text"
 )
 
-// unblocking returns the flags that lift each block, and whether some block has none.
-func unblocking(p *plan.Plan, acceptOnly bool) (flags []string, stuck bool) {
+// unblockFlags returns the flags that override the plan's blocks. needsFix is true if some block has no such flag.
+func unblockFlags(p *plan.Plan, acceptOnly bool) (flags []string, needsFix bool) {
 	adopt, acceptable := false, map[check.Name]int{}
 	for _, f := range p.Findings {
 		if f.Severity == check.Block && !f.Final {
@@ -21,7 +21,7 @@ func unblocking(p *plan.Plan, acceptOnly bool) (flags []string, stuck bool) {
 		switch all := "--accept " + string(f.Check); {
 		case f.Severity != check.Block:
 		case acceptOnly && (f.Final || f.Check == check.Conflict || f.Check == check.ForeignOwner):
-			stuck = true
+			needsFix = true
 		case f.Check == check.Conflict:
 			id := text.Shell(strings.TrimPrefix(f.ID, string(check.Conflict)+":"))
 			flags = append(flags, "--keep "+id, "  or --take "+id)
@@ -29,7 +29,7 @@ func unblocking(p *plan.Plan, acceptOnly bool) (flags []string, stuck bool) {
 			adopt = true
 		case f.Final:
 			takes := refusedEdits(p, f)
-			flags, stuck = append(flags, takes...), stuck || takes == nil
+			flags, needsFix = append(flags, takes...), needsFix || takes == nil
 		case acceptable[f.Check] <= namedObjects:
 			flags = append(flags, "--accept "+text.Shell(f.ID))
 		case !slices.Contains(flags, all):
@@ -39,10 +39,10 @@ func unblocking(p *plan.Plan, acceptOnly bool) (flags []string, stuck bool) {
 	if adopt {
 		flags = append(flags, "--adopt")
 	}
-	return flags, stuck
+	return flags, needsFix
 }
 
-// refusedEdits returns the flags that give up the edits for which the server refuses a finding's object.
+// refusedEdits returns a --take flag for each edit that makes the API server reject the finding's object.
 func refusedEdits(p *plan.Plan, f check.Finding) []string {
 	var flags []string
 	for _, e := range p.Edits {
@@ -53,11 +53,12 @@ func refusedEdits(p *plan.Plan, f check.Finding) []string {
 	return flags
 }
 
-func verdict(flags []string, stuck bool) string {
+// verdict returns the sentence that introduces a blocked plan's flags.
+func verdict(flags []string, needsFix bool) string {
 	switch {
-	case stuck && len(flags) == 0:
+	case needsFix && len(flags) == 0:
 		return "Blocked. No flag lifts this: mend what the findings say."
-	case stuck:
+	case needsFix:
 		return "Blocked. Some blocks must be mended; these flags lift the others:"
 	}
 	return "Blocked. Mend what the findings say, or decide with these flags:"

@@ -10,15 +10,17 @@ import (
 )
 
 const (
-	// valueWidth is where a value is cut. JSON output has it whole.
+	// valueWidth is the number of characters after which a value is truncated. JSON output is never truncated.
 	valueWidth = 140
-	// inlineWidth is the most that an old and a new value may take to share a line.
+	// inlineWidth is the greatest combined length at which an old and a new value share one line.
 	inlineWidth = 60
-	// maxLines bounds the lines shown of one value, and maxFields the fields shown of one object.
-	maxLines, maxFields = 12, 40
+	// maxLines limits the added or removed lines shown for one multi-line value.
+	maxLines = 12
+	// maxFields limits the fields shown for one object.
+	maxFields = 40
 )
 
-// value spells a value on one line, much as YAML's flow style does.
+// value formats a value on one line, in roughly YAML's flow style, and truncates it to valueWidth.
 func value(v any) string {
 	if v == nil {
 		return "(none)"
@@ -30,6 +32,7 @@ func value(v any) string {
 	return string(text)
 }
 
+// flow formats a value recursively, with map keys in sorted order.
 func flow(v any) string {
 	var parts []string
 	switch v := v.(type) {
@@ -54,7 +57,7 @@ func flow(v any) string {
 	return fmt.Sprint(v)
 }
 
-// valueAt is value, but spells a flag as it is typed.
+// valueAt is like value, but formats a container argument as it would be typed: "--level info".
 func valueAt(path string, v any) string {
 	if words, ok := v.([]any); ok && strings.Contains(path, "args[") {
 		return value(strings.TrimSuffix(fmt.Sprintln(words...), "\n"))

@@ -13,14 +13,16 @@ import (
 	"opgrade.dev/opgrade/internal/text"
 )
 
-// What text and Markdown both say of a plan. Nothing here is escaped yet.
+// This file words the parts of a PlanView. Renderers do the escaping.
 
-// namedObjects is how many of a finding's objects are named.
+// namedObjects is the number of a finding's objects that are listed by name. The rest are only counted.
 const namedObjects = 5
 
+// title returns a heading such as "Upgrade widget 1.0.0 → 2.0.0".
 func title(p *plan.Plan) string {
 	verb := map[plan.Operation]string{
-		plan.Install: "Install", plan.Upgrade: "Upgrade", plan.Rollback: "Roll back", plan.Uninstall: "Uninstall", plan.Orphan: "Forget",
+		plan.Install: "Install", plan.Upgrade: "Upgrade", plan.Rollback: "Roll back",
+		plan.Uninstall: "Uninstall", plan.Orphan: "Forget",
 		plan.MigrateStorage: "Migrate the storage of",
 	}[p.Operation]
 	words := []string{cmp.Or(verb, "Check"), p.Installation}
@@ -35,13 +37,14 @@ func title(p *plan.Plan) string {
 	return strings.Join(strings.Fields(strings.Join(words, " ")), " ")
 }
 
-func where(p *plan.Plan) string {
+func clusterName(p *plan.Plan) string {
 	if p.Context == "" {
 		return p.Server
 	}
 	return fmt.Sprintf("context %s, %s", p.Context, p.Server)
 }
 
+// summary returns one line that counts a plan's changes, edits and findings.
 func summary(p *plan.Plan) string {
 	tally := map[string]int{"adopt": len(p.Adopted)}
 	for _, c := range p.Changes {
@@ -76,6 +79,7 @@ func summary(p *plan.Plan) string {
 	return strings.TrimSuffix(cmp.Or(strings.Join(changes, ", "), "No changes")+"; "+strings.Join(rest, ", "), "; ")
 }
 
+// editValues describes an edit's live value, the field managers that set it, and the release's values.
 func editValues(e plan.Edit) string {
 	live := valueAt(e.Path, e.Live)
 	if e.Live == nil {
@@ -95,6 +99,7 @@ func editValues(e plan.Edit) string {
 	return fmt.Sprintf("%s; the release had %s and has %s", live, valueAt(e.Path, e.Base), valueAt(e.Path, e.New))
 }
 
+// names lists the first few objects, followed by "and N more" if count is larger.
 func names(objects []kube.ID, count int) string {
 	var named []string
 	for _, id := range objects[:min(len(objects), namedObjects)] {
@@ -107,7 +112,7 @@ func names(objects []kube.ID, count int) string {
 	return list
 }
 
-// subject names a finding's objects and, unless its message does, the field.
+// subject names a finding's objects and field, leaving out what the finding's message already names.
 func subject(f check.Finding) string {
 	objects := names(f.Objects, f.Count)
 	if f.Count == 1 && strings.Contains(f.Message, objects) {
@@ -119,8 +124,8 @@ func subject(f check.Finding) string {
 	return strings.TrimPrefix(objects+": "+f.Path, ": ")
 }
 
-// details cuts short a list of schema changes that harm no instance, so that a real upgrade reads in one screen.
-func details(f check.Finding) []string {
+// shortDetails truncates the list of a schema change that does not block, so that a typical plan fits on one screen.
+func shortDetails(f check.Finding) []string {
 	const most = 3
 	if f.Check != check.SchemaChange || f.Severity == check.Block || len(f.Details) <= most+1 {
 		return f.Details
@@ -128,6 +133,7 @@ func details(f check.Finding) []string {
 	return append(slices.Clone(f.Details[:most]), "and more; -o json lists them")
 }
 
+// notes returns the plan's notes, preceded by one that lists any skipped hooks.
 func notes(p *plan.Plan) []string {
 	if len(p.Hooks) == 0 {
 		return p.Notes

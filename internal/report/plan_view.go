@@ -1,0 +1,134 @@
+package report
+
+import (
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/release/merge"
+	"opgrade.dev/opgrade/internal/release/plan"
+)
+
+// PlanView is what a person is shown of a plan: worded and shortened, but without markup. A Renderer escapes it.
+type PlanView struct {
+	// Title names the operation, the installation and the versions.
+	Title string
+	// Cluster names the context and the API server. It is empty if the plan was made without a cluster.
+	Cluster string
+	// Summary counts the changes, edits and findings.
+	Summary  string
+	Findings []FindingView
+	Edits    []EditView
+	Changes  []ChangeView
+	Notes    []string
+	// Verdict says that the plan is blocked and what to do next. It is empty if nothing blocks.
+	Verdict string
+	// UnblockFlags lists the flags that would unblock the plan, already quoted for a shell.
+	UnblockFlags []string
+	// Digest is the value for --expect. It is empty if the plan writes nothing.
+	Digest string
+}
+
+// FindingView is what a person is shown of a finding.
+type FindingView struct {
+	Severity check.Severity
+	// Check names the check, and says so if the finding was accepted.
+	Check   string
+	Message string
+	// Subject names the objects and the field, unless Message already does.
+	Subject string
+	Details []string
+	// ShortDetails is Details with a long list of schema changes cut short, for output with little room.
+	ShortDetails []string
+	Fix          string
+	// NextHasSameFix is true if the next finding has the same Fix, so that a renderer can print the fix once.
+	NextHasSameFix bool
+}
+
+// EditView is what a person is shown of a field that someone changed in the cluster.
+type EditView struct {
+	Outcome merge.Outcome
+	// ID is the value for --keep or --take.
+	ID string
+	// Values describes the live value, who set it, and the release's values.
+	Values string
+}
+
+// ChangeView is what a person is shown of the change to one object.
+type ChangeView struct {
+	Action plan.Action
+	// Sign is the one-character symbol for Action.
+	Sign   string
+	Object string
+	// Reason explains the action. It may be empty.
+	Reason string
+	Lines  []DiffLine
+}
+
+// Plan prints a plan.
+func (p Printer) Plan(shown *plan.Plan) error {
+	if p.Format == FormatJSON {
+		return p.JSON(shown)
+	}
+	out := p.renderer()
+	out.Plan(newPlanView(shown, p.AcceptOnly))
+	return p.print(out)
+}
+
+func newPlanView(p *plan.Plan, acceptOnly bool) PlanView {
+	view := PlanView{
+		Title:    title(p),
+		Cluster:  clusterName(p),
+		Summary:  summary(p),
+		Findings: findingViews(p.Findings),
+		Edits:    editViews(p.Edits),
+		Changes:  changeViews(p.Changes),
+		Notes:    notes(p),
+	}
+	if p.Blocked {
+		flags, needsFix := unblockFlags(p, acceptOnly)
+		view.Verdict, view.UnblockFlags = verdict(flags, needsFix), flags
+	}
+	if p.Writes() {
+		view.Digest = p.Digest
+	}
+	return view
+}
+
+func findingViews(findings []check.Finding) []FindingView {
+	views := make([]FindingView, len(findings))
+	for i, f := range findings {
+		views[i] = FindingView{
+			Severity:       f.Severity,
+			Check:          string(f.Check),
+			Message:        f.Message,
+			Subject:        subject(f),
+			Details:        f.Details,
+			ShortDetails:   shortDetails(f),
+			Fix:            f.Fix,
+			NextHasSameFix: i+1 < len(findings) && findings[i+1].Fix == f.Fix,
+		}
+		if f.Accepted {
+			views[i].Check += " (accepted)"
+		}
+	}
+	return views
+}
+
+func editViews(edits []plan.Edit) []EditView {
+	views := make([]EditView, len(edits))
+	for i, e := range edits {
+		views[i] = EditView{Outcome: e.Outcome, ID: e.ID, Values: editValues(e)}
+	}
+	return views
+}
+
+func changeViews(changes []*plan.Change) []ChangeView {
+	signs := map[plan.Action]string{
+		plan.Create: "+", plan.Update: "~", plan.Recreate: "!", plan.Delete: "-", plan.Retain: "=",
+	}
+	views := make([]ChangeView, len(changes))
+	for i, c := range changes {
+		views[i] = ChangeView{
+			Action: c.Action, Sign: signs[c.Action], Object: c.Object.String(), Reason: c.Reason, Lines: changeLines(c),
+		}
+	}
+	return views
+}
