@@ -16,7 +16,8 @@ import (
 // maxNote is the most bytes that the API server accepts in an event's note.
 const maxNote = 1024
 
-// announceMigration is called only once the migration is stored, so no event tells of one that did not happen.
+// announceMigration emits the events for a migration. Call it only after the result is stored, so that no event reports
+// a migration that did not happen.
 func (w *Wrapper) announceMigration(ctx context.Context, o *unstructured.Unstructured, from string, result *migration.Result) {
 	w.metrics.migrated.Inc()
 	note := []string{fmt.Sprintf("Migrated from %s to %s", from, w.upgrader.target.Version)}
@@ -27,7 +28,8 @@ func (w *Wrapper) announceMigration(ctx context.Context, o *unstructured.Unstruc
 	w.announceWarnings(ctx, o, result.Warnings)
 }
 
-// announceReport tells why an instance is not up to date. What its user chose is no warning.
+// announceReport emits an event that says why an instance is not up to date. The event is Normal if the user chose that
+// state, and a Warning otherwise.
 func (w *Wrapper) announceReport(ctx context.Context, o *unstructured.Unstructured, r report) {
 	switch r.reason {
 	case ReasonCurrent:
@@ -39,7 +41,8 @@ func (w *Wrapper) announceReport(ctx context.Context, o *unstructured.Unstructur
 	w.announceWarnings(ctx, o, r.warnings)
 }
 
-// announceWarnings sends one event, as the recorder would fold several into one and keep only the first note.
+// announceWarnings combines the warnings in one event, because the recorder would merge several similar events and keep
+// only the first note.
 func (w *Wrapper) announceWarnings(ctx context.Context, o *unstructured.Unstructured, warnings []string) {
 	if len(warnings) > 0 {
 		w.announce(ctx, o, corev1.EventTypeWarning, "MigrationWarning", strings.Join(warnings, "; "))
@@ -51,7 +54,8 @@ func (w *Wrapper) announce(ctx context.Context, o *unstructured.Unstructured, ev
 	w.events.Eventf(o, nil, eventType, reason, "Migrate", "%s", oneLine(note))
 }
 
-// oneLine makes text that may quote a user's values fit an event, and safe for kubectl to print.
+// oneLine prepares text, which may quote a user's values, for an event or a condition. It replaces non-printable
+// characters with spaces and truncates the text to maxNote bytes.
 func oneLine(text string) string {
 	text = strings.Map(func(r rune) rune {
 		if !unicode.IsPrint(r) {

@@ -9,22 +9,22 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// memo is what the wrapper remembers of one instance. It saves requests and feeds the metrics; nothing
-// is lost with it. It needs no lock, as a controller never reconciles one instance twice at once.
+// memo is the wrapper's in-memory state for one instance. It saves requests and feeds the metrics, and losing it in a
+// restart is harmless. It needs no lock, because a controller never reconciles one instance concurrently.
 type memo struct {
-	// written is the wrapper's last write, until the cache has caught up with it.
+	// written is the result of the wrapper's last write. It is kept until the cache has caught up.
 	written *unstructured.Unstructured
-	// reason is what the metrics count the instance under.
+	// reason is the label under which the metrics currently count the instance.
 	reason string
-	// sent is the last report. It is unstorable if the API server did not keep it.
+	// sent identifies the last report written to the status. unstorable is true if the API server did not keep it.
 	sent       reportID
 	unstorable bool
-	// sends counts how often sent has been written since the spec reached generation.
+	// sends counts the writes of that report since the instance's metadata.generation became generation.
 	sends      int
 	generation int64
 }
 
-// newest returns the cached instance, or the wrapper's own later write.
+// newest returns the cached instance, or the result of the wrapper's last write if that is newer.
 func (m *memo) newest(cached *unstructured.Unstructured) *unstructured.Unstructured {
 	if m.written != nil {
 		order, err := resourceversion.CompareResourceVersion(cached.GetResourceVersion(), m.written.GetResourceVersion())
@@ -52,7 +52,7 @@ func (s *memos) of(o client.Object) *memo {
 	return s.byName[name]
 }
 
-// forget returns the reason that the instance was counted under, if any.
+// forget deletes an instance's memo, and returns the reason under which the metrics counted the instance, if any.
 func (s *memos) forget(name types.NamespacedName) (reason string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

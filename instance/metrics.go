@@ -38,7 +38,8 @@ func newMetrics(kind schema.GroupKind, identity string) (metrics, error) {
 	}, nil
 }
 
-// register returns the collector of an earlier wrapper if there is one, as when a test starts its operator twice.
+// register registers a collector, or returns the equivalent one that an earlier wrapper registered. That happens when a
+// test starts its operator twice.
 func register[C prometheus.Collector](collector C) (C, error) {
 	err := ctrlmetrics.Registry.Register(collector)
 	if twice, ok := errors.AsType[prometheus.AlreadyRegisteredError](err); ok {
@@ -49,7 +50,7 @@ func register[C prometheus.Collector](collector C) (C, error) {
 	return collector, err
 }
 
-// move counts an instance under another reason. An empty reason stands for not being counted.
+// move moves one instance from one reason's count to another's. An empty reason means that the instance is not counted.
 func (m metrics) move(from, to string) {
 	if from == to {
 		return

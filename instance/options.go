@@ -16,30 +16,30 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// Options says how an operator treats its instances. Only Version is required.
+// Options configures how an operator treats its instances. Only Version is required.
 type Options struct {
 	// Version is the operator's version, to which instances are migrated.
 	Version string
-	// Rules holds the steps and defaults for the wrapped kind, and maybe for others. Without any, instances
-	// only get their version stamped.
+	// Rules holds the migration steps and defaults for the wrapped kind. It may also hold rules for other kinds.
+	// Without rules, only the instances' recorded version is updated.
 	Rules migration.Set
-	// Unversioned is the version that an instance with none counts as. If it is empty that is Version,
-	// which takes the instance for new. "0.0.0" runs every step.
+	// Unversioned is the version assumed for an instance that has no recorded version. It defaults to Version, which
+	// treats such an instance as new. Use "0.0.0" to run every step on it.
 	Unversioned string
-	// GitOps keeps the wrapper from ever writing a spec. The reconciler gets the migrated form in memory,
-	// and the condition's reason is [ReasonGitBehind] until the file is updated.
+	// GitOps stops the wrapper from writing an instance's spec. The instance is migrated in memory for the reconciler,
+	// and its condition has the reason [ReasonGitBehind] until the file in Git is updated.
 	GitOps bool
 
-	// Identity tells this operator from other installations of it, as <namespace>.<operator name>. If it is
-	// empty it comes from POD_NAMESPACE, or else the kubeconfig's namespace, and OPERATOR_NAME.
+	// Identity distinguishes this installation of the operator from others, in the form <namespace>.<operator name>. By
+	// default the name comes from OPERATOR_NAME, and the namespace from POD_NAMESPACE or else the kubeconfig.
 	Identity string
-	// OwnerLabel replaces the label [migration.OwnerLabel].
+	// OwnerLabel is the label that records an instance's owner. It defaults to [migration.OwnerLabel].
 	OwnerLabel string
 	// DisableOwnership makes the operator reconcile every instance, and claim none.
 	DisableOwnership bool
 }
 
-// upgrader checks the options against the kind that they are for, and fills in what they leave open.
+// upgrader validates the options for the given kind, applies their defaults, and returns the resulting upgrader.
 func (o Options) upgrader(kind schema.GroupKind) (upgrader, error) {
 	if len(o.Rules) > 0 && o.Rules.For(kind) == nil {
 		return upgrader{}, errors.New("the option Rules has only rules for other kinds")
@@ -57,7 +57,8 @@ func (o Options) upgrader(kind schema.GroupKind) (upgrader, error) {
 	if err := u.target.Validate(); err != nil {
 		return upgrader{}, fmt.Errorf("the option Version or Unversioned: %w", err)
 	}
-	if migration.Decide(&unstructured.Unstructured{}, u.target).Verdict == migration.Newer { // Stamped with it, an instance would skip steps for good.
+	// An instance recorded with a version later than the operator's would skip the steps in between forever.
+	if migration.Decide(&unstructured.Unstructured{}, u.target).Verdict == migration.Newer {
 		return upgrader{}, fmt.Errorf("the option Unversioned: %s is later than the operator's version %s", o.Unversioned, o.Version)
 	}
 	if err := u.rules.Validate(); err != nil {
@@ -74,7 +75,8 @@ func (o Options) upgrader(kind schema.GroupKind) (upgrader, error) {
 	return u, err
 }
 
-// identity has no fallback for the name, because a guess that changes later would orphan every instance.
+// identity returns the operator's identity. The name has no default, because a guessed name could change later, and
+// every instance would then appear to belong to another operator.
 func (o Options) identity() (string, error) {
 	if o.Identity != "" {
 		return o.Identity, nil
@@ -93,7 +95,8 @@ func (o Options) identity() (string, error) {
 	return namespace + "." + name, nil
 }
 
-// kubeconfigNamespace looks where controller-runtime does. In a pod it finds the service account's namespace.
+// kubeconfigNamespace returns the namespace of the kubeconfig that controller-runtime uses. In a pod, that is the
+// service account's namespace.
 func kubeconfigNamespace() (string, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	if given := flag.Lookup(clientcmd.RecommendedConfigPathFlag); given != nil {

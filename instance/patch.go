@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// lockedPatch replaces each top-level field that differs from the instance as it was read, and is a conflict
-// if that has changed since. A merge patch would lose every null that a step writes, such as a renamed
-// receiver with no settings.
+// lockedPatch is a JSON patch with optimistic locking. It replaces each top-level field that differs from read, and
+// fails with a conflict if the instance has changed since it was read. A merge patch would not work, because it drops
+// the nulls that a step can write, such as a renamed map entry that has no value.
 type lockedPatch struct {
 	read *unstructured.Unstructured
 }
@@ -36,9 +36,9 @@ type operation struct {
 	Value any    `json:"value"`
 }
 
-// operations replaces whole fields, but metadata key by key, as a cache may have dropped its managedFields.
-// A field that goes is set to null, which the server prunes. A remove would fail with an error, rather than
-// a conflict, if someone else had just removed the field.
+// operations returns the patch operations that turn read into wanted. It replaces top-level fields whole, but metadata
+// key by key, because a cache may have dropped managedFields. A removed field is set to null, which the server prunes.
+// A remove operation would fail with an error instead of a conflict if someone else had just removed the field.
 func operations(parent string, read, wanted map[string]any) []operation {
 	var list []operation
 	both := maps.Clone(read)

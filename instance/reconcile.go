@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	// conflictRetry matters only if a predicate drops the event of the change that won.
+	// conflictRetry is the requeue delay after a conflict. The conflicting change normally triggers a reconcile sooner,
+	// unless a predicate filters out its event.
 	conflictRetry = time.Second
 	statusRetry   = 30 * time.Second
 )
@@ -43,7 +44,7 @@ func (w *Wrapper) reconcile(ctx context.Context, request reconcile.Request) (rec
 
 func (w *Wrapper) reconcileOwn(ctx context.Context, m *memo, o *unstructured.Unstructured, d migration.Decision) (reconcile.Result, error) {
 	out, err := w.upgrade(ctx, m, o, d)
-	if overtaken(err) {
+	if changedMeanwhile(err) {
 		return reconcile.Result{RequeueAfter: conflictRetry}, nil
 	} else if err != nil {
 		return reconcile.Result{}, fmt.Errorf("record the instance's owner and version: %w", err)
@@ -52,8 +53,9 @@ func (w *Wrapper) reconcileOwn(ctx context.Context, m *memo, o *unstructured.Uns
 	if apierrors.IsConflict(statusErr) {
 		return reconcile.Result{RequeueAfter: conflictRetry}, nil
 	}
-	result, err := w.show(ctx, out, stored)
-	if statusErr != nil { // This must not stop the reconciler, whose own status may be what the CRD requires.
+	result, err := w.callReconciler(ctx, out, stored)
+	// A failed status write must not stop the reconciler, because the CRD may require status fields that it sets.
+	if statusErr != nil {
 		log.FromContext(ctx).Error(statusErr, "Could not write the instance's status")
 		if err == nil && (result.IsZero() || result.RequeueAfter > statusRetry) {
 			result.RequeueAfter = statusRetry
@@ -62,11 +64,12 @@ func (w *Wrapper) reconcileOwn(ctx context.Context, m *memo, o *unstructured.Uns
 	return result, err
 }
 
-// upgrade stores the outcome for o, and returns it with the instance as the API server now holds it.
+// upgrade computes the outcome for o and writes it. The returned outcome holds the instance as the API server stored
+// it. If the server rejects the change, upgrade records a failed migration instead.
 func (w *Wrapper) upgrade(ctx context.Context, m *memo, o *unstructured.Unstructured, d migration.Decision) (outcome, error) {
 	out := w.upgrader.outcome(o, d)
 	stored, err := w.write(ctx, m, o, out.store)
-	if refused := err != nil && !overtaken(err) && ctx.Err() == nil; refused && !reflect.DeepEqual(out.store, w.upgrader.claim(o, d)) {
+	if refused := err != nil && !changedMeanwhile(err) && ctx.Err() == nil; refused && !reflect.DeepEqual(out.store, w.upgrader.claim(o, d)) {
 		out = w.upgrader.fail(o, d, err)
 		stored, err = w.write(ctx, m, o, out.store)
 	}
@@ -89,8 +92,8 @@ func (w *Wrapper) upgrade(ctx context.Context, m *memo, o *unstructured.Unstruct
 	return out, nil
 }
 
-// write turns o into wanted. The lock makes it fail if o is stale, which decides races between operators
-// and spares concurrent edits. Strict validation makes it fail if the CRD would drop a field in silence.
+// write patches o to match wanted. The patch fails if o is out of date, which settles races between operators and
+// protects concurrent edits. It also fails if the CRD would silently prune a field.
 func (w *Wrapper) write(ctx context.Context, m *memo, o, wanted *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	if reflect.DeepEqual(o, wanted) {
 		return o, nil
@@ -103,8 +106,8 @@ func (w *Wrapper) write(ctx context.Context, m *memo, o, wanted *unstructured.Un
 	return stored, nil
 }
 
-// withoutEcho cuts the copy of the whole instance with which the API server begins its refusal of a patch.
-// It would crowd out the cause, and put the spec into events and logs.
+// withoutEcho removes the copy of the whole instance that the API server puts at the start of its error for an invalid
+// patch. The copy would bury the cause, and leak the spec into events and logs.
 func withoutEcho(err error) error {
 	cause, _ := apierrors.StatusCause(err, metav1.CauseTypeFieldValueInvalid)
 	rest := strings.TrimPrefix(cause.Message, "Invalid value: ")
@@ -115,12 +118,12 @@ func withoutEcho(err error) error {
 	return fmt.Errorf("the CRD does not fit the result%s", rest[len(echo):])
 }
 
-// show calls the reconciler, if the outcome allows it.
-func (w *Wrapper) show(ctx context.Context, out outcome, stored *unstructured.Unstructured) (reconcile.Result, error) {
+// callReconciler passes the outcome's instance to the wrapped reconciler, if there is one to pass.
+func (w *Wrapper) callReconciler(ctx context.Context, out outcome, stored *unstructured.Unstructured) (reconcile.Result, error) {
 	if out.show == nil {
 		return reconcile.Result{}, out.failure
 	}
-	// The reconciler's own writes start from the wrapper's last one.
+	// Give the reconciler the latest resource version and status, so that its own writes do not conflict.
 	shown := out.show.DeepCopy()
 	shown.SetResourceVersion(stored.GetResourceVersion())
 	if status, found := stored.Object["status"]; found {
@@ -129,7 +132,8 @@ func (w *Wrapper) show(ctx context.Context, out outcome, stored *unstructured.Un
 	return w.inner.Reconcile(context.WithValue(ctx, versionKey{}, out.shownVersion), shown)
 }
 
-// overtaken reports that someone changed or deleted the instance first. That is no fault: its event will follow.
-func overtaken(err error) bool {
+// changedMeanwhile reports whether a write failed because someone else changed or deleted the instance first. This is
+// not an error, because that change triggers another reconcile.
+func changedMeanwhile(err error) bool {
 	return apierrors.IsConflict(err) || apierrors.IsNotFound(err)
 }

@@ -13,20 +13,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// maxSends bounds the writes of one report. Each write wakes the controller, so a reconciler that
-// overwrites the conditions, or an error whose text keeps changing, would otherwise make a hot loop.
+// maxSends limits how often one report is written. Each write triggers a reconcile, so a reconciler that overwrites the
+// conditions, or an error whose text keeps changing, would otherwise cause a hot loop.
 const maxSends = 3
 
-// report is what the wrapper has to say about an instance.
+// report is what the wrapper records about an instance in its status and events.
 type report struct {
-	// version is empty if it cannot be read.
+	// version is the version that the instance's spec is written for. It is empty if that cannot be parsed.
 	version  string
 	reason   string
 	message  string
 	warnings []string
 }
 
-// reportID tells a new report from a repetition.
+// reportID identifies a report, so that a repeated one can be recognised.
 type reportID struct {
 	uid             types.UID
 	version, reason string
@@ -61,12 +61,12 @@ func (w *Wrapper) report(ctx context.Context, m *memo, o *unstructured.Unstructu
 		return o, err
 	}
 	m.sends++
-	m.unstorable = !reflect.DeepEqual(r.writtenInto(stored, time.Now()), stored) // The CRD has no place for some of it.
+	m.unstorable = !reflect.DeepEqual(r.writtenInto(stored, time.Now()), stored) // The CRD pruned part of it.
 	m.written = stored
 	return stored, nil
 }
 
-// setReason reports whether the reason has changed.
+// setReason updates the reason under which the metrics count the instance, and reports whether it changed.
 func (w *Wrapper) setReason(m *memo, reason string) bool {
 	before := m.reason
 	m.reason = reason

@@ -8,8 +8,8 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// ConditionUpToDate is the type of the condition that says whether an instance's spec is written for
-// the operator's version, and if not, why.
+// ConditionUpToDate is the type of the condition that says whether an instance's spec is written for the operator's
+// version, and if not, why.
 const ConditionUpToDate = "UpToDate"
 
 // The reasons of [ConditionUpToDate].

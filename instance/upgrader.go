@@ -11,32 +11,34 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// upgrader works out what to do with an instance. It uses no client, and never changes what it is given.
+// upgrader decides what to do with an instance. It makes no API calls and does not modify its arguments.
 type upgrader struct {
 	target migration.Target
 	rules  *migration.Rules
 	gitOps bool
 }
 
-// outcome is all that one reconcile does with an instance of this operator.
+// outcome is the result that one reconcile should produce for an instance that this operator owns.
 type outcome struct {
 	// store is the instance as the cluster should hold it.
 	store *unstructured.Unstructured
-	// show is the instance as the reconciler should see it, or nil to keep it from the reconciler.
+	// show is the instance to pass to the reconciler, or nil if the reconciler must not be called. shownVersion is the
+	// version that its spec is written for.
 	show         *unstructured.Unstructured
 	shownVersion string
-	// report is about the stored instance.
+	// report describes the stored instance.
 	report report
 	// migrated is set if store holds the result of a migration.
 	migrated *migration.Result
-	// failure asks for a retry.
+	// failure is the migration error, which is returned to the controller so that it retries.
 	failure error
 }
 
 func (u upgrader) outcome(o *unstructured.Unstructured, d migration.Decision) outcome {
 	o = u.claim(o, d)
 	if u.gitOps && d.Verdict != migration.Newer && annotatedVersion(o) != d.Version && d.Version != "" {
-		// A commit was reverted. No step is ever stored here, so the annotation alone says what the spec is written for.
+		// The annotation differs from the status, for example because a commit was reverted. GitOps mode never stores a
+		// migration, so only the annotation says which version the spec is written for.
 		file := o.DeepCopy()
 		delete(file.Object, "status")
 		out := u.outcomeOfClaimed(o, migration.Decide(file, u.target))
@@ -46,47 +48,51 @@ func (u upgrader) outcome(o *unstructured.Unstructured, d migration.Decision) ou
 	return u.outcomeOfClaimed(o, d)
 }
 
-// outcomeOfClaimed holds an instance back, or else migrates it.
+// outcomeOfClaimed decides whether to migrate a claimed instance, reconcile it as it is, or skip it.
 func (u upgrader) outcomeOfClaimed(o *unstructured.Unstructured, d migration.Decision) outcome {
 	switch annotated := annotatedVersion(o); {
 	case d.State == migration.Unmanaged:
-		return u.withhold(o, report{version: d.Version, reason: ReasonUnmanaged,
+		return u.skipReconcile(o, report{version: d.Version, reason: ReasonUnmanaged,
 			message: "The operator neither reconciles nor migrates this instance, as it is unmanaged."})
-	case d.State == "" || d.Version == "": // An unreadable state may mean unmanaged, and an unreadable version any.
-		return u.withhold(o, report{version: d.Version, reason: string(d.Reason), message: "Not reconciled: " + d.Message + "."})
+	case d.State == "" || d.Version == "":
+		// An invalid state might have been meant as unmanaged, and an invalid version could be any version.
+		return u.skipReconcile(o, report{version: d.Version, reason: string(d.Reason), message: "Not reconciled: " + d.Message + "."})
 	case d.Verdict == migration.LeftBehind:
-		return u.hold(o, report{version: d.Version, reason: string(d.Reason),
+		return u.reconcileAsIs(o, report{version: d.Version, reason: string(d.Reason),
 			message: fmt.Sprintf("Not migrated from %s to %s: %s.", d.Version, u.target.Version, d.Message)})
 	case d.Verdict == migration.Newer:
-		return u.hold(o, report{version: d.Version, reason: ReasonNewerThanOperator,
+		return u.reconcileAsIs(o, report{version: d.Version, reason: ReasonNewerThanOperator,
 			message: fmt.Sprintf("The spec is written for %s, and the operator is %s; it is reconciled as it is.", d.Version, u.target.Version)})
-	case d.Verdict == migration.Current && annotated != d.Version: // To stamp it again would start a fight with whatever applied it.
-		return u.hold(o, report{version: d.Version, reason: ReasonReverted,
+	case d.Verdict == migration.Current && annotated != d.Version:
+		// The annotation is not updated, because the tool that applied the manifest would revert it again.
+		return u.reconcileAsIs(o, report{version: d.Version, reason: ReasonReverted,
 			message: fmt.Sprintf("A manifest for %s was applied after the migration to %s, and no step runs twice; "+
 				"update the file with opgrade instances migrate -f.", annotated, d.Version)})
 	case d.Strategy == migration.None && (!d.Assumed || u.gitOps):
-		return u.hold(o, current(d.Version))
+		return u.reconcileAsIs(o, current(d.Version))
 	}
 	return u.migrate(o, d)
 }
 
-// claim returns a copy with an owner and a version. Even an unmanaged instance needs its version now,
-// or a later operator would take it for new and skip the steps in between.
+// claim returns a copy of o with its owner label and version annotation set. Even an unmanaged instance gets its
+// version now, or a later operator would treat it as new and skip the steps in between.
 func (u upgrader) claim(o *unstructured.Unstructured, d migration.Decision) *unstructured.Unstructured {
 	o = o.DeepCopy()
 	if !u.target.AnyOwner && o.GetLabels()[u.target.OwnerLabel] == "" {
 		migration.SetOwner(o, u.target.OwnerLabel, u.target.Owner)
 	}
 	if annotatedVersion(o) == "" && d.Version != "" {
-		_ = unstructured.SetNestedField(o.Object, d.Version, "metadata", "annotations", migration.VersionAnnotation) // The server sends maps.
+		// This cannot fail, because metadata and annotations from the server are always maps.
+		_ = unstructured.SetNestedField(o.Object, d.Version, "metadata", "annotations", migration.VersionAnnotation)
 	}
 	return o
 }
 
-// migrate takes current instances as well as due ones, as their defaults may need filling in.
+// migrate runs the rules on an instance. It is also called for current instances, which may need defaults filled in.
 func (u upgrader) migrate(o *unstructured.Unstructured, d migration.Decision) outcome {
 	strategy := d.Strategy
-	if strategy == migration.None { // A new instance gets today's defaults, so that None has them to keep.
+	// A new instance with the strategy None gets the current defaults once, and keeps them from then on.
+	if strategy == migration.None {
 		strategy = migration.Merge
 	}
 	result, err := u.rules.Migrate(o, d.Version, u.target.Version, strategy)
@@ -113,26 +119,30 @@ func (u upgrader) migrate(o *unstructured.Unstructured, d migration.Decision) ou
 	return out
 }
 
-// needsEditing reports whether migrating o does more than the defaults would do to the same file at the new version.
+// needsEditing reports whether the file for o must be edited, which is the case if the migration changes more than the
+// new version's defaults would.
 func (u upgrader) needsEditing(o, migrated *unstructured.Unstructured, strategy migration.Strategy) bool {
 	relabelled, err := u.rules.Migrate(o, u.target.Version, u.target.Version, strategy)
 	return err != nil || !sameContent(relabelled.Object, migrated)
 }
 
-// fail leaves the spec as it is. The reconciler would render an old spec with new code, so it has to wait.
+// fail returns the outcome of a failed migration. The spec stays unchanged and the reconciler is skipped, because new
+// code must not act on an old spec.
 func (u upgrader) fail(o *unstructured.Unstructured, d migration.Decision, cause error) outcome {
-	out := u.withhold(u.claim(o, d), report{version: d.Version, reason: ReasonMigrationFailed,
+	out := u.skipReconcile(u.claim(o, d), report{version: d.Version, reason: ReasonMigrationFailed,
 		message: fmt.Sprintf("Not migrated from %s to %s, and not reconciled: %v", d.Version, u.target.Version, cause)})
 	out.failure = fmt.Errorf("migrate from %s to %s: %w", d.Version, u.target.Version, cause)
 	return out
 }
 
-// hold shows the reconciler an instance at its own version, with that version's defaults where it has no value.
-func (u upgrader) hold(o *unstructured.Unstructured, r report) outcome {
+// reconcileAsIs passes an instance to the reconciler without migrating it. Unset fields get the defaults of the
+// instance's own version.
+func (u upgrader) reconcileAsIs(o *unstructured.Unstructured, r report) outcome {
 	out := outcome{store: o, show: o, shownVersion: r.version, report: r}
 	bare := o.DeepCopy()
-	bare.SetAnnotations(nil) // Without the record of which values are the operator's, none of them moves.
-	// Defaults that do not suit the spec of another version are left out.
+	// An annotation records which values are defaults. Without it, Migrate changes no existing value.
+	bare.SetAnnotations(nil)
+	// If the defaults cannot be applied to a spec of this version, the instance is passed on without them.
 	if filled, err := u.rules.Migrate(bare, r.version, r.version, migration.Merge); err == nil {
 		out.show = filled.Object
 		out.show.SetAnnotations(o.GetAnnotations())
@@ -140,10 +150,11 @@ func (u upgrader) hold(o *unstructured.Unstructured, r report) outcome {
 	return out
 }
 
-// withhold keeps an instance from the reconciler, but never stands in the way of its deletion.
-func (u upgrader) withhold(o *unstructured.Unstructured, r report) outcome {
+// skipReconcile returns an outcome that does not call the reconciler. An instance that is being deleted is passed on
+// anyway, so that the reconciler can remove its finalizer.
+func (u upgrader) skipReconcile(o *unstructured.Unstructured, r report) outcome {
 	if o.GetDeletionTimestamp() != nil {
-		return u.hold(o, r)
+		return u.reconcileAsIs(o, r)
 	}
 	return outcome{store: o, report: r}
 }
@@ -152,7 +163,7 @@ func annotatedVersion(o *unstructured.Unstructured) string {
 	return strings.TrimSpace(o.GetAnnotations()[migration.VersionAnnotation])
 }
 
-// sameContent compares instances without the annotations in which opgrade keeps its own records.
+// sameContent reports whether two instances are equal apart from opgrade's own annotations.
 func sameContent(a, b *unstructured.Unstructured) bool {
 	content := func(o *unstructured.Unstructured) map[string]any {
 		o = o.DeepCopy()

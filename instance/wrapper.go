@@ -18,7 +18,7 @@ import (
 // writerName is the field manager of the wrapper's writes, and the reporter of its events.
 const writerName = "opgrade"
 
-// Wrapper stands between a controller and an operator's reconciler. Make one with [Wrap].
+// Wrapper sits between a controller and an operator's reconciler. Create one with [Wrap].
 type Wrapper struct {
 	upgrader upgrader
 	kind     schema.GroupVersionKind
@@ -31,11 +31,11 @@ type Wrapper struct {
 	memos   memos
 }
 
-// Wrap wraps the reconciler of one kind. That kind is an empty object of a type in the manager's scheme,
-// or an unstructured object with its API version and kind set.
+// Wrap wraps the reconciler of one kind. kind is an empty object of a type in the manager's scheme, or an unstructured
+// object with its API version and kind set.
 //
-// The reconciler is called for instances that are this operator's and managed, and for unmanaged ones
-// that are being deleted, so that it can remove its finalizer. It may change the object that it is given.
+// The reconciler is called for managed instances that this operator owns. It is also called for unmanaged ones that are
+// being deleted, so that it can remove its finalizer. It may modify the object that it receives.
 func Wrap[T client.Object](mgr manager.Manager, kind T, reconciler reconcile.ObjectReconciler[T], options Options) (*Wrapper, error) {
 	gvk, err := apiutil.GVKForObject(kind, mgr.GetScheme())
 	if err != nil {
@@ -63,10 +63,10 @@ func Wrap[T client.Object](mgr manager.Manager, kind T, reconciler reconcile.Obj
 	}, nil
 }
 
-// Complete builds the controller, in place of the builder's own For and Complete. Call it once.
+// Complete builds the controller. Call it once, instead of the builder's own For and Complete.
 //
-// The wrapper makes the watch itself, on unstructured objects, so that the cache it reads is the one that
-// woke it, and has lost no field. Predicates therefore see unstructured objects.
+// The wrapper sets up the watch itself, on unstructured objects. This way it reads from the same cache that triggered
+// the reconcile, and sees fields that the Go type lacks. Predicates therefore receive unstructured objects.
 func (w *Wrapper) Complete(b *builder.Builder, options ...builder.ForOption) error {
 	return b.For(w.newObject(), options...).Complete(reconcile.Func(w.reconcile))
 }
@@ -79,15 +79,15 @@ func (w *Wrapper) newObject() *unstructured.Unstructured {
 
 type versionKey struct{}
 
-// Version tells a wrapped reconciler which version the spec that it was given is written for. That is the
-// operator's, unless the instance has the strategy None, is newer than the operator, or is being deleted
-// and cannot be migrated. It is empty outside a wrapped reconciler.
+// Version returns the version that the spec passed to a wrapped reconciler is written for. This is the operator's
+// version, unless the instance has the strategy None, is newer than the operator, or is being deleted and cannot be
+// migrated. Outside a wrapped reconciler, Version returns "".
 func Version(ctx context.Context) string {
 	version, _ := ctx.Value(versionKey{}).(string)
 	return version
 }
 
-// converter hands a reconciler its own copy of an instance, in its own type.
+// converter passes a reconciler a copy of the instance, converted to the reconciler's Go type.
 type converter[T client.Object] struct {
 	kind       T
 	reconciler reconcile.ObjectReconciler[T]

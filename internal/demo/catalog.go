@@ -18,11 +18,11 @@ const widgetPackage = "widget"
 
 type fields = map[string]any
 
-// publisher serves the example's releases as a file-based catalog, on loopback.
+// publisher serves the example operator's releases as a file-based catalog on the loopback interface.
 type publisher struct {
 	url    string
 	server *http.Server
-	// entries and bundles are what has been published, and content is the catalog of them.
+	// entries and bundles are the channel entries and bundles published so far. content is the resulting catalog.
 	entries, bundles []any
 	content          atomic.Pointer[[]byte]
 }
@@ -35,7 +35,7 @@ func newPublisher() (*publisher, error) {
 	p := &publisher{url: "http://" + listener.Addr().String() + "/catalog.json"}
 	p.content.Store(new([]byte))
 	p.server = &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = w.Write(*p.content.Load()) // A reader that has gone asks again.
+		_, _ = w.Write(*p.content.Load()) // This fails only if the client has disconnected.
 	})}
 	go func() { _ = p.server.Serve(listener) }() // It ends when the server is closed.
 	return p, nil
@@ -78,7 +78,7 @@ func (p *publisher) add(version string, earlier ...string) error {
 	return err
 }
 
-// bundleOf packs a release as OLM wants it: the Deployment and its rights go into a CSV.
+// bundleOf converts a release to an OLM bundle by moving the Deployment and its permissions into a CSV.
 func bundleOf(version string) ([]fields, error) {
 	document, err := releases.Manifest(version)
 	if err != nil {
@@ -99,7 +99,7 @@ func bundleOf(version string) ([]fields, error) {
 	for _, o := range objects {
 		switch kube.TypeOf(o) {
 		case kube.Deployment:
-			kube.Map(o.Object, "spec")["progressDeadlineSeconds"] = 2 // The broken release should not keep anyone waiting.
+			kube.Map(o.Object, "spec")["progressDeadlineSeconds"] = 2 // Make the broken release fail quickly.
 			install["deployments"] = []fields{{"name": o.GetName(), "label": o.GetLabels(), "spec": o.Object["spec"]}}
 		case kube.ClusterRole:
 			install["clusterPermissions"] = []fields{{"serviceAccountName": o.GetName(), "rules": o.Object["rules"]}}

@@ -21,56 +21,57 @@ spec:
 `
 
 // publish adds a release to the catalog. It replaces the first of the earlier versions, and skips the others.
-func (s *stage) publish(version string, earlier ...string) {
-	if s.err == nil {
-		s.err = s.publisher.add(version, earlier...)
+func (r *runner) publish(version string, earlier ...string) {
+	if r.err == nil {
+		r.err = r.publisher.add(version, earlier...)
 	}
 }
 
-// cat shows a file that it writes.
-func (s *stage) cat(name, content string) {
-	if s.write(name, []byte(content)); s.err == nil {
-		fmt.Fprintf(s.Out, "\n$ cat %s\n%s", name, content)
+// cat writes a file and prints it as the cat command would.
+func (r *runner) cat(name, content string) {
+	if r.write(name, []byte(content)); r.err == nil {
+		fmt.Fprintf(r.Out, "\n$ cat %s\n%s", name, content)
 	}
 }
 
 // redirect runs opgrade with its output going to a file.
-func (s *stage) redirect(name string, args ...string) {
-	if s.err != nil {
+func (r *runner) redirect(name string, args ...string) {
+	if r.err != nil {
 		return
 	}
-	fmt.Fprintf(s.Out, "\n$ opgrade %s > %s\n", strings.Join(args, " "), name)
+	fmt.Fprintf(r.Out, "\n$ opgrade %s > %s\n", strings.Join(args, " "), name)
 	var out strings.Builder
-	if status := s.Opgrade(s.ctx, args, strings.NewReader(""), &out, s.ErrOut); status != done {
-		s.err = fmt.Errorf("opgrade %s ended with status %d", args[0], status)
+	if status := r.Opgrade(r.ctx, args, strings.NewReader(""), &out, r.ErrOut); status != done {
+		r.err = fmt.Errorf("opgrade %s ended with status %d", args[0], status)
 	}
-	s.write(name, []byte(out.String()))
+	r.write(name, []byte(out.String()))
 }
 
-// runController runs the controller under its own service account until the demo ends, as the sandbox runs no pods.
-func (s *stage) runController() {
-	if s.err != nil {
+// runController runs the controller in this process until the demo ends, because the sandbox runs no pods. It uses the
+// controller's own service account.
+func (r *runner) runController() {
+	if r.err != nil {
 		return
 	}
-	access, err := s.sandbox.ServiceAccount("opgrade-system", "opgrade")
+	access, err := r.sandbox.ServiceAccount("opgrade-system", "opgrade")
 	var log io.WriteCloser
 	if err == nil {
-		log, err = os.Create(filepath.Join(s.dir, "controller.log"))
+		log, err = os.Create(filepath.Join(r.dir, "controller.log"))
 	}
-	if s.err = err; err != nil {
+	if r.err = err; err != nil {
 		return
 	}
 	args := []string{"controller", "--leader-elect=false", "--recheck=500ms"}
-	fmt.Fprintf(s.Out, "\n$ opgrade %s 2> controller.log &\n", strings.Join(args, " "))
-	ctx, stop := context.WithCancel(s.ctx)
-	s.stopController = stop
-	s.background.Go(func() {
+	fmt.Fprintf(r.Out, "\n$ opgrade %s 2> controller.log &\n", strings.Join(args, " "))
+	ctx, stop := context.WithCancel(r.ctx)
+	r.stopController = stop
+	r.background.Go(func() {
 		defer log.Close()
-		s.Opgrade(ctx, append(args, "--kubeconfig", access.Kubeconfig), strings.NewReader(""), log, log)
+		r.Opgrade(ctx, append(args, "--kubeconfig", access.Kubeconfig), strings.NewReader(""), log, log)
 	})
 }
 
-// await waits until a field of the policy's status has a value.
-func (s *stage) await(field, value string) {
-	s.kubectl("-n", "opgrade-system", "wait", "operatorpolicy/widget", "--for=jsonpath={.status."+field+"}="+value, "--timeout=2m")
+// await waits until a field of the policy's status has the given value.
+func (r *runner) await(field, value string) {
+	r.kubectl("-n", "opgrade-system", "wait", "operatorpolicy/widget", "--for=jsonpath={.status."+field+"}="+value, "--timeout=2m")
 }

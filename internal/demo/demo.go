@@ -1,4 +1,5 @@
-// Package demo runs real commands on the example operator, in a sandbox.
+// Package demo implements `opgrade demo`, which runs real commands against the example operator in a sandbox. Start
+// with script.go, which lists the commands in order.
 package demo
 
 import (
@@ -28,130 +29,132 @@ type Options struct {
 	Keep bool
 }
 
-// stage is what the acts play on. After the first failure its methods do nothing, so an act reads as a script.
-type stage struct {
+// runner runs and prints the demo's commands. After the first failure its methods do nothing, so the script needs no
+// error handling.
+type runner struct {
 	Options
 	ctx     context.Context
 	sandbox *sandbox.Sandbox
 	// dir holds the example's files.
 	dir       string
 	publisher *publisher
-	// background is the controller, once it runs.
+	// background tracks the goroutine that runs the controller.
 	background     sync.WaitGroup
 	stopController context.CancelFunc
 	err            error
 }
 
-// Run plays the demo. It fails if any command ends otherwise than the script says.
+// Run runs the demo. It returns an error if any command exits with an unexpected status.
 func Run(ctx context.Context, options Options) (err error) {
-	s := &stage{Options: options, ctx: ctx, stopController: func() {}}
-	if s.dir, err = os.MkdirTemp("", "opgrade-demo-"); err != nil {
+	r := &runner{Options: options, ctx: ctx, stopController: func() {}}
+	if r.dir, err = os.MkdirTemp("", "opgrade-demo-"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(s.dir)
-	if s.sandbox, err = sandbox.Start(ctx, sandbox.Options{Progress: options.ErrOut}); err != nil {
+	defer os.RemoveAll(r.dir)
+	if r.sandbox, err = sandbox.Start(ctx, sandbox.Options{Progress: options.ErrOut}); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, s.sandbox.Stop()) }()
-	if s.sandbox.Kubectl == "" {
+	defer func() { err = errors.Join(err, r.sandbox.Stop()) }()
+	if r.sandbox.Kubectl == "" {
 		return errors.New("the demo needs kubectl; put it on the PATH or into KUBEBUILDER_ASSETS")
 	}
-	if s.publisher, err = newPublisher(); err != nil {
+	if r.publisher, err = newPublisher(); err != nil {
 		return err
 	}
-	defer s.publisher.server.Close()
+	defer r.publisher.server.Close()
 	defer func() {
-		s.stopController()
-		s.background.Wait()
+		r.stopController()
+		r.background.Wait()
 	}()
-	s.writeFiles()
-	s.play()
-	if s.err == nil && options.Keep {
-		fmt.Fprintf(s.Out, "\nThe sandbox stays up until Ctrl-C. In another terminal:\n\n  export KUBECONFIG=%s\n  cd %s\n",
-			text.Shell(s.sandbox.Kubeconfig), text.Shell(s.dir))
+	r.writeFiles()
+	r.runScript()
+	if r.err == nil && options.Keep {
+		fmt.Fprintf(r.Out, "\nThe sandbox stays up until Ctrl-C. In another terminal:\n\n  export KUBECONFIG=%s\n  cd %s\n",
+			text.Shell(r.sandbox.Kubeconfig), text.Shell(r.dir))
 		<-ctx.Done()
 	}
-	return s.err
+	return r.err
 }
 
-func (s *stage) writeFiles() {
-	s.write("widgets.yaml", releases.Samples())
+func (r *runner) writeFiles() {
+	r.write("widgets.yaml", releases.Samples())
 	for _, version := range releases.Versions() {
 		manifest, err := releases.Manifest(version)
-		s.err = errors.Join(s.err, err)
-		s.write("widget-"+version+".yaml", manifest)
+		r.err = errors.Join(r.err, err)
+		r.write("widget-"+version+".yaml", manifest)
 	}
 }
 
-func (s *stage) write(name string, content []byte) {
-	if s.err == nil {
-		s.err = os.WriteFile(filepath.Join(s.dir, name), content, 0o600)
+func (r *runner) write(name string, content []byte) {
+	if r.err == nil {
+		r.err = os.WriteFile(filepath.Join(r.dir, name), content, 0o600)
 	}
 }
 
-func (s *stage) title(text string) {
-	if s.err == nil {
-		fmt.Fprintf(s.Out, "\n%s\n%s\n", text, strings.Repeat("=", len(text)))
+func (r *runner) title(text string) {
+	if r.err == nil {
+		fmt.Fprintf(r.Out, "\n%s\n%s\n", text, strings.Repeat("=", len(text)))
 	}
 }
 
 // narrate prints a comment.
-func (s *stage) narrate(text string) {
-	if s.err == nil {
-		fmt.Fprintf(s.Out, "\n# %s\n", strings.ReplaceAll(text, "\n", "\n# "))
+func (r *runner) narrate(text string) {
+	if r.err == nil {
+		fmt.Fprintf(r.Out, "\n# %s\n", strings.ReplaceAll(text, "\n", "\n# "))
 	}
 }
 
-// prompt prints a command as it is typed in the example's folder, and returns its arguments for running it from anywhere.
-func (s *stage) prompt(program string, args []string) []string {
+// prompt prints a command as a user would type it in the example's folder. It returns the arguments with absolute file
+// paths, so that the command can run from any folder.
+func (r *runner) prompt(program string, args []string) []string {
 	typed := []string{program}
 	var actual []string
 	for _, arg := range args {
 		typed = append(typed, text.Shell(arg))
-		if _, err := os.Stat(filepath.Join(s.dir, arg)); err == nil && filepath.Ext(arg) != "" {
-			arg = filepath.Join(s.dir, arg)
+		if _, err := os.Stat(filepath.Join(r.dir, arg)); err == nil && filepath.Ext(arg) != "" {
+			arg = filepath.Join(r.dir, arg)
 		}
 		actual = append(actual, arg)
 	}
-	fmt.Fprintf(s.Out, "\n$ %s\n", strings.Join(typed, " "))
+	fmt.Fprintf(r.Out, "\n$ %s\n", strings.Join(typed, " "))
 	return actual
 }
 
-func (s *stage) kubectl(args ...string) {
-	if s.err != nil {
+func (r *runner) kubectl(args ...string) {
+	if r.err != nil {
 		return
 	}
-	cmd := s.sandbox.KubectlCommand(s.ctx, s.prompt("kubectl", args)...)
-	cmd.Stdout, cmd.Stderr = s.Out, s.ErrOut
+	cmd := r.sandbox.KubectlCommand(r.ctx, r.prompt("kubectl", args)...)
+	cmd.Stdout, cmd.Stderr = r.Out, r.ErrOut
 	if err := cmd.Run(); err != nil {
-		s.err = fmt.Errorf("kubectl %s: %w", args[0], err)
+		r.err = fmt.Errorf("kubectl %s: %w", args[0], err)
 	}
 }
 
-// awaitCRD stands for the moment that a person takes to type. It tries again, because kubectl wait fails
-// on a CRD that has no conditions yet.
-func (s *stage) awaitCRD(name string) {
-	if s.err != nil {
+// awaitCRD waits until a CRD is established, which a person typing the commands would not need to do. It retries,
+// because kubectl wait fails on a CRD that has no conditions yet.
+func (r *runner) awaitCRD(name string) {
+	if r.err != nil {
 		return
 	}
-	err := wait.PollUntilContextTimeout(s.ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		return s.sandbox.KubectlCommand(ctx, "wait", "--for=condition=Established", "crd/"+name).Run() == nil, nil
+	err := wait.PollUntilContextTimeout(r.ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		return r.sandbox.KubectlCommand(ctx, "wait", "--for=condition=Established", "crd/"+name).Run() == nil, nil
 	})
 	if err != nil {
-		s.err = fmt.Errorf("waiting for the CRD %s: %w", name, err)
+		r.err = fmt.Errorf("waiting for the CRD %s: %w", name, err)
 	}
 }
 
 // opgrade runs a command that must end with the given status.
-func (s *stage) opgrade(status int, args ...string) {
-	if s.err != nil {
+func (r *runner) opgrade(status int, args ...string) {
+	if r.err != nil {
 		return
 	}
-	actual := append([]string{"--kubeconfig", s.sandbox.Kubeconfig}, s.prompt("opgrade", args)...)
+	actual := append([]string{"--kubeconfig", r.sandbox.Kubeconfig}, r.prompt("opgrade", args)...)
 	if args[0] == "apply" || args[0] == "uninstall" {
-		actual = append(actual, "--backup-dir", filepath.Join(s.dir, "backups")) // The demo leaves nothing behind.
+		actual = append(actual, "--backup-dir", filepath.Join(r.dir, "backups")) // The demo leaves nothing behind.
 	}
-	if got := s.Opgrade(s.ctx, actual, strings.NewReader(""), s.Out, s.ErrOut); got != status {
-		s.err = fmt.Errorf("opgrade %s ended with status %d, not %d", args[0], got, status)
+	if got := r.Opgrade(r.ctx, actual, strings.NewReader(""), r.Out, r.ErrOut); got != status {
+		r.err = fmt.Errorf("opgrade %s ended with status %d, not %d", args[0], got, status)
 	}
 }

@@ -11,11 +11,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
-// Access is one user's way to an API server.
+// Access holds one user's address and credentials for an API server.
 type Access struct {
 	// Config is for clients in this process. Copy it before changing it.
 	Config *rest.Config
-	// Kubeconfig is the path of a file that says the same, in the context "sandbox".
+	// Kubeconfig is the path of an equivalent kubeconfig file, whose context is named "sandbox".
 	Kubeconfig string
 }
 
@@ -39,7 +39,7 @@ func NewAccess(dir string, config *rest.Config) (Access, error) {
 	return Access{Config: config, Kubeconfig: file.Name()}, errors.Join(err, file.Close())
 }
 
-// User returns access as a user who has only the rights that RBAC objects grant.
+// User returns credentials for a user who has only the permissions that RBAC objects grant.
 func (s *Sandbox) User(name string, groups ...string) (Access, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -54,8 +54,8 @@ func (s *Sandbox) User(name string, groups ...string) (Access, error) {
 	return NewAccess(s.dir, user.Config())
 }
 
-// ServiceAccount returns access with the name and groups of a service account,
-// which need not exist.
+// ServiceAccount returns credentials with the user name and groups of a service account. The ServiceAccount object need
+// not exist.
 func (s *Sandbox) ServiceAccount(namespace, name string) (Access, error) {
 	return s.User("system:serviceaccount:"+namespace+":"+name, "system:serviceaccounts", "system:serviceaccounts:"+namespace)
 }

@@ -18,10 +18,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-// patience is generous because test packages start their servers side by side.
-const patience = 3 * time.Minute
+// startStopTimeout is long because test packages start their servers in parallel.
+const startStopTimeout = 3 * time.Minute
 
-// controlPlane is envtest's etcd and API server, each on a watchdog.
+// controlPlane is envtest's etcd and API server, each run under a watchdog.
 type controlPlane struct {
 	env             *envtest.Environment
 	dir             string
@@ -39,32 +39,33 @@ func newControlPlane(dir string, programs programs) *controlPlane {
 	apiServer.Configure().
 		// etcd 3.4 cannot serve streaming lists, and informers then lag by up to a minute.
 		Set("feature-gates", "WatchList=false").
-		// Without these two the server needs a default route.
+		// Without these two flags, the server fails on a machine that has no default route.
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
-		// Calls to a webhook's Service stay on this machine.
+		// With a loopback range, calls to a webhook's Service stay on this machine.
 		Set("service-cluster-ip-range", "127.10.0.0/16").
-		// No controller creates default service accounts or releases volumes' finalizers.
+		// These plugins need controllers that create default service accounts and remove volume finalizers.
 		Set("disable-admission-plugins", "ServiceAccount,StorageObjectInUseProtection")
 	etcd := &envtest.Etcd{Path: p.etcd.path, DataDir: filepath.Join(dir, "data")}
 	etcd.Configure().Set("unsafe-no-fsync", "true")
 	p.env = &envtest.Environment{
 		ControlPlane: envtest.ControlPlane{APIServer: apiServer, Etcd: etcd},
-		// Unset, an environment variable could point the sandbox at the user's cluster.
+		// If this were unset, USE_EXISTING_CLUSTER could point the sandbox at the user's cluster.
 		UseExistingCluster:       new(false),
-		ControlPlaneStartTimeout: patience,
-		ControlPlaneStopTimeout:  patience,
+		ControlPlaneStartTimeout: startStopTimeout,
+		ControlPlaneStopTimeout:  startStopTimeout,
 	}
 	return p
 }
 
-// silenceEnvtest keeps controller-runtime from printing a stack trace for want of
-// a logger. It has no effect if the program has set one.
+// silenceEnvtest stops controller-runtime from printing a stack trace because no logger is set. It has no effect if the
+// program has already set a logger.
 func silenceEnvtest() {
 	log.SetLogger(logr.Discard())
 }
 
-// start returns the administrator's configuration. Call stop even if it fails.
+// start starts etcd and the API server, and returns the administrator's configuration. The caller must call stop even
+// if start fails.
 func (p *controlPlane) start(ctx context.Context) (*rest.Config, error) {
 	var err error
 	if p.log, err = os.Create(filepath.Join(p.dir, "log")); err != nil {
@@ -93,15 +94,15 @@ func (p *controlPlane) restartAPIServer(ctx context.Context) error {
 	return p.launch(ctx, apiServer.Start)
 }
 
-// launch calls start and waits until the API server is ready. envtest takes no
-// context, but gives up as soon as its processes die.
+// launch calls start and waits until the API server is ready. envtest does not take a context, so launch kills the
+// processes when ctx ends, which makes envtest return.
 func (p *controlPlane) launch(ctx context.Context, start func() error) error {
-	spare := context.AfterFunc(ctx, p.kill)
+	stopKill := context.AfterFunc(ctx, p.kill)
 	err := start()
 	if err == nil {
 		err = p.waitUntilReady(ctx)
 	}
-	if !spare() || ctx.Err() != nil {
+	if !stopKill() || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if err != nil {
@@ -115,7 +116,7 @@ func (p *controlPlane) waitUntilReady(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, patience, true, func(ctx context.Context) (bool, error) {
+	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startStopTimeout, true, func(ctx context.Context) (bool, error) {
 		return client.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() == nil, nil
 	})
 }
@@ -134,7 +135,7 @@ func (p *controlPlane) kill() {
 	p.etcd.release()
 }
 
-// stop kills first: there is nothing to save, and a graceful shutdown waits for open watches.
+// stop kills the processes without a graceful shutdown, which would wait for open watches. There is no data to save.
 func (p *controlPlane) stop() error {
 	p.kill()
 	err := ignoreGone(p.env.Stop())
@@ -144,8 +145,8 @@ func (p *controlPlane) stop() error {
 	return err
 }
 
-// ignoreGone drops the error from signalling a process that has just died.
-// macOS answers EPERM for one that has yet to be reaped.
+// ignoreGone ignores the error from signalling a process that has just exited. macOS returns EPERM for a process that
+// has not been reaped yet.
 func ignoreGone(err error) error {
 	if errors.Is(err, os.ErrProcessDone) || errors.Is(err, syscall.ESRCH) || errors.Is(err, syscall.EPERM) {
 		return nil

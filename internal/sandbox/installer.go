@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
 
-// An installer is one place to get the programs from.
+// An installer is a source from which kube-apiserver, etcd and kubectl can be downloaded.
 type installer struct {
 	name string
 	// fetch puts the programs in a folder below dir, and returns that folder.
@@ -38,7 +38,8 @@ func condaForge(micromamba string) installer {
 	}}
 }
 
-// envtestDownload reads the list of releases at indexURL, or at envtest's own if that is empty.
+// envtestDownload returns an installer that uses the release index at indexURL, or envtest's default index if indexURL
+// is empty.
 func envtestDownload(indexURL string, progress io.Writer) installer {
 	return installer{name: "envtest's releases", fetch: func(ctx context.Context, dir string) (string, error) {
 		env := &envtest.Environment{
@@ -47,8 +48,8 @@ func envtestDownload(indexURL string, progress io.Writer) installer {
 			DownloadBinaryAssetsVersion:  kubernetesVersion,
 			DownloadBinaryAssetsIndexURL: indexURL,
 			BinaryAssetsDirectory:        dir,
-			// envtest downloads only as the first step of Start, and would run what it
-			// fetched off the leash. An etcd that exits at once ends Start after that step.
+			// envtest downloads only as the first step of Start, and would then run the programs without a watchdog.
+			// With --version, etcd exits immediately, which ends Start right after the download.
 			ControlPlane: envtest.ControlPlane{Etcd: &envtest.Etcd{Args: []string{"--version"}, DataDir: dir}},
 		}
 		var err error
@@ -60,7 +61,7 @@ func envtestDownload(indexURL string, progress io.Writer) installer {
 		select {
 		case <-done:
 		case <-ctx.Done():
-			// envtest takes no context, and left alone would go on writing to dir.
+			// envtest cannot be cancelled. Wait for it, or it would keep writing to dir after this function returns.
 			_, _ = fmt.Fprintln(progress, "Finishing the download first. Press Ctrl-C again to quit at once.")
 			<-done
 		}

@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// lock waits for the file lock at path, or for the context to end. It polls,
-// because a blocked flock cannot be called off.
+// lock acquires the file lock at path, waiting until it is free or ctx ends. It polls, because a blocking flock cannot
+// be cancelled.
 func lock(ctx context.Context, path string) (unlock func(), err error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
 	if err != nil {

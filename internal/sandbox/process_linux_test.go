@@ -108,7 +108,7 @@ func (c *child) processes() string {
 
 func (c *child) await(t *testing.T, what string, done func(processes string) bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !done(c.processes()); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(startStopTimeout); !done(c.processes()); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("waited in vain for %s; running:\n%s", what, c.processes())
 		}

@@ -15,7 +15,7 @@ const (
 	kubernetesVersion = "1.34"
 )
 
-// programs holds absolute paths.
+// programs holds the absolute paths of the Kubernetes programs.
 type programs struct {
 	apiServer, etcd, kubectl string
 }
@@ -38,7 +38,7 @@ func findPrograms(ctx context.Context, progress io.Writer) (programs, error) {
 	return found, err
 }
 
-// programsIn leaves kubectl empty if dir has none.
+// programsIn finds the programs in dir. kubectl is optional, and its path is empty if it is missing.
 func programsIn(dir string) (programs, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -67,8 +67,9 @@ func cachedPrograms(ctx context.Context, progress io.Writer) (programs, error) {
 	return installOnce(ctx, dir, progress, envtestDownload("", progress))
 }
 
-// installOnce fills dir by a single rename, under a lock that other processes share.
-// An interrupted installation leaves only scratch files, which the next one removes.
+// installOnce installs the programs into dir unless they are already there. It holds a file lock against other
+// processes, and creates dir with a single rename. An interrupted installation leaves only temporary files, which the
+// next one removes.
 func installOnce(ctx context.Context, dir string, progress io.Writer, from installer) (programs, error) {
 	if found, ok := installed(dir); ok {
 		return found, nil
@@ -102,7 +103,7 @@ func install(ctx context.Context, dir string, from installer) error {
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	// The installer of a killed process may still be writing, so each gets a new name.
+	// A download started by a killed process may still be running, so each download gets its own folder.
 	download, err := os.MkdirTemp(scratch, "")
 	if err != nil {
 		return err
@@ -115,7 +116,7 @@ func install(ctx context.Context, dir string, from installer) error {
 	if !ok {
 		return fmt.Errorf("%s did not supply all of kube-apiserver, etcd and kubectl", from.name)
 	}
-	// The packages hold several times as much as these three.
+	// Keep only the three programs. The downloaded packages are several times larger.
 	wanted := filepath.Join(scratch, "wanted")
 	if err := moveInto(wanted, found.apiServer, found.etcd, found.kubectl); err != nil {
 		return err

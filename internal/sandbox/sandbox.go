@@ -1,10 +1,9 @@
-// Package sandbox runs a throw-away Kubernetes API server and etcd on loopback,
-// for the demo and the tests.
+// Package sandbox runs a temporary Kubernetes API server and etcd on the loopback interface, for the demo and the
+// tests. Begin reading at Start.
 //
-// The server is real: it validates, defaults, tracks field managers and enforces
-// RBAC. Nothing else of a cluster is there. No container runs and no garbage is
-// collected, so a foreground deletion never ends; package standin reports
-// workloads ready. The user's kubeconfig is neither read nor written.
+// The API server is real: it validates, applies defaults, tracks field managers and enforces RBAC. The rest of a
+// cluster is absent. No container runs, and there is no garbage collector, so a foreground deletion never finishes.
+// Package standin marks workloads as ready. The user's kubeconfig is neither read nor written.
 package sandbox
 
 import (
@@ -22,16 +21,16 @@ import (
 
 // Options adjust a sandbox. The zero value is ready to use.
 type Options struct {
-	// Progress is told about slow steps, such as the first installation of the
-	// programs. Nil is silent.
+	// Progress receives messages about slow steps, such as the first installation of the programs. It may be nil.
 	Progress io.Writer
-	// NoStandIn leaves workloads without a status and deleted Namespaces terminating.
+	// NoStandIn turns off the simulated controllers. Workloads then get no status, and deleted Namespaces stay in the
+	// Terminating phase.
 	NoStandIn bool
 }
 
 // Sandbox is a running API server. Its methods are safe for concurrent use.
 type Sandbox struct {
-	// Access is the administrator's.
+	// Access holds the administrator's credentials.
 	Access
 	// Kubectl is the path of kubectl. It is empty if KUBEBUILDER_ASSETS names a
 	// folder without one, and there is none on the PATH.
@@ -45,12 +44,11 @@ type Sandbox struct {
 	stopStandIn func()
 }
 
-// Start returns a sandbox that is ready for requests; the caller must Stop it.
-// The context bounds only the start. A start that fails or is cancelled leaves
-// no process behind, and neither, except on Windows, does a caller that is killed.
+// Start starts a sandbox and waits until it is ready. The caller must call Stop. ctx applies only to starting. No
+// process is left running if the start fails or is cancelled, or, except on Windows, if the caller is killed.
 //
-// The programs come from the folder that KUBEBUILDER_ASSETS names. Without it
-// they are installed once into the user's cache.
+// The programs come from the folder in KUBEBUILDER_ASSETS. If that variable is unset, they are installed once into the
+// user's cache folder.
 func Start(ctx context.Context, options Options) (*Sandbox, error) {
 	if options.Progress == nil {
 		options.Progress = io.Discard
@@ -111,7 +109,7 @@ func (s *Sandbox) Restart(ctx context.Context) error {
 	if s.plane == nil {
 		return errStopped
 	}
-	// A new stand-in is at work at once, where the old one's watches would back off.
+	// The stand-in is restarted too, because the old one's watches would reconnect only after a backoff.
 	s.stopStandIn()
 	if err := s.plane.restartAPIServer(ctx); err != nil {
 		return fmt.Errorf("sandbox: %w", err)

@@ -2,8 +2,8 @@
 
 package sandbox
 
-// A watchdog does nothing on Windows. There envtest's children share the console,
-// so Ctrl-C reaches them, and envtest's Stop kills them.
+// A watchdog does nothing on Windows. There, envtest's child processes share the console, so Ctrl-C reaches them, and
+// envtest's Stop kills them.
 type watchdog struct {
 	path string
 }

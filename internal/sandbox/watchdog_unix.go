@@ -11,10 +11,10 @@ import (
 	"syscall"
 )
 
-// launcher runs a program beside a watchdog, which kills it when a named pipe
-// loses its last writer. Opening the pipe for writing too, for a moment, keeps
-// the open from blocking if that has happened already. envtest also runs the
-// program with --help, outside a process group of its own.
+// launcher is a script that runs a program together with a background shell. That shell kills the program's process
+// group when a named pipe loses its last writer. The script briefly opens the pipe for writing too, so that opening it
+// for reading does not block if the last writer is already gone. A run with --help is left alone, because envtest does
+// not give that run its own process group.
 const launcher = `#!/bin/sh
 if [ "$1" != --help ]; then
 	exec 4<>"$0.pipe" 3<"$0.pipe" 4>&-
@@ -26,12 +26,11 @@ fi
 exec "$0.program" "$@"
 `
 
-// A watchdog lets a program live only while this process holds it. envtest gives its
-// children process groups of their own and does not reveal their IDs, so they would
-// outlive a crash, a SIGKILL or a test's time-out. The kernel closes a pipe however
-// its holder ends.
+// A watchdog kills a program when this process exits. envtest puts its child processes in their own process groups and
+// does not expose their IDs, so they would otherwise survive a crash, a SIGKILL or a test timeout. The watchdog relies
+// on a pipe, which the kernel closes however this process ends.
 type watchdog struct {
-	// path is what to run in place of the program.
+	// path is the launcher script, which must be run instead of the program.
 	path    string
 	program string
 
@@ -43,37 +42,37 @@ func newWatchdog(dir, program string) *watchdog {
 	return &watchdog{path: filepath.Join(dir, filepath.Base(program)), program: program}
 }
 
-// hold lets the program run until release.
-func (l *watchdog) hold() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	err := l.create()
+// hold opens the pipe, which allows the program to run until release is called.
+func (w *watchdog) hold() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	err := w.create()
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	l.pipe, err = os.OpenFile(l.path+".pipe", os.O_RDWR, 0)
+	w.pipe, err = os.OpenFile(w.path+".pipe", os.O_RDWR, 0)
 	return err
 }
 
-func (l *watchdog) create() error {
-	if err := os.Symlink(l.program, l.path+".program"); err != nil {
+func (w *watchdog) create() error {
+	if err := os.Symlink(w.program, w.path+".program"); err != nil {
 		return err
 	}
-	if err := syscall.Mkfifo(l.path+".pipe", 0o600); err != nil {
-		return &fs.PathError{Op: "mkfifo", Path: l.path + ".pipe", Err: err}
+	if err := syscall.Mkfifo(w.path+".pipe", 0o600); err != nil {
+		return &fs.PathError{Op: "mkfifo", Path: w.path + ".pipe", Err: err}
 	}
 	// A fork during the write would leave the script "busy": https://go.dev/issue/22315.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
-	return os.WriteFile(l.path, []byte(launcher), 0o700)
+	return os.WriteFile(w.path, []byte(launcher), 0o700)
 }
 
-// release kills the program, and any later run of it before the next hold.
-func (l *watchdog) release() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.pipe != nil {
-		_ = l.pipe.Close() // Nothing was written, so nothing can be lost.
-		l.pipe = nil
+// release closes the pipe. This kills the program, as well as any instance of it started before the next hold.
+func (w *watchdog) release() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.pipe != nil {
+		_ = w.pipe.Close() // Nothing was written, so nothing can be lost.
+		w.pipe = nil
 	}
 }

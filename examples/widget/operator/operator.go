@@ -1,4 +1,4 @@
-// Package operator is the Widget operator: a small, real one, built on package instance.
+// Package operator is the Widget operator, a small but real example of using package instance. Start with Setup.
 package operator
 
 import (
@@ -17,10 +17,10 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// Version is the release that this program is.
+// Version is the operator's own version.
 const Version = "2.0.1"
 
-// Setup adds the Widget controller to a manager. An empty identity is taken from the environment.
+// Setup adds the Widget controller to a manager. If identity is empty, it is taken from the environment.
 func Setup(mgr ctrl.Manager, identity string) error {
 	addToScheme(mgr.GetScheme())
 	rules, err := migration.Parse("rules.yaml", releases.Rules())
@@ -40,11 +40,11 @@ func Setup(mgr ctrl.Manager, identity string) error {
 
 type reconciler struct{ client client.Client }
 
-// Reconcile knows nothing of owners, versions or old fields: the Widget is ours, managed and migrated,
-// and has an image.
+// Reconcile does not have to handle ownership, versions or old fields. The wrapper calls it only for Widgets that
+// belong to this operator, are managed and migrated, and have their default image filled in.
 func (r reconciler) Reconcile(ctx context.Context, w *Widget) (ctrl.Result, error) {
 	if w.DeletionTimestamp != nil {
-		return ctrl.Result{}, nil // The garbage collector takes the Deployment.
+		return ctrl.Result{}, nil // The garbage collector deletes the Deployment.
 	}
 	if err := r.client.Apply(ctx, deployment(w), client.FieldOwner("widget-operator"), client.ForceOwnership); err != nil {
 		return ctrl.Result{}, fmt.Errorf("apply the Deployment: %w", err)

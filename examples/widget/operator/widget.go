@@ -17,7 +17,7 @@ type Widget struct {
 	Status WidgetStatus `json:"status,omitzero"`
 }
 
-// WidgetSpec has only today's fields. What earlier versions called colour is known to the rules alone.
+// WidgetSpec has only the current version's fields. The old field spec.colour appears only in the migration rules.
 type WidgetSpec struct {
 	instance.Spec `json:",inline"` // managementState and upgradeStrategy
 
@@ -27,12 +27,12 @@ type WidgetSpec struct {
 	Image   string `json:"image,omitempty"`
 }
 
-// WidgetStatus is where an operator adds what it has to report.
+// WidgetStatus is a Widget's status. An operator adds its own status fields here.
 type WidgetStatus struct {
 	instance.Status `json:",inline"` // version and conditions
 }
 
-// DeepCopyObject implements [runtime.Object]. In a larger operator controller-gen writes it.
+// DeepCopyObject implements [runtime.Object]. A larger operator would generate it with controller-gen.
 func (w *Widget) DeepCopyObject() runtime.Object {
 	out := *w
 	w.DeepCopyInto(&out.ObjectMeta) // ObjectMeta's own method.

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// A Hook decides what becomes of a request before the server sees it. Requests
-// arrive in parallel, and so do the calls. One that blocks holds up only its own request.
+// A Hook decides what the Proxy does with a request before the server sees it. Hooks are called concurrently, and a
+// hook that blocks delays only its own request.
 type Hook func(Request) Action
 
 // Once returns a hook that takes action on the first request that matches, and passes all others.
@@ -41,19 +41,19 @@ type Action struct {
 // Pass hands the request to the server.
 func Pass() Action { return Action{} }
 
-// First calls f, and then passes the request: someone else's change, just in time.
-// As f does not run on the test's goroutine, it should report with t.Error.
+// First calls f and then passes the request on, which simulates a concurrent change just before the request. f does not
+// run on the test's goroutine, so it must report failures with t.Error and not t.Fatal.
 func First(f func()) Action { return Action{first: f} }
 
-// Answer replies in the server's place with a failed Status of that HTTP code.
-// A 429 comes with "Retry-After: 1", which client-go obeys by itself.
+// Answer responds with an error Status of the given HTTP code, without contacting the server. A 429 response includes
+// "Retry-After: 1", which makes client-go retry by itself.
 func Answer(code int) Action { return Action{status: code} }
 
-// CutBefore fails the request before the server sees it. Open watches and all later
-// requests fail too, until Reset: to the cluster, the client has been killed.
+// CutBefore simulates the client being killed just before this request. The request fails without reaching the server.
+// Open watches and all later requests fail too, until Reset is called.
 func CutBefore() Action { return Action{cutBefore: true} }
 
-// CutAfter is CutBefore, except that the server acts on this request. The client never learns so.
+// CutAfter is like CutBefore, except that the server handles this request. The client does not get the response.
 func CutAfter() Action { return Action{cutAfter: true} }
 
 // DropWatch accepts a watch and ends it before its first event. It passes any other request.

@@ -15,6 +15,7 @@ type exchange struct {
 	watches context.Context
 }
 
+// admit records a request, or aborts it if the client has been cut off.
 func (p *Proxy) admit(r *http.Request) exchange {
 	request, err := readRequest(r)
 	p.mu.Lock()
@@ -57,12 +58,12 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// forward holds the answer back until it is sure that the client is still meant to hear it.
+// forward sends a request to the server. It buffers the response, and discards it if the client is cut off meanwhile.
 func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, e exchange, cutAfter bool) {
 	if e.Write {
 		p.writing.RLock()
 		defer p.writing.RUnlock()
-		// A write that has left is carried out, whatever becomes of the client.
+		// A write that has been sent must complete even if the client disconnects.
 		ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
 		defer cancel()
 		r = r.WithContext(ctx)
@@ -92,8 +93,8 @@ func (p *Proxy) cutOff(e exchange) {
 	p.DropWatches()
 }
 
-// abort resets the request's HTTP/2 stream. Unlike a closed connection, which
-// client-go retries for ten seconds, that fails at once.
+// abort fails the request immediately by resetting its HTTP/2 stream. Closing the connection instead would make
+// client-go retry for ten seconds.
 func abort() {
 	panic(http.ErrAbortHandler)
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// Program builds opgrade, for a benchmark that measures it as users run it, and returns its path.
+// Program builds the opgrade binary and returns its path, for benchmarks that measure the real program.
 func Program(b *testing.B) string {
 	b.Helper()
 	program := filepath.Join(b.TempDir(), "opgrade")

@@ -16,29 +16,29 @@ import (
 	"opgrade.dev/opgrade/internal/sandbox"
 )
 
-// Proxy stands between a client and the API server. It records every request, and
-// lets a Hook fail any of them. Its methods are safe for concurrent use.
+// Proxy sits between a client and the API server. It records every request, and lets a Hook fail any of them. Its
+// methods are safe for concurrent use.
 type Proxy struct {
-	// Access leads through the proxy.
+	// Access holds the configuration for connecting through the proxy.
 	sandbox.Access
 
 	server http.Handler
-	// writing is read-locked by each write that is on its way to the server.
+	// writing is read-locked during each write to the server, so that Reset can wait for those writes.
 	writing sync.RWMutex
 
 	mu       sync.Mutex
 	hook     Hook
 	requests []Request
 	writes   int
-	// cut is closed by a cut, and replaced by Reset.
+	// cut is closed when the client is cut off. Reset replaces it with an open channel.
 	cut chan struct{}
-	// watches is the lifetime of the open watches.
+	// watches is the context of the open watches. Cancelling it ends them.
 	watches    context.Context
 	endWatches context.CancelFunc
 }
 
-// NewProxy serves a proxy on loopback until the test ends. It acts as config's
-// user. A nil hook passes everything.
+// NewProxy runs a proxy on the loopback interface until the test ends. The proxy sends requests as config's user. If
+// hook is nil, every request is passed on.
 func NewProxy(t testing.TB, config *rest.Config, hook Hook) *Proxy {
 	t.Helper()
 	target, err := url.Parse(config.Host)
@@ -68,7 +68,8 @@ func NewProxy(t testing.TB, config *rest.Config, hook Hook) *Proxy {
 	return p
 }
 
-// Requests returns the requests so far, failed ones too, but none that came after a cut.
+// Requests returns the requests received so far, including failed ones. Requests that arrived after the client was cut
+// off are not recorded.
 func (p *Proxy) Requests() []Request {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -80,8 +81,8 @@ func (p *Proxy) Writes() []Request {
 	return slices.DeleteFunc(p.Requests(), func(r Request) bool { return !r.Write })
 }
 
-// Cut returns a channel that is closed when a hook cuts the client off. A client
-// that retries for ever needs its context cancelled then.
+// Cut returns a channel that is closed when a hook cuts the client off. Use it to cancel the context of a client that
+// would otherwise retry forever.
 func (p *Proxy) Cut() <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -93,8 +94,8 @@ func (p *Proxy) WasCut() bool {
 	return closed(p.Cut())
 }
 
-// Reset waits until the server has answered the writes in flight. Then it forgets
-// the requests, mends a cut, and sets the hook, which may be nil.
+// Reset waits for the writes in flight to finish. It then clears the recorded requests, lets a client that was cut off
+// connect again, and sets the hook, which may be nil.
 func (p *Proxy) Reset(hook Hook) {
 	p.writing.Lock()
 	defer p.writing.Unlock()

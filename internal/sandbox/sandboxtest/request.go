@@ -22,7 +22,7 @@ type Request struct {
 	Body   []byte
 	// Watch is set for a watch.
 	Watch bool
-	// Write is set if the request may change the cluster: it is no read, dry run or review.
+	// Write is true if the request may change the cluster. It is false for reads, dry runs and access reviews.
 	Write bool
 	// WriteNumber counts writes from 1 in order of arrival. It is 0 for other requests.
 	WriteNumber int
@@ -33,7 +33,7 @@ func (r Request) String() string {
 	return r.Method + " " + r.Path
 }
 
-// readRequest leaves the body in place for the server.
+// readRequest converts r to a Request. It restores r's body so that the request can still be forwarded.
 func readRequest(r *http.Request) (Request, error) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {

@@ -28,7 +28,7 @@ import (
 	"opgrade.dev/opgrade/internal/sandbox"
 )
 
-// Sandbox is a sandbox with methods that fail a test in place of returning errors.
+// Sandbox wraps sandbox.Sandbox with methods that fail the test instead of returning errors.
 type Sandbox struct {
 	*sandbox.Sandbox
 }
@@ -58,8 +58,8 @@ func New(t testing.TB, options sandbox.Options) *Sandbox {
 	return &Sandbox{s}
 }
 
-// Shared is one sandbox for a package's tests. It starts when the first of them
-// asks, so tests that need none stay quick. The zero value is ready to use.
+// Shared is one sandbox for all the tests of a package. It starts on first use, so tests that do not need it stay fast.
+// The zero value is ready to use.
 type Shared struct {
 	// Options apply when the sandbox starts.
 	Options sandbox.Options
@@ -126,8 +126,8 @@ func Eventually(t testing.TB, check func() error) {
 	}
 }
 
-// AwaitCRD waits until CRDs are established, given as crd/NAME or --filename=FILE. It tries again,
-// because kubectl wait fails on a CRD that has no conditions yet.
+// AwaitCRD waits until CRDs are established. crd is crd/NAME or --filename=FILE. It retries, because kubectl wait fails
+// on a CRD that has no conditions yet.
 func (s *Sandbox) AwaitCRD(t testing.TB, crd string) {
 	t.Helper()
 	Eventually(t, func() error {

@@ -17,9 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// Webhook is served over TLS on loopback until its test ends.
+// Webhook is a webhook server that runs over TLS on the loopback interface until its test ends.
 type Webhook struct {
-	// URL and CABundle, which is PEM, are for a clientConfig.
+	// URL and CABundle are the values for a webhook's clientConfig. CABundle is in PEM.
 	URL      string
 	CABundle []byte
 
@@ -43,8 +43,8 @@ func NewAdmissionWebhook(t testing.TB, admit func(*admissionv1.AdmissionRequest)
 	}))
 }
 
-// NewConversionWebhook serves convert, which changes an instance in place. It gets
-// the instance with its old apiVersion, and need not set the new one.
+// NewConversionWebhook serves a conversion webhook. convert changes an instance in place. It receives the instance with
+// its old apiVersion, and need not set the new one.
 func NewConversionWebhook(t testing.TB, convert func(instance *unstructured.Unstructured, toAPIVersion string) error) *Webhook {
 	t.Helper()
 	return NewWebhook(t, reviewHandler(func(review *apiextensionsv1.ConversionReview) {
@@ -67,12 +67,12 @@ func NewConversionWebhook(t testing.TB, convert func(instance *unstructured.Unst
 	}))
 }
 
-// ClientConfig is for a validating or mutating webhook configuration.
+// ClientConfig returns the clientConfig for a validating or mutating webhook configuration.
 func (w *Webhook) ClientConfig() admissionregistrationv1.WebhookClientConfig {
 	return admissionregistrationv1.WebhookClientConfig{URL: new(w.URL), CABundle: w.CABundle}
 }
 
-// Conversion is for a CRD's spec.conversion.
+// Conversion returns the value for a CRD's spec.conversion.
 func (w *Webhook) Conversion() *apiextensionsv1.CustomResourceConversion {
 	return &apiextensionsv1.CustomResourceConversion{
 		Strategy: apiextensionsv1.WebhookConverter,

@@ -14,8 +14,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// syncNamespace empties a deleted Namespace and then lets it go. As on a real
-// cluster, an object with a finalizer holds it up.
+// syncNamespace deletes the contents of a terminating Namespace and then finalizes it. As on a real cluster, an object
+// with a finalizer blocks this.
 func (s *StandIn) syncNamespace(ctx context.Context, _ cache.ObjectName, object runtime.Object) error {
 	namespace, ok := object.(*corev1.Namespace)
 	if !ok || namespace.DeletionTimestamp == nil || !slices.Contains(namespace.Spec.Finalizers, corev1.FinalizerKubernetes) {
@@ -40,7 +40,7 @@ func (s *StandIn) syncNamespace(ctx context.Context, _ cache.ObjectName, object 
 
 func (s *StandIn) namespacedResources() (map[schema.GroupVersionResource]struct{}, error) {
 	lists, err := s.client.Discovery().ServerPreferredNamespacedResources()
-	// No aggregated API is ever up here, so none has anything to delete.
+	// Aggregated APIs never run in a sandbox, so their discovery failures can be ignored.
 	if err != nil && !discovery.IsGroupDiscoveryFailedError(err) {
 		return nil, err
 	}
@@ -48,7 +48,8 @@ func (s *StandIn) namespacedResources() (map[schema.GroupVersionResource]struct{
 	return discovery.GroupVersionResources(discovery.FilteredBy(deletable, lists))
 }
 
-// deleteAll succeeds only when the namespace has no object of the resource left.
+// deleteAll deletes a resource's objects in a namespace. It returns an error until none are left, so that the caller
+// retries.
 func (s *StandIn) deleteAll(ctx context.Context, resource schema.GroupVersionResource, namespace string) error {
 	objects := s.metadata.Resource(resource).Namespace(namespace)
 	left, err := objects.List(ctx, metav1.ListOptions{Limit: 1})

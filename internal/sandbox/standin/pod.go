@@ -12,10 +12,10 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// originAnnotation tells which workload and template a Pod was made for.
+// originAnnotation identifies the workload and pod template that a Pod was created from.
 const originAnnotation = "sandbox.opgrade.dev/origin"
 
-// failingPod returns a Pod that shows why template cannot run, or nil if it can.
+// failingPod returns a Pod whose status shows why template cannot run, or nil if it can run.
 func failingPod(owner *metav1.OwnerReference, template corev1.PodTemplateSpec) *corev1.Pod {
 	status, failing := podStatus(template.Spec)
 	if !failing {
@@ -83,7 +83,7 @@ func failures(containers []corev1.Container) []corev1.ContainerStatus {
 	return statuses
 }
 
-// syncPod makes the named Pod equal to want, or absent if that is nil.
+// syncPod creates or updates the named Pod to match want. If want is nil, it deletes the Pod.
 func (s *StandIn) syncPod(ctx context.Context, name cache.ObjectName, want *corev1.Pod) error {
 	pods := s.client.CoreV1().Pods(name.Namespace)
 	live, err := pods.Get(ctx, name.Name, metav1.GetOptions{})

@@ -1,13 +1,12 @@
-// Package standin does the little of a controller manager's and a kubelet's work
-// that an upgrade waits for. It gives Deployments, StatefulSets, DaemonSets and
-// Jobs the status of a finished rollout, and finishes the deletion of Namespaces.
+// Package standin simulates the parts of the controller manager and the kubelet that an upgrade waits for. It gives
+// Deployments, StatefulSets, DaemonSets and Jobs the status of a finished rollout, and finishes deleting Namespaces.
+// Start with StandIn.Run.
 //
-// A workload with "broken", "crashloop" or "unschedulable" in an image never
-// becomes ready. It gets one Pod, whose status says ImagePullBackOff,
-// CrashLoopBackOff or PodScheduled=False, until it is mended or deleted. Such a
-// Deployment says ProgressDeadlineExceeded after its progressDeadlineSeconds.
+// A workload whose image name contains "broken", "crashloop" or "unschedulable" never becomes ready. Until it is fixed
+// or deleted, it has one Pod with the status ImagePullBackOff, CrashLoopBackOff or PodScheduled=False. Such a
+// Deployment reports ProgressDeadlineExceeded after its progressDeadlineSeconds.
 //
-// Of a workload it writes only the status, as the field manager kube-controller-manager.
+// The package changes only the status of a workload, and writes as the field manager kube-controller-manager.
 package standin
 
 import (
@@ -34,7 +33,7 @@ const (
 	workers      = 4
 )
 
-// StandIn acts on one API server.
+// StandIn runs the simulated controllers against one API server.
 type StandIn struct {
 	client   kubernetes.Interface
 	metadata metadata.Interface
@@ -56,7 +55,7 @@ func New(config *rest.Config) (*StandIn, error) {
 	return &StandIn{client: client, metadata: metadataClient}, nil
 }
 
-// Run works until the context ends.
+// Run runs the simulated controllers until ctx ends.
 func (s *StandIn) Run(ctx context.Context) {
 	ctx = logr.NewContext(ctx, logr.Discard())
 	apps, batch, core := s.client.AppsV1().RESTClient(), s.client.BatchV1().RESTClient(), s.client.CoreV1().RESTClient()
@@ -73,12 +72,12 @@ func (s *StandIn) Run(ctx context.Context) {
 	running.Wait()
 }
 
-// A loop watches one resource, and calls sync for each change until it succeeds.
+// A loop watches one resource. It calls sync for each changed object, and retries until sync succeeds.
 type loop struct {
 	client   rest.Interface
 	resource string
 	example  runtime.Object
-	// sync gets nil for a deleted object, and must not change any other.
+	// sync receives nil for a deleted object. It must not modify the object, which belongs to the informer's cache.
 	sync func(ctx context.Context, name cache.ObjectName, object runtime.Object) error
 }
 

@@ -10,8 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// Each function here returns its own result when given that again, or the
-// stand-in would answer its own writes for ever.
+// deploymentStatus returns the status for d. Like the other status functions in this file, it returns the same status
+// again once that has been written. Otherwise each write would trigger another.
 
 func deploymentStatus(d *appsv1.Deployment, failing bool) appsv1.DeploymentStatus {
 	want := *d.Spec.Replicas
@@ -45,7 +45,8 @@ const (
 	deadlineExceeded = "ProgressDeadlineExceeded"
 )
 
-// stalled returns the Progressing condition of a rollout that cannot end. Each generation gets the whole deadline.
+// stalled returns the Progressing condition of a rollout that cannot finish. The progress deadline starts again with
+// each generation.
 func stalled(d *appsv1.Deployment) appsv1.DeploymentCondition {
 	if d.Status.ObservedGeneration != d.Generation {
 		d = &appsv1.Deployment{Spec: d.Spec}
@@ -74,7 +75,7 @@ func conditionFor(d *appsv1.Deployment, reason string) *appsv1.DeploymentConditi
 	return nil
 }
 
-// deploymentCondition keeps the times of a condition that has not changed.
+// deploymentCondition returns a condition for d. If d already has the same one, its timestamps are kept.
 func deploymentCondition(d *appsv1.Deployment, kind appsv1.DeploymentConditionType, status corev1.ConditionStatus, reason string) appsv1.DeploymentCondition {
 	if c := conditionFor(d, reason); c != nil && c.Type == kind && c.Status == status {
 		return *c
@@ -102,7 +103,7 @@ func statefulSetStatus(set *appsv1.StatefulSet, failing bool) appsv1.StatefulSet
 	return status
 }
 
-// daemonSetStatus imagines one node, whose old Pod goes before the new one starts.
+// daemonSetStatus simulates a cluster with one node, on which the old Pod stops before the new one starts.
 func daemonSetStatus(set *appsv1.DaemonSet, failing bool) appsv1.DaemonSetStatus {
 	status := appsv1.DaemonSetStatus{
 		ObservedGeneration:     set.Generation,
@@ -135,7 +136,7 @@ func jobStatus(job *batchv1.Job, failing bool) batchv1.JobStatus {
 	if job.Spec.Completions != nil {
 		status.Succeeded = *job.Spec.Completions
 	}
-	// The server accepts Complete only beside SuccessCriteriaMet.
+	// The server accepts the Complete condition only together with SuccessCriteriaMet.
 	for _, kind := range []batchv1.JobConditionType{batchv1.JobSuccessCriteriaMet, batchv1.JobComplete} {
 		status.Conditions = append(status.Conditions, batchv1.JobCondition{
 			Type: kind, Status: corev1.ConditionTrue, Reason: batchv1.JobReasonCompletionsReached,

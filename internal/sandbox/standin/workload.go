@@ -23,7 +23,7 @@ func (s *StandIn) workloadLoop(client rest.Interface, resource string, example r
 			return s.syncPod(ctx, podName, nil)
 		}
 		workload := live.DeepCopyObject()
-		// The Pod comes first, so that whoever sees the status also finds the reason.
+		// The Pod is written first, so that a client that sees the workload's status can also find the cause.
 		err := s.syncPod(ctx, podName, rollOut(workload))
 		if equality.Semantic.DeepEqual(live, workload) {
 			return err
@@ -34,7 +34,7 @@ func (s *StandIn) workloadLoop(client rest.Interface, resource string, example r
 	return loop{client: client, resource: resource, example: example, sync: sync}
 }
 
-// rollOut sets a workload's status, and returns the Pod that holds it up, if any.
+// rollOut sets a workload's status, and returns the failing Pod that blocks its rollout, if any.
 func rollOut(workload runtime.Object) *corev1.Pod {
 	var pod *corev1.Pod
 	switch w := workload.(type) {
@@ -60,7 +60,7 @@ func rollOut(workload runtime.Object) *corev1.Pod {
 	return pod
 }
 
-// withClaims returns a StatefulSet's template with the volumes that its mounts refer to.
+// withClaims returns a StatefulSet's pod template with a volume for each of its volume claim templates.
 func withClaims(set *appsv1.StatefulSet) corev1.PodTemplateSpec {
 	template := *set.Spec.Template.DeepCopy()
 	for _, claim := range set.Spec.VolumeClaimTemplates {
