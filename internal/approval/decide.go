@@ -8,7 +8,7 @@ import (
 	"opgrade.dev/opgrade/internal/check"
 )
 
-// Decide answers an offer under the rules of its operator's policy. The first case that matches wins.
+// Decide decides whether to approve an offer under the rules of its operator's policy.
 func Decide(rules Rules, offer Offer, now time.Time) Decision {
 	to := offer.Hop.To
 	switch {
@@ -31,7 +31,7 @@ func Decide(rules Rules, offer Offer, now time.Time) Decision {
 	return judge(offer, now)
 }
 
-// judge decides a waiting offer whose own hop has its rules.
+// judge decides an offer that waits for approval. The offer's own hop must have Rules.
 func judge(offer Offer, now time.Time) Decision {
 	own := offer.Hop
 	d := Decision{Pending: true, NextWindow: nextWindow(offer, now)}
@@ -44,7 +44,8 @@ func judge(offer Offer, now time.Time) Decision {
 	case !own.Rules.Enforce:
 		d.Reason, d.Message = InformOnly, "the policy only informs"
 	case offer.State == StateSuperseded:
-		d.Reason, d.Message = Superseded, "its plan is out of date for another operator; delete the InstallPlan, and OLM makes a new one"
+		d.Reason, d.Message = Superseded, "its plan is out of date for another operator; "+
+			"delete the InstallPlan, and OLM makes a new one"
 	default:
 		d.Reason, d.Message = refusal(offer, own, now)
 	}
@@ -64,7 +65,8 @@ func judge(offer Offer, now time.Time) Decision {
 	return d
 }
 
-// refusal says why a hop may not go ahead now, or nothing if it may. Without rules, only harm stops it.
+// refusal returns the reason why a hop may not go ahead now, or an empty reason if it may. A hop without Rules has no
+// limit on versions or times.
 func refusal(offer Offer, hop Hop, now time.Time) (Reason, string) {
 	var rules Rules
 	if hop.Rules != nil {
@@ -94,7 +96,7 @@ func refusal(offer Offer, hop Hop, now time.Time) (Reason, string) {
 	return "", ""
 }
 
-// blockers describes each of the other hops that stops the plan.
+// blockers describes each other operator's hop that prevents the shared plan from being approved.
 func blockers(offer Offer, now time.Time) []string {
 	wanted := offer.Wanted()
 	var blockers []string
@@ -112,8 +114,8 @@ func blockers(offer Offer, now time.Time) []string {
 	return blockers
 }
 
-// weigh gives a hop's findings their severities. A hop without a policy answers to every policy in the
-// plan, or the laxest of them would approve what another holds.
+// weigh returns a hop's findings with the severities that apply to them. A hop without a policy is blocked if any
+// policy in the plan would block it. Otherwise the most lenient policy could approve what a stricter one blocks.
 func weigh(offer Offer, hop Hop) []check.Finding {
 	if hop.Rules != nil {
 		return hop.Rules.Weigh(hop.Findings)
@@ -129,7 +131,8 @@ func weigh(offer Offer, hop Hop) []check.Finding {
 	return offer.Hop.Rules.Weigh(hop.Findings)
 }
 
-// nextWindow returns the last of the next openings among the closed windows: nothing can happen before it.
+// nextWindow returns the earliest time at which the plan could be approved: the latest of the next openings of the
+// maintenance windows that are closed now. It returns the zero time if none is closed.
 func nextWindow(offer Offer, now time.Time) (last time.Time) {
 	for _, hop := range offer.Hops() {
 		if hop.Rules == nil || hop.From == "" {

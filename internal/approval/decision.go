@@ -8,10 +8,10 @@ import (
 	"opgrade.dev/opgrade/internal/check"
 )
 
-// Reason says in a word why an offer is approved or not.
+// Reason is the machine-readable reason why an offer is or is not approved.
 type Reason string
 
-// The reasons when there is nothing to decide.
+// These reasons apply when there is nothing to decide.
 const (
 	InvalidPolicy    Reason = "InvalidPolicy"
 	NotApplicable    Reason = "NotApplicable"
@@ -22,7 +22,7 @@ const (
 	Failed           Reason = "Failed"
 )
 
-// The reasons for a waiting offer. They appear in status.pending.reason.
+// These reasons apply to an offer that waits for approval. They appear in a policy's status.pending.reason.
 const (
 	Approved             Reason = "Approved"
 	InformOnly           Reason = "InformOnly"
@@ -36,22 +36,22 @@ const (
 	SharedPlan           Reason = "SharedPlan"
 )
 
-// Decision is the answer to an offer.
+// Decision is the result of Decide.
 type Decision struct {
 	Reason  Reason
 	Message string
-	// Pending says that the offer was waiting, and so was judged.
+	// Pending is true if the offer was waiting for approval, whether or not this decision approves it.
 	Pending bool
-	// NextWindow is when a window that the offer needs opens. It is zero if none is closed.
+	// NextWindow is when the maintenance window that the offer waits for opens. It is zero if no window is closed.
 	NextWindow time.Time
-	// Findings are those of every hop, with the severities that the rules give them, gravest first.
+	// Findings holds the findings of every hop, with the severities that the rules give them, most severe first.
 	Findings []check.Finding
 }
 
 // Approve reports whether the offer is to be approved now.
 func (d Decision) Approve() bool { return d.Reason == Approved }
 
-// Summarize puts the findings of one severity on a line, each with its field and first objects.
+// Summarize describes the first few findings of one severity on one line, each with its field and first few objects.
 func Summarize(findings []check.Finding, severity check.Severity) string {
 	const most = 3
 	var lines []string

@@ -6,10 +6,11 @@ import (
 	"opgrade.dev/opgrade/internal/check"
 )
 
-// State is how far an offer has got.
+// State is the progress of an offer. In the descriptions below, "the plan" is OLM's InstallPlan or, without OLM,
+// opgrade's own plan.
 type State string
 
-// The states of an offer.
+// These are the states of an offer.
 const (
 	// StateNone means that there is no plan at all.
 	StateNone State = ""
@@ -17,9 +18,10 @@ const (
 	StateIdle State = "idle"
 	// StateWaiting means that the plan needs approval.
 	StateWaiting State = "waiting"
-	// StateSuperseded means that the plan waits, but holds a CSV that is no longer its operator's next.
+	// StateSuperseded means that the plan needs approval, but contains a CSV that is no longer the next version of its
+	// operator.
 	StateSuperseded State = "superseded"
-	// StateApproved means that the plan has its approval and has not started.
+	// StateApproved means that the plan is approved and has not started.
 	StateApproved State = "approved"
 	// StateInstalling means that the plan is being carried out.
 	StateInstalling State = "installing"
@@ -27,43 +29,43 @@ const (
 	StateFailed State = "failed"
 )
 
-// Offer is what one operator could be upgraded to next.
+// Offer is the next upgrade, or the first install, that is available for one operator.
 type Offer struct {
 	State State
-	// Hop is the operator's own.
+	// Hop is the upgrade of the operator that the offer is for.
 	Hop Hop
-	// Others are the hops of other operators in the same plan. They are approved with it or not at all.
+	// Others are the upgrades of other operators in the same plan. A plan can only be approved as a whole.
 	Others []Hop
 }
 
-// Hop is one operator's step from one CSV to the next.
+// Hop is one operator's upgrade from one ClusterServiceVersion (CSV) to the next.
 type Hop struct {
 	Package string
 	// From is the installed CSV. It is empty for a first install.
 	From string
 	To   string
-	// Version is that of To, or empty if unknown.
+	// Version is the semantic version of To. It is empty if unknown.
 	Version string
-	// Unsettled says that From has not succeeded.
+	// Unsettled is true if the installed CSV has not reached the Succeeded phase.
 	Unsettled bool
-	// RolledBack says that a person has gone back from To or a later version, so that only a person may return to it.
+	// RolledBack is true if a person rolled back from To or from a later version. Only a person may then approve To.
 	RolledBack bool
 	// Requires names the CSVs in the same plan that To depends on.
 	Requires []string
-	// Findings have the severities that the checks gave them.
+	// Findings are the results of the checks, before any policy has changed their severities.
 	Findings []check.Finding
 
-	// Rules are those of the operator's enforced policy, if it has one: a policy that only informs has no
-	// say in another's plan. Decide does not read them from the offer's own hop.
+	// Rules come from the operator's enforced policy, and are nil if it has none. A policy in inform mode has no
+	// effect on another operator's plan. For the offer's own hop, Decide uses its rules argument instead.
 	Rules *Rules
-	// Automatic says that the operator's Subscription asks for no approval.
+	// Automatic is true if the operator's Subscription has installPlanApproval: Automatic.
 	Automatic bool
 }
 
-// Hops returns the offer's own hop, and then the others.
+// Hops returns the offer's own hop, followed by the other hops in the plan.
 func (o Offer) Hops() []Hop { return append([]Hop{o.Hop}, o.Others...) }
 
-// Wanted returns the CSVs that a policy or an Automatic Subscription speaks for, and all that those depend on.
+// Wanted returns the CSVs that are covered by a policy or an Automatic Subscription, and all their dependencies.
 func (o Offer) Wanted() map[string]bool {
 	hops := o.Hops()
 	wanted := map[string]bool{}

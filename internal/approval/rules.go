@@ -1,5 +1,5 @@
-// Package approval decides whether an upgrade may happen now. A decision is a function of the
-// policies' rules, the upgrade on offer, its findings and the time, and of nothing else.
+// Package approval decides whether an operator may be upgraded now. It makes no requests: a decision depends only on
+// the policies' Rules, the upgrade on Offer with its findings, and the time. Start reading at Decide.
 package approval
 
 import (
@@ -12,16 +12,16 @@ import (
 	"opgrade.dev/opgrade/internal/check"
 )
 
-// Rules are the part of one policy that bears on approval.
+// Rules are the settings of one OperatorPolicy that affect approval.
 type Rules struct {
 	// Policy names the policy in messages.
 	Policy string
-	// Invalid rules refuse everything: nobody knows what their author meant to allow.
+	// Invalid is true if the policy has an error. Such a policy approves nothing, because its intent is unknown.
 	Invalid bool
 	// Enforce is false for a policy that only informs.
 	Enforce     bool
 	MustNotHave bool
-	// Manual leaves upgrades, though not first installs, to a person.
+	// Manual is true if a person must approve upgrades. A first install is still approved automatically.
 	Manual      bool
 	Versions    Versions
 	StartingCSV string
@@ -30,7 +30,8 @@ type Rules struct {
 	Overrides   check.Overrides
 }
 
-// NewRules reads the rules in a spec. Its error names each wrong field, and comes with Invalid rules.
+// NewRules reads the rules from a policy's spec. On error it names each wrong field and returns rules with Invalid
+// set.
 func NewRules(policy string, spec v1alpha1.OperatorPolicySpec) (Rules, error) {
 	versions, versionsErr := ParseVersions(spec.Versions)
 	windows, windowsErr := ParseWindows(spec.Windows)
@@ -61,23 +62,24 @@ func validateChecks(checks v1alpha1.Checks) error {
 		return fmt.Errorf("spec.checks.deny: %w", err)
 	}
 	if slices.ContainsFunc(checks.Accept, func(name string) bool { return strings.HasPrefix(name, string(check.DataLoss)) }) {
-		return errors.New("spec.checks.accept: a policy cannot accept data-loss; use opgrade approve --accept data-loss, which saves the instances first")
+		return errors.New("spec.checks.accept: a policy cannot accept data-loss; " +
+			"use opgrade approve --accept data-loss, which backs up the instances first")
 	}
 	return nil
 }
 
-// Allows reports whether the CSV with that name and version may run. The version may be empty.
+// Allows reports whether the rules permit the CSV with the given name and version. The version may be empty.
 func (r Rules) Allows(csv, version string) bool {
 	return csv == r.StartingCSV || r.Versions.Allows(csv, version)
 }
 
-// Unconditional reports whether the rules approve every upgrade at once, so that OLM need not ask.
+// Unconditional reports whether the rules approve every upgrade immediately, so the Subscription can be Automatic.
 func (r Rules) Unconditional() bool {
 	return r.Enforce && !r.Invalid && !r.MustNotHave && !r.Manual &&
 		!r.Versions.Limited() && len(r.Windows) == 0 && r.Checks != v1alpha1.ChecksEnforce
 }
 
-// Weigh returns the findings with the severities that these rules give them, gravest first.
+// Weigh applies the policy's check mode and overrides to findings, and returns the findings most severe first.
 func (r Rules) Weigh(findings []check.Finding) []check.Finding {
 	if r.Checks == v1alpha1.ChecksOff {
 		return nil
@@ -91,8 +93,8 @@ func (r Rules) Weigh(findings []check.Finding) []check.Finding {
 	return weighed
 }
 
-// Granted returns the rules for an offer that a person has approved, accepting the findings with these IDs.
-// Versions, windows and denied checks do not bind a person. Any other block still holds the offer.
+// Granted returns the rules for an offer that a person has approved while accepting the findings with the given IDs.
+// The policy's versions, windows and denied checks do not apply to a person's approval, but any other block does.
 func (r Rules) Granted(accepted []string) Rules {
 	r.Manual, r.Versions, r.Windows = false, Versions{}, nil
 	r.Overrides = check.Overrides{Accept: slices.Concat(r.Overrides.Accept, accepted)}

@@ -17,8 +17,8 @@ type Versions struct {
 	ranges  []semver.Range
 }
 
-// ParseVersions reads spec.versions, in which one entry may hold several with commas between them.
-// A list of nothing but blanks, such as a template may leave, allows nothing.
+// ParseVersions reads spec.versions. One entry may hold several comma-separated values. A list with only blank
+// entries, which a template may produce, allows no version.
 func ParseVersions(entries []string) (Versions, error) {
 	versions := Versions{limited: len(entries) > 0}
 	for i, entry := range entries {
@@ -30,11 +30,12 @@ func ParseVersions(entries []string) (Versions, error) {
 }
 
 func (v *Versions) add(entry string) error {
-	// Other tools read ">=1.0.0, <2.0.0" as one range. Read as two, it would allow every version.
+	// Other tools read ">=1.0.0, <2.0.0" as one range. Splitting it at the comma would allow every version.
 	if strings.Contains(entry, ",") && strings.ContainsAny(entry, "<>!") {
-		return errors.New(`is ambiguous: join the bounds of one range with a space, as in ">=1.0.0 <2.0.0", and give each range its own entry`)
+		return errors.New(`is ambiguous: join the bounds of one range with a space, ` +
+			`as in ">=1.0.0 <2.0.0", and give each range its own entry`)
 	}
-	// The alternatives are split here because semver.ParseRange makes a nil function of an empty one.
+	// Alternatives are split here, because semver.ParseRange returns a nil function for an empty alternative.
 	for item := range strings.SplitSeq(strings.ReplaceAll(entry, "||", ","), ",") {
 		item = strings.TrimSpace(item)
 		if item == "" {
@@ -51,7 +52,8 @@ func (v *Versions) add(entry string) error {
 	return nil
 }
 
-// hasStrayWord finds the one-character words that semver.ParseRange drops in silence, as in "1.0.0 - 2.0.0".
+// hasStrayWord reports whether item has a one-character word that semver.ParseRange would silently ignore, such as the
+// dash in "1.0.0 - 2.0.0".
 func hasStrayWord(item string) bool {
 	words := strings.Fields(item)
 	for i, word := range words {
@@ -62,10 +64,10 @@ func hasStrayWord(item string) bool {
 	return false
 }
 
-// Limited reports whether any CSV could be refused.
+// Limited reports whether the set restricts versions at all.
 func (v Versions) Limited() bool { return v.limited }
 
-// Allows reports whether the set has the CSV. No range has a CSV whose version is unknown.
+// Allows reports whether the set contains the CSV. A CSV whose version is unknown can only match by name.
 func (v Versions) Allows(csv, version string) bool {
 	if !v.limited || slices.Contains(v.names, csv) {
 		return true

@@ -10,10 +10,11 @@ import (
 type Waiting struct {
 	Namespace string `json:"namespace"`
 	Package   string `json:"package"`
-	// From and To are names of CSVs. From is empty for a first install.
+	// From is the name of the installed CSV. It is empty for a first install.
 	From string `json:"from,omitempty"`
-	To   string `json:"to"`
-	// InstallPlan is empty if opgrade installs the operator itself.
+	// To is the name of the CSV that waits for approval.
+	To string `json:"to"`
+	// InstallPlan names OLM's InstallPlan. It is empty if opgrade installs the operator from a catalog, without OLM.
 	InstallPlan string `json:"installPlan,omitempty"`
 	// With names the other CSVs that the same approval would install.
 	With []string `json:"with,omitempty"`
@@ -22,7 +23,7 @@ type Waiting struct {
 	Blocked  bool            `json:"blocked"`
 	Findings []check.Finding `json:"findings"`
 
-	// Policy is the operator's policy, if it has one. The fields after it are from its status.
+	// Policy names the operator's OperatorPolicy, if it has one. The remaining fields come from that policy's status.
 	Policy     string    `json:"policy,omitempty"`
 	Reason     Reason    `json:"reason,omitempty"`
 	Message    string    `json:"message,omitempty"`

@@ -12,14 +12,15 @@ import (
 	"opgrade.dev/opgrade/api/v1alpha1"
 )
 
-// maxShift is more than any zone moves its clocks at once for daylight saving.
+// maxShift is greater than any time zone's daylight saving shift.
 const maxShift = 3 * time.Hour
 
-// Windows are the times at which an upgrade may start. None means any time.
+// Windows are the maintenance windows in which an upgrade may start. An empty list allows any time.
 type Windows []window
 
-// window runs its schedule on wall-clock readings, kept as times in UTC, and only then finds the
-// instant of each. Left to itself, cron skips an opening in spring and repeats one in autumn.
+// window is one maintenance window. Its cron schedule is evaluated on wall-clock times, which are represented as UTC
+// and converted to real instants afterwards. If the cron library handled the time zone itself, daylight saving would
+// make it skip an opening in spring and repeat one in autumn.
 type window struct {
 	schedule cron.Schedule
 	duration time.Duration
@@ -79,7 +80,8 @@ func (ws Windows) Open(now time.Time) (open bool, next time.Time) {
 	return len(ws) == 0, next
 }
 
-// firstAfter looks a little either side, because readings and instants differ in order around a shift.
+// firstAfter returns the window's first opening after t, or the zero time. It searches maxShift further in both
+// directions, because around a daylight saving change wall-clock times are not in the same order as real instants.
 func (w window) firstAfter(t time.Time) (first time.Time) {
 	for reading := w.schedule.Next(w.reading(t).Add(-maxShift)); !reading.IsZero(); reading = w.schedule.Next(reading) {
 		if !first.IsZero() && reading.After(w.reading(first).Add(maxShift)) {
@@ -92,11 +94,11 @@ func (w window) firstAfter(t time.Time) (first time.Time) {
 	return first
 }
 
-// reading returns what the zone's clocks show at t.
+// reading returns the wall-clock time in the window's zone at t, represented as UTC.
 func (w window) reading(t time.Time) time.Time { return t.UTC().Add(w.offset(t)) }
 
-// instant returns when the zone's clocks first show reading. For one that they skip, it is when they
-// would have shown it, as in RFC 5545.
+// instant returns the first instant at which the zone's clocks show the wall-clock time reading. A time that daylight
+// saving skips is interpreted with the offset from before the change, as in RFC 5545.
 func (w window) instant(reading time.Time) time.Time {
 	const day = 24 * time.Hour
 	before := reading.Add(-w.offset(reading.Add(-day)))

@@ -18,33 +18,35 @@ import (
 	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
-// ErrChanged means that a plan is no longer the one that was read, and must be judged again.
+// ErrChanged means that an InstallPlan has changed since it was read, so it must be read and checked again.
 var ErrChanged = errors.New("the InstallPlan has changed since it was read")
 
-// content is what a waiting plan would install.
+// content is what a waiting InstallPlan would install.
 type content struct {
 	plan    *olm.InstallPlan
 	bundles []*contentBundle
-	// digest covers the plan's UID, its steps, and the objects that those refer to.
+	// digest is a hash of the InstallPlan's UID, its steps, and the objects that the steps refer to.
 	digest string
 }
 
-// contentBundle is the part of a plan that installs one CSV.
+// contentBundle is the part of an InstallPlan that installs one CSV.
 type contentBundle struct {
 	name string
 	csv  *kube.Object
 	// objects are the CRDs, roles and bindings that the bundle ships.
 	objects    []*kube.Object
 	properties properties
-	// kinds are those of the bundle's further objects, which OLM looks up in discovery.
+	// kinds are the kinds of the bundle's other objects. OLM can only create those objects if the cluster serves the
+	// kinds.
 	kinds []schema.GroupVersionKind
-	// subscribes says that the plan creates the bundle's Subscription, as OLM does for a dependency.
+	// subscribes is true if the InstallPlan creates the bundle's Subscription, as it does for a dependency.
 	subscribes bool
-	// unreadable says why csv or objects are incomplete.
+	// unreadable is the error that left csv or objects incomplete, if any.
 	unreadable error
 }
 
-// read fetches the plan afresh, with the bundles that it refers to.
+// read fetches the InstallPlan and its bundles from the API server. It returns ErrChanged if the InstallPlan no longer
+// waits for approval.
 func read(ctx context.Context, client *cluster.Client, known *olm.InstallPlan) (*content, error) {
 	live, err := client.Get(ctx, planAddress(known))
 	if err != nil {
@@ -62,7 +64,7 @@ func read(ctx context.Context, client *cluster.Client, known *olm.InstallPlan) (
 	}
 	c := &content{plan: plan}
 	hash := sha256.New()
-	encoder := json.NewEncoder(hash) // What was decoded from JSON encodes again.
+	encoder := json.NewEncoder(hash) // The values came from JSON, so encoding cannot fail.
 	_ = encoder.Encode([]any{plan.UID, plan.Spec.ClusterServiceVersionNames, plan.Status.Plan})
 	for _, name := range csvNames(plan) {
 		b := readBundle(ctx, &unpacker{client: client}, plan, name)
@@ -77,7 +79,8 @@ func planAddress(plan *olm.InstallPlan) kube.Address {
 	return address(olm.InstallPlanKind, "installplans", plan.Namespace, plan.Name)
 }
 
-// csvNames trusts the steps as well as the spec, since it is the steps that OLM carries out.
+// csvNames returns the CSVs that an InstallPlan installs. It reads the steps as well as the spec, because OLM executes
+// the steps even if the spec disagrees.
 func csvNames(plan *olm.InstallPlan) []string {
 	var names []string
 	add := func(name string) {
@@ -94,6 +97,7 @@ func csvNames(plan *olm.InstallPlan) []string {
 	return names
 }
 
+// readBundle collects the objects and properties that an InstallPlan has for the named CSV.
 func readBundle(ctx context.Context, unpacked *unpacker, plan *olm.InstallPlan, name string) *contentBundle {
 	b := &contentBundle{name: name}
 	for _, lookup := range plan.Status.BundleLookups {
@@ -114,6 +118,7 @@ func readBundle(ctx context.Context, unpacked *unpacker, plan *olm.InstallPlan, 
 	return b
 }
 
+// addStep records what the checks need from one step of the InstallPlan.
 func (b *contentBundle) addStep(ctx context.Context, unpacked *unpacker, step olm.StepResource) error {
 	var rbac bool
 	switch step.Kind {
@@ -134,7 +139,8 @@ func (b *contentBundle) addStep(ctx context.Context, unpacked *unpacker, step ol
 	case err != nil:
 		return err
 	case rbac && (o == nil || strings.HasPrefix(step.Name, b.name+"-") && o.GetLabels()["olm.owner"] != ""):
-		// OLM derives these from the CSV, under names that change with every version.
+		// OLM generates these roles and bindings from the CSV, under names that change with every version. The
+		// permissions check reads the CSV instead.
 	case o == nil:
 		return fmt.Errorf("the unpacked bundle lacks %s/%s", step.Kind, step.Name)
 	case step.Kind == olm.ClusterServiceVersionKind:
@@ -145,7 +151,7 @@ func (b *contentBundle) addStep(ctx context.Context, unpacked *unpacker, step ol
 	return nil
 }
 
-// manifest returns a step's object, or nil if the step refers to a bundle that lacks it.
+// manifest returns the object that a step creates, or nil if the step refers to an unpacked bundle that lacks it.
 func (b *contentBundle) manifest(ctx context.Context, unpacked *unpacker, step olm.StepResource) (*kube.Object, error) {
 	if ref, ok := parseReference(step.Manifest); ok {
 		b.properties.add(ref.Properties)
@@ -155,7 +161,7 @@ func (b *contentBundle) manifest(ctx context.Context, unpacked *unpacker, step o
 	if err != nil {
 		return nil, err
 	}
-	if o.GetKind() == "" { // OLM leaves it out of the objects that it generates.
+	if o.GetKind() == "" { // OLM omits the kind from the objects that it generates.
 		o.SetGroupVersionKind(schema.GroupVersionKind{Group: step.Group, Version: step.Version, Kind: step.Kind})
 	}
 	return o, nil

@@ -8,9 +8,9 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Anyone who may write one of OLM's objects can make one that the server admits and OLM's Go types refuse, such as
-// a CSV with the version "latest". In a typed list that fails all the others, so lists are read unstructured, and
-// each object is converted here. Only what decisions read is kept, since a CSV or a plan can be a megabyte.
+// The API server accepts some objects that OLM's Go types cannot decode, such as a CSV with the version "latest". One
+// such object would fail a whole typed list, so lists are read unstructured and each object is converted here. Only
+// the fields that decisions need are kept, because a CSV or an InstallPlan can be a megabyte in size.
 
 // DecodeCSV returns a CSV's names, version, phase and package. A version that cannot be parsed is zero.
 func DecodeCSV(o *kube.Object) *olm.ClusterServiceVersion {
@@ -29,7 +29,7 @@ func DecodeCSV(o *kube.Object) *olm.ClusterServiceVersion {
 	return csv
 }
 
-// DecodePlan returns a plan's spec and how far it has got, without its manifests.
+// DecodePlan returns an InstallPlan's spec, phase and step statuses, without the steps' manifests.
 func DecodePlan(o *kube.Object) *olm.InstallPlan {
 	plan := &olm.InstallPlan{ObjectMeta: metadata(o), Spec: part[olm.InstallPlanSpec](o, "spec")}
 	status := kube.Map(o.Object, "status")
@@ -43,7 +43,7 @@ func DecodePlan(o *kube.Object) *olm.InstallPlan {
 	return plan
 }
 
-// DecodeSubscription returns the whole Subscription, but for a config that cannot be read.
+// DecodeSubscription returns the whole Subscription, omitting spec.config if that cannot be decoded.
 func DecodeSubscription(o *kube.Object) *olm.Subscription {
 	spec := part[olm.SubscriptionSpec](o, "spec")
 	if spec.Package == "" {
@@ -69,7 +69,7 @@ func metadata(o *kube.Object) metav1.ObjectMeta {
 	return meta
 }
 
-// part returns one of an object's top-level fields, or the zero value if it cannot be read.
+// part decodes one of an object's top-level fields. It returns the zero value if the field cannot be decoded.
 func part[T any](o *kube.Object, field string) (none T) {
 	typed, err := kube.As[T](&kube.Object{Object: kube.Map(o.Object, field)})
 	if err != nil {

@@ -1,7 +1,10 @@
-// Package installplan reads, checks and approves the upgrades that OLM has waiting.
+// Package installplan reads, checks and approves the InstallPlans of the Operator Lifecycle Manager (OLM).
 //
-// OLM resolves a namespace as a whole and leaves old InstallPlans behind, so which plan matters, and
-// whose CSVs it holds, can be told only from all of a namespace's objects together.
+// Start with Review, which serves opgrade approve. It finds the waiting InstallPlan with Namespace.Plan, loads it with
+// Read, and runs Pending.Check. Pending.Approve then writes the approval.
+//
+// OLM resolves all Subscriptions of a namespace together and leaves old InstallPlans behind. Finding the current
+// InstallPlan and the owners of its CSVs therefore takes all of OLM's objects in the namespace.
 package installplan
 
 import (
@@ -13,17 +16,18 @@ import (
 	"opgrade.dev/opgrade/internal/approval"
 )
 
-// Namespace is OLM's objects in one namespace, as the Decode functions return them. They may be shared with a
-// cache, and are never changed.
+// Namespace holds OLM's objects in one namespace, as the Decode functions return them. The objects may be shared with
+// a cache and must not be modified.
 type Namespace struct {
 	Name          string
 	Subscriptions []olm.Subscription
 	Plans         []olm.InstallPlan
-	// CSVs exclude OLM's copies.
+	// CSVs excludes the copies that OLM makes of CSVs from other namespaces.
 	CSVs []olm.ClusterServiceVersion
 }
 
-// Subscription returns the package's Subscription, or nil. Of several, the one named after it comes first.
+// Subscription returns the package's Subscription, or nil. If there are several, it prefers the one named after the
+// package, and then the first by name.
 func (n Namespace) Subscription(pkg string) *olm.Subscription {
 	var found *olm.Subscription
 	for i := range n.Subscriptions {
@@ -47,14 +51,14 @@ func (n Namespace) CSV(name string) *olm.ClusterServiceVersion {
 	return nil
 }
 
-// Plan returns the one plan that speaks for a Subscription, or nil, and how far it has got.
-// It ignores status.installPlanRef, which stays on a superseded plan.
+// Plan returns a Subscription's current InstallPlan, or nil, and the state of that InstallPlan. It ignores
+// status.installPlanRef, which can keep pointing to a superseded InstallPlan.
 func (n Namespace) Plan(sub *olm.Subscription) (*olm.InstallPlan, approval.State) {
 	current := sub.Status.CurrentCSV
 	var newest *olm.InstallPlan
 	for i := range n.Plans {
 		plan := &n.Plans[i]
-		// A Complete plan whose CSV is gone is left from an earlier installation.
+		// A Complete InstallPlan whose CSV no longer exists is left over from an earlier installation.
 		started := plan.Status.Phase == olm.InstallPlanPhaseInstalling ||
 			plan.Status.Phase == olm.InstallPlanPhaseComplete && n.CSV(current) != nil
 		switch {
@@ -75,7 +79,8 @@ func holds(plan *olm.InstallPlan, csv string) bool {
 	return csv != "" && slices.Contains(plan.Spec.ClusterServiceVersionNames, csv)
 }
 
-// compareAge does not rely on spec.generation, which is optional, or on a creation time, which is in whole seconds.
+// compareAge returns a positive number if a is newer than b. It needs several criteria, because spec.generation is
+// optional and creation times are only accurate to a second.
 func compareAge(a, b *olm.InstallPlan, current string) int {
 	hop := func(plan *olm.InstallPlan) int {
 		if holds(plan, current) {
@@ -91,6 +96,7 @@ func compareAge(a, b *olm.InstallPlan, current string) int {
 	)
 }
 
+// state returns the state of an InstallPlan from the point of view of one Subscription.
 func state(plan *olm.InstallPlan, sub *olm.Subscription) approval.State {
 	current := sub.Status.CurrentCSV
 	switch phase := plan.Status.Phase; {
@@ -103,14 +109,14 @@ func state(plan *olm.InstallPlan, sub *olm.Subscription) approval.State {
 	case plan.Spec.Approved:
 		return approval.StateApproved
 	case len(plan.Status.Plan) == 0:
-		// OLM writes the steps after the object. A write in between makes it start a second plan:
+		// OLM adds the steps after it creates the InstallPlan. Approving in between makes OLM create a second one:
 		// https://github.com/red-hat-storage/odf-operator/pull/724.
 		return approval.StateIdle
 	}
 	return approval.StateWaiting
 }
 
-// failedFor reports whether a failed plan left the CSV's own steps undone.
+// failedFor reports whether a failed InstallPlan failed for this CSV, and not only for another CSV that it contains.
 func failedFor(plan *olm.InstallPlan, csv string) bool {
 	return len(plan.Spec.ClusterServiceVersionNames) == 1 || slices.ContainsFunc(plan.Status.Plan, func(step *olm.Step) bool {
 		return step != nil && step.Resolving == csv && step.Status != olm.StepStatusCreated && step.Status != olm.StepStatusPresent

@@ -14,26 +14,28 @@ import (
 	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
-// Pending is a plan that waits for approval, as it was when it was read.
+// Pending is a snapshot of an InstallPlan that waits for approval.
 type Pending struct {
 	Plan *olm.InstallPlan
-	// Digest identifies the plan and all that is checked of it.
+	// Digest is a hash of the InstallPlan and of the bundle content that the checks read.
 	Digest string
-	// Hops has one entry for each CSV that the plan would install. They have no rules, and findings only after Check.
+	// Hops has one entry for each CSV that the InstallPlan would install. Check fills in their findings, and the
+	// caller their rules.
 	Hops []approval.Hop
-	// Superseded says that the plan holds a CSV which is no longer its operator's next.
+	// Superseded is true if the InstallPlan contains a CSV that is no longer the next version of its operator.
 	Superseded bool
-	// Impacts say, after Check, which CRDs' instances the plan would harm.
+	// Impacts lists the CRDs whose instances would lose data or become invalid. Check fills it in.
 	Impacts []check.Impact
 
 	client  *cluster.Client
 	bundles map[string]*contentBundle
-	// standing is what a decision takes from the rest of the namespace. Approve refuses if it has changed.
+	// standing summarises the state of the namespace's Subscriptions and CSVs that a decision depends on. Approve
+	// refuses if the summary has changed.
 	standing string
 }
 
-// Read reads one of the namespace's waiting plans from the cluster. It fails with ErrChanged if that no
-// longer waits. A bundle that cannot be read is no error: Check reports it.
+// Read fetches one of the namespace's waiting InstallPlans from the cluster. It returns ErrChanged if the InstallPlan
+// no longer waits. An unreadable bundle is not an error here, because Check reports it as a finding.
 func Read(ctx context.Context, client *cluster.Client, namespace Namespace, plan *olm.InstallPlan) (*Pending, error) {
 	c, err := read(ctx, client, plan)
 	if err != nil {
@@ -56,15 +58,15 @@ func newPending(client *cluster.Client, namespace Namespace, c *content) *Pendin
 		case sub == nil:
 			hop.Automatic = b.subscribes // The Subscription that OLM makes for a dependency is Automatic.
 		case sub.Status.InstalledCSV == hop.To:
-			continue // An earlier plan has installed it.
+			continue // An earlier InstallPlan has already installed this CSV.
 		default:
 			hop.Package, hop.From = sub.Spec.Package, sub.Status.InstalledCSV
 			hop.Automatic = sub.GetInstallPlanApproval() == olm.ApprovalAutomatic
 			from := namespace.CSV(hop.From)
 			hop.Unsettled = hop.From != "" && (from == nil || from.Status.Phase != olm.CSVPhaseSucceeded)
 			p.Superseded = p.Superseded || sub.Status.CurrentCSV != hop.To
-			if judged, _ := namespace.Plan(sub); judged != nil {
-				p.standing += string(judged.UID)
+			if current, _ := namespace.Plan(sub); current != nil {
+				p.standing += string(current.UID)
 			}
 		}
 		p.Hops = append(p.Hops, hop)
@@ -75,6 +77,7 @@ func newPending(client *cluster.Client, namespace Namespace, c *content) *Pendin
 
 func (p *Pending) id() kube.ID { return planAddress(p.Plan).ID }
 
+// subscriptionFor returns the Subscription that refers to the hop's CSV, or else the one for its package, or nil.
 func (n Namespace) subscriptionFor(hop approval.Hop) *olm.Subscription {
 	for i, sub := range n.Subscriptions {
 		if sub.Spec != nil && (sub.Status.CurrentCSV == hop.To || sub.Status.InstalledCSV == hop.To) {
@@ -84,21 +87,22 @@ func (n Namespace) subscriptionFor(hop approval.Hop) *olm.Subscription {
 	return n.Subscription(hop.Package)
 }
 
-// Offer returns the plan as an offer to the operator whose next CSV is csv.
+// Offer returns the InstallPlan as an offer to the operator whose next CSV is csv.
 func (p *Pending) Offer(csv string) approval.Offer {
 	own := slices.IndexFunc(p.Hops, func(hop approval.Hop) bool { return hop.To == csv })
 	if own < 0 {
 		return approval.Offer{State: approval.StateIdle}
 	}
-	offer := approval.Offer{State: approval.StateWaiting, Hop: p.Hops[own], Others: slices.Delete(slices.Clone(p.Hops), own, own+1)}
+	others := slices.Delete(slices.Clone(p.Hops), own, own+1)
+	offer := approval.Offer{State: approval.StateWaiting, Hop: p.Hops[own], Others: others}
 	if p.Superseded {
 		offer.State = approval.StateSuperseded
 	}
 	return offer
 }
 
-// Approve approves the plan if it, its bundles and its operators are still as they were read, and no newer
-// plan has superseded it. Otherwise it fails with ErrChanged.
+// Approve sets spec.approved on the InstallPlan. It returns ErrChanged instead if the InstallPlan, its bundles or its
+// operators have changed since Read, or if a newer InstallPlan has superseded it.
 func (p *Pending) Approve(ctx context.Context) error {
 	namespaces, err := Survey(ctx, p.client, p.Plan.Namespace)
 	if err != nil {
@@ -108,7 +112,8 @@ func (p *Pending) Approve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if now.digest != p.Digest || len(namespaces) == 0 || newPending(p.client, namespaces[0], now).standing != p.standing {
+	if now.digest != p.Digest || len(namespaces) == 0 ||
+		newPending(p.client, namespaces[0], now).standing != p.standing {
 		return ErrChanged
 	}
 	at := planAddress(p.Plan)

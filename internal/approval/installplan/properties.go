@@ -11,16 +11,16 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// PropertiesAnnotation is where OLM records on a CSV what the catalog says of its bundle.
+// PropertiesAnnotation is the CSV annotation in which OLM records the bundle's properties from the catalog.
 const PropertiesAnnotation = "operatorframework.io/properties"
 
-// properties say what a bundle is, and which packages and APIs it provides and requires.
+// properties holds a bundle's package and version, and the packages and APIs that it provides and requires.
 type properties struct {
 	pkg, version       string
 	provides, requires []capability
 }
 
-// capability is a package or an API.
+// capability is a package or an API that a bundle provides or requires.
 type capability struct {
 	Package string `json:"packageName"`
 	Group   string `json:"group"`
@@ -41,7 +41,8 @@ func PackageOf(csv metav1.Object) string {
 	return p.pkg
 }
 
-// add reads OLM's list of properties. One that cannot be read names no dependency, which can only hold a plan.
+// add reads OLM's JSON list of properties and skips any that it cannot parse. Skipping is safe: an unknown dependency
+// can keep an InstallPlan waiting, but cannot get one approved.
 func (p *properties) add(text string) {
 	var list struct {
 		Properties []struct {
@@ -85,6 +86,7 @@ func (p *properties) addConstraint(c constraint) {
 	}
 }
 
+// addCSV adds the version and the owned and required CRDs that the CSV itself declares.
 func (p *properties) addCSV(csv *kube.Object) {
 	if p.pkg == "" {
 		p.add(csv.GetAnnotations()[PropertiesAnnotation])
@@ -94,15 +96,20 @@ func (p *properties) addCSV(csv *kube.Object) {
 	p.requires = append(p.requires, definitions(csv, "required")...)
 }
 
+// definitions returns the APIs that a CSV lists under a relation, which is "owned" or "required".
 func definitions(csv *kube.Object, relation string) []capability {
 	var apis []capability
 	for _, crd := range kube.Maps(csv.Object, "spec", "customresourcedefinitions", relation) {
 		_, group, _ := strings.Cut(kube.Field[string](crd, "name"), ".")
-		apis = append(apis, capability{Group: group, Version: kube.Field[string](crd, "version"), Kind: kube.Field[string](crd, "kind")})
+		apis = append(apis, capability{
+			Group: group, Version: kube.Field[string](crd, "version"), Kind: kube.Field[string](crd, "kind"),
+		})
 	}
 	return apis
 }
 
 func (p *properties) dependsOn(other properties) bool {
-	return slices.ContainsFunc(p.requires, func(required capability) bool { return slices.Contains(other.provides, required) })
+	return slices.ContainsFunc(p.requires, func(required capability) bool {
+		return slices.Contains(other.provides, required)
+	})
 }

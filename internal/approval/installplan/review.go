@@ -17,19 +17,20 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 )
 
-// ErrAlreadyApproved means that the CSV asked for is installed, or on its way.
+// ErrAlreadyApproved means that the requested CSV is already installed, or is approved and being installed.
 var ErrAlreadyApproved = errors.New("already approved")
 
-// Request is a person's wish to approve one operator's upgrade.
+// Request is a person's request to approve one operator's upgrade.
 type Request struct {
 	Namespace, Package string
-	// To, if set, names the CSVs that the person expects: the operator's own, and those of others in the
-	// same plan that are neither dependencies nor Automatic. Anything else on offer blocks.
+	// To optionally names the CSVs that the person expects: the operator's own, and any others in the same InstallPlan
+	// that are neither dependencies nor Automatic. If it is set, an unexpected CSV blocks the approval.
 	To        []string
 	Overrides check.Overrides
 }
 
-// Describe returns the plan of approving an upgrade, which is one write to the object that holds the approval.
+// Describe returns the plan to show for an approval. Its only step writes to holder, the InstallPlan or OperatorPolicy
+// that records the approval.
 func (r Request) Describe(holder kube.ID, w approval.Waiting) *plan.Plan {
 	findings := w.Findings
 	if len(r.To) > 0 && !slices.Contains(r.To, w.To) {
@@ -37,9 +38,12 @@ func (r Request) Describe(holder kube.ID, w approval.Waiting) *plan.Plan {
 		findings = append(findings, refusal(holder, w.To, message, "review this plan, and pass --to "+w.To))
 	}
 	shown := &plan.Plan{
-		Installation: r.Namespace + "/" + r.Package, Operation: plan.Upgrade, From: w.From, To: w.To, Digest: w.Digest,
+		Installation: r.Namespace + "/" + r.Package, Operation: plan.Upgrade,
+		From: w.From, To: w.To, Digest: w.Digest,
 		Findings: r.Overrides.Apply(findings), Edits: []plan.Edit{},
-		Steps: []plan.Step{{Kind: plan.StepWrite, Title: "write the approval to the " + holder.Kind, Objects: []kube.ID{holder}}},
+		Steps: []plan.Step{
+			{Kind: plan.StepWrite, Title: "write the approval to the " + holder.Kind, Objects: []kube.ID{holder}},
+		},
 	}
 	if w.From == "" {
 		shown.Operation = plan.Install
@@ -48,7 +52,7 @@ func (r Request) Describe(holder kube.ID, w approval.Waiting) *plan.Plan {
 	return shown
 }
 
-// Review reads and checks the upgrade that a request is for, and describes it as a plan.
+// Review finds and checks the InstallPlan that a request refers to, and returns it with a plan to show to the user.
 func Review(ctx context.Context, client *cluster.Client, request Request) (*Pending, *plan.Plan, error) {
 	name := request.Namespace + "/" + request.Package
 	namespaces, err := Survey(ctx, client, request.Namespace)
@@ -65,7 +69,8 @@ func Review(ctx context.Context, client *cluster.Client, request Request) (*Pend
 	switch {
 	case state == approval.StateFailed:
 		return nil, nil, fmt.Errorf("%s: %s was approved, and failed: %s", name, planAddress(waiting).ID, waiting.Status.Message)
-	case slices.Contains(request.To, sub.Status.InstalledCSV) && (state != approval.StateWaiting || !slices.Contains(request.To, sub.Status.CurrentCSV)),
+	case slices.Contains(request.To, sub.Status.InstalledCSV) &&
+		(state != approval.StateWaiting || !slices.Contains(request.To, sub.Status.CurrentCSV)),
 		slices.Contains(request.To, sub.Status.CurrentCSV) && started:
 		return nil, nil, ErrAlreadyApproved
 	case state != approval.StateWaiting:
@@ -83,8 +88,9 @@ func Review(ctx context.Context, client *cluster.Client, request Request) (*Pend
 	return p, shown, p.addChanges(ctx, shown, offer)
 }
 
-// unexpected blocks on the other CSVs that the person did not name. OLM installs a plan whole, so approving one
-// operator can upgrade another: https://github.com/operator-framework/operator-lifecycle-manager/issues/2325.
+// unexpected returns a block for each other CSV that the person did not name. OLM executes an InstallPlan as a whole,
+// so approving one operator can upgrade another:
+// https://github.com/operator-framework/operator-lifecycle-manager/issues/2325.
 func (p *Pending) unexpected(offer approval.Offer, named []string) []check.Finding {
 	if !slices.Contains(named, offer.Hop.To) {
 		return nil
@@ -97,13 +103,14 @@ func (p *Pending) unexpected(offer approval.Offer, named []string) []check.Findi
 	wanted := offer.Wanted()
 	for _, other := range offer.Others {
 		if !wanted[other.To] {
-			findings = append(findings, refusal(p.id(), other.To, "the same plan also installs "+other.To+", whose Subscription asks for approval", "to approve both, add --to "+other.To))
+			message := "the same plan also installs " + other.To + ", whose Subscription asks for approval"
+			findings = append(findings, refusal(p.id(), other.To, message, "to approve both, add --to "+other.To))
 		}
 	}
 	return findings
 }
 
-// refusal is a block on the approval itself, which cannot be accepted.
+// refusal returns a blocking finding about the approval itself. --accept cannot override it.
 func refusal(holder kube.ID, about, message, fix string) check.Finding {
 	return check.Finding{
 		ID: check.NewID(check.Rejected, about), Check: check.Rejected, Severity: check.Block, Final: true,
@@ -111,7 +118,7 @@ func refusal(holder kube.ID, about, message, fix string) check.Finding {
 	}
 }
 
-// addChanges lists the CSVs and CRDs that change, and the images that will run.
+// addChanges adds to the shown plan the CSVs and CRDs that change, and a note for each image that will run.
 func (p *Pending) addChanges(ctx context.Context, shown *plan.Plan, offer approval.Offer) error {
 	change := func(action plan.Action, id kube.ID, reason string) {
 		shown.Changes = append(shown.Changes, &plan.Change{Action: action, Object: id, Reason: reason})

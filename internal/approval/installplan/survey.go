@@ -16,25 +16,30 @@ import (
 // ErrNoOLM means that the cluster does not serve OLM's API.
 var ErrNoOLM = errors.New("OLM is not installed")
 
-// Survey reads the namespaces that have Subscriptions, in order of name. A namespace limits it to that one.
+// Survey reads OLM's objects in each namespace that has Subscriptions, and returns the namespaces sorted by name. An
+// empty namespace means all namespaces.
 func Survey(ctx context.Context, client *cluster.Client, namespace string) ([]Namespace, error) {
-	subscriptions, err := list(ctx, client, address(olm.SubscriptionKind, "subscriptions", namespace, ""), "", DecodeSubscription)
+	subscriptions, err := list(ctx, client, address(olm.SubscriptionKind, "subscriptions", namespace, ""),
+		"", DecodeSubscription)
 	if apierrors.IsNotFound(err) {
 		return nil, ErrNoOLM
 	}
 	plans, plansErr := list(ctx, client, address(olm.InstallPlanKind, "installplans", namespace, ""), "", DecodePlan)
-	csvs, csvsErr := list(ctx, client, address(olm.ClusterServiceVersionKind, "clusterserviceversions", namespace, ""), "!"+olm.CopiedLabelKey, DecodeCSV)
+	csvs, csvsErr := list(ctx, client, address(olm.ClusterServiceVersionKind, "clusterserviceversions", namespace, ""),
+		"!"+olm.CopiedLabelKey, DecodeCSV)
 	if err := errors.Join(err, plansErr, csvsErr); err != nil {
 		return nil, err
 	}
 	var namespaces []Namespace
 	for _, name := range slices.Sorted(maps.Keys(subscriptions)) {
-		namespaces = append(namespaces, Namespace{Name: name, Subscriptions: subscriptions[name], Plans: plans[name], CSVs: csvs[name]})
+		namespaces = append(namespaces, Namespace{
+			Name: name, Subscriptions: subscriptions[name], Plans: plans[name], CSVs: csvs[name],
+		})
 	}
 	return namespaces, nil
 }
 
-// list returns the objects by namespace.
+// list lists and decodes objects, and groups them by namespace.
 func list[T any](ctx context.Context, client *cluster.Client, at kube.Address, labels string, decode func(*kube.Object) *T) (map[string][]T, error) {
 	found := map[string][]T{}
 	_, err := client.List(ctx, at, labels, func(o *kube.Object) {

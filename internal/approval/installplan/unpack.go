@@ -20,7 +20,7 @@ import (
 	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
-// reference stands in a step in place of its manifest, and names the ConfigMap that OLM unpacked the bundle into.
+// reference is what an InstallPlan step holds instead of a manifest when OLM has unpacked the bundle into a ConfigMap.
 type reference struct {
 	Kind             string `json:"kind"`
 	Name             string `json:"name"`
@@ -76,13 +76,16 @@ func (u *unpacker) load(ctx context.Context, id kube.ID) ([]*kube.Object, error)
 	return objects, nil
 }
 
-// unpack returns the first document of each file. As in OLM, a file that holds no object is passed over.
+// unpack returns the first document of each file in a bundle's ConfigMap. Like OLM, it skips files that hold no
+// object.
 func unpack(configMap *corev1.ConfigMap) ([]*kube.Object, error) {
 	files := configMap.Data
 	if configMap.Annotations["olm.contentEncoding"] == "gzip+base64" {
 		files = map[string]string{}
 		budget := manifest.NewBudget(manifest.MaxSize)
-		for _, name := range slices.Sorted(maps.Keys(configMap.BinaryData)) { // The same fault must give the same status.
+		// The names are sorted so that a broken bundle always gives the same error, and a policy's status stays
+		// stable.
+		for _, name := range slices.Sorted(maps.Keys(configMap.BinaryData)) {
 			text, err := inflate(configMap.BinaryData[name], budget)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
@@ -99,6 +102,7 @@ func unpack(configMap *corev1.ConfigMap) ([]*kube.Object, error) {
 	return objects, nil
 }
 
+// inflate decodes and decompresses one file, and fails if the bundle exceeds its size budget.
 func inflate(packed []byte, budget *manifest.Budget) ([]byte, error) {
 	r, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(packed)))
 	if err != nil {

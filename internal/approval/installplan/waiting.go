@@ -14,10 +14,10 @@ import (
 	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
-// namespacesAtOnce bounds how many plans are checked at one time.
+// namespacesAtOnce limits how many namespaces have their InstallPlans checked concurrently.
 const namespacesAtOnce = 4
 
-// List checks every upgrade that OLM has waiting. A namespace limits it to that one.
+// List checks and returns every upgrade that waits for approval in OLM. An empty namespace means all namespaces.
 func List(ctx context.Context, client *cluster.Client, namespace string) ([]approval.Waiting, error) {
 	namespaces, err := Survey(ctx, client, namespace)
 	if err != nil {
@@ -38,6 +38,7 @@ func List(ctx context.Context, client *cluster.Client, namespace string) ([]appr
 	return slices.Concat(found...), nil
 }
 
+// waiting returns the namespace's waiting upgrades. An InstallPlan that several Subscriptions share is checked once.
 func (n Namespace) waiting(ctx context.Context, client *cluster.Client) ([]approval.Waiting, error) {
 	var all []approval.Waiting
 	checked := map[string]*Pending{}
@@ -62,6 +63,7 @@ func (n Namespace) waiting(ctx context.Context, client *cluster.Client) ([]appro
 	return all, nil
 }
 
+// inspect reads an InstallPlan's content and runs the checks on it.
 func (n Namespace) inspect(ctx context.Context, client *cluster.Client, plan *olm.InstallPlan) (*Pending, error) {
 	p, err := Read(ctx, client, n, plan)
 	if err == nil {
@@ -85,17 +87,20 @@ func (p *Pending) describe(offer approval.Offer) approval.Waiting {
 	return w
 }
 
-// findings returns what a person must know of the plan: the checks' findings, and what no policy would approve.
+// findings returns the findings of the checks, plus a block for each state in which no policy would approve the
+// InstallPlan.
 func (p *Pending) findings() []check.Finding {
 	findings := []check.Finding{}
 	if p.Superseded {
-		findings = append(findings, refusal(p.id(), "superseded", "the plan holds a CSV that is no longer its operator's next",
+		findings = append(findings, refusal(p.id(), "superseded",
+			"the plan holds a CSV that is no longer its operator's next",
 			"delete the InstallPlan, and OLM makes a new one"))
 	}
 	for _, hop := range p.Hops {
 		findings = append(findings, hop.Findings...)
 		if hop.Unsettled {
-			f := refusal(p.id(), hop.From, fmt.Sprintf("%s has not succeeded, and %s would replace it", hop.From, hop.To), "wait for it, or find out why from its status")
+			f := refusal(p.id(), hop.From, fmt.Sprintf("%s has not succeeded, and %s would replace it", hop.From, hop.To),
+				"wait for it, or find out why from its status")
 			f.ID, f.Check, f.Final = check.NewID(check.Requirements, hop.From), check.Requirements, false
 			findings = append(findings, f)
 		}

@@ -23,21 +23,24 @@ type Bundle struct {
 	Package, Version string
 	// Group is the CRD's API group. Tests that share a cluster need one each.
 	Group string
-	// Replaces and Skips are versions.
+	// Replaces is the version that this bundle replaces.
 	Replaces string
-	Skips    []string
+	// Skips lists the versions that this bundle skips.
+	Skips []string
 	// Requires names a package that this one depends on.
 	Requires string
 
-	// Fields are the strings in an instance's spec, and Required the ones that it must have.
-	Fields, Required []string
-	// APIVersions are the CRD's versions, the stored one first. None means v1.
+	// Fields names the optional string fields of an instance's spec.
+	Fields []string
+	// Required names the required string fields of an instance's spec.
+	Required []string
+	// APIVersions lists the CRD's versions, with the storage version first. The default is v1.
 	APIVersions []string
-	// Rules are the operator's cluster-wide rights besides those to its own instances.
+	// Rules are the operator's cluster-wide permissions, in addition to reading its own instances.
 	Rules []rbacv1.PolicyRule
 	// Broken gives the operator a Deployment that never becomes available.
 	Broken bool
-	// Unpacked has the double put the bundle in a ConfigMap, as OLM does with a bundle image.
+	// Unpacked makes the double store the bundle in a ConfigMap, as OLM does for a bundle image.
 	Unpacked bool
 }
 
@@ -105,7 +108,8 @@ func (b Bundle) CSV() *olm.ClusterServiceVersion {
 func (b Bundle) deployment(account string) appsv1.DeploymentSpec {
 	labels := map[string]string{"app": b.Package}
 	pod := corev1.PodSpec{ServiceAccountName: account, Containers: []corev1.Container{{Name: "manager", Image: "example.com/" + b.Package + ":" + b.Version}}}
-	if b.Broken { // The sandbox goes by the image, and a scheduler by the selector.
+	// The sandbox simulates the failure from the image's name. On a real cluster, the node selector causes it.
+	if b.Broken {
 		pod.Containers[0].Image += "-unschedulable"
 		pod.NodeSelector = map[string]string{"example.com/no-such": "node"}
 	}
@@ -144,7 +148,7 @@ func heads(bundles []Bundle) map[string]Bundle {
 func asJSON(value any) []byte {
 	text, err := json.Marshal(value)
 	if err != nil {
-		panic(err) // All that this package encodes is its own.
+		panic(err) // This package only encodes its own values, so this is a bug.
 	}
 	return text
 }

@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// double is woken by watches, and reads each namespace afresh.
+// double is the test double for OLM. Watch events queue a namespace, whose objects it then reads from the API server.
 type double struct {
 	client.Client
 	queue   workqueue.TypedDelayingInterface[string]
@@ -78,7 +78,7 @@ func (d *double) bundles(catalog client.ObjectKey) []Bundle {
 	return d.catalogs[catalog]
 }
 
-// namespace is one pass of the double over one namespace.
+// namespace holds the objects that the double has read for one sync of one namespace.
 type namespace struct {
 	*double
 	name          string
@@ -87,7 +87,7 @@ type namespace struct {
 	csvs          olm.ClusterServiceVersionList
 }
 
-// sync takes at most one step of each sort. Its writes bring it back for the next.
+// sync advances a namespace by one step. The watch events from its own writes trigger the next step.
 func (d *double) sync(ctx context.Context, name string) error {
 	n, in := &namespace{double: d, name: name}, client.InNamespace(name)
 	var groups operatorsv1.OperatorGroupList

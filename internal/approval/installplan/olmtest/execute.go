@@ -21,7 +21,8 @@ import (
 
 var errTooRestrictive = errors.New("error validating existing CRs against new CRD's schema")
 
-// execute carries out any approved plan, superseded or not. A refused step fails it, and nothing is undone.
+// execute runs an approved InstallPlan, even a superseded one. A rejected step fails the InstallPlan, and earlier
+// steps are not undone.
 func (n *namespace) execute(ctx context.Context, plan *olm.InstallPlan) error {
 	if plan.Status.Phase != olm.InstallPlanPhaseInstalling {
 		plan.Status.Phase = olm.InstallPlanPhaseInstalling
@@ -76,7 +77,8 @@ func (n *namespace) carryOut(ctx context.Context, plan *olm.InstallPlan, step *o
 	return nil
 }
 
-// define writes the CRD. Like OLM it minds instances that the new schema rejects, and not values that it erases.
+// define creates or updates the bundle's CRD. Like OLM, it fails if the new schema rejects an instance, but not if the
+// schema would prune values.
 func (n *namespace) define(ctx context.Context, b Bundle) error {
 	wanted := b.CRD()
 	crd := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: wanted.ObjectMeta}
@@ -99,7 +101,7 @@ func (n *namespace) define(ctx context.Context, b Bundle) error {
 	return err
 }
 
-// rollOut moves a CSV on by its Deployment, and deletes the one that it replaces once it has succeeded.
+// rollOut sets a CSV's phase from the state of its Deployment, and deletes a CSV whose replacement has succeeded.
 func (n *namespace) rollOut(ctx context.Context, csv *olm.ClusterServiceVersion) error {
 	status := olm.ClusterServiceVersionStatus{Phase: olm.CSVPhaseInstalling, Reason: olm.CSVReasonWaiting}
 	successor := slices.IndexFunc(n.csvs.Items, func(other olm.ClusterServiceVersion) bool { return other.Spec.Replaces == csv.Name })

@@ -1,8 +1,9 @@
-// Package olmtest gives tests an OLM: a small double on OLM's real CRDs, or the real thing.
+// Package olmtest provides OLM for tests: either a small test double that uses OLM's real CRDs, or a real OLM. Start
+// with Start and OLM.Publish.
 //
-// The double resolves a namespace at a time, writes InstallPlans, carries out the approved ones and
-// hands over from one CSV to the next. Its own test holds it to objects recorded from OLM v0.46.0.
-// It creates no RBAC, copies no CSV, and knows one channel, "stable".
+// The double resolves one namespace at a time, creates InstallPlans, executes the approved ones, and replaces each CSV
+// with the next. Its own test compares it with objects recorded from OLM v0.46.0. It creates no RBAC objects, copies
+// no CSVs, and has a single channel, "stable".
 package olmtest
 
 import (
@@ -29,12 +30,12 @@ import (
 
 // OLM is a cluster with OLM, or with its double.
 type OLM struct {
-	// Client is an administrator's. It knows the built-in types, OLM's and opgrade's.
+	// Client has administrator permissions. Its scheme has the built-in types, OLM's types and opgrade's types.
 	Client client.Client
 	double *double
 }
 
-// Still installs OLM's CRDs and runs nothing, so that a test can set any scene.
+// Still installs OLM's CRDs without starting the double, so that a test can put OLM's objects in any state.
 func Still(config *rest.Config) (*OLM, error) {
 	return connect(config, packageManifests(), crds.Subscription(), crds.InstallPlan(), crds.ClusterServiceVersion(), crds.CatalogSource(), crds.OperatorGroup())
 }
@@ -79,7 +80,7 @@ func connect(config *rest.Config, definitions ...*apiextensionsv1.CustomResource
 	return &OLM{Client: c}, err
 }
 
-// IsReal reports whether this is the real OLM.
+// IsReal reports whether the double is not running, as with a real OLM.
 func (o *OLM) IsReal() bool { return o.double == nil }
 
 // Publish makes a CatalogSource serve these bundles and no others, with a PackageManifest beside it for each
@@ -127,7 +128,7 @@ func (o *OLM) PackageManifest(t testing.TB, namespace, pkg string, status map[st
 	}
 }
 
-// packageManifests stands in for the package server's API.
+// packageManifests returns a CRD that replaces the aggregated API of OLM's package server.
 func packageManifests() *apiextensionsv1.CustomResourceDefinition {
 	return definition("packages.operators.coreos.com", "PackageManifest", apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}, "v1")
 }

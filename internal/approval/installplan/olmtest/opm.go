@@ -18,7 +18,8 @@ import (
 
 const patience = time.Minute
 
-// serve runs opm until the test ends, and returns its address. The bundles are inline, so nothing is pulled.
+// serve runs opm as a catalog server until the test ends, and returns its address. The catalog embeds the bundles, so
+// no image is pulled.
 func serve(t testing.TB, bundles []Bundle) string {
 	t.Helper()
 	dir := t.TempDir()

@@ -13,13 +13,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// choice is a bundle that a resolution wants installed. A dependency has no Subscription yet.
+// choice is a bundle that the resolver has chosen to install. Its subscription is nil if it is a new dependency.
 type choice struct {
 	Bundle
 	catalog      client.ObjectKey
 	subscription *olm.Subscription
 }
 
+// resolve imitates OLM's resolver: it updates the Subscriptions' status, and creates an InstallPlan if one can
+// upgrade.
 func (n *namespace) resolve(ctx context.Context) error {
 	before := n.subscriptions.DeepCopy()
 	allWaiting := true
@@ -28,7 +30,8 @@ func (n *namespace) resolve(ctx context.Context) error {
 		n.follow(&sub.Status)
 		allWaiting = allWaiting && sub.Status.State == olm.SubscriptionStateUpgradePending
 	}
-	if !allWaiting { // Otherwise OLM does not resolve, and misses what the catalog has gained.
+	// Like OLM, the double does not resolve while every Subscription waits, and so misses new bundles in the catalog.
+	if !allWaiting {
 		choices, failure := n.choose()
 		for i := range n.subscriptions.Items {
 			status := &n.subscriptions.Items[i].Status
@@ -56,7 +59,8 @@ func (n *namespace) resolve(ctx context.Context) error {
 	return nil
 }
 
-// follow notes that the CSV has come to exist, in whatever phase, or that the waiting plan is gone.
+// follow updates a Subscription's status when its CSV appears, in any phase, or when its waiting InstallPlan is
+// deleted.
 func (n *namespace) follow(status *olm.SubscriptionStatus) {
 	hasPlan := slices.ContainsFunc(n.plans.Items, func(p olm.InstallPlan) bool {
 		return status.InstallPlanRef != nil && p.Name == status.InstallPlanRef.Name
@@ -97,7 +101,7 @@ func (n *namespace) choose() (choices []choice, failure string) {
 	return choices, ""
 }
 
-// successor returns the bundle nearest the head that the Subscription can move to.
+// successor returns the newest bundle that the Subscription can install or upgrade to.
 func successor(bundles []Bundle, sub *olm.Subscription) (Bundle, bool) {
 	installed := sub.Status.InstalledCSV
 	for _, b := range slices.Backward(bundles) {
@@ -110,7 +114,8 @@ func successor(bundles []Bundle, sub *olm.Subscription) (Bundle, bool) {
 	return Bundle{}, false
 }
 
-// propose writes a plan, first without its status. One Manual Subscription makes it Manual.
+// propose creates an InstallPlan and then writes its status, in two requests as OLM does. The InstallPlan needs
+// approval if any Subscription in the namespace is Manual.
 func (n *namespace) propose(ctx context.Context, choices []choice) error {
 	plan := &olm.InstallPlan{
 		ObjectMeta: metav1.ObjectMeta{Namespace: n.name, GenerateName: "install-"},

@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// installedCSV returns the CSV with what OLM adds to the catalog's.
+// installedCSV returns the catalog's CSV with the fields that OLM adds when it installs one.
 func (n *namespace) installedCSV(c choice) *olm.ClusterServiceVersion {
 	csv := c.CSV()
 	csv.Namespace = n.name
@@ -36,7 +36,7 @@ func (n *namespace) dependencySubscription(c choice) *olm.Subscription {
 	}
 }
 
-// steps returns the CSVs, then the CRDs, then the rest. As in OLM, generated manifests lack their kind.
+// steps returns an InstallPlan's steps: CSVs, then CRDs, then the rest. As in OLM, generated manifests have no kind.
 func (n *namespace) steps(ctx context.Context, choices []choice) ([]*olm.Step, error) {
 	var csvs, crds, rest []*olm.Step
 	for _, c := range choices {
@@ -69,7 +69,7 @@ func (n *namespace) steps(ctx context.Context, choices []choice) ([]*olm.Step, e
 	return slices.Concat(csvs, crds, rest), nil
 }
 
-// unpack puts an Unpacked bundle into a ConfigMap named after its CSV, and returns the reference to that.
+// unpack stores a bundle that is marked Unpacked in a ConfigMap, and returns the reference that steps use for it.
 func (n *namespace) unpack(ctx context.Context, c choice) ([]byte, error) {
 	if !c.Unpacked {
 		return nil, nil
@@ -89,7 +89,7 @@ func (n *namespace) unpack(ctx context.Context, c choice) ([]byte, error) {
 func Pack(file []byte) []byte {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
-	_, _ = w.Write(file) // A buffer takes everything.
+	_, _ = w.Write(file) // Writing to a buffer cannot fail.
 	w.Close()
 	return base64.StdEncoding.AppendEncode(nil, packed.Bytes())
 }
