@@ -13,7 +13,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// confirm makes sure that the policy was not changed or deleted while the checks ran.
+// confirm returns driver.ErrStale if the policy was changed or deleted while the checks ran.
 func (r *reconciler) confirm(ctx context.Context, p *policy.Policy) error {
 	now := emptyPolicy(p.Key.Group)
 	err := r.reader().Get(ctx, client.ObjectKeyFromObject(p.Object), now)
@@ -23,8 +23,8 @@ func (r *reconciler) confirm(ctx context.Context, p *policy.Policy) error {
 	return err
 }
 
-// confirmNeighbours does the same for all policies that may have a say in a shared plan. It asks the
-// server, because a refusal stands even if the cache has not heard of it.
+// confirmNeighbours returns driver.ErrStale if any policy that may apply to a shared InstallPlan has changed. It reads
+// from the API server, because a new policy must prevent an approval even before the cache has seen it.
 func (r *reconciler) confirmNeighbours(ctx context.Context, namespace string, known []*kube.Object) error {
 	now, err := r.policies.listFrom(ctx, r.reader(), client.InNamespace(r.options.Namespace))
 	if err == nil && !maps.Equal(editions(known, namespace), editions(now, namespace)) {
@@ -33,7 +33,8 @@ func (r *reconciler) confirmNeighbours(ctx context.Context, namespace string, kn
 	return err
 }
 
-// editions returns a text for each policy that changes whenever its spec or its annotations do.
+// editions returns a fingerprint of each policy that may apply to the namespace. A fingerprint changes whenever the
+// policy's spec or annotations do.
 func editions(policies []*kube.Object, namespace string) map[policy.Key]string {
 	found := map[policy.Key]string{}
 	for _, o := range policies {

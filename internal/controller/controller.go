@@ -1,5 +1,6 @@
-// Package controller carries out OperatorPolicies: it has a driver observe the cluster, decides
-// with package approval, acts, and reports in the policy's status.
+// Package controller reconciles OperatorPolicies. For each policy, a driver observes the cluster, package approval
+// decides on any upgrade, and the controller acts and writes the policy's status. Start with Run, and then read
+// reconciler.pass.
 package controller
 
 import (
@@ -30,29 +31,32 @@ import (
 )
 
 const (
-	// workers is large because one that waits for a slow action costs nothing.
+	// workers is the number of concurrent reconciliations. It is large because a worker that waits for a slow action
+	// uses almost no resources.
 	workers = 256
-	// observers bounds, for each driver, how many policies are observed at once, which is what costs.
+	// observers limits each driver's concurrent Observe calls, which are the expensive part of a reconciliation.
 	observers = 8
 	leaseName = "opgrade-controller"
-	// off is the address that switches a server off.
+	// off is the bind address that disables a server.
 	off = "0"
 )
 
 // Options configure the controller. Only Namespace is required.
 type Options struct {
-	// Namespace holds the policies that count, and the leader's Lease.
+	// Namespace holds the policies and the leader election Lease. Policies in other namespaces are ignored.
 	Namespace string
-	// OCM also serves Open Cluster Management's API group.
+	// OCM makes the controller also reconcile Open Cluster Management's OperatorPolicies.
 	OCM bool
-	// DefaultNamespace is for an operator whose policy and package name none.
+	// DefaultNamespace is where an operator is installed if neither its policy nor its package names a namespace.
 	DefaultNamespace string
 	// LeaderElection lets only one of several controllers act.
 	LeaderElection bool
-	// MetricsAddress and ProbeAddress are where to serve /metrics, and /healthz and /readyz. Empty or "0" is nowhere.
-	MetricsAddress, ProbeAddress string
-	// Recheck is how often a waiting upgrade is checked again, and how long OLM gets to mend an
-	// unreferenced CSV by itself. Zero means 30 seconds.
+	// MetricsAddress is where /metrics is served. An empty address or "0" disables it.
+	MetricsAddress string
+	// ProbeAddress is where /healthz and /readyz are served. An empty address or "0" disables them.
+	ProbeAddress string
+	// Recheck is how often a waiting upgrade is checked again. It is also how long OLM is given to fix an unreferenced
+	// CSV before the controller does. Zero means 30 seconds.
 	Recheck time.Duration
 	// Timeout is how long a release from a catalog has to become healthy. Zero is upgrade.DefaultTimeout.
 	Timeout time.Duration
@@ -97,6 +101,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	return mgr.Start(ctx)
 }
 
+// requireDefinitions fails unless the cluster serves the OperatorPolicy CRD of each enabled API group.
 func requireDefinitions(ctx context.Context, live *cluster.Client, options Options) error {
 	apis, err := live.APIs(ctx)
 	if err != nil {
@@ -105,7 +110,8 @@ func requireDefinitions(ctx context.Context, live *cluster.Client, options Optio
 	for _, group := range options.groups() {
 		if !apis.Serves(group.Kind()) {
 			flag := map[policy.Group]string{policy.OCM: " --ocm"}[group]
-			return fmt.Errorf("the cluster has no CRD for %s; install it with `opgrade manifests%s | opgrade apply opgrade -`", group.Kind().GroupKind(), flag)
+			return fmt.Errorf("the cluster has no CRD for %s; install it with `opgrade manifests%s | opgrade apply opgrade -`",
+				group.Kind().GroupKind(), flag)
 		}
 	}
 	return nil
@@ -121,11 +127,13 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 		policies[emptyPolicy(group)] = cache.ByObject{Namespaces: map[string]cache.Config{options.Namespace: {}}}
 	}
 	mgr, err := manager.New(config, manager.Options{
-		Scheme:      scheme,
-		Logger:      options.Log,
-		BaseContext: func() context.Context { return logr.NewContext(context.Background(), options.Log) }, // For the informers' errors.
+		Scheme: scheme,
+		Logger: options.Log,
+		// Informers log their errors to the logger in this context.
+		BaseContext: func() context.Context { return logr.NewContext(context.Background(), options.Log) },
 		Cache: cache.Options{
-			ByObject: policies, DefaultTransform: slim, DefaultUnsafeDisableDeepCopy: new(true), ReaderFailOnMissingInformer: true,
+			ByObject: policies, DefaultTransform: slim,
+			DefaultUnsafeDisableDeepCopy: new(true), ReaderFailOnMissingInformer: true,
 		},
 		Client:                        client.Options{FieldOwner: kube.Manager},
 		Metrics:                       metricsserver.Options{BindAddress: cmp.Or(options.MetricsAddress, off)},
@@ -141,7 +149,7 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 	return mgr, mgr.AddHealthzCheck("ping", healthz.Ping)
 }
 
-// slim drops what makes cached metadata large. Only a policy's annotations are ever read.
+// slim removes managedFields from cached objects to save memory, and annotations from all objects except policies.
 func slim(object any) (any, error) {
 	if o, err := meta.Accessor(object); err == nil {
 		o.SetManagedFields(nil)
@@ -174,7 +182,8 @@ func (r *reconciler) setUp(ctx context.Context, mgr manager.Manager) error {
 		Reconciler:              r,
 		MaxConcurrentReconciles: workers,
 		SkipNameValidation:      new(true),
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[policy.Key](100*time.Millisecond, r.options.Recheck),
+		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[policy.Key](
+			100*time.Millisecond, r.options.Recheck),
 		LogConstructor: func(key *policy.Key) logr.Logger {
 			if key == nil {
 				return r.options.Log

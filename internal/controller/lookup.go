@@ -14,7 +14,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
-// lookupFor serves a policy's templates from the API server, and has the policy track what they read.
+// lookupFor returns the function through which a policy's templates read from the API server. It subscribes the policy
+// to changes of each object that is read.
 func (r *reconciler) lookupFor(key policy.Key) policy.Lookup {
 	return func(ctx context.Context, q policy.Query) (map[string]any, error) {
 		r.Track(key, driver.Topic{Kind: q.Kind.Kind, Namespace: q.Namespace, Name: q.Name})

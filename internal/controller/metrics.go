@@ -13,7 +13,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// collector reads its gauges off the policies' status at each scrape, so a deleted policy leaves no series behind.
+// collector computes its gauges from the policies' status at each scrape, so a deleted policy leaves no stale series.
 type collector struct {
 	policies *policies
 	elected  <-chan struct{}
@@ -48,7 +48,8 @@ func (c *collector) Describe(descriptions chan<- *prometheus.Desc) {
 	}
 }
 
-// Collect implements prometheus.Collector. Only the leader reports, so that sums over replicas are right.
+// Collect implements prometheus.Collector. Only the leader reports, so that a sum over replicas counts each policy
+// once.
 func (c *collector) Collect(samples chan<- prometheus.Metric) {
 	select {
 	case <-c.elected:
@@ -61,7 +62,8 @@ func (c *collector) Collect(samples chan<- prometheus.Metric) {
 	for _, o := range all {
 		key, status := policy.KeyOf(o), kube.Map(o.Object, "status")
 		labels := []string{
-			key.Name, string(key.Group), kube.Field[string](status, "resolvedSubscriptionLabel"), kube.Field[string](o.Object, "spec", "severity"),
+			key.Name, string(key.Group),
+			kube.Field[string](status, "resolvedSubscriptionLabel"), kube.Field[string](o.Object, "spec", "severity"),
 		}
 		for description, holds := range c.gauges {
 			value := 0.0

@@ -9,8 +9,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Enforced implements driver.Host. It works from the policies themselves and not from earlier passes,
-// so it is right from the controller's first moment.
+// Enforced implements driver.Host. It reads the policies themselves instead of the results of earlier passes, so it is
+// correct immediately after the controller starts.
 func (r *reconciler) Enforced(ctx context.Context, namespace, pkg string) ([]*policy.Policy, error) {
 	return r.enforced(ctx, namespace, pkg, policy.Key{})
 }
@@ -25,7 +25,7 @@ func (r *reconciler) enforced(ctx context.Context, namespace, pkg string, except
 		if policy.KeyOf(o) == except || !mayConcern(o, namespace, pkg) {
 			continue
 		}
-		p, _, _ := r.resolve(ctx, o) // Its own pass reports what is wrong with it.
+		p, _, _ := r.resolve(ctx, o) // An error is reported when that policy is reconciled.
 		if p.Rules.Enforce && concerns(p, namespace, pkg) {
 			found = append(found, p)
 		}
@@ -34,7 +34,7 @@ func (r *reconciler) enforced(ctx context.Context, namespace, pkg string, except
 	return found, ctx.Err()
 }
 
-// mayConcern rules out most policies without decoding them.
+// mayConcern reports whether a policy could be for the package and namespace, without the cost of decoding it.
 func mayConcern(o *kube.Object, namespace, pkg string) bool {
 	may := func(field, want string) bool {
 		got := kube.Field[string](o.Object, "spec", "subscription", field)
@@ -43,7 +43,8 @@ func mayConcern(o *kube.Object, namespace, pkg string) bool {
 	return may("name", pkg) && may("namespace", namespace)
 }
 
-// concerns falls back on what a broken policy was last about, so that a typing error lifts no pin.
+// concerns reports whether a policy is for the package and namespace. If a broken policy no longer names them, it uses
+// those in the policy's status, so that a typo does not remove a version pin.
 func concerns(p *policy.Policy, namespace, pkg string) bool {
 	hasPackage, hasNamespace := p.Package(), p.Namespace()
 	if p.Label() == "" {
@@ -52,7 +53,7 @@ func concerns(p *policy.Policy, namespace, pkg string) bool {
 	return hasNamespace == namespace && (pkg == "" || hasPackage == pkg)
 }
 
-// overlap returns the enforced policies for p's operator, p included, if there are several.
+// overlap returns the names of all enforced policies for p's operator, including p, or nil if p is the only one.
 func (r *reconciler) overlap(ctx context.Context, p *policy.Policy) ([]string, error) {
 	if !p.Rules.Enforce || p.Label() == "" {
 		return nil, nil

@@ -23,12 +23,13 @@ import (
 )
 
 const (
-	// soon is the pause before a pass that follows a change.
+	// soon is the delay before the next pass after the controller has changed the cluster.
 	soon = 50 * time.Millisecond
-	// observeTimeout frees the turn of an observation that hangs.
+	// observeTimeout cancels an Observe call that hangs, so that it frees its slot for other policies.
 	observeTimeout = 10 * time.Minute
 )
 
+// reconciler reconciles OperatorPolicies of both API groups, and implements driver.Host.
 type reconciler struct {
 	topics
 	brakes   repairLimiter
@@ -66,13 +67,15 @@ func (r *reconciler) Reconcile(ctx context.Context, key policy.Key) (reconcile.R
 	return reconcile.Result{RequeueAfter: next}, nil
 }
 
+// stale reports whether err only means that the cluster changed during the pass.
 func stale(err error) bool {
 	return errors.Is(err, driver.ErrStale) || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
 }
 
-// pass observes, decides, reports and acts. It returns when the next pass is due, or zero to leave that to the watches.
+// pass reconciles a policy once: it observes, decides, writes the status and acts. It returns the delay before the
+// next pass, or zero if only a watch event should trigger one.
 func (r *reconciler) pass(ctx context.Context, key policy.Key) (time.Duration, error) {
-	// Unstructured objects are read from the API server, so no approval rests on an old policy.
+	// The client reads unstructured objects from the API server, so no approval is based on a stale cached policy.
 	o := emptyPolicy(key.Group)
 	if err := r.reader().Get(ctx, client.ObjectKey{Namespace: r.options.Namespace, Name: key.Name}, o); err != nil {
 		if apierrors.IsNotFound(err) {
@@ -81,7 +84,8 @@ func (r *reconciler) pass(ctx context.Context, key policy.Key) (time.Duration, e
 		}
 		return 0, client.IgnoreNotFound(err)
 	}
-	known, err := r.policies.list(ctx) // Before observing, so that no change after it goes unnoticed.
+	// List the policies before observing, so that act can detect any later change to them.
+	known, err := r.policies.list(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -96,7 +100,8 @@ func (r *reconciler) pass(ctx context.Context, key policy.Key) (time.Duration, e
 	switch {
 	case policy.IsInvalid(err):
 		report.Invalid = err
-		return r.options.Recheck, r.write(ctx, report) // The cause may be something that cannot be watched.
+		// The cause may be an object that cannot be watched, so check the policy again later.
+		return r.options.Recheck, r.write(ctx, report)
 	case err != nil:
 		report.Unobserved = true
 		return 0, r.fail(ctx, report, err)
@@ -114,12 +119,14 @@ func (r *reconciler) pass(ctx context.Context, key policy.Key) (time.Duration, e
 	return r.nextPass(report, now), r.write(ctx, report)
 }
 
+// observe fills in the report's observation, after making sure that no other enforced policy manages the operator.
 func (r *reconciler) observe(ctx context.Context, lane *lane, report *status.Report) (err error) {
 	if report.Overlap, err = r.overlap(ctx, report.Policy); err != nil {
 		return err
 	}
 	if len(report.Overlap) > 0 {
-		return policy.Invalid("spec.subscription: the operator is managed by several enforced policies (%s); keep one", strings.Join(report.Overlap, ", "))
+		return policy.Invalid("spec.subscription: the operator is managed by several enforced policies (%s); keep one",
+			strings.Join(report.Overlap, ", "))
 	}
 	select {
 	case lane.turns <- struct{}{}:
@@ -133,8 +140,8 @@ func (r *reconciler) observe(ctx context.Context, lane *lane, report *status.Rep
 	return err
 }
 
-// act records the state before and after it changes the cluster. An approval waits for the pass after
-// the repairs, since those may change what is on offer.
+// act runs the repairs or gives the approval, and writes the status before and after. If there are repairs, approval
+// is left to the next pass, because repairs may change which upgrade is available.
 func (r *reconciler) act(ctx context.Context, report status.Report, known []*kube.Object) error {
 	report.Retrying = true
 	if err := r.write(ctx, report); err != nil {
@@ -168,7 +175,7 @@ func (r *reconciler) act(ctx context.Context, report status.Report, known []*kub
 	return r.write(ctx, report)
 }
 
-// fail shows an error in the policy's status, and returns it.
+// fail records an error in the policy's status and returns it.
 func (r *reconciler) fail(ctx context.Context, report status.Report, err error) error {
 	if stale(err) || ctx.Err() != nil {
 		return err
@@ -177,6 +184,7 @@ func (r *reconciler) fail(ctx context.Context, report status.Report, err error) 
 	return errors.Join(err, r.write(ctx, report))
 }
 
+// nextPass returns the delay before the policy should be reconciled again, or zero if watch events are enough.
 func (r *reconciler) nextPass(report status.Report, now time.Time) time.Duration {
 	next := report.Recheck
 	sooner := func(d time.Duration) {
@@ -184,7 +192,7 @@ func (r *reconciler) nextPass(report status.Report, now time.Time) time.Duration
 			next = d
 		}
 	}
-	// Neither instances nor most of what templates read are watched.
+	// The controller does not watch instances, or most of the objects that templates read, so it polls for them.
 	if report.Decision.Pending || report.Policy.Templated {
 		sooner(r.options.Recheck)
 	}

@@ -9,23 +9,25 @@ import (
 	"opgrade.dev/opgrade/internal/controller/policy"
 )
 
-// repairBurst is more passes with repairs than any installation or removal takes.
+// repairBurst is how many passes with repairs run without delay. It is more than any install or removal needs.
 const repairBurst = 15
 
-// repairLimiter slow a policy whose repairs something else keeps undoing, such as a GitOps tool with its own idea of
-// the Subscription. Each write wakes the other side, so the two would go on as fast as the server answers.
+// repairLimiter slows down a policy whose repairs are repeatedly undone, for example by a GitOps tool that also
+// manages the Subscription. Each write triggers the other side, so the two would otherwise loop as fast as the API
+// server allows.
 type repairLimiter struct {
 	mu       sync.Mutex
 	policies map[policy.Key]brake
 }
 
+// brake is the token bucket for one generation of one policy.
 type brake struct {
 	generation int64
 	tokens     flowcontrol.PassiveRateLimiter
 }
 
-// allow reports whether the policy may make its repairs now: at first always, and then once in each pause.
-// A change to its spec starts afresh.
+// allow reports whether the policy may run its repairs now. After the first repairBurst passes, it allows one pass for
+// each pause. A change to the policy's spec resets the limit.
 func (b *repairLimiter) allow(p *policy.Policy, pause time.Duration) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()

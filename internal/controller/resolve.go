@@ -8,15 +8,19 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// lane is a driver with its own bound on observing, so that a slow driver holds up no other.
+// lane is a driver with its own limit on concurrent Observe calls, so that a slow driver does not delay the other.
 type lane struct {
 	driver.Driver
+	// turns is a semaphore with one slot for each concurrent Observe call.
 	turns chan struct{}
 }
 
-func newLane(d driver.Driver) *lane { return &lane{Driver: d, turns: make(chan struct{}, observers)} }
+func newLane(d driver.Driver) *lane {
+	return &lane{Driver: d, turns: make(chan struct{}, observers)}
+}
 
-// resolve reads a policy and has its driver fill in the defaults. It returns a policy with every error.
+// resolve decodes a policy, chooses its driver, and has the driver fill in the defaults. Even on error it returns as
+// much of the policy as could be read.
 func (r *reconciler) resolve(ctx context.Context, o *kube.Object) (*policy.Policy, *lane, error) {
 	p, err := policy.Decode(ctx, o, r.lookupFor(policy.KeyOf(o)))
 	if err != nil {

@@ -7,12 +7,13 @@ import (
 	"opgrade.dev/opgrade/internal/controller/policy"
 )
 
-// topics knows which policies wait for news of what. An interest lasts as long as its policy: one that
-// is out of date costs only a needless pass.
+// topics records which policies to queue when a topic is announced. A subscription lasts until its policy is deleted,
+// because an outdated one only causes an unnecessary reconciliation.
 type topics struct {
 	mu       sync.Mutex
 	trackers map[driver.Topic]map[policy.Key]bool
-	// enqueue is nil until this controller leads. It then starts with every policy, so nothing is lost.
+	// enqueue is nil until this replica becomes the leader. No announcement is lost, because every policy is queued
+	// then.
 	enqueue func(policy.Key)
 }
 
@@ -37,7 +38,7 @@ func (t *topics) Announce(topic driver.Topic) {
 	}
 }
 
-// changed queues a policy, and the others for the namespace that it has been about.
+// changed queues a policy, and every other policy for an operator namespace that the policy has tracked.
 func (t *topics) changed(key policy.Key) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

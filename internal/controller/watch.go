@@ -19,8 +19,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// policies is the cache of both groups' policies. They are kept unstructured, so that one which
-// cannot be decoded spoils no other.
+// policies is the cache of the policies of both API groups. They are kept unstructured, so that one policy that cannot
+// be decoded does not break the list.
 type policies struct {
 	cache     cache.Cache
 	groups    []policy.Group
@@ -33,7 +33,7 @@ func emptyPolicy(group policy.Group) *kube.Object {
 	return o
 }
 
-// list returns the cache's own objects, which must not be changed.
+// list returns the cached policies without copying them, so callers must not modify them.
 func (p *policies) list(ctx context.Context) ([]*kube.Object, error) {
 	return p.listFrom(ctx, p.cache)
 }
@@ -53,6 +53,7 @@ func (p *policies) listFrom(ctx context.Context, reader client.Reader, options .
 	return all, nil
 }
 
+// synced is the readiness check. It fails until the cache has listed the policies.
 func (p *policies) synced(*http.Request) error {
 	for _, informer := range p.informers {
 		if !informer.HasSynced() {
@@ -77,7 +78,7 @@ func (r *reconciler) watch(ctx context.Context, informers cache.Informers) error
 	if !r.options.OCM {
 		return nil
 	}
-	// Templates mostly read ConfigMaps. Only their names are kept.
+	// Templates mostly read ConfigMaps, so watch those too. Only their metadata is cached.
 	configMap := driver.Metadata(corev1.SchemeGroupVersion.WithKind(string(kube.ConfigMap)))
 	_, err := driver.Watch(ctx, informers, configMap, func(before, after *metav1.PartialObjectMetadata) {
 		o := cmp.Or(after, before)
@@ -86,14 +87,14 @@ func (r *reconciler) watch(ctx context.Context, informers cache.Informers) error
 	return err
 }
 
-// needsPass tells other people's changes from the controller's own writes to the status.
+// needsPass reports whether an update to a policy needs reconciling. The controller's own status writes do not.
 func needsPass(before, after *kube.Object) bool {
 	return before.GetGeneration() != after.GetGeneration() || before.GetUID() != after.GetUID() ||
 		!maps.Equal(before.GetAnnotations(), after.GetAnnotations()) ||
 		kube.Field[string](after.Object, "status", "compliant") == ""
 }
 
-// start is called once this controller leads.
+// start queues every policy. controller-runtime calls it when this replica becomes the leader.
 func (r *reconciler) start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[policy.Key]) error {
 	r.deliverTo(queue.Add)
 	all, err := r.policies.list(ctx)

@@ -17,7 +17,8 @@ import (
 	"opgrade.dev/opgrade/internal/controller/status"
 )
 
-// write stores the report as the policy's status, and records its events. If nothing has changed it sends nothing.
+// write stores the report as the policy's status and records its events. It makes no request if the status is
+// unchanged.
 func (r *reconciler) write(ctx context.Context, report status.Report) error {
 	p := report.Policy
 	before, after := p.Status, report.Status(time.Now())
@@ -44,7 +45,7 @@ func (r *reconciler) write(ctx context.Context, report status.Report) error {
 	return nil
 }
 
-// record creates an event. One that is lost stops nothing, since the status says the same.
+// record creates an Event. A failure is only logged, because the policy's status has the same information.
 func (r *reconciler) record(ctx context.Context, p *policy.Policy, event corev1.Event) {
 	now := metav1.Now()
 	event.Namespace = p.Object.GetNamespace()

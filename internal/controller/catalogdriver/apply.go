@@ -16,7 +16,7 @@ import (
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
-// request has what all of the policy's requests share.
+// request returns a request with the fields that all operations for the policy share.
 func (s *state) request(operation plan.Operation) upgrade.Request {
 	return upgrade.Request{
 		Installation: s.policy.Package(), Operation: operation, Namespace: s.policy.Namespace(),
@@ -24,6 +24,7 @@ func (s *state) request(operation plan.Operation) upgrade.Request {
 	}
 }
 
+// upgradeTo returns the request to install or upgrade to a bundle under the given rules.
 func (s *state) upgradeTo(b *bundle.Bundle, rules approval.Rules) upgrade.Request {
 	request := s.request(plan.Upgrade)
 	request.Release, request.Running = upgrade.Bundled(b), s.at.Running
@@ -35,7 +36,7 @@ func (s *state) upgradeTo(b *bundle.Bundle, rules approval.Rules) upgrade.Reques
 	return request
 }
 
-// acceptAll leaves only the blocks that nobody can accept.
+// acceptAll returns overrides that accept every check, so that only the blocks that cannot be accepted remain.
 func acceptAll() (all check.Overrides) {
 	for _, name := range check.Names() {
 		all.Accept = append(all.Accept, string(name))
@@ -43,7 +44,8 @@ func acceptAll() (all check.Overrides) {
 	return all
 }
 
-// plan refuses a plan that was made on other revisions than the pass has read. It could undo a rollback that came between.
+// plan makes a plan, and returns driver.ErrStale if the revisions have changed since this pass read them. Such a plan
+// could undo a rollback that someone made in the meantime.
 func (s *state) plan(ctx context.Context, request upgrade.Request) (*upgrade.Plan, error) {
 	planned, err := s.Upgrader.Plan(ctx, request)
 	if err == nil && !planned.MadeOn(s.history.Log) {
@@ -52,6 +54,7 @@ func (s *state) plan(ctx context.Context, request upgrade.Request) (*upgrade.Pla
 	return planned, err
 }
 
+// apply applies a plan, and records in the new revision which policy and bundle caused it.
 func (s *state) apply(ctx context.Context, planned *upgrade.Plan, cause history.Cause) (history.Revision, error) {
 	planned.Attribute(cause)
 	for _, step := range planned.Steps {
@@ -62,13 +65,14 @@ func (s *state) apply(ctx context.Context, planned *upgrade.Plan, cause history.
 	return s.Upgrader.Apply(ctx, planned)
 }
 
-// impatient gives up on a Deployment that is past its own deadline. A person can choose to wait on, but nobody is watching.
-func impatient(judge func(*kube.Object) health.State) func(*kube.Object) health.State {
+// impatient wraps a health check so that it fails a Deployment that has exceeded its progress deadline. On the command
+// line a person can choose to keep waiting, but the controller runs unattended.
+func impatient(checkHealth func(*kube.Object) health.State) func(*kube.Object) health.State {
 	late := func(c map[string]any) bool {
 		return c["type"] == "Progressing" && c["reason"] == "ProgressDeadlineExceeded"
 	}
 	return func(o *kube.Object) health.State {
-		state := judge(o)
+		state := checkHealth(o)
 		if !state.Ready && o != nil && kube.Field[int64](o.Object, "status", "observedGeneration") == o.GetGeneration() {
 			state.Failed = state.Failed || slices.ContainsFunc(kube.Maps(o.Object, "status", "conditions"), late)
 		}

@@ -11,7 +11,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// In the conditions, the installation stands for OLM's Subscription, and its base for the CSV.
+// The conditions reuse OLM's terms. The Subscription condition describes the installation, and the CSV condition
+// describes its last successful revision.
 
 func subscription(verdict driver.Verdict, outcome, message string) driver.Condition {
 	return driver.Condition{Type: driver.Subscription, Verdict: verdict, Reason: "Subscription" + outcome, Message: message}
@@ -29,7 +30,8 @@ func (s *state) judgeCSV() driver.Condition {
 		return driver.Unapproved(s.installed())
 	case len(s.past.attempts) > 0:
 		last := s.history.Log.Last()
-		return csv(driver.Bad, "InstallUnfinished", "revision %d is %s; see `opgrade status %s`", last.Number, last.Status, last.Installation)
+		return csv(driver.Bad, "InstallUnfinished", "revision %d is %s; see `opgrade status %s`",
+			last.Number, last.Status, last.Installation)
 	default:
 		return csv(driver.Good, "InstallSucceeded", "%s is installed as revision %d", s.installed(), base.Number)
 	}
@@ -39,11 +41,17 @@ func (s *state) judgeDeployments() driver.Condition {
 	var deployments []driver.Deployment
 	for _, w := range s.standing.Workloads {
 		if w.Object.Type() == kube.Deployment {
-			deployments = append(deployments, driver.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: w.Object.Namespace, Name: w.Object.Name}, Available: w.Ready})
+			deployments = append(deployments, driver.Deployment{
+				ObjectMeta: metav1.ObjectMeta{Namespace: w.Object.Namespace, Name: w.Object.Name},
+				Available:  w.Ready,
+			})
 		}
 	}
 	if len(deployments) == 0 {
-		return driver.Condition{Type: driver.Deployments, Verdict: driver.Good, Reason: "NoRelevantDeployments", Message: "the operator has no Deployment"}
+		return driver.Condition{
+			Type: driver.Deployments, Verdict: driver.Good, Reason: "NoRelevantDeployments",
+			Message: "the operator has no Deployment",
+		}
 	}
 	return driver.JudgeDeployments(s.policy, deployments)
 }
@@ -52,7 +60,7 @@ func (s *state) deprecations() driver.Deprecations {
 	if s.channel == nil {
 		return driver.Deprecations{}
 	}
-	entry, _ := s.channel.Entry(s.installed()) // One that is not listed is not deprecated.
+	entry, _ := s.channel.Entry(s.installed()) // A CSV that the channel does not list is not deprecated.
 	return driver.Deprecations{
 		Package: driver.Deprecation{Name: s.policy.Package(), Message: s.memory.listed.Deprecated},
 		Channel: driver.Deprecation{Name: s.channel.Name, Message: s.channel.Deprecated},
@@ -60,6 +68,7 @@ func (s *state) deprecations() driver.Deprecations {
 	}
 }
 
+// failed returns the value for the policy's status.failed, or nil if the last upgrade did not fail.
 func (s *state) failed() *v1alpha1.FailedUpgrade {
 	failure := s.past.failure()
 	if failure == nil {
@@ -69,7 +78,8 @@ func (s *state) failed() *v1alpha1.FailedUpgrade {
 	if len(s.past.attempts) == 0 {
 		failed.Message += "; it was rolled back"
 	} else if s.rollbackHeld != "" {
-		failed.Message = fmt.Sprintf("it was not rolled back, as that is held by %s; see `opgrade rollback %s`. %s", s.rollbackHeld, failure.Installation, failed.Message)
+		failed.Message = fmt.Sprintf("it was not rolled back, as that is held by %s; see `opgrade rollback %s`. %s",
+			s.rollbackHeld, failure.Installation, failed.Message)
 	}
 	return failed
 }

@@ -1,7 +1,7 @@
-// Package catalogdriver carries out the policies that name a catalog. It needs no OLM: each hop is planned and
-// applied by package upgrade, as an installation named after the package.
+// Package catalogdriver is the driver for policies that set spec.catalog. It does not need OLM: package upgrade plans
+// and applies each hop, as an installation named after the operator's package. Start with Driver.Observe.
 //
-// What it has tried is in the installation's revisions, so a restart forgets nothing.
+// The installation's revisions record what the driver has tried, so nothing is lost when the controller restarts.
 package catalogdriver
 
 import (
@@ -20,7 +20,7 @@ import (
 type Options struct {
 	// Upgrader must keep its state in the controller's namespace.
 	Upgrader *upgrade.Upgrader
-	// Poll is how often to look at an operator, and at a catalog that is quick to read.
+	// Poll is how often the driver checks an operator and its catalog. A slow catalog is read less often.
 	Poll time.Duration
 	// Timeout is how long a release has to become healthy. Zero is upgrade.DefaultTimeout.
 	Timeout time.Duration
@@ -35,13 +35,15 @@ type Driver struct {
 // New returns a driver.
 func New(options Options) *Driver { return &Driver{Options: options} }
 
-// Resolve implements driver.Driver. It refuses a service account, since ignoring that would install with more rights than were meant.
+// Resolve implements driver.Driver. It rejects a policy that names a service account, because ignoring the field would
+// install the operator with more permissions than the author intended.
 func (d *Driver) Resolve(_ context.Context, p *policy.Policy) error {
 	switch group := p.Spec.OperatorGroup; {
 	case p.Namespace() == "":
 		return policy.Invalid("spec.subscription.namespace: is required with spec.catalog")
 	case group != nil && group.ServiceAccountName != "":
-		return policy.Invalid("spec.operatorGroup.serviceAccountName: with spec.catalog the controller installs with its own rights; remove the field")
+		return policy.Invalid("spec.operatorGroup.serviceAccountName: " +
+			"with spec.catalog the controller installs with its own permissions; remove the field")
 	}
 	return nil
 }
@@ -50,7 +52,8 @@ func (d *Driver) Resolve(_ context.Context, p *policy.Policy) error {
 func (d *Driver) Observe(ctx context.Context, p *policy.Policy) (driver.Observation, error) {
 	record, err := d.Upgrader.History.State(ctx, p.Package())
 	if apierrors.IsForbidden(err) {
-		return driver.Observation{}, fmt.Errorf("a policy with a catalog needs the rights of `opgrade manifests --catalogs`: %w", err)
+		return driver.Observation{}, fmt.Errorf(
+			"a policy with a catalog needs the permissions of `opgrade manifests --catalogs`: %w", err)
 	} else if err != nil {
 		return driver.Observation{}, err
 	}
@@ -65,7 +68,8 @@ func (d *Driver) Observe(ctx context.Context, p *policy.Policy) (driver.Observat
 	subscription, err := s.propose(ctx, &seen)
 	seen.Installed, seen.Failed = s.installed(), s.failed()
 	seen.Conditions = []driver.Condition{
-		subscription, s.judgeCSV(), s.judgeDeployments(), driver.JudgeCatalog(p, s.trouble), driver.JudgeDeprecations(p, s.deprecations()),
+		subscription, s.judgeCSV(), s.judgeDeployments(),
+		driver.JudgeCatalog(p, s.trouble), driver.JudgeDeprecations(p, s.deprecations()),
 	}
 	return seen, err
 }

@@ -12,7 +12,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
-// The annotations of a policy that hold a Grant.
+// These annotations on a policy store a Grant.
 const (
 	csvAnnotation      = "opgrade.dev/approved-csv"
 	digestAnnotation   = "opgrade.dev/approved-digest"
@@ -29,11 +29,13 @@ type Grant struct {
 func grantOf(o *kube.Object) Grant {
 	annotations := o.GetAnnotations()
 	grant := Grant{CSV: annotations[csvAnnotation], Digest: annotations[digestAnnotation]}
-	_ = json.Unmarshal([]byte(annotations[acceptedAnnotation]), &grant.Accepted) // What cannot be read accepts nothing.
+	// If the annotation cannot be parsed, no findings are accepted.
+	_ = json.Unmarshal([]byte(annotations[acceptedAnnotation]), &grant.Accepted)
 	return grant
 }
 
-// Approve annotates a policy. The controller then applies the plan if it still has that digest.
+// Approve records a person's approval in the policy's annotations. The controller then applies the plan if it still
+// has the approved digest.
 func Approve(ctx context.Context, client *cluster.Client, p *policy.Policy, grant Grant) error {
 	if earlier := grantOf(p.Object); earlier.Digest == grant.Digest {
 		grant.Accepted = slices.Concat(earlier.Accepted, grant.Accepted)

@@ -14,27 +14,34 @@ import (
 )
 
 const (
-	// A catalog that takes longer than quickRead is polled less often in proportion, down to one poll in mostSkipped.
-	quickRead   = 250 * time.Millisecond
+	// quickRead is the unit for slowing down polls: one poll is skipped for each quickRead that reading a catalog
+	// takes.
+	quickRead = 250 * time.Millisecond
+	// mostSkipped limits how many polls in a row are skipped for a slow catalog.
 	mostSkipped = 40
-	// memoryLife is how long the memory of a deleted policy stays, and how long a release counts as matching its policy.
+	// memoryLife is how long a cache entry lasts. Expiry frees the entries of deleted policies, and makes the driver
+	// compare an installation with its policy again.
 	memoryLife = time.Hour
 )
 
-// memory spares one generation of a policy the work of its last pass. Losing it costs only time.
-// Passes over one policy never overlap, so it needs no lock.
+// memory caches the work of earlier passes for one generation of a policy. Losing it only costs time. It needs no
+// lock, because passes over one policy never overlap.
 type memory struct {
 	generation string
 	made       time.Time
 
-	// The last reading of the catalog: the package or the error, the bundles loaded since, when it was, and how long all that took.
-	listed  *catalog.Package
-	unread  error
+	// listed is the package from the last read of the catalog.
+	listed *catalog.Package
+	// unread is the error from the last read of the catalog, if any.
+	unread error
+	// bundles holds the bundles that were loaded since that read, by CSV name.
 	bundles map[string]loaded
-	read    time.Time
-	cost    time.Duration
+	// read is when the catalog was last read.
+	read time.Time
+	// cost is how long it took to read the catalog and load the bundles.
+	cost time.Duration
 
-	// matched describes the last state in which the release was as the policy wants it.
+	// matched identifies the revision and watched namespaces that were last found to match the policy.
 	matched string
 }
 
@@ -48,6 +55,7 @@ type memories struct {
 	all map[policy.Key]*memory
 }
 
+// of returns the policy's cache entry, which is new if the policy's spec has changed or the old entry has expired.
 func (m *memories) of(p *policy.Policy) *memory {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -61,7 +69,7 @@ func (m *memories) of(p *policy.Policy) *memory {
 	return m.all[p.Key]
 }
 
-// generation changes with the policy's spec, and when the policy is made anew.
+// generation returns a key that changes when the policy's spec changes, or when the policy is recreated.
 func generation(p *policy.Policy) string {
 	return fmt.Sprintf("%s/%s/%d", p.Key.Name, p.Object.GetUID(), p.Object.GetGeneration())
 }
@@ -70,7 +78,8 @@ func generation(p *policy.Policy) string {
 func (m *memory) channel(ctx context.Context, p *policy.Policy, poll time.Duration) (*catalog.Channel, error) {
 	skipped := min(int(m.cost/quickRead), mostSkipped)
 	if m.unread != nil {
-		skipped = min(skipped, 2) // A read that timed out was slow without being costly, so try again soon.
+		// A read that timed out took long without doing much work, so retry soon.
+		skipped = min(skipped, 2)
 	}
 	if time.Since(m.read) >= poll/2+poll*time.Duration(skipped) {
 		ref := p.Spec.Catalog.URL
@@ -85,13 +94,13 @@ func (m *memory) channel(ctx context.Context, p *policy.Policy, poll time.Durati
 		return nil, m.unread
 	}
 	channel, err := m.listed.Channel(p.Spec.Subscription.Channel)
-	if err != nil { // A broken channel comes with its error.
+	if err != nil { // Channel also returns a broken channel, which must not be used.
 		return nil, err
 	}
 	return channel, nil
 }
 
-// bundle loads a bundle once for each reading of the catalog.
+// bundle loads a bundle, and caches the result until the catalog is read again.
 func (m *memory) bundle(ctx context.Context, name string) (*bundle.Bundle, error) {
 	l, known := m.bundles[name]
 	if !known {

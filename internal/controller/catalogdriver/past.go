@@ -9,10 +9,12 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 )
 
-// past answers what an installation's revisions say about what to try next.
+// past interprets an installation's revisions, so that the driver can decide what to try next.
 type past struct {
-	log      history.Log
-	base     *history.Revision
+	log history.Log
+	// base is the last successful revision, or nil if there is none.
+	base *history.Revision
+	// attempts lists the unfinished and failed revisions since base.
 	attempts history.Log
 }
 
@@ -21,9 +23,11 @@ func newPast(log history.Log) past {
 	return past{log: log, base: base, attempts: attempts}
 }
 
+// byPolicy reports whether the controller made a revision on behalf of a policy.
 func byPolicy(r history.Revision) bool { return r.Cause != history.Cause{} }
 
-// origin returns why the base's release was applied, if a policy did that. A rollback has no cause of its own.
+// origin returns the cause of the policy's revision that applied the current release, or an empty cause if a person
+// applied it. A rollback records no cause, so origin uses the revision that the rollback restored.
 func (p past) origin() history.Cause {
 	for _, r := range slices.Backward(p.log) {
 		if p.base != nil && (sameBundle(r, *p.base) || r.Number == p.base.Restores) && byPolicy(r) {
@@ -33,24 +37,25 @@ func (p past) origin() history.Cause {
 	return history.Cause{}
 }
 
-// sameBundle compares the CSVs too, if both revisions record one, because two rebuilds can have the same objects.
+// sameBundle reports whether two revisions applied the same bundle. It also compares CSV names if both revisions
+// record one, because two rebuilds of a version can have identical objects.
 func sameBundle(a, b history.Revision) bool {
 	return a.Digest == b.Digest && (a.CSV == b.CSV || a.CSV == "" || b.CSV == "")
 }
 
-// byHand reports that a person's run is going on, or has left its revision unfinished.
+// byHand reports whether a revision that a person started is still running, or was left unfinished.
 func (p past) byHand() bool {
 	last := p.log.Last()
 	undoesOurs := last.Operation == plan.Rollback && slices.ContainsFunc(p.attempts, byPolicy)
 	return len(p.attempts) > 0 && !byPolicy(last) && !undoesOurs
 }
 
-// cutOff reports that the controller was stopped during an apply.
+// cutOff reports whether the controller was interrupted during an apply.
 func (p past) cutOff() bool {
 	return p.log.Last().Status == history.Pending && byPolicy(p.log.Last())
 }
 
-// needsRollback reports that an attempt of a policy has failed, and its rollback has neither succeeded nor failed.
+// needsRollback reports whether a policy's attempt has failed and its rollback has not yet succeeded or failed.
 func (p past) needsRollback() bool {
 	if p.base == nil || len(p.attempts) == 0 || p.byHand() {
 		return false
@@ -62,7 +67,8 @@ func (p past) needsRollback() bool {
 	return last.Status == history.Failed
 }
 
-// undone returns the last revision with that cause, if it failed or a rollback has gone back behind it.
+// undone returns the latest revision with the given cause if that revision failed or was later rolled back, and
+// otherwise nil.
 func (p past) undone(cause history.Cause) *history.Revision {
 	for i, r := range slices.Backward(p.log) {
 		if r.Cause != cause {
@@ -79,22 +85,22 @@ func (p past) undone(cause history.Cause) *history.Revision {
 	return nil
 }
 
-// withdrawn reports that someone has gone back behind a version that has run, or behind a later one that is
-// still wanted, so that this one would be a step towards it. The controller itself never goes back so.
+// withdrawn reports whether a person has rolled back from version, or from a later version that is still wanted and
+// that version would lead to. The controller never rolls back a successful revision, so it must have been a person.
 func (p past) withdrawn(version string, wanted func(version string) bool) bool {
 	return p.base != nil && kube.Lower(p.base.Version, version) && slices.ContainsFunc(p.log, func(r history.Revision) bool {
 		return r.Status == history.Succeeded && (r.Version == version || kube.Lower(version, r.Version) && wanted(r.Version))
 	})
 }
 
-// ranRebuild reports whether the CSV has the base's version and has succeeded before.
+// ranRebuild reports whether csv is a build of the installed version that has already been installed successfully.
 func (p past) ranRebuild(csv string) bool {
 	return p.base != nil && slices.ContainsFunc(p.log, func(r history.Revision) bool {
 		return r.Status == history.Succeeded && r.Version == p.base.Version && cmp.Or(r.Cause.CSV, r.CSV) == csv
 	})
 }
 
-// failure returns the last failed attempt, unless something other than a rollback has come after it.
+// failure returns the last failed revision, or nil if anything other than a rollback has followed it.
 func (p past) failure() *history.Revision {
 	for i, r := range slices.Backward(p.log) {
 		switch {

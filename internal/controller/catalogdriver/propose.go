@@ -11,7 +11,8 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 )
 
-// propose adds the repairs and the offer, and returns the verdict on whether the installation is as the policy describes it.
+// propose adds the repairs and the offer to seen, and returns the condition that says whether the installation matches
+// the policy.
 func (s *state) propose(ctx context.Context, seen *driver.Observation) (verdict driver.Condition, err error) {
 	verdict = subscription(driver.Good, "Matches", "the installation matches the policy")
 	if s.past.base == nil {
@@ -45,7 +46,7 @@ func (s *state) propose(ctx context.Context, seen *driver.Observation) (verdict 
 	return verdict, err
 }
 
-// takeoverMessage describes an operator that runs without revisions.
+// takeoverMessage describes an operator that is running but that opgrade has no revisions for.
 func (s *state) takeoverMessage(offer driver.Offer) string {
 	if offer.Hop.To == "" && s.trouble == nil {
 		return fmt.Sprintf("the operator already runs as %s, from which the channel has no path; "+
@@ -54,10 +55,12 @@ func (s *state) takeoverMessage(offer driver.Offer) string {
 	return fmt.Sprintf("the operator already runs as %s, and taking it over is an upgrade", s.at)
 }
 
-// personsOffer keeps the controller out of a run that a person started.
+// personsOffer returns an offer that makes the controller wait while a revision that a person started is unfinished.
 func (s *state) personsOffer() driver.Offer {
 	last := s.history.Log.Last()
-	offer := driver.Offer{Note: fmt.Sprintf("revision %d was made by hand, so the policy waits until it is finished or rolled back", last.Number)}
+	note := fmt.Sprintf("revision %d was made by hand, so the policy waits until it is finished or rolled back",
+		last.Number)
+	offer := driver.Offer{Note: note}
 	offer.State, offer.Hop.To = approval.StateInstalling, s.nameOf(last.Version)
 	if last.Status == history.Failed {
 		offer.State = approval.StateFailed
@@ -65,7 +68,7 @@ func (s *state) personsOffer() driver.Offer {
 	return offer
 }
 
-// rollback finishes undoing a failed attempt, unless the checks find harm in that.
+// rollback returns the action that rolls back a failed attempt, or no action if the checks block the rollback.
 func (s *state) rollback(ctx context.Context) ([]driver.Action, error) {
 	back, err := s.plan(ctx, s.request(plan.Rollback).Unattended())
 	if err != nil {
@@ -75,8 +78,9 @@ func (s *state) rollback(ctx context.Context) ([]driver.Action, error) {
 		s.rollbackHeld = approval.Summarize(back.Findings, check.Block)
 		return nil, nil
 	}
-	return []driver.Action{{Description: "roll back to " + s.installed(), Run: func(ctx context.Context) ([]driver.Condition, error) {
+	run := func(ctx context.Context) ([]driver.Condition, error) {
 		_, err := s.Upgrader.Apply(ctx, back)
 		return nil, err
-	}}}, nil
+	}
+	return []driver.Action{{Description: "roll back to " + s.installed(), Run: run}}, nil
 }

@@ -11,7 +11,7 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 )
 
-// observeRemoval judges a mustnothave policy. It is the only way to an uninstall, and does not read the catalog.
+// observeRemoval observes a mustnothave policy, without reading the catalog. No other policy uninstalls an operator.
 func (s *state) observeRemoval() driver.Observation {
 	seen := driver.Observation{Recheck: s.Poll}
 	verdict := csv(driver.Good, "ClusterServiceVersionNotPresent", "the operator is not installed")
@@ -24,8 +24,10 @@ func (s *state) observeRemoval() driver.Observation {
 		seen.Repairs = []driver.Action{{Description: "uninstall " + s.policy.Package(), Run: s.uninstall}}
 	}
 	other := s.otherInstallation()
-	if other != "" && verdict.Verdict == driver.Good && s.policy.Spec.RemovalBehavior.ClusterServiceVersions != v1alpha1.RemovalKeep {
-		verdict = csv(driver.Bad, "ClusterServiceVersionPresent", "the operator runs as the installation %s, which no policy manages; run `opgrade uninstall %[1]s`", other)
+	if other != "" && verdict.Verdict == driver.Good &&
+		s.policy.Spec.RemovalBehavior.ClusterServiceVersions != v1alpha1.RemovalKeep {
+		verdict = csv(driver.Bad, "ClusterServiceVersionPresent",
+			"the operator runs as the installation %s, which no policy manages; run `opgrade uninstall %[1]s`", other)
 	}
 	seen.Conditions = []driver.Condition{verdict}
 	return seen
@@ -39,7 +41,8 @@ func (s *state) uninstall(ctx context.Context) ([]driver.Condition, error) {
 		return nil, err
 	}
 	if planned.Blocked {
-		return nil, fmt.Errorf("it is held by %s; see `opgrade uninstall %s --dry-run`", approval.Summarize(planned.Findings, check.Block), s.policy.Package())
+		return nil, fmt.Errorf("it is held by %s; see `opgrade uninstall %s --dry-run`",
+			approval.Summarize(planned.Findings, check.Block), s.policy.Package())
 	}
 	if _, err := s.Upgrader.Apply(ctx, planned); err != nil {
 		return nil, err

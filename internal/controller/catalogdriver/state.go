@@ -17,25 +17,28 @@ import (
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
-// state is what one pass knows.
+// state holds what one pass has read about a policy and its operator.
 type state struct {
 	*Driver
 	policy  *policy.Policy
 	memory  *memory
 	history history.State
 	past    past
-	// standing is empty if there is no revision.
+	// standing is the installation's health and version. It is empty if there are no revisions.
 	standing history.InstallationStatus
-	// channel is nil if the catalog cannot be used. trouble says why, or why a bundle cannot be loaded.
+	// channel is the policy's channel, or nil if the catalog cannot be used.
 	channel *catalog.Channel
+	// trouble is the error from reading the catalog or loading a bundle, if any.
 	trouble error
+	// watched lists the namespaces that the operator should watch, as targets returns them.
 	watched []string
-	// at is where in the catalog the operator is. It is known only once the catalog has been read.
+	// at is the operator's position in the catalog. It is set only after the catalog has been read.
 	at upgrade.Location
 	// rollbackHeld says what blocks the rollback of a failed attempt.
 	rollbackHeld string
 }
 
+// gather reads the installation's status, the catalog and the namespaces to watch into s.
 func (s *state) gather(ctx context.Context) (err error) {
 	if why := s.foreign(); why != "" {
 		return policy.Invalid("spec.subscription: %s", why)
@@ -45,7 +48,8 @@ func (s *state) gather(ctx context.Context) (err error) {
 			return err
 		}
 	} else if other := s.otherInstallation(); other != "" {
-		return policy.Invalid("spec.subscription: the package runs as the installation %s; run `opgrade uninstall %[1]s --orphan`, and the policy takes over", other)
+		return policy.Invalid("spec.subscription: the package runs as the installation %s; "+
+			"run `opgrade uninstall %[1]s --orphan`, and the policy takes over", other)
 	}
 	s.channel, s.trouble = s.memory.channel(ctx, s.policy, s.Poll)
 	if s.memory.listed != nil {
@@ -55,20 +59,23 @@ func (s *state) gather(ctx context.Context) (err error) {
 	return err
 }
 
-// foreign says why the installation that has the package's name is not the policy's operator, or nothing if it is.
+// foreign explains why the installation that is named after the package is not the policy's operator. It returns "" if
+// it is, or if there is no such installation.
 func (s *state) foreign() string {
 	name := s.policy.Package()
 	switch log := s.history.Log; {
 	case len(log) == 0 || log.Last().Operation == plan.Uninstall:
 	case log.Last().Package != name:
-		return fmt.Sprintf("the installation %s is not from a bundle of that package; apply one to it with `opgrade apply %[1]s --catalog`, and the policy takes over", name)
+		return fmt.Sprintf("the installation %s is not from a bundle of that package; "+
+			"apply one to it with `opgrade apply %[1]s --catalog`, and the policy takes over", name)
 	case s.history.Latest().Namespace != s.policy.Namespace():
-		return fmt.Sprintf("the package %s is installed in namespace %s, and a cluster has it only once; name that namespace", name, s.history.Latest().Namespace)
+		return fmt.Sprintf("the package %s is installed in namespace %s, and a cluster has it only once; "+
+			"name that namespace", name, s.history.Latest().Namespace)
 	}
 	return ""
 }
 
-// otherInstallation returns the name under which a person has installed the package, if that is not the package's own.
+// otherInstallation returns the name of an installation of the same package under a different name, or "".
 func (s *state) otherInstallation() string {
 	for _, name := range s.history.OtherNames() {
 		if s.history.Others[name].Last().Package == s.policy.Package() {
@@ -78,7 +85,8 @@ func (s *state) otherInstallation() string {
 	return ""
 }
 
-// targets returns the namespaces to watch. Without an operatorGroup they stay as they are, and "" stands for all.
+// targets returns the namespaces that the operator should watch. Nil keeps the current ones, which is the result for a
+// policy without an operatorGroup. A single empty string means all namespaces.
 func (s *state) targets(ctx context.Context) ([]string, error) {
 	switch group := s.policy.Spec.OperatorGroup; {
 	case group == nil:
@@ -107,7 +115,7 @@ func (s *state) catalog() upgrade.Catalog {
 	return upgrade.Catalog{Package: s.memory.listed, Load: s.memory.bundle}
 }
 
-// installed names the CSV that runs, also when the catalog has dropped it or cannot be read.
+// installed returns the name of the running CSV, even if the catalog no longer lists it or cannot be read.
 func (s *state) installed() string {
 	var located string
 	if s.at.Version != nil {
@@ -119,6 +127,7 @@ func (s *state) installed() string {
 	return cmp.Or(s.past.origin().CSV, located, s.past.base.CSV, s.nameOf(s.past.base.Version))
 }
 
+// nameOf returns the CSV name for a version: from the catalog, else from the policy's status, else by convention.
 func (s *state) nameOf(version string) string {
 	if listed := s.memory.listed; listed != nil && listed.Locate(version).Name != "" {
 		return listed.Locate(version).Name
@@ -129,7 +138,8 @@ func (s *state) nameOf(version string) string {
 	return s.policy.Package() + ".v" + version
 }
 
-// installedBundle is nil if the channel no longer has it, or it cannot be loaded.
+// installedBundle returns the bundle of the running CSV, or nil if the channel no longer has it or it cannot be
+// loaded.
 func (s *state) installedBundle(ctx context.Context) *bundle.Bundle {
 	entry, err := s.channel.Entry(s.installed())
 	if err != nil {
@@ -138,7 +148,8 @@ func (s *state) installedBundle(ctx context.Context) *bundle.Bundle {
 	return s.load(ctx, entry.Name)
 }
 
-// load returns nil for a bundle that cannot be loaded, which counts against the catalog.
+// load returns a bundle. On failure it returns nil and records the error, so that the catalog is reported as
+// unhealthy.
 func (s *state) load(ctx context.Context, name string) *bundle.Bundle {
 	b, err := s.memory.bundle(ctx, name)
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	"opgrade.dev/opgrade/api/v1alpha1"
 )
 
-// The types of condition. They are Open Cluster Management's.
+// These are the condition types. They match those of Open Cluster Management's OperatorPolicy.
 const (
 	Compliant             = "Compliant"
 	ValidPolicySpec       = "ValidPolicySpec"
@@ -24,35 +24,38 @@ const (
 	NoDeprecations        = "NoDeprecations"
 )
 
-// Reconciled is the type of a condition that is there, and false, only while the controller meets an error.
+// Reconciled is the type of the condition that reports a controller error. It is False while the error lasts, and
+// absent otherwise.
 const Reconciled = "Reconciled"
 
-// InvalidPolicySpec is the reason of a false ValidPolicySpec, and of the conditions that depend on it.
+// InvalidPolicySpec is the reason of a False ValidPolicySpec condition, and of the conditions that cannot be evaluated
+// because of it.
 const InvalidPolicySpec = "InvalidPolicySpec"
 
-// Condition is a verdict on one kind of object.
+// Condition says whether one kind of object complies with a policy. It becomes a condition in the policy's status.
 type Condition struct {
 	Type    string
 	Verdict Verdict
 	Reason  string
 	Message string
-	// Advisory leaves the condition out of the Compliant condition.
+	// Advisory is true if the condition does not count towards the overall Compliant condition.
 	Advisory bool
-	// Objects are the ones judged.
+	// Objects lists the objects that were checked. They become status.relatedObjects.
 	Objects []v1alpha1.RelatedObject
 }
 
-// Verdict says whether a condition is as the policy wants it, whichever way round its type is worded.
+// Verdict says whether a condition complies with the policy. It differs from the condition's status, because some
+// types, such as CatalogSourcesUnhealthy, are good when False.
 type Verdict int
 
-// The verdicts.
+// These are the verdicts.
 const (
 	Unknown Verdict = iota
 	Good
 	Bad
 )
 
-// BadIf returns the verdict on a situation that complianceConfig has a setting for.
+// BadIf returns Bad if a setting in the policy's complianceConfig is NonCompliant, and Good otherwise.
 func BadIf(setting v1alpha1.Compliance) Verdict {
 	if setting == v1alpha1.NonCompliant {
 		return Bad
@@ -60,7 +63,7 @@ func BadIf(setting v1alpha1.Compliance) Verdict {
 	return Good
 }
 
-// Status returns the condition's status as the API has it.
+// Status converts the verdict to the True, False or Unknown of a Kubernetes condition.
 func (c Condition) Status() metav1.ConditionStatus {
 	inverted := c.Type == CatalogUnhealthy || c.Type == CatalogUnknown
 	switch {
@@ -72,7 +75,8 @@ func (c Condition) Status() metav1.ConditionStatus {
 	return metav1.ConditionFalse
 }
 
-// About returns the condition with more objects, which get its verdict and reason unless they have a reason.
+// About returns a copy of the condition with more related objects. An object without a reason of its own gets the
+// condition's verdict and message.
 func (c Condition) About(objects ...v1alpha1.RelatedObject) Condition {
 	c.Objects = slices.Clone(c.Objects)
 	for _, o := range objects {
@@ -87,7 +91,7 @@ func (c Condition) About(objects ...v1alpha1.RelatedObject) Condition {
 	return c
 }
 
-// Related refers to an object. One without a UID does not exist.
+// Related returns a status.relatedObjects entry for an object. An object without a UID is reported as not existing.
 func Related(kind schema.GroupVersionKind, o metav1.Object) v1alpha1.RelatedObject {
 	related := v1alpha1.RelatedObject{Object: v1alpha1.ObjectReference{
 		APIVersion: kind.GroupVersion().String(), Kind: kind.Kind,
@@ -99,7 +103,7 @@ func Related(kind schema.GroupVersionKind, o metav1.Object) v1alpha1.RelatedObje
 	return related
 }
 
-// Absent refers to an object that does not exist. An empty name stands for any of its kind.
+// Absent returns a status.relatedObjects entry for a missing object. An empty name means any object of the kind.
 func Absent(kind schema.GroupVersionKind, namespace, name string) v1alpha1.RelatedObject {
 	if name == "" {
 		name = "-"

@@ -1,7 +1,9 @@
-// Package driver is the contract between the controller and a way of installing operators.
+// Package driver defines the interface between the controller and a way of installing operators. Start with Driver;
+// packages olmdriver and catalogdriver implement it.
 //
-// A pass over a policy is: Resolve, Observe, approval.Decide, and then the observation's actions.
-// A driver writes nothing outside an Action, and never decides on an offer or writes a policy's status.
+// One reconciliation of a policy, called a pass, runs Resolve, Observe, approval.Decide, and then the observation's
+// actions. A driver writes to the cluster only in an Action or in Offer.Approve. It never decides on an offer or
+// writes a policy's status.
 package driver
 
 import (
@@ -16,11 +18,12 @@ import (
 	"opgrade.dev/opgrade/internal/controller/policy"
 )
 
-// ErrStale means that the cluster has moved on since it was observed. It is no failure: another pass follows at once.
+// ErrStale means that the cluster has changed since it was observed. The controller does not report it as a failure,
+// and reconciles the policy again shortly.
 var ErrStale = errors.New("the cluster has changed")
 
-// Driver is one way of installing operators. It is called for many policies at once, but passes over
-// one policy never overlap.
+// Driver is one way of installing operators. It is called concurrently for different policies, but never concurrently
+// for the same policy.
 type Driver interface {
 	// Resolve fills in the spec's defaults, among them the operator's namespace. It returns a
 	// policy.InvalidError if the policy cannot be carried out as written.
@@ -29,10 +32,10 @@ type Driver interface {
 	Observe(ctx context.Context, p *policy.Policy) (Observation, error)
 }
 
-// Observation is the state of one policy's operator, and what could be done about it.
+// Observation is the state of one policy's operator, and the actions that are available.
 type Observation struct {
-	// Conditions are the verdicts, in the order in which the Compliant condition repeats them. The
-	// controller adds ValidPolicySpec unless it is here, and InstallPlanCompliant from its decision.
+	// Conditions are listed in the order in which the Compliant condition's message repeats them. The controller adds
+	// InstallPlanCompliant from its decision, and ValidPolicySpec if the driver did not.
 	Conditions []Condition
 	// Installed is the name of the running CSV.
 	Installed string
@@ -41,30 +44,31 @@ type Observation struct {
 	// Intervention becomes status.subscriptionInterventionTime.
 	Intervention *metav1.Time
 
-	// Repairs bring the cluster in line with the policy, in order. They are run only if it is enforced.
+	// Repairs are the actions, in order, that make the cluster match the policy. They run only if the policy is
+	// enforced.
 	Repairs []Action
 	// Offer is the next upgrade or the first install, if any.
 	Offer Offer
 
-	// Recheck asks for another pass after this long, for something that cannot be watched.
-	// A waiting offer is checked again anyway.
+	// Recheck requests another pass after this duration, for state that cannot be watched. The controller rechecks a
+	// waiting offer regardless.
 	Recheck time.Duration
 }
 
 // Offer is an approval.Offer with what is needed to show it and to carry it out.
 type Offer struct {
 	approval.Offer
-	// Rules, if set, stand in for the policy's own, as when a person has approved this offer.
+	// Rules, if set, replace the policy's rules for this offer, for example because a person has approved it.
 	Rules *approval.Rules
-	// Plan is the object that holds the offer, if there is one.
+	// Plan refers to the InstallPlan, if there is one.
 	Plan *v1alpha1.RelatedObject
-	// Digest identifies what was checked.
+	// Digest is a hash of the content that was checked.
 	Digest string
 	// ChannelHead becomes status.pending.channelHead.
 	ChannelHead string
 	// Note is added to the decision's message.
 	Note string
-	// Approve carries out a waiting offer, if its content still has that digest.
+	// Approve approves or applies a waiting offer, provided that its content still matches Digest.
 	Approve func(context.Context) error
 }
 
@@ -77,20 +81,21 @@ type Action struct {
 	Run func(context.Context) ([]Condition, error)
 }
 
-// Topic is something in the cluster that a policy can wait for news of. Its meaning is up to the
-// driver that tracks and announces it.
+// Topic identifies objects in the cluster whose changes should trigger another pass over a policy. The driver that
+// tracks and announces a topic defines what its fields mean.
 type Topic struct{ Kind, Namespace, Name string }
 
 // Operators is the topic for any change to the operators of a namespace, or to their policies.
 func Operators(namespace string) Topic { return Topic{Kind: "operators", Namespace: namespace} }
 
-// Host is what the controller offers its drivers.
+// Host is the part of the controller that drivers can call.
 type Host interface {
-	// Track has the policy passed over again at each announcement of a topic. To miss nothing, call it before reading.
+	// Track subscribes a policy to topics, so that each announcement queues it. Call Track before reading the objects,
+	// or a change in between is missed.
 	Track(p policy.Key, topics ...Topic)
 	// Announce queues the policies that track the topic.
 	Announce(Topic)
-	// Enforced returns the enforced policies for a package in a namespace, invalid ones too.
-	// An empty package stands for all.
+	// Enforced returns the enforced policies for a package in a namespace, including invalid ones. An empty pkg
+	// matches every package.
 	Enforced(ctx context.Context, namespace, pkg string) ([]*policy.Policy, error)
 }

@@ -11,19 +11,22 @@ import (
 	"opgrade.dev/opgrade/internal/controller/policy"
 )
 
-// The conditions here are the same under every driver, so that one alert serves them all.
+// All drivers share the conditions in this file, so that one alerting rule covers every policy.
 
-// Valid is the ValidPolicySpec condition of a policy that has no fault.
+// Valid returns the ValidPolicySpec condition for a valid policy.
 func Valid() Condition {
 	return Condition{Type: ValidPolicySpec, Verdict: Good, Reason: "PolicyValidated", Message: "the policy spec is valid"}
 }
 
-// Unapproved judges an installed CSV that the policy does not allow.
+// Unapproved returns the condition for an installed CSV that the policy does not allow.
 func Unapproved(csv string) Condition {
-	return Condition{Type: ClusterServiceVersion, Verdict: Bad, Reason: "UnapprovedVersion", Message: csv + " is installed, and is not in the policy's versions"}
+	return Condition{
+		Type: ClusterServiceVersion, Verdict: Bad, Reason: "UnapprovedVersion",
+		Message: csv + " is installed, and is not in the policy's versions",
+	}
 }
 
-// JudgeCatalog judges a catalog by what is wrong with it, if anything.
+// JudgeCatalog returns the condition for a catalog's health. A nil error means that the catalog is ready.
 func JudgeCatalog(p *policy.Policy, trouble error) Condition {
 	if trouble == nil {
 		return Condition{Type: CatalogUnhealthy, Verdict: Good, Reason: "CatalogSourcesFound", Message: "the catalog is ready"}
@@ -40,9 +43,12 @@ type Deployment struct {
 	Available bool
 }
 
-// JudgeDeployments judges the Deployments of an operator that has some.
+// JudgeDeployments returns the condition for an operator's Deployments, of which there must be at least one.
 func JudgeDeployments(p *policy.Policy, deployments []Deployment) Condition {
-	c := Condition{Type: Deployments, Verdict: Good, Reason: "DeploymentsAvailable", Message: "the operator's Deployments are available"}
+	c := Condition{
+		Type: Deployments, Verdict: Good, Reason: "DeploymentsAvailable",
+		Message: "the operator's Deployments are available",
+	}
 	var unavailable []string
 	var objects []v1alpha1.RelatedObject
 	for _, d := range deployments {
@@ -61,16 +67,18 @@ func JudgeDeployments(p *policy.Policy, deployments []Deployment) Condition {
 	return c.About(objects...)
 }
 
-// Deprecations are what a catalog says of the policy's package, its channel and the installed bundle.
+// Deprecations holds a catalog's deprecation notices for the policy's package, its channel and the installed bundle.
 type Deprecations struct{ Package, Channel, Bundle Deprecation }
 
-// Deprecation has no Message if what it names is not deprecated.
+// Deprecation is one deprecation notice. An empty Message means that the named item is not deprecated.
 type Deprecation struct{ Name, Message string }
 
-// JudgeDeprecations reports the widest deprecation.
+// JudgeDeprecations returns the NoDeprecations condition. It reports only the broadest deprecation: the package's,
+// then the channel's, then the bundle's.
 func JudgeDeprecations(p *policy.Policy, d Deprecations) Condition {
 	c := Condition{
-		Type: NoDeprecations, Verdict: Good, Reason: "Recommended", Message: "nothing that the policy uses is known to be deprecated",
+		Type: NoDeprecations, Verdict: Good, Reason: "Recommended",
+		Message:  "nothing that the policy uses is known to be deprecated",
 		Advisory: p.Spec.ComplianceConfig.DeprecationsPresent != v1alpha1.NonCompliant,
 	}
 	deprecated := func(level string, d Deprecation) Condition {

@@ -8,7 +8,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
-// Retrying gives a controller-runtime reader the retries that every other read has. See cluster.Retry.
+// Retrying wraps a controller-runtime reader so that it retries transient errors, like opgrade's other reads.
 type Retrying struct{ Reader client.Reader }
 
 // Get reads one object.

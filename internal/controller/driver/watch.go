@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Watch caches the objects of a kind and calls changed for each change. Before is nil for a new
-// object, and after for a deleted one.
+// Watch starts caching the objects of a kind, and calls changed for each event. The callback's before is nil for a new
+// object, and its after is nil for a deleted one.
 func Watch[T client.Object](ctx context.Context, informers cache.Informers, kind T, changed func(before, after T)) (cache.Informer, error) {
 	informer, err := informers.GetInformer(ctx, kind)
 	if err != nil {
@@ -35,7 +35,7 @@ func Watch[T client.Object](ctx context.Context, informers cache.Informers, kind
 	return informer, err
 }
 
-// Metadata returns an empty object with which to watch or read nothing but a kind's metadata.
+// Metadata returns an empty object for watching or reading only the metadata of a kind.
 func Metadata(kind schema.GroupVersionKind) *metav1.PartialObjectMetadata {
 	o := &metav1.PartialObjectMetadata{}
 	o.SetGroupVersionKind(kind)

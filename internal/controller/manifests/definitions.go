@@ -21,8 +21,8 @@ func definitions(ocm bool) ([]*kube.Object, error) {
 	return append(crds, forOCM(crds[0])), nil
 }
 
-// forOCM derives the CRD of OCM's group from ours, so that the two cannot drift apart. It lacks the fields
-// that OCM lacks, and its subscription and operatorGroup are free-form, as templates may stand anywhere in them.
+// forOCM derives OCM's CRD from opgrade's, so that the two cannot drift apart. It removes the fields that OCM lacks,
+// and makes subscription and operatorGroup free-form, because any value in them may be a template.
 func forOCM(ours *kube.Object) *kube.Object {
 	kind, crd := policy.OCM.Kind(), ours.DeepCopy()
 	crd.SetName(v1alpha1.Resource + "." + kind.Group)
@@ -39,7 +39,8 @@ func forOCM(ours *kube.Object) *kube.Object {
 	}
 	for _, name := range []string{"subscription", "operatorGroup"} {
 		fields[name] = map[string]any{
-			"type": "object", "description": kube.Field[string](fields, name, "description"), "x-kubernetes-preserve-unknown-fields": true,
+			"type": "object", "description": kube.Field[string](fields, name, "description"),
+			"x-kubernetes-preserve-unknown-fields": true,
 		}
 	}
 	return crd

@@ -1,4 +1,5 @@
-// Package manifests makes the controller's own release, and a role for those who only check.
+// Package manifests renders the manifests that opgrade manifests prints: the controller's own release (Controller),
+// and a read-only ClusterRole (Reader).
 package manifests
 
 import (
@@ -16,10 +17,10 @@ import (
 	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
-// DefaultImage is the name of an image built locally. No registry is asked for it.
+// DefaultImage is the name of a locally built image. It is not published in any registry.
 const DefaultImage = "localhost/opgrade:dev"
 
-// definition is generated from api/v1alpha1.
+// definition is the file with the OperatorPolicy CRD, which is generated from api/v1alpha1.
 const definition = "opgrade.dev_operatorpolicies.yaml"
 
 //go:embed *.yaml
@@ -27,20 +28,20 @@ var files embed.FS
 
 // Options adjust the manifests.
 type Options struct {
-	// Namespace is the controller's.
+	// Namespace is where the controller runs.
 	Namespace string
 	// Image is DefaultImage if empty.
 	Image string
-	// OCM also serves Open Cluster Management's API group.
+	// OCM adds Open Cluster Management's OperatorPolicy CRD, and makes the controller reconcile it.
 	OCM bool
-	// Catalogs makes the controller a cluster administrator, which installing operators itself takes.
+	// Catalogs binds the controller to cluster-admin, which it needs to install operators without OLM.
 	Catalogs bool
-	// InstanceGroups are the API groups whose instances may be listed. None means all, and since
-	// RBAC cannot leave a group out, that includes Secrets.
+	// InstanceGroups lists the API groups whose instances may be listed. An empty list means all groups. That includes
+	// Secrets, because RBAC cannot exclude a group.
 	InstanceGroups []string
 }
 
-// Controller returns the controller's release, in an order that kubectl can create.
+// Controller returns the controller's release, in an order in which kubectl can create the objects.
 func Controller(options Options) ([]*kube.Object, error) {
 	objects, err := definitions(options.OCM)
 	if err != nil {
@@ -50,7 +51,7 @@ func Controller(options Options) ([]*kube.Object, error) {
 	return label(append(objects, rest...)), err
 }
 
-// Reader returns a ClusterRole, bound to nobody, with which opgrade check and opgrade pending see all that they need.
+// Reader returns an unbound ClusterRole with the permissions that opgrade check and opgrade pending need.
 func Reader(options Options) ([]*kube.Object, error) {
 	objects, err := render(options, "reader.yaml")
 	return label(objects), err

@@ -33,8 +33,8 @@ func Scheme() (*runtime.Scheme, error) {
 	return scheme, errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), olm.AddToScheme(scheme), operatorsv1.AddToScheme(scheme))
 }
 
-// caches watches the names and labels of CRDs always, and OLM's objects for as long as those CRDs define them.
-// What it returns is shared, and must not be changed.
+// caches holds the driver's informer caches. CRD metadata is always watched, and OLM's objects only while OLM's CRDs
+// exist. Cached objects are shared and must not be modified.
 type caches struct {
 	mgr         manager.Manager
 	server      dynamic.Interface
@@ -61,10 +61,13 @@ func newCaches(ctx context.Context, mgr manager.Manager, server dynamic.Interfac
 	return &caches{mgr: mgr, server: server, host: host, definitions: mgr.GetCache()}, err
 }
 
-// olmDefinitions names the CRDs without which there is no OLM.
+// olmDefinitions returns the names of the CRDs that must all exist for OLM to count as installed.
 func olmDefinitions() []string {
 	const suffix = "." + olm.GroupName
-	return []string{"subscriptions" + suffix, "installplans" + suffix, "clusterserviceversions" + suffix, "catalogsources" + suffix, "operatorgroups" + suffix}
+	return []string{
+		"subscriptions" + suffix, "installplans" + suffix, "clusterserviceversions" + suffix,
+		"catalogsources" + suffix, "operatorgroups" + suffix,
+	}
 }
 
 // reader returns the cache of OLM's objects, or installplan.ErrNoOLM.
@@ -81,6 +84,7 @@ func (c *caches) reader(ctx context.Context) (client.Reader, error) {
 	return objects, nil
 }
 
+// current returns the cache of OLM's objects. It starts the cache if OLM has appeared, and stops it if OLM has gone.
 func (c *caches) current(ctx context.Context) (cache.Cache, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -107,7 +111,8 @@ func (c *caches) current(ctx context.Context) (cache.Cache, error) {
 
 func (c *caches) start(ctx context.Context) error {
 	objects, err := cache.New(c.mgr.GetConfig(), cache.Options{
-		HTTPClient: c.mgr.GetHTTPClient(), Scheme: c.mgr.GetScheme(), Mapper: c.mgr.GetRESTMapper(), NewInformer: untypedInformers(c.server),
+		HTTPClient: c.mgr.GetHTTPClient(), Scheme: c.mgr.GetScheme(), Mapper: c.mgr.GetRESTMapper(),
+		NewInformer:      untypedInformers(c.server),
 		DefaultTransform: slim, DefaultUnsafeDisableDeepCopy: new(true), ReaderFailOnMissingInformer: true,
 	})
 	if err != nil {
@@ -116,7 +121,8 @@ func (c *caches) start(ctx context.Context) error {
 	if err := watch(ctx, objects, c.host); err != nil {
 		return err
 	}
-	// The cache outlives this pass. It ends when OLM goes, or with the manager, which then waits for it.
+	// The cache outlives this pass. It stops when OLM is uninstalled or when the manager stops, and the manager waits
+	// for it.
 	lifetime, stop := context.WithCancel(logr.NewContext(context.Background(), c.mgr.GetLogger()))
 	c.objects, c.stop = objects, stop
 	return c.mgr.Add(manager.RunnableFunc(func(running context.Context) error {

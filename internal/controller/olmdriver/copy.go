@@ -12,9 +12,10 @@ import (
 	"opgrade.dev/opgrade/internal/controller/driver"
 )
 
-// findCopy looks for a sign that the operator already serves the namespace from another, where a second
-// Subscription could never succeed: https://github.com/open-cluster-management-io/config-policy-controller/issues/479.
-// Copies are read from the server, because there is one of every such CSV in every namespace.
+// findCopy returns OLM's copy of the package's CSV, which shows that the operator already serves this namespace from
+// another one. A second Subscription could then never succeed:
+// https://github.com/open-cluster-management-io/config-policy-controller/issues/479. Copies are not cached, because
+// OLM puts one of each such CSV in every namespace.
 func (d *Driver) findCopy(ctx context.Context, s *state) (*olm.ClusterServiceVersion, error) {
 	if group := s.policy.Spec.OperatorGroup; !s.namespaceExists || group != nil && len(group.TargetNamespaces) > 0 {
 		return nil, nil
@@ -32,7 +33,8 @@ func (d *Driver) findCopy(ctx context.Context, s *state) (*olm.ClusterServiceVer
 	return nil, nil
 }
 
-// judgeCopy creates nothing, and deletes the Subscription that this policy made before it knew better.
+// judgeCopy returns the verdicts for an operator that runs in another namespace. It creates nothing, and deletes any
+// Subscription that this policy created before the copied CSV appeared.
 func (s *state) judgeCopy() []verdict {
 	elsewhere := func(k kind) verdict {
 		return verdict{Condition: k.condition(driver.Good, string(k)+string(notApplicable),
@@ -40,7 +42,8 @@ func (s *state) judgeCopy() []verdict {
 	}
 	subscription := elsewhere(kindSubscription)
 	if sub := s.subscription; sub != nil && sub.Annotations[managedKey] == s.policy.Owner() && sub.DeletionTimestamp == nil {
-		subscription.writes = []write{{kind: kindSubscription, before: sub, done: kindSubscription.is(deleted, kindSubscription.related(sub))}}
+		done := kindSubscription.is(deleted, kindSubscription.related(sub))
+		subscription.writes = []write{{kind: kindSubscription, before: sub, done: done}}
 	}
 	return append([]verdict{elsewhere(kindGroup), subscription}, s.judgeOperator()...)
 }

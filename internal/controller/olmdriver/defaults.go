@@ -20,21 +20,22 @@ func (d *Driver) Resolve(ctx context.Context, p *policy.Policy) error {
 	}
 	reader, err := d.caches.reader(ctx)
 	if errors.Is(err, installplan.ErrNoOLM) {
-		return nil // Observe says so.
+		return nil // Observe reports that OLM is missing.
 	}
 	if err != nil {
 		return err
 	}
 	sub := &p.Spec.Subscription
 	sub.Namespace = cmp.Or(sub.Namespace, lastNamespace(p))
-	// To remove an operator it is enough to know where it is.
+	// A mustnothave policy needs only the namespace, not the channel or the catalog.
 	if sub.Namespace == "" || !p.Rules.MustNotHave && len(unset(*sub)) > 0 {
 		return d.fillDefaults(ctx, reader, p)
 	}
 	return nil
 }
 
-// lastNamespace keeps an operator where it is when its package comes to suggest another namespace.
+// lastNamespace returns the namespace recorded in the policy's status, so that an operator does not move when its
+// package starts to suggest a different namespace.
 func lastNamespace(p *policy.Policy) string {
 	if !strings.HasPrefix(p.Status.ResolvedSubscriptionLabel+".", p.Package()+".") {
 		return ""
@@ -55,7 +56,8 @@ func (d *Driver) fillDefaults(ctx context.Context, reader client.Reader, p *poli
 	}
 	if manifest != nil {
 		if !manifest.from(*sub) {
-			return policy.Invalid("spec.subscription.source: the PackageManifest of %s is from CatalogSource/%s/%s; for another, set source, sourceNamespace, channel and namespace",
+			return policy.Invalid("spec.subscription.source: the PackageManifest of %s is from CatalogSource/%s/%s; "+
+				"for another, set source, sourceNamespace, channel and namespace",
 				sub.Name, manifest.CatalogSourceNamespace, manifest.CatalogSource)
 		}
 		sub.Source, sub.SourceNamespace = manifest.CatalogSource, manifest.CatalogSourceNamespace
@@ -77,7 +79,8 @@ func (d *Driver) fillDefaults(ctx context.Context, reader client.Reader, p *poli
 		sub.Source = cmp.Or(sub.Source, live.Spec.CatalogSource)
 		sub.SourceNamespace = cmp.Or(sub.SourceNamespace, live.Spec.CatalogSourceNamespace)
 	} else if fields := unset(*sub); len(fields) > 0 {
-		return policy.Invalid("%s: must be set, as there is no PackageManifest for %s to take defaults from", strings.Join(fields, ", "), sub.Name)
+		return policy.Invalid("%s: must be set, as there is no PackageManifest for %s to take defaults from",
+			strings.Join(fields, ", "), sub.Name)
 	}
 	return nil
 }

@@ -1,8 +1,8 @@
-// Package olmdriver carries out policies through OLM: it keeps the Subscription and the OperatorGroup
-// as a policy has them, and presents OLM's InstallPlans for approval.
+// Package olmdriver is the driver for policies that install operators through OLM. It keeps the Subscription and the
+// OperatorGroup in line with a policy, and offers OLM's InstallPlans for approval.
 //
-// Observe first gathers a state. Each kind of object is then judged by a function of that state alone,
-// which returns a condition and the writes that would mend it.
+// Start with Driver.Observe. It reads the cluster into a state, and then calls one check method for each kind of
+// object. Each returns a verdict: a status condition, and the writes that would fix it.
 package olmdriver
 
 import (
@@ -20,15 +20,15 @@ import (
 	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
-// manifestRecheck is how often a settled policy looks at its PackageManifest, which cannot be watched.
+// manifestRecheck is how often an otherwise idle policy rereads its PackageManifest, which cannot be watched.
 const manifestRecheck = 10 * time.Minute
 
 // Options configure the driver.
 type Options struct {
 	Cluster *cluster.Client
-	// DefaultNamespace is for an operator whose policy and package name none.
+	// DefaultNamespace is where an operator is installed if neither its policy nor its package names a namespace.
 	DefaultNamespace string
-	// Recheck is how often to look at what is not watched, and how long OLM gets to mend an unreferenced CSV.
+	// Recheck is how often unwatched objects are polled. It is also how long OLM is given to fix an unreferenced CSV.
 	Recheck time.Duration
 }
 
@@ -39,7 +39,7 @@ type Driver struct {
 	caches *caches
 	writer client.Client
 	live   client.Reader
-	// creatingGroup keeps two policies from each giving a namespace an OperatorGroup.
+	// creatingGroup prevents two policies from each creating an OperatorGroup in the same namespace.
 	creatingGroup sync.Mutex
 }
 
@@ -96,7 +96,7 @@ func withoutOLM(p *policy.Policy) driver.Observation {
 	return driver.Observation{Conditions: []driver.Condition{c}}
 }
 
-// judgeInstallation judges a musthave policy, and adds to seen what is not a verdict.
+// judgeInstallation returns the verdicts for a musthave policy, and fills in the rest of the observation in seen.
 func (d *Driver) judgeInstallation(ctx context.Context, s *state, seen *driver.Observation) ([]verdict, error) {
 	group, err := d.judgeGroup(ctx, s)
 	if err != nil {
@@ -117,7 +117,7 @@ func (d *Driver) judgeInstallation(ctx context.Context, s *state, seen *driver.O
 	if seen.Intervention != nil {
 		seen.Recheck = max(seen.Intervention.Sub(s.now), time.Second)
 	} else if s.csv() == nil {
-		seen.Recheck = d.Recheck // A copy may appear, and those are not watched.
+		seen.Recheck = d.Recheck // A copied CSV may appear, and copies are not watched.
 	}
 	return append(append(s.judgeNamespace(), group, subscription, refresh), s.judgeOperator()...), nil
 }

@@ -15,14 +15,15 @@ import (
 	"opgrade.dev/opgrade/internal/controller/policy"
 )
 
-// ownerAnnotation names the policy that an OperatorGroup is scoped for.
+// ownerAnnotation records on an OperatorGroup which policy manages its spec.
 const ownerAnnotation = "opgrade.dev/policy"
 
-// groupOwner includes the API group, as a policy of each may have the same name.
+// groupOwner returns the value of ownerAnnotation for a policy. It includes the API group, because an opgrade policy
+// and an OCM policy may have the same name.
 func groupOwner(p *policy.Policy) string { return string(p.Key.Group) + "/" + p.Owner() }
 
-// judgeNamespace has a verdict only if the namespace is missing. As in OCM that makes the spec invalid,
-// and yet an enforced policy goes on.
+// judgeNamespace returns a verdict only if the operator's namespace is missing. As in OCM, the spec is then reported
+// as invalid, but an enforced policy still creates the namespace and continues.
 func (s *state) judgeNamespace() []verdict {
 	if s.namespaceExists {
 		return nil
@@ -36,7 +37,8 @@ func (s *state) judgeNamespace() []verdict {
 	}}
 }
 
-// judgeGroup asks, only when it matters, whether the group's recorded owner is still in force.
+// judgeGroup returns the verdict on the OperatorGroup. If the group does not match and is annotated as another
+// policy's, it first looks up whether that policy is still enforced.
 func (d *Driver) judgeGroup(ctx context.Context, s *state) (verdict, error) {
 	if len(s.groups) != 1 {
 		return s.judgeGroup(""), nil
@@ -55,16 +57,21 @@ func (d *Driver) judgeGroup(ctx context.Context, s *state) (verdict, error) {
 	return s.judgeGroup(owner), err
 }
 
-// judgeGroup never changes a group that another policy, rival, owns: that would rescope its operator unnoticed.
-// See https://github.com/open-cluster-management-io/config-policy-controller/issues/489.
+// judgeGroup returns the verdict on the OperatorGroup. If rival names another policy that owns the group, the group is
+// never changed, because that would silently change which namespaces the other operator watches. See
+// https://github.com/open-cluster-management-io/config-policy-controller/issues/489.
 func (s *state) judgeGroup(rival string) verdict {
 	wanted := s.policy.Spec.OperatorGroup
 	switch {
 	case len(s.groups) == 0:
 		group := s.wantedGroup(&operatorsv1.OperatorGroup{ObjectMeta: s.groupName()})
-		return verdict{kindGroup.is(missing, kindGroup.absent(s.Name, group.Name)), []write{{kind: kindGroup, after: group, done: kindGroup.is(created)}}}
+		return verdict{
+			Condition: kindGroup.is(missing, kindGroup.absent(s.Name, group.Name)),
+			writes:    []write{{kind: kindGroup, after: group, done: kindGroup.is(created)}},
+		}
 	case len(s.groups) > 1:
-		c := kindGroup.condition(driver.Bad, "TooManyOperatorGroups", "the namespace has more than one OperatorGroup, so OLM installs nothing in it")
+		c := kindGroup.condition(driver.Bad, "TooManyOperatorGroups",
+			"the namespace has more than one OperatorGroup, so OLM installs nothing in it")
 		for i := range s.groups {
 			c = c.About(kindGroup.related(&s.groups[i]))
 		}
@@ -79,7 +86,8 @@ func (s *state) judgeGroup(rival string) verdict {
 		return verdict{Condition: kindGroup.condition(driver.Good, "PreexistingOperatorGroupFound",
 			"the policy names no OperatorGroup, and the namespace has %s", live.Name).About(related)}
 	case live.Name != wanted.Name:
-		return verdict{Condition: groupMismatch("the namespace has %s in place of %s", live.Name, wanted.Name).About(related, kindGroup.absent(s.Name, wanted.Name))}
+		return verdict{Condition: groupMismatch("the namespace has %s in place of %s", live.Name, wanted.Name).
+			About(related, kindGroup.absent(s.Name, wanted.Name))}
 	}
 	group := s.wantedGroup(live)
 	same := equality.Semantic.DeepEqual(live.Spec, group.Spec)
@@ -89,13 +97,18 @@ func (s *state) judgeGroup(rival string) verdict {
 	case same:
 		return verdict{kindGroup.is(matches, related), []write{{kind: kindGroup, before: live, after: group}}}
 	case rival != "":
-		return verdict{Condition: groupMismatch("%s belongs to the policy %s; give both policies the same operatorGroup", live.Name, rival).About(related)}
+		return verdict{Condition: groupMismatch("%s belongs to the policy %s; give both policies the same operatorGroup",
+			live.Name, rival).About(related)}
 	}
-	return verdict{kindGroup.is(mismatch, related), []write{{kind: kindGroup, before: live, after: group, done: kindGroup.is(updated, related)}}}
+	return verdict{
+		Condition: kindGroup.is(mismatch, related),
+		writes:    []write{{kind: kindGroup, before: live, after: group, done: kindGroup.is(updated, related)}},
+	}
 }
 
 func groupMismatch(format string, args ...any) driver.Condition {
-	return kindGroup.condition(driver.Bad, string(kindGroup)+string(mismatch), "the OperatorGroup does not match the policy: "+format, args...)
+	return kindGroup.condition(driver.Bad, string(kindGroup)+string(mismatch),
+		"the OperatorGroup does not match the policy: "+format, args...)
 }
 
 func (s *state) groupName() metav1.ObjectMeta {
@@ -116,7 +129,8 @@ func (s *state) wantedGroup(live *operatorsv1.OperatorGroup) *operatorsv1.Operat
 	group, wanted := live.DeepCopy(), cmp.Or(s.policy.Spec.OperatorGroup, &v1alpha1.OperatorGroup{})
 	metav1.SetMetaDataAnnotation(&group.ObjectMeta, ownerAnnotation, groupOwner(s.policy))
 	spec := &group.Spec
-	if len(wanted.TargetNamespaces) > 0 && !slices.Equal(slices.Sorted(slices.Values(wanted.TargetNamespaces)), slices.Sorted(slices.Values(spec.TargetNamespaces))) {
+	if len(wanted.TargetNamespaces) > 0 &&
+		!slices.Equal(slices.Sorted(slices.Values(wanted.TargetNamespaces)), slices.Sorted(slices.Values(spec.TargetNamespaces))) {
 		spec.TargetNamespaces = wanted.TargetNamespaces
 	}
 	if wanted.Selector.Size() > 0 {

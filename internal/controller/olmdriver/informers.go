@@ -16,8 +16,9 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// untypedInformers reads OLM's kinds unstructured, for slim to convert one by one. A typed informer
-// would stop at the first object that does not fit its type, and every policy with it.
+// untypedInformers returns an informer factory that reads OLM's kinds as unstructured objects, which slim then
+// converts one at a time. A typed informer would stop at the first object that it cannot decode, and so block every
+// policy.
 func untypedInformers(server dynamic.Interface) func(toolscache.ListerWatcher, runtime.Object, time.Duration, toolscache.Indexers) toolscache.SharedIndexInformer {
 	return func(typed toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 		var name, selector string
@@ -47,7 +48,7 @@ func untypedInformers(server dynamic.Interface) func(toolscache.ListerWatcher, r
 	}
 }
 
-// slim keeps of an object only what verdicts read, and gives OLM's their types.
+// slim reduces a cached object to the fields that the driver reads, and converts OLM's objects to their Go types.
 func slim(object any) (any, error) {
 	switch o := object.(type) {
 	case *kube.Object:

@@ -15,7 +15,7 @@ import (
 	"opgrade.dev/opgrade/internal/controller/driver"
 )
 
-// kind is a kind of object that a policy judges.
+// kind is a kind of object that the driver reads or reports on.
 type kind string
 
 const (
@@ -56,7 +56,7 @@ func (k kind) absent(namespace, name string) v1alpha1.RelatedObject {
 	return driver.Absent(k.groupVersion(), namespace, name)
 }
 
-// condition returns the kind's condition with a reason of its own.
+// condition returns the kind's condition with a custom reason and message.
 func (k kind) condition(verdict driver.Verdict, reason, format string, args ...any) driver.Condition {
 	conditionType := string(k) + "Compliant"
 	if k == kindCatalog {
@@ -65,7 +65,8 @@ func (k kind) condition(verdict driver.Verdict, reason, format string, args ...a
 	return driver.Condition{Type: conditionType, Verdict: verdict, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-// outcome is a finding that any kind can have. Its reason is the kind's name and then its own.
+// outcome is a result that applies to any kind. A condition's reason is the kind followed by the outcome, as in
+// SubscriptionMissing.
 type outcome string
 
 const (

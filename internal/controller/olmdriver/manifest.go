@@ -12,7 +12,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// packageManifest is the status of a PackageManifest, which OLM's package server makes up from the catalogs.
+// packageManifest is the status of a PackageManifest, which OLM's package server computes from the catalogs.
 type packageManifest struct {
 	CatalogSource          string      `json:"catalogSource"`
 	CatalogSourceNamespace string      `json:"catalogSourceNamespace"`
@@ -39,7 +39,8 @@ type deprecation struct {
 	Message string `json:"message"`
 }
 
-// packageManifest returns nil if there is none. Global catalogs show in every namespace, and others only in their own.
+// packageManifest returns the package's PackageManifest, or nil. It looks in the default namespace, where global
+// catalogs are visible, and then in the operator's namespace, where that namespace's own catalogs are.
 func (d *Driver) packageManifest(ctx context.Context, p *policy.Policy) (*packageManifest, error) {
 	at := kube.Address{
 		ID: kube.ID{
@@ -67,12 +68,14 @@ func (d *Driver) packageManifest(ctx context.Context, p *policy.Policy) (*packag
 	return &manifest.Status, nil
 }
 
-// from reports whether the manifest is of the catalog that sub names, as far as it names one.
+// from reports whether the manifest comes from the catalog that sub names. Fields that sub leaves empty match
+// anything.
 func (m *packageManifest) from(sub v1alpha1.Subscription) bool {
-	return cmp.Or(sub.Source, m.CatalogSource) == m.CatalogSource && cmp.Or(sub.SourceNamespace, m.CatalogSourceNamespace) == m.CatalogSourceNamespace
+	return cmp.Or(sub.Source, m.CatalogSource) == m.CatalogSource &&
+		cmp.Or(sub.SourceNamespace, m.CatalogSourceNamespace) == m.CatalogSourceNamespace
 }
 
-// channel returns an empty channel if the manifest, which may be nil, has none of that name.
+// channel returns the named or default channel. It returns an empty channel if there is none, or if m is nil.
 func (m *packageManifest) channel(name string) channel {
 	if m != nil {
 		for _, c := range m.Channels {

@@ -16,7 +16,7 @@ import (
 	"opgrade.dev/opgrade/internal/controller/driver"
 )
 
-// offer presents the Subscription's plan. One that waits is read afresh and checked.
+// offer returns the Subscription's InstallPlan as an offer. A waiting one is read from the API server and checked.
 func (d *Driver) offer(ctx context.Context, s *state) (driver.Offer, error) {
 	offer := driver.Offer{Plan: new(kindPlan.absent(s.Name, ""))}
 	if s.subscription == nil {
@@ -54,7 +54,8 @@ func staleIfChanged(err error) error {
 	return err
 }
 
-// inspect gives the other operators in a plan their policies' rules, and runs the checks unless no policy wants them.
+// inspect attaches the rules of the other operators' policies to their hops, and runs the checks unless every policy
+// has turned them off.
 func (d *Driver) inspect(ctx context.Context, s *state, pending *installplan.Pending) error {
 	wanted := s.policy.Rules.Checks != v1alpha1.ChecksOff
 	for i := range pending.Hops {
@@ -83,9 +84,10 @@ func (d *Driver) inspect(ctx context.Context, s *state, pending *installplan.Pen
 	return err
 }
 
-// refresh deals with a refused plan that may hide a corrected release, as OLM resolves nothing while a plan waits:
-// https://github.com/operator-framework/operator-lifecycle-manager/issues/1871. It notes that in the offer, and
-// deletes the plan if the channel has gained an allowed head since the plan was first seen.
+// refresh handles a refused InstallPlan that may be hiding a fixed release, because OLM does not resolve again while
+// an InstallPlan waits: https://github.com/operator-framework/operator-lifecycle-manager/issues/1871. It adds a note
+// to the offer. If the channel has gained an allowed head since the InstallPlan was first seen, it also returns a
+// write that deletes the InstallPlan.
 func (s *state) refresh(offer *driver.Offer) []write {
 	if offer.State != approval.StateWaiting {
 		return nil
@@ -98,10 +100,12 @@ func (s *state) refresh(offer *driver.Offer) []write {
 		offer.ChannelHead = last.ChannelHead
 	}
 	refused := !rules.Allows(hop.To, hop.Version) || check.Blocked(rules.Weigh(hop.Findings))
-	if !refused || followed.Head == "" || followed.Head == hop.To || !rules.Allows(followed.Head, followed.Description.Version) {
+	if !refused || followed.Head == "" || followed.Head == hop.To ||
+		!rules.Allows(followed.Head, followed.Description.Version) {
 		return nil
 	}
-	offer.Note = fmt.Sprintf("the plan may be stale: the channel now ends at %s, and if that skips %s, OLM offers it once InstallPlan/%s/%s is deleted",
+	offer.Note = fmt.Sprintf("the plan may be stale: the channel now ends at %s, "+
+		"and if that skips %s, OLM offers it once InstallPlan/%s/%s is deleted",
 		followed.Head, hop.To, s.Name, plan.Name)
 	if offer.ChannelHead == followed.Head || len(offer.Others) > 0 || !s.mayDeletePlans() {
 		return nil
@@ -109,11 +113,13 @@ func (s *state) refresh(offer *driver.Offer) []write {
 	return []write{{kind: kindPlan, before: plan}}
 }
 
-// mayDeletePlans is false where OLM would not resolve again, or where a dependency's Subscription would cling to
-// the deleted plan and block the namespace: https://github.com/operator-framework/operator-lifecycle-manager/pull/3883.
+// mayDeletePlans reports whether deleting an InstallPlan is safe. It is not if OLM would not resolve again, or if a
+// dependency's Subscription would keep referring to the deleted InstallPlan and block the namespace:
+// https://github.com/operator-framework/operator-lifecycle-manager/pull/3883.
 func (s *state) mayDeletePlans() bool {
 	generated := func(sub olm.Subscription) bool { return sub.Annotations["olm.generated-by"] != "" }
-	return s.subscription.Status.State == olm.SubscriptionStateUpgradePending && !slices.ContainsFunc(s.Subscriptions, generated)
+	return s.subscription.Status.State == olm.SubscriptionStateUpgradePending &&
+		!slices.ContainsFunc(s.Subscriptions, generated)
 }
 
 // failed returns the upgrade that was approved and has not succeeded, or nil.

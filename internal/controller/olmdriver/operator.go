@@ -10,7 +10,8 @@ import (
 	"opgrade.dev/opgrade/internal/controller/driver"
 )
 
-// judgeOperator judges what OLM makes of the Subscription. None of it is the policy's to mend.
+// judgeOperator returns the verdicts on the operator's CSV, CRDs, Deployments, catalog and deprecations. They have no
+// writes, because the policy does not manage those objects.
 func (s *state) judgeOperator() []verdict {
 	return []verdict{
 		{Condition: s.judgeCSV()},
@@ -27,14 +28,16 @@ func (s *state) judgeCSV() driver.Condition {
 		return kindCSV.is(missing, kindCSV.absent(s.Name, ""))
 	}
 	version := csv.Spec.Version.String()
-	if version == "0.0.0" { // It has none that can be read, so no range may hold it.
+	// The CSV has no readable version, so it must not match any version range.
+	if version == "0.0.0" {
 		version = ""
 	}
 	if !s.policy.Rules.Allows(csv.Name, version) {
 		return driver.Unapproved(csv.Name).About(kindCSV.related(csv))
 	}
 	phase := cmp.Or(csv.Status.Phase, olm.CSVPhasePending)
-	c := kindCSV.condition(driver.Bad, reasonOr(string(csv.Status.Reason), reasonOr(string(phase), "Unknown")), "%s is in phase %s", csv.Name, phase)
+	c := kindCSV.condition(driver.Bad, reasonOr(string(csv.Status.Reason), reasonOr(string(phase), "Unknown")),
+		"%s is in phase %s", csv.Name, phase)
 	if phase == olm.CSVPhaseSucceeded {
 		c.Verdict = driver.Good
 	} else if csv.Status.Message != "" {
@@ -45,7 +48,8 @@ func (s *state) judgeCSV() driver.Condition {
 
 func (s *state) judgeDefinitions() driver.Condition {
 	if len(s.definitions) == 0 {
-		return kindCRD.condition(driver.Good, "RelevantCRDNotFound", "the operator has no CRDs").About(inapplicable(kindCRD.absent("", "")))
+		return kindCRD.condition(driver.Good, "RelevantCRDNotFound", "the operator has no CRDs").
+			About(inapplicable(kindCRD.absent("", "")))
 	}
 	c := kindCRD.condition(driver.Good, "RelevantCRDFound", "the operator's CRDs are present")
 	for i := range s.definitions {
@@ -58,9 +62,11 @@ func (s *state) judgeDeployments() driver.Condition {
 	none := inapplicable(kindDeployment.absent(s.Name, ""))
 	switch {
 	case s.csv() == nil || s.copy != nil:
-		return kindDeployment.condition(driver.Good, "NoRelevantDeployments", "no CSV in the namespace names a Deployment").About(none)
+		return kindDeployment.condition(driver.Good, "NoRelevantDeployments",
+			"no CSV in the namespace names a Deployment").About(none)
 	case len(s.deployments) == 0:
-		return kindDeployment.condition(driver.Good, "NoExistingDeployments", "none of the CSV's Deployments exists").About(none)
+		return kindDeployment.condition(driver.Good, "NoExistingDeployments",
+			"none of the CSV's Deployments exists").About(none)
 	}
 	return driver.JudgeDeployments(s.policy, s.deployments)
 }
@@ -75,7 +81,10 @@ func (s *state) judgeCatalog() driver.Condition {
 	c := driver.JudgeCatalog(s.policy, nil)
 	switch connection := s.catalog.Status.GRPCConnectionState; {
 	case connection == nil:
-		c = driver.Condition{Type: driver.CatalogUnknown, Verdict: driver.Bad, Reason: "LastObservedUnknown", Message: "OLM has not yet connected to the CatalogSource"}
+		c = driver.Condition{
+			Type: driver.CatalogUnknown, Verdict: driver.Bad, Reason: "LastObservedUnknown",
+			Message: "OLM has not yet connected to the CatalogSource",
+		}
 	case connection.LastObservedState != "READY":
 		c = driver.JudgeCatalog(s.policy, fmt.Errorf("the CatalogSource %s is not ready", source.Source))
 	}
@@ -83,6 +92,6 @@ func (s *state) judgeCatalog() driver.Condition {
 }
 
 func inapplicable(o v1alpha1.RelatedObject) v1alpha1.RelatedObject {
-	o.Compliant, o.Reason = v1alpha1.Inapplicable, "there is none to judge"
+	o.Compliant, o.Reason = v1alpha1.Inapplicable, "there is none to check"
 	return o
 }

@@ -14,19 +14,19 @@ import (
 )
 
 const (
-	// relinkWindow is how long after its time a relink may be made. Later, OLM gets its grace again.
+	// relinkWindow is how long a scheduled relink stays valid. After that, OLM is given a new grace period.
 	relinkWindow = 10 * time.Second
-	// goneAnnotation names the last CSV that OLM still complained of after it was gone.
+	// goneAnnotation records on a Subscription the last deleted CSV that OLM still reported as unreferenced.
 	goneAnnotation = "opgrade.dev/gone-csv"
 )
 
-// relink mends a Subscription that OLM will not resolve because of an unreferenced CSV, once OLM has had its
-// grace to do so itself. It returns when that is, if there is something to mend.
+// relink fixes a Subscription that OLM cannot resolve because a CSV "is not referenced by a subscription". It first
+// gives OLM a grace period to recover by itself. If there is something to fix, it also returns when the fix is due.
 func (s *state) relink(v verdict, grace time.Duration) (verdict, *metav1.Time) {
 	if v.Reason != unsatisfiable || !s.policy.Rules.Enforce {
 		return v, nil
 	}
-	mend, found := s.mendUnreferenced()
+	fix, found := s.mendUnreferenced()
 	if !found {
 		return v, nil
 	}
@@ -35,12 +35,13 @@ func (s *state) relink(v verdict, grace time.Duration) (verdict, *metav1.Time) {
 		return v, new(metav1.NewTime(s.now.Add(grace)).Rfc3339Copy())
 	}
 	if !s.now.Before(due.Time) {
-		v.writes = []write{mend}
+		v.writes = []write{fix}
 	}
 	return v, due
 }
 
-// mendUnreferenced considers every CSV in OLM's message, since the order of its clauses varies.
+// mendUnreferenced returns the write that fixes an unreferenced CSV. It considers every CSV in OLM's error message,
+// because the order of the message's clauses varies.
 func (s *state) mendUnreferenced() (_ write, found bool) {
 	complaint := regexp.MustCompile(`clusterserviceversion (\S+) exists and is not referenced`)
 	var gone []string
@@ -54,13 +55,16 @@ func (s *state) mendUnreferenced() (_ write, found bool) {
 	if len(gone) == 0 {
 		return write{}, false
 	}
-	// OLM can resolve in the middle of a handover, and then not again for many minutes. Any change wakes it.
+	// OLM may have resolved while one CSV was replacing another, and may not try again for many minutes. Any change to
+	// the Subscription makes it retry.
 	name, woken := slices.Max(gone), s.subscription.DeepCopy()
 	metav1.SetMetaDataAnnotation(&woken.ObjectMeta, goneAnnotation, name)
-	return write{kind: kindSubscription, before: s.subscription, after: woken}, s.subscription.Annotations[goneAnnotation] != name
+	return write{kind: kindSubscription, before: s.subscription, after: woken},
+		s.subscription.Annotations[goneAnnotation] != name
 }
 
-// isNamedAfterPackage goes by convention for a CSV that says nothing of its package, as one made by hand does not.
+// isNamedAfterPackage reports whether a CSV that does not record its package, such as one created by hand, has a name
+// of the form <package>.<version>.
 func (s *state) isNamedAfterPackage(csv *olm.ClusterServiceVersion) bool {
 	for label := range csv.Labels {
 		if strings.HasPrefix(label, olm.GroupName+"/") {
@@ -70,15 +74,17 @@ func (s *state) isNamedAfterPackage(csv *olm.ClusterServiceVersion) bool {
 	return installplan.PackageOf(csv) == "" && strings.HasPrefix(csv.Name, s.policy.Package()+".")
 }
 
-// link mends a Subscription that was made again while its CSV stayed: https://github.com/openshift/local-storage-operator/issues/503.
+// link returns the write that points a Subscription at an existing CSV. This is needed when the Subscription was
+// recreated while its CSV remained: https://github.com/openshift/local-storage-operator/issues/503.
 func (s *state) link(name string) (_ write, possible bool) {
-	status, mended := s.subscription.Status, s.subscription.DeepCopy()
-	w := write{kind: kindSubscription, before: s.subscription, after: mended, status: true}
-	mended.Status.CurrentCSV = name
-	if mended.Status.LastUpdated.IsZero() {
-		mended.Status.LastUpdated = metav1.NewTime(s.now)
+	status, linked := s.subscription.Status, s.subscription.DeepCopy()
+	w := write{kind: kindSubscription, before: s.subscription, after: linked, status: true}
+	linked.Status.CurrentCSV = name
+	if linked.Status.LastUpdated.IsZero() {
+		linked.Status.LastUpdated = metav1.NewTime(s.now)
 	}
-	w.done = kindSubscription.condition(driver.Good, string(kindSubscription)+string(updated), "the Subscription was linked to %s", name).
-		About(kindSubscription.related(mended))
+	w.done = kindSubscription.condition(driver.Good, string(kindSubscription)+string(updated),
+		"the Subscription was linked to %s", name).
+		About(kindSubscription.related(linked))
 	return w, status.CurrentCSV == "" && status.InstalledCSV == ""
 }

@@ -9,7 +9,8 @@ import (
 	"opgrade.dev/opgrade/api/v1alpha1"
 )
 
-// judgeRemoval judges a mustnothave policy. A verdict is bad exactly when an enforced policy would delete something.
+// judgeRemoval returns the verdicts for a mustnothave policy. A verdict is bad if an object that the policy deletes
+// still exists.
 func (s *state) judgeRemoval() []verdict {
 	behavior := s.policy.Spec.RemovalBehavior
 	var subscriptions, csvs, definitions []client.Object
@@ -38,7 +39,8 @@ func (s *state) isOurs(sub olm.Subscription) bool {
 	return sub.Spec != nil && sub.Spec.Package == s.policy.Package()
 }
 
-// judgeGroupRemoval deletes a group only if it is the policy's, the only one, and of use to nothing else.
+// judgeGroupRemoval deletes an OperatorGroup only if it matches the policy, is the only one in the namespace, has no
+// owner, and is not used by another Subscription.
 func (s *state) judgeGroupRemoval() verdict {
 	none := kindGroup.absent(s.Name, s.groupName().Name)
 	behavior := s.policy.Spec.RemovalBehavior.OperatorGroups
@@ -55,6 +57,7 @@ func (s *state) judgeGroupRemoval() verdict {
 	return remove(kindGroup, behavior, none, ours...)
 }
 
+// remove returns the verdict and the deletions for the objects of one kind. none is reported if there are no objects.
 func remove(k kind, behavior v1alpha1.Removal, none v1alpha1.RelatedObject, objects ...client.Object) verdict {
 	if len(objects) == 0 {
 		return verdict{Condition: k.is(notPresent, none)}

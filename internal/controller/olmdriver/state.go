@@ -19,7 +19,8 @@ import (
 	"opgrade.dev/opgrade/internal/controller/policy"
 )
 
-// state is all that the verdicts on one policy depend on. Its objects are the cache's, and are never changed.
+// state holds everything that the verdicts for one policy depend on. Its objects belong to the cache and must not be
+// modified.
 type state struct {
 	installplan.Namespace
 	policy *policy.Policy
@@ -37,9 +38,11 @@ type state struct {
 	copy *olm.ClusterServiceVersion
 }
 
-// operatorLabel is the label that OLM puts on all of an operator's objects. It outlasts the Subscription.
+// operatorLabel returns the label that OLM puts on all of an operator's objects. The label remains after the
+// Subscription is deleted.
 func operatorLabel(p *policy.Policy) string { return olm.GroupName + "/" + p.Label() }
 
+// gather reads the state for a policy, and subscribes the policy to changes of the objects that it reads.
 func (d *Driver) gather(ctx context.Context, p *policy.Policy) (*state, error) {
 	source := p.Spec.Subscription
 	d.host.Track(p.Key, kindCRD.topic("", operatorLabel(p)), kindCatalog.topic(source.SourceNamespace, source.Source))
@@ -93,7 +96,9 @@ func (d *Driver) gatherInstallation(ctx context.Context, s *state) (err error) {
 			return err
 		}
 		if deployment != nil {
-			s.deployments = append(s.deployments, driver.Deployment{ObjectMeta: deployment.ObjectMeta, Available: deployment.Status.UnavailableReplicas == 0})
+			s.deployments = append(s.deployments, driver.Deployment{
+				ObjectMeta: deployment.ObjectMeta, Available: deployment.Status.UnavailableReplicas == 0,
+			})
 		}
 	}
 	return nil
@@ -119,7 +124,8 @@ func find[T client.Object](ctx context.Context, reader client.Reader, namespace,
 	return into, nil
 }
 
-// owns reports whether a CSV is of the policy's package. The label alone may be cut short, and so be another's.
+// owns reports whether a CSV belongs to the policy's package. OLM's label is the last resort, because it may be
+// truncated and then match another package.
 func (s *state) owns(csv *olm.ClusterServiceVersion) bool {
 	if s.subscription != nil && s.subscription.Status.InstalledCSV == csv.Name {
 		return true
@@ -131,7 +137,7 @@ func (s *state) owns(csv *olm.ClusterServiceVersion) bool {
 	return labelled
 }
 
-// csvs returns the package's CSVs: two during an upgrade.
+// csvs returns the package's CSVs. There are two during an upgrade.
 func (s *state) csvs() []*olm.ClusterServiceVersion {
 	var own []*olm.ClusterServiceVersion
 	for i := range s.CSVs {
@@ -142,7 +148,8 @@ func (s *state) csvs() []*olm.ClusterServiceVersion {
 	return own
 }
 
-// csv returns the CSV to judge, or nil: the Subscription's, else the package's newest.
+// csv returns the CSV to report on: the Subscription's installed CSV, else the package's newest, else a copy, else
+// nil.
 func (s *state) csv() *olm.ClusterServiceVersion {
 	var installed, newest *olm.ClusterServiceVersion
 	for _, csv := range s.csvs() {
@@ -156,7 +163,8 @@ func (s *state) csv() *olm.ClusterServiceVersion {
 	return cmp.Or(installed, newest, s.copy)
 }
 
-// running names the last CSV that has succeeded and is still there. OLM calls a CSV installed as soon as it exists.
+// running returns the name of the last CSV that succeeded and still exists. The Subscription's installedCSV is not
+// enough, because OLM sets it as soon as the CSV is created.
 func (s *state) running() string {
 	csv := s.csv()
 	switch {

@@ -27,7 +27,10 @@ func (s *state) wantedSubscription() *olm.Subscription {
 	p, wanted := s.policy, s.policy.Spec.Subscription
 	sub := s.subscription.DeepCopy()
 	if sub == nil {
-		sub = &olm.Subscription{ObjectMeta: metav1.ObjectMeta{Namespace: s.Name, Name: wanted.Name}, Spec: &olm.SubscriptionSpec{Package: wanted.Name}}
+		sub = &olm.Subscription{
+			ObjectMeta: metav1.ObjectMeta{Namespace: s.Name, Name: wanted.Name},
+			Spec:       &olm.SubscriptionSpec{Package: wanted.Name},
+		}
 	}
 	spec := sub.Spec
 	spec.Channel = cmp.Or(wanted.Channel, spec.Channel)
@@ -48,8 +51,8 @@ func (s *state) wantedSubscription() *olm.Subscription {
 	return sub
 }
 
-// storedSubscription returns the wanted Subscription without the differences that the server would
-// default or prune away, and that would otherwise be written for ever.
+// storedSubscription returns the wanted Subscription, ignoring config differences that the API server would remove by
+// defaulting or pruning. A dry run finds them. Otherwise the controller would repeat the same update forever.
 func (d *Driver) storedSubscription(ctx context.Context, s *state) *olm.Subscription {
 	live, wanted := s.subscription, s.wantedSubscription()
 	if live == nil || equality.Semantic.DeepEqual(live.Spec.Config, wanted.Spec.Config) {
@@ -63,6 +66,7 @@ func (d *Driver) storedSubscription(ctx context.Context, s *state) *olm.Subscrip
 	return wanted
 }
 
+// judgeSubscription compares the live Subscription with the wanted one. A missing one is created only if groupReady.
 func (s *state) judgeSubscription(wanted *olm.Subscription, groupReady bool) verdict {
 	live := s.subscription
 	if live == nil {
@@ -87,29 +91,34 @@ func (s *state) judgeSubscription(wanted *olm.Subscription, groupReady bool) ver
 	return v
 }
 
-// resolution judges a Subscription that matches the policy by whether OLM can resolve it.
+// resolution returns the condition for a Subscription that matches the policy, which depends on whether OLM can
+// resolve it.
 func (s *state) resolution() driver.Condition {
 	failed := s.subscription.Status.GetCondition(olm.SubscriptionResolutionFailed)
 	last := meta.FindStatusCondition(s.policy.Status.Conditions, driver.Subscription)
 	switch {
 	case failed.Status != corev1.ConditionTrue:
 	case failed.Reason != unsatisfiable:
-		return kindSubscription.condition(driver.Bad, reasonOr(failed.Reason, "ResolutionFailed"), "OLM cannot resolve the Subscription: %s", failed.Message)
+		return kindSubscription.condition(driver.Bad, reasonOr(failed.Reason, "ResolutionFailed"),
+			"OLM cannot resolve the Subscription: %s", failed.Message)
 	case s.isNamedIn(failed.Message) || last != nil && last.Reason == unsatisfiable:
-		// OLM's own message changes the order of its clauses at every try.
-		return kindSubscription.condition(driver.Bad, unsatisfiable, "OLM cannot satisfy the Subscription's constraints; see its ResolutionFailed condition")
+		// OLM's message is not copied, because the order of its clauses changes on every attempt.
+		return kindSubscription.condition(driver.Bad, unsatisfiable,
+			"OLM cannot satisfy the Subscription's constraints; see its ResolutionFailed condition")
 	}
 	return kindSubscription.is(matches)
 }
 
-// isNamedIn reports whether a failure is about this Subscription. OLM puts each on all in the namespace.
+// isNamedIn reports whether a resolution failure is about this Subscription. OLM copies each failure to every
+// Subscription in the namespace.
 func (s *state) isNamedIn(message string) bool {
 	quote := regexp.QuoteMeta
-	pattern := `(subscription|package) (` + quote(s.Name) + `/)?(` + quote(s.subscription.Name) + `|` + quote(s.policy.Package()) + `)($|[\s,:])`
+	pattern := `(subscription|package) (` + quote(s.Name) + `/)?(` +
+		quote(s.subscription.Name) + `|` + quote(s.policy.Package()) + `)($|[\s,:])`
 	return regexp.MustCompile(pattern).MatchString(message)
 }
 
-// reasonOr returns a reason of OLM's if a condition may have it, and else the substitute.
+// reasonOr returns OLM's reason if it is valid as a condition's reason, and otherwise the substitute.
 func reasonOr(reason, substitute string) string {
 	if valid, _ := regexp.MatchString(`^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$`, reason); valid {
 		return reason

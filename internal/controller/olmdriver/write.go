@@ -16,16 +16,17 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// write is one change to one object: a creation if before is nil, and a deletion if after is.
+// write is one change to one object. It creates the object if before is nil, and deletes it if after is nil.
 type write struct {
 	kind          kind
 	before, after client.Object
-	// status says that the change is to the status.
+	// status is true if the write goes to the status subresource.
 	status bool
-	// done is the kind's condition afterwards. Without a type, the condition stays.
+	// done is the condition to report after the write. If its Type is empty, the observed condition is kept.
 	done driver.Condition
 }
 
+// action wraps a write as a driver.Action.
 func (d *Driver) action(s *state, w write) driver.Action {
 	verb, o := "update", cmp.Or(w.after, w.before)
 	if w.before == nil {
@@ -94,8 +95,8 @@ func (d *Driver) createGroup(ctx context.Context, group client.Object) error {
 	return d.writer.Create(ctx, group)
 }
 
-// awaitCache waits for the cache to see a write. The next pass would otherwise report the old state again, and
-// forget that the policy created the object.
+// awaitCache waits until the cache reflects a write. Otherwise the next pass would report the old state again, and
+// would forget that the policy created the object.
 func (d *Driver) awaitCache(ctx context.Context, s *state, w write) {
 	if w.before != nil && w.after != nil && w.before.GetResourceVersion() == w.after.GetResourceVersion() {
 		return // The server found nothing to change.

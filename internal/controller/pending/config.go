@@ -12,8 +12,9 @@ import (
 	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
-// ConfigOf returns the subscription.config of the enforced policy that manages an installation, or nil if there is no
-// such policy. known is false if the policies cannot be read, or if those that name the installation are not in force.
+// ConfigOf returns the subscription.config of the enforced policy that manages an installation, or nil if there is
+// none. known is false if the user may not list policies, or if policies name the installation but there is not
+// exactly one that is valid and enforced.
 func ConfigOf(
 	ctx context.Context, client *cluster.Client, stateNamespace, installation string,
 ) (config *olm.SubscriptionConfig, known bool, _ error) {

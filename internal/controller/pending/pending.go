@@ -1,5 +1,6 @@
-// Package pending lists and approves the upgrades that wait on a cluster, whichever driver would carry them out.
-// It needs no controller and no policy, but adds what the policies say.
+// Package pending lists and approves the upgrades that wait on a cluster, for both OLM and catalog policies. It backs
+// opgrade pending (start at List) and opgrade approve (start at Review). It works without the controller or any
+// policy, but includes the status of the policies that exist.
 package pending
 
 import (
@@ -19,8 +20,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
-// List returns the waiting upgrades by namespace and package; a namespace limits it to that one. OLM's are
-// checked now. Those of a policy with a catalog are as the controller last saw them.
+// List returns the waiting upgrades, sorted by namespace and package. An empty namespace means all namespaces. OLM's
+// InstallPlans are checked now, while the upgrades of catalog policies are read from the policies' status.
 func List(ctx context.Context, client *cluster.Client, stateNamespace, namespace string) ([]approval.Waiting, error) {
 	all, err := installplan.List(ctx, client, namespace)
 	if err != nil && !errors.Is(err, installplan.ErrNoOLM) {
@@ -38,7 +39,8 @@ func List(ctx context.Context, client *cluster.Client, stateNamespace, namespace
 			all = append(all, fromStatus(p))
 		}
 		for i := range all {
-			if w := &all[i]; w.Digest == p.Status.Pending.Digest && w.To == p.Status.Pending.CSV && (w.Policy == "" || p.Rules.Enforce) {
+			if w := &all[i]; w.Digest == p.Status.Pending.Digest && w.To == p.Status.Pending.CSV &&
+				(w.Policy == "" || p.Rules.Enforce) {
 				explain(w, p)
 			}
 		}
@@ -49,7 +51,7 @@ func List(ctx context.Context, client *cluster.Client, stateNamespace, namespace
 	return all, nil
 }
 
-// readPolicies returns the policies of both groups, without running their templates. It returns none of a
+// readPolicies returns the policies of both API groups, without letting their templates read the cluster. It skips a
 // group that the cluster does not serve or the user may not list.
 func readPolicies(ctx context.Context, client *cluster.Client, stateNamespace string) ([]*policy.Policy, error) {
 	nothing := func(context.Context, policy.Query) (map[string]any, error) { return nil, nil }
@@ -66,13 +68,14 @@ func readPolicies(ctx context.Context, client *cluster.Client, stateNamespace st
 			return nil, err
 		}
 		for _, o := range list {
-			p, _ := policy.Decode(ctx, o, nothing) // The controller reports what is wrong with it.
+			p, _ := policy.Decode(ctx, o, nothing) // Reporting an invalid policy is the controller's job.
 			policies = append(policies, p)
 		}
 	}
 	return policies, nil
 }
 
+// fromStatus returns the waiting upgrade that a policy's status describes.
 func fromStatus(p *policy.Policy) approval.Waiting {
 	pending := p.Status.Pending
 	w := approval.Waiting{
@@ -94,6 +97,7 @@ func fromStatus(p *policy.Policy) approval.Waiting {
 	return w
 }
 
+// explain copies to w the policy's reason for not approving the upgrade yet.
 func explain(w *approval.Waiting, p *policy.Policy) {
 	pending := p.Status.Pending
 	w.Policy, w.Reason, w.Message = p.Key.Name, approval.Reason(pending.Reason), pending.Message

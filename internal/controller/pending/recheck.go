@@ -8,8 +8,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
-// Recheck reviews the request again, and fails if it is blocked now or no longer has the expected digest.
-// Otherwise the instances to save become those of the new reading. Give still approves only what was shown.
+// Recheck reviews the request again, and fails if the plan is now blocked or no longer has the expected digest.
+// Otherwise it updates the instances to back up. Give still approves only the plan that was shown.
 func (a *Approval) Recheck(
 	ctx context.Context, client *cluster.Client, stateNamespace string, request installplan.Request, expect string,
 ) error {

@@ -19,19 +19,19 @@ import (
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
-// Approval is a person's approval of one upgrade, ready to be shown and then given.
+// Approval is a manual approval of one upgrade that has been prepared but not yet written.
 type Approval struct {
 	Plan *plan.Plan
-	// Harmed are the instances to save first.
+	// Harmed selects the instances to back up first, because the upgrade would make them lose data or become invalid.
 	Harmed []history.Selection
-	// Give writes the approval, which holds only for what Plan shows.
+	// Give writes the approval, which is valid only for the upgrade that Plan shows.
 	Give func(context.Context) error
-	// Next says what happens then.
+	// Next tells the user what happens after the approval.
 	Next string
 }
 
-// Review prepares the approval that a request asks for, whichever driver would carry the upgrade out.
-// It fails with installplan.ErrAlreadyApproved if there is nothing left to do.
+// Review prepares the requested approval, for either an InstallPlan or a catalog policy. It returns
+// installplan.ErrAlreadyApproved if there is nothing left to do.
 func Review(ctx context.Context, client *cluster.Client, stateNamespace string, request installplan.Request) (Approval, error) {
 	policies, err := readPolicies(ctx, client, stateNamespace)
 	if err != nil {
@@ -46,18 +46,23 @@ func Review(ctx context.Context, client *cluster.Client, stateNamespace string, 
 	if err != nil {
 		return Approval{}, err
 	}
-	return Approval{Plan: shown, Harmed: upgrade.NeedBackup(waiting.Impacts), Give: waiting.Approve, Next: "OLM installs it now"}, nil
+	return Approval{
+		Plan: shown, Harmed: upgrade.NeedBackup(waiting.Impacts), Give: waiting.Approve, Next: "OLM installs it now",
+	}, nil
 }
 
-// reviewPolicy goes by the policy's status, because its catalog may be reachable only from inside the cluster.
+// reviewPolicy prepares the approval for a catalog policy. It relies on the policy's status, because the catalog may
+// be reachable only from inside the cluster.
 func reviewPolicy(ctx context.Context, client *cluster.Client, p *policy.Policy, request installplan.Request) (Approval, error) {
 	if err := requireOffer(p, request.To); err != nil {
 		return Approval{}, err
 	}
 	waiting, id := fromStatus(p), kube.IDOf(p.Object)
 	shown := request.Describe(id, waiting)
-	shown.Changes = []*plan.Change{{Action: plan.Update, Object: id, Reason: "it gets the approval, and the controller applies " + waiting.To}}
-	shown.Notes = []string{fmt.Sprintf("These are the controller's findings. `opgrade plan %s --catalog CATALOG --version %s` shows the changes and edits too.", p.Package(), waiting.To)}
+	reason := "it gets the approval, and the controller applies " + waiting.To
+	shown.Changes = []*plan.Change{{Action: plan.Update, Object: id, Reason: reason}}
+	shown.Notes = []string{fmt.Sprintf("These are the controller's findings. "+
+		"`opgrade plan %s --catalog CATALOG --version %s` shows the changes and edits too.", p.Package(), waiting.To)}
 
 	accepted := slices.DeleteFunc(slices.Clone(shown.Findings), func(f check.Finding) bool { return !f.Accepted })
 	grant := catalogdriver.Grant{CSV: waiting.To, Digest: waiting.Digest}
@@ -71,7 +76,7 @@ func reviewPolicy(ctx context.Context, client *cluster.Client, p *policy.Policy,
 	}, err
 }
 
-// requireOffer fails unless an upgrade waits under the policy.
+// requireOffer returns an error unless the policy has an upgrade that waits for approval.
 func requireOffer(p *policy.Policy, expected []string) error {
 	name, waiting := p.Namespace()+"/"+p.Package(), p.Status.Pending
 	offered := waiting != nil && slices.Contains(expected, waiting.CSV)
@@ -79,18 +84,21 @@ func requireOffer(p *policy.Policy, expected []string) error {
 	case !offered && slices.Contains(expected, p.Status.Installed), offered && waiting.Reason == string(approval.Approved):
 		return installplan.ErrAlreadyApproved
 	case waiting == nil && p.Status.Failed != nil:
-		return fmt.Errorf("%s: no upgrade waits for approval; %s failed, and is tried again when the policy or the catalog changes", name, p.Status.Failed.CSV)
+		return fmt.Errorf("%s: no upgrade waits for approval; "+
+			"%s failed, and is tried again when the policy or the catalog changes", name, p.Status.Failed.CSV)
 	case waiting == nil:
 		return fmt.Errorf("%s: no upgrade waits for approval; see the status of the policy %s", name, p.Key.Name)
 	}
 	return nil
 }
 
-// harmedKinds selects every instance of the kinds that the findings harm, since a status names only the first few.
+// harmedKinds selects every instance of each kind that would lose data or become invalid. It cannot select fewer,
+// because a policy's status names only the first few affected instances.
 func harmedKinds(ctx context.Context, client *cluster.Client, findings []check.Finding) ([]history.Selection, error) {
 	var kinds []schema.GroupKind
 	for _, f := range findings {
-		if (f.Check == check.DataLoss || f.Check == check.InvalidInstance) && len(f.Objects) > 0 && !slices.Contains(kinds, f.Objects[0].GroupKind()) {
+		if (f.Check == check.DataLoss || f.Check == check.InvalidInstance) && len(f.Objects) > 0 &&
+			!slices.Contains(kinds, f.Objects[0].GroupKind()) {
 			kinds = append(kinds, f.Objects[0].GroupKind())
 		}
 	}
@@ -105,7 +113,7 @@ func harmedKinds(ctx context.Context, client *cluster.Client, findings []check.F
 	for i, kind := range kinds {
 		api, served := apis.Kinds[kind]
 		if !served {
-			return nil, fmt.Errorf("%s is not served, so its instances cannot be saved, and nothing was approved", kind)
+			return nil, fmt.Errorf("%s is not served, so its instances cannot be backed up, and nothing was approved", kind)
 		}
 		for _, version := range api.Versions {
 			selections[i].Resources = append(selections[i].Resources, kind.WithVersion(version).GroupVersion().WithResource(api.Resource))

@@ -22,15 +22,15 @@ import (
 const (
 	// ChecksAnnotation sets checks.mode for a policy in OCM's group, whose spec has no such field.
 	ChecksAnnotation = "opgrade.dev/checks"
-	// disableTemplatesAnnotation, set to "true", leaves {{ }} as it is.
+	// disableTemplatesAnnotation turns off template expansion when it is "true".
 	disableTemplatesAnnotation = "policy.open-cluster-management.io/disable-templates"
 )
 
-// Decode reads a policy of either group; lookup serves the templates of OCM's. Every error is an
-// InvalidError, and comes with as much of the policy as could be read.
+// Decode reads a policy of either API group. Templates in OCM's policies read the cluster through lookup. Any error is
+// an InvalidError, and is returned with as much of the policy as could be read.
 func Decode(ctx context.Context, o *kube.Object, lookup Lookup) (*Policy, error) {
 	p := &Policy{Key: KeyOf(o), Object: o}
-	// A status that cannot be read is written anew.
+	// A status that cannot be decoded is ignored, because the controller will overwrite it.
 	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(kube.Map(o.Object, "status"), &p.Status)
 
 	var err error
@@ -70,7 +70,7 @@ func (p *Policy) decodeOCM(ctx context.Context, lookup Lookup) error {
 	return cmp.Or(templateErr, decodeErr)
 }
 
-// decodeSpec is strict, because admission does not look into the free-form parts of OCM's spec.
+// decodeSpec rejects unknown fields, because the API server does not validate the free-form parts of OCM's spec.
 func (p *Policy) decodeSpec(spec map[string]any) error {
 	text, err := json.Marshal(map[string]any{"spec": spec})
 	if err != nil {
@@ -83,7 +83,9 @@ func (p *Policy) decodeSpec(spec map[string]any) error {
 		return fmt.Errorf("%s: expected %s, not %s", mistyped.Field, mistyped.Type.Kind(), mistyped.Value)
 	}
 	if subscription := kube.Map(spec, "subscription"); err != nil && subscription["config"] != nil {
-		// A bad quantity stops the decoder without a path, and before the names that say whose plans to refuse.
+		// An invalid quantity stops the decoder without naming the field, and before it reaches the package and
+		// namespace. Those are needed to keep refusing the operator's InstallPlans, so decode again without the
+		// config.
 		rest := runtime.DeepCopyJSON(spec)
 		delete(kube.Map(rest, "subscription"), "config")
 		return cmp.Or(p.decodeSpec(rest), fmt.Errorf("spec.subscription.config: %w", err))
@@ -94,7 +96,7 @@ func (p *Policy) decodeSpec(spec map[string]any) error {
 	return errors.Join(unknown...)
 }
 
-// fillDefaults repeats the CRD's defaults, for a policy stored under a CRD that lacks them.
+// fillDefaults applies the CRD's defaults again, in case the policy was stored under a CRD that lacks them.
 func (p *Policy) fillDefaults() {
 	removal, config := &p.Spec.RemovalBehavior, &p.Spec.ComplianceConfig
 	removal.OperatorGroups = cmp.Or(removal.OperatorGroups, v1alpha1.RemovalDeleteIfUnused)
@@ -127,8 +129,10 @@ func (p *Policy) validate() error {
 
 // ValidateResolved checks what cannot be known until a driver has filled in the operator's namespace.
 func (p *Policy) ValidateResolved() error {
-	if group := p.Spec.OperatorGroup; group != nil && group.Namespace != "" && p.Namespace() != "" && group.Namespace != p.Namespace() {
-		return Invalid("spec.operatorGroup.namespace: %q must be the subscription's namespace, %q", group.Namespace, p.Namespace())
+	if group := p.Spec.OperatorGroup; group != nil && group.Namespace != "" && p.Namespace() != "" &&
+		group.Namespace != p.Namespace() {
+		return Invalid("spec.operatorGroup.namespace: %q must be the subscription's namespace, %q",
+			group.Namespace, p.Namespace())
 	}
 	return nil
 }
@@ -143,7 +147,7 @@ func validateName(field, name string, faults func(string) []string) error {
 	return nil
 }
 
-// forgetMalformedNames keeps a template that did not run from being taken for a package or a namespace.
+// forgetMalformedNames clears an invalid package or namespace, so that an unexpanded template is not used as a name.
 func (p *Policy) forgetMalformedNames() {
 	for _, name := range []*string{&p.Spec.Subscription.Name, &p.Spec.Subscription.Namespace} {
 		if len(validation.IsDNS1123Label(*name)) > 0 {

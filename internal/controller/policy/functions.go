@@ -15,25 +15,26 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Query asks for one object or, without a name, for a list of them.
+// Query is a template's request for one object or, if Name is empty, for a list.
 type Query struct {
 	Kind            schema.GroupVersionKind
 	Namespace, Name string
-	// Labels selects among a list.
+	// Labels is the label selector for a list.
 	Labels string
 }
 
 // Lookup answers a template's query, with nil if the object or its kind does not exist.
 type Lookup func(context.Context, Query) (map[string]any, error)
 
-// functions returns what templates may call. The same cluster always gives the same spec.
+// functions returns the functions that templates may call. They are deterministic, so the same cluster state always
+// produces the same spec.
 func functions(ctx context.Context, lookup Lookup) template.FuncMap {
 	all := sprig.HermeticTxtFuncMap()
 	for _, name := range []string{
-		// These depend on chance or the clock, although Sprig calls them hermetic.
+		// These functions depend on randomness or the clock, although Sprig lists them as hermetic.
 		"ago", "durationRound", "randInt", "shuffle", "bcrypt", "htpasswd", "encryptAES", "genPrivateKey", "genCA", "genCAWithKey",
 		"genSelfSignedCert", "genSelfSignedCertWithKey", "genSignedCert", "genSignedCertWithKey",
-		// These make a result of any size from a short call.
+		// These functions can allocate unlimited memory from a short template.
 		"repeat", "seq", "until", "untilStep",
 	} {
 		delete(all, name)
@@ -44,7 +45,7 @@ func functions(ctx context.Context, lookup Lookup) template.FuncMap {
 	all["fromClusterClaim"] = c.fromClusterClaim
 	all["fromSecret"] = func(...string) (string, error) { return "", errSecret() }
 	all["toLiteral"] = func(value string) string { return value }
-	// Sprig's come in a new order at each call, and every new spec would restart the operator.
+	// Sprig's keys and values return a random order, and each resulting change of the spec would restart the operator.
 	all["keys"], all["values"] = sortedKeys, sortedValues
 	return all
 }
@@ -69,6 +70,7 @@ func errSecret() error {
 	return errors.New("templates cannot read Secrets; refer to one with valueFrom in subscription.config.env")
 }
 
+// clusterFunctions implements the template functions that read objects from the cluster.
 type clusterFunctions struct {
 	find func(Query) (map[string]any, error)
 }

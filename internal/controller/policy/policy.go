@@ -1,4 +1,5 @@
-// Package policy reads OperatorPolicies of either API group into one form.
+// Package policy decodes and validates OperatorPolicies, both opgrade's own and those of Open Cluster Management
+// (OCM), into one type. Start with Decode.
 package policy
 
 import (
@@ -17,7 +18,7 @@ import (
 // Group is one of the API groups that policies are served in.
 type Group string
 
-// The API groups.
+// These are the API groups: opgrade's own, and that of Open Cluster Management.
 const (
 	Native Group = v1alpha1.Group
 	OCM    Group = "policy.open-cluster-management.io"
@@ -48,14 +49,14 @@ type Policy struct {
 	// Object is the policy as it was read.
 	Object *kube.Object
 	Spec   v1alpha1.OperatorPolicySpec
-	// Status is what the last pass wrote.
+	// Status is the status that the previous reconciliation wrote.
 	Status v1alpha1.OperatorPolicyStatus
 	Rules  approval.Rules
-	// Templated says that the spec depends on other objects.
+	// Templated is true if the spec contains templates, and so may depend on other objects.
 	Templated bool
 }
 
-// InvalidError says what is wrong with a policy, and names the field. An invalid policy changes nothing.
+// InvalidError says which field of a policy is wrong, and why. The controller makes no changes for an invalid policy.
 type InvalidError struct{ Err error }
 
 // Invalid returns an InvalidError, formatted as by fmt.Errorf.
@@ -63,13 +64,13 @@ func Invalid(format string, args ...any) error {
 	return &InvalidError{Err: fmt.Errorf(format, args...)}
 }
 
-// Error puts all faults on one line.
+// Error joins all validation errors on one line.
 func (e *InvalidError) Error() string { return strings.ReplaceAll(e.Err.Error(), "\n", "; ") }
 
-// Unwrap returns the faults.
+// Unwrap returns the underlying validation errors.
 func (e *InvalidError) Unwrap() error { return e.Err }
 
-// IsInvalid reports whether err is the policy's fault.
+// IsInvalid reports whether err is or wraps an InvalidError.
 func IsInvalid(err error) bool {
 	_, invalid := errors.AsType[*InvalidError](err)
 	return invalid
@@ -81,7 +82,7 @@ func (p *Policy) Package() string { return p.Spec.Subscription.Name }
 // Namespace returns the operator's namespace, which is empty until a driver has resolved its default.
 func (p *Policy) Namespace() string { return p.Spec.Subscription.Namespace }
 
-// Label returns <package>.<namespace> the way OLM fits it into a label's name, or "" if either is unknown.
+// Label returns <package>.<namespace>, truncated as OLM does for its operator label, or "" if either part is unknown.
 func (p *Policy) Label() string {
 	if p.Package() == "" || p.Namespace() == "" {
 		return ""

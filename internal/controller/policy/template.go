@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// maxOutput bounds what one template may yield.
+// maxOutput limits the size of one template's output, in bytes.
 const maxOutput = 256 << 10
 
 // expander runs the templates in one spec.
@@ -21,7 +21,8 @@ type expander struct {
 	ran       bool
 }
 
-// expand runs the templates in the spec's subscription, operatorGroup and versions, in place.
+// expand runs the templates in the spec's subscription, operatorGroup and versions, and modifies spec in place. It
+// reports whether there were any templates.
 func expand(ctx context.Context, spec map[string]any, lookup Lookup) (templated bool, _ error) {
 	e := expander{functions: func() template.FuncMap { return functions(ctx, lookup) }}
 	var errs []error
@@ -37,7 +38,8 @@ func expand(ctx context.Context, spec map[string]any, lookup Lookup) (templated 
 	return e.ran, errors.Join(errs...)
 }
 
-// flatten spreads the lists that toLiteral made. It leaves a blank, so that no template empties versions and allows all.
+// flatten merges the nested lists that toLiteral produces. An empty result becomes one blank entry, which allows no
+// version, because an empty list would allow every version.
 func flatten(versions []any) []any {
 	var flat []any
 	for _, entry := range versions {
@@ -55,6 +57,7 @@ func flatten(versions []any) []any {
 	return flat
 }
 
+// value expands the templates in every string below value. path locates value in error messages.
 func (e *expander) value(path string, value any) (any, error) {
 	var errs []error
 	switch v := value.(type) {
@@ -96,7 +99,7 @@ func (e *expander) run(text string) (any, error) {
 	if strings.Contains(output.String(), "<no value>") {
 		return nil, errors.New("the template refers to an object or a field that does not exist")
 	}
-	// As in OCM, one toLiteral anywhere in a template unquotes the whole of it.
+	// As in OCM, a toLiteral anywhere in a template makes the whole output be parsed as YAML.
 	if !strings.Contains(text, "toLiteral") {
 		return output.String(), nil
 	}
@@ -107,6 +110,7 @@ func (e *expander) run(text string) (any, error) {
 	return literal, nil
 }
 
+// boundedText is a strings.Builder that fails once it would exceed maxOutput.
 type boundedText struct{ strings.Builder }
 
 func (b *boundedText) Write(p []byte) (int, error) {

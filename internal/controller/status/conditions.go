@@ -11,7 +11,7 @@ import (
 	"opgrade.dev/opgrade/internal/controller/driver"
 )
 
-// conditions returns all conditions but Compliant, in the order of its message.
+// conditions returns every condition except Compliant, in the order in which Compliant's message lists them.
 func (r Report) conditions() []driver.Condition {
 	if r.Invalid != nil {
 		return invalid(r.Invalid)
@@ -40,8 +40,9 @@ func (r Report) conditions() []driver.Condition {
 	return conditions
 }
 
+// invalid returns the conditions of a policy that failed validation.
 func invalid(err error) []driver.Condition {
-	const message = "nothing is judged while the policy is invalid"
+	const message = "nothing is checked while the policy is invalid"
 	conditions := []driver.Condition{
 		{Type: driver.ValidPolicySpec, Verdict: driver.Bad, Reason: driver.InvalidPolicySpec, Message: err.Error()},
 		{Type: driver.ClusterServiceVersion, Verdict: driver.Bad, Reason: "RelevantCSVNotFound", Message: message, Advisory: true},
@@ -52,7 +53,7 @@ func invalid(err error) []driver.Condition {
 	return conditions
 }
 
-// plan puts the decision in OCM's terms.
+// plan converts the approval decision to the InstallPlanCompliant condition, with the reasons that OCM uses.
 func (r Report) plan() driver.Condition {
 	c := driver.Condition{Type: driver.InstallPlan, Verdict: driver.Good, Message: r.message()}
 	switch r.Decision.Reason {

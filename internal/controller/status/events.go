@@ -15,7 +15,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Events returns the events for a policy whose status has just changed from before. They lack names and times.
+// Events returns the Events for the change from the status before to the policy's current status. The caller sets
+// their names and timestamps.
 func Events(p *policy.Policy, before v1alpha1.OperatorPolicyStatus) []corev1.Event {
 	after := p.Status
 	changed := func(conditionType string) bool {
@@ -25,7 +26,8 @@ func Events(p *policy.Policy, before v1alpha1.OperatorPolicyStatus) []corev1.Eve
 	if len(p.Object.GetOwnerReferences()) > 0 && (changed(driver.Compliant) || before.Compliant == "") {
 		events = append(events, compliance(p))
 	}
-	held := after.Pending != nil && len(after.Pending.Findings) > 0 && after.Pending.Findings[0].Severity == string(check.Block)
+	held := after.Pending != nil && len(after.Pending.Findings) > 0 &&
+		after.Pending.Findings[0].Severity == string(check.Block)
 	if held && p.Rules.Enforce && changed(driver.InstallPlan) {
 		events = append(events, event(p, corev1.EventTypeWarning, "UpgradeHeld", after.Pending.Message))
 	}
@@ -35,7 +37,8 @@ func Events(p *policy.Policy, before v1alpha1.OperatorPolicyStatus) []corev1.Eve
 	return events
 }
 
-// Approval returns the event for an approval. It is the lasting record of the warnings that went with it.
+// Approval returns the Event for an approval. It includes any warnings, because they leave the policy's status once
+// the upgrade is no longer pending.
 func Approval(r Report) corev1.Event {
 	if warnings := approval.Summarize(r.Decision.Findings, check.Warn); warnings != "" {
 		return event(r.Policy, corev1.EventTypeWarning, "UpgradeApproved", r.Decision.Message+", with warnings: "+warnings)
@@ -43,7 +46,8 @@ func Approval(r Report) corev1.Event {
 	return event(r.Policy, corev1.EventTypeNormal, "UpgradeApproved", r.Decision.Message)
 }
 
-// compliance returns the event from which OCM's status sync learns of a policy, to the letter.
+// compliance returns the Event from which OCM's status sync reads a policy's compliance. Its fields must be exactly
+// those that OCM's own controller sets.
 func compliance(p *policy.Policy) corev1.Event {
 	eventType := corev1.EventTypeWarning
 	if p.Status.Compliant == v1alpha1.Compliant {
@@ -52,7 +56,9 @@ func compliance(p *policy.Policy) corev1.Event {
 	namespace, owner := p.Object.GetNamespace(), p.Object.GetOwnerReferences()[0]
 	e := event(p, eventType, "policy: "+namespace+"/"+p.Key.Name, messageOf(p.Status, driver.Compliant))
 	e.Related = new(e.InvolvedObject)
-	e.InvolvedObject = corev1.ObjectReference{APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: namespace, Name: owner.Name, UID: owner.UID}
+	e.InvolvedObject = corev1.ObjectReference{
+		APIVersion: owner.APIVersion, Kind: owner.Kind, Namespace: namespace, Name: owner.Name, UID: owner.UID,
+	}
 	e.Action = "ComplianceStateUpdate"
 	e.Source.Component = "configuration-policy-controller"
 	e.ReportingController = e.Source.Component

@@ -7,7 +7,7 @@ import (
 	"opgrade.dev/opgrade/internal/check"
 )
 
-// These keep a status small, whatever the upgrade.
+// These limits keep a policy's status small, however large the upgrade is.
 const (
 	maxFindings = 20
 	maxObjects  = 10

@@ -1,4 +1,5 @@
-// Package status turns what one pass found into a policy's status and events. It uses no client.
+// Package status turns the result of one reconciliation into a policy's status and Events. It makes no requests. Start
+// with Report.Status.
 package status
 
 import (
@@ -21,7 +22,7 @@ const (
 	maxHistory = 10
 )
 
-// Report is what one pass found out about a policy.
+// Report is the result of one reconciliation of a policy.
 type Report struct {
 	Policy *policy.Policy
 	driver.Observation
@@ -29,16 +30,17 @@ type Report struct {
 	// Overlap lists the policies that enforce the same operator.
 	Overlap []string
 
-	// Invalid is the policy's own fault. There is then no observation.
+	// Invalid is the policy's validation error. If it is set, the Observation is empty.
 	Invalid error
-	// Err is an error that the controller met, and Unobserved says that it came before any observation.
-	Err        error
+	// Err is an error that the controller ran into.
+	Err error
+	// Unobserved is true if Err occurred before the driver had finished observing the cluster.
 	Unobserved bool
-	// Retrying keeps the last pass's error in view until the action that caused it has been tried again.
+	// Retrying keeps the previous error in the status until the action that caused it has been tried again.
 	Retrying bool
 }
 
-// Replace puts conditions in the place of those of the same types.
+// Replace replaces the report's conditions of the same types, and appends conditions of new types.
 func (r *Report) Replace(conditions ...driver.Condition) {
 	r.Conditions = slices.Clone(r.Conditions)
 	for _, c := range conditions {
@@ -54,7 +56,7 @@ func indexOf(conditions []driver.Condition, conditionType string) int {
 	return slices.IndexFunc(conditions, func(c driver.Condition) bool { return c.Type == conditionType })
 }
 
-// Status returns the policy's next status. If the report has nothing new, that equals the last one.
+// Status returns the policy's new status. It equals the current status if the report has nothing new.
 func (r Report) Status(now time.Time) v1alpha1.OperatorPolicyStatus {
 	last := r.Policy.Status
 	conditions := r.conditions()
@@ -88,19 +90,22 @@ func (r Report) Status(now time.Time) v1alpha1.OperatorPolicyStatus {
 	return next
 }
 
-// stamp dates a condition. As in OCM, a new reason or message counts as a transition.
+// stamp converts a condition to the API type and sets its transition time. As in OCM, a new reason or message counts
+// as a transition.
 func stamp(c driver.Condition, last []metav1.Condition, generation int64, now time.Time) metav1.Condition {
 	stamped := metav1.Condition{
 		Type: c.Type, Status: c.Status(), Reason: c.Reason, Message: cut(c.Message, maxMessage),
 		ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(now),
 	}
-	if old := meta.FindStatusCondition(last, c.Type); old != nil && old.Status == stamped.Status && old.Reason == stamped.Reason && old.Message == stamped.Message {
+	if old := meta.FindStatusCondition(last, c.Type); old != nil && old.Status == stamped.Status &&
+		old.Reason == stamped.Reason && old.Message == stamped.Message {
 		stamped.LastTransitionTime = old.LastTransitionTime
 	}
 	return stamped
 }
 
-// relatedObjects remembers which objects the policy created for as long as they keep their UID.
+// relatedObjects returns status.relatedObjects. An object stays marked as created by the policy while it keeps its
+// UID.
 func relatedObjects(conditions []driver.Condition, last []v1alpha1.RelatedObject) []v1alpha1.RelatedObject {
 	var related []v1alpha1.RelatedObject
 	for _, c := range conditions {
@@ -121,7 +126,7 @@ func relatedObjects(conditions []driver.Condition, last []v1alpha1.RelatedObject
 	return related
 }
 
-// cut shortens text to at most limit bytes of valid UTF-8, which is what the server would store.
+// cut truncates text to at most limit bytes of valid UTF-8, so that the API server stores it unchanged.
 func cut(text string, limit int) string {
 	return strings.ToValidUTF8(text[:min(len(text), limit)], "")
 }
