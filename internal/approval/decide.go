@@ -28,15 +28,15 @@ func Decide(rules Rules, offer Offer, now time.Time) Decision {
 		return Decision{Reason: NothingToApprove, Message: "no plan requires approval"}
 	}
 	offer.Hop.Rules = &rules
-	return judge(offer, now)
+	return decideWaiting(offer, now)
 }
 
-// judge decides an offer that waits for approval. The offer's own hop must have Rules.
-func judge(offer Offer, now time.Time) Decision {
+// decideWaiting decides an offer that waits for approval. The offer's own hop must have Rules.
+func decideWaiting(offer Offer, now time.Time) Decision {
 	own := offer.Hop
 	d := Decision{Pending: true, NextWindow: nextWindow(offer, now)}
 	for _, hop := range offer.Hops() {
-		d.Findings = append(d.Findings, weigh(offer, hop)...)
+		d.Findings = append(d.Findings, hopFindings(offer, hop)...)
 	}
 	d.Findings = check.Overrides{}.Apply(d.Findings)
 
@@ -73,7 +73,7 @@ func refusal(offer Offer, hop Hop, now time.Time) (Reason, string) {
 		rules = *hop.Rules
 	}
 	upgrade := hop.From != ""
-	findings := weigh(offer, hop)
+	findings := hopFindings(offer, hop)
 	open, next := rules.Windows.Open(now)
 	switch {
 	case rules.Invalid:
@@ -114,9 +114,9 @@ func blockers(offer Offer, now time.Time) []string {
 	return blockers
 }
 
-// weigh returns a hop's findings with the severities that apply to them. A hop without a policy is blocked if any
+// hopFindings returns a hop's findings with the severities that apply to them. A hop without a policy is blocked if any
 // policy in the plan would block it. Otherwise the most lenient policy could approve what a stricter one blocks.
-func weigh(offer Offer, hop Hop) []check.Finding {
+func hopFindings(offer Offer, hop Hop) []check.Finding {
 	if hop.Rules != nil {
 		return hop.Rules.Weigh(hop.Findings)
 	}

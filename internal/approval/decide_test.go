@@ -25,7 +25,7 @@ const (
 
 func noon() time.Time { return time.Date(2026, 6, 1, 12, 30, 0, 0, time.UTC) }
 
-// rules returns those of an enforced musthave policy with these lines in its spec.
+// rules returns the Rules of an enforced musthave policy with these lines in its spec.
 func rules(lines ...string) *Rules {
 	spec := v1alpha1.OperatorPolicySpec{RemediationAction: v1alpha1.RemediationEnforce, ComplianceType: v1alpha1.MustHave}
 	if err := yaml.UnmarshalStrict([]byte(strings.Join(lines, "\n")), &spec); err != nil {
@@ -69,7 +69,7 @@ func TestDecide(t *testing.T) {
 		want  Reason
 		says  string
 	}{
-		// Open Cluster Management's table, row by row.
+		// These cases follow Open Cluster Management's approval table, row by row.
 		{"1 invalid", rules(invalid), waiting(install("a")), InvalidPolicy, ""},
 		{"2 mustnothave", rules(unwanted), waiting(install("a")), NotApplicable, ""},
 		{"2 mustnothave, Automatic", rules(unwanted, "upgradeApproval: Automatic"), waiting(a), NotApplicable, ""},
@@ -165,7 +165,7 @@ func TestUnconditional(t *testing.T) {
 	}
 }
 
-// Each policy in a plan decides by itself, and any of them can approve. They must never disagree.
+// Each policy in a shared plan decides separately and any of them can approve it, so they must always agree.
 func TestPoliciesThatShareAPlanAgree(t *testing.T) {
 	lines := []string{none, atNight, invalid, unwanted, "checks: {mode: warn}", "checks: {deny: [permissions]}", "severity: low", "severity: high"}
 	rapid.Check(t, func(t *rapid.T) {

@@ -83,27 +83,27 @@ func (ws Windows) Open(now time.Time) (open bool, next time.Time) {
 // firstAfter returns the window's first opening after t, or the zero time. It searches maxShift further in both
 // directions, because around a daylight saving change wall-clock times are not in the same order as real instants.
 func (w window) firstAfter(t time.Time) (first time.Time) {
-	for reading := w.schedule.Next(w.reading(t).Add(-maxShift)); !reading.IsZero(); reading = w.schedule.Next(reading) {
-		if !first.IsZero() && reading.After(w.reading(first).Add(maxShift)) {
+	for wallClock := w.schedule.Next(w.wallClock(t).Add(-maxShift)); !wallClock.IsZero(); wallClock = w.schedule.Next(wallClock) {
+		if !first.IsZero() && wallClock.After(w.wallClock(first).Add(maxShift)) {
 			break
 		}
-		if at := w.instant(reading); at.After(t) && (first.IsZero() || at.Before(first)) {
+		if at := w.instant(wallClock); at.After(t) && (first.IsZero() || at.Before(first)) {
 			first = at
 		}
 	}
 	return first
 }
 
-// reading returns the wall-clock time in the window's zone at t, represented as UTC.
-func (w window) reading(t time.Time) time.Time { return t.UTC().Add(w.offset(t)) }
+// wallClock returns the wall-clock time in the window's zone at t, represented as UTC.
+func (w window) wallClock(t time.Time) time.Time { return t.UTC().Add(w.offset(t)) }
 
-// instant returns the first instant at which the zone's clocks show the wall-clock time reading. A time that daylight
+// instant returns the first instant at which the zone's clocks show wallClock. A time that daylight
 // saving skips is interpreted with the offset from before the change, as in RFC 5545.
-func (w window) instant(reading time.Time) time.Time {
+func (w window) instant(wallClock time.Time) time.Time {
 	const day = 24 * time.Hour
-	before := reading.Add(-w.offset(reading.Add(-day)))
-	after := reading.Add(-w.offset(reading.Add(day)))
-	if !w.reading(before).Equal(reading) && w.reading(after).Equal(reading) {
+	before := wallClock.Add(-w.offset(wallClock.Add(-day)))
+	after := wallClock.Add(-w.offset(wallClock.Add(day)))
+	if !w.wallClock(before).Equal(wallClock) && w.wallClock(after).Equal(wallClock) {
 		return after.In(w.zone)
 	}
 	return before.In(w.zone)

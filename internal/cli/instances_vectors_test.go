@@ -14,7 +14,7 @@ import (
 	"opgrade.dev/opgrade/internal/testutil/corpus"
 )
 
-// instanceVector is what an operator's own upgrade code makes of an instance.
+// instanceVector is an instance before and after an operator's own upgrade code has migrated it.
 type instanceVector struct {
 	Name, Operator, Step, From string
 	Error, Warns               bool

@@ -68,7 +68,7 @@ func BenchmarkController(b *testing.B) {
 	b.ReportMetric(float64(len(writes)), "settled-writes")
 	b.ReportMetric(float64(latencies[approvals/2].Milliseconds()), "median-approval-ms")
 	b.ReportMetric(float64(latencies[approvals-1].Milliseconds()), "slowest-approval-ms")
-	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Pid)); err == nil { // Only Linux tells.
+	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Pid)); err == nil { // Only Linux has this file.
 		kibibytes, _ := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
 		b.ReportMetric(kibibytes*1024/1e6, "peak-MB")
 	}
@@ -81,6 +81,6 @@ func runProgram(b *testing.B, args ...string) *os.Process {
 	if err := cmd.Start(); err != nil {
 		b.Fatal(err)
 	}
-	b.Cleanup(func() { _ = cmd.Wait() }) // It is killed.
+	b.Cleanup(func() { _ = cmd.Wait() }) // Wait fails because the process is killed.
 	return cmd.Process
 }

@@ -83,11 +83,11 @@ func TestNarrowedReaderSeesInstancesAndNoSecrets(t *testing.T) {
 		w.must(w.Client.Create(t.Context(), role))
 		w.create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: ` + user + `},
   roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: ` + user + `}, subjects: [{kind: User, name: ` + user + `}]}`)
-		w.awaitRight(true, user, "list", group, "widgets")
+		w.awaitPermission(true, user, "list", group, "widgets")
 	}
 	bind("$NS-blind", "other.example.com")
 	bind("$NS-reader", "$NS.example.com")
-	w.awaitRight(false, "$NS-reader", "list", "", "secrets")
+	w.awaitPermission(false, "$NS-reader", "list", "", "secrets")
 	w.wantText(w.run(0, "pending -n $NS --as $NS-reader"), "data-loss", "Widget/$NS/left")
 	w.wantText(w.run(0, "pending -n $NS --as $NS-blind"), "unchecked", "forbidden")
 

@@ -27,15 +27,15 @@ func (r *reconciler) confirm(ctx context.Context, p *policy.Policy) error {
 // from the API server, because a new policy must prevent an approval even before the cache has seen it.
 func (r *reconciler) confirmNeighbours(ctx context.Context, namespace string, known []*kube.Object) error {
 	now, err := r.policies.listFrom(ctx, r.reader(), client.InNamespace(r.options.Namespace))
-	if err == nil && !maps.Equal(editions(known, namespace), editions(now, namespace)) {
+	if err == nil && !maps.Equal(fingerprints(known, namespace), fingerprints(now, namespace)) {
 		return driver.ErrStale
 	}
 	return err
 }
 
-// editions returns a fingerprint of each policy that may apply to the namespace. A fingerprint changes whenever the
+// fingerprints returns a fingerprint of each policy that may apply to the namespace. A fingerprint changes whenever the
 // policy's spec or annotations do.
-func editions(policies []*kube.Object, namespace string) map[policy.Key]string {
+func fingerprints(policies []*kube.Object, namespace string) map[policy.Key]string {
 	found := map[policy.Key]string{}
 	for _, o := range policies {
 		if mayConcern(o, namespace, "") {

@@ -132,7 +132,7 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 		// Informers log their errors to the logger in this context.
 		BaseContext: func() context.Context { return logr.NewContext(context.Background(), options.Log) },
 		Cache: cache.Options{
-			ByObject: policies, DefaultTransform: slim,
+			ByObject: policies, DefaultTransform: trimForCache,
 			DefaultUnsafeDisableDeepCopy: new(true), ReaderFailOnMissingInformer: true,
 		},
 		Client:                        client.Options{FieldOwner: kube.Manager},
@@ -149,8 +149,8 @@ func newManager(config *rest.Config, options Options) (manager.Manager, error) {
 	return mgr, mgr.AddHealthzCheck("ping", healthz.Ping)
 }
 
-// slim removes managedFields from cached objects to save memory, and annotations from all objects except policies.
-func slim(object any) (any, error) {
+// trimForCache removes managedFields from cached objects to save memory, and annotations from all objects except policies.
+func trimForCache(object any) (any, error) {
 	if o, err := meta.Accessor(object); err == nil {
 		o.SetManagedFields(nil)
 		if _, isPolicy := object.(*kube.Object); !isPolicy {
@@ -167,8 +167,8 @@ func (r *reconciler) setUp(ctx context.Context, mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	r.olm = newLane(olm)
-	r.catalogs = newLane(catalogdriver.New(catalogdriver.Options{
+	r.olm = newLimitedDriver(olm)
+	r.catalogs = newLimitedDriver(catalogdriver.New(catalogdriver.Options{
 		Upgrader: upgrade.New(r.live, r.options.Namespace), Poll: r.options.Recheck / 2, Timeout: r.options.Timeout,
 	}))
 

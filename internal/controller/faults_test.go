@@ -21,8 +21,8 @@ import (
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
-// watched starts a controller for the scenario's own policies behind a proxy. It rechecks too seldom
-// for a test, so all that it does it has learnt from a watch.
+// watched starts a controller for the scenario's own policies behind a proxy. Its recheck interval is longer than a
+// test, so only watch events can trigger its work.
 func (w *world) watched(options controller.Options) (proxy *sandboxtest.Proxy, stop func()) {
 	w.home = w.ns
 	options.Namespace, options.Recheck = w.home, time.Hour
@@ -81,12 +81,13 @@ func TestWhatHappensWhileWatchesAreDownIsCaughtUp(t *testing.T) {
 	p := w.policy("widget", "upgradeApproval: None")
 	p.awaitInstalled("widget.v1.0.0")
 
-	mended := make(chan struct{})
-	mend := sync.OnceFunc(func() { close(mended) })
+	restored := make(chan struct{})
+	mend := sync.OnceFunc(func() { close(restored) })
 	defer mend()
 	proxy.Reset(func(r sandboxtest.Request) sandboxtest.Action {
-		if r.Watch || r.Query.Has("resourceVersion") { // An informer's, and no pass's.
-			<-mended
+		// These requests come from informers, not from reconciliations.
+		if r.Watch || r.Query.Has("resourceVersion") {
+			<-restored
 		}
 		return sandboxtest.Pass()
 	})
@@ -111,7 +112,8 @@ func TestNeighbourThatRefusesAtTheLastMomentIsHeard(t *testing.T) {
 	p.awaitPending("widget.v2.0.0", approval.ApprovalRequired)
 	neighbour.awaitPending("gadget.v2.0.0", approval.SharedPlan)
 
-	// A pass writes its decision to the status before it approves. The neighbour refuses at just that moment.
+	// The controller writes its decision to the status before it approves. At that moment, the other operator's policy
+	// changes to refuse the upgrade.
 	refused, own := make(chan struct{}), policyPath(p)+"/status"
 	refuse := sync.OnceFunc(func() {
 		defer close(refused)
@@ -148,8 +150,8 @@ func TestNamesakesOfBothGroupsDoNotFightOverAGroup(t *testing.T) {
 	})
 }
 
-// The server admits each of these objects, and OLM's Go types refuse it or panic. OLM and its double
-// would stumble over them too, so this cluster has neither.
+// The API server accepts each of these objects, but OLM's Go types fail or panic on them. OLM and its double would
+// fail too, so this cluster runs neither.
 func TestMalformedObjectStallsNothing(t *testing.T) {
 	t.Parallel()
 	box := sandboxtest.New(t, sandbox.Options{NoStandIn: true})

@@ -15,7 +15,7 @@ import (
 	"opgrade.dev/opgrade/internal/controller/policy"
 )
 
-// wantFinding checks that the gravest finding blocks, and names the field and that one Widget.
+// wantFinding checks that the most severe finding blocks, and that it names the field and only the given Widget.
 func (w *world) wantFinding(pending *v1alpha1.PendingUpgrade, check, path, instance string) {
 	w.t.Helper()
 	f := pending.Findings[0]
@@ -29,7 +29,7 @@ func (w *world) wantFinding(pending *v1alpha1.PendingUpgrade, check, path, insta
 	w.wantText(pending.Message, check, path, "Widget/$NS/"+instance)
 }
 
-func TestErasedFieldIsHeldUntilTheInstanceIsMended(t *testing.T) {
+func TestErasedFieldIsHeldUntilTheInstanceIsFixed(t *testing.T) {
 	t.Parallel()
 	for _, unpacked := range []bool{false, true} {
 		t.Run(fmt.Sprint("unpacked=", unpacked), func(t *testing.T) {
@@ -81,7 +81,7 @@ func TestDeniedPermissionsHoldUntilAccepted(t *testing.T) {
 	p.awaitInstalled("widget.v2.0.0")
 }
 
-// A policy that only informs changes nothing, so its None holds no plan either.
+// A policy in inform mode changes nothing, so its upgradeApproval: None does not hold up a shared plan either.
 func TestAutomaticNeighbourWithoutEnforcedPolicyIsLetThrough(t *testing.T) {
 	w := newWorld(t)
 	w.publish(widget("1.0.0"), gadget("1.0.0"))

@@ -32,7 +32,7 @@ const (
 
 var (
 	shared sandboxtest.Shared
-	// used says that something has been installed on the shared sandbox.
+	// used is true once something has been installed on the shared sandbox.
 	used   atomic.Bool
 	common struct {
 		once sync.Once
@@ -61,7 +61,8 @@ type site struct {
 	config     *rest.Config
 }
 
-// commonSite returns the cluster that the scenarios share. One controller serves them all, with no rights but its own.
+// commonSite returns the cluster that the scenarios share. One controller serves them all, with only the permissions
+// of its own service account.
 func commonSite(t testing.TB) *site {
 	t.Helper()
 	common.once.Do(func() {
@@ -81,7 +82,7 @@ func commonSite(t testing.TB) *site {
 			t.Fatal(err)
 		}
 		stop := launch(asController(s.config), controller.Options{Namespace: home, OCM: true, Recheck: recheck}, func(err error) {
-			fmt.Fprintln(os.Stderr, "the controller has stopped:", err) // It outlives the test that started it.
+			fmt.Fprintln(os.Stderr, "the controller has stopped:", err) // The test that started it may be over.
 		})
 		common.stop = func() {
 			stop()
@@ -129,7 +130,8 @@ func start(t testing.TB, config *rest.Config, options controller.Options) (stop 
 	return stop
 }
 
-// launch runs a controller until stop, which waits for it. It calls failed if the controller ends sooner.
+// launch runs a controller until stop is called, and stop waits for it to exit. It calls failed if the controller
+// exits earlier.
 func launch(config *rest.Config, options controller.Options, failed func(error)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	options.Log = logr.Discard()

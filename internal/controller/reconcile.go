@@ -32,20 +32,20 @@ const (
 // reconciler reconciles OperatorPolicies of both API groups, and implements driver.Host.
 type reconciler struct {
 	topics
-	brakes   repairLimiter
-	options  Options
-	client   client.Client
-	live     *cluster.Client
-	policies *policies
-	olm      *lane
-	catalogs *lane
+	repairLimiter repairLimiter
+	options       Options
+	client        client.Client
+	live          *cluster.Client
+	policies      *policies
+	olm           *limitedDriver
+	catalogs      *limitedDriver
 }
 
 func newReconciler(mgr manager.Manager, live *cluster.Client, options Options) *reconciler {
 	return &reconciler{
-		topics:  topics{trackers: map[driver.Topic]map[policy.Key]bool{}},
-		brakes:  repairLimiter{policies: map[policy.Key]brake{}},
-		options: options, client: mgr.GetClient(), live: live,
+		topics:        topics{trackers: map[driver.Topic]map[policy.Key]bool{}},
+		repairLimiter: repairLimiter{policies: map[policy.Key]repairBudget{}},
+		options:       options, client: mgr.GetClient(), live: live,
 		policies: &policies{cache: mgr.GetCache(), groups: options.groups()},
 	}
 }
@@ -80,7 +80,7 @@ func (r *reconciler) pass(ctx context.Context, key policy.Key) (time.Duration, e
 	if err := r.reader().Get(ctx, client.ObjectKey{Namespace: r.options.Namespace, Name: key.Name}, o); err != nil {
 		if apierrors.IsNotFound(err) {
 			r.forget(key)
-			r.brakes.forget(key)
+			r.repairLimiter.forget(key)
 		}
 		return 0, client.IgnoreNotFound(err)
 	}
@@ -89,13 +89,13 @@ func (r *reconciler) pass(ctx context.Context, key policy.Key) (time.Duration, e
 	if err != nil {
 		return 0, err
 	}
-	p, lane, err := r.resolve(ctx, o)
+	p, chosen, err := r.resolve(ctx, o)
 	report := status.Report{Policy: p}
 	if p.Namespace() != "" {
 		r.Track(key, driver.Operators(p.Namespace()))
 	}
 	if err == nil {
-		err = r.observe(ctx, lane, &report)
+		err = r.observe(ctx, chosen, &report)
 	}
 	switch {
 	case policy.IsInvalid(err):
@@ -109,7 +109,7 @@ func (r *reconciler) pass(ctx context.Context, key policy.Key) (time.Duration, e
 
 	now := time.Now()
 	report.Decision = approval.Decide(*cmp.Or(report.Offer.Rules, &p.Rules), report.Offer.Offer, now)
-	if pause := r.options.Recheck / 3; p.Rules.Enforce && len(report.Repairs) > 0 && !r.brakes.allow(p, pause) {
+	if pause := r.options.Recheck / 3; p.Rules.Enforce && len(report.Repairs) > 0 && !r.repairLimiter.allow(p, pause) {
 		report.Retrying = true
 		return pause, r.write(ctx, report)
 	}
@@ -120,7 +120,7 @@ func (r *reconciler) pass(ctx context.Context, key policy.Key) (time.Duration, e
 }
 
 // observe fills in the report's observation, after making sure that no other enforced policy manages the operator.
-func (r *reconciler) observe(ctx context.Context, lane *lane, report *status.Report) (err error) {
+func (r *reconciler) observe(ctx context.Context, chosen *limitedDriver, report *status.Report) (err error) {
 	if report.Overlap, err = r.overlap(ctx, report.Policy); err != nil {
 		return err
 	}
@@ -129,14 +129,14 @@ func (r *reconciler) observe(ctx context.Context, lane *lane, report *status.Rep
 			strings.Join(report.Overlap, ", "))
 	}
 	select {
-	case lane.turns <- struct{}{}:
-		defer func() { <-lane.turns }()
+	case chosen.slots <- struct{}{}:
+		defer func() { <-chosen.slots }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 	ctx, cancel := context.WithTimeout(ctx, observeTimeout)
 	defer cancel()
-	report.Observation, err = lane.Observe(ctx, report.Policy)
+	report.Observation, err = chosen.Observe(ctx, report.Policy)
 	return err
 }
 

@@ -17,11 +17,11 @@ const repairBurst = 15
 // server allows.
 type repairLimiter struct {
 	mu       sync.Mutex
-	policies map[policy.Key]brake
+	policies map[policy.Key]repairBudget
 }
 
-// brake is the token bucket for one generation of one policy.
-type brake struct {
+// repairBudget is the token bucket for one generation of one policy.
+type repairBudget struct {
 	generation int64
 	tokens     flowcontrol.PassiveRateLimiter
 }
@@ -33,7 +33,7 @@ func (b *repairLimiter) allow(p *policy.Policy, pause time.Duration) bool {
 	defer b.mu.Unlock()
 	own, found := b.policies[p.Key]
 	if generation := p.Object.GetGeneration(); !found || own.generation != generation {
-		own = brake{generation, flowcontrol.NewTokenBucketPassiveRateLimiter(float32(1/pause.Seconds()), repairBurst)}
+		own = repairBudget{generation, flowcontrol.NewTokenBucketPassiveRateLimiter(float32(1/pause.Seconds()), repairBurst)}
 		b.policies[p.Key] = own
 	}
 	return own.tokens.TryAccept()

@@ -8,7 +8,7 @@ import (
 )
 
 func TestRepairsThatNeverEndAreSlowedUntilThePolicyChanges(t *testing.T) {
-	b := repairLimiter{policies: map[policy.Key]brake{}}
+	b := repairLimiter{policies: map[policy.Key]repairBudget{}}
 	allowed := func(name string, generation int64) (n int) {
 		p := &policy.Policy{Key: policy.Key{Name: name}, Object: emptyPolicy(policy.Native)}
 		p.Object.SetGeneration(generation)

@@ -224,7 +224,7 @@ func TestUnreferencedCSVIsRelinkedUnderEnforceOnly(t *testing.T) {
 // https://github.com/open-cluster-management-io/config-policy-controller/issues/479
 func TestOperatorThatRunsClusterWideGetsNoSecondSubscription(t *testing.T) {
 	w := newWorld(t)
-	// The package's name is this scenario's alone, since OLM copies the CSV into every other's namespace.
+	// The package's name is unique to this scenario, because OLM copies the CSV into every other namespace.
 	everywhere := olmtest.Bundle{Package: "w" + w.ns[len("test-"):], Version: "1.0.0"}
 	w.publish(everywhere)
 	w.policy(everywhere.Package, "operatorGroup: null").awaitInstalled(everywhere.Name())

@@ -8,31 +8,31 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// lane is a driver with its own limit on concurrent Observe calls, so that a slow driver does not delay the other.
-type lane struct {
+// limitedDriver is a driver with its own limit on concurrent Observe calls, so that a slow driver does not delay the other.
+type limitedDriver struct {
 	driver.Driver
-	// turns is a semaphore with one slot for each concurrent Observe call.
-	turns chan struct{}
+	// slots is a semaphore with one slot for each concurrent Observe call.
+	slots chan struct{}
 }
 
-func newLane(d driver.Driver) *lane {
-	return &lane{Driver: d, turns: make(chan struct{}, observers)}
+func newLimitedDriver(d driver.Driver) *limitedDriver {
+	return &limitedDriver{Driver: d, slots: make(chan struct{}, observers)}
 }
 
 // resolve decodes a policy, chooses its driver, and has the driver fill in the defaults. Even on error it returns as
 // much of the policy as could be read.
-func (r *reconciler) resolve(ctx context.Context, o *kube.Object) (*policy.Policy, *lane, error) {
+func (r *reconciler) resolve(ctx context.Context, o *kube.Object) (*policy.Policy, *limitedDriver, error) {
 	p, err := policy.Decode(ctx, o, r.lookupFor(policy.KeyOf(o)))
 	if err != nil {
 		return p, nil, err
 	}
-	lane := r.olm
+	chosen := r.olm
 	if p.Spec.Catalog != nil {
-		lane = r.catalogs
+		chosen = r.catalogs
 	}
-	if err = lane.Resolve(ctx, p); err == nil {
+	if err = chosen.Resolve(ctx, p); err == nil {
 		err = p.ValidateResolved()
 	}
 	p.Rules.Invalid = err != nil
-	return p, lane, err
+	return p, chosen, err
 }

@@ -21,11 +21,11 @@ import (
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
-// TestLifeOfTheController installs it on a cluster without OLM, and runs it as its Deployment does.
-// It is not parallel, so it has the shared sandbox before the scenarios, which then upgrade its installation.
+// TestLifeOfTheController installs the controller on a cluster without OLM, and runs it as its Deployment would. The
+// test is not parallel, so it uses the shared sandbox first, and the other scenarios then upgrade its installation.
 func TestLifeOfTheController(t *testing.T) {
 	box := shared.Get(t)
-	if used.Swap(true) { // As with -count.
+	if used.Swap(true) { // This happens with -count.
 		box = sandboxtest.New(t, sandbox.Options{})
 	}
 	s := &site{kubeconfig: box.Kubeconfig}
@@ -62,13 +62,13 @@ func TestLifeOfTheController(t *testing.T) {
 	labels := fmt.Sprintf(`{group="opgrade.dev",operator="widget.life",policy=%q,severity="high"}`, p.GetName())
 	awaitPage(t, metrics+"/metrics", "opgrade_upgrades_pending"+labels+" 1", "opgrade_upgrades_held"+labels+" 1", "opgrade_upgrades_failed"+labels+" 0")
 
-	// A right that is missing shows in the status.
+	// A missing permission is reported in the policy's status.
 	var role rbacv1.ClusterRole
 	w.must(c.Get(t.Context(), client.ObjectKey{Name: "opgrade"}, &role))
 	verbs := role.Rules[0].Verbs
 	role.Rules[0].Verbs = []string{"list", "watch"}
 	w.must(c.Update(t.Context(), &role))
-	w.awaitRight(false, account, "patch", "operators.coreos.com", "subscriptions")
+	w.awaitPermission(false, account, "patch", "operators.coreos.com", "subscriptions")
 	p.change("{subscription: {channel: fast}}")
 	w.wantText(p.awaitCondition("Reconciled=False:Error").Message, "update Subscription/life/widget", "forbidden")
 	role.Rules[0].Verbs = verbs
@@ -87,7 +87,7 @@ func TestLifeOfTheController(t *testing.T) {
 	}
 }
 
-// freeAddresses holds each address until it has them all, so that they differ.
+// freeAddresses returns distinct free addresses, by keeping each port open until all have been chosen.
 func freeAddresses(t testing.TB, count int) (addresses []string) {
 	for range count {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")

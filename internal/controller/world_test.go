@@ -91,7 +91,7 @@ func (w *world) decode(document string) *kube.Object {
 	return objects[0]
 }
 
-// create tries until the kind is served.
+// create creates an object, retrying until its kind is served.
 func (w *world) create(manifest string) *kube.Object {
 	w.t.Helper()
 	o := w.decode(manifest)
@@ -121,7 +121,7 @@ func (w *world) createWidget(name, spec string) *kube.Object {
 	return w.create(fmt.Sprintf("{apiVersion: $NS.example.com/v1, kind: Widget, metadata: {name: %s}, spec: %s}", name, spec))
 }
 
-// subscribe does what an administrator without a policy would.
+// subscribe creates a Subscription directly, as an administrator without a policy would.
 func (w *world) subscribe(pkg string, mode olm.Approval) *kube.Object {
 	w.t.Helper()
 	group := w.decode("{apiVersion: operators.coreos.com/v1, kind: OperatorGroup, metadata: {name: own, namespace: $NS}, spec: {targetNamespaces: [$NS]}}")
@@ -217,8 +217,8 @@ func (w *world) awaitEvent(object, reason string) corev1.Event {
 	return events.Items[len(events.Items)-1]
 }
 
-// awaitRight waits until the server's authorizer, which has a cache of its own, gives that answer.
-func (w *world) awaitRight(want bool, user, verb, group, resource string) {
+// awaitPermission waits until the API server's authorizer, which caches RBAC, allows or denies the request as wanted.
+func (w *world) awaitPermission(want bool, user, verb, group, resource string) {
 	w.t.Helper()
 	sandboxtest.Eventually(w.t, func() error {
 		review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
@@ -238,7 +238,7 @@ type handle struct {
 	*kube.Object
 }
 
-// policy creates a policy that enforces a package from its version 1.0.0 on, after a merge patch to that spec.
+// policy creates an enforced policy for a package, starting at version 1.0.0. patch is a merge patch for its spec.
 func (w *world) policy(pkg, patch string) handle {
 	w.t.Helper()
 	return w.policyIn(policy.Native, pkg, "{}", patch)
@@ -288,7 +288,7 @@ func (h handle) change(spec string) {
 	h.w.patch(h.Object, "spec: "+spec)
 }
 
-// await returns the first status of the present spec that is as wanted.
+// await waits for a status that reflects the current spec and satisfies wanted, and returns it.
 func (h handle) await(what string, wanted func(v1alpha1.OperatorPolicyStatus) bool) (status v1alpha1.OperatorPolicyStatus) {
 	h.w.t.Helper()
 	sandboxtest.Eventually(h.w.t, func() error {
@@ -327,7 +327,7 @@ func (h handle) awaitSettled(csv, planReason string) v1alpha1.OperatorPolicyStat
 	})
 }
 
-// awaitPending also makes sure that the CSV is not approved.
+// awaitPending waits until the CSV is pending for the given reason, and checks that it is not approved.
 func (h handle) awaitPending(csv string, reason approval.Reason) *v1alpha1.PendingUpgrade {
 	h.w.t.Helper()
 	status := h.await(csv+" pending as "+string(reason), func(s v1alpha1.OperatorPolicyStatus) bool {
@@ -337,7 +337,7 @@ func (h handle) awaitPending(csv string, reason approval.Reason) *v1alpha1.Pendi
 	return status.Pending
 }
 
-// awaitCondition takes "Type=Status:Reason".
+// awaitCondition waits for a condition, given as "Type=Status:Reason".
 func (h handle) awaitCondition(wanted string) (found metav1.Condition) {
 	h.w.t.Helper()
 	h.await(wanted, func(s v1alpha1.OperatorPolicyStatus) bool {

@@ -9,7 +9,7 @@ import (
 	"opgrade.dev/opgrade/internal/approval"
 )
 
-func TestWhichPlanIsJudged(t *testing.T) {
+func TestWhichPlanIsCurrent(t *testing.T) {
 	const waits, done = olm.InstallPlanPhaseRequiresApproval, olm.InstallPlanPhaseComplete
 	plan := func(generation int, phase olm.InstallPlanPhase, csvs ...string) olm.InstallPlan {
 		p := olm.InstallPlan{Spec: olm.InstallPlanSpec{Generation: generation, ClusterServiceVersionNames: csvs}}

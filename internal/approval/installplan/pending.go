@@ -29,9 +29,9 @@ type Pending struct {
 
 	client  *cluster.Client
 	bundles map[string]*contentBundle
-	// standing summarises the state of the namespace's Subscriptions and CSVs that a decision depends on. Approve
+	// namespaceState summarises the state of the namespace's Subscriptions and CSVs that a decision depends on. Approve
 	// refuses if the summary has changed.
-	standing string
+	namespaceState string
 }
 
 // Read fetches one of the namespace's waiting InstallPlans from the cluster. It returns ErrChanged if the InstallPlan
@@ -66,12 +66,12 @@ func newPending(client *cluster.Client, namespace Namespace, c *content) *Pendin
 			hop.Unsettled = hop.From != "" && (from == nil || from.Status.Phase != olm.CSVPhaseSucceeded)
 			p.Superseded = p.Superseded || sub.Status.CurrentCSV != hop.To
 			if current, _ := namespace.Plan(sub); current != nil {
-				p.standing += string(current.UID)
+				p.namespaceState += string(current.UID)
 			}
 		}
 		p.Hops = append(p.Hops, hop)
 	}
-	p.standing += fmt.Sprint(p.Superseded, p.Hops)
+	p.namespaceState += fmt.Sprint(p.Superseded, p.Hops)
 	return p
 }
 
@@ -113,7 +113,7 @@ func (p *Pending) Approve(ctx context.Context) error {
 		return err
 	}
 	if now.digest != p.Digest || len(namespaces) == 0 ||
-		newPending(p.client, namespaces[0], now).standing != p.standing {
+		newPending(p.client, namespaces[0], now).namespaceState != p.namespaceState {
 		return ErrChanged
 	}
 	at := planAddress(p.Plan)

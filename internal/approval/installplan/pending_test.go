@@ -27,13 +27,13 @@ import (
 	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
-// still is a cluster with OLM's CRDs on which nothing acts, so that a test can set any scene.
+// still is a cluster with OLM's CRDs but no OLM, so that a test can put OLM's objects in any state.
 type still struct {
 	*sandboxtest.Sandbox
 	client *cluster.Client
 }
 
-func TestOnStillCluster(t *testing.T) {
+func TestWithoutRunningOLM(t *testing.T) {
 	s := still{Sandbox: sandboxtest.New(t, sandbox.Options{NoStandIn: true})}
 	var err error
 	s.client, err = cluster.New(s.Config)

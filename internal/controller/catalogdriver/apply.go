@@ -59,15 +59,15 @@ func (s *state) apply(ctx context.Context, planned *upgrade.Plan, cause history.
 	planned.Attribute(cause)
 	for _, step := range planned.Steps {
 		for i, target := range step.Targets {
-			step.Targets[i].Health = impatient(target.Health)
+			step.Targets[i].Health = failAtProgressDeadline(target.Health)
 		}
 	}
 	return s.Upgrader.Apply(ctx, planned)
 }
 
-// impatient wraps a health check so that it fails a Deployment that has exceeded its progress deadline. On the command
+// failAtProgressDeadline wraps a health check so that it fails a Deployment that has exceeded its progress deadline. On the command
 // line a person can choose to keep waiting, but the controller runs unattended.
-func impatient(checkHealth func(*kube.Object) health.State) func(*kube.Object) health.State {
+func failAtProgressDeadline(checkHealth func(*kube.Object) health.State) func(*kube.Object) health.State {
 	late := func(c map[string]any) bool {
 		return c["type"] == "Progressing" && c["reason"] == "ProgressDeadlineExceeded"
 	}

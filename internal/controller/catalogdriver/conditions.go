@@ -22,7 +22,7 @@ func csv(verdict driver.Verdict, reason, format string, args ...any) driver.Cond
 	return driver.Condition{Type: driver.ClusterServiceVersion, Verdict: verdict, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-func (s *state) judgeCSV() driver.Condition {
+func (s *state) checkCSV() driver.Condition {
 	switch base := s.past.base; {
 	case base == nil:
 		return csv(driver.Bad, "ClusterServiceVersionMissing", "no release has succeeded")
@@ -37,7 +37,7 @@ func (s *state) judgeCSV() driver.Condition {
 	}
 }
 
-func (s *state) judgeDeployments() driver.Condition {
+func (s *state) checkDeployments() driver.Condition {
 	var deployments []driver.Deployment
 	for _, w := range s.standing.Workloads {
 		if w.Object.Type() == kube.Deployment {
@@ -53,7 +53,7 @@ func (s *state) judgeDeployments() driver.Condition {
 			Message: "the operator has no Deployment",
 		}
 	}
-	return driver.JudgeDeployments(s.policy, deployments)
+	return driver.CheckDeployments(s.policy, deployments)
 }
 
 func (s *state) deprecations() driver.Deprecations {

@@ -57,19 +57,19 @@ func (d *Driver) Observe(ctx context.Context, p *policy.Policy) (driver.Observat
 	} else if err != nil {
 		return driver.Observation{}, err
 	}
-	s := &state{Driver: d, policy: p, memory: d.memories.of(p), history: record, past: newPast(record.Log)}
+	s := &state{Driver: d, policy: p, memory: d.memories.of(p), history: record, past: newRevisions(record.Log)}
 	if p.Rules.MustNotHave {
 		return s.observeRemoval(), nil
 	}
-	if err := s.gather(ctx); err != nil {
+	if err := s.readState(ctx); err != nil {
 		return driver.Observation{}, err
 	}
 	seen := driver.Observation{Recheck: d.Poll}
 	subscription, err := s.propose(ctx, &seen)
 	seen.Installed, seen.Failed = s.installed(), s.failed()
 	seen.Conditions = []driver.Condition{
-		subscription, s.judgeCSV(), s.judgeDeployments(),
-		driver.JudgeCatalog(p, s.trouble), driver.JudgeDeprecations(p, s.deprecations()),
+		subscription, s.checkCSV(), s.checkDeployments(),
+		driver.CheckCatalog(p, s.trouble), driver.CheckDeprecations(p, s.deprecations()),
 	}
 	return seen, err
 }

@@ -18,7 +18,7 @@ type past struct {
 	attempts history.Log
 }
 
-func newPast(log history.Log) past {
+func newRevisions(log history.Log) past {
 	base, attempts := log.Current()
 	return past{log: log, base: base, attempts: attempts}
 }

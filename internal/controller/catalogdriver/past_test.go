@@ -32,7 +32,7 @@ func logOf(revisions string) history.Log {
 	return log
 }
 
-func TestWhatThePastSaysOfASecondVersion(t *testing.T) {
+func TestWhatRevisionsSayOfASecondVersion(t *testing.T) {
 	for revisions, want := range map[string]string{
 		"policy 2.0 succeeded":                                             "",
 		"policy 2.0 pending":                                               "cutOff",
@@ -55,7 +55,7 @@ func TestWhatThePastSaysOfASecondVersion(t *testing.T) {
 		"policy 2.0 succeeded, policy 3.0 succeeded, rollback 1 succeeded": "undone withdrawn",
 		"policy 2.0 succeeded, rollback 1 succeeded, policy 2.1 succeeded": "undone",
 	} {
-		p := newPast(logOf("policy 1.0 succeeded, " + revisions))
+		p := newRevisions(logOf("policy 1.0 succeeded, " + revisions))
 		var got []string
 		add := func(word string, holds bool) {
 			if holds {
@@ -82,7 +82,7 @@ func TestOnlyTheCurrentRolloutsDeadlineEndsTheWait(t *testing.T) {
 				map[string]any{"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded"},
 			}},
 		}}
-		if got := impatient(health.Of)(late).Failed; got != want {
+		if got := failAtProgressDeadline(health.Of)(late).Failed; got != want {
 			t.Errorf("with generation %d observed, failed is %t", observed, got)
 		}
 	}

@@ -19,7 +19,7 @@ func (s *state) propose(ctx context.Context, seen *driver.Observation) (verdict 
 		verdict = subscription(driver.Bad, "Missing", "the operator is not installed")
 	}
 	if s.past.byHand() {
-		seen.Offer = s.personsOffer()
+		seen.Offer = s.manualRevisionOffer()
 		return verdict, nil
 	}
 	if s.past.needsRollback() {
@@ -55,8 +55,8 @@ func (s *state) takeoverMessage(offer driver.Offer) string {
 	return fmt.Sprintf("the operator already runs as %s, and taking it over is an upgrade", s.at)
 }
 
-// personsOffer returns an offer that makes the controller wait while a revision that a person started is unfinished.
-func (s *state) personsOffer() driver.Offer {
+// manualRevisionOffer returns an offer that makes the controller wait while a revision that a person started is unfinished.
+func (s *state) manualRevisionOffer() driver.Offer {
 	last := s.history.Log.Last()
 	note := fmt.Sprintf("revision %d was made by hand, so the policy waits until it is finished or rolled back",
 		last.Number)

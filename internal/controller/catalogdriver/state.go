@@ -38,8 +38,8 @@ type state struct {
 	rollbackHeld string
 }
 
-// gather reads the installation's status, the catalog and the namespaces to watch into s.
-func (s *state) gather(ctx context.Context) (err error) {
+// readState reads the installation's status, the catalog and the namespaces to watch into s.
+func (s *state) readState(ctx context.Context) (err error) {
 	if why := s.foreign(); why != "" {
 		return policy.Invalid("spec.subscription: %s", why)
 	}

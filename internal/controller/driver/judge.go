@@ -26,14 +26,14 @@ func Unapproved(csv string) Condition {
 	}
 }
 
-// JudgeCatalog returns the condition for a catalog's health. A nil error means that the catalog is ready.
-func JudgeCatalog(p *policy.Policy, trouble error) Condition {
-	if trouble == nil {
+// CheckCatalog returns the condition for a catalog's health. A nil error means that the catalog is ready.
+func CheckCatalog(p *policy.Policy, err error) Condition {
+	if err == nil {
 		return Condition{Type: CatalogUnhealthy, Verdict: Good, Reason: "CatalogSourcesFound", Message: "the catalog is ready"}
 	}
 	return Condition{
 		Type: CatalogUnhealthy, Verdict: BadIf(p.Spec.ComplianceConfig.CatalogSourceUnhealthy),
-		Reason: "CatalogSourcesFoundUnhealthy", Message: "the catalog cannot be used: " + trouble.Error(),
+		Reason: "CatalogSourcesFoundUnhealthy", Message: "the catalog cannot be used: " + err.Error(),
 	}
 }
 
@@ -43,8 +43,8 @@ type Deployment struct {
 	Available bool
 }
 
-// JudgeDeployments returns the condition for an operator's Deployments, of which there must be at least one.
-func JudgeDeployments(p *policy.Policy, deployments []Deployment) Condition {
+// CheckDeployments returns the condition for an operator's Deployments, of which there must be at least one.
+func CheckDeployments(p *policy.Policy, deployments []Deployment) Condition {
 	c := Condition{
 		Type: Deployments, Verdict: Good, Reason: "DeploymentsAvailable",
 		Message: "the operator's Deployments are available",
@@ -73,9 +73,9 @@ type Deprecations struct{ Package, Channel, Bundle Deprecation }
 // Deprecation is one deprecation notice. An empty Message means that the named item is not deprecated.
 type Deprecation struct{ Name, Message string }
 
-// JudgeDeprecations returns the NoDeprecations condition. It reports only the broadest deprecation: the package's,
+// CheckDeprecations returns the NoDeprecations condition. It reports only the broadest deprecation: the package's,
 // then the channel's, then the bundle's.
-func JudgeDeprecations(p *policy.Policy, d Deprecations) Condition {
+func CheckDeprecations(p *policy.Policy, d Deprecations) Condition {
 	c := Condition{
 		Type: NoDeprecations, Verdict: Good, Reason: "Recommended",
 		Message:  "nothing that the policy uses is known to be deprecated",

@@ -3,7 +3,7 @@ kind: ClusterRole
 metadata:
   name: opgrade-reader
 rules:
-  # opgrade check.
+  # These rules are for opgrade check.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get, list]
@@ -16,7 +16,7 @@ rules:
   - apiGroups: {{ quote .InstanceGroups }}
     resources: ["*"]
     verbs: [list]
-  # opgrade pending.
+  # These rules are for opgrade pending.
   - apiGroups: [operators.coreos.com]
     resources: [subscriptions, installplans, clusterserviceversions, operatorgroups]
     verbs: [get, list]

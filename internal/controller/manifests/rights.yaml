@@ -26,7 +26,7 @@ kind: ClusterRole
 metadata:
   name: opgrade
 rules:
-  # What a policy keeps in place, or under mustnothave removes.
+  # The objects that a policy creates and updates, or that a mustnothave policy deletes.
   - apiGroups: [operators.coreos.com]
     resources: [subscriptions, operatorgroups]
     verbs: [list, watch, create, patch, delete]
@@ -39,14 +39,14 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get, list, watch, delete]
-  # Approving a plan, deleting a stale one, and linking an unreferenced CSV.
+  # To approve an InstallPlan, delete a stale one, and link a Subscription to an unreferenced CSV.
   - apiGroups: [operators.coreos.com]
     resources: [installplans]
     verbs: [get, list, watch, patch, delete]
   - apiGroups: [operators.coreos.com]
     resources: [subscriptions/status]
     verbs: [patch]
-  # Defaults and health.
+  # To read a package's defaults and an operator's health.
   - apiGroups: [packages.operators.coreos.com]
     resources: [packagemanifests]
     verbs: [get]
@@ -56,7 +56,7 @@ rules:
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [list, watch]
-  # The checks. OLM unpacks a bundle into a ConfigMap beside its catalog.
+  # To run the checks. OLM unpacks each bundle into a ConfigMap in its catalog's namespace.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get]
@@ -64,7 +64,7 @@ rules:
     resources: [clusterroles, clusterrolebindings, roles, rolebindings]
     verbs: [list]
   {{- if .OCM }}
-  # Templates.
+  # For the templates in Open Cluster Management's policies.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [list, watch]
@@ -105,7 +105,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: opgrade-
 subjects: [{kind: ServiceAccount, name: opgrade, namespace: {{ quote .Namespace }}}]
 {{- if .Catalogs }}
 ---
-# A bundle may grant its operator anything, and RBAC lets nobody grant more than they have.
+# A bundle may grant its operator anything, and RBAC only lets the controller grant permissions that it has.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:

@@ -113,7 +113,7 @@ func (c *caches) start(ctx context.Context) error {
 	objects, err := cache.New(c.mgr.GetConfig(), cache.Options{
 		HTTPClient: c.mgr.GetHTTPClient(), Scheme: c.mgr.GetScheme(), Mapper: c.mgr.GetRESTMapper(),
 		NewInformer:      untypedInformers(c.server),
-		DefaultTransform: slim, DefaultUnsafeDisableDeepCopy: new(true), ReaderFailOnMissingInformer: true,
+		DefaultTransform: trimForCache, DefaultUnsafeDisableDeepCopy: new(true), ReaderFailOnMissingInformer: true,
 	})
 	if err != nil {
 		return err

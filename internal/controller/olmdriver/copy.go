@@ -33,9 +33,9 @@ func (d *Driver) findCopy(ctx context.Context, s *state) (*olm.ClusterServiceVer
 	return nil, nil
 }
 
-// judgeCopy returns the verdicts for an operator that runs in another namespace. It creates nothing, and deletes any
+// checkCopy returns the verdicts for an operator that runs in another namespace. It creates nothing, and deletes any
 // Subscription that this policy created before the copied CSV appeared.
-func (s *state) judgeCopy() []verdict {
+func (s *state) checkCopy() []verdict {
 	elsewhere := func(k kind) verdict {
 		return verdict{Condition: k.condition(driver.Good, string(k)+string(notApplicable),
 			"no %s is needed, as the operator runs in the namespace %s", k, s.copy.Labels[olm.CopiedLabelKey])}
@@ -45,5 +45,5 @@ func (s *state) judgeCopy() []verdict {
 		done := kindSubscription.is(deleted, kindSubscription.related(sub))
 		subscription.writes = []write{{kind: kindSubscription, before: sub, done: done}}
 	}
-	return append([]verdict{elsewhere(kindGroup), subscription}, s.judgeOperator()...)
+	return append([]verdict{elsewhere(kindGroup), subscription}, s.checkOperator()...)
 }

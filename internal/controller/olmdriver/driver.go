@@ -55,7 +55,7 @@ func New(ctx context.Context, mgr manager.Manager, host driver.Host, options Opt
 
 // Observe implements driver.Driver.
 func (d *Driver) Observe(ctx context.Context, p *policy.Policy) (driver.Observation, error) {
-	s, err := d.gather(ctx, p)
+	s, err := d.readState(ctx, p)
 	if errors.Is(err, installplan.ErrNoOLM) {
 		return withoutOLM(p), nil
 	}
@@ -66,11 +66,11 @@ func (d *Driver) Observe(ctx context.Context, p *policy.Policy) (driver.Observat
 	var verdicts []verdict
 	switch {
 	case p.Rules.MustNotHave:
-		verdicts = s.judgeRemoval()
+		verdicts = s.checkRemoval()
 	case s.copy != nil:
-		verdicts, seen.Recheck = s.judgeCopy(), d.Recheck
+		verdicts, seen.Recheck = s.checkCopy(), d.Recheck
 	default:
-		if verdicts, err = d.judgeInstallation(ctx, s, &seen); err != nil {
+		if verdicts, err = d.checkInstallation(ctx, s, &seen); err != nil {
 			return driver.Observation{}, err
 		}
 	}
@@ -96,14 +96,14 @@ func withoutOLM(p *policy.Policy) driver.Observation {
 	return driver.Observation{Conditions: []driver.Condition{c}}
 }
 
-// judgeInstallation returns the verdicts for a musthave policy, and fills in the rest of the observation in seen.
-func (d *Driver) judgeInstallation(ctx context.Context, s *state, seen *driver.Observation) ([]verdict, error) {
-	group, err := d.judgeGroup(ctx, s)
+// checkInstallation returns the verdicts for a musthave policy, and fills in the rest of the observation in seen.
+func (d *Driver) checkInstallation(ctx context.Context, s *state, seen *driver.Observation) ([]verdict, error) {
+	group, err := d.checkGroup(ctx, s)
 	if err != nil {
 		return nil, err
 	}
 	groupReady := group.Verdict == driver.Good || len(group.writes) > 0
-	subscription := s.judgeSubscription(d.storedSubscription(ctx, s), groupReady)
+	subscription := s.checkSubscription(d.storedSubscription(ctx, s), groupReady)
 	if len(subscription.writes) == 0 {
 		subscription, seen.Intervention = s.relink(subscription, d.Recheck)
 	}
@@ -119,5 +119,5 @@ func (d *Driver) judgeInstallation(ctx context.Context, s *state, seen *driver.O
 	} else if s.csv() == nil {
 		seen.Recheck = d.Recheck // A copied CSV may appear, and copies are not watched.
 	}
-	return append(append(s.judgeNamespace(), group, subscription, refresh), s.judgeOperator()...), nil
+	return append(append(s.checkNamespace(), group, subscription, refresh), s.checkOperator()...), nil
 }

@@ -22,9 +22,9 @@ const ownerAnnotation = "opgrade.dev/policy"
 // and an OCM policy may have the same name.
 func groupOwner(p *policy.Policy) string { return string(p.Key.Group) + "/" + p.Owner() }
 
-// judgeNamespace returns a verdict only if the operator's namespace is missing. As in OCM, the spec is then reported
+// checkNamespace returns a verdict only if the operator's namespace is missing. As in OCM, the spec is then reported
 // as invalid, but an enforced policy still creates the namespace and continues.
-func (s *state) judgeNamespace() []verdict {
+func (s *state) checkNamespace() []verdict {
 	if s.namespaceExists {
 		return nil
 	}
@@ -37,30 +37,30 @@ func (s *state) judgeNamespace() []verdict {
 	}}
 }
 
-// judgeGroup returns the verdict on the OperatorGroup. If the group does not match and is annotated as another
+// checkGroup returns the verdict on the OperatorGroup. If the group does not match and is annotated as another
 // policy's, it first looks up whether that policy is still enforced.
-func (d *Driver) judgeGroup(ctx context.Context, s *state) (verdict, error) {
+func (d *Driver) checkGroup(ctx context.Context, s *state) (verdict, error) {
 	if len(s.groups) != 1 {
-		return s.judgeGroup(""), nil
+		return s.checkGroup(""), nil
 	}
 	owner := s.groups[0].Annotations[ownerAnnotation]
 	if owner == "" || owner == groupOwner(s.policy) {
-		return s.judgeGroup(""), nil
+		return s.checkGroup(""), nil
 	}
-	if v := s.judgeGroup(owner); v.Verdict == driver.Good {
+	if v := s.checkGroup(owner); v.Verdict == driver.Good {
 		return v, nil
 	}
 	others, err := d.host.Enforced(ctx, s.Name, "")
 	if !slices.ContainsFunc(others, func(p *policy.Policy) bool { return groupOwner(p) == owner && !p.Rules.MustNotHave }) {
 		owner = ""
 	}
-	return s.judgeGroup(owner), err
+	return s.checkGroup(owner), err
 }
 
-// judgeGroup returns the verdict on the OperatorGroup. If rival names another policy that owns the group, the group is
+// checkGroup returns the verdict on the OperatorGroup. If rival names another policy that owns the group, the group is
 // never changed, because that would silently change which namespaces the other operator watches. See
 // https://github.com/open-cluster-management-io/config-policy-controller/issues/489.
-func (s *state) judgeGroup(rival string) verdict {
+func (s *state) checkGroup(rival string) verdict {
 	wanted := s.policy.Spec.OperatorGroup
 	switch {
 	case len(s.groups) == 0:

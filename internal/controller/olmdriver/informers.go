@@ -16,7 +16,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// untypedInformers returns an informer factory that reads OLM's kinds as unstructured objects, which slim then
+// untypedInformers returns an informer factory that reads OLM's kinds as unstructured objects, which trimForCache then
 // converts one at a time. A typed informer would stop at the first object that it cannot decode, and so block every
 // policy.
 func untypedInformers(server dynamic.Interface) func(toolscache.ListerWatcher, runtime.Object, time.Duration, toolscache.Indexers) toolscache.SharedIndexInformer {
@@ -48,8 +48,8 @@ func untypedInformers(server dynamic.Interface) func(toolscache.ListerWatcher, r
 	}
 }
 
-// slim reduces a cached object to the fields that the driver reads, and converts OLM's objects to their Go types.
-func slim(object any) (any, error) {
+// trimForCache reduces a cached object to the fields that the driver reads, and converts OLM's objects to their Go types.
+func trimForCache(object any) (any, error) {
 	switch o := object.(type) {
 	case *kube.Object:
 		switch kind(o.GetKind()) {

@@ -10,19 +10,19 @@ import (
 	"opgrade.dev/opgrade/internal/controller/driver"
 )
 
-// judgeOperator returns the verdicts on the operator's CSV, CRDs, Deployments, catalog and deprecations. They have no
+// checkOperator returns the verdicts on the operator's CSV, CRDs, Deployments, catalog and deprecations. They have no
 // writes, because the policy does not manage those objects.
-func (s *state) judgeOperator() []verdict {
+func (s *state) checkOperator() []verdict {
 	return []verdict{
-		{Condition: s.judgeCSV()},
-		{Condition: s.judgeDefinitions()},
-		{Condition: s.judgeDeployments()},
-		{Condition: s.judgeCatalog()},
-		{Condition: driver.JudgeDeprecations(s.policy, s.deprecations())},
+		{Condition: s.checkCSV()},
+		{Condition: s.checkDefinitions()},
+		{Condition: s.checkDeployments()},
+		{Condition: s.checkCatalog()},
+		{Condition: driver.CheckDeprecations(s.policy, s.deprecations())},
 	}
 }
 
-func (s *state) judgeCSV() driver.Condition {
+func (s *state) checkCSV() driver.Condition {
 	csv := s.csv()
 	if csv == nil {
 		return kindCSV.is(missing, kindCSV.absent(s.Name, ""))
@@ -46,7 +46,7 @@ func (s *state) judgeCSV() driver.Condition {
 	return c.About(kindCSV.related(csv))
 }
 
-func (s *state) judgeDefinitions() driver.Condition {
+func (s *state) checkDefinitions() driver.Condition {
 	if len(s.definitions) == 0 {
 		return kindCRD.condition(driver.Good, "RelevantCRDNotFound", "the operator has no CRDs").
 			About(inapplicable(kindCRD.absent("", "")))
@@ -58,7 +58,7 @@ func (s *state) judgeDefinitions() driver.Condition {
 	return c
 }
 
-func (s *state) judgeDeployments() driver.Condition {
+func (s *state) checkDeployments() driver.Condition {
 	none := inapplicable(kindDeployment.absent(s.Name, ""))
 	switch {
 	case s.csv() == nil || s.copy != nil:
@@ -68,17 +68,17 @@ func (s *state) judgeDeployments() driver.Condition {
 		return kindDeployment.condition(driver.Good, "NoExistingDeployments",
 			"none of the CSV's Deployments exists").About(none)
 	}
-	return driver.JudgeDeployments(s.policy, s.deployments)
+	return driver.CheckDeployments(s.policy, s.deployments)
 }
 
-func (s *state) judgeCatalog() driver.Condition {
+func (s *state) checkCatalog() driver.Condition {
 	source := s.policy.Spec.Subscription
 	if s.catalog == nil {
 		verdict := driver.BadIf(s.policy.Spec.ComplianceConfig.CatalogSourceUnhealthy)
 		return kindCatalog.condition(verdict, "CatalogSourcesNotFound", "the CatalogSource %s is missing", source.Source).
 			About(kindCatalog.absent(source.SourceNamespace, source.Source))
 	}
-	c := driver.JudgeCatalog(s.policy, nil)
+	c := driver.CheckCatalog(s.policy, nil)
 	switch connection := s.catalog.Status.GRPCConnectionState; {
 	case connection == nil:
 		c = driver.Condition{
@@ -86,7 +86,7 @@ func (s *state) judgeCatalog() driver.Condition {
 			Message: "OLM has not yet connected to the CatalogSource",
 		}
 	case connection.LastObservedState != "READY":
-		c = driver.JudgeCatalog(s.policy, fmt.Errorf("the CatalogSource %s is not ready", source.Source))
+		c = driver.CheckCatalog(s.policy, fmt.Errorf("the CatalogSource %s is not ready", source.Source))
 	}
 	return c.About(kindCatalog.related(s.catalog))
 }

@@ -26,7 +26,7 @@ func (s *state) relink(v verdict, grace time.Duration) (verdict, *metav1.Time) {
 	if v.Reason != unsatisfiable || !s.policy.Rules.Enforce {
 		return v, nil
 	}
-	fix, found := s.mendUnreferenced()
+	fix, found := s.fixUnreferenced()
 	if !found {
 		return v, nil
 	}
@@ -40,9 +40,9 @@ func (s *state) relink(v verdict, grace time.Duration) (verdict, *metav1.Time) {
 	return v, due
 }
 
-// mendUnreferenced returns the write that fixes an unreferenced CSV. It considers every CSV in OLM's error message,
+// fixUnreferenced returns the write that fixes an unreferenced CSV. It considers every CSV in OLM's error message,
 // because the order of the message's clauses varies.
-func (s *state) mendUnreferenced() (_ write, found bool) {
+func (s *state) fixUnreferenced() (_ write, found bool) {
 	complaint := regexp.MustCompile(`clusterserviceversion (\S+) exists and is not referenced`)
 	var gone []string
 	for _, match := range complaint.FindAllStringSubmatch(s.subscription.Status.GetCondition(olm.SubscriptionResolutionFailed).Message, -1) {

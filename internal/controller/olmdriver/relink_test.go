@@ -11,7 +11,7 @@ import (
 	"opgrade.dev/opgrade/internal/controller/policy"
 )
 
-// stuck returns the state of a Subscription that was made again, at the moment when its relink is due.
+// stuck returns the state of a recreated Subscription at the moment when its relink is due.
 func stuck() *state {
 	s := &state{now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), policy: &policy.Policy{}}
 	s.Name, s.policy.Rules.Enforce = "shop", true

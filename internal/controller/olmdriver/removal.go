@@ -9,9 +9,9 @@ import (
 	"opgrade.dev/opgrade/api/v1alpha1"
 )
 
-// judgeRemoval returns the verdicts for a mustnothave policy. A verdict is bad if an object that the policy deletes
+// checkRemoval returns the verdicts for a mustnothave policy. A verdict is bad if an object that the policy deletes
 // still exists.
-func (s *state) judgeRemoval() []verdict {
+func (s *state) checkRemoval() []verdict {
 	behavior := s.policy.Spec.RemovalBehavior
 	var subscriptions, csvs, definitions []client.Object
 	for i := range s.Subscriptions {
@@ -26,7 +26,7 @@ func (s *state) judgeRemoval() []verdict {
 		definitions = append(definitions, &s.definitions[i])
 	}
 	return []verdict{
-		s.judgeGroupRemoval(),
+		s.checkGroupRemoval(),
 		remove(kindSubscription, behavior.Subscriptions, kindSubscription.absent(s.Name, s.policy.Package()), subscriptions...),
 		remove(kindCSV, behavior.ClusterServiceVersions, kindCSV.absent(s.Name, ""), csvs...),
 		remove(kindCRD, behavior.CustomResourceDefinitions, kindCRD.absent("", ""), definitions...),
@@ -39,9 +39,9 @@ func (s *state) isOurs(sub olm.Subscription) bool {
 	return sub.Spec != nil && sub.Spec.Package == s.policy.Package()
 }
 
-// judgeGroupRemoval deletes an OperatorGroup only if it matches the policy, is the only one in the namespace, has no
+// checkGroupRemoval deletes an OperatorGroup only if it matches the policy, is the only one in the namespace, has no
 // owner, and is not used by another Subscription.
-func (s *state) judgeGroupRemoval() verdict {
+func (s *state) checkGroupRemoval() verdict {
 	none := kindGroup.absent(s.Name, s.groupName().Name)
 	behavior := s.policy.Spec.RemovalBehavior.OperatorGroups
 	var ours []client.Object

@@ -42,8 +42,8 @@ type state struct {
 // Subscription is deleted.
 func operatorLabel(p *policy.Policy) string { return olm.GroupName + "/" + p.Label() }
 
-// gather reads the state for a policy, and subscribes the policy to changes of the objects that it reads.
-func (d *Driver) gather(ctx context.Context, p *policy.Policy) (*state, error) {
+// readState reads the state for a policy, and subscribes the policy to changes of the objects that it reads.
+func (d *Driver) readState(ctx context.Context, p *policy.Policy) (*state, error) {
 	source := p.Spec.Subscription
 	d.host.Track(p.Key, kindCRD.topic("", operatorLabel(p)), kindCatalog.topic(source.SourceNamespace, source.Source))
 	reader, err := d.caches.reader(ctx)
@@ -70,10 +70,10 @@ func (d *Driver) gather(ctx context.Context, p *policy.Policy) (*state, error) {
 	if p.Rules.MustNotHave {
 		return s, nil
 	}
-	return s, d.gatherInstallation(ctx, s)
+	return s, d.readInstallation(ctx, s)
 }
 
-func (d *Driver) gatherInstallation(ctx context.Context, s *state) (err error) {
+func (d *Driver) readInstallation(ctx context.Context, s *state) (err error) {
 	source := s.policy.Spec.Subscription
 	if s.catalog, err = find(ctx, s.reader, source.SourceNamespace, source.Source, &olm.CatalogSource{}); err != nil {
 		return err

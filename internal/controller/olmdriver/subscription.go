@@ -66,8 +66,8 @@ func (d *Driver) storedSubscription(ctx context.Context, s *state) *olm.Subscrip
 	return wanted
 }
 
-// judgeSubscription compares the live Subscription with the wanted one. A missing one is created only if groupReady.
-func (s *state) judgeSubscription(wanted *olm.Subscription, groupReady bool) verdict {
+// checkSubscription compares the live Subscription with the wanted one. A missing one is created only if groupReady.
+func (s *state) checkSubscription(wanted *olm.Subscription, groupReady bool) verdict {
 	live := s.subscription
 	if live == nil {
 		v := verdict{Condition: kindSubscription.is(missing, kindSubscription.absent(s.Name, wanted.Name))}

@@ -52,7 +52,8 @@ func (d *Driver) action(s *state, w write) driver.Action {
 	}}
 }
 
-// send changes only the very object that was judged. Patches spare the fields of an OLM newer than our types.
+// send makes a write, provided that the object is still the one that was observed. Updates are patches, so that they
+// keep any fields of a newer OLM that opgrade's Go types lack.
 func (d *Driver) send(ctx context.Context, w write) error {
 	switch {
 	case w.before == nil && w.kind == kindGroup:
@@ -61,10 +62,12 @@ func (d *Driver) send(ctx context.Context, w write) error {
 		return d.writer.Create(ctx, w.after)
 	case w.after == nil:
 		only := client.Preconditions{UID: new(w.before.GetUID())}
-		if w.kind == kindPlan { // Someone may just have approved it.
+		// Someone may have just approved the InstallPlan, so delete it only if it is unchanged.
+		if w.kind == kindPlan {
 			only.ResourceVersion = new(w.before.GetResourceVersion())
 		}
-		return client.IgnoreNotFound(d.writer.Delete(ctx, w.reference(), only, client.PropagationPolicy(metav1.DeletePropagationBackground)))
+		background := client.PropagationPolicy(metav1.DeletePropagationBackground)
+		return client.IgnoreNotFound(d.writer.Delete(ctx, w.reference(), only, background))
 	case w.status:
 		return d.writer.Status().Patch(ctx, w.after, lockedPatch(w.before))
 	}
@@ -81,7 +84,8 @@ func (w write) reference() *metav1.PartialObjectMetadata {
 	return reference
 }
 
-// createGroup asks the server first. A generated name never clashes, and a second group breaks every operator in the namespace.
+// createGroup creates an OperatorGroup after confirming with the API server that the namespace has none. A generated
+// name never conflicts, and a second OperatorGroup would break every operator in the namespace.
 func (d *Driver) createGroup(ctx context.Context, group client.Object) error {
 	d.creatingGroup.Lock()
 	defer d.creatingGroup.Unlock()

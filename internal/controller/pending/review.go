@@ -69,7 +69,7 @@ func reviewPolicy(ctx context.Context, client *cluster.Client, p *policy.Policy,
 	for _, f := range accepted {
 		grant.Accepted = append(grant.Accepted, f.ID)
 	}
-	harmed, err := harmedKinds(ctx, client, accepted)
+	harmed, err := kindsToBackUp(ctx, client, accepted)
 	return Approval{
 		Plan: shown, Harmed: harmed, Next: "the controller applies it now, unless its plan has changed",
 		Give: func(ctx context.Context) error { return catalogdriver.Approve(ctx, client, p, grant) },
@@ -92,9 +92,9 @@ func requireOffer(p *policy.Policy, expected []string) error {
 	return nil
 }
 
-// harmedKinds selects every instance of each kind that would lose data or become invalid. It cannot select fewer,
+// kindsToBackUp selects every instance of each kind that would lose data or become invalid. It cannot select fewer,
 // because a policy's status names only the first few affected instances.
-func harmedKinds(ctx context.Context, client *cluster.Client, findings []check.Finding) ([]history.Selection, error) {
+func kindsToBackUp(ctx context.Context, client *cluster.Client, findings []check.Finding) ([]history.Selection, error) {
 	var kinds []schema.GroupKind
 	for _, f := range findings {
 		if (f.Check == check.DataLoss || f.Check == check.InvalidInstance) && len(f.Objects) > 0 &&

@@ -27,15 +27,15 @@ func (r Report) conditions() []driver.Condition {
 	if indexOf(conditions, driver.ValidPolicySpec) < 0 {
 		conditions = slices.Insert(conditions, 0, driver.Valid())
 	}
-	trouble := driver.Condition{Type: driver.Reconciled, Verdict: driver.Bad, Reason: "Error"}
+	failure := driver.Condition{Type: driver.Reconciled, Verdict: driver.Bad, Reason: "Error"}
 	if last := meta.FindStatusCondition(r.Policy.Status.Conditions, driver.Reconciled); last != nil && r.Retrying {
-		trouble.Message = last.Message
+		failure.Message = last.Message
 	}
 	if r.Err != nil {
-		trouble.Message = r.Err.Error()
+		failure.Message = r.Err.Error()
 	}
-	if trouble.Message != "" {
-		conditions = append(conditions, trouble)
+	if failure.Message != "" {
+		conditions = append(conditions, failure)
 	}
 	return conditions
 }

@@ -20,7 +20,8 @@ import (
 	"opgrade.dev/opgrade/internal/testutil/corpus"
 )
 
-// TestDoubleFollowsTheTraces does to the double what was done to real OLM, and compares the two at each recorded moment.
+// TestDoubleFollowsTheTraces replays a session that was recorded from a real OLM against the double, and compares the
+// objects after each step.
 func TestDoubleFollowsTheTraces(t *testing.T) {
 	traces, err := filepath.Glob(filepath.Join(corpus.Path(t, "olm-traces"), "*.yaml"))
 	if err != nil || len(traces) != 5 {
@@ -90,7 +91,7 @@ func TestDoubleFollowsTheTraces(t *testing.T) {
 	}
 }
 
-// outline keeps of each object what opgrade decides by.
+// outline reduces each object to the fields that opgrade's decisions read.
 func outline(t *testing.T, text string) []string {
 	t.Helper()
 	objects, err := manifest.Decode("objects", strings.NewReader(text))
