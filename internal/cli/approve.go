@@ -16,7 +16,7 @@ import (
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
-// approver is one run of the approve command.
+// approver holds the flags for one run of the approve command.
 type approver struct {
 	*app
 	request installplan.Request
@@ -33,8 +33,8 @@ func (a *app) approveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "approve NAMESPACE/PACKAGE",
 		Short: "Check a waiting upgrade, show its plan, and approve it",
-		Long: `Check the upgrade that waits for an operator, show its plan, and approve exactly that.
-It needs neither the controller nor a policy, and a policy's versions and windows do not bind it.`,
+		Long: `Check an operator's waiting upgrade, show its plan, and approve exactly that plan.
+This works without the controller or a policy, and a policy's versions and windows do not apply.`,
 		Example: `  opgrade approve operators/cert-manager
 
   # In a script: only this version, and only if nothing blocks
@@ -46,9 +46,10 @@ It needs neither the controller nor a policy, and a policy's versions and window
 	outputFlag(cmd, &ap.format)
 	overrideFlags(cmd, &ap.request.Overrides)
 	backupFlag(cmd, &ap.backupFolder)
-	flags.StringSliceVar(&ap.request.To, "to", nil, "block unless this `CSV` is on offer; repeat it for other operators in the same plan")
+	flags.StringSliceVar(&ap.request.To, "to", nil,
+		"block unless this `CSV` is the one that waits; repeat it for other operators in the same plan")
 	flags.StringVar(&ap.expect, "expect", "", "block unless the plan has this `DIGEST`")
-	flags.BoolVarP(&ap.yes, "yes", "y", false, "do not ask; needs --to, and a blocked plan still stops")
+	flags.BoolVarP(&ap.yes, "yes", "y", false, "do not ask for confirmation; needs --to, and a blocked plan still stops")
 	flags.BoolVar(&ap.dryRun, "dry-run", false, "only show the plan")
 	return cmd
 }
@@ -98,7 +99,8 @@ func (ap *approver) approve(ctx context.Context) error {
 	return nil
 }
 
-// decide shows the plan and asks. It returns nil if the approval is to go ahead, or if this is a dry run that nothing blocks.
+// decide shows the plan and asks for confirmation. It returns nil if the user confirms or passed --yes, or if this is
+// a dry run that nothing blocks.
 func (ap *approver) decide(ctx context.Context, shown *plan.Plan) error {
 	shown.Expect(ap.expect)
 	printer := ap.printer(ap.format)

@@ -15,8 +15,8 @@ import (
 func (a *app) catalogCommand() *cobra.Command {
 	return group(&cobra.Command{
 		Use:   "catalog",
-		Short: "Look into a file-based catalog",
-		Long: `Look into one of OLM's file-based catalogs. This needs no cluster.
+		Short: "Inspect a file-based catalog",
+		Long: `Inspect an OLM file-based catalog. This needs no cluster.
 
 A CATALOG is a folder, a JSON or YAML file, an http(s) or file URL, or oci://IMAGE.`,
 		Example: `  opgrade catalog list ./catalog
@@ -45,7 +45,8 @@ func (a *app) catalogListCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printer(format).Table(listed, []string{"Package", "Channel", "Head", "Versions", "Notes"}, channelRows(listed))
+			header := []string{"Package", "Channel", "Head", "Versions", "Notes"}
+			return a.printer(format).Table(listed, header, channelRows(listed))
 		},
 	}
 	outputFlag(cmd, &format)
@@ -83,7 +84,8 @@ func entryRows(p *catalog.Package) [][]string {
 	return rows
 }
 
-// newestFirst also orders the builds of one version, which semantic versioning calls equal.
+// newestFirst orders catalog entries by descending version. It also orders builds of one version, which semantic
+// versioning treats as equal.
 func newestFirst(a, b catalog.Entry) int {
 	return cmp.Or(
 		b.Version.Compare(a.Version),
@@ -105,7 +107,7 @@ func channelDeprecations(p *catalog.Package, c *catalog.Channel) []string {
 	return labelled(labelled(nil, "package deprecated", p.Deprecated), "channel deprecated", c.Deprecated)
 }
 
-// labelled adds a publisher's message, if there is one, to notes, as one line.
+// labelled appends "label: message" to notes as a single line, unless the message is empty.
 func labelled(notes []string, label, message string) []string {
 	if message == "" {
 		return notes

@@ -11,14 +11,14 @@ import (
 	"opgrade.dev/opgrade/internal/text"
 )
 
-// catalogPath is the JSON of catalog path.
+// catalogPath is the JSON output of opgrade catalog path.
 type catalogPath struct {
 	Package string `json:"package"`
 	Channel string `json:"channel"`
 	From    string `json:"from"`
 	// Path names the CSVs to install, in order.
 	Path []string `json:"path"`
-	// Deprecations are those of the package, the channel, the start and each hop.
+	// Deprecations lists the deprecation notices of the package, the channel, the starting version and each hop.
 	Deprecations []string `json:"deprecations,omitempty"`
 }
 
@@ -27,9 +27,9 @@ func (a *app) catalogPathCommand() *cobra.Command {
 	var from, to, channelName string
 	cmd := &cobra.Command{
 		Use:   "path CATALOG PACKAGE --from VERSION",
-		Short: "Draw the hops from one version to another",
-		Long: `Draw the hops from one version to another, by the catalog's replaces, skips and skipRange.
-The version to start from need not be in the catalog.`,
+		Short: "Show the upgrade path from one version to another",
+		Long: `Show the upgrade path from one version to another, following the catalog's replaces, skips and
+skipRange. Each upgrade on the path is a hop. The starting version need not be in the catalog.`,
 		Example: `  opgrade catalog path ./catalog widget --from 1.0.0
   opgrade catalog path ./catalog widget --from widget.v1.0.0 --to 2.0.0 --channel fast -o json`,
 		Args: arguments(2, 2),
@@ -56,13 +56,17 @@ The version to start from need not be in the catalog.`,
 	}
 	cmd.Flags().StringVar(&from, "from", "", "the `VERSION` or CSV name to start from")
 	cmd.Flags().StringVar(&to, "to", "", "the `VERSION` or CSV name to end at (default: the channel's head)")
-	cmd.Flags().StringVar(&channelName, "channel", "", "the `CHANNEL` to follow (default: the package's)")
+	cmd.Flags().StringVar(&channelName, "channel", "", "the `CHANNEL` to follow (default: the package's default channel)")
 	outputFlag(cmd, &format)
 	return cmd
 }
 
+// drawPath returns an upgrade path both as JSON output and as table rows.
 func drawPath(p *catalog.Package, channel *catalog.Channel, start catalog.Position, hops []catalog.Hop) (catalogPath, [][]string) {
-	result := catalogPath{Package: p.Name, Channel: channel.Name, From: start.String(), Path: []string{}, Deprecations: channelDeprecations(p, channel)}
+	result := catalogPath{
+		Package: p.Name, Channel: channel.Name, From: start.String(), Path: []string{},
+		Deprecations: channelDeprecations(p, channel),
+	}
 	if e, err := channel.Entry(start.String()); err == nil {
 		result.Deprecations = labelled(result.Deprecations, e.Name+" deprecated", e.Deprecated)
 	}

@@ -9,19 +9,20 @@ import (
 func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check SOURCE...",
-		Short: "Say what an upgrade by Helm, Argo CD or Flux would break",
+		Short: "Show what an upgrade by Helm, Argo CD or Flux would break",
 		Long: `Run the instance, schema and permission checks on a release, against the live cluster, for an
-upgrade that another tool will perform. It passes over owners and edits, keeps no state, and
-only reads: opgrade manifests --reader prints the role that it needs.` + sourcesHelp,
+upgrade that another tool will perform. check ignores ownership and edits, stores no state, and
+only reads. opgrade manifests --reader prints the role that it needs.` + sourcesHelp,
 		Example: `  helm template my-operator ./chart -n operators --include-crds --dry-run=server --no-hooks --is-upgrade |
     opgrade check - -n operators
 
-  # For a pull request, where wider permissions must be accepted by name
+  # For a pull request, blocking if the operator would gain permissions
   opgrade check ./deploy --deny permissions -o markdown`,
 		Args: arguments(1, -1),
 	}
-	f := a.newJudgement(cmd)
-	cmd.Flags().Lookup("rules").Usage = "judge instances as migrated by a rule `FILE`, or the built-in opentelemetry or jaeger"
+	f := a.newCheckFlow(cmd)
+	cmd.Flags().Lookup("rules").Usage = "check instances as if migrated with a rule `FILE`, " +
+		"or the built-in opentelemetry or jaeger"
 	cmd.RunE = func(cmd *cobra.Command, refs []string) (err error) {
 		if f.request.Release, err = a.readSources(cmd.Context(), refs); err != nil {
 			return err
@@ -41,8 +42,9 @@ only reads: opgrade manifests --reader prints the role that it needs.` + sources
 	return cmd
 }
 
-// newJudgement gives cmd the flags of a plan that is about no installation, and is never applied.
-func (a *app) newJudgement(cmd *cobra.Command) *flow {
+// newCheckFlow returns the flow for check and diff, and adds their flags to cmd. Their plans belong to no installation
+// and are never applied.
+func (a *app) newCheckFlow(cmd *cobra.Command) *flow {
 	f := &flow{app: a}
 	outputFlag(cmd, &f.format)
 	overrideFlags(cmd, &f.request.Overrides)
@@ -51,7 +53,8 @@ func (a *app) newJudgement(cmd *cobra.Command) *flow {
 	rulesFlags(cmd).fill(cmd, &f.request)
 	for _, name := range []string{"registry", "watch-namespace"} {
 		flag := cmd.Flags().Lookup(name)
-		flag.Usage, _, _ = strings.Cut(flag.Usage, "; remembered") // There is no installation to remember it.
+		// These commands have no installation in which to remember a flag's value.
+		flag.Usage, _, _ = strings.Cut(flag.Usage, "; remembered")
 	}
 	return f
 }

@@ -1,4 +1,8 @@
-// Package cli is the command line. Each command has a file, in which it parses, calls and prints.
+// Package cli implements opgrade's commands. A command parses its flags, calls another package, and prints the result
+// with package report.
+//
+// Start with rootCommand, which lists the commands. Most have a file of the same name. The steps that plan, apply,
+// rollback and uninstall share are in flow.go.
 package cli
 
 import (
@@ -23,17 +27,17 @@ import (
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
-// The exit statuses besides 0.
+// These are the exit statuses other than 0.
 const (
 	exitFailed  = 1
 	exitBlocked = 2
 	exitChanges = 3
 )
 
-// errChanges asks for exitChanges.
+// errChanges makes the program exit with exitChanges, without printing an error.
 var errChanges = errors.New("the plan has changes")
 
-// app is what all commands share.
+// app holds the streams and global flags that all commands share.
 type app struct {
 	// Results go to Out; questions, progress and errors go to ErrOut.
 	genericiooptions.IOStreams
@@ -47,11 +51,13 @@ func Run(ctx context.Context, args []string, in io.Reader, out, errOut io.Writer
 	return RunAs(ctx, "opgrade", args, in, out, errOut)
 }
 
-// RunAs is Run for a program started from the file at path, whose name may make it a kubectl plugin.
+// RunAs is like Run, but takes the path of the executable. If that is named kubectl-opgrade, it acts as a kubectl
+// plugin.
 func RunAs(ctx context.Context, path string, args []string, in io.Reader, out, errOut io.Writer) int {
 	a := newApp(in, out, errOut)
 	root := a.rootCommand()
-	root.SetArgs(append([]string{}, fitToName(root, path, args)...)) // Given nil, cobra would read the process's own.
+	// The arguments must not be nil, or cobra would read os.Args instead.
+	root.SetArgs(append([]string{}, configureAsPlugin(root, path, args)...))
 	err := root.ExecuteContext(ctx)
 	a.progress.Clear()
 	var output *fs.PathError
@@ -60,7 +66,8 @@ func RunAs(ctx context.Context, path string, args []string, in io.Reader, out, e
 		return 0
 	case errors.Is(err, errChanges):
 		return exitChanges
-	case errors.As(err, &output) && errors.Is(output, syscall.EPIPE): // Its reader has seen enough.
+	// The reader of the output, such as head, has closed the pipe, so exit without a message.
+	case errors.As(err, &output) && errors.Is(output, syscall.EPIPE):
 		return exitFailed
 	}
 	for line := range strings.Lines("opgrade: " + strings.ReplaceAll(err.Error(), "\n", "\n  ")) {
@@ -72,7 +79,7 @@ func RunAs(ctx context.Context, path string, args []string, in io.Reader, out, e
 	return exitFailed
 }
 
-// Commands returns the tree of commands, for writing their reference.
+// Commands returns the command tree, from which docgen generates the command reference.
 func Commands() *cobra.Command {
 	return newApp(strings.NewReader(""), io.Discard, io.Discard).rootCommand()
 }
@@ -91,7 +98,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "opgrade",
 		Short: "The safe way to upgrade Kubernetes operators",
-		Long: `opgrade plans and applies an operator's release, OLM's own included, without losing
+		Long: `opgrade plans and applies upgrades of Kubernetes operators, and of OLM itself, without losing
 an administrator's edits or anyone's data.
 
 Exit status: 0 done, or nothing blocks; 1 failed; 2 blocked, and nothing was written;
@@ -113,8 +120,9 @@ Exit status: 0 done, or nothing blocks; 1 failed; 2 blocked, and nothing was wri
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	a.kube.AddFlags(root.PersistentFlags())
-	root.PersistentFlags().StringVar(&a.stateNamespace, "state-namespace", history.DefaultNamespace, "the namespace of revisions, locks and policies")
-	root.PersistentFlags().Lookup("namespace").Usage = "the namespace for objects that name none"
+	root.PersistentFlags().StringVar(&a.stateNamespace, "state-namespace", history.DefaultNamespace,
+		"the namespace that holds opgrade's revisions, locks and policies")
+	root.PersistentFlags().Lookup("namespace").Usage = "the namespace for objects that do not specify one"
 	hideRareFlags(root)
 	root.AddCommand(
 		a.demoCommand(),
@@ -137,14 +145,14 @@ Exit status: 0 done, or nothing blocks; 1 failed; 2 blocked, and nothing was wri
 	return root
 }
 
-// hideRareFlags keeps help short. The rest of kubectl's connection flags work all the same.
+// hideRareFlags hides most of kubectl's connection flags to keep help short. The hidden flags still work.
 func hideRareFlags(root *cobra.Command) {
 	root.PersistentFlags().VisitAll(func(flag *pflag.Flag) {
 		flag.Hidden = !slices.Contains([]string{"kubeconfig", "context", "namespace", "as", "state-namespace"}, flag.Name)
 	})
 }
 
-// version is the module's, which the Go toolchain takes from the tag or commit that it builds.
+// version returns the module's version, which the Go toolchain derives from the tag or commit that it builds.
 func version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
@@ -152,13 +160,13 @@ func version() string {
 	return "(devel)"
 }
 
-// say tells the user something that is not the result.
+// say prints a message to standard error, so that it does not mix with the result.
 func (a *app) say(format string, args ...any) {
 	a.progress.Clear()
 	fmt.Fprintln(a.ErrOut, text.Printable(fmt.Sprintf(format, args...)))
 }
 
-// printer prints results.
+// printer returns a Printer for standard output, after erasing any progress line.
 func (a *app) printer(format report.Format) report.Printer {
 	a.progress.Clear()
 	return report.Printer{Out: a.Out, Format: format}

@@ -15,17 +15,20 @@ import (
 	"opgrade.dev/opgrade/internal/text"
 )
 
-// confirmPlan asks about a plan that has been printed in that format, and names its cluster.
+// confirmPlan asks the user to confirm a plan that was already printed in the given format. The question names the
+// cluster.
 func (a *app) confirmPlan(ctx context.Context, question string, p *plan.Plan, format report.Format) error {
 	if report.IsTerminal(a.ErrOut) && (format != report.FormatText || !report.IsTerminal(a.Out)) {
-		if err := (report.Printer{Out: a.ErrOut}).Plan(p); err != nil { // Nobody should answer unseen.
+		// The plan went to a pipe or was not printed as text, so show it on the terminal before asking.
+		if err := (report.Printer{Out: a.ErrOut}).Plan(p); err != nil {
 			return err
 		}
 	}
 	return a.confirm(ctx, question+" "+strings.TrimSpace(p.Context+" "+p.Server)+"?")
 }
 
-// confirm asks on the terminal, which standard input is not when a release is piped in.
+// confirm asks a yes-or-no question. If standard input is not a terminal, as when a release is piped in, it opens the
+// terminal directly.
 func (a *app) confirm(ctx context.Context, question string) error {
 	a.progress.Clear()
 	terminal := a.In
@@ -53,7 +56,8 @@ func openTerminal() (*os.File, error) {
 	return os.Open("/dev/tty")
 }
 
-// readLine gives up on Ctrl-C, which does not interrupt a read.
+// readLine reads one line, or returns "" when ctx is cancelled. It reads in a goroutine, because Ctrl-C does not
+// interrupt a blocked read.
 func readLine(ctx context.Context, from io.Reader) string {
 	read := make(chan string, 1)
 	go func() {

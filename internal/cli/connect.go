@@ -12,10 +12,12 @@ import (
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
-// restConfig finds the cluster as kubectl does, but does not fall back on localhost:8080.
+// restConfig loads the cluster's configuration as kubectl does, but fails instead of falling back to localhost:8080.
 func (a *app) restConfig() (*rest.Config, error) {
 	config, err := a.kube.ToRESTConfig()
-	if clientcmd.IsEmptyConfig(err) || err == nil && config.Host == clientcmd.ClusterDefaults.Server && *a.kube.APIServer == "" && a.contextName() == "" {
+	isFallback := err == nil && config.Host == clientcmd.ClusterDefaults.Server &&
+		*a.kube.APIServer == "" && a.contextName() == ""
+	if clientcmd.IsEmptyConfig(err) || isFallback {
 		return nil, errors.New("no cluster is configured; pass --kubeconfig or set KUBECONFIG")
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
@@ -23,7 +25,7 @@ func (a *app) restConfig() (*rest.Config, error) {
 	return config, nil
 }
 
-// connect sends no request yet.
+// connect returns an Upgrader for the configured cluster. It makes no request.
 func (a *app) connect() (*upgrade.Upgrader, error) {
 	config, err := a.restConfig()
 	if err != nil {
@@ -38,13 +40,13 @@ func (a *app) connect() (*upgrade.Upgrader, error) {
 	return u, nil
 }
 
-// contextName is empty inside a pod.
+// contextName returns the name of the kubeconfig context in use. It is empty when opgrade runs inside a pod.
 func (a *app) contextName() string {
 	raw, _ := a.kube.ToRawKubeConfigLoader().RawConfig() // restConfig reports a bad file.
 	return cmp.Or(*a.kube.Context, raw.CurrentContext)
 }
 
-// namespace returns -n, or else the context's namespace.
+// namespace returns the value of -n, or else the context's namespace, or else "default".
 func (a *app) namespace() string {
 	namespace, _, _ := a.kube.ToRawKubeConfigLoader().Namespace() // restConfig reports a bad file.
 	return cmp.Or(*a.kube.Namespace, namespace, "default")

@@ -17,9 +17,9 @@ func (a *app) controllerCommand() *cobra.Command {
 	var options controller.Options
 	cmd := &cobra.Command{
 		Use:   "controller",
-		Short: "Carry out the cluster's OperatorPolicies",
-		Long: `Carry out the OperatorPolicies in the state namespace until interrupted. This is what the
-Deployment from opgrade manifests runs; it works just as well from outside the cluster.`,
+		Short: "Reconcile the cluster's OperatorPolicies",
+		Long: `Reconcile the OperatorPolicies in the state namespace until interrupted. The Deployment from
+opgrade manifests runs this command, and it also works from outside the cluster.`,
 		Example: `  opgrade controller --ocm --metrics-bind-address 127.0.0.1:8080`,
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -32,17 +32,21 @@ Deployment from opgrade manifests runs; it works just as well from outside the c
 			}
 			options.Namespace = a.stateNamespace
 			options.Log = logr.FromSlogHandler(slog.NewTextHandler(a.ErrOut, nil))
-			log.SetLogger(options.Log) // Parts of controller-runtime know no other logger.
+			log.SetLogger(options.Log) // Parts of controller-runtime only use the global logger.
 			return controller.Run(cmd.Context(), config, options)
 		},
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&options.OCM, "ocm", false, "also serve Open Cluster Management's OperatorPolicy")
+	flags.BoolVar(&options.OCM, "ocm", false, "also reconcile Open Cluster Management's OperatorPolicy")
 	flags.StringVar(&options.MetricsAddress, "metrics-bind-address", "0", "the `ADDRESS` for /metrics, or 0 for none")
-	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", "0", "the `ADDRESS` for /healthz and /readyz, or 0 for none")
-	flags.DurationVar(&options.Recheck, "recheck", 30*time.Second, "how often to check a waiting upgrade again; catalogs are polled twice as often")
-	flags.DurationVar(&options.Timeout, "timeout", upgrade.DefaultTimeout, "how long a release from a catalog has to become healthy before it is rolled back")
+	flags.StringVar(&options.ProbeAddress, "health-probe-bind-address", "0",
+		"the `ADDRESS` for /healthz and /readyz, or 0 for none")
+	flags.DurationVar(&options.Recheck, "recheck", 30*time.Second,
+		"how often to check a waiting upgrade again; catalogs are polled twice as often")
+	flags.DurationVar(&options.Timeout, "timeout", upgrade.DefaultTimeout,
+		"how long a release from a catalog has to become healthy before it is rolled back")
 	flags.BoolVar(&options.LeaderElection, "leader-elect", true, "act only while holding the controller's Lease")
-	flags.StringVar(&options.DefaultNamespace, "operator-policy-default-namespace", "", "the `NAMESPACE` for an operator whose policy and package name none")
+	flags.StringVar(&options.DefaultNamespace, "operator-policy-default-namespace", "",
+		"the `NAMESPACE` for an operator if neither its policy nor its package names one")
 	return cmd
 }

@@ -12,7 +12,7 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:   "demo",
 		Short: "Upgrade an example operator on a throw-away API server",
 		Long: `Start a real API server on loopback, and run real commands on an example operator. Your
-kubeconfig is not touched. The first run installs the server into your cache folder.`,
+kubeconfig is not touched. The first run installs the API server into your cache folder.`,
 		Example: `  opgrade demo
 
   # Leave the server up to play with, until Ctrl-C
@@ -22,6 +22,6 @@ kubeconfig is not touched. The first run installs the server into your cache fol
 			return demo.Run(cmd.Context(), demo.Options{Opgrade: Run, Out: a.Out, ErrOut: a.ErrOut, Keep: keep})
 		},
 	}
-	cmd.Flags().BoolVar(&keep, "keep", false, "leave the server up afterwards, until Ctrl-C")
+	cmd.Flags().BoolVar(&keep, "keep", false, "leave the server running afterwards, until Ctrl-C")
 	return cmd
 }

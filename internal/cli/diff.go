@@ -17,16 +17,16 @@ func (a *app) diffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff OLD NEW",
 		Short: "Compare two releases, with no cluster",
-		Long: `Show the plan and findings of an upgrade from the source OLD to the source NEW, as on a cluster
-that runs OLD without edits. No cluster and no kubeconfig is needed.` + sourcesHelp,
+		Long: `Show the plan and findings of an upgrade from the source OLD to the source NEW, as if a cluster
+ran OLD without edits. This needs neither a cluster nor a kubeconfig.` + sourcesHelp,
 		Example: `  opgrade diff v0.14.3.yaml v0.14.9.yaml
 
-  # Judge your own instances too
+  # Check your own instances too
   opgrade diff old/ new/ --instances ./clusters/production`,
 		Args: arguments(2, 2),
 	}
-	f := a.newJudgement(cmd)
-	cmd.Flags().StringArrayVar(&instances, "instances", nil, "a `SOURCE` of instances to judge (repeatable)")
+	f := a.newCheckFlow(cmd)
+	cmd.Flags().StringArrayVar(&instances, "instances", nil, "a `SOURCE` of instances to check (repeatable)")
 	cmd.Flags().BoolVar(&f.exitCode, "exit-code", false, "exit with status 3 if the plan has changes")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return f.diff(cmd.Context(), args[0], args[1], instances)
@@ -35,7 +35,8 @@ that runs OLD without edits. No cluster and no kubeconfig is needed.` + sourcesH
 }
 
 func (f *flow) diff(ctx context.Context, old, next string, instanceRefs []string) (err error) {
-	if piped := slices.DeleteFunc(append([]string{old, next}, instanceRefs...), func(ref string) bool { return ref != "-" }); len(piped) > 1 {
+	isFile := func(ref string) bool { return ref != "-" }
+	if piped := slices.DeleteFunc(append([]string{old, next}, instanceRefs...), isFile); len(piped) > 1 {
 		return errors.New("standard input can be only one of OLD, NEW and --instances; save the others to files")
 	}
 	if f.request.Base, err = f.readSources(ctx, []string{old}); err != nil {

@@ -18,7 +18,8 @@ import (
 	"opgrade.dev/opgrade/internal/report"
 )
 
-// arguments checks the number of arguments, and shows the usage if it is wrong. A negative most means any.
+// arguments returns a validator that accepts from least to most arguments, and otherwise shows the usage. A negative
+// most means no upper limit.
 func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < least || most >= 0 && len(args) > most {
@@ -28,7 +29,7 @@ func arguments(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// group makes a command that only holds others. Unlike cobra's default, a misspelt subcommand fails.
+// group makes cmd a parent that only holds subcommands. Unlike cobra's default, a misspelt subcommand is an error.
 func group(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
@@ -36,11 +37,13 @@ func group(cmd *cobra.Command, children ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
+// complete registers fixed values for the shell completion of a flag.
 func complete(cmd *cobra.Command, flag string, values ...string) {
-	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)) // Fails only for an unknown flag.
+	completion := cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)
+	_ = cmd.RegisterFlagCompletionFunc(flag, completion) // This fails only for an unknown flag.
 }
 
-// completeInstallation completes a first argument from the cluster.
+// completeInstallation completes a command's first argument with the names of the cluster's installations.
 func (a *app) completeInstallation(cmd *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
 	u, err := a.connect()
 	if len(args) > 0 || err != nil {
@@ -67,7 +70,8 @@ func overrideFlags(cmd *cobra.Command, overrides *check.Overrides) {
 	complete(cmd, "deny", names...)
 }
 
-// checkList takes checks with commas between them, and an ID whole, since that may hold commas.
+// checkList is the flag value for --accept and --deny. It splits check names at commas, but never a finding's ID,
+// which may itself contain commas.
 type checkList struct{ values *[]string }
 
 func (checkList) String() string { return "" }
@@ -83,9 +87,12 @@ func (l checkList) Set(value string) error {
 }
 
 func decisionFlags(cmd *cobra.Command, decisions *plan.Decisions) {
-	cmd.Flags().StringArrayVar(&decisions.Keep, "keep", nil, "settle the conflict with this `ID` by keeping the edit (repeatable)")
-	cmd.Flags().StringArrayVar(&decisions.Take, "take", nil, "give up the edit with this `ID` for the release's value (repeatable)")
-	cmd.Flags().Func("on-conflict", "`keep|take` for every other conflict; keep never covers an image", func(value string) error {
+	cmd.Flags().StringArrayVar(&decisions.Keep, "keep", nil,
+		"resolve the conflict with this `ID` by keeping the edit (repeatable)")
+	cmd.Flags().StringArrayVar(&decisions.Take, "take", nil,
+		"discard the edit with this `ID` and use the release's value (repeatable)")
+	const usage = "resolve all other conflicts with `keep|take`; keep never applies to an image"
+	cmd.Flags().Func("on-conflict", usage, func(value string) error {
 		decisions.OnConflict = map[string]merge.Outcome{"keep": merge.Kept, "take": merge.Taken}[value]
 		if decisions.OnConflict == "" {
 			return errors.New("use keep or take")
@@ -95,7 +102,8 @@ func decisionFlags(cmd *cobra.Command, decisions *plan.Decisions) {
 	complete(cmd, "on-conflict", "keep", "take")
 }
 
-func consistent(decisions plan.Decisions) error {
+// validateDecisions returns an error if an edit is passed to both --keep and --take.
+func validateDecisions(decisions plan.Decisions) error {
 	for _, id := range decisions.Keep {
 		if slices.Contains(decisions.Take, id) {
 			return fmt.Errorf("%s is given to both --keep and --take; choose one", id)
@@ -106,7 +114,8 @@ func consistent(decisions plan.Decisions) error {
 
 func mirrorFlag(cmd *cobra.Command, mirrors *kube.Mirrors) {
 	*mirrors = kube.Mirrors{}
-	cmd.Flags().Func("registry", "pull images from a mirror, given as `OLD=NEW`; remembered until OLD=OLD (repeatable)", func(value string) error {
+	const usage = "pull images from a mirror, given as `OLD=NEW`; remembered until you pass OLD=OLD (repeatable)"
+	cmd.Flags().Func("registry", usage, func(value string) error {
 		old, mirror, _ := strings.Cut(value, "=")
 		if old == "" || mirror == "" || strings.ContainsAny(mirror, "=, ") || strings.Contains(value, "://") {
 			return errors.New("use OLD=NEW, as in quay.io=mirror.example.com/quay")
@@ -117,21 +126,24 @@ func mirrorFlag(cmd *cobra.Command, mirrors *kube.Mirrors) {
 }
 
 func watchFlag(cmd *cobra.Command, namespaces *[]string) {
-	usage := "have a bundle's operator watch only this `NAMESPACE` (repeatable); remembered until it is given as \"\""
+	usage := "make a bundle's operator watch only this `NAMESPACE` (repeatable); remembered until it is given as \"\""
 	cmd.Flags().Func("watch-namespace", usage, func(value string) error {
 		*namespaces = append(*namespaces, strings.Split(value, ",")...)
 		return nil
 	})
 }
 
-// backupFlag defaults to a folder that lasts, and that is in nobody's Git repository.
+// backupFlag adds --backup-dir. The default is under the user's state folder, where backups persist and are unlikely
+// to be committed to Git.
 func backupFlag(cmd *cobra.Command, folder *string) {
-	home, _ := os.UserHomeDir() // Without one, the folder is below the working one.
-	*folder = filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), "opgrade", "backups")
-	const usage = "save instances in this `FOLDER` before they are harmed or migrated (default: ~/.local/state/opgrade/backups)"
+	home, _ := os.UserHomeDir() // Without a home folder, the path is relative to the working folder.
+	stateHome := cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state"))
+	*folder = filepath.Join(stateHome, "opgrade", "backups")
+	const usage = "back up instances to this `FOLDER` before they are migrated, lose data or become invalid " +
+		"(default: ~/.local/state/opgrade/backups)"
 	cmd.Flags().Func("backup-dir", usage, func(value string) error {
 		*folder = cmp.Or(value, *folder)
 		return nil
 	})
-	_ = cmd.MarkFlagDirname("backup-dir") // Fails only for an unknown flag.
+	_ = cmd.MarkFlagDirname("backup-dir") // This fails only for an unknown flag.
 }

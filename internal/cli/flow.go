@@ -13,7 +13,8 @@ import (
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
-// flow is the part that every command with a plan shares: make it, show it, ask, and apply it.
+// flow holds the steps that every command with a plan shares: make the plan, show it, ask for confirmation, and apply
+// it.
 type flow struct {
 	*app
 	request  upgrade.Request
@@ -21,11 +22,12 @@ type flow struct {
 	yes      bool
 	exitCode bool
 	dryRun   bool
-	// collect, if set, is given each plan in place of the output.
+	// collect, if set, receives each plan instead of the plan being printed.
 	collect func(*plan.Plan)
 }
 
-// newFlow gives cmd the flags for deciding and, if it writes, those for applying.
+// newFlow returns a flow and adds its flags to cmd. The flags for applying a plan are added only if the command
+// writes.
 func (a *app) newFlow(cmd *cobra.Command, operation plan.Operation, writes bool) *flow {
 	f := &flow{app: a, request: upgrade.Request{Operation: operation}, dryRun: !writes}
 	flags := cmd.Flags()
@@ -40,11 +42,12 @@ func (a *app) newFlow(cmd *cobra.Command, operation plan.Operation, writes bool)
 		return f
 	}
 	backupFlag(cmd, &f.request.BackupFolder)
-	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask; a blocked plan still stops")
-	flags.BoolVar(&f.request.NoWait, "no-wait", false, "do not wait for workloads")
-	flags.DurationVar(&f.request.Timeout, "timeout", upgrade.DefaultTimeout, "how long to wait in all")
+	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask for confirmation; a blocked plan still stops")
+	flags.BoolVar(&f.request.NoWait, "no-wait", false, "do not wait for workloads to become ready")
+	flags.DurationVar(&f.request.Timeout, "timeout", upgrade.DefaultTimeout, "the total time to wait")
 	if operation == plan.Upgrade {
-		flags.BoolVar(&f.request.RollbackOnFailure, "rollback-on-failure", false, "return to the last succeeded revision if this one fails")
+		flags.BoolVar(&f.request.RollbackOnFailure, "rollback-on-failure", false,
+			"roll back to the last successful revision if this one fails")
 	} else {
 		flags.BoolVar(&f.dryRun, "dry-run", false, "only show the plan")
 	}
@@ -53,7 +56,7 @@ func (a *app) newFlow(cmd *cobra.Command, operation plan.Operation, writes bool)
 
 // run plans the flow's request and, unless it is a dry run, applies it.
 func (f *flow) run(ctx context.Context, u *upgrade.Upgrader) error {
-	if err := consistent(f.request.Decisions); err != nil {
+	if err := validateDecisions(f.request.Decisions); err != nil {
 		return err
 	}
 	if !f.dryRun && f.request.Timeout <= 0 {
@@ -96,12 +99,13 @@ func (f *flow) ask(ctx context.Context, p *plan.Plan) error {
 	return f.confirmPlan(ctx, "Apply this plan to", p, f.format)
 }
 
-// show prints a plan, and returns the error that gives the exit status for it.
+// show prints a plan. It returns upgrade.ErrBlocked or errChanges if the plan calls for a non-zero exit status.
 func (f *flow) show(p *plan.Plan) error {
 	if f.collect != nil {
 		f.collect(p)
 	} else if err := f.printer(f.format).Plan(p); err != nil {
-		return errors.New("the plan could not be shown, so nothing was written: " + err.Error()) // Also for a closed pipe.
+		// The error is deliberately not wrapped, so that RunAs reports it even if the cause is a closed pipe.
+		return errors.New("the plan could not be shown, so nothing was written: " + err.Error())
 	}
 	changes := func(c *plan.Change) bool { return c.Action != plan.Retain }
 	switch {

@@ -20,27 +20,27 @@ func (a *app) instancesCommand() *cobra.Command {
 	return group(&cobra.Command{
 		Use:   "instances",
 		Short: "List, adopt and migrate an operator's custom resources",
-		Long: `These commands work on the instances of one CRD. RESOURCE is any name that kubectl takes for it.
-They cover all namespaces, unless -n or the names of instances narrow them.`,
+		Long: `These commands work on the instances (custom resources) of one CRD. RESOURCE is any name that
+kubectl accepts for the CRD. The commands cover all namespaces, unless you pass -n or name instances.`,
 	}, a.instancesListCommand(), a.instancesAdoptCommand(), a.instancesMigrateCommand(), a.migrateStorageCommand())
 }
 
-// instanceSelection is the flags that pick live instances.
+// instanceSelection holds the flags that select instances on a cluster.
 type instanceSelection struct {
 	selector, ownerLabel string
 	allNamespaces        bool
 }
 
 func (s *instanceSelection) addFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&s.selector, "selector", "l", "", "only the instances with these `LABELS`")
+	cmd.Flags().StringVarP(&s.selector, "selector", "l", "", "select only the instances with these `LABELS`")
 	cmd.Flags().BoolVarP(&s.allNamespaces, "all-namespaces", "A", false, "cover all namespaces, even with -n")
 	cmd.Flags().Bool("all", false, "cover every instance, which is the default")
-	_ = cmd.Flags().MarkHidden("all") // It is there for kubectl's habits.
+	_ = cmd.Flags().MarkHidden("all") // It exists only because kubectl users expect it.
 	cmd.Flags().StringVar(&s.ownerLabel, "owner-label", migration.OwnerLabel, "the `LABEL` that names an instance's owner")
 }
 
-// fleet finds the instances that args name: RESOURCE, RESOURCE NAME... or RESOURCE/NAME...
-func (a *app) fleet(ctx context.Context, s instanceSelection, args []string) (migrate.Selection, error) {
+// selectInstances returns the selection that args describe: RESOURCE, RESOURCE NAME... or RESOURCE/NAME...
+func (a *app) selectInstances(ctx context.Context, s instanceSelection, args []string) (migrate.Selection, error) {
 	resource, _, _ := strings.Cut(args[0], "/")
 	f := migrate.Selection{Namespace: *a.kube.Namespace, Selector: s.selector}
 	for i, arg := range args {
@@ -67,21 +67,24 @@ func (a *app) fleet(ctx context.Context, s instanceSelection, args []string) (mi
 	return f, err
 }
 
-// instanceWrite is what adopt and migrate share: show the plan, ask, write, and show the result.
+// instanceWrite holds the options that the adopt and migrate commands share.
 type instanceWrite struct {
 	format      report.Format
 	yes, dryRun bool
 	diffs       int
-	// verb is what is done to an instance, and goal where that takes it.
-	verb, goal string
+	// verb is the action as messages name it: "adopt" or "migrate".
+	verb string
+	// goal completes the heading, as in "to 2.0.0".
+	goal string
 }
 
 func (w *instanceWrite) addFlags(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&w.yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVarP(&w.yes, "yes", "y", false, "do not ask for confirmation")
 	cmd.Flags().BoolVar(&w.dryRun, "dry-run", false, "show the plan, and write nothing")
 	cmd.Flags().IntVar(&w.diffs, "diffs", 10, "show the diffs of at most `N` instances")
 }
 
+// writeInstances shows the planned items, asks for confirmation, calls write, and shows the result.
 func (a *app) writeInstances(ctx context.Context, w instanceWrite, f migrate.Selection, items migrate.Items, write func(migrate.Selection) migrate.Items) error {
 	where := f.Client.Server
 	if name := a.contextName(); name != "" {
@@ -92,7 +95,8 @@ func (a *app) writeInstances(ctx context.Context, w instanceWrite, f migrate.Sel
 	pending := items.Count(migrate.Pending)
 	last := w.dryRun || pending == 0
 	printer := a.printer(w.format)
-	if w.format == report.FormatJSON && !last { // Standard output gets one document, the result.
+	// With JSON output, standard output must hold only the result, so the plan goes to standard error.
+	if w.format == report.FormatJSON && !last {
 		printer = report.Printer{Out: a.ErrOut, Format: report.FormatText}
 	}
 	if err := printer.InstancePlan(heading, w.verb, items, w.diffs); err != nil || last {
@@ -118,7 +122,8 @@ func (a *app) writeInstances(ctx context.Context, w instanceWrite, f migrate.Sel
 	return instanceFailures(results)
 }
 
-// instanceFailures only counts them, as the report has said why.
+// instanceFailures returns an error that counts the failed instances. The printed report has already given the
+// reasons.
 func instanceFailures(items migrate.Items) error {
 	if failed := items.Count(migrate.Failed); failed > 0 {
 		return fmt.Errorf("%s failed", text.Count(failed, "instance"))
@@ -126,7 +131,7 @@ func instanceFailures(items migrate.Items) error {
 	return nil
 }
 
-// checkVersion refuses a flag's value that is neither empty nor a version.
+// checkVersion returns an error if a flag's value is neither empty nor a valid version.
 func checkVersion(flag, version string) error {
 	if err := (migration.Target{Version: version}).Validate(); version != "" && err != nil {
 		return fmt.Errorf("%s: %w", flag, err)

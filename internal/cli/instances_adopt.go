@@ -19,9 +19,10 @@ func (a *app) instancesAdoptCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "adopt RESOURCE [NAME...] --owner OWNER",
-		Short: "Hand instances to another operator",
-		Long: `An operator touches only the instances that it owns, so those of an operator that has moved or gone
-wait for ever. adopt hands them to another. An owner is <namespace>.<operator name>.`,
+		Short: "Transfer instances to another operator",
+		Long: `Transfer instances to another operator. An operator reconciles only the instances that it owns, so
+nothing reconciles those of an operator that has moved or been removed. An owner has the form
+<namespace>.<operator name>.`,
 		Example: `  # The operator has moved to another namespace
   opgrade instances adopt widgets --from old.widget-operator --owner new.widget-operator`,
 		Args: arguments(1, -1),
@@ -36,7 +37,7 @@ wait for ever. adopt hands them to another. An owner is <namespace>.<operator na
 				return errors.New("--from is empty; name an owner, or leave it out to take the instances of every owner")
 			}
 			adoption.Label, write.goal = selection.ownerLabel, "for "+adoption.Owner
-			f, err := a.fleet(cmd.Context(), selection, args)
+			f, err := a.selectInstances(cmd.Context(), selection, args)
 			if err != nil {
 				return err
 			}
@@ -44,13 +45,14 @@ wait for ever. adopt hands them to another. An owner is <namespace>.<operator na
 			if err != nil {
 				return err
 			}
-			return a.writeInstances(cmd.Context(), write, f, items, func(f migrate.Selection) migrate.Items { return f.Adopt(cmd.Context(), adoption, items) })
+			adopt := func(f migrate.Selection) migrate.Items { return f.Adopt(cmd.Context(), adoption, items) }
+			return a.writeInstances(cmd.Context(), write, f, items, adopt)
 		},
 	}
 	cmd.Flags().StringVar(&adoption.Owner, "owner", "", "the new `OWNER`")
 	cmd.Flags().StringVar(&adoption.Owner, "to", "", "the same as --owner")
 	cmd.MarkFlagsMutuallyExclusive("owner", "to")
-	cmd.Flags().StringVar(&adoption.From, "from", "", "only the instances of this `OWNER`")
+	cmd.Flags().StringVar(&adoption.From, "from", "", "select only the instances of this `OWNER`")
 	selection.addFlags(cmd)
 	write.addFlags(cmd)
 	outputFlag(cmd, &write.format)
@@ -59,13 +61,14 @@ wait for ever. adopt hands them to another. An owner is <namespace>.<operator na
 
 var ownerForm = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$`)
 
-// checkOwner catches a slip such as namespace/name, which would be hashed into an owner that no operator is.
+// checkOwner rejects a typo such as namespace/name, which would be hashed into an owner label that matches no
+// operator.
 func checkOwner(owner string) error {
 	if owner == "" {
 		return errors.New("--owner is missing; give the new owner as <namespace>.<operator name>")
 	}
 	if !ownerForm.MatchString(owner) {
-		return fmt.Errorf("%q is no owner; write <namespace>.<operator name>, as the operator logs it at start", owner)
+		return fmt.Errorf("%q is not an owner; write <namespace>.<operator name>, as the operator logs it at start", owner)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"opgrade.dev/opgrade/internal/report"
 )
 
+// migrateFiles runs instances migrate -f, which works on manifests instead of a cluster.
 func (a *app) migrateFiles(ctx context.Context, o migrateOptions, m migrate.Migration) error {
 	files, err := m.PlanFiles(ctx, a.In, o.files...)
 	if err != nil {
@@ -28,7 +29,8 @@ func (a *app) migrateFiles(ctx context.Context, o migrateOptions, m migrate.Migr
 	case o.format == report.FormatText || o.format == report.FormatMarkdown:
 		summary = a.printer(o.format)
 		err = summary.FileDiffs(files)
-	case items.Count(migrate.Failed) == len(items): // There is nothing that a pipe should take for migrated.
+	case items.Count(migrate.Failed) == len(items):
+		// Print no objects, so that the next command in a pipe does not mistake them for migrated ones.
 	case o.format == formatYAML:
 		_, err = io.WriteString(a.Out, joinFiles(files))
 	default:
@@ -43,7 +45,7 @@ func (a *app) migrateFiles(ctx context.Context, o migrateOptions, m migrate.Migr
 	return instanceFailures(items)
 }
 
-// migratedObjects returns one instance as it is, and several as a List, as kubectl does.
+// migratedObjects returns a single instance by itself and several as a List, as kubectl does.
 func migratedObjects(items migrate.Items) any {
 	objects := make([]any, len(items))
 	for i, item := range items {

@@ -16,7 +16,7 @@ func (a *app) instancesListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list RESOURCE [NAME...]",
 		Short: "Show each instance's owner, state, strategy and version, and why it is behind",
-		Example: `  # Every Widget, against the newest of them
+		Example: `  # Every Widget, compared with the newest of them
   opgrade instances list widgets
 
   # Which would an upgrade to 2.0.0 leave behind?
@@ -26,7 +26,7 @@ func (a *app) instancesListCommand() *cobra.Command {
 			if err := checkVersion("--to", to); err != nil {
 				return err
 			}
-			f, err := a.fleet(cmd.Context(), selection, args)
+			f, err := a.selectInstances(cmd.Context(), selection, args)
 			if err != nil {
 				return err
 			}

@@ -16,7 +16,7 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// formatYAML is for migrated files only.
+// formatYAML is an extra output format that only instances migrate -f supports.
 const formatYAML report.Format = "yaml"
 
 type migrateOptions struct {
@@ -33,12 +33,12 @@ func (a *app) instancesMigrateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate [RESOURCE [NAME...] | -f FILE] --rules RULES --to VERSION",
 		Short: "Move instances to a later version, on a cluster or in files",
-		Long: `migrate runs the steps that each instance has missed. It leaves behind those that are unmanaged,
-have the upgrade strategy None, or belong to an operator that --owner does not name, and it
-carries on past one that fails.
+		Long: `Run the migration steps that each instance has not had yet. An instance is skipped if it is
+unmanaged, has the upgrade strategy None, or belongs to an operator that --owner does not name.
+If one instance fails, the others are still migrated.
 
-On a cluster it shows the diffs and asks; RESOURCE defaults to the kind that the rules are for.
-With -f it needs no cluster, and writes only with --write.`,
+On a cluster, migrate shows the diffs and asks for confirmation. RESOURCE defaults to the kind
+that the rules are for. With -f it needs no cluster, and changes files only with --write.`,
 		Example: `  # On the cluster
   opgrade instances migrate widgets --rules rules.yaml --to 2.0.0
 
@@ -63,9 +63,10 @@ With -f it needs no cluster, and writes only with --write.`,
 	flags := cmd.Flags()
 	flags.StringVar(&o.rules, "rules", "", "a rule `FILE`, or the built-in opentelemetry or jaeger")
 	flags.StringVar(&o.target.Version, "to", "", "the `VERSION` to migrate to")
-	flags.StringVar(&o.target.Unversioned, "from", "", "the `VERSION` of the instances that have none")
+	flags.StringVar(&o.target.Unversioned, "from", "", "the `VERSION` to assume for instances that record none")
 	flags.StringVar(&o.target.Owner, "owner", "", "also migrate the instances of this `OWNER`")
-	flags.StringArrayVarP(&o.files, "filename", "f", nil, "migrate a `FILE`, folder, URL or - instead of the cluster (repeatable)")
+	flags.StringArrayVarP(&o.files, "filename", "f", nil,
+		"migrate a `FILE`, folder, URL or - instead of the cluster (repeatable)")
 	flags.BoolVar(&o.save, "write", false, "with -f, save the migrated files")
 	flags.FuncP("output", "o", "`format`: text, json or markdown; with -f also yaml", o.setFormat)
 	complete(cmd, "output", append(report.Formats(), string(formatYAML))...)
@@ -87,7 +88,8 @@ func (o *migrateOptions) validate(args []string) error {
 	case inFiles && len(args) > 0:
 		return errors.New("give either a RESOURCE on the cluster or -f FILE, with -f before each file")
 	case o.rules == "":
-		return errors.New("--rules is missing; give a rule file, or one of " + strings.Join(migration.BuiltInNames(), " and "))
+		return errors.New("--rules is missing; give a rule file, or one of " +
+			strings.Join(migration.BuiltInNames(), " and "))
 	case o.target.Version == "":
 		return errors.New("--to is missing; give the version to migrate to")
 	case !inFiles && (o.save || o.format == formatYAML):
@@ -108,7 +110,7 @@ func (a *app) migrateLive(ctx context.Context, o migrateOptions, m migrate.Migra
 	} else if len(args) == 0 {
 		args = []string{m.Rules[0].Kind.String()}
 	}
-	f, err := a.fleet(ctx, o.instanceSelection, args)
+	f, err := a.selectInstances(ctx, o.instanceSelection, args)
 	if err != nil {
 		return err
 	}
@@ -117,10 +119,11 @@ func (a *app) migrateLive(ctx context.Context, o migrateOptions, m migrate.Migra
 		return err
 	}
 	suggestFlags(items)
-	return a.writeInstances(ctx, o.instanceWrite, f, items, func(f migrate.Selection) migrate.Items { return f.Migrate(ctx, m, items) })
+	write := func(f migrate.Selection) migrate.Items { return f.Migrate(ctx, m, items) }
+	return a.writeInstances(ctx, o.instanceWrite, f, items, write)
 }
 
-// suggestFlags adds to an item's message the flag that would get it migrated.
+// suggestFlags appends to each skipped item's message the flag that would let it be migrated.
 func suggestFlags(items migrate.Items) {
 	for i, item := range items {
 		switch item.Decision.Reason {

@@ -18,10 +18,10 @@ func (a *app) manifestsCommand() *cobra.Command {
 		Long: `Print the policy controller's own release or, with --reader, a ClusterRole for opgrade check
 and opgrade pending. It needs no cluster.
 
-The checks list the instances of whichever CRDs an upgrade changes. RBAC has no way to say
-"every custom resource", so by default both roles may list every kind, Secrets included.
-opgrade never uses that to read one, but whoever holds the role can. --instance-groups
-narrows the right to the API groups of your operators.`,
+The checks list the instances of whichever CRDs an upgrade changes. RBAC cannot express
+"every custom resource", so by default both roles may list every kind, including Secrets.
+opgrade never uses that permission to read a Secret, but anyone with the role could.
+--instance-groups limits the permission to the API groups of your operators.`,
 		Example: `  opgrade manifests --image registry.example.com/opgrade:v0.1.0 | opgrade apply opgrade - --yes
 
   # A role for CI that cannot read Secrets
@@ -38,22 +38,28 @@ narrows the right to the API groups of your operators.`,
 				return err
 			}
 			if options.Catalogs {
-				a.say("Note: the controller is a cluster administrator, and so is whoever may write a policy in %s.", options.Namespace)
+				a.say("Note: the controller is a cluster administrator, and so is whoever may write a policy in %s.",
+					options.Namespace)
 			} else if len(options.InstanceGroups) == 0 {
-				a.say("Note: to check any operator's instances, this grants list on every kind, Secrets included. --instance-groups narrows it.")
+				a.say("Note: to check any operator's instances, this grants list on every kind, Secrets included. " +
+					"--instance-groups narrows it.")
 			}
 			if !reader && options.Image == "" {
-				a.say("Note: %s is in no registry. Load an image of that name onto the nodes, or pass --image.", manifests.DefaultImage)
+				a.say("Note: %s is in no registry. Load an image of that name onto the nodes, or pass --image.",
+					manifests.DefaultImage)
 			}
 			return a.printer(report.FormatText).Manifests(objects)
 		},
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(&options.OCM, "ocm", false, "also serve Open Cluster Management's OperatorPolicy; not for a cluster where its controller runs")
-	flags.BoolVar(&options.Catalogs, "catalogs", false, "bind the controller to cluster-admin, which policies with spec.catalog need")
-	flags.BoolVar(&reader, "reader", false, "print a read-only ClusterRole in place of the controller")
+	flags.BoolVar(&options.OCM, "ocm", false,
+		"also reconcile Open Cluster Management's OperatorPolicy; do not use where its own controller runs")
+	flags.BoolVar(&options.Catalogs, "catalogs", false,
+		"bind the controller to cluster-admin, which policies with spec.catalog need")
+	flags.BoolVar(&reader, "reader", false, "print a read-only ClusterRole instead of the controller")
 	flags.StringVar(&options.Image, "image", "", "the controller's `IMAGE` (default "+manifests.DefaultImage+")")
-	flags.StringSliceVar(&options.InstanceGroups, "instance-groups", nil, "allow listing instances in these API `GROUPS` only")
+	flags.StringSliceVar(&options.InstanceGroups, "instance-groups", nil,
+		"allow listing instances in these API `GROUPS` only")
 	cmd.MarkFlagsMutuallyExclusive("reader", "image")
 	cmd.MarkFlagsMutuallyExclusive("reader", "catalogs")
 	return cmd

@@ -22,8 +22,9 @@ func (a *app) olmCommand() *cobra.Command {
 		a.olmFlowCommand(true, &cobra.Command{
 			Use:   "apply VERSION",
 			Short: "Install or upgrade OLM, keeping your edits",
-			Long: `Install or upgrade OLM as the installation "olm". The installed version is found and used
-as the base. It succeeds once both Deployments and the package server run the new version.`,
+			Long: `Install or upgrade OLM as the installation "olm". opgrade detects the installed version and compares
+the cluster with it to find your edits. The command succeeds once both Deployments and the package
+server run the new version.`,
 			Example: `  opgrade olm apply v0.31.0
 
   # Without access to GitHub or quay.io

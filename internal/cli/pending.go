@@ -12,8 +12,8 @@ func (a *app) pendingCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "pending",
 		Short: "List the upgrades that wait for approval, with their findings",
-		Long: `List every upgrade that waits for approval, in all namespaces or in that of -n, and check
-each against the cluster. It only reads, and needs neither the controller nor a policy.`,
+		Long: `List every upgrade that waits for approval, in all namespaces or in the one given with -n, and
+check each against the cluster. This only reads, and works without the controller or a policy.`,
 		Example: `  opgrade pending
   opgrade pending -n operators -o json`,
 		Args: arguments(0, 0),

@@ -14,14 +14,14 @@ import (
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
-// sourcesHelp ends the help of the commands that read sources.
+// sourcesHelp is appended to the help of each command that takes a SOURCE.
 const sourcesHelp = `
 
 A SOURCE is a YAML or JSON file, a folder, a kustomization, "-" for standard input, an
-http(s) URL, which may end in #sha256=HEX, or one of OLM's bundles: a folder or oci://IMAGE.
-A bundle is installed into the namespace of -n.`
+http(s) URL, which may end in #sha256=HEX, or an OLM bundle in a folder or at oci://IMAGE.
+A bundle is installed into the namespace given with -n.`
 
-// releaseFlow is a flow towards a release: plan and apply, and their forms for OLM.
+// releaseFlow is the flow of the commands that install a release: plan, apply, olm plan and olm apply.
 type releaseFlow struct {
 	*flow
 	base []string
@@ -32,13 +32,14 @@ func (a *app) newReleaseFlow(cmd *cobra.Command, writes bool) *releaseFlow {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.base, "base", nil, "the `SOURCE` of the release that another tool installed (repeatable)")
 	flags.BoolVar(&f.request.CRDsOnly, "crds-only", false, "upgrade only the CRDs, and leave the rest to Helm")
-	flags.BoolVar(&f.request.Adopt, "adopt", false, "take over what Helm, OLM, Argo CD, Flux, kapp or another installation manages")
+	flags.BoolVar(&f.request.Adopt, "adopt", false,
+		"take over objects that Helm, OLM, Argo CD, Flux, kapp or another installation manages")
 	mirrorFlag(cmd, &f.request.Mirrors)
 	return f
 }
 
-// readSources reads manifests at once, so that bad input is found before the cluster is asked.
-// A bundle is rendered later, when its namespace and certificates are known.
+// readSources reads plain manifests immediately, so that bad input fails before any request to the cluster. A bundle
+// is rendered later, when its namespace and certificates are known.
 func (a *app) readSources(ctx context.Context, refs []string) (upgrade.Source, error) {
 	reader := manifest.Reader{Stdin: a.In}
 	if slices.ContainsFunc(refs, bundle.Is) {
@@ -57,7 +58,7 @@ func (f *releaseFlow) loadBase(ctx context.Context) (err error) {
 	return err
 }
 
-// upgradeCommand completes plan or apply, which take either sources or a catalog.
+// upgradeCommand adds the flags and behaviour that plan and apply share. Both take either sources or a catalog.
 func (a *app) upgradeCommand(cmd *cobra.Command, writes bool) *cobra.Command {
 	w := &walk{releaseFlow: a.newReleaseFlow(cmd, writes)}
 	watchFlag(cmd, &w.request.WatchNamespaces)
@@ -65,8 +66,8 @@ func (a *app) upgradeCommand(cmd *cobra.Command, writes bool) *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&w.catalog, "catalog", "", "take the release from this file-based `CATALOG`")
 	flags.StringVar(&w.pkg, "package", "", "the catalog's `PACKAGE` (default: NAME)")
-	flags.StringVar(&w.channel, "channel", "", "the `CHANNEL` to follow (default: the package's)")
-	flags.StringVar(&w.version, "version", "", "the `VERSION` or CSV name to end at (default: the channel's head)")
+	flags.StringVar(&w.channel, "channel", "", "the `CHANNEL` to follow (default: the package's default channel)")
+	flags.StringVar(&w.version, "version", "", "the `VERSION` or CSV name to upgrade to (default: the channel's head)")
 	cmd.ValidArgsFunction = a.completeInstallation
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		switch {
@@ -116,7 +117,8 @@ func (f *releaseFlow) runSources(cmd *cobra.Command, args []string) (err error) 
 	return f.run(ctx, u)
 }
 
-// usePolicyConfig has a bundle rendered with the subscription.config of the policy that manages the installation.
+// usePolicyConfig makes the request render bundles with the subscription.config of the policy that manages the
+// installation.
 func (f *releaseFlow) usePolicyConfig(ctx context.Context, u *upgrade.Upgrader) error {
 	config, known, err := pending.ConfigOf(ctx, u.Cluster, f.stateNamespace, f.request.Installation)
 	f.request.Config, f.request.KeepConfig = config, !known

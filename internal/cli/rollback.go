@@ -13,8 +13,8 @@ func (a *app) rollbackCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rollback NAME [REVISION]",
 		Short: "Return to an earlier revision, keeping your edits",
-		Long: `Return to an earlier revision, with the same plan and checks as an upgrade. Without
-REVISION that is the release before this one or, after a failure, the last that succeeded.`,
+		Long: `Return to an earlier revision, with the same plan and checks as an upgrade. Without REVISION,
+return to the previous release or, after a failure, to the last revision that succeeded.`,
 		Example: `  opgrade rollback olm
 
   # See the plan for revision 3
@@ -23,7 +23,7 @@ REVISION that is the release before this one or, after a failure, the last that 
 		ValidArgsFunction: a.completeInstallation,
 	}
 	f := a.newFlow(cmd, plan.Rollback, true)
-	cmd.Flags().BoolVar(&f.request.Adopt, "adopt", false, "take back what another tool or installation manages now")
+	cmd.Flags().BoolVar(&f.request.Adopt, "adopt", false, "take back objects that another tool or installation manages now")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		f.request.Installation = args[0]
 		if len(args) > 1 {

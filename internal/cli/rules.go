@@ -10,21 +10,23 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// rulesOptions are the flags that say how an upgrade migrates instances.
+// rulesOptions holds the flags that control how an upgrade migrates instances.
 type rulesOptions struct {
+	// ref is a rule file or the name of a built-in rule set.
 	ref string
-	// to is empty for the release's version.
+	// to is the version to migrate instances to. Empty means the release's version.
 	to string
 }
 
 func rulesFlags(cmd *cobra.Command) *rulesOptions {
 	o := &rulesOptions{}
-	cmd.Flags().StringVar(&o.ref, "rules", "", "migrate instances by a rule `FILE`, or the built-in opentelemetry or jaeger (default: the release's own rules)")
+	cmd.Flags().StringVar(&o.ref, "rules", "",
+		"migrate instances with a rule `FILE`, or the built-in opentelemetry or jaeger (default: the release's own rules)")
 	cmd.Flags().StringVar(&o.to, "to", "", "the `VERSION` to migrate instances to (default: the release's)")
 	return o
 }
 
-// fill has the flags loaded into request before cmd runs.
+// fill arranges for the rules to be loaded into request before cmd runs.
 func (o *rulesOptions) fill(cmd *cobra.Command, request *upgrade.Request) {
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) (err error) {
 		request.To = o.to
@@ -33,7 +35,7 @@ func (o *rulesOptions) fill(cmd *cobra.Command, request *upgrade.Request) {
 	}
 }
 
-// load returns nil without --rules, which stands for the release's own.
+// load returns the rules that --rules names. Without the flag it returns nil, which means the release's own rules.
 func (o *rulesOptions) load(ctx context.Context) (migration.Set, error) {
 	if err := checkVersion("--to", o.to); err != nil || o.ref == "" {
 		return nil, err

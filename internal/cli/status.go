@@ -18,12 +18,13 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Show an installation's version, health and edits",
 		Long: `Show an installation's version, health and edits.
 
-With no NAME, list every installation, and the operators that opgrade did not install. Those are
-found from their CRDs, with installer, version, number of instances and old stored versions.`,
+Without NAME, list every installation, and also the operators that opgrade did not install. Those
+are found from their CRDs, and shown with their installer, version, number of instances and old
+stored versions.`,
 		Example: `  # Every operator on the cluster
   opgrade status
 
-  # One, with its edits
+  # One installation, with its edits
   opgrade status olm`,
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.completeInstallation,
@@ -35,18 +36,19 @@ found from their CRDs, with installer, version, number of instances and old stor
 			if len(args) == 0 {
 				return a.overview(cmd.Context(), u, format)
 			}
-			standing, err := u.Status(cmd.Context(), args[0])
+			status, err := u.Status(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
-			return a.printer(format).Standing(standing)
+			return a.printer(format).Status(status)
 		},
 	}
 	outputFlag(cmd, &format)
 	return cmd
 }
 
-// overview fails for a damaged installation, but only after it has shown the rest.
+// overview lists all operators. If an installation's records are unreadable, it returns an error after printing the
+// rest.
 func (a *app) overview(ctx context.Context, u *upgrade.Upgrader, format report.Format) error {
 	overview, err := u.Overview(ctx)
 	if err != nil {

@@ -14,9 +14,9 @@ func (a *app) migrateStorageCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "migrate-storage CRD",
 		Short: "Store every instance in the CRD's storage version",
-		Long: `Rewrite every instance of a CRD in its storage version, move their managedFields there too,
+		Long: `Rewrite every instance of a CRD in its storage version, move their managedFields to that version,
 and trim status.storedVersions. OLM or Helm can then install a release that drops the older
-versions. If it is cut off, run it again. opgrade apply does all this by itself.`,
+versions. If the command is interrupted, run it again. opgrade apply does all this automatically.`,
 		Example: `  opgrade instances migrate-storage widgets.example.com`,
 		Args:    arguments(1, 1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return f.migrateStorage(cmd.Context(), args[0]) },
@@ -24,9 +24,10 @@ versions. If it is cut off, run it again. opgrade apply does all this by itself.
 	outputFlag(cmd, &f.format)
 	overrideFlags(cmd, &f.request.Overrides)
 	backupFlag(cmd, &f.request.BackupFolder)
-	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask; a blocked plan still stops")
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask for confirmation; a blocked plan still stops")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "only show the plan")
-	cmd.Flags().DurationVar(&f.request.Timeout, "timeout", upgrade.DefaultTimeout, "how long to wait for the server and for webhooks")
+	cmd.Flags().DurationVar(&f.request.Timeout, "timeout", upgrade.DefaultTimeout,
+		"how long to wait for the server and for webhooks")
 	return cmd
 }
 

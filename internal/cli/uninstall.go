@@ -10,17 +10,17 @@ func (a *app) uninstallCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "uninstall NAME",
 		Short: "Remove an operator, keeping its CRDs and instances",
-		Long: `Delete an installation's objects and revisions. Its CRDs and their instances stay, and so do
-Namespaces, volume claims and objects that are marked to keep.`,
+		Long: `Delete an installation's objects and revisions. Its CRDs and their instances are kept, and so are
+Namespaces, PersistentVolumeClaims and objects that are annotated to be kept.`,
 		Example: `  opgrade uninstall metallb
 
-  # Hand it to another tool
+  # Keep the objects, so that another tool can manage them
   opgrade uninstall metallb --orphan`,
 		Args:              arguments(1, 1),
 		ValidArgsFunction: a.completeInstallation,
 	}
 	f := a.newFlow(cmd, plan.Uninstall, true)
-	orphan := cmd.Flags().Bool("orphan", false, "only forget the installation, and leave every object")
+	orphan := cmd.Flags().Bool("orphan", false, "delete only opgrade's record of the installation, and keep every object")
 	cmd.Flags().BoolVar(&f.request.DeleteCRDs, "delete-crds", false, "delete the CRDs too, and with them every instance")
 	cmd.MarkFlagsMutuallyExclusive("orphan", "delete-crds")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

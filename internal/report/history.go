@@ -45,8 +45,8 @@ func healthWord(s history.InstallationStatus) string {
 	return "unhealthy"
 }
 
-// Standing prints one installation's version, health and edits.
-func (p Printer) Standing(s history.InstallationStatus) error {
+// Status prints one installation's version, health and edits.
+func (p Printer) Status(s history.InstallationStatus) error {
 	if p.Format == FormatJSON {
 		return p.JSON(s)
 	}

@@ -28,7 +28,7 @@ func printResults(p Printer) error {
 	item := migrate.Item{Before: widget("red"), After: widget("```"), Outcome: migrate.Pending, Warnings: []string{unsafe}}
 	waiting := approval.Waiting{Namespace: "ns", Package: "op", To: "2.0.0", Message: unsafe, Findings: samplePlan().Findings}
 	return errors.Join(
-		p.Standing(status),
+		p.Status(status),
 		p.Overview(inventory.Overview{Operators: []inventory.Operator{{Name: unsafe}}, Warnings: []string{unsafe}}),
 		p.Pending(nil),
 		p.Pending([]approval.Waiting{waiting}),

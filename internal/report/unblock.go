@@ -57,9 +57,9 @@ func refusedEdits(p *plan.Plan, f check.Finding) []string {
 func verdict(flags []string, needsFix bool) string {
 	switch {
 	case needsFix && len(flags) == 0:
-		return "Blocked. No flag lifts this: mend what the findings say."
+		return "Blocked. No flag overrides this: fix what the findings report."
 	case needsFix:
-		return "Blocked. Some blocks must be mended; these flags lift the others:"
+		return "Blocked. Some blocks must be fixed; these flags override the others:"
 	}
-	return "Blocked. Mend what the findings say, or decide with these flags:"
+	return "Blocked. Fix what the findings report, or decide with these flags:"
 }

@@ -90,7 +90,7 @@ func editValues(e plan.Edit) string {
 	}
 	switch {
 	case e.Base == nil && e.Live == nil && !e.Doubtful:
-		return "rights removed by someone; the release adds " + valueAt(e.Path, e.New)
+		return "permissions removed by someone; the release adds " + valueAt(e.Path, e.New)
 	case e.Doubtful || e.Outcome == merge.Kept && e.New != nil:
 		return live + "; the release has " + valueAt(e.Path, e.New)
 	case e.Outcome == merge.Kept:

@@ -24,7 +24,8 @@ func main() {
 	}
 }
 
-// reference returns one page of Markdown. cobra's own generator writes a file for each command.
+// reference returns the whole reference as one Markdown page. cobra's own generator would write a file for each
+// command.
 func reference(root *cobra.Command) string {
 	var page strings.Builder
 	page.WriteString("<!-- Generated from internal/cli by go generate. DO NOT EDIT. -->\n\n# Commands\n\n")
@@ -45,9 +46,10 @@ func reference(root *cobra.Command) string {
 	return page.String()
 }
 
-// width is where the descriptions of flags wrap.
+// width is the column at which flag descriptions wrap.
 const width = 110
 
+// leaves returns the visible commands at or below cmd that have no subcommands.
 func leaves(cmd *cobra.Command) []*cobra.Command {
 	if !cmd.IsAvailableCommand() {
 		return nil
@@ -81,7 +83,8 @@ func section(page *strings.Builder, cmd *cobra.Command, heading string) {
 	}
 }
 
-// block fences the parts that are not empty. Help is plain text, which Markdown would reflow and misread.
+// block writes the non-empty parts as one fenced code block. Help is plain text, which Markdown would otherwise reflow
+// and misinterpret.
 func block(page *strings.Builder, language string, parts ...string) {
 	var paragraphs []string
 	for _, part := range parts {
