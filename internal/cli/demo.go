@@ -15,7 +15,7 @@ func (a *app) demoCommand() *cobra.Command {
 kubeconfig is not touched. The first run installs the API server into your cache folder.`,
 		Example: `  opgrade demo
 
-  # Leave the server up to play with, until Ctrl-C
+  # Leave the server running to experiment with, until Ctrl-C
   opgrade demo --keep`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -11,7 +11,7 @@ func (a *app) uninstallCommand() *cobra.Command {
 		Use:   "uninstall NAME",
 		Short: "Remove an operator, keeping its CRDs and instances",
 		Long: `Delete an installation's objects and revisions. Its CRDs and their instances are kept, and so are
-Namespaces, PersistentVolumeClaims and objects that are annotated to be kept.`,
+Namespaces, PersistentVolumeClaims and objects that are marked to be kept.`,
 		Example: `  opgrade uninstall metallb
 
   # Keep the objects, so that another tool can manage them
