@@ -47,7 +47,7 @@ func Controller(options Options) ([]*kube.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	rest, err := render(options, "controller.yaml", "rights.yaml")
+	rest, err := render(options, "controller.yaml", "permissions.yaml")
 	return label(append(objects, rest...)), err
 }
 
