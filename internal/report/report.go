@@ -1,8 +1,3 @@
-// Package report prints plans, lists and progress as text, JSON or Markdown.
-//
-// Start with Printer, which has a method for each kind of result. Those methods decide what is shown; for a plan, they
-// build a PlanView. A Renderer then adds the markup of one format. Names, values and messages come from releases and
-// clusters, so the Renderer also escapes them.
 package report
 
 import (
