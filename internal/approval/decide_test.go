@@ -132,7 +132,7 @@ func TestDecide(t *testing.T) {
 		{"neighbour's laxer checks", rules(), waiting(a, b.under("checks: {mode: warn}").with(check.DataLoss, check.Block)), Approved, ""},
 		{"neighbour is Automatic", rules(), waiting(a, b.automatic()), Approved, ""},
 		{"neighbour is Automatic, but its policy refuses", rules(), waiting(a, b.automatic().under(none)), SharedPlan, ""},
-		{"neighbour is Automatic, but harmful", rules(), waiting(a, b.automatic().with(check.DataLoss, check.Block)), SharedPlan, "data-loss"},
+		{"neighbour is Automatic, but loses data", rules(), waiting(a, b.automatic().with(check.DataLoss, check.Block)), SharedPlan, "data-loss"},
 		{"neighbour is Automatic, but unsettled", rules(), waiting(a, b.automatic().unsettled()), SharedPlan, "b.v1 has not succeeded"},
 		{"the strictest policy checks a neighbour", rules("checks: {mode: warn}"), waiting(a, c.under(), b.automatic().with(check.DataLoss, check.Block)), SharedPlan, ""},
 		{"dependency", rules("versions: [a.v2]"), waiting(a.needs("c.v1"), c), Approved, ""},

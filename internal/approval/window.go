@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
-	_ "time/tzdata" // The controller's image has no zone files.
+	_ "time/tzdata" // The controller's image has no time zone database, so embed one.
 
 	"github.com/robfig/cron/v3"
 

@@ -82,15 +82,15 @@ func (ap *approver) approve(ctx context.Context) error {
 	if err := ap.decide(ctx, reviewed.Plan); err != nil || ap.dryRun {
 		return err
 	}
-	if !ap.yes { // Instances may have changed while the question was open.
+	if !ap.yes { // Instances may have changed while the user was deciding.
 		if err := reviewed.Recheck(ctx, u.Cluster, ap.stateNamespace, ap.request, ap.expect); err != nil {
 			return err
 		}
 	}
-	if err := u.Save(ctx, ap.backupFolder, ap.request.Package, reviewed.Harmed); err != nil {
+	if err := u.Save(ctx, ap.backupFolder, ap.request.Package, reviewed.NeedBackup); err != nil {
 		return err
 	}
-	if err := reviewed.Give(ctx); errors.Is(err, installplan.ErrChanged) {
+	if err := reviewed.Approve(ctx); errors.Is(err, installplan.ErrChanged) {
 		return fmt.Errorf("%w, so it was not approved; run the command again", err)
 	} else if err != nil {
 		return err

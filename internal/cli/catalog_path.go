@@ -62,7 +62,9 @@ skipRange. Each upgrade on the path is a hop. The starting version need not be i
 }
 
 // drawPath returns an upgrade path both as JSON output and as table rows.
-func drawPath(p *catalog.Package, channel *catalog.Channel, start catalog.Position, hops []catalog.Hop) (catalogPath, [][]string) {
+func drawPath(
+	p *catalog.Package, channel *catalog.Channel, start catalog.Position, hops []catalog.Hop,
+) (catalogPath, [][]string) {
 	result := catalogPath{
 		Package: p.Name, Channel: channel.Name, From: start.String(), Path: []string{},
 		Deprecations: channelDeprecations(p, channel),

@@ -85,7 +85,7 @@ func newApp(in io.Reader, out, errOut io.Writer) *app {
 		kube:      genericclioptions.NewConfigFlags(true),
 		progress:  report.NewProgress(errOut),
 	}
-	a.kube.CacheDir = nil // opgrade keeps no cache.
+	a.kube.CacheDir = nil // opgrade keeps no discovery cache, so omit kubectl's --cache-dir flag.
 	return a
 }
 

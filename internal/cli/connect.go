@@ -42,12 +42,12 @@ func (a *app) connect() (*upgrade.Upgrader, error) {
 
 // contextName returns the name of the kubeconfig context in use. It is empty when opgrade runs inside a pod.
 func (a *app) contextName() string {
-	raw, _ := a.kube.ToRawKubeConfigLoader().RawConfig() // restConfig reports a bad file.
+	raw, _ := a.kube.ToRawKubeConfigLoader().RawConfig() // restConfig reports an invalid kubeconfig.
 	return cmp.Or(*a.kube.Context, raw.CurrentContext)
 }
 
 // namespace returns the value of -n, or else the context's namespace, or else "default".
 func (a *app) namespace() string {
-	namespace, _, _ := a.kube.ToRawKubeConfigLoader().Namespace() // restConfig reports a bad file.
+	namespace, _, _ := a.kube.ToRawKubeConfigLoader().Namespace() // restConfig reports an invalid kubeconfig.
 	return cmp.Or(*a.kube.Namespace, namespace, "default")
 }

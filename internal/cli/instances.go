@@ -85,7 +85,9 @@ func (w *instanceWrite) addFlags(cmd *cobra.Command) {
 }
 
 // writeInstances shows the planned items, asks for confirmation, calls write, and shows the result.
-func (a *app) writeInstances(ctx context.Context, w instanceWrite, f migrate.Selection, items migrate.Items, write func(migrate.Selection) migrate.Items) error {
+func (a *app) writeInstances(
+	ctx context.Context, w instanceWrite, f migrate.Selection, items migrate.Items, write func(migrate.Selection) migrate.Items,
+) error {
 	where := f.Client.Server
 	if name := a.contextName(); name != "" {
 		where = fmt.Sprintf("context %s, %s", name, where)

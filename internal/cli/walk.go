@@ -13,23 +13,25 @@ import (
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
-// catalogHelp ends the help of the commands that can walk a catalog.
+// catalogHelp is appended to the help of the commands that take --catalog.
 const catalogHelp = `
 
-In place of sources, --catalog and --package follow a catalog's hops from the installed version.
-Each hop is a plan and a revision of its own, made once the one before is running.`
+Instead of sources, --catalog and --package follow a catalog's upgrade path from the installed
+version. Each hop on the path gets its own plan and revision, once the previous hop is running.`
 
-// walk is plan or apply along a catalog's hops.
+// walk is a run of plan or apply that can follow a catalog's upgrade path, one hop at a time.
 type walk struct {
 	*releaseFlow
 	catalog, pkg, channel, version string
 }
 
-// walked is the JSON of a walk: one document, whose plan is the last that was made.
+// walked is the JSON output with --catalog. It is a single document, whose top-level fields are those of the last
+// plan.
 type walked struct {
 	*plan.Plan
-	// Path names the CSV of every hop, and Plans has the plan of each that was reached.
-	Path  []string     `json:"path"`
+	// Path names the CSV of every hop.
+	Path []string `json:"path"`
+	// Plans holds the plan of each hop that was reached.
 	Plans []*plan.Plan `json:"plans"`
 }
 
@@ -74,8 +76,10 @@ func (w *walk) runCatalog(ctx context.Context, name string) error {
 	return err
 }
 
-// findHops returns none if the installation is where it should end.
-func (w *walk) findHops(ctx context.Context, u *upgrade.Upgrader, p *catalog.Package, channel *catalog.Channel) ([]catalog.Hop, error) {
+// findHops returns the upgrade path from the installed version to the requested one. It is empty if they are the same.
+func (w *walk) findHops(
+	ctx context.Context, u *upgrade.Upgrader, p *catalog.Package, channel *catalog.Channel,
+) ([]catalog.Hop, error) {
 	end, err := channel.Entry(w.version)
 	if err != nil {
 		return nil, err
@@ -97,15 +101,20 @@ func (w *walk) findHops(ctx context.Context, u *upgrade.Upgrader, p *catalog.Pac
 	}
 	hops, err := channel.Path(from.Position, end.Name)
 	if len(hops) > 1 && w.request.Expect != "" && !w.dryRun {
-		return nil, fmt.Errorf("--expect covers one plan, and %s is %d hops away; add --version %s", end.Name, len(hops), hops[0].Version)
+		return nil, fmt.Errorf("--expect covers one plan, and %s is %d hops away; add --version %s",
+			end.Name, len(hops), hops[0].Version)
 	}
 	return hops, err
 }
 
-// follow stops at the first hop that is blocked or fails. A plan stops after the first, as the others depend on its result.
-func (w *walk) follow(ctx context.Context, u *upgrade.Upgrader, p *catalog.Package, channel *catalog.Channel, hops []catalog.Hop) error {
-	if len(hops) == 0 { // The same release again finishes a run that was cut off, and renews certificates.
-		end, _ := channel.Entry(w.version) // findHops has found it.
+// follow runs the hops in order, and stops at the first that is blocked or fails. A dry run stops after one hop,
+// because later plans depend on its result.
+func (w *walk) follow(
+	ctx context.Context, u *upgrade.Upgrader, p *catalog.Package, channel *catalog.Channel, hops []catalog.Hop,
+) error {
+	// Applying the same release again finishes an interrupted run and renews certificates.
+	if len(hops) == 0 {
+		end, _ := channel.Entry(w.version) // findHops has already checked that the entry exists.
 		hops = []catalog.Hop{{Entry: end}}
 	}
 	last := w.request
@@ -130,6 +139,7 @@ func (w *walk) follow(ctx context.Context, u *upgrade.Upgrader, p *catalog.Packa
 	return nil
 }
 
+// hopNotes returns the notes for the plan of hop i: any deprecations, and the hops that remain.
 func hopNotes(p *catalog.Package, channel *catalog.Channel, hops []catalog.Hop, i int) []string {
 	notes := labelled(channelDeprecations(p, channel), hops[i].Name+" deprecated", hops[i].Deprecated)
 	var later []string
@@ -137,7 +147,8 @@ func hopNotes(p *catalog.Package, channel *catalog.Channel, hops []catalog.Hop, 
 		later = append(later, hop.Name)
 	}
 	if len(later) > 0 {
-		notes = append(notes, fmt.Sprintf("This is hop %d of %d. Still to come, each planned and checked once the one before is running: %s.",
+		notes = append(notes, fmt.Sprintf("This is hop %d of %d. "+
+			"Still to come, each planned and checked once the one before is running: %s.",
 			i+1, len(hops), strings.Join(later, ", ")))
 	}
 	return notes

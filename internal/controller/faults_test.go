@@ -82,8 +82,8 @@ func TestWhatHappensWhileWatchesAreDownIsCaughtUp(t *testing.T) {
 	p.awaitInstalled("widget.v1.0.0")
 
 	restored := make(chan struct{})
-	mend := sync.OnceFunc(func() { close(restored) })
-	defer mend()
+	restore := sync.OnceFunc(func() { close(restored) })
+	defer restore()
 	proxy.Reset(func(r sandboxtest.Request) sandboxtest.Action {
 		// These requests come from informers, not from reconciliations.
 		if r.Watch || r.Query.Has("resourceVersion") {
@@ -96,7 +96,7 @@ func TestWhatHappensWhileWatchesAreDownIsCaughtUp(t *testing.T) {
 	w.publish(widget("2.0.0"))
 	w.awaitOffer("widget", "widget.v2.0.0")
 	w.wantUnapproved("widget.v2.0.0")
-	mend()
+	restore()
 	p.awaitInstalled("widget.v2.0.0")
 }
 
@@ -158,7 +158,7 @@ func TestMalformedObjectStallsNothing(t *testing.T) {
 	s := &site{kubeconfig: box.Kubeconfig, config: box.Config}
 	box.Kubectl(t, "create", "-f", "manifests/opgrade.dev_operatorpolicies.yaml")
 	var err error
-	if s.OLM, err = olmtest.Still(s.config); err != nil {
+	if s.OLM, err = olmtest.InstallCRDs(s.config); err != nil {
 		t.Fatal(err)
 	}
 	box.Kubectl(t, "wait", "--for=condition=Established", "--timeout=1m", "crd/operatorpolicies.opgrade.dev")

@@ -25,7 +25,7 @@ func TestApprovalChecksInstancesAgainAfterTheQuestion(t *testing.T) {
 	w.wantText(fmt.Sprint(reviewed.Recheck(t.Context(), client, w.ns, request, "")), "nothing was approved", "spec.colour")
 	request.Overrides.Accept = []string{"data-loss"}
 	w.must(reviewed.Recheck(t.Context(), client, w.ns, request, ""))
-	if len(reviewed.Harmed) != 1 || len(reviewed.Harmed[0].Only) != 1 {
-		t.Errorf("the instances to save are %+v, want the late one", reviewed.Harmed)
+	if len(reviewed.NeedBackup) != 1 || len(reviewed.NeedBackup[0].Only) != 1 {
+		t.Errorf("the instances to save are %+v, want the late one", reviewed.NeedBackup)
 	}
 }

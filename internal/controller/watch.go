@@ -38,7 +38,9 @@ func (p *policies) list(ctx context.Context) ([]*kube.Object, error) {
 	return p.listFrom(ctx, p.cache)
 }
 
-func (p *policies) listFrom(ctx context.Context, reader client.Reader, options ...client.ListOption) ([]*kube.Object, error) {
+func (p *policies) listFrom(
+	ctx context.Context, reader client.Reader, options ...client.ListOption,
+) ([]*kube.Object, error) {
 	var all []*kube.Object
 	for _, group := range p.groups {
 		list := &unstructured.UnstructuredList{}

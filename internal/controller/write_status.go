@@ -40,7 +40,8 @@ func (r *reconciler) write(ctx context.Context, report status.Report) error {
 		r.record(ctx, p, event)
 	}
 	if before.ResolvedSubscriptionLabel != after.ResolvedSubscriptionLabel {
-		r.Announce(driver.Operators(p.Namespace())) // The policies already there may now overlap with this one.
+		// Other policies for the namespace may now manage the same operator, so reconcile them too.
+		r.Announce(driver.Operators(p.Namespace()))
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 // Approve sets spec.approved on the InstallPlan. It returns ErrChanged instead if the InstallPlan, its bundles or its
 // operators have changed since Read, or if a newer InstallPlan has superseded it.
 func (p *Pending) Approve(ctx context.Context) error {
-	namespaces, err := Survey(ctx, p.client, p.Plan.Namespace)
+	namespaces, err := ReadNamespaces(ctx, p.client, p.Plan.Namespace)
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ const namespacesAtOnce = 4
 
 // List checks and returns every upgrade that waits for approval in OLM. An empty namespace means all namespaces.
 func List(ctx context.Context, client *cluster.Client, namespace string) ([]approval.Waiting, error) {
-	namespaces, err := Survey(ctx, client, namespace)
+	namespaces, err := ReadNamespaces(ctx, client, namespace)
 	if err != nil {
 		return nil, err
 	}

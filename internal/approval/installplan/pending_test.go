@@ -38,10 +38,10 @@ func TestWithoutRunningOLM(t *testing.T) {
 	var err error
 	s.client, err = cluster.New(s.Config)
 	expect.NoError(t, err)
-	if _, err := installplan.Survey(t.Context(), s.client, ""); !errors.Is(err, installplan.ErrNoOLM) {
+	if _, err := installplan.ReadNamespaces(t.Context(), s.client, ""); !errors.Is(err, installplan.ErrNoOLM) {
 		t.Errorf("without OLM: got %v", err)
 	}
-	_, err = olmtest.Still(s.Config)
+	_, err = olmtest.InstallCRDs(s.Config)
 	expect.NoError(t, err)
 	t.Run("recorded moments", s.testTraces)
 	t.Run("unreadable bundles", s.testUnreadable)

@@ -128,7 +128,8 @@ func (b *contentBundle) addStep(ctx context.Context, unpacked *unpacker, step ol
 	case olm.SubscriptionKind:
 		b.subscribes = true
 		return nil
-	case "BundleSecret", "Secret", "ServiceAccount", "Service", "ConfigMap": // OLM ignores the apiVersion of these.
+	case "BundleSecret", "Secret", "ServiceAccount", "Service", "ConfigMap":
+		// OLM ignores the apiVersion of these kinds, so there is no need to check that it is served.
 		return nil
 	default:
 		b.kinds = append(b.kinds, schema.GroupVersionKind{Group: step.Group, Version: step.Version, Kind: step.Kind})

@@ -16,9 +16,9 @@ import (
 // ErrNoOLM means that the cluster does not serve OLM's API.
 var ErrNoOLM = errors.New("OLM is not installed")
 
-// Survey reads OLM's objects in each namespace that has Subscriptions, and returns the namespaces sorted by name. An
+// ReadNamespaces reads OLM's objects in each namespace that has Subscriptions, and returns the namespaces sorted by name. An
 // empty namespace means all namespaces.
-func Survey(ctx context.Context, client *cluster.Client, namespace string) ([]Namespace, error) {
+func ReadNamespaces(ctx context.Context, client *cluster.Client, namespace string) ([]Namespace, error) {
 	subscriptions, err := list(ctx, client, address(olm.SubscriptionKind, "subscriptions", namespace, ""),
 		"", DecodeSubscription)
 	if apierrors.IsNotFound(err) {
@@ -40,7 +40,9 @@ func Survey(ctx context.Context, client *cluster.Client, namespace string) ([]Na
 }
 
 // list lists and decodes objects, and groups them by namespace.
-func list[T any](ctx context.Context, client *cluster.Client, at kube.Address, labels string, decode func(*kube.Object) *T) (map[string][]T, error) {
+func list[T any](
+	ctx context.Context, client *cluster.Client, at kube.Address, labels string, decode func(*kube.Object) *T,
+) (map[string][]T, error) {
 	found := map[string][]T{}
 	_, err := client.List(ctx, at, labels, func(o *kube.Object) {
 		found[o.GetNamespace()] = append(found[o.GetNamespace()], *decode(o))

@@ -55,7 +55,7 @@ func (r Request) Describe(holder kube.ID, w approval.Waiting) *plan.Plan {
 // Review finds and checks the InstallPlan that a request refers to, and returns it with a plan to show to the user.
 func Review(ctx context.Context, client *cluster.Client, request Request) (*Pending, *plan.Plan, error) {
 	name := request.Namespace + "/" + request.Package
-	namespaces, err := Survey(ctx, client, request.Namespace)
+	namespaces, err := ReadNamespaces(ctx, client, request.Namespace)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -146,7 +146,7 @@ func (p *Pending) addChanges(ctx context.Context, shown *plan.Plan, offer approv
 			case live == nil && err == nil:
 				change(plan.Create, kube.IDOf(crd), "")
 			case err != nil || !equality.Semantic.DeepEqual(kube.Versions(live), kube.Versions(crd)):
-				change(plan.Update, kube.IDOf(crd), "") // The checks have reported a CRD that cannot be read.
+				change(plan.Update, kube.IDOf(crd), "") // If the CRD cannot be read, the checks have said so.
 			}
 		}
 		for _, container := range kube.Containers(b.csv) {

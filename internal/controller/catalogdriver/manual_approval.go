@@ -42,7 +42,7 @@ func Approve(ctx context.Context, client *cluster.Client, p *policy.Policy, gran
 	}
 	annotations := map[string]any{csvAnnotation: grant.CSV, digestAnnotation: grant.Digest, acceptedAnnotation: nil}
 	if len(grant.Accepted) > 0 {
-		accepted, _ := json.Marshal(grant.Accepted) // Strings always encode.
+		accepted, _ := json.Marshal(grant.Accepted) // Encoding strings cannot fail.
 		annotations[acceptedAnnotation] = string(accepted)
 	}
 	at := kube.Address{ID: kube.IDOf(p.Object), Version: p.Key.Group.Kind().Version, Resource: v1alpha1.Resource}

@@ -35,7 +35,8 @@ type Observation struct {
 	Installed string
 	// Failed is an approved upgrade that did not succeed.
 	Failed *v1alpha1.FailedUpgrade
-	// Intervention becomes status.subscriptionInterventionTime.
+	// Intervention is when the driver will fix a Subscription that OLM cannot resolve. It becomes
+	// status.subscriptionInterventionTime.
 	Intervention *metav1.Time
 
 	// Repairs are the actions, in order, that make the cluster match the policy. They run only if the policy is
@@ -58,7 +59,7 @@ type Offer struct {
 	Plan *v1alpha1.RelatedObject
 	// Digest is a hash of the content that was checked.
 	Digest string
-	// ChannelHead becomes status.pending.channelHead.
+	// ChannelHead names the newest CSV in the channel. It becomes status.pending.channelHead.
 	ChannelHead string
 	// Note is added to the decision's message.
 	Note string

@@ -12,7 +12,9 @@ import (
 type Retrying struct{ Reader client.Reader }
 
 // Get reads one object.
-func (r Retrying) Get(ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption) error {
+func (r Retrying) Get(
+	ctx context.Context, key client.ObjectKey, into client.Object, options ...client.GetOption,
+) error {
 	return cluster.Retry(ctx, func() error { return r.Reader.Get(ctx, key, into, options...) })
 }
 

@@ -12,7 +12,9 @@ import (
 
 // Watch starts caching the objects of a kind, and calls changed for each event. The callback's before is nil for a new
 // object, and its after is nil for a deleted one.
-func Watch[T client.Object](ctx context.Context, informers cache.Informers, kind T, changed func(before, after T)) (cache.Informer, error) {
+func Watch[T client.Object](
+	ctx context.Context, informers cache.Informers, kind T, changed func(before, after T),
+) (cache.Informer, error) {
 	informer, err := informers.GetInformer(ctx, kind)
 	if err != nil {
 		return nil, err

@@ -19,7 +19,9 @@ import (
 // untypedInformers returns an informer factory that reads OLM's kinds as unstructured objects, which trimForCache then
 // converts one at a time. A typed informer would stop at the first object that it cannot decode, and so block every
 // policy.
-func untypedInformers(server dynamic.Interface) func(toolscache.ListerWatcher, runtime.Object, time.Duration, toolscache.Indexers) toolscache.SharedIndexInformer {
+func untypedInformers(
+	server dynamic.Interface,
+) func(toolscache.ListerWatcher, runtime.Object, time.Duration, toolscache.Indexers) toolscache.SharedIndexInformer {
 	return func(typed toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 		var name, selector string
 		switch example.(type) {

@@ -83,7 +83,7 @@ const (
 	deleting      outcome = "Deleting"
 )
 
-// is returns the kind's condition for an outcome.
+// is returns the kind's condition for an outcome, with the standard reason and message.
 func (k kind) is(o outcome, objects ...v1alpha1.RelatedObject) driver.Condition {
 	verdict := driver.Good
 	if o == missing || o == mismatch || o == present || o == deleting {

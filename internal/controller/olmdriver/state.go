@@ -34,7 +34,7 @@ type state struct {
 	deployments     []driver.Deployment
 	catalog         *olm.CatalogSource
 	manifest        *packageManifest
-	// copy is OLM's copy of the package's CSV, if the operator already serves this namespace from another.
+	// copy is OLM's copy of the package's CSV, if the operator already serves this namespace from another one.
 	copy *olm.ClusterServiceVersion
 }
 
@@ -117,7 +117,9 @@ func readNamespace(ctx context.Context, reader client.Reader, name string) (inst
 }
 
 // find returns the object, or nil if there is none.
-func find[T client.Object](ctx context.Context, reader client.Reader, namespace, name string, into T) (none T, _ error) {
+func find[T client.Object](
+	ctx context.Context, reader client.Reader, namespace, name string, into T,
+) (none T, _ error) {
 	if err := reader.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, into); err != nil {
 		return none, client.IgnoreNotFound(err)
 	}

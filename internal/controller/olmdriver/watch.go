@@ -15,7 +15,7 @@ import (
 	"opgrade.dev/opgrade/internal/controller/driver"
 )
 
-// watch announces every change that can alter a verdict.
+// watch starts the informers for OLM's objects, and announces each change that can affect a policy's status.
 func watch(ctx context.Context, informers cache.Informers, host driver.Host) error {
 	var errs []error
 	note := func(_ cache.Informer, err error) { errs = append(errs, err) }

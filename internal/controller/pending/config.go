@@ -18,7 +18,7 @@ import (
 func ConfigOf(
 	ctx context.Context, client *cluster.Client, stateNamespace, installation string,
 ) (config *olm.SubscriptionConfig, known bool, _ error) {
-	resource := policy.Native.Kind().GroupVersion().WithResource(v1alpha1.Resource) // Only this group has catalogs.
+	resource := policy.Native.Kind().GroupVersion().WithResource(v1alpha1.Resource) // OCM's policies have no catalog.
 	at := kube.ListOf(resource, v1alpha1.Kind)
 	at.Namespace = stateNamespace
 	objects, err := client.List(ctx, at, "", nil)

@@ -9,7 +9,7 @@ import (
 )
 
 // Recheck reviews the request again, and fails if the plan is now blocked or no longer has the expected digest.
-// Otherwise it updates the instances to back up. Give still approves only the plan that was shown.
+// Otherwise it updates the instances to back up. Approve still approves only the plan that was shown.
 func (a *Approval) Recheck(
 	ctx context.Context, client *cluster.Client, stateNamespace string, request installplan.Request, expect string,
 ) error {
@@ -21,6 +21,6 @@ func (a *Approval) Recheck(
 		return fmt.Errorf("the cluster was changed after the plan was made, so nothing was approved: %s; "+
 			"run the command again to plan anew", now.Plan.Findings[0].Message)
 	}
-	a.Harmed = now.Harmed
+	a.NeedBackup = now.NeedBackup
 	return nil
 }

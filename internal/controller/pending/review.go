@@ -22,17 +22,19 @@ import (
 // Approval is a manual approval of one upgrade that has been prepared but not yet written.
 type Approval struct {
 	Plan *plan.Plan
-	// Harmed selects the instances to back up first, because the upgrade would make them lose data or become invalid.
-	Harmed []history.Selection
-	// Give writes the approval, which is valid only for the upgrade that Plan shows.
-	Give func(context.Context) error
+	// NeedBackup selects the instances to back up first, because the upgrade would make them lose data or become invalid.
+	NeedBackup []history.Selection
+	// Approve writes the approval, which is valid only for the upgrade that Plan shows.
+	Approve func(context.Context) error
 	// Next tells the user what happens after the approval.
 	Next string
 }
 
 // Review prepares the requested approval, for either an InstallPlan or a catalog policy. It returns
 // installplan.ErrAlreadyApproved if there is nothing left to do.
-func Review(ctx context.Context, client *cluster.Client, stateNamespace string, request installplan.Request) (Approval, error) {
+func Review(
+	ctx context.Context, client *cluster.Client, stateNamespace string, request installplan.Request,
+) (Approval, error) {
 	policies, err := readPolicies(ctx, client, stateNamespace)
 	if err != nil {
 		return Approval{}, err
@@ -47,13 +49,15 @@ func Review(ctx context.Context, client *cluster.Client, stateNamespace string, 
 		return Approval{}, err
 	}
 	return Approval{
-		Plan: shown, Harmed: upgrade.NeedBackup(waiting.Impacts), Give: waiting.Approve, Next: "OLM installs it now",
+		Plan: shown, NeedBackup: upgrade.NeedBackup(waiting.Impacts), Approve: waiting.Approve, Next: "OLM installs it now",
 	}, nil
 }
 
 // reviewPolicy prepares the approval for a catalog policy. It relies on the policy's status, because the catalog may
 // be reachable only from inside the cluster.
-func reviewPolicy(ctx context.Context, client *cluster.Client, p *policy.Policy, request installplan.Request) (Approval, error) {
+func reviewPolicy(
+	ctx context.Context, client *cluster.Client, p *policy.Policy, request installplan.Request,
+) (Approval, error) {
 	if err := requireOffer(p, request.To); err != nil {
 		return Approval{}, err
 	}
@@ -69,10 +73,10 @@ func reviewPolicy(ctx context.Context, client *cluster.Client, p *policy.Policy,
 	for _, f := range accepted {
 		grant.Accepted = append(grant.Accepted, f.ID)
 	}
-	harmed, err := kindsToBackUp(ctx, client, accepted)
+	needBackup, err := kindsToBackUp(ctx, client, accepted)
 	return Approval{
-		Plan: shown, Harmed: harmed, Next: "the controller applies it now, unless its plan has changed",
-		Give: func(ctx context.Context) error { return catalogdriver.Approve(ctx, client, p, grant) },
+		Plan: shown, NeedBackup: needBackup, Next: "the controller applies it now, unless its plan has changed",
+		Approve: func(ctx context.Context) error { return catalogdriver.Approve(ctx, client, p, grant) },
 	}, err
 }
 

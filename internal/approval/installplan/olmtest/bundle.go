@@ -70,7 +70,9 @@ func (b Bundle) CRD() *apiextensionsv1.CustomResourceDefinition {
 	return definition(b.Group, b.kind(), schema{Type: "object", Properties: map[string]schema{"spec": spec}}, versions...)
 }
 
-func definition(group, kind string, schema apiextensionsv1.JSONSchemaProps, versions ...string) *apiextensionsv1.CustomResourceDefinition {
+func definition(
+	group, kind string, schema apiextensionsv1.JSONSchemaProps, versions ...string,
+) *apiextensionsv1.CustomResourceDefinition {
 	plural := strings.ToLower(kind) + "s"
 	crd := &apiextensionsv1.CustomResourceDefinition{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"},

@@ -49,7 +49,7 @@ func startDouble(config *rest.Config, c client.Client) (*double, error) {
 			return nil, err
 		}
 	}
-	d.running.Go(func() { _ = informers.Start(ctx) }) // It fails only if started twice.
+	d.running.Go(func() { _ = informers.Start(ctx) }) // Start fails only if it is called twice.
 	for range 4 {
 		d.running.Go(func() { d.work(ctx) })
 	}

@@ -29,14 +29,14 @@ type OLM struct {
 	double *double
 }
 
-// Still installs OLM's CRDs without starting the double, so that a test can put OLM's objects in any state.
-func Still(config *rest.Config) (*OLM, error) {
+// InstallCRDs installs OLM's CRDs without starting the double, so that a test can put OLM's objects in any state.
+func InstallCRDs(config *rest.Config) (*OLM, error) {
 	return connect(config, packageManifests(), crds.Subscription(), crds.InstallPlan(), crds.ClusterServiceVersion(), crds.CatalogSource(), crds.OperatorGroup())
 }
 
 // Start installs OLM's CRDs, and runs the double until Stop.
 func Start(config *rest.Config) (*OLM, error) {
-	o, err := Still(config)
+	o, err := InstallCRDs(config)
 	if err != nil {
 		return nil, err
 	}
