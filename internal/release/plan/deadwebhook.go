@@ -79,19 +79,14 @@ func (d *Draft) deadWebhookFindings(runs map[kube.ID]DryRun) []check.Finding {
 	return findings
 }
 
-// mayBeFixedBy reports whether c changes the webhook, or can be written in time and may bring its server back.
+// mayBeFixedBy reports whether c changes the webhook itself, or is written before the first write that the webhook
+// refuses. Any such write counts, because the webhook's pod may be failing for want of a role or a setting.
 func (w deadWebhook) mayBeFixedBy(c *Change, run DryRun) bool {
-	switch t := c.Object.Type(); {
-	case c.Object == w.configuration:
+	if c.Object == w.configuration {
 		return c.Action == Update && c.changesWebhook(w.webhook["name"])
-	case !c.writes() || run.DeadWebhook != "" || c.stage > w.refused[0].stage:
-		return false
-	case t.IsWorkload(), c.Object == kube.CalledService(kube.Map(w.webhook, "clientConfig")):
-		return c.Action == Create || c.Result.Changes("spec")
-	case t == kube.Secret:
-		return c.Action == Create || c.Result.Changes("data")
 	}
-	return false
+	accepted := run.DeadWebhook == "" && run.Refusal == ""
+	return accepted && c.writes() && c.stage <= w.refused[0].stage && (c.Action == Create || len(c.Result.Diffs) > 0)
 }
 
 // changesWebhook reports whether the update of a webhook configuration changes or removes the named webhook.

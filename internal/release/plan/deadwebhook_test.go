@@ -18,8 +18,11 @@ func TestOwnWebhookThatIsDown(t *testing.T) {
 			"webhooks: [{name: %[1]s, failurePolicy: Fail, clientConfig: {service: {namespace: ns, name: s}}}]}"
 		service  = "{apiVersion: v1, kind: Service, metadata: {namespace: ns, name: s}, spec: {selector: {app: wrong}}}"
 		workload = "{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: ns, name: w}, spec: {replicas: 1}}"
+		settings = "{apiVersion: v1, kind: ConfigMap, metadata: {namespace: ns, name: c}, data: {port: typo}}"
+		role     = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: r}, " +
+			"rules: [{apiGroups: [apps], resources: [deployments], verbs: [get]}]}"
 	)
-	installed := []string{fmt.Sprintf(hooks, "Mutating"), fmt.Sprintf(hooks, "Validating"), service, workload}
+	installed := []string{fmt.Sprintf(hooks, "Mutating"), fmt.Sprintf(hooks, "Validating"), service, workload, settings, role}
 	for name, test := range map[string]struct {
 		replace     []string
 		dead        string
@@ -32,6 +35,8 @@ func TestOwnWebhookThatIsDown(t *testing.T) {
 		"webhooks that answer are written last": {replace: []string{"Fail", "Ignore"}, wantOrder: "[w Mutating Validating]"},
 		"the plan changes nothing about it":     {dead: "Mutating", wantOrder: "[w]", wantBlocked: true},
 		"the plan corrects its Service":         {replace: []string{"wrong", "right"}, dead: "Mutating", wantOrder: "[s w]"},
+		"the plan corrects a ConfigMap":         {replace: []string{"typo", "https"}, dead: "Mutating", wantOrder: "[c w]"},
+		"the plan adds a permission":            {replace: []string{"[get]", "[get, list]"}, dead: "Mutating", wantOrder: "[r w]"},
 		"the webhook is someone else's":         {dead: "other", wantOrder: "[w]"},
 	} {
 		base := checktest.Objects(t, installed...)
