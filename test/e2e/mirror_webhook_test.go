@@ -50,7 +50,7 @@ webhooks:
   clientConfig: {url: %q, caBundle: %s}
   rules: [{apiGroups: [apps], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [deployments]}]`,
 		server.URL, base64.StdEncoding.EncodeToString(ca)))
-	probe := w.file(operator)
+	probe := w.file(replace(operator, "{name: operator}", "{name: probe}"))
 	err := wait.PollUntilContextTimeout(w.t.Context(), 100*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
 		return strings.Contains(w.kubectl("create", "--dry-run=server", "-o", "json", "-f", probe), "mirror.test"), nil
 	})
@@ -76,4 +76,18 @@ func TestAdmissionIsNeitherAnEditNorAMismatch(t *testing.T) {
 
 	restore(restoreMethod{command: []string{"create"}, managers: true})
 	wantText(t, w.opgrade(2, "plan", "op", v4).stdout, "the cluster runs 1.0.0")
+}
+
+func TestWebhookAddedAfterTheApplyOnlyWarns(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.apply(w.file(operator))
+	w.startMirrorWebhook()
+	w.kubectl("rollout", "restart", deployment)
+	w.wantField(deployment, "{..memory}", "512Mi")
+
+	wantText(t, w.opgrade(0, "status", "op").stdout, "succeeded, healthy", "new admission webhook")
+	w.apply(w.file(operatorAt("2.0.0")))
+	w.wantField(deployment, "{..image}", "mirror.test/operator:2.0.0")
+	w.wantAgreement()
 }

@@ -179,10 +179,94 @@ func TestMismatchWithoutAnotherImage(t *testing.T) {
 	w.apply(w.file(configMap("settings", "format: v2")))
 	w.deleteRevisions("opgrade.op.v2")
 
-	w.wantList("edits", outcomes(w.plan(2, applyCommand(v1)...)), "conflict data.format")
-	w.apply(v1, "--on-conflict", "keep")
-	w.wantList("once decided", outcomes(w.apply(v1)), "kept data.format")
+	p := w.plan(0, "plan", "op", v1)
+	wantText(t, finding(t, p, check.StateMismatch, check.Warn).ID, "values")
+	w.wantList("edits", outcomes(p), "kept data.format")
+	v3 := w.file(configMap("settings", "format: v3"))
+	w.wantList("if the release changes it", outcomes(w.plan(2, applyCommand(v3)...)), "conflict data.format")
+	w.apply(v3, "--on-conflict", "keep")
+	w.wantList("once decided", outcomes(w.apply(v3)), "kept data.format")
 	w.wantAgreement()
+}
+
+func TestPasswordOfALostRevisionStays(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.apply(w.file(shippedPassword))
+	w.apply(w.file(replace(shippedPassword, "changeme", "mine")))
+	w.deleteRevisions("opgrade.op.v2")
+	w.apply(w.file(replace(shippedPassword, "changeme", "changeme, key: mine")))
+	w.wantRotatedPassword()
+}
+
+func TestHotfixIsNoOtherRelease(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	v1 := w.file(operator)
+	w.apply(v1)
+	for _, hotfix := range [][]string{
+		{"set", "image", deployment, "manager=example.com/operator:1.0.0-hotfix1"},
+		{"apply", "-f", w.file(operatorAt("1.0.1"))},
+		{"replace", "-f", w.file(operatorAt("1.0.2"))},
+	} {
+		w.kubectl(hotfix...)
+		w.wantAgreement()
+		w.wantList("edits after kubectl "+hotfix[0], outcomes(w.plan(0, "plan", "op", v1)), "kept image")
+	}
+}
+
+func TestUnknownToolPutsBackAnImageWithoutAVersion(t *testing.T) {
+	t.Parallel()
+	labelled := func(version, tag, memory string) string {
+		return operatorAt(tag, "{name: operator}", "{name: operator, labels: {app.kubernetes.io/version: "+version+"}}",
+			"64Mi", memory)
+	}
+	digest := func(digit string) string {
+		return replace(operator, ":1.0.0", "@sha256:"+strings.Repeat(digit, 64))
+	}
+	for name, test := range map[string]struct {
+		old, next string
+		// recorded says that opgrade applied the old release too.
+		recorded  bool
+		conflicts int
+	}{
+		"version label":  {old: labelled("1.0.0", "abc123", "32Mi"), next: labelled("2.0.0", "def456", "64Mi"), conflicts: 3},
+		"recorded image": {old: digest("a"), next: digest("b"), recorded: true, conflicts: 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			old, next := w.file(test.old), w.file(test.next)
+			if test.recorded {
+				w.apply(old)
+			}
+			w.apply(next)
+			w.kubectl("apply", "--server-side", "--force-conflicts", "--field-manager=ci", "-f", old)
+			wantText(t, w.opgrade(0, "status", "op").stdout, "mismatched")
+			edits := outcomes(w.plan(2, applyCommand(next)...))
+			if strings.Count(strings.Join(edits, " "), "conflict") != test.conflicts {
+				t.Errorf("want %d conflicts, got %q", test.conflicts, edits)
+			}
+			w.apply(next, "--on-conflict", "take")
+			w.wantAgreement()
+		})
+	}
+}
+
+func TestRecordedHotfixDoesNotHideARestore(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.apply(w.file(operator))
+	restoreOld := w.backUpObjects(deployment)
+	w.apply(w.file(operatorAt("2.0.0")))
+	w.kubectl("set", "image", deployment, "manager=example.com/operator:2.0.1")
+	next := w.file(operatorAt("2.0.0"), configMap("added", ""))
+	w.apply(next)
+
+	w.backUpObjects(deployment)(restoreMethods()[0])
+	w.wantAgreement()
+	restoreOld(restoreMethods()[0])
+	w.wantList("edits", outcomes(w.plan(2, applyCommand(next)...)), "conflict image")
 }
 
 func TestMismatchOutlastsAnInterruptedApply(t *testing.T) {

@@ -31,6 +31,7 @@ const (
 	formatAnnotation   = "opgrade.dev/format"
 	summaryAnnotation  = "opgrade.dev/summary"
 	admittedAnnotation = "opgrade.dev/admitted"
+	imagesAnnotation   = "opgrade.dev/images"
 	contentKey         = "content"
 	partsKey           = "parts"
 
@@ -38,6 +39,8 @@ const (
 	partSize = 900 << 10
 	// maxAdmitted keeps a revision's annotations well under the server's limit of 256 KiB.
 	maxAdmitted = 5000
+	// maxImages is the limit in bytes on the list of images, for the same reason.
+	maxImages = 32 << 10
 	// maxContent is the limit on a revision's uncompressed size: a release, and what it retains and saves.
 	maxContent = 2 * manifest.MaxSize
 )
@@ -74,7 +77,23 @@ func encode(r Revision, content Content) ([]*corev1.Secret, error) {
 	}
 	head.Data[partsKey] = []byte(strings.Join(names, "\n"))
 	head.Annotations[summaryAnnotation] = summary(r)
+	if images := strings.Join(imagesOf(content.Objects), " "); images != "" && len(images) <= maxImages {
+		head.Annotations[imagesAnnotation] = images
+	}
 	return append(secrets, head), nil
+}
+
+// imagesOf returns the images of the objects' containers. They are stored beside the summary, so that a plan can
+// recognise the image of an earlier revision without reading that revision's content.
+func imagesOf(objects []*kube.Object) []string {
+	var images []string
+	for _, o := range objects {
+		for _, container := range kube.Containers(o) {
+			images = append(images, kube.Field[string](container, "image"))
+		}
+	}
+	slices.Sort(images)
+	return slices.Compact(images)
 }
 
 func newSecret(r Revision, name string) *corev1.Secret {
@@ -113,6 +132,7 @@ func decodeSummary(head metav1.ObjectMeta) Revision {
 	if admitted, known := head.Annotations[admittedAnnotation]; known {
 		r.Admitted = append([]string{}, strings.Fields(admitted)...)
 	}
+	r.Images = slices.Collect(strings.FieldsSeq(head.Annotations[imagesAnnotation]))
 	r.Installation = head.Labels[kube.InstallationLabel]
 	r.Number, _ = strconv.Atoi(head.Labels[revisionLabel])
 	return r

@@ -45,6 +45,9 @@ func (s State) Past(given *source.Release, mirrors kube.Mirrors) plan.Past {
 		past.KnownEdits = append(past.KnownEdits, r.Content.Edits...)
 		maps.Copy(past.Retained, kube.Index(r.Content.Retained))
 	}
+	for _, r := range s.Log {
+		past.Images = append(past.Images, r.Images...)
+	}
 	past.Attempts = s.transitions()
 	for _, r := range s.Attempts {
 		past.Attempts = append(past.Attempts, kube.Index(r.Content.Mirrors.Rewrite(r.Content.Objects)))

@@ -48,6 +48,8 @@ type Revision struct {
 
 	// Admitted has a fingerprint of each value that admission changed as the revision was written. It is nil if unknown.
 	Admitted []string `json:"-"`
+	// Images are the container images of the revision's objects. Older revisions lack them.
+	Images []string `json:"-"`
 
 	// unreadable is set if the record is damaged, or of a later format.
 	unreadable error

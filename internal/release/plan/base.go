@@ -55,7 +55,7 @@ func (d *Draft) attemptWrote(id kube.ID, in merge.Input) bool {
 
 // inputAgainstBase returns the input for a merge that finds a shipped object's edits, and changes nothing else.
 func (d *Draft) inputAgainstBase(id kube.ID, shipped *kube.Object) merge.Input {
-	in := merge.Input{Live: d.in.Live[id], New: shipped, Autoscaled: d.in.Autoscaled[id], Carried: pathsIn(d.in.Past.KnownEdits, id)}
+	in := merge.Input{Live: d.in.Live[id], New: shipped, Autoscaled: d.in.Autoscaled[id], Carried: d.protectedPaths(id)}
 	if crd := d.liveCRDs[id.GroupKind()]; crd != nil {
 		in.Definitions = []*kube.Object{crd}
 	}

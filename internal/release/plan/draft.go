@@ -150,7 +150,7 @@ func (d *Draft) mergeInput(o, live *kube.Object) merge.Input {
 	id := kube.IDOf(o)
 	in := merge.Input{
 		Live: live, New: o, Installation: d.in.Installation, Autoscaled: d.in.Autoscaled[id],
-		Carried: pathsIn(d.in.Past.KnownEdits, id),
+		Carried: d.protectedPaths(id),
 		Decide: func(edit merge.Edit) merge.Outcome {
 			if kube.IsSigned(o) && strings.HasPrefix(edit.Path, "data") && edit.New != nil {
 				return merge.Taken // The key must match the caBundle that is applied with it.

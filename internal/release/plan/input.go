@@ -80,6 +80,8 @@ type Past struct {
 	Agreed []Mark
 	// Admitted has a fingerprint of each value that admission changed as the base was written. It is nil if unknown.
 	Admitted []string
+	// Images are the container images of every revision that is still on record.
+	Images []string
 	// Mismatched says that an attempt found the cluster to hold another release than the base.
 	Mismatched bool
 	// Preexisting are the objects that were there before an upgrade began to ship them.

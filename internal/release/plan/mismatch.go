@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -19,6 +20,13 @@ type mismatch struct {
 	otherRelease []kube.ID
 	// restored lists the objects that were created from a copy, and differ from the base in ways that no revision knew.
 	restored []kube.ID
+	// evidence lists the fields that prove the mismatch.
+	evidence []Mark
+	// deployers are the field managers that changed an object's version label together with its image.
+	deployers []string
+	// unexplained lists the fields that opgrade holds with a value that no revision has, where nothing proves another
+	// release. An admission webhook that was added after the last apply may have changed them.
+	unexplained []Mark
 	// forgotten lists the objects that opgrade applied, if there is no revision of them.
 	forgotten []kube.ID
 	// running is the operator's version, if that is known to differ from the base's.
@@ -41,63 +49,130 @@ func (d *Draft) compareWithBase() mismatch {
 	}
 	m.running = kube.OtherVersion(live, shipped)
 	for _, o := range shipped {
-		id := kube.IDOf(o)
-		edits := d.unrecordedEdits(o)
-		if slices.ContainsFunc(edits, func(e merge.Edit) bool { return d.showsOtherRelease(id, e, kube.OperatorTag(live)) }) {
-			m.otherRelease = append(m.otherRelease, id)
-		} else if slices.ContainsFunc(edits, func(e merge.Edit) bool { return e.Origin == merge.Restored && !addsMetadata(e) }) {
-			m.restored = append(m.restored, id)
-		}
+		d.compareObject(&m, o, kube.OperatorTag(live))
+	}
+	if len(m.otherRelease) > 0 {
+		m.unexplained = nil // The other release explains them.
 	}
 	return m
 }
 
-// unrecordedEdits returns the differences between an object of the base and its live form that no revision lists
-// as edits. They include what admission changed as opgrade wrote.
-func (d *Draft) unrecordedEdits(base *kube.Object) []merge.Edit {
+// compareObject adds to m how one object of the base differs from its live form.
+func (d *Draft) compareObject(m *mismatch, base *kube.Object, operatorTag string) {
+	id := kube.IDOf(base)
+	edits := slices.DeleteFunc(d.editsAgainst(base), func(e merge.Edit) bool { return d.onRecord(id, e) })
+	redeployed := slices.ContainsFunc(edits, changesVersionLabel) && slices.ContainsFunc(edits, changesImage)
+	var evidence []Mark
+	for _, e := range edits {
+		switch {
+		case redeployed && (changesVersionLabel(e) || changesImage(e)):
+			evidence, m.deployers = append(evidence, Mark{id, e.Path}), append(m.deployers, e.Managers...)
+		case d.showsOtherRelease(id, e, operatorTag):
+			evidence = append(evidence, Mark{id, e.Path})
+		case e.Origin == merge.Applied && d.knowsLiveValues():
+			m.unexplained = append(m.unexplained, Mark{id, e.Path})
+		}
+	}
+	restored := func(e merge.Edit) bool { return e.Origin == merge.Restored && !addsMetadata(e) }
+	if evidence != nil {
+		m.otherRelease, m.evidence = append(m.otherRelease, id), append(m.evidence, evidence...)
+	} else if slices.ContainsFunc(edits, restored) {
+		m.restored = append(m.restored, id)
+	}
+}
+
+// editsAgainst returns every difference between an object of the base and its live form. The differences include
+// what admission changed as opgrade wrote the object.
+func (d *Draft) editsAgainst(base *kube.Object) []merge.Edit {
 	id := kube.IDOf(base)
 	if id.Type() == kube.CRD || d.in.Live[id] == nil {
 		return nil
 	}
 	in := d.inputAgainstBase(id, base)
 	in.Recorded = false
-	return slices.DeleteFunc(merge.Merge(in).Edits, func(e merge.Edit) bool { return e.Carried })
+	return merge.Merge(in).Edits
 }
 
-// showsOtherRelease reports whether a difference from the base is better explained by another release than by an edit.
-func (d *Draft) showsOtherRelease(id kube.ID, e merge.Edit, operatorTag string) bool {
-	past := d.in.Past
+// knowsLiveValues reports whether Past.Admitted describes the objects as opgrade last left them.
+func (d *Draft) knowsLiveValues() bool {
+	return d.in.Past.Admitted != nil && len(d.in.Past.Attempts) == 0
+}
+
+// onRecord reports whether the revisions account for a difference from the base, as an edit or as admission's work.
+func (d *Draft) onRecord(id kube.ID, e merge.Edit) bool {
+	sameValue := func() bool { return slices.Contains(d.in.Past.Admitted, fingerprint(id, e)) }
 	switch {
-	case e.Origin == merge.Applied && (e.Image && !e.Retagged || slices.Contains(past.Admitted, fingerprint(id, e))):
-		return false
-	case e.Origin == merge.Applied:
-		// opgrade wrote a value that no revision has. Without a complete record of what admission changed, only an
-		// image's tag proves that.
-		return e.Retagged || past.Mismatched || past.Admitted != nil && len(past.Attempts) == 0
-	case past.Mismatched && inDispute(id, e):
+	case e.Carried && namesRelease(e) && d.knowsLiveValues():
+		return sameValue() // A recorded hotfix must not hide an older image that a restore has put in its place.
+	case e.Carried:
 		return true
+	}
+	mirrored := e.Image && !e.Retagged
+	return e.Origin == merge.Applied && (mirrored || sameValue())
+}
+
+// showsOtherRelease reports whether a difference that is not on record is better explained by another release than
+// by an edit.
+func (d *Draft) showsOtherRelease(id kube.ID, e merge.Edit, operatorTag string) bool {
+	switch {
+	case d.in.Past.Mismatched && inDispute(id, e):
+		return true
+	case e.Origin == merge.Applied:
+		return namesRelease(e)
 	case !e.Retagged || !isOperator(id.Type()) || !strings.HasSuffix(e.Path, ".image"):
 		return false
+	case e.Origin == merge.Restored:
+		return true
 	}
-	return e.Origin != merge.Edited || lowersTag(e) && kube.ImageTag(fmt.Sprint(e.Live)) == operatorTag
+	// People pin a sidecar by hand for many reasons, so only the operator's own image counts if a person set it.
+	image := fmt.Sprint(e.Live)
+	if e.Origin == merge.Edited && kube.ImageTag(image) != operatorTag {
+		return false
+	}
+	return lowersTag(e) || slices.ContainsFunc(d.in.Past.Images, func(recorded string) bool {
+		return path.Base(recorded) == path.Base(image) // The registry may be a mirror.
+	})
 }
 
+// versionLabelPath is how the path of a version label ends, in an object's metadata or in its pod template.
+const versionLabelPath = `labels["app.kubernetes.io/version"]`
+
+func changesVersionLabel(e merge.Edit) bool {
+	return strings.HasSuffix(e.Path, versionLabelPath) && e.Base != nil && e.Live != nil
+}
+
+// changesImage reports whether the live object has another image than the base, other than by opgrade's own write
+// through a mirror.
+func changesImage(e merge.Edit) bool { return e.Retagged || e.Image && e.Origin != merge.Applied }
+
+// namesRelease reports whether an edit changes one of the values that say which release runs.
+func namesRelease(e merge.Edit) bool { return e.Retagged || changesVersionLabel(e) }
+
+// lowersTag reports whether the live image has a lower version than the base's. Suffixes are ignored: semantic
+// versioning puts 1.2.0-hotfix1 and 1.2.0-fips before 1.2.0, but neither is an older release.
 func lowersTag(e merge.Edit) bool {
-	return kube.Lower(kube.ImageTag(fmt.Sprint(e.Live)), kube.ImageTag(fmt.Sprint(e.Base)))
+	version := func(image any) string {
+		numbers, _, _ := strings.Cut(kube.ImageTag(fmt.Sprint(image)), "-")
+		return numbers
+	}
+	return kube.Lower(version(e.Live), version(e.Base))
 }
 
-// inDispute reports whether a difference from the base could be another release's as well as an edit. A value of a
-// Secret that opgrade did not write is taken for an edit, so that `--on-conflict take` does not undo a rotation.
+// inDispute reports whether a difference that is not on record could be another release's as well as an edit.
 func inDispute(id kube.ID, e merge.Edit) bool {
 	switch {
-	case e.Carried, addsMetadata(e):
+	case addsMetadata(e), rotatesSecret(id, e):
 		return false
-	case e.Live == nil, e.Origin == merge.Applied:
+	case e.Live == nil, e.Origin != merge.Edited:
 		return true
-	case id.Type() == kube.Secret && strings.HasPrefix(e.Path, "data"):
-		return false
 	}
-	return e.Origin != merge.Edited || e.Retagged && lowersTag(e)
+	return e.Retagged && lowersTag(e)
+}
+
+// rotatesSecret reports whether someone other than opgrade has set a value of a Secret. That always counts as an edit,
+// so that `--on-conflict take` does not undo a rotation.
+func rotatesSecret(id kube.ID, e merge.Edit) bool {
+	return id.Type() == kube.Secret && strings.HasPrefix(e.Path, "data") && e.Live != nil && e.Origin != merge.Applied
 }
 
 // addsMetadata reports whether an edit only adds a label or annotation, as restore and deploy tools do.
@@ -107,7 +182,22 @@ func addsMetadata(e merge.Edit) bool {
 
 // disputes reports whether an edit needs a decision even if the release leaves its field alone.
 func (d *Draft) disputes(id kube.ID, e merge.Edit) bool {
-	return d.Mismatched() && inDispute(id, e)
+	switch {
+	case !d.Mismatched():
+		return false
+	case slices.Contains(d.mismatch.evidence, Mark{id, e.Path}):
+		return true
+	case e.Carried, addsMetadata(e), rotatesSecret(id, e):
+		return false
+	}
+	deployed := func(manager string) bool { return slices.Contains(d.mismatch.deployers, manager) }
+	return inDispute(id, e) || slices.ContainsFunc(e.Managers, deployed)
+}
+
+// protectedPaths returns the paths in an object at which a value that opgrade holds must be treated as an edit. The
+// merge would otherwise take the value for admission's work, and send the release's in its place.
+func (d *Draft) protectedPaths(id kube.ID) []string {
+	return append(pathsIn(d.in.Past.KnownEdits, id), pathsIn(d.mismatch.unexplained, id)...)
 }
 
 // Mismatched reports whether the cluster holds another release than the recorded base.
@@ -117,12 +207,13 @@ func (d *Draft) Mismatched() bool { return len(d.mismatch.otherRelease) > 0 }
 func (d *Draft) Running() string { return d.mismatch.running }
 
 // Admitted returns a fingerprint of each value that opgrade holds but the base does not have. Right after the base
-// was applied, those are the values that admission changed. The result is never nil.
+// was applied, those are the values that admission changed. The recorded edits of images and version labels are
+// included, so that a later change to those is noticed. The result is never nil.
 func Admitted(in Input) []string {
 	d, admitted := newDraft(in), []string{}
 	for _, o := range in.Past.Base.Objects {
-		for _, e := range d.unrecordedEdits(o) {
-			if e.Origin == merge.Applied {
+		for _, e := range d.editsAgainst(o) {
+			if e.Carried && namesRelease(e) || !e.Carried && e.Origin == merge.Applied {
 				admitted = append(admitted, fingerprint(kube.IDOf(o), e))
 			}
 		}
@@ -157,6 +248,13 @@ func (d *Draft) Mismatches() []check.Finding {
 	warn("restored", d.mismatch.restored,
 		"these objects were created again from a copy, so what counts as an edit in them may be an older release's value",
 		"review the edits, and give up with --take those that nobody made")
+	var unexplained []kube.ID
+	for _, mark := range d.mismatch.unexplained {
+		unexplained = append(unexplained, mark.Object)
+	}
+	warn("values", slices.Compact(unexplained),
+		"opgrade holds values in these objects that no revision has, as after a restore or a new admission webhook",
+		"they are kept as edits; review them, and give up with --take those that nobody made")
 	warn("stray", d.in.Strays,
 		"these have the installation's label but are in no release on record, so a second operator may be running",
 		"delete them if a restore brought them back, or apply the release that has them")
@@ -180,9 +278,9 @@ func (d *Draft) lostObjects() []check.Finding {
 			continue
 		}
 		missing = append(missing, c.Object)
-		for _, path := range pathsIn(d.in.Past.KnownEdits, c.Object) {
-			if !strings.HasPrefix(path, "metadata.") {
-				f.Severity, f.Details = check.Block, append(f.Details, "was edited: "+Mark{c.Object, path}.String())
+		for _, field := range pathsIn(d.in.Past.KnownEdits, c.Object) {
+			if !strings.HasPrefix(field, "metadata.") {
+				f.Severity, f.Details = check.Block, append(f.Details, "was edited: "+Mark{c.Object, field}.String())
 			}
 		}
 	}
