@@ -393,3 +393,26 @@ func TestStatusListsRevisionsOnce(t *testing.T) {
 		t.Errorf("status listed the revisions %d times, want once", n)
 	}
 }
+
+func TestReinstallOverObjectsMarkedToKeep(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	v1 := w.file(operator,
+		`{apiVersion: v1, kind: ServiceAccount, metadata: {name: operator, annotations: {opgrade.dev/keep: "true"}}}`)
+	w.apply(v1)
+	w.opgrade(0, "uninstall", "op", "--yes")
+	w.wantList("changes", actions(w.apply(v1)), "create Deployment/operator")
+	w.wantAgreement()
+}
+
+func TestOrphanBlocksOnlyWhatMayUndoAnEdit(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	at := func(version, level string) string {
+		return w.file(operatorAt(version), configMap("settings", "chart: op-"+version+", level: "+level))
+	}
+	w.apply(at("1.0.0", "info"))
+	w.opgrade(0, "uninstall", "op", "--orphan", "--yes")
+	finding(t, w.plan(2, "plan", "op", at("2.0.0", "debug")), check.StateMismatch, check.Block)
+	w.apply(at("2.0.0", "info"))
+}

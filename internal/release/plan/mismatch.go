@@ -304,6 +304,11 @@ func (d *Draft) forgotten() []kube.ID {
 			labelled = append(labelled, id)
 		}
 	}
+	// An uninstall also leaves what is marked to keep. A workload, however, shows that the operator is still there.
+	provesInstallation := func(id kube.ID) bool { return isOperator(id.Type()) || !kube.MarkedToKeep(d.in.Live[id]) }
+	if !slices.ContainsFunc(labelled, provesInstallation) {
+		return nil
+	}
 	return labelled
 }
 
@@ -363,8 +368,20 @@ func (d *Draft) mayUndoEdit(c *Change) bool {
 		decided := slices.ContainsFunc(c.Result.Edits, func(e merge.Edit) bool {
 			return e.Outcome == merge.Taken && strings.HasPrefix(diff.Path, e.Path)
 		})
-		return !decided && !strings.HasSuffix(diff.Path, ".image") && !strings.HasSuffix(diff.Path, `["app.kubernetes.io/version"]`)
+		return !decided && !d.movesVersion(diff)
 	})
+}
+
+// movesVersion reports whether a diff changes an image or a version label, or does nothing but replace the running
+// version with the new one, as in the label helm.sh/chart.
+func (d *Draft) movesVersion(diff merge.Diff) bool {
+	if strings.HasSuffix(diff.Path, ".image") || strings.HasSuffix(diff.Path, versionLabelPath) {
+		return true
+	}
+	running, next := strings.TrimPrefix(d.Version(), "v"), strings.TrimPrefix(d.in.Release.Version, "v")
+	from, isText := diff.From.(string)
+	// A version without a dot, such as 1, also occurs in values that have nothing to do with it.
+	return isText && strings.Contains(running, ".") && diff.To == strings.ReplaceAll(from, running, next)
 }
 
 // returnedOwner finds a tool that has marked an object as its own again since the installation adopted it.
