@@ -79,11 +79,13 @@ func (u *Upgrader) standing(
 		id := kube.IDOf(o)
 		if kube.IsSigned(o) && in.Live[id] == nil {
 			// The operator's pods mount this Secret, so the next one to start would fail.
-			standing.Healthy = false
+			standing.Healthy, standing.CertificateDue = false, true
 			standing.Warnings = append(standing.Warnings,
 				fmt.Sprintf("The webhook certificate in %s has been deleted; apply the bundle again to issue a new one.", id))
 		}
-		standing.Warnings = append(standing.Warnings, expiring(in.Live[id], time.Now())...)
+		if warnings := expiring(in.Live[id], time.Now()); warnings != nil {
+			standing.Warnings, standing.CertificateDue = append(standing.Warnings, warnings...), true
+		}
 		if live := in.Live[id]; (health.IsAwaited(id.Type()) || id.Type() == kube.CSV) && (live != nil || id.Type() != kube.Job) {
 			state := u.Cluster.Explain(ctx, live, health.Of(live))
 			state.Reason = secrets.Hide(state.Reason)

@@ -36,7 +36,7 @@ func (s *state) offer(ctx context.Context) (driver.Offer, error) {
 	offer := driver.Offer{ChannelHead: s.channel.Head}
 	offer.Hop = approval.Hop{
 		Package: s.policy.Package(), From: from.String(), To: next.Name, Version: next.Version.String(),
-		Unsettled: s.past.base != nil && len(s.past.attempts) == 0 && !s.standing.Healthy,
+		Unsettled: s.past.base != nil && len(s.past.attempts) == 0 && !s.standing.Ready(),
 	}
 	cause := history.Cause{Policy: generation(s.policy), CSV: next.Name, Channel: digest(s.channel), Bundle: b.Digest()}
 	switch undone := s.past.undone(cause); {
@@ -61,7 +61,7 @@ func (s *state) withdrawn(e catalog.Entry) bool {
 
 // startedLate reports a first install that timed out and has become healthy since. Applying it again records that.
 func (s *state) startedLate() bool {
-	return s.past.base == nil && len(s.past.attempts) == 1 && s.standing.Healthy
+	return s.past.base == nil && len(s.past.attempts) == 1 && s.standing.Ready()
 }
 
 // locate returns where in the catalog the operator stands, or nil if a bundle is needed to tell and cannot be had.

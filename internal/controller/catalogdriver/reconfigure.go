@@ -22,8 +22,7 @@ import (
 func (s *state) reconfigure(ctx context.Context) (mismatch string, repairs []driver.Action, _ error) {
 	b := s.installedBundle(ctx)
 	at := func(revision int) string { return fmt.Sprint(revision, s.watched) }
-	expiring := len(s.standing.Warnings) > 0
-	if b == nil || s.republished(b) || s.memory.matched == at(s.past.base.Number) && !expiring {
+	if b == nil || s.republished(b) || s.memory.matched == at(s.past.base.Number) && !s.standing.CertificateDue {
 		return "", nil, nil
 	}
 	cause := history.Cause{Policy: generation(s.policy), CSV: s.installed(), Bundle: b.Digest()}

@@ -1,6 +1,8 @@
 package history
 
 import (
+	"slices"
+
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/health"
 	"opgrade.dev/opgrade/internal/release/plan"
@@ -19,6 +21,13 @@ type InstallationStatus struct {
 	Workloads  []Workload  `json:"workloads,omitempty"`
 	Edits      []plan.Edit `json:"edits"`
 	Warnings   []string    `json:"warnings,omitempty"`
+	// CertificateDue says that a webhook certificate which opgrade issued has been deleted or expires soon.
+	CertificateDue bool `json:"certificateDue,omitempty"`
+}
+
+// Ready reports whether all of the installation's workloads are ready, whichever release they belong to.
+func (s InstallationStatus) Ready() bool {
+	return !slices.ContainsFunc(s.Workloads, func(w Workload) bool { return !w.Ready })
 }
 
 // Workload is the health of one of an installation's objects.
