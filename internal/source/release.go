@@ -21,6 +21,8 @@ type Release struct {
 	Objects []*kube.Object
 	// Hooks are the Helm and Argo CD hooks that the source held. They are never applied.
 	Hooks []kube.ID
+	// Unverified names the downloads that may have been cut off unnoticed, because they had no length and no pin.
+	Unverified []string
 }
 
 // NewRelease makes a release of objects, which it takes over and normalises in place.

@@ -24,7 +24,9 @@ func (d *Draft) findings() []check.Finding {
 	for _, key := range slices.SortedFunc(maps.Keys(d.foreign), byName) {
 		findings = append(findings, check.Owner{Tool: key.tool, Name: key.name}.Finding(d.foreign[key], d.in.Adopt))
 	}
-	return slices.Concat(findings, d.pruneFindings(), d.podSecurity(), d.downgrade(), d.wrongSources(), d.Mismatches())
+	return slices.Concat(
+		findings, d.pruneFindings(), d.podSecurity(), d.downgrade(), d.wrongSources(), d.unverifiedSource(), d.Mismatches(),
+	)
 }
 
 // editedParts is how many of the edits in what a release drops a finding names.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/kube"
@@ -76,4 +77,28 @@ func (d *Draft) baseNotInstalled() []kube.ID {
 		}
 	}
 	return slices.Compact(ids)
+}
+
+// unverifiedSource reports downloads that may have been cut off. What is left of such a file usually parses, so the
+// finding blocks if the plan deletes an object or removes a field.
+func (d *Draft) unverifiedSource() []check.Finding {
+	if len(d.in.Release.Unverified) == 0 {
+		return nil
+	}
+	f := check.Finding{
+		ID: check.NewID(check.WrongSource, "download"), Check: check.WrongSource, Severity: check.Warn,
+		Message: "the server gave no length for " + strings.Join(d.in.Release.Unverified, ", ") +
+			", so the download may have been cut off",
+		Fix: "pin the whole file with #sha256=",
+	}
+	var removed []kube.ID
+	for _, c := range d.Changes {
+		if c.Action == Delete || slices.ContainsFunc(c.Result.Diffs, func(diff merge.Diff) bool { return diff.To == nil }) {
+			removed = append(removed, c.Object)
+		}
+	}
+	if removed != nil {
+		f.Severity, f.Message = check.Block, f.Message+", and the plan removes what it lacks"
+	}
+	return []check.Finding{f.About(removed...)}
 }

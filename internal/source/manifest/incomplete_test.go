@@ -58,6 +58,14 @@ func TestDownloadWithoutALengthMustEndALine(t *testing.T) {
 	wantNames(t, objects, err, "a", "second")
 	_, err = Reader{}.Objects(t.Context(), url+"/cut")
 	wantError(t, err, "cut off")
-	objects, err = Reader{}.Objects(t.Context(), fmt.Sprintf("%s/cut#sha256=%x", url, sha256.Sum256([]byte(cut))))
+	pinned := fmt.Sprintf("%s/cut#sha256=%x", url, sha256.Sum256([]byte(cut)))
+	objects, err = Reader{}.Objects(t.Context(), pinned)
 	wantNames(t, objects, err, "a", "seco")
+
+	// A release is accepted however it ends, and tells the plan that it may be incomplete.
+	for ref, want := range map[string]int{url + "/whole": 1, url + "/cut": 1, pinned: 0} {
+		release, err := Reader{}.Release(t.Context(), ref)
+		expect.NoError(t, err)
+		expect.Equal(t, len(release.Unverified), want)
+	}
 }

@@ -32,6 +32,10 @@ const (
 type Reader struct {
 	// Stdin is what "-" reads.
 	Stdin io.Reader
+
+	// unverified, if set, is called with the name of each download that may have been cut off. The reader then
+	// accepts such a download even if it ends in the middle of a line.
+	unverified func(name string)
 }
 
 // Objects returns the objects of refs in order and as they were written, to be judged and never applied. It allows a name
@@ -55,6 +59,8 @@ func (r Reader) Objects(ctx context.Context, refs ...string) ([]*kube.Object, er
 // Release returns the release that refs make up together. Each ref must add something to apply,
 // because an empty one would prune what it stood for.
 func (r Reader) Release(ctx context.Context, refs ...string) (source.Release, error) {
+	var unverified []string
+	r.unverified = func(name string) { unverified = append(unverified, name) }
 	sources, err := r.readAll(ctx, refs)
 	if err != nil {
 		return source.Release{}, err
@@ -68,6 +74,7 @@ func (r Reader) Release(ctx context.Context, refs ...string) (source.Release, er
 		names[i] = Name(ref)
 	}
 	result := source.NewRelease(strings.Join(names, ", "), objects)
+	result.Unverified = unverified
 	kept := kube.Index(result.Objects)
 	for i, entries := range sources {
 		if !slices.ContainsFunc(entries, func(e entry) bool { return kept[kube.IDOf(e.object)] != nil }) {
@@ -140,10 +147,15 @@ func (r Reader) File(ctx context.Context, ref string) (File, error) {
 	if ref == stdinRef && r.Stdin != nil {
 		return readFile(ctx, Name(ref), NewBudget(MaxSize).Reader(r.Stdin))
 	}
-	stream, err := Open(ctx, ref, MaxSize)
+	stream, err := open(ctx, ref, MaxSize)
 	if err != nil {
-		return File{}, err
+		return File{}, fmt.Errorf("%s: %w", Name(ref), err)
 	}
 	defer stream.Close()
-	return readFile(ctx, Name(ref), stream)
+	var content io.Reader = stream
+	if body, ok := stream.(*unframed); ok && r.unverified != nil {
+		r.unverified(Name(ref))
+		content = body.ReadCloser
+	}
+	return readFile(ctx, Name(ref), NewBudget(MaxSize).Reader(content))
 }
