@@ -23,7 +23,7 @@ type family struct {
 }
 
 // operators groups CRDs by API group and Deployment, and joins the groups that belong to one operator.
-func (t traces) operators(crds []*kube.Object) []Operator {
+func (t clues) operators(crds []*kube.Object) []Operator {
 	var joined []*family
 	for _, f := range t.families(crds) {
 		i := slices.IndexFunc(joined, f.belongsWith)
@@ -57,7 +57,7 @@ func byGroup(a, b *kube.Object) int {
 
 // families divides CRDs by API group, origin and Deployment. The families that have a Deployment come first,
 // so that the others can join them.
-func (t traces) families(crds []*kube.Object) []*family {
+func (t clues) families(crds []*kube.Object) []*family {
 	type key struct {
 		group string
 		origin
@@ -90,7 +90,7 @@ func (t traces) families(crds []*kube.Object) []*family {
 
 // byDeployment divides the CRDs of one API group, which several operators can share. A CRD stays with the group's
 // likeliest operator unless that may not watch it, and another Deployment of the same origin may.
-func (t traces) byDeployment(crds []*kube.Object, from origin) []*family {
+func (t clues) byDeployment(crds []*kube.Object, from origin) []*family {
 	var families []*family
 	likeliest := t.controllers(crds)
 	for _, crd := range crds {
@@ -129,7 +129,7 @@ func (f *family) belongsWith(other *family) bool {
 }
 
 // originOf is zero for an object without any tool's marks.
-func (t traces) originOf(o *kube.Object) origin {
+func (t clues) originOf(o *kube.Object) origin {
 	if csv := t.owners[o.GetName()]; csv != nil && kube.IsCRD(o) {
 		return origin{name: packageOf(csv).Name, installer: "OLM"}
 	}
@@ -159,7 +159,7 @@ func writerOf(o *kube.Object) string {
 }
 
 // versionOf goes by the words for any release, and failing those by an annotation such as operator.prometheus.io/version.
-func (t traces) versionOf(crds, running []*kube.Object) string {
+func (t clues) versionOf(crds, running []*kube.Object) string {
 	if csv := t.owners[crds[0].GetName()]; csv != nil {
 		return packageOf(csv).Version
 	}

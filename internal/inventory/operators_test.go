@@ -80,7 +80,7 @@ func TestOperatorsAreToldApart(t *testing.T) {
 	}
 }
 
-func tracesOf(t *testing.T, operators []installed) (_ traces, crds []*kube.Object) {
+func tracesOf(t *testing.T, operators []installed) (_ clues, crds []*kube.Object) {
 	object := func(format string, args ...any) *kube.Object {
 		return checktest.Object(t, fmt.Sprintf(format, args...))
 	}
@@ -108,5 +108,5 @@ func tracesOf(t *testing.T, operators []installed) (_ traces, crds []*kube.Objec
 				roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: op%[1]d},
 				subjects: [{kind: ServiceAccount, name: op%[1]d, namespace: ops}]}`, i))
 	}
-	return newTraces(nil, deployments, access), crds
+	return newClues(nil, deployments, access), crds
 }

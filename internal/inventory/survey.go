@@ -27,7 +27,7 @@ func Operators(ctx context.Context, client *cluster.Client, apis kube.APIs, inst
 	if len(crds) == 0 {
 		return []Operator{}, s.warnings
 	}
-	operators := s.traces(ctx).operators(crds)
+	operators := s.readClues(ctx).operators(crds)
 	s.countInstances(ctx, operators, kube.Index(crds))
 	return operators, s.warnings
 }
@@ -58,12 +58,12 @@ func withoutFieldSets(o *kube.Object) {
 	}
 }
 
-func (s *survey) traces(ctx context.Context) traces {
+func (s *survey) readClues(ctx context.Context) clues {
 	deployments := s.list(ctx, kube.ListOf(appsv1.SchemeGroupVersion.WithResource("deployments"), "Deployment"), withoutFieldSets)
 	csvs, csvsErr := listCSVs(ctx, s.client, s.apis)
 	access, accessErr := s.client.RBAC(ctx)
 	s.warn(csvsErr, accessErr)
-	return newTraces(csvs, deployments, access)
+	return newClues(csvs, deployments, access)
 }
 
 func (s *survey) countInstances(ctx context.Context, operators []Operator, crds map[kube.ID]*kube.Object) {

@@ -29,25 +29,25 @@ func (t dryRun) run(ctx context.Context) (plan.DryRun, error) {
 	case c.Action == plan.Retain || t.unserved():
 		return plan.DryRun{}, nil
 	case c.Action == plan.Delete:
-		return t.judge(ctx, cluster.Answer{}, t.cluster.DryRun().Delete(ctx, c.At, metav1.Preconditions{}))
+		return t.interpret(ctx, cluster.Answer{}, t.cluster.DryRun().Delete(ctx, c.At, metav1.Preconditions{}))
 	case c.Action == plan.Update && len(c.Result.Diffs) == 0: // Only its label and its managers change.
-		return t.rights(ctx, plan.DryRun{})
+		return t.withPermissions(ctx, plan.DryRun{})
 	case c.NewSchema:
 		if run := t.Offline(ctx, c); run.Refusal != "" {
 			return run, nil
 		}
-		return t.rights(ctx, plan.DryRun{})
+		return t.withPermissions(ctx, plan.DryRun{})
 	case t.created[kube.NamespaceID(c.Object.Namespace)]:
-		return t.elsewhere(ctx)
+		return t.inDefaultNamespace(ctx)
 	}
 	answer, err := t.send(ctx)
 	if c.RecreateFor(err) {
 		answer, err = t.send(ctx)
 	}
 	if c.Action == plan.Recreate && err == nil {
-		return t.rights(ctx, plan.DryRun{Warnings: answer.Warnings})
+		return t.withPermissions(ctx, plan.DryRun{Warnings: answer.Warnings})
 	}
-	return t.judge(ctx, answer, err)
+	return t.interpret(ctx, answer, err)
 }
 
 // unserved reports a kind or a version that the cluster lacks, which is for the requirements check to tell.
@@ -76,9 +76,9 @@ func (t dryRun) send(ctx context.Context) (cluster.Answer, error) {
 	return dry.Patch(ctx, c.At, c.Result.Patch(""))
 }
 
-// elsewhere validates an object of a new namespace in the default one. What that namespace's own
+// inDefaultNamespace validates an object of a new namespace in the default one. What that namespace's own
 // policies say does not count.
-func (t dryRun) elsewhere(ctx context.Context) (plan.DryRun, error) {
+func (t dryRun) inDefaultNamespace(ctx context.Context) (plan.DryRun, error) {
 	at, body := t.change.At, t.change.Body().DeepCopy()
 	at.Namespace = metav1.NamespaceDefault
 	body.SetNamespace(at.Namespace)
@@ -91,25 +91,25 @@ func (t dryRun) elsewhere(ctx context.Context) (plan.DryRun, error) {
 	default:
 		run.Skipped = "its namespace does not exist yet"
 	}
-	return t.rights(ctx, run)
+	return t.withPermissions(ctx, run)
 }
 
-func (t dryRun) judge(ctx context.Context, answer cluster.Answer, err error) (plan.DryRun, error) {
+func (t dryRun) interpret(ctx context.Context, answer cluster.Answer, err error) (plan.DryRun, error) {
 	switch {
 	case err == nil:
 		return plan.DryRun{Warnings: answer.Warnings}, nil
 	case cluster.WebhookDown(err):
-		return t.rights(ctx, plan.DryRun{Skipped: "a webhook does not answer", DeadWebhook: cluster.UnreachableWebhook(err)})
+		return t.withPermissions(ctx, plan.DryRun{Skipped: "a webhook does not answer", DeadWebhook: cluster.UnreachableWebhook(err)})
 	case cluster.Transient(err) || !errors.As(err, new(*apierrors.StatusError)):
 		return plan.DryRun{}, fmt.Errorf("%s: dry run: %s", t.change.Object, plan.Refusal(t.change.Object, err))
 	case apierrors.IsNotFound(err) && t.change.Action == plan.Delete, apierrors.IsConflict(err):
 		return plan.DryRun{}, nil // Apply deals with an object that has moved on.
 	case strings.Contains(err.Error(), "does not support dry run"):
-		return t.rights(ctx, plan.DryRun{Skipped: "a webhook does not support it"})
+		return t.withPermissions(ctx, plan.DryRun{Skipped: "a webhook does not support it"})
 	case t.needsNewRole() && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err)), t.needsNewObject(err):
-		return t.rights(ctx, plan.DryRun{Skipped: "it refers to an object that does not exist yet"})
+		return t.withPermissions(ctx, plan.DryRun{Skipped: "it refers to an object that does not exist yet"})
 	case apierrors.IsForbidden(err):
-		return t.rights(ctx, t.refused(err))
+		return t.withPermissions(ctx, t.refused(err))
 	}
 	return t.refused(err), nil
 }
@@ -140,8 +140,8 @@ func (t dryRun) needsNewObject(err error) bool {
 	return false
 }
 
-// rights returns run if the user may make the change. If not, that is all that can be said of it.
-func (t dryRun) rights(ctx context.Context, run plan.DryRun) (plan.DryRun, error) {
+// withPermissions returns run if the user may make the change. If not, that is all that can be said of it.
+func (t dryRun) withPermissions(ctx context.Context, run plan.DryRun) (plan.DryRun, error) {
 	if !t.willApply && run.Refusal == "" && run.Skipped == "" {
 		return run, nil
 	}

@@ -43,7 +43,7 @@ func (x slot) items() []any {
 // field returns x's field of the given name and shape. The server drops a null unless the schema allows it.
 func (x slot) field(name string, s shape) slot {
 	value, present := x.fields()[name]
-	if present && value == nil && s.goType == nil && (len(s.schemas) == 0 || s.says("nullable") == true) {
+	if present && value == nil && s.goType == nil && (len(s.schemas) == 0 || s.keyword("nullable") == true) {
 		value = null{}
 	}
 	return slot{value: value, parent: x.fields()}
@@ -94,7 +94,7 @@ func (s shape) same(a, b slot) bool {
 		child := s.element()
 		return slices.EqualFunc(a.items(), b.items(), func(x, y any) bool { return child.same(slot{value: x}, slot{value: y}) })
 	}
-	return reflect.DeepEqual(a.value, b.value) || reflect.DeepEqual(s.respell(a.value), s.respell(b.value))
+	return reflect.DeepEqual(a.value, b.value) || reflect.DeepEqual(s.canonical(a.value), s.canonical(b.value))
 }
 
 // blank reports whether leaving the value out would come to the same.
@@ -120,9 +120,9 @@ func (s shape) blankFields(x slot) bool {
 	return true
 }
 
-// respell gives one spelling to the values that the server or a typed client writes back differently.
-func (s shape) respell(value any) any {
-	if s.typeName() == "Quantity" || s.says("x-kubernetes-int-or-string") == true && s.says("pattern") != nil {
+// canonical gives one spelling to the values that the server or a typed client writes back differently.
+func (s shape) canonical(value any) any {
+	if s.typeName() == "Quantity" || s.keyword("x-kubernetes-int-or-string") == true && s.keyword("pattern") != nil {
 		if quantity, err := resource.ParseQuantity(fmt.Sprint(value)); err == nil {
 			return quantity.AsApproximateFloat64()
 		}

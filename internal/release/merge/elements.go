@@ -30,7 +30,7 @@ func (s shape) split(items []any, of forms) ([]element, bool) {
 		for _, rule := range items {
 			elements = append(elements, element{key: ruleKey(slot{value: rule}.fields()), managed: byValue(rule), value: rule})
 		}
-	case s.name == "ObjectMeta.finalizers" || s.says("x-kubernetes-list-type") == "set":
+	case s.name == "ObjectMeta.finalizers" || s.keyword("x-kubernetes-list-type") == "set":
 		for _, item := range items {
 			elements = append(elements, element{key: fmt.Sprint(item), managed: byValue(item), value: item})
 		}
@@ -75,7 +75,7 @@ func (s shape) keys() []string {
 		return []string{s.mergeKey}
 	}
 	var keys []string
-	for _, key := range (slot{value: s.says("x-kubernetes-list-map-keys")}).items() {
+	for _, key := range (slot{value: s.keyword("x-kubernetes-list-map-keys")}).items() {
 		keys = append(keys, fmt.Sprint(key))
 	}
 	return keys
@@ -88,7 +88,7 @@ func (s shape) keyed(item any, keys []string) element {
 		v := slot{value: item}.fields()[key]
 		if v == nil {
 			field := s.element().field(key)
-			v = cmp.Or(field.says("default"), defaultWord(field.name))
+			v = cmp.Or(field.keyword("default"), defaultWord(field.name))
 		}
 		if v != nil && v != "" {
 			parts = append(parts, fmt.Sprintf("%s=%v", key, v))

@@ -68,5 +68,5 @@ func isBookkeeping(key string) bool {
 // admitted reports whether admission changed the value as opgrade sent it, as a webhook that redirects
 // images does. Anyone else's change would have taken the field from opgrade.
 func (m *merger) admitted(n node) bool {
-	return m.Recorded && n.live.value != nil && n.name != argument && m.owners.of(n.managed).onlyOurs() && !m.carried(n)
+	return m.Recorded && n.live.value != nil && n.name != argument && m.owners.of(n.managed).onlyOurs() && !m.isKnownEdit(n)
 }

@@ -20,7 +20,7 @@ func (m *merger) handOver(r Result) []metav1.ManagedFieldsEntry {
 	if len(r.Diffs) == 0 && !r.Adopting {
 		return nil
 	}
-	gone := m.gone(r)
+	gone := m.removedPaths(r)
 	if len(gone) == 0 && kube.TypeOf(m.Live) == kube.CRD {
 		r.Adopting = false // Any write of a large CRD is slow, so its installer may stay until it is in the way.
 	}
@@ -33,13 +33,13 @@ func (m *merger) handOver(r Result) []metav1.ManagedFieldsEntry {
 	for _, o := range m.owners {
 		left := &fieldpath.Set{}
 		for path := range o.fields.All() {
-			switch m.fate(o, path, r, gone) {
-			case stays:
+			switch m.transferOf(o, path, r, gone) {
+			case staysWithManager:
 				left.Insert(path)
-			case moves:
+			case movesToOpgrade:
 				ours.fields.Insert(path)
 				changed = changed || !o.ours()
-			case lapses:
+			case isDropped:
 				changed = true
 			}
 		}
@@ -59,31 +59,31 @@ func (m *merger) handOver(r Result) []metav1.ManagedFieldsEntry {
 	return append(rest, ours).entries()
 }
 
-// fate is what happens to one manager's hold on one field.
-type fate int
+// transfer is what happens to one manager's hold on one field.
+type transfer int
 
 const (
-	stays  fate = iota // with another manager
-	moves              // to opgrade, or remains its own
-	lapses             // so that nobody holds it
+	staysWithManager transfer = iota // with another manager
+	movesToOpgrade                   // to opgrade, or remains its own
+	isDropped                        // so that nobody holds it
 )
 
-func (m *merger) fate(o owner, path fieldpath.Path, r Result, gone []fieldpath.Path) fate {
+func (m *merger) transferOf(o owner, path fieldpath.Path, r Result, gone []fieldpath.Path) transfer {
 	switch {
 	case o.Subresource == "status":
-		return stays
+		return staysWithManager
 	case slices.ContainsFunc(gone, func(outer fieldpath.Path) bool { return len(path) >= len(outer) && outer.Equals(path[:len(outer)]) }):
-		return moves
+		return movesToOpgrade
 	case !o.ours() && (!r.Adopting || !o.installs() && (o.Manager != m.installer || o.controls())):
-		return stays
+		return staysWithManager
 	case resolves(r.Desired.Object, path):
-		return moves
+		return movesToOpgrade
 	case o.ours() && (m.owners.heldByOthers(path) || !resolves(m.Live.Object, path)):
-		return moves // The apply lets go of it, and removes nothing.
+		return movesToOpgrade // The apply lets go of it, and removes nothing.
 	case !o.ours() && m.withinEdit(path):
-		return stays
+		return staysWithManager
 	}
-	return lapses
+	return isDropped
 }
 
 func (m *merger) withinEdit(path fieldpath.Path) bool {
@@ -93,11 +93,11 @@ func (m *merger) withinEdit(path fieldpath.Path) bool {
 	})
 }
 
-// gone lists the fields that the apply must remove.
-func (m *merger) gone(r Result) []fieldpath.Path {
+// removedPaths lists the fields that the apply must remove.
+func (m *merger) removedPaths(r Result) []fieldpath.Path {
 	var gone []fieldpath.Path
 	for _, d := range r.Diffs {
-		piece := m.owners.pieceAround(d.managed)
+		piece := m.owners.atomicAncestor(d.managed)
 		switch {
 		case d.To != nil:
 		case piece != nil && !resolves(r.Desired.Object, piece):

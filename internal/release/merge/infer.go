@@ -18,7 +18,7 @@ import (
 // every difference in a restored object, whose managers no longer tell shipped values from edits.
 func Infer(in Input) (base *kube.Object, doubts []string) {
 	in.Base, in.Attempts = in.New, nil
-	g := &guesser{merger: newMerger(in)}
+	g := &inferrer{merger: newMerger(in)}
 	root := g.root(normalized(in.Live))
 	root.base = slot{}
 
@@ -28,15 +28,15 @@ func Infer(in Input) (base *kube.Object, doubts []string) {
 	return base, g.doubts
 }
 
-type guesser struct {
+type inferrer struct {
 	*merger
 	doubts []string
 }
 
-func (g *guesser) infer(n node) any {
+func (g *inferrer) infer(n node) any {
 	l, divisible := n.elements()
 	switch {
-	case n.live.value == nil, g.sheds(n):
+	case n.live.value == nil, g.isOwnerMark(n):
 		return nil
 	case n.name == crdVersions:
 		return n.live.value
@@ -50,17 +50,17 @@ func (g *guesser) infer(n node) any {
 	case divisible && (n.name != "PodSpec.tolerations" && len(n.keys()) > 0 || n.name == "ObjectMeta.finalizers"):
 		return g.inferList(n, l)
 	}
-	return g.inferPiece(n)
+	return g.inferAtomic(n)
 }
 
 // restoredExtra reports whether n is a whole part of a restored object, such as a container, that the release lacks.
-func (g *guesser) restoredExtra(n node) bool {
+func (g *inferrer) restoredExtra(n node) bool {
 	return n.next.value == nil && (n.listed || n.whole()) && g.origin(n) == Restored
 }
 
 // inferRestored is for a value of a restored object that differs from the release's. A Secret's value and an extra
 // label or annotation count as edits, and anything else is in doubt.
-func (g *guesser) inferRestored(n node) any {
+func (g *inferrer) inferRestored(n node) any {
 	if n.name == "Secret.data[]" || n.next.value == nil && strings.HasPrefix(n.path, "metadata.") {
 		return n.next.value
 	}
@@ -68,7 +68,7 @@ func (g *guesser) inferRestored(n node) any {
 	return n.live.value
 }
 
-func (g *guesser) inferPiece(n node) any {
+func (g *inferrer) inferAtomic(n node) any {
 	if g.origin(n) == Restored && !g.filledIn(n) && !n.same(n.live, n.next) {
 		return g.inferRestored(n)
 	}
@@ -76,7 +76,7 @@ func (g *guesser) inferPiece(n node) any {
 	scaled := n.path == "spec.replicas" && len(holders) == 0 && !n.blank(n.live)
 	edited := !g.owners.tracked() || scaled || holders.edited(g.installer) && !g.filledIn(n)
 	switch {
-	case n.same(n.live, n.next), !edited && !g.mayBeCarried(n):
+	case n.same(n.live, n.next), !edited && !g.mayBeLostEdit(n):
 		return n.live.value
 	case !edited || n.pinsImage() || !n.holdsRelease():
 		g.doubts = append(g.doubts, n.path)
@@ -85,9 +85,9 @@ func (g *guesser) inferPiece(n node) any {
 	return n.next.value
 }
 
-// mayBeCarried reports whether a piece that opgrade wrote for a forgotten installation has parts that the
+// mayBeLostEdit reports whether a piece that opgrade wrote for a forgotten installation has parts that the
 // release lacks, or is a Secret's value. Only the revisions knew whether those were edits.
-func (g *guesser) mayBeCarried(n node) bool {
+func (g *inferrer) mayBeLostEdit(n node) bool {
 	if n.name == "Secret.data[]" && kube.InstallationOf(g.Live) != "" {
 		return true
 	}
@@ -119,7 +119,7 @@ func (n node) holdsRelease() bool {
 	})
 }
 
-func (g *guesser) inferMap(n node) any {
+func (g *inferrer) inferMap(n node) any {
 	if n.next.value != nil && g.editedUnion(n) {
 		return n.next.value
 	}
@@ -135,14 +135,14 @@ func (g *guesser) inferMap(n node) any {
 
 // editedUnion reports whether someone chose another member of a union than the release does. The
 // installer's member is gone without trace then, and must not come back beside it.
-func (g *guesser) editedUnion(n node) bool {
+func (g *inferrer) editedUnion(n node) bool {
 	return n.typeName() != "Probe" && slices.ContainsFunc(fieldNames(n.live), func(name string) bool {
 		c := n.child(name)
 		return n.inUnion(name) && !c.blank(c.live) && c.next.value == nil && g.owners.exactly(c.managed).edited(g.installer)
 	})
 }
 
-func (g *guesser) inferList(n node, l lists) any {
+func (g *inferrer) inferList(n node, l lists) any {
 	var items []any
 	for _, key := range l.live.order {
 		if item := g.infer(n.elementChild(l, key)); item != nil {

@@ -8,14 +8,14 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// divided is one form of a list, as elements.
-type divided struct {
+// keyedList is one form of a list, as elements.
+type keyedList struct {
 	order []string
 	byKey map[string]element
 }
 
-func divide(elements []element) divided {
-	d := divided{byKey: make(map[string]element, len(elements))}
+func divide(elements []element) keyedList {
+	d := keyedList{byKey: make(map[string]element, len(elements))}
 	for _, e := range elements {
 		d.order = append(d.order, e.key)
 		d.byKey[e.key] = e
@@ -23,14 +23,14 @@ func divide(elements []element) divided {
 	return d
 }
 
-func (d divided) has(key string) bool {
+func (d keyedList) has(key string) bool {
 	_, ok := d.byKey[key]
 	return ok
 }
 
 // agrees reports whether the elements that both lists have are in the same order.
-func (d divided) agrees(other divided) bool {
-	common := func(a, b divided) []string {
+func (d keyedList) agrees(other keyedList) bool {
+	common := func(a, b keyedList) []string {
 		return slices.DeleteFunc(slices.Clone(a.order), func(key string) bool { return !b.has(key) })
 	}
 	return slices.Equal(common(d, other), common(other, d))
@@ -38,8 +38,8 @@ func (d divided) agrees(other divided) bool {
 
 // lists are the forms of one list, each as elements.
 type lists struct {
-	base, live, next divided
-	attempts         []divided
+	base, live, next keyedList
+	attempts         []keyedList
 }
 
 // elements divides every form of a list, or reports that it is one piece.
@@ -48,7 +48,7 @@ func (n node) elements() (lists, bool) {
 	for _, attempt := range n.attempts {
 		of.others = append(of.others, attempt.items())
 	}
-	var all []divided
+	var all []keyedList
 	for _, form := range n.forms() {
 		elements, ok := n.split(form.items(), of)
 		if !ok || form.value != nil && form.items() == nil {
@@ -60,8 +60,8 @@ func (n node) elements() (lists, bool) {
 }
 
 func (n node) elementChild(l lists, key string) node {
-	all := append([]divided{l.base, l.live, l.next}, l.attempts...)
-	holder := all[slices.IndexFunc(all, func(d divided) bool { return d.has(key) })]
+	all := append([]keyedList{l.base, l.live, l.next}, l.attempts...)
+	holder := all[slices.IndexFunc(all, func(d keyedList) bool { return d.has(key) })]
 	return n.descend(n.elementPlace(holder.byKey[key]), func(form int) slot { return slot{value: all[form].byKey[key].value} })
 }
 
@@ -85,7 +85,7 @@ func (m *merger) mergeList(n node, l lists) outcome {
 	}
 	if strings.HasSuffix(n.name, ".ports") && repeatsName(merged) { // Both sides gave one port another number.
 		m.edits, m.kept = m.edits[:edits], m.kept[:kept]
-		return m.mergePiece(n)
+		return m.mergeAtomic(n)
 	}
 	var out outcome
 	empty := func(x slot) bool { return reflect.DeepEqual(x.value, []any{}) }

@@ -4,7 +4,7 @@ func (m *merger) mergeMap(n node) outcome {
 	whole := n.listed || n.whole()
 	switch {
 	case n.splitUnion(), whole && (n.live.value == nil || n.next.value == nil && !n.shipped()):
-		return m.mergePiece(n)
+		return m.mergeAtomic(n)
 	case whole && n.next.value == nil:
 		return m.mergeDropped(n)
 	}

@@ -46,8 +46,8 @@ type Edit struct {
 	Doubtful bool
 	// Origin says how the live value got there.
 	Origin Origin
-	// Carried says that a revision has recorded an edit here.
-	Carried bool
+	// Known says that a revision has recorded an edit here.
+	Known bool
 	// Retagged says that the live value has an image with another tag or digest than the base's.
 	Retagged bool
 }
@@ -70,16 +70,16 @@ type Input struct {
 	Agreed []string
 	// Definitions are the live and the new CRD of a custom resource.
 	Definitions []*kube.Object
-	// Doubts are the paths at which the base is only a guess. See Infer.
-	Doubts []string
+	// GuessedFields are the paths at which the base is only a guess. See Infer.
+	GuessedFields []string
 	// Recorded says that opgrade applied the base, and Carried lists the paths of the edits that it knew then.
 	// They tell an edit that opgrade carried over from a value that an admission webhook changed in passing.
-	Recorded bool
-	Carried  []string
+	Recorded   bool
+	KnownEdits []string
 	// Autoscaled says that an autoscaler targets the object.
 	Autoscaled bool
-	// Shed lists the labels, annotations and owner UIDs by which a former owner knows the object.
-	Shed []string
+	// OwnerMarks lists the labels, annotations and owner UIDs by which a former owner knows the object.
+	OwnerMarks []string
 	// Installation goes into the object's label.
 	Installation string
 	// Decide may change an edit's outcome. It can be nil.
@@ -113,7 +113,7 @@ func Merge(in Input) Result {
 	result := Result{
 		Current:  current,
 		Merged:   &kube.Object{Object: out.merged.(map[string]any)},
-		Adopting: kube.InstallationOf(in.Live) != in.Installation || len(in.Shed) > 0,
+		Adopting: kube.InstallationOf(in.Live) != in.Installation || len(in.OwnerMarks) > 0,
 		Edits:    m.edits,
 		Agreed:   m.agreed,
 	}

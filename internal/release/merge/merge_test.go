@@ -183,7 +183,7 @@ func TestWhoChangedIt(t *testing.T) {
 		edits string
 	}{
 		{"admission, as opgrade wrote", Input{Live: owned(t, "image: mirror/a", ours), Recorded: true}, ""},
-		{"someone, before opgrade carried it", Input{Live: owned(t, "image: mine", ours), Recorded: true, Carried: []string{image}}, "conflict image"},
+		{"someone, before opgrade carried it", Input{Live: owned(t, "image: mine", ours), Recorded: true, KnownEdits: []string{image}}, "conflict image"},
 		{"an attempt", Input{Live: owned(t, "image: x", ours), Attempts: []*kube.Object{framed(t, inContainer, "image: x")}}, ""},
 		{"the server, which owns nothing", Input{Live: owned(t, "image: a, workingDir: /x", ours)}, ""},
 		{"whoever installed an altered file", Input{Live: owned(t, "image: a, workingDir: /x", map[string]string{"kubectl-create": `"f:workingDir":{}`})}, "kept workingDir"},
@@ -218,7 +218,7 @@ func TestInfer(t *testing.T) {
 		t.Run(row.name, func(t *testing.T) {
 			t.Parallel()
 			in := Input{Live: owned(t, row.live, row.managers), New: framed(t, inContainer, row.next)}
-			in.Base, in.Doubts = Infer(in)
+			in.Base, in.GuessedFields = Infer(in)
 			result := Merge(in)
 			if diff := cmp.Diff(framed(t, inContainer, row.want).Object, result.Merged.Object); diff != "" {
 				t.Errorf("merged (-want +got):\n%s", diff)

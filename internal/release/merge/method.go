@@ -67,7 +67,7 @@ func (s shape) keyedByServer() bool {
 		s.typeOfElements() != "PolicyRule"
 }
 
-func (d divided) repeatsKey() bool {
+func (d keyedList) repeatsKey() bool {
 	seen := map[string]bool{}
 	for _, e := range d.byKey {
 		key := e.managed.String()

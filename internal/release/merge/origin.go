@@ -55,9 +55,9 @@ func (all owners) restorers() []string {
 	return names
 }
 
-// carried reports whether a revision has recorded an edit at, above or below n.
-func (m *merger) carried(n node) bool {
-	return slices.ContainsFunc(m.Carried, func(path string) bool { return within(path, n.path) || within(n.path, path) })
+// isKnownEdit reports whether a revision has recorded an edit at, above or below n.
+func (m *merger) isKnownEdit(n node) bool {
+	return slices.ContainsFunc(m.KnownEdits, func(path string) bool { return within(path, n.path) || within(n.path, path) })
 }
 
 // retagged reports whether the live value has an image whose tag or digest neither the base nor an attempt has there.

@@ -66,19 +66,19 @@ func (all owners) exactly(path fieldpath.Path) owners {
 
 // of returns the owners of the value at path, else those of the piece that it lies in.
 func (all owners) of(path fieldpath.Path) owners {
-	if piece := all.pieceAround(path); piece != nil {
+	if piece := all.atomicAncestor(path); piece != nil {
 		path = piece
 	}
 	return all.exactly(path)
 }
 
-// pieceAround returns the value around path that is owned as one piece, or nil.
-func (all owners) pieceAround(path fieldpath.Path) fieldpath.Path {
+// atomicAncestor returns the value around path that is owned as one piece, or nil.
+func (all owners) atomicAncestor(path fieldpath.Path) fieldpath.Path {
 	for n := len(path); n > 0; n-- {
 		if len(all.exactly(path[:n])) == 0 {
 			continue
 		}
-		if n < len(path) && all.onePiece(path[:n]) {
+		if n < len(path) && all.isAtomic(path[:n]) {
 			return path[:n]
 		}
 		break
@@ -86,8 +86,8 @@ func (all owners) pieceAround(path fieldpath.Path) fieldpath.Path {
 	return nil
 }
 
-// onePiece reports whether nobody owns a part of the value at path.
-func (all owners) onePiece(path fieldpath.Path) bool {
+// isAtomic reports whether nobody owns a part of the value at path.
+func (all owners) isAtomic(path fieldpath.Path) bool {
 	return !slices.ContainsFunc(all, func(o owner) bool { return !below(o.fields, path).Empty() })
 }
 

@@ -23,8 +23,8 @@ type shape struct {
 	mergeKey string
 	// schemas are the value's schemas in the live and the new CRD.
 	schemas []map[string]any
-	// coming is the one that will hold, or nil if the new CRD has no such value.
-	coming map[string]any
+	// nextSchema is the one that will hold, or nil if the new CRD has no such value.
+	nextSchema map[string]any
 }
 
 // csvDeployments names the list of Deployments in a CSV, which merge like real ones.
@@ -39,8 +39,8 @@ func shapeOf(o *kube.Object, definitions []*kube.Object) shape {
 	for _, crd := range definitions {
 		for _, version := range kube.Versions(crd) {
 			if version["name"] == gvk.Version {
-				s.coming = kube.Map(version, "schema", "openAPIV3Schema")
-				s.schemas = append(s.schemas, s.coming)
+				s.nextSchema = kube.Map(version, "schema", "openAPIV3Schema")
+				s.schemas = append(s.schemas, s.nextSchema)
 			}
 		}
 	}
@@ -85,7 +85,7 @@ func (s shape) below(parent shape, pick func(schema map[string]any) map[string]a
 			s.schemas = append(s.schemas, part)
 		}
 	}
-	s.coming = pick(parent.coming)
+	s.nextSchema = pick(parent.nextSchema)
 	return s
 }
 
@@ -106,8 +106,8 @@ func (s shape) typeName() string {
 
 func (s shape) is(kind reflect.Kind) bool { return s.goType != nil && s.valueType().Kind() == kind }
 
-// says returns a keyword's value in the newest schema that has it.
-func (s shape) says(keyword string) any {
+// keyword returns a keyword's value in the newest schema that has it.
+func (s shape) keyword(keyword string) any {
 	for _, schema := range slices.Backward(s.schemas) {
 		if value, ok := schema[keyword]; ok {
 			return value
@@ -119,7 +119,7 @@ func (s shape) says(keyword string) any {
 // whole reports whether a part of the value would make no sense, so that it is added and removed as one.
 func (s shape) whole() bool {
 	if !s.is(reflect.Struct) {
-		return s.goType == nil && s.says("required") != nil
+		return s.goType == nil && s.keyword("required") != nil
 	}
 	if s.typeName() == "Probe" || s.emptyMatters() {
 		return true

@@ -40,7 +40,7 @@ func (m *merger) merge(n node) outcome {
 	out := m.mergeValue(n)
 	// An edit that stands as it is stays with its manager, who can then change it again without a conflict.
 	if len(m.edits) > known && m.owners.heldByOthers(n.managed) && reflect.DeepEqual(out.merged, n.live.value) {
-		if m.edits[len(m.edits)-1].Path == n.path || m.owners.onePiece(n.managed) {
+		if m.edits[len(m.edits)-1].Path == n.path || m.owners.isAtomic(n.managed) {
 			out.desired = nil
 		}
 	}
@@ -54,25 +54,25 @@ func (m *merger) mergeValue(n node) outcome {
 			return outcome{n.live.value, n.next.value}
 		}
 		return n.fromRelease()
-	case m.sheds(n):
+	case m.isOwnerMark(n):
 		return outcome{}
-	case slices.Contains(m.Doubts, n.path):
-		return m.mergeDoubtful(n)
+	case slices.Contains(m.GuessedFields, n.path):
+		return m.mergeGuessed(n)
 	case n.isMap():
 		return m.mergeMap(n)
 	}
 	if elements, ok := n.elements(); ok {
 		return m.mergeList(n, elements)
 	}
-	return m.mergePiece(n)
+	return m.mergeAtomic(n)
 }
 
-func (m *merger) sheds(n node) bool {
-	return strings.HasPrefix(n.path, "metadata.") && n.next.value == nil && slices.Contains(m.Shed, strings.TrimPrefix(n.key, "uid="))
+func (m *merger) isOwnerMark(n node) bool {
+	return strings.HasPrefix(n.path, "metadata.") && n.next.value == nil && slices.Contains(m.OwnerMarks, strings.TrimPrefix(n.key, "uid="))
 }
 
-// mergePiece is the table in the package's comment, for a value that is not divided further.
-func (m *merger) mergePiece(n node) outcome {
+// mergeAtomic is the table in the package's comment, for a value that is not divided further.
+func (m *merger) mergeAtomic(n node) outcome {
 	switch {
 	case m.autoscaled(n):
 		return outcome{merged: n.live.value}
@@ -94,7 +94,7 @@ func (m *merger) mergePiece(n node) outcome {
 		if n.released() {
 			return n.fromRelease()
 		}
-		if m.owners.pieceAround(n.managed) != nil {
+		if m.owners.atomicAncestor(n.managed) != nil {
 			return outcome{n.live.value, n.live.value} // The piece is sent whole.
 		}
 		return outcome{n.live.value, n.next.value}
@@ -110,7 +110,7 @@ func (n node) outlivesDefault() bool {
 	if len(n.schemas) == 0 || n.next.value != nil || !n.isDefault(n.live) || !n.same(n.live, n.base) {
 		return false
 	}
-	return n.coming == nil || n.base.value != nil && !reflect.DeepEqual(n.coming["default"], n.live.value)
+	return n.nextSchema == nil || n.base.value != nil && !reflect.DeepEqual(n.nextSchema["default"], n.live.value)
 }
 
 // agreed is the outcome where live and new mean the same. A flag's spelling matters to the program
@@ -126,7 +126,7 @@ func (n node) agreed() outcome {
 	return n.fromRelease()
 }
 
-func (m *merger) mergeDoubtful(n node) outcome {
+func (m *merger) mergeGuessed(n node) outcome {
 	if n.same(n.live, n.next) || n.attempted() {
 		return n.fromRelease()
 	}
@@ -141,7 +141,7 @@ func (m *merger) decide(n node, edit Edit) outcome {
 		edit.Managers, edit.Installed = holders.names(), len(holders) > 0 && !holders.edited(m.installer)
 	}
 	edit.Image, edit.Retagged = n.pinsImage(), n.retagged()
-	edit.Origin, edit.Carried = m.origin(n), m.carried(n)
+	edit.Origin, edit.Known = m.origin(n), m.isKnownEdit(n)
 	if m.Decide != nil {
 		edit.Outcome = m.Decide(edit)
 	}

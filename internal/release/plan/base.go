@@ -22,8 +22,8 @@ func (d *Draft) findBase(id kube.ID, in *merge.Input) {
 	ours := kube.InstallationOf(in.Live) == d.in.Installation
 	switch {
 	case d.base[id] != nil:
-		in.Base, in.Doubts, in.Recorded = d.base[id], pathsIn(past.GuessedFields, id), past.Recorded && ours && !d.Mismatched()
-		if before := past.Unmirrored[id]; before != nil && in.Doubts == nil && !reflect.DeepEqual(before.Object, in.Base.Object) {
+		in.Base, in.GuessedFields, in.Recorded = d.base[id], pathsIn(past.GuessedFields, id), past.Recorded && ours && !d.Mismatched()
+		if before := past.Unmirrored[id]; before != nil && in.GuessedFields == nil && !reflect.DeepEqual(before.Object, in.Base.Object) {
 			in.Attempts = append(in.Attempts, before)
 		}
 		return
@@ -36,7 +36,7 @@ func (d *Draft) findBase(id kube.ID, in *merge.Input) {
 	}
 	d.guessBase(id, in)
 	d.Found = append(d.Found, in.Base)
-	for _, path := range in.Doubts {
+	for _, path := range in.GuessedFields {
 		d.GuessedFields = append(d.GuessedFields, Mark{id, path})
 	}
 }
@@ -49,13 +49,13 @@ func (d *Draft) attemptWrote(id kube.ID, in merge.Input) bool {
 	}
 	in.Base, in.New, in.Decide = in.Attempts[0], in.Attempts[0], nil
 	return !slices.ContainsFunc(merge.Merge(in).Edits, func(e merge.Edit) bool {
-		return !e.Carried && (e.Live == nil || e.Origin != merge.Edited)
+		return !e.Known && (e.Live == nil || e.Origin != merge.Edited)
 	})
 }
 
 // inputAgainstBase returns the input for a merge that finds a shipped object's edits, and changes nothing else.
 func (d *Draft) inputAgainstBase(id kube.ID, shipped *kube.Object) merge.Input {
-	in := merge.Input{Live: d.in.Live[id], New: shipped, Autoscaled: d.in.Autoscaled[id], Carried: d.protectedPaths(id)}
+	in := merge.Input{Live: d.in.Live[id], New: shipped, Autoscaled: d.in.Autoscaled[id], KnownEdits: d.protectedPaths(id)}
 	if crd := d.liveCRDs[id.GroupKind()]; crd != nil {
 		in.Definitions = []*kube.Object{crd}
 	}
@@ -67,14 +67,14 @@ func (d *Draft) inputAgainstBase(id kube.ID, shipped *kube.Object) merge.Input {
 func (d *Draft) guessBase(id kube.ID, in *merge.Input) {
 	holdsSettings := id.Type() == kube.Secret || id.Type() == kube.ConfigMap
 	known := d.in.Past.Base != nil && !d.in.Past.Partial && !d.in.Past.Guessed || d.fresh || d.mismatch.forgotten != nil
-	if holdsSettings && known && kube.InstallationOf(in.Live) == "" && in.Shed == nil {
+	if holdsSettings && known && kube.InstallationOf(in.Live) == "" && in.OwnerMarks == nil {
 		// No release made it, so all of it is someone's own.
 		in.Base = &kube.Object{}
 		in.Base.SetGroupVersionKind(in.New.GroupVersionKind())
 		in.Base.SetNamespace(id.Namespace)
 		in.Base.SetName(id.Name)
 	} else if in.Base = merge.LastApplied(*in); in.Base == nil {
-		in.Base, in.Doubts = merge.Infer(*in)
+		in.Base, in.GuessedFields = merge.Infer(*in)
 		d.guessed = append(d.guessed, id)
 	}
 }

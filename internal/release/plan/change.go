@@ -111,7 +111,7 @@ func (c *Change) Rebase(fresh *kube.Object) (*Change, error) {
 	}
 	rebased.input.Live = fresh
 	rebased.Result = merge.Merge(rebased.input)
-	if !c.Result.Covers(rebased.Result.Diffs) || slices.ContainsFunc(rebased.Result.Edits, c.unforeseen) {
+	if !c.Result.Covers(rebased.Result.Diffs) || slices.ContainsFunc(rebased.Result.Edits, c.isNewEdit) {
 		return nil, c.Overtaken("was changed")
 	}
 	return &rebased, nil
@@ -123,17 +123,17 @@ func (c *Change) Onto(fresh *kube.Object) (*Change, error) {
 		return nil, c.Overtaken("was deleted")
 	}
 	next := *c
-	next.Live, next.input.Live, next.input.Shed = fresh, fresh, nil
+	next.Live, next.input.Live, next.input.OwnerMarks = fresh, fresh, nil
 	next.Result = merge.Merge(next.input)
-	undecided := func(edit merge.Edit) bool { return edit.Outcome == merge.Conflict && c.unforeseen(edit) }
+	undecided := func(edit merge.Edit) bool { return edit.Outcome == merge.Conflict && c.isNewEdit(edit) }
 	if kube.InstallationOf(fresh) != c.input.Installation || slices.ContainsFunc(next.Result.Edits, undecided) {
 		return nil, c.Overtaken("was changed")
 	}
 	return &next, nil
 }
 
-// unforeseen lets new labels and annotations pass, which controllers add all the time and the merge keeps.
-func (c *Change) unforeseen(edit merge.Edit) bool {
+// isNewEdit lets new labels and annotations pass, which controllers add all the time and the merge keeps.
+func (c *Change) isNewEdit(edit merge.Edit) bool {
 	if edit.Outcome == merge.Kept && strings.HasPrefix(edit.Path, "metadata.") {
 		return false
 	}

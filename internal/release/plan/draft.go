@@ -150,7 +150,7 @@ func (d *Draft) mergeInput(o, live *kube.Object) merge.Input {
 	id := kube.IDOf(o)
 	in := merge.Input{
 		Live: live, New: o, Installation: d.in.Installation, Autoscaled: d.in.Autoscaled[id],
-		Carried: d.protectedPaths(id),
+		KnownEdits: d.protectedPaths(id),
 		Decide: func(edit merge.Edit) merge.Outcome {
 			if kube.IsSigned(o) && strings.HasPrefix(edit.Path, "data") && edit.New != nil {
 				return merge.Taken // The key must match the caBundle that is applied with it.
@@ -164,7 +164,7 @@ func (d *Draft) mergeInput(o, live *kube.Object) merge.Input {
 		}
 	}
 	if owner, ok := d.foreignOwner(live, o); ok {
-		in.Shed = owner.Marks
+		in.OwnerMarks = owner.Marks
 	}
 	d.findBase(id, &in)
 	return in

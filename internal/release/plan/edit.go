@@ -119,7 +119,7 @@ func (d *Draft) staysDeleted(o *kube.Object) bool {
 		return false
 	}
 	edit := merge.Edit{Outcome: merge.Kept, Base: present, New: present}
-	edit.Carried = slices.Contains(d.in.Past.KnownEdits, Mark{Object: id})
+	edit.Known = slices.Contains(d.in.Past.KnownEdits, Mark{Object: id})
 	if len(merge.Merge(merge.Input{Base: base, Live: base, New: o}).Diffs) > 0 {
 		edit.Outcome, edit.New = merge.Conflict, changed
 	}

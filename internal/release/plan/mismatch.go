@@ -102,9 +102,9 @@ func (d *Draft) knowsLiveValues() bool {
 func (d *Draft) onRecord(id kube.ID, e merge.Edit) bool {
 	sameValue := func() bool { return slices.Contains(d.in.Past.Admitted, fingerprint(id, e)) }
 	switch {
-	case e.Carried && namesRelease(e) && d.knowsLiveValues():
+	case e.Known && namesRelease(e) && d.knowsLiveValues():
 		return sameValue() // A recorded hotfix must not hide an older image that a restore has put in its place.
-	case e.Carried:
+	case e.Known:
 		return true
 	}
 	mirrored := e.Image && !e.Retagged
@@ -187,7 +187,7 @@ func (d *Draft) disputes(id kube.ID, e merge.Edit) bool {
 		return false
 	case slices.Contains(d.mismatch.evidence, Mark{id, e.Path}):
 		return true
-	case e.Carried, addsMetadata(e), rotatesSecret(id, e):
+	case e.Known, addsMetadata(e), rotatesSecret(id, e):
 		return false
 	}
 	deployed := func(manager string) bool { return slices.Contains(d.mismatch.deployers, manager) }
@@ -213,7 +213,7 @@ func Admitted(in Input) []string {
 	d, admitted := newDraft(in), []string{}
 	for _, o := range in.Past.Base.Objects {
 		for _, e := range d.editsAgainst(o) {
-			if e.Carried && namesRelease(e) || !e.Carried && e.Origin == merge.Applied {
+			if e.Known && namesRelease(e) || !e.Known && e.Origin == merge.Applied {
 				admitted = append(admitted, fingerprint(kube.IDOf(o), e))
 			}
 		}

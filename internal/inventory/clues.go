@@ -9,8 +9,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube/rbac"
 )
 
-// traces is what leads from a CRD to the operator behind it. Nothing in a CRD names that.
-type traces struct {
+// clues is what leads from a CRD to the operator behind it. Nothing in a CRD names that.
+type clues struct {
 	// owners holds the CSV that owns a CRD, by the CRD's name.
 	owners      map[string]*kube.Object
 	deployments []*kube.Object
@@ -18,8 +18,8 @@ type traces struct {
 	rules map[kube.ID][]rbacv1.PolicyRule
 }
 
-func newTraces(csvs, deployments, access []*kube.Object) traces {
-	t := traces{owners: map[string]*kube.Object{}, deployments: deployments, rules: map[kube.ID][]rbacv1.PolicyRule{}}
+func newClues(csvs, deployments, access []*kube.Object) clues {
+	t := clues{owners: map[string]*kube.Object{}, deployments: deployments, rules: map[kube.ID][]rbacv1.PolicyRule{}}
 	for _, csv := range csvs {
 		for _, owned := range kube.Maps(csv.Object, "spec", "customresourcedefinitions", "owned") {
 			// During an upgrade two CSVs own it.
@@ -45,7 +45,7 @@ func newTraces(csvs, deployments, access []*kube.Object) traces {
 
 // controllers returns the Deployments likeliest to be the operator of one group's CRDs: those that may watch
 // most of them and report on the most. What only makes instances, as many do ServiceMonitors, names fewer.
-func (t traces) controllers(crds []*kube.Object) []*kube.Object {
+func (t clues) controllers(crds []*kube.Object) []*kube.Object {
 	var best []*kube.Object
 	highest := 0
 	for _, d := range t.deployments {
