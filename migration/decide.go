@@ -7,47 +7,48 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// Target says who wants to migrate instances, and to which version.
+// Target describes the version that instances should be migrated to, and which operator is migrating them.
 type Target struct {
 	// Version is the version to migrate to.
 	Version string
-	// Unversioned is the version that an instance with none counts as: Version to take it for new,
-	// "0.0.0" to run every step. If it is empty, such an instance is left behind.
+	// Unversioned is the version assumed for an instance that has no recorded version. Set it to Version to treat such
+	// an instance as new, or to "0.0.0" to run every step. If it is empty, the instance is not migrated.
 	Unversioned string
-	// Owner is the caller's identity, as <namespace>.<operator name>. Instances that have another owner are left behind.
+	// Owner is the caller's identity, in the form <namespace>.<operator name>. Instances that have another owner are
+	// not migrated.
 	Owner string
-	// AnyOwner makes no instance foreign, whoever owns it.
+	// AnyOwner allows migrating an instance regardless of who owns it.
 	AnyOwner bool
-	// OwnerLabel replaces the label [OwnerLabel].
+	// OwnerLabel is the label that records an instance's owner. It defaults to the constant [OwnerLabel].
 	OwnerLabel string
 }
 
-// Validate reports a version that does not parse.
+// Validate returns an error if Version or Unversioned is not a valid version.
 func (t Target) Validate() error {
 	_, toErr := parseVersion(t.Version)
 	_, fromErr := parseVersion(cmp.Or(t.Unversioned, t.Version))
 	return cmp.Or(toErr, fromErr)
 }
 
-// Verdict says where an instance stands against a [Target].
+// Verdict says whether an instance needs to be migrated to a [Target], and whether it may be.
 type Verdict string
 
 // The verdicts.
 const (
 	// Current instances are at the target's version.
 	Current Verdict = "current"
-	// Due instances are behind, and may be migrated.
+	// Due instances are at an older version and may be migrated.
 	Due Verdict = "due"
 	// LeftBehind instances may not be migrated, for a [Reason].
 	LeftBehind Verdict = "left-behind"
-	// Newer instances are past the target's version, and are never stamped down.
+	// Newer instances are at a later version than the target. Their recorded version is never lowered.
 	Newer Verdict = "newer"
 )
 
-// Reason says why an instance is left behind. Its values suit a condition's or an event's reason.
+// Reason says why an instance is not migrated. Its values can be used as the reason of a condition or an event.
 type Reason string
 
-// The reasons, in the order in which they are looked for.
+// The reasons are listed in order of precedence.
 const (
 	ReasonForeignOwner   Reason = "ForeignOwner"
 	ReasonUnmanaged      Reason = "Unmanaged"
@@ -57,26 +58,27 @@ const (
 	ReasonNoVersion      Reason = "NoVersion"
 )
 
-// Decision is what an instance says about itself, and what follows from that.
+// Decision holds an instance's migration settings, owner and version, and the resulting verdict.
 type Decision struct {
-	// Verdict is about migration only: an unmanaged or foreign instance can be Current or Newer.
-	// Whether to reconcile follows from State and Foreign.
+	// Verdict concerns only migration, so an unmanaged or foreign instance can be Current or Newer. Use State and
+	// Foreign to decide whether to reconcile the instance.
 	Verdict Verdict
-	// Reason is set for LeftBehind.
+	// Reason is set if Verdict is LeftBehind.
 	Reason Reason
-	// Message explains LeftBehind and Newer to a person.
+	// Message is a human-readable explanation of the verdicts LeftBehind and Newer.
 	Message string
 
-	// State and Strategy are empty if the instance has a value that means nothing.
-	State    State
+	// State is the instance's management state. It is empty if the instance has an invalid value.
+	State State
+	// Strategy is the instance's upgrade strategy. It is empty if the instance has an invalid value.
 	Strategy Strategy
 	// Owner is empty if nobody has claimed the instance.
 	Owner string
-	// Foreign reports that Owner is someone other than the target's.
+	// Foreign is true if the instance's owner is not the target's Owner.
 	Foreign bool
 	// Version is the version to migrate from. It is empty if that is unknown.
 	Version string
-	// Assumed reports that the instance has no version, so that Version is the target's Unversioned.
+	// Assumed is true if the instance has no recorded version, and Version was taken from the target's Unversioned.
 	Assumed bool
 }
 

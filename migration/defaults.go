@@ -8,14 +8,14 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// DefaultsAnnotation records which values in the spec are the operator's. See [Default].
+// DefaultsAnnotation records which values in the spec were set by the operator and not by the user. See [Default].
 const DefaultsAnnotation = "opgrade.dev/defaults"
 
 // Default is a value in the spec that the operator keeps up to date, such as spec.image.
 //
-// It is filled in where it is unset. Override always moves it to the new version's value. Merge does so
-// only while it still holds the operator's earlier value: the one recorded in
-// [DefaultsAnnotation] or, for an instance without that record, the Value for the instance's version.
+// A migration fills in the field if it is unset. With the Override strategy, it always sets the field to the new
+// version's value. With Merge, it does so only if the field still has the operator's earlier value. That is the value
+// in [DefaultsAnnotation] or, without that annotation, the default for the instance's old version.
 type Default struct {
 	// Path names the field, as in spec.image.
 	Path string
@@ -50,7 +50,7 @@ type defaultsRecord struct {
 	Values map[string]any `json:"values"`
 }
 
-// applyDefaults returns the values that are now the operator's, by path.
+// applyDefaults updates the defaults in draft. It returns the values that the operator now manages, keyed by path.
 func (r *Rules) applyDefaults(draft *Draft, from, to string) (map[string]any, error) {
 	if len(r.Defaults) == 0 {
 		return nil, nil
@@ -80,7 +80,7 @@ func (r *Rules) applyDefaults(draft *Draft, from, to string) (map[string]any, er
 	return managed, nil
 }
 
-// earlierDefaults returns the values that the operator had put into the instance, by path.
+// earlierDefaults returns the default values that the operator set before this migration, keyed by path.
 func (r *Rules) earlierDefaults(draft *Draft, from, to string) (map[string]any, error) {
 	record := defaultsRecord{Values: map[string]any{}}
 	if text := textAt(draft.Unstructured, "metadata", "annotations", DefaultsAnnotation); text != "" {
@@ -90,7 +90,7 @@ func (r *Rules) earlierDefaults(draft *Draft, from, to string) (map[string]any, 
 		return record.Values, nil
 	}
 	if compareVersions(from, to) == 0 {
-		return nil, nil // Whatever a new instance holds is its user's choice, even if it equals the default.
+		return nil, nil // The user chose every value in a new instance, even one that equals the default.
 	}
 	for _, d := range r.Defaults {
 		path, value, err := d.at(from)
@@ -102,6 +102,7 @@ func (r *Rules) earlierDefaults(draft *Draft, from, to string) (map[string]any, 
 	return record.Values, nil
 }
 
+// warnOfPinnedImages warns about each image that the user has set, since an old image may not understand the new spec.
 func (r *Rules) warnOfPinnedImages(draft *Draft, managed map[string]any, to string) {
 	images := r.Images
 	if images == nil {

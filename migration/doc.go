@@ -1,10 +1,11 @@
-// Package migration moves the spec of an operator's instances from one version to a later one.
+// Package migration migrates the spec of an operator's instances (its custom resources) from one version to a later
+// one.
 //
-// [Decide] says whether an instance may be migrated, from its management state, upgrade strategy,
-// owner and version. [Rules.Migrate] then runs the steps that it has missed, on a copy.
-// Steps are Go functions, or YAML rules with CEL that [Parse] reads; docs/migrations.md is the
-// reference for that language.
+// Start with [Decide], which says whether an instance may be migrated, based on its management state, upgrade strategy,
+// owner and version. [Rules.Migrate] then runs the steps that are due on a copy of the instance. Steps are either Go
+// functions, or YAML rules with CEL expressions that [Parse] reads. docs/migrations.md is the reference for the rule
+// language.
 //
-// Everything works on unstructured data, so that a field unknown to some Go type is never lost,
-// and nothing here talks to a cluster.
+// The package works on unstructured data, so it never loses a field that a Go type does not know. It does not contact a
+// cluster.
 package migration

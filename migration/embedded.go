@@ -13,9 +13,9 @@ import (
 	"opgrade.dev/opgrade/migration/internal/yamltext"
 )
 
-// EditYAML hands edit the map that a YAML or JSON document holds, and returns the text with edit's
-// changes. Comments and order stay, and if nothing changes the text is returned byte for byte.
-// It is for steps in Go that change a configuration file inside a string.
+// EditYAML parses a YAML or JSON document, calls edit on its content, and returns the text with the changes applied.
+// Comments and key order are preserved, and if edit changes nothing the text is returned byte for byte. Use it in Go
+// steps that change a configuration file embedded in a string.
 func EditYAML(text string, edit func(data map[string]any) error) (string, error) {
 	document, err := yamltext.Parse(text)
 	if err != nil {
@@ -31,19 +31,20 @@ func EditYAML(text string, edit func(data map[string]any) error) (string, error)
 	return document.With(data)
 }
 
-// A codec shows rules a stored value as a plain map, and returns the way back.
-// It returns no encode function for a value that it has nothing to do with.
+// A codec decodes an embedded field into a plain map that rules can work on, and returns a function that encodes the
+// map again. That function is nil if the codec does not apply to the value.
 type codec func(stored any) (data map[string]any, encode encodeFunc, err error)
 
 type encodeFunc func(data map[string]any) (any, error)
 
-// embedding says which fields a codec is for.
+// embedding associates a codec with the fields that it decodes.
 type embedding struct {
 	fields reference
 	codec  codec
 }
 
-// yamlCodec passes over a map, so that the same rules serve an API version in which the field is structured.
+// yamlCodec decodes a string that contains YAML. It ignores a value that is already a map, so that the same rules work
+// for an API version in which the field is structured.
 func yamlCodec(stored any) (map[string]any, encodeFunc, error) {
 	text, isText := stored.(string)
 	if !isText && stored != nil {
@@ -62,7 +63,8 @@ func yamlCodec(stored any) (map[string]any, encodeFunc, error) {
 	}, nil
 }
 
-// flagsCodec shows {es: {tls: true}} as {"es.tls": true}. On the way back each flag keeps its spelling.
+// flagsCodec flattens nested flags, so that rules see {es: {tls: true}} as {"es.tls": true}. When the flags are encoded
+// again, each keeps the nesting that it had.
 func flagsCodec(stored any) (map[string]any, encodeFunc, error) {
 	nested, isMap := stored.(map[string]any)
 	if !isMap {
@@ -74,7 +76,7 @@ func flagsCodec(stored any) (map[string]any, encodeFunc, error) {
 	}
 	return flags, func(flags map[string]any) (any, error) {
 		unplaced := maps.Clone(flags)
-		result := respell(nested, "", flags, unplaced)
+		result := restoreNesting(nested, "", flags, unplaced)
 		for _, name := range slices.Sorted(maps.Keys(unplaced)) {
 			if !placeFlag(result, name, flags[name]) {
 				return nil, fmt.Errorf("%q cannot be both a flag and a group of flags", name)
@@ -94,20 +96,21 @@ func flatten(flags map[string]any, prefix string, nested map[string]any) error {
 		case flags[prefix+key] != nil && fmt.Sprint(flags[prefix+key]) != fmt.Sprint(value):
 			return fmt.Errorf("the flag %q is set twice, to different values; remove one", prefix+key)
 		case flags[prefix+key] == nil || reflect.TypeOf(value).Kind() == reflect.String:
-			flags[prefix+key] = runtime.DeepCopyJSONValue(value) // Of 1 and "1" the string wins, whichever came first.
+			flags[prefix+key] = runtime.DeepCopyJSONValue(value) // Prefer "1" to 1, regardless of order.
 		}
 	}
 	return errors.Join(problems...)
 }
 
-// respell returns nested with the values that flags now has, and ticks those off in unplaced.
-func respell(nested map[string]any, prefix string, flags, unplaced map[string]any) map[string]any {
+// restoreNesting returns a copy of nested with the current values from flags. It deletes each flag that it places from
+// unplaced.
+func restoreNesting(nested map[string]any, prefix string, flags, unplaced map[string]any) map[string]any {
 	result := map[string]any{}
 	for key, old := range nested {
 		value, kept := flags[prefix+key]
 		switch group, isGroup := old.(map[string]any); {
 		case isGroup:
-			if left := respell(group, prefix+key+".", flags, unplaced); len(left) > 0 || len(group) == 0 {
+			if left := restoreNesting(group, prefix+key+".", flags, unplaced); len(left) > 0 || len(group) == 0 {
 				result[key] = left
 			}
 		case kept || old == nil:

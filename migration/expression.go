@@ -13,17 +13,18 @@ import (
 	"github.com/google/cel-go/ext"
 )
 
-// keySuffix makes the variable for an item's key out of the item's name: receiver, receiverKey.
+// keySuffix is appended to a forEach variable's name to name the variable for its key, as in receiver and receiverKey.
 const keySuffix = "Key"
 
-// expression is compiled CEL.
+// expression is a compiled CEL expression.
 type expression struct {
 	program cel.Program
 	// place is the file and line, for errors.
 	place string
 }
 
-// newEnvironment pins the versions of the libraries, so that a rule file keeps its meaning.
+// newEnvironment returns the CEL environment for rules. The library versions are pinned, so that a rule file keeps its
+// meaning when CEL is updated.
 func newEnvironment() (*cel.Env, error) {
 	return cel.NewEnv(
 		cel.OptionalTypes(cel.OptionalTypesVersion(2)),
@@ -50,8 +51,8 @@ func compile(env *cel.Env, source, place string, want *cel.Type) (*expression, e
 	return &expression{program: program, place: place}, err
 }
 
-// joinCost charges + by the size of its result. CEL charges 1 for lists, and for strings whose type
-// is only known at run time, which would let a value double again and again for nothing.
+// joinCost makes the cost of + depend on the size of its result. By default CEL charges 1 for joining lists, or strings
+// whose type is only known at run time. A rule could then double a value repeatedly at almost no cost.
 type joinCost struct{}
 
 func (joinCost) CallCost(function, _ string, _ []ref.Val, result ref.Val) *uint64 {
@@ -63,7 +64,7 @@ func (joinCost) CallCost(function, _ string, _ []ref.Val, result ref.Val) *uint6
 	return new(1 + uint64(max(size, 0))/10)
 }
 
-// evaluate gives the expression's result, with value as the variable of that name.
+// evaluate returns the expression's result. The value argument is available to it as the CEL variable "value".
 func (e *expression) evaluate(r *run, value any) (any, error) {
 	variables := map[string]any{"self": r.Object, "spec": orEmpty(r.Object["spec"]), "strategy": string(r.Strategy), "value": value}
 	for _, item := range r.items {
@@ -88,6 +89,7 @@ func (e *expression) evaluateWith(r *run, variables map[string]any) (any, error)
 	return value, nil
 }
 
+// holds evaluates the expression as a condition.
 func (e *expression) holds(r *run) (bool, error) {
 	value, err := e.evaluate(r, nil)
 	holds, isBool := value.(bool)

@@ -9,27 +9,28 @@ import (
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
-// Result is a migrated instance, and how it came about.
+// Result is a migrated instance, and a record of what the migration did.
 type Result struct {
-	// Object is the migrated copy, with [VersionAnnotation] set. Its status is as it was.
+	// Object is the migrated copy, with [VersionAnnotation] set. Its status is unchanged.
 	Object *unstructured.Unstructured
 	// Steps are the steps that ran, whether or not they found anything to change.
 	Steps []Step
-	// Moved lists what the move rules did, in order, so that a field's manager can be handed its new place.
+	// Moved lists the fields that move rules moved, in order. Callers can use it to transfer field ownership to the new
+	// paths.
 	Moved []Move
-	// Warnings are for the instance's user.
+	// Warnings are messages to show to the instance's user.
 	Warnings []string
 }
 
-// Move is a field that went to another place. Its paths are map keys, or decimal indexes where they meet a list.
+// Move records that a field was moved. Each element of a path is a map key, or a list index in decimal.
 type Move struct {
 	From, To []string
 }
 
-// Migrate runs the steps after version from, up to and including version to, on a copy of o, and then
-// applies the defaults. It never changes o. Ask [Decide] first whether o may be migrated.
+// Migrate runs the steps after version from, up to and including version to, and then applies the defaults. It works on
+// a copy and never changes o. Call [Decide] first to find out whether o may be migrated.
 //
-// With from equal to to, as for a new instance, it only fills in the defaults and stamps the version.
+// If from equals to, as for a new instance, Migrate only fills in the defaults and records the version.
 func (r *Rules) Migrate(o *unstructured.Unstructured, from, to string, strategy Strategy) (Result, error) {
 	if strategy != Merge && strategy != Override {
 		return Result{}, fmt.Errorf("cannot migrate with the upgrade strategy %q; use Merge or Override", strategy)
@@ -61,7 +62,8 @@ func (r *Rules) Migrate(o *unstructured.Unstructured, from, to string, strategy 
 	return Result{Object: draft.Unstructured, Steps: steps, Moved: draft.moved, Warnings: draft.warnings}, nil
 }
 
-// run turns a panic into an error, so that one odd instance does not stop the migration of the others.
+// run runs one step. It turns a panic into an error, so that one unusual instance does not stop the migration of the
+// others.
 func (d *Draft) run(step Step) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -88,8 +90,8 @@ func (d *Draft) has(path fieldPath) bool {
 	return found
 }
 
-// asJSON returns a copy of value in the types that unstructured objects hold, so that Go code may hand
-// over an int or a []string.
+// asJSON returns a copy of value that uses only the types of unstructured objects. This lets Go steps store values such
+// as an int or a []string.
 func asJSON[T any](value T) (T, error) {
 	var decoded T
 	encoded, err := json.Marshal(value)

@@ -14,7 +14,7 @@ type rule interface {
 	apply(r *run) error
 }
 
-// onConflict says what set and move do where the destination has a value.
+// onConflict says what the set and move rules do if the destination already has a value.
 type onConflict string
 
 const (
@@ -23,6 +23,7 @@ const (
 	byStrategy onConflict = "strategy"
 )
 
+// keeps reports whether the destination's current value must be kept.
 func (c onConflict) keeps(r *run, current any) bool {
 	return current != nil && (c == keep || c == byStrategy && r.Strategy == Merge)
 }
@@ -60,7 +61,8 @@ func (s setRule) value(r *run, current any) (any, error) {
 	if s.expr != nil {
 		return s.expr.evaluate(r, current)
 	}
-	return r.native(types.DefaultTypeAdapter.NativeToValue(s.literal), 0) // A copy, and one that counts as cost.
+	// Converting the literal copies it, and counts its size against the cost limit.
+	return r.native(types.DefaultTypeAdapter.NativeToValue(s.literal), 0)
 }
 
 type removeRule struct {
@@ -72,7 +74,7 @@ func (rule removeRule) apply(r *run) error {
 	if err != nil {
 		return err
 	}
-	// From the back, so that removing a list item does not shift one that is still to go.
+	// Remove from last to first, so that removing a list item does not shift the ones that are still to be removed.
 	slices.SortFunc(paths, comparePaths)
 	for _, path := range slices.Backward(slices.CompactFunc(paths, slices.Equal)) {
 		if err := path.writable(); err != nil {
@@ -110,7 +112,8 @@ func (m moveRule) move(r *run, from, to fieldPath) (err error) {
 			return err
 		}
 	}
-	// Where one path lies beneath the other, the source has to make room, and is no rival. Its neighbours are.
+	// If one path is below the other, the source is removed first and does not count as a conflict. Other values next
+	// to the source would be overwritten, so they do count.
 	if crowded := len(to) < len(from) && from.hasPrefix(to) && hasNeighbours(r.Object, from, len(to)); crowded && m.onConflict != overwrite {
 		return fmt.Errorf("cannot move %s over %s, which holds other values; move or remove those first", from, to)
 	}
@@ -159,7 +162,7 @@ func (c checkRule) apply(r *run) error {
 	return nil
 }
 
-// whenRule judges its condition once, before any of its rules. A nil condition holds.
+// whenRule runs its rules if its condition is true or nil. The condition is evaluated once, before the first rule.
 type whenRule struct {
 	condition *expression
 	rules     []rule

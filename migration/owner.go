@@ -11,19 +11,19 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// OwnerLabel names the only operator that may touch an instance, as <namespace>.<operator name>.
+// OwnerLabel is the label that names the only operator that may change an instance, as <namespace>.<operator name>.
 const OwnerLabel = "opgrade.dev/owner"
 
 const managedByLabel = "app.kubernetes.io/managed-by"
 
 var (
 	notInLabels = regexp.MustCompile(`[^A-Za-z0-9._-]`)
-	// toolWithVersion fits kustomize-v5.4.1, which kustomize writes into managed-by.
+	// toolWithVersion matches values such as kustomize-v5.4.1, which kustomize writes to the managed-by label.
 	toolWithVersion = regexp.MustCompile(`^([^.]*-)?v?\d+\.\d+([.-]|$)`)
 )
 
-// OwnerValue returns an operator's identity as it appears in a label. An identity that no label can
-// hold, such as one past 63 characters, is cut and ends in a hash of the whole.
+// OwnerValue converts an operator's identity to a label value. An identity that is not a valid label value, for example
+// because it exceeds 63 characters, is shortened and gets a hash of the full identity as a suffix.
 func OwnerValue(identity string) string {
 	if len(validation.IsValidLabelValue(identity)) == 0 {
 		return identity
@@ -35,8 +35,8 @@ func OwnerValue(identity string) string {
 	return strings.TrimLeft(readable+suffix, "._-")
 }
 
-// OwnerOf returns the owner that label names, or "" if o has none. An empty label means [OwnerLabel].
-// Where the label is absent, an app.kubernetes.io/managed-by of the form <namespace>.<name> counts.
+// OwnerOf returns the owner recorded in the given label of o, or "" if there is none. label defaults to [OwnerLabel].
+// If o lacks the label, an app.kubernetes.io/managed-by label of the form <namespace>.<name> is used instead.
 func OwnerOf(o *unstructured.Unstructured, label string) string {
 	if owner := textAt(o, "metadata", "labels", cmp.Or(label, OwnerLabel)); owner != "" {
 		return owner
@@ -47,8 +47,8 @@ func OwnerOf(o *unstructured.Unstructured, label string) string {
 	return ""
 }
 
-// SetOwner makes identity the owner of o, in place. An empty label means [OwnerLabel].
-// The owner is mirrored to app.kubernetes.io/managed-by unless another tool, such as Helm, has set that.
+// SetOwner records identity as the owner of o, changing o in place. label defaults to [OwnerLabel]. The owner is also
+// written to app.kubernetes.io/managed-by, unless another tool such as Helm has set that label.
 func SetOwner(o *unstructured.Unstructured, label, identity string) {
 	if manager := textAt(o, "metadata", "labels", managedByLabel); manager == "" || manager == OwnerOf(o, label) {
 		setMetadata(o, "labels", managedByLabel, OwnerValue(identity))

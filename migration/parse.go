@@ -18,12 +18,12 @@ import (
 // The limits on a rule file.
 const (
 	maxRulesSize = 1 << 20
-	// maxRules counts rules and paths once aliases are expanded, as each may have CEL to compile.
+	// maxRules limits the number of rules and paths after aliases are expanded, because each may have CEL to compile.
 	maxRules = 20_000
 )
 
-// Parse reads a rule file, which has one YAML document for each kind. It compiles every expression,
-// and reports each mistake with name and its line. docs/migrations.md describes the format.
+// Parse reads a rule file, which has one YAML document for each kind. It compiles every expression, and reports each
+// mistake with the file's name and the line number. docs/migrations.md describes the format.
 func Parse(name string, data []byte) (Set, error) {
 	if len(data) > maxRulesSize {
 		return nil, fmt.Errorf("%s: a rule file may have at most %d MiB", name, maxRulesSize>>20)
@@ -54,7 +54,7 @@ func Parse(name string, data []byte) (Set, error) {
 	return set, nil
 }
 
-// parser carries on after a mistake, so that one run reports many.
+// parser parses a rule file. It continues after a mistake, so that several can be reported at once.
 type parser struct {
 	name     string
 	base     *cel.Env
@@ -64,7 +64,7 @@ type parser struct {
 
 func (p *parser) document(node *yaml.Node) *Rules {
 	if format := valueOf(node, "format"); format == nil {
-		p.failf(node, "this is no rule file: it does not say format: 1")
+		p.failf(node, "this is not a rule file: it does not say format: 1")
 		return &Rules{}
 	} else if format.Value != "1" {
 		p.failf(format, "format %q is unknown; this opgrade reads format 1", format.Value)
@@ -92,14 +92,15 @@ func (p *parser) document(node *yaml.Node) *Rules {
 	return rules
 }
 
-// kind refuses what no CRD can define: rules for it would be accepted, and then never run.
+// kind parses a document's group and kind. It rejects names that no CRD can have, because rules for them would silently
+// never run.
 func (p *parser) kind(f fields) schema.GroupKind {
 	kind := schema.GroupKind{Group: f.required("group"), Kind: f.required("kind")}
 	if kind.Group != "" && len(validation.IsDNS1123Subdomain(kind.Group)) > 0 {
-		p.failf(f.get("group"), "%q is no API group; write it in lower case and without a version, as in example.com", kind.Group)
+		p.failf(f.get("group"), "%q is not an API group; write it in lower case and without a version, as in example.com", kind.Group)
 	}
 	if kind.Kind != "" && len(validation.IsDNS1035Label(strings.ToLower(kind.Kind))) > 0 {
-		p.failf(f.get("kind"), "%q is no kind; write it as the instances do, as in Widget", kind.Kind)
+		p.failf(f.get("kind"), "%q is not a kind; write it as the instances do, as in Widget", kind.Kind)
 	}
 	return kind
 }
@@ -128,7 +129,7 @@ func (p *parser) step(node *yaml.Node, top scope, embeddings []embedding) Step {
 	return step
 }
 
-// managedDefault reads a default whose values are listed by the version that brought them.
+// managedDefault parses a default, whose values are keyed by the version that introduced them.
 func (p *parser) managedDefault(node *yaml.Node) Default {
 	f := p.fields(node, "path", "since")
 	type value struct {
@@ -159,7 +160,7 @@ func (p *parser) managedDefault(node *yaml.Node) Default {
 	return d
 }
 
-// withVersion fills in {version}, in one spelling whether or not the caller wrote a "v".
+// withVersion replaces {version} in a string value with the version in canonical form, without a leading "v".
 func withVersion(value any, version string) any {
 	text, isText := value.(string)
 	if !isText {

@@ -8,12 +8,12 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// maxProblems keeps the report on a file that is wrong throughout short.
+// maxProblems limits how many mistakes are reported for one file.
 const maxProblems = 20
 
 func (p *parser) place(node *yaml.Node) string { return fmt.Sprintf("%s:%d", p.name, node.Line) }
 
-// fail notes err, if it is the first on its line: the others tend to follow from it.
+// fail records err unless its line already has an error, since further errors on a line usually follow from the first.
 func (p *parser) fail(node *yaml.Node, err error) {
 	if err == nil || len(p.problems) == maxProblems {
 		return
@@ -28,7 +28,7 @@ func (p *parser) failf(node *yaml.Node, format string, args ...any) {
 	p.fail(node, fmt.Errorf(format, args...))
 }
 
-// fields is a map whose keys have been checked.
+// fields is a YAML map that has been checked for unknown keys.
 type fields struct {
 	parser *parser
 	node   *yaml.Node
@@ -55,7 +55,7 @@ func (f fields) required(key string) string {
 	return text
 }
 
-// choice returns one of choices, of which the first is the default.
+// choice returns the value of key, which must be one of choices. The first choice is the default.
 func (f fields) choice(key string, choices ...string) string {
 	if f.get(key) == nil {
 		return choices[0]

@@ -8,10 +8,10 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// scope is what the rules at one place in a file can refer to.
+// scope holds the variables that are available at one point in a rule file.
 type scope struct {
 	env *cel.Env
-	// names are those of the enclosing forEach rules.
+	// names lists the variables of the enclosing forEach rules.
 	names []string
 }
 
@@ -27,7 +27,7 @@ func (p *parser) block(node *yaml.Node, s scope) []rule {
 	return rules
 }
 
-// count notes one more rule or path, and reports whether the file is still within its limit.
+// count counts one more rule or path, and reports whether the file is still within maxRules.
 func (p *parser) count(node *yaml.Node) bool {
 	if p.rules++; p.rules == maxRules+1 {
 		p.failf(node, "the file has more than %d rules and paths", maxRules)
@@ -63,6 +63,7 @@ func (p *parser) rule(node *yaml.Node, s scope) rule {
 	return p.guarded(f, s, []rule{operation})
 }
 
+// guarded wraps rules in the condition from f's "when" key, if there is one.
 func (p *parser) guarded(f fields, s scope, rules []rule) rule {
 	return whenRule{condition: p.expression(f.get("when"), s, cel.BoolType), rules: rules}
 }
@@ -124,7 +125,7 @@ func (p *parser) forEach(f fields, outer scope) rule {
 	return loop
 }
 
-// single reads the path of one field to change.
+// single parses a path that must identify exactly one writable field.
 func (p *parser) single(node *yaml.Node, s scope) reference {
 	ref := p.writable(node, s)
 	if slices.ContainsFunc(ref.segments, segment.isPattern) {
@@ -133,8 +134,8 @@ func (p *parser) single(node *yaml.Node, s scope) reference {
 	return ref
 }
 
-// writable refuses a path that starts in a place that no step may change. Where a $name or a computed key
-// leads is only known when the rule runs, and is checked then.
+// writable parses a path and rejects it if steps may not change that part of an instance. A path that starts with a
+// $name or has a computed key is checked again when the rule runs.
 func (p *parser) writable(node *yaml.Node, s scope) reference {
 	ref := p.reference(node, s)
 	var path fieldPath

@@ -15,10 +15,10 @@ func TestParseNamesTheLineOfAMistake(t *testing.T) {
 	rule := func(text string) string { return header + "steps:\n- version: 1.0.0\n  do:\n  - " + text }
 	for text, want := range map[string]string{
 		"":                                       "has no rules",
-		"apiVersion: v1\nkind: Pod":              ":1: this is no rule file",
+		"apiVersion: v1\nkind: Pod":              ":1: this is not a rule file",
 		"format: 2":                              `:1: format "2" is unknown`,
 		"format: 1\nkind: Widget":                ":1: group is missing",
-		"format: 1\ngroup: a.io/v1\nkind: W":     `:2: "a.io/v1" is no API group`,
+		"format: 1\ngroup: a.io/v1\nkind: W":     `:2: "a.io/v1" is not an API group`,
 		"format: 1\ngroup: a.io\nkind: W.a.io":   `:3: "W.a.io" is no kind`,
 		header + "step: []":                      `:4: unknown key "step"`,
 		header + "kind: Gadget":                  ":4: kind appears twice",

@@ -9,12 +9,12 @@ import (
 	"strings"
 )
 
-// fieldPath leads to a field. Its elements are map keys, or decimal indexes where they meet a list.
+// fieldPath is the location of a field. Each element is a map key, or a list index in decimal.
 type fieldPath []string
 
 var plainKey = regexp.MustCompile(`^[^.\[\]"'$*\s]+$`)
 
-// String spells the path as rules do: spec.args["log.level"].
+// String formats the path in the syntax of rule files, such as spec.args["log.level"].
 func (p fieldPath) String() string {
 	var text strings.Builder
 	for i, key := range p {
@@ -32,10 +32,10 @@ func (p fieldPath) String() string {
 
 // segment is one element of a path as it is written in a rule.
 type segment struct {
-	// key may hold * unless it was quoted.
+	// key is a map key or list index. Unless quoted is true, a * in it is a wildcard.
 	key    string
 	quoted bool
-	// variable marks $name, which only the first segment can be.
+	// variable is true for a $name, which is allowed only as the first segment.
 	variable bool
 	// expression is the CEL in [...], which computes the key.
 	expression string
@@ -49,7 +49,7 @@ var (
 	literalSegment = regexp.MustCompile(`^("([^"\\]|\\.)*"|'[^']*')$`)
 )
 
-// splitPath reads spec.ports[0].name, spec.args["a.b"], $item.tls and spec.receivers[key + "2"].
+// splitPath parses paths such as spec.ports[0].name, spec.args["a.b"], $item.tls and spec.receivers[key + "2"].
 func splitPath(text string) ([]segment, error) {
 	var segments []segment
 	for rest := text; rest != "" || segments == nil; {
@@ -147,7 +147,8 @@ func literalPath(text string) (fieldPath, error) {
 	return path, nil
 }
 
-// writable reports whether a step may change the field at p. An instance's identity and status are not its to change.
+// writable returns an error if a step may not change the field at p. Steps may not change an instance's apiVersion,
+// kind or status, or any metadata except labels and annotations.
 func (p fieldPath) writable() error {
 	switch {
 	case p[0] == "metadata" && len(p) > 2 && (p[1] == "labels" || p[1] == "annotations"):

@@ -15,8 +15,8 @@ type reference struct {
 	keys     map[int]*expression
 }
 
-// resolve returns the paths that the reference leads to. A pattern gives the keys that match it, in
-// sorted order; any other key need not exist.
+// resolve returns the paths that the reference expands to. A wildcard expands to the existing keys that match it, in
+// sorted order. Other keys need not exist.
 func (ref reference) resolve(r *run) ([]fieldPath, error) {
 	paths := []fieldPath{nil}
 	for i, s := range ref.segments {
@@ -46,7 +46,7 @@ func (ref reference) resolve(r *run) ([]fieldPath, error) {
 	return paths, nil
 }
 
-// one resolves a reference that has no pattern, for writing.
+// one resolves a reference without wildcards to a single path, and checks that the path is writable.
 func (ref reference) one(r *run) (fieldPath, error) {
 	paths, err := ref.resolve(r)
 	if err != nil {
@@ -55,12 +55,13 @@ func (ref reference) one(r *run) (fieldPath, error) {
 	return paths[0], paths[0].writable()
 }
 
-// existing resolves references to the fields that are there.
+// existing resolves references, and returns only the paths that exist in the instance.
 func existing(r *run, refs []reference) ([]fieldPath, error) {
 	var found []fieldPath
 	for _, ref := range refs {
 		paths, err := ref.resolve(r)
-		if err := cmp.Or(err, r.spend(1)); err != nil { // Looking in vain costs too, or loops could do so without end.
+		// A lookup that finds nothing has a cost too, so that the cost limit also ends loops of such lookups.
+		if err := cmp.Or(err, r.spend(1)); err != nil {
 			return nil, err
 		}
 		found = append(found, slices.DeleteFunc(paths, func(path fieldPath) bool { return !r.has(path) })...)
@@ -85,8 +86,8 @@ func (s segment) keysAt(r *run, path fieldPath) ([]string, error) {
 	return slices.DeleteFunc(keys, func(key string) bool { return !matches(s.key, key) }), err
 }
 
-// matches reports whether key fits pattern, in which * stands for any text. Unlike path.Match it takes
-// the slash in otlp/edge for a character like any other.
+// matches reports whether key matches pattern, in which * stands for any text. Unlike in path.Match, * also matches a
+// slash, as in the key otlp/edge.
 func matches(pattern, key string) bool {
 	parts := strings.Split(pattern, "*")
 	if len(parts) == 1 {

@@ -10,17 +10,17 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Rules is the migration of one kind of instance. The zero value has no steps, and only stamps versions.
-// Rules are safe for concurrent use as long as they are not changed.
+// Rules defines how to migrate one kind of instance. The zero value has no steps and only updates the recorded version.
+// Rules are safe for concurrent use as long as they are not modified.
 type Rules struct {
-	// Kind is the kind that the rules are for. If it is empty they take any.
+	// Kind is the kind that the rules apply to. If it is empty, they apply to every kind.
 	Kind schema.GroupKind
 	// Steps run in the order of their versions, and those of one version in the order given.
 	Steps []Step
 	// Defaults are the values that the operator keeps up to date. They are applied after the steps.
 	Defaults []Default
-	// Images are the paths at which a user can pin the image that reads the spec, which draws a warning.
-	// If it is nil, that is spec.image.
+	// Images lists the paths at which a user can set the image that reads the spec. A migration warns if the user has
+	// set one. If Images is nil, spec.image is used.
 	Images []string
 }
 
@@ -30,7 +30,8 @@ type Step struct {
 	Version string
 	// Name says what the step does, in a few words.
 	Name string
-	// Run makes the change. It must depend on nothing but the draft, as it also runs for previews.
+	// Run makes the change. It must depend only on the draft and have no side effects, because it also runs for
+	// previews.
 	Run func(*Draft) error
 }
 
@@ -44,7 +45,8 @@ func (s Step) String() string {
 
 // Draft is the copy of an instance that a step works on.
 type Draft struct {
-	// Unstructured is the copy, to be changed in place. Its identity and status must stay as they are.
+	// Unstructured is the copy, which the step changes in place. The step must not change its API version, kind,
+	// namespace, name, owner or status.
 	*unstructured.Unstructured
 	// Strategy is Merge or Override.
 	Strategy Strategy
@@ -53,14 +55,14 @@ type Draft struct {
 	moved    []Move
 }
 
-// Warnf tells the user of something that the step could not put right.
+// Warnf records a warning for the user, for example about something that the step could not fix.
 func (d *Draft) Warnf(format string, args ...any) {
 	if warning := fmt.Sprintf(format, args...); !slices.Contains(d.warnings, warning) {
 		d.warnings = append(d.warnings, warning)
 	}
 }
 
-// Validate reports every step and default that cannot work. [Rules.Migrate] calls it too.
+// Validate returns an error for every invalid step, default and image path. [Rules.Migrate] also calls it.
 func (r *Rules) Validate() error {
 	var problems []error
 	for i, step := range r.Steps {
@@ -104,7 +106,7 @@ func (r *Rules) between(from, to string) ([]Step, error) {
 // Set holds the rules for several kinds, as a rule file does.
 type Set []*Rules
 
-// For returns the first rules that take a kind, or nil.
+// For returns the first rules in the set that apply to a kind, or nil.
 func (s Set) For(kind schema.GroupKind) *Rules {
 	for _, r := range s {
 		if r.takes(kind) {

@@ -11,18 +11,18 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// costLimit is what one step may spend on one instance, in CEL's units. It is the API server's limit
-// for one validation rule.
+// costLimit is the maximum CEL cost of one step on one instance. It equals the API server's limit for one validation
+// rule.
 const costLimit = 1_000_000
 
-// run is one step of YAML rules at work on one instance.
+// run holds the state of one step of YAML rules while it runs on one instance.
 type run struct {
 	*Draft
 	embeddings []embedding
 	opened     []openField
-	// items are the places at which the enclosing forEach rules stand, outermost first.
+	// items holds the current item of each enclosing forEach rule, outermost first.
 	items []item
-	// loops hold the places that those rules visit.
+	// loops holds all the paths that each of those forEach rules iterates over.
 	loops [][]fieldPath
 	spent uint64
 }
@@ -32,13 +32,13 @@ type item struct {
 	path fieldPath
 }
 
-// openField is an embedded field that rules see decoded.
+// openField is an embedded field that has been replaced by its decoded form while the rules run.
 type openField struct {
 	path    fieldPath
 	stored  any
 	decoded map[string]any
 	encode  encodeFunc
-	// err is why the field could not be decoded. Only a rule that needs the field fails.
+	// err is set if the field could not be decoded. It fails only the rules that use the field.
 	err error
 }
 
@@ -74,7 +74,7 @@ func (r *run) spend(cost uint64) error {
 	return nil
 }
 
-// open puts the decoded form of each embedded field in its place.
+// open replaces each embedded field with its decoded form.
 func (r *run) open() error {
 	for _, e := range r.embeddings {
 		paths, err := e.fields.resolve(r)
@@ -100,7 +100,7 @@ func (r *run) open() error {
 	return nil
 }
 
-// close encodes the embedded fields again. One that has not changed gets back exactly what it had.
+// close encodes the embedded fields again. A field that has not changed gets back its exact original value.
 func (r *run) close() error {
 	for _, field := range slices.Backward(r.opened) {
 		value, _ := lookup(r.Object, field.path)
@@ -119,11 +119,11 @@ func (r *run) close() error {
 	return nil
 }
 
-// replace changes a value that is known to be there.
+// replace overwrites a value that is known to exist.
 func (r *run) replace(path fieldPath, value any) { _ = store(r.Object, path, value) }
 
-// asStored calls change with the embedded fields encoded if it may carry one off, as when it moves
-// the map that holds one, or shifts the list.
+// asStored calls change, which modifies path. If that could move or remove an embedded field, for example by moving its
+// parent or shifting a list, the embedded fields are encoded first and decoded again afterwards.
 func (r *run) asStored(path fieldPath, change func() error) error {
 	if parent, _ := lookup(r.Object, path[:len(path)-1]); isList(parent) {
 		path = path[:len(path)-1]
@@ -140,7 +140,7 @@ func (r *run) asStored(path fieldPath, change func() error) error {
 	return r.open()
 }
 
-// readable fails for a path into a field that could not be decoded.
+// readable returns an error if path is inside an embedded field that could not be decoded.
 func (r *run) readable(path fieldPath) error {
 	for _, field := range r.opened {
 		if field.err != nil && path.hasPrefix(field.path) {
@@ -164,7 +164,8 @@ func isList(value any) bool {
 	return ok
 }
 
-// erase removes a field. If that is a list item, the loops that are under way follow the items after it.
+// erase removes a field. If the field is a list item, erase adjusts the paths of the running forEach loops to the
+// shifted indexes.
 func (r *run) erase(path fieldPath) {
 	list := path[:len(path)-1]
 	parent, _ := lookup(r.Object, list)
@@ -187,7 +188,7 @@ func (r *run) erase(path fieldPath) {
 	}
 }
 
-// comparePaths puts the items of a list in the order of their indexes.
+// comparePaths orders paths so that list indexes sort numerically.
 func comparePaths(a, b fieldPath) int {
 	return slices.CompareFunc(a, b, func(x, y string) int { return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y)) })
 }

@@ -7,20 +7,20 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// The annotations that stand in for spec.managementState and spec.upgradeStrategy where a CRD lacks
-// the field, or its enum lacks a value. An annotation wins over its field, which may only hold the
-// CRD's default, but it never lifts a field's "unmanaged" or "None".
+// These annotations replace spec.managementState and spec.upgradeStrategy if a CRD lacks the field, or the field's enum
+// lacks a value. An annotation takes precedence over its field, which may merely hold the CRD's default. The exception
+// is a field set to "unmanaged" or "None", which always applies.
 const (
 	StateAnnotation    = "opgrade.dev/management-state"
 	StrategyAnnotation = "opgrade.dev/upgrade-strategy"
 )
 
-// State says whether an operator looks after an instance at all.
+// State is an instance's management state, which says whether the operator reconciles it.
 type State string
 
 // The management states.
 const (
-	// Managed instances are reconciled. An instance that names no state is managed.
+	// Managed instances are reconciled. This is the default.
 	Managed State = "managed"
 	// Unmanaged instances are neither reconciled nor migrated.
 	Unmanaged State = "unmanaged"
@@ -33,7 +33,7 @@ type Strategy string
 const (
 	// Merge migrates an instance and keeps what its user set. It is the default, also spelled "automatic".
 	Merge Strategy = "Merge"
-	// Override migrates an instance, and the operator's values win.
+	// Override migrates an instance, and replaces the user's values with the operator's where they conflict.
 	Override Strategy = "Override"
 	// None keeps an instance at its own version.
 	None Strategy = "None"
@@ -49,11 +49,12 @@ func strategyOf(o *unstructured.Unstructured) (Strategy, error) {
 	return setting(o, "upgradeStrategy", StrategyAnnotation, spellings, None, "Merge, Override or None")
 }
 
-// setting reads a field of the spec, or the annotation that stands in for it. A field that says hold wins.
-func setting[T ~string](o *unstructured.Unstructured, field, annotation string, spellings map[string]T, hold T, choices string) (T, error) {
+// setting reads a setting from its annotation or from its spec field. The annotation takes precedence, unless the field
+// has the value optOut.
+func setting[T ~string](o *unstructured.Unstructured, field, annotation string, spellings map[string]T, optOut T, choices string) (T, error) {
 	where, written := "spec."+field, textAt(o, "spec", field)
-	if standIn := textAt(o, "metadata", "annotations", annotation); standIn != "" && spellings[strings.ToLower(written)] != hold {
-		where, written = "the annotation "+annotation, standIn
+	if annotated := textAt(o, "metadata", "annotations", annotation); annotated != "" && spellings[strings.ToLower(written)] != optOut {
+		where, written = "the annotation "+annotation, annotated
 	}
 	value, known := spellings[strings.ToLower(written)]
 	if !known {
@@ -62,7 +63,8 @@ func setting[T ~string](o *unstructured.Unstructured, field, annotation string, 
 	return value, nil
 }
 
-// textAt takes anything but a string for unset: a CRD may have a field of the same name and another meaning.
+// textAt returns the trimmed string at path. It treats other types as unset, because a CRD may have a field with the
+// same name and a different meaning.
 func textAt(o *unstructured.Unstructured, path ...string) string {
 	text, _, _ := unstructured.NestedString(o.Object, path...)
 	return strings.TrimSpace(text)

@@ -14,7 +14,7 @@ const (
 	maxDepth = yamltext.MaxDepth
 )
 
-// lookup returns the value at path. A null is found, and is nil.
+// lookup returns the value at path, and whether it exists. A null exists and is returned as nil.
 func lookup(value any, path fieldPath) (any, bool) {
 	for _, key := range path {
 		var found bool
@@ -38,7 +38,7 @@ func child(parent any, key string) (any, bool) {
 	return nil, false
 }
 
-// store puts value at path, and makes the maps that lead there. A null counts as an empty map.
+// store sets the value at path, creating any missing parent maps. A null parent is treated as an empty map.
 func store(root map[string]any, path fieldPath, value any) error {
 	var parent any = root
 	for i, key := range path {
@@ -81,7 +81,8 @@ func erase(root map[string]any, path fieldPath) {
 	}
 }
 
-// isEmpty is true of what a typed client writes for a field that nobody has set. False and 0 may be choices.
+// isEmpty reports whether value is null, "", or an empty map or list, which a typed client writes for an unset field.
+// False and 0 are not empty, because a user may have chosen them.
 func isEmpty(value any) bool {
 	return value == nil || value == "" || size(value) == 0
 }
@@ -97,7 +98,7 @@ func size(value any) int {
 	return -1
 }
 
-// hasNeighbours reports whether what lies at path[:depth] holds anything besides the field at path.
+// hasNeighbours reports whether the value at path[:depth] contains anything besides the field at path.
 func hasNeighbours(root map[string]any, path fieldPath, depth int) bool {
 	for ; depth < len(path); depth++ {
 		if holder, _ := lookup(root, path[:depth]); size(holder) > 1 {

@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// VersionAnnotation holds the version that an instance's spec is written for. It is mirrored to
-// status.version, and the higher of the two counts.
+// VersionAnnotation holds the version that an instance's spec is written for. The version is also copied to
+// status.version. If the two differ, the higher one is used.
 const VersionAnnotation = "opgrade.dev/version"
 
 // parseVersion accepts a leading "v" and a missing minor or patch number.
@@ -20,7 +20,7 @@ func parseVersion(text string) (semver.Version, error) {
 	return version, nil
 }
 
-// versionOf returns "" for an instance with no version.
+// versionOf returns an instance's recorded version, or "" if it has none.
 func versionOf(o *unstructured.Unstructured) (string, error) {
 	annotated, annotationErr := versionAt(o, "metadata", "annotations", VersionAnnotation)
 	reported, statusErr := versionAt(o, "status", "version")
@@ -37,7 +37,7 @@ func versionOf(o *unstructured.Unstructured) (string, error) {
 
 func versionAt(o *unstructured.Unstructured, path ...string) (string, error) {
 	switch value, _, _ := unstructured.NestedFieldNoCopy(o.Object, path...); value.(type) {
-	case int64, float64: // Unquoted, 1.20 has already become 1.2.
+	case int64, float64: // An unquoted 1.20 has already been parsed as 1.2.
 		return "", fmt.Errorf("%v is a number, not a version in quotes", value)
 	}
 	text := textAt(o, path...)

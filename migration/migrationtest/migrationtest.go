@@ -1,4 +1,5 @@
-// Package migrationtest tests a set of migration rules against before and after files.
+// Package migrationtest tests migration rules against files that hold an instance before and after the migration. Start
+// with [Run].
 package migrationtest
 
 import (
@@ -19,7 +20,7 @@ import (
 	"opgrade.dev/opgrade/migration/internal/yamltext"
 )
 
-// Run makes a subtest of each NAME.before.yaml in dir, which calls [Verify].
+// Run runs a subtest that calls [Verify] for each NAME.before.yaml in dir.
 func Run(t *testing.T, rules migration.Set, dir string) {
 	t.Helper()
 	entries, err := os.ReadDir(dir)

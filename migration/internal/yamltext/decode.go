@@ -1,5 +1,5 @@
-// Package yamltext reads the values in a YAML document as Kubernetes does, and changes it as a person would:
-// lines that hold nothing new stay byte for byte, and no comment is lost.
+// Package yamltext parses a YAML document as Kubernetes does, and edits it with minimal changes to the text. Unchanged
+// lines are kept byte for byte, and no comment is lost. Start with Parse and Document.With.
 package yamltext
 
 import (
@@ -17,7 +17,7 @@ import (
 	kubeyaml "sigs.k8s.io/yaml"
 )
 
-// The limits on a document, with its aliases expanded. The API server refuses an object long before either.
+// These limits apply to a document with its aliases expanded. Both are far above what the API server accepts.
 const (
 	MaxSize  = 4 << 20
 	MaxDepth = 100
@@ -30,7 +30,7 @@ var ErrNotMap = errors.New("the YAML is not a map")
 type Document struct {
 	text string
 	root *yaml.Node // nil if the text holds nothing
-	// Data must not be changed; hand a changed copy to With.
+	// Data is the document's content. Do not modify it; pass a modified copy to With.
 	Data map[string]any
 }
 
@@ -69,8 +69,8 @@ func Parse(text string) (*Document, error) {
 
 var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
-// asYAML spells the strings of a JSON text as YAML does, which has neither \/ nor surrogate pairs.
-// Any other text is returned as it is.
+// asYAML rewrites the strings of a JSON text for the YAML parser, which supports neither \/ nor surrogate pairs. Text
+// that is not JSON is returned unchanged.
 func asYAML(text string) string {
 	if !json.Valid([]byte(text)) {
 		return text
@@ -84,8 +84,8 @@ func asYAML(text string) string {
 
 var booleanOrNumber = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|true|false|[-+.\d][-+.:\w]*)$`)
 
-// quoteKeys keeps keys as they were typed, where YAML 1.1 would make "true" of both y and on, and "8" of 010.
-// Of two keys that end up the same, chance would pick one.
+// quoteKeys quotes the keys that YAML 1.1 would convert, so that they stay as typed. Otherwise y and on would both
+// become "true", and 010 would become "8". If two keys became equal, one of them would be dropped at random.
 func quoteKeys(text string, root *yaml.Node) string {
 	byLine := map[int][]*yaml.Node{}
 	walk(root, func(node *yaml.Node) {
@@ -109,7 +109,7 @@ func quoteKeys(text string, root *yaml.Node) string {
 	return quoted.String()
 }
 
-// Roots returns the document nodes of a stream that are not empty, and refuses one that is past the limits.
+// Roots returns the root nodes of a stream's non-empty documents. It returns an error if the stream exceeds the limits.
 func Roots(r io.Reader) ([]*yaml.Node, error) {
 	var roots []*yaml.Node
 	room := MaxSize
@@ -129,7 +129,8 @@ func Roots(r io.Reader) ([]*yaml.Node, error) {
 	}
 }
 
-// measure walks through aliases, and stops as soon as the room is used up.
+// measure subtracts the size of node, with its aliases expanded, from room. It fails as soon as room is used up or
+// MaxDepth is exceeded.
 func measure(node *yaml.Node, depth int, room *int) error {
 	if depth > MaxDepth {
 		return fmt.Errorf("line %d: the YAML nests more than %d levels deep", node.Line, MaxDepth)

@@ -12,8 +12,8 @@ func (s *splicer) entry(key, value *yaml.Node, start, next, indent int) entry {
 	return entry{key: key, value: value, start: start, stop: s.stop(value, indent, start, next), indent: indent}
 }
 
-// stop returns the line after the last of a value, given the line at which the next entry starts.
-// What looks like a comment at the end of a block of text is part of that text.
+// stop returns the index of the line after a value's last line. next is the line on which the next entry starts.
+// Trailing comments are not part of the value, except for comment-like lines inside a block scalar.
 func (s *splicer) stop(value *yaml.Node, indent, start, next int) int {
 	for isBlock(value) {
 		if indent = value.Content[0].Column - 1; value.Kind == yaml.SequenceNode {
@@ -32,8 +32,9 @@ func (s *splicer) stop(value *yaml.Node, indent, start, next int) int {
 	return next
 }
 
-// fits reports whether the parser counted lines as the splicer does: it also ends one at a lone CR or U+2028.
-func (s *splicer) fits(top *yaml.Node) bool {
+// linesMatchParser reports whether the parser's line numbers agree with s.lines. They can differ because the parser
+// also ends a line at a lone CR or U+2028.
+func (s *splicer) linesMatchParser(top *yaml.Node) bool {
 	fits := !slices.ContainsFunc(s.lines, func(line string) bool {
 		return strings.ContainsAny(strings.TrimSuffix(line, "\r\n"), "\r\u0085\u2028\u2029")
 	})
@@ -50,14 +51,15 @@ func (s *splicer) dashed(sequence *yaml.Node) bool {
 	})
 }
 
-// sameEdges reports whether two texts can stand under the same block header, which depends on how they start and end.
+// sameEdges reports whether two strings can use the same block scalar header, which depends on their leading
+// indentation and trailing newlines.
 func sameEdges(a, b string) bool {
 	ending := func(text string) int { return len(text) - len(strings.TrimRight(text, "\n")) }
 	indented := func(text string) bool { return isBlank(text) || strings.HasPrefix(strings.TrimLeft(text, "\n"), " ") }
 	return ending(a) == ending(b) && !indented(a) && !indented(b)
 }
 
-// commentsIn returns whatever in lines could be a comment.
+// commentsIn returns every piece of text in lines that might be a comment.
 func commentsIn(lines []string) map[string]bool {
 	const mostPerLine = 8
 	comments := map[string]bool{}
@@ -73,7 +75,7 @@ func commentsIn(lines []string) map[string]bool {
 	return comments
 }
 
-// commentsOf yields each line of the comments that the parser gave to node.
+// commentsOf yields each line of the comments that the parser attached to node.
 func commentsOf(node *yaml.Node) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for line := range strings.Lines(node.HeadComment + "\n" + node.LineComment + "\n" + node.FootComment) {

@@ -12,15 +12,17 @@ import (
 	kubeyaml "sigs.k8s.io/yaml"
 )
 
-// patcher makes the nodes for new data out of the old nodes, which it leaves as they are.
+// patcher builds the YAML nodes for new data, reusing the old nodes where it can. It does not modify the old nodes.
 type patcher struct {
 	// expand replaces every alias by its value.
 	expand bool
-	// removed holds the values of removed keys by their JSON, so that a moved value takes its style and comments along.
+	// removed holds the nodes of removed keys' values, indexed by their JSON. A value that moves is found here, and so
+	// keeps its style and comments.
 	removed map[string][]*yaml.Node
 	reused  map[*yaml.Node]bool
-	// spellings holds the odd spellings inside removed values by their JSON. The program that reads the text
-	// may take no, 1.10 and 01234 for words, so they must not come back as false, 1.1 and 668.
+	// spellings holds the original text of the booleans and numbers inside removed values, indexed by their JSON. The
+	// program that reads the YAML may treat no, 1.10 and 01234 as strings, so moving them must not turn them into
+	// false, 1.1 and 668.
 	spellings map[string]string
 }
 
@@ -60,7 +62,7 @@ func (p *patcher) noteSpelling(node *yaml.Node) {
 	}
 }
 
-// patch returns a node for after that keeps what it can of node, which holds before.
+// patch returns a node for the value after. It reuses as much as possible of node, whose value is before.
 func (p *patcher) patch(node *yaml.Node, before, after any) *yaml.Node {
 	same := reflect.DeepEqual(before, after)
 	if same && (!p.expand || node.Kind == yaml.ScalarNode) {
@@ -121,7 +123,8 @@ func (p *patcher) patchItems(node *yaml.Node, before, after []any) []*yaml.Node 
 	return content
 }
 
-// build returns a node for a value that is new in its place.
+// build returns a node for a value that has no old node in its position. It reuses a removed node with the same value,
+// if there is one.
 func (p *patcher) build(value any) *yaml.Node {
 	if len(p.removed) > 0 {
 		if id := fingerprint(value); len(p.removed[id]) > 0 {
@@ -160,8 +163,8 @@ func scalar(value any) *yaml.Node {
 	return node
 }
 
-// renames pairs the keys that went with keys that came, so that these take their places: by equal
-// value, or else because there is one of each.
+// renames maps removed keys to the added keys that replace them, so that a renamed key keeps its position. Keys are
+// paired if their values are equal, or if exactly one key was removed and one added.
 func renames(before, after map[string]any) map[string]string {
 	gone, came := missing(before, after), missing(after, before)
 	if len(gone) == 0 || len(came) == 0 {
@@ -185,7 +188,8 @@ func renames(before, after map[string]any) map[string]string {
 	return renamed
 }
 
-// align yields the indexes of the items of before and after that belong together, with -1 for none.
+// align yields pairs of indexes of corresponding items in before and after. An index is -1 if the item was added or
+// removed.
 func align(before, after []any) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
 		for i, j, more := 0, 0, true; more && (i < len(before) || j < len(after)); {
@@ -215,7 +219,7 @@ func pairs(node *yaml.Node) iter.Seq2[*yaml.Node, *yaml.Node] {
 	}
 }
 
-// missing returns the keys of all that some lacks, sorted.
+// missing returns the sorted keys that are in all but not in some.
 func missing[A, B any](all map[string]A, some map[string]B) []string {
 	var keys []string
 	for key := range all {

@@ -8,8 +8,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// splicer copies a document line by line, and writes anew only the entries that have changed.
-// An entry is a key with its value, or a list item.
+// splicer copies a document line by line, and rewrites only the entries that have changed. An entry is a key with its
+// value, or a list item.
 type splicer struct {
 	*patcher
 	lines   []string
@@ -19,11 +19,12 @@ type splicer struct {
 
 type outLine struct {
 	text string
-	// unlessReused marks the comment of a removed value, which is not needed if the value turns up elsewhere.
+	// unlessReused is set if the line is a comment from that removed node. The line is dropped if the node is reused
+	// elsewhere, because its comments move with it.
 	unlessReused *yaml.Node
 }
 
-// entry is where an entry stands in the text: lines start to stop, indented by indent.
+// entry is the position of an entry in the text: the lines from start up to but not including stop, indented by indent.
 type entry struct {
 	key, value          *yaml.Node // key is nil for a list item
 	start, stop, indent int
@@ -61,7 +62,7 @@ func (s *splicer) mapping(node *yaml.Node, before, after map[string]any, stop in
 			s.change(s.rename(e, name), old, now)
 			written[name] = true
 		default:
-			s.salvage(e, "", e.value)
+			s.keepComments(e, "", e.value)
 		}
 		s.keep(e.stop, next)
 	}
@@ -86,7 +87,7 @@ func (s *splicer) sequence(node *yaml.Node, before, after []any, stop int) {
 		}
 		e := s.entry(nil, node.Content[i], node.Content[i].Line-1, next, indent)
 		if j < 0 {
-			s.salvage(e, "", nil)
+			s.keepComments(e, "", nil)
 		} else {
 			s.change(e, before[i], after[j])
 		}
@@ -94,7 +95,7 @@ func (s *splicer) sequence(node *yaml.Node, before, after []any, stop int) {
 	}
 }
 
-// rename gives an entry another key, on its line.
+// rename changes an entry's key, keeping the rest of its line.
 func (s *splicer) rename(e entry, name string) entry {
 	if name == e.key.Value {
 		return e
@@ -131,12 +132,13 @@ func (s *splicer) change(e entry, before, after any) {
 		s.write(strings.TrimRight(nowText, "\n")+"\n", indentOf(s.lines[first]))
 	default:
 		text := render(e.key, s.patch(e.value, before, after))
-		s.salvage(e, text, nil)
+		s.keepComments(e, text, nil)
 		s.write(text, e.indent)
 	}
 }
 
-// mappingItem takes the dash off the item's first key, which may go, and gives it to whichever comes first.
+// mappingItem writes a list item that is a map. The item's first key may be removed, so the dash is taken off that line
+// and put on whichever key ends up first.
 func (s *splicer) mappingItem(e entry, before, after map[string]any) {
 	firstKey, written := e.value.Content[0].Line-1, len(s.out)
 	if firstKey > e.start {
@@ -154,8 +156,8 @@ func (s *splicer) mappingItem(e entry, before, after map[string]any) {
 	}
 }
 
-// salvage writes the comments of an entry that its new text lacks, each on a line of its own.
-func (s *splicer) salvage(e entry, text string, removed *yaml.Node) {
+// keepComments writes those comments of an entry that are missing from its new text, each on its own line.
+func (s *splicer) keepComments(e entry, text string, removed *yaml.Node) {
 	old, kept := commentsIn(s.lines[e.start:e.stop]), commentsIn(strings.SplitAfter(text, "\n"))
 	note := func(node, unlessReused *yaml.Node) {
 		for comment := range commentsOf(node) {
@@ -198,7 +200,7 @@ func render(key, value *yaml.Node) string {
 	}
 	key = bare(key)
 	if !isBlock(value) {
-		key.LineComment = "" // The encoder would put it before the value. It is salvaged.
+		key.LineComment = "" // The encoder would put it before the value. keepComments writes it.
 	}
 	return encode(&yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{key, bare(value)}})
 }

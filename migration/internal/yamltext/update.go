@@ -24,7 +24,7 @@ func (d *Document) With(data map[string]any) (string, error) {
 	return "", errors.New("the changed YAML would not read back the same; change it by hand")
 }
 
-// spliced replaces only the lines of what has changed.
+// spliced returns the text with only the changed lines replaced, or "" if the document's layout does not allow that.
 func (d *Document) spliced(data map[string]any) string {
 	if d.root == nil || !isBlock(d.root.Content[0]) {
 		return ""
@@ -36,7 +36,7 @@ func (d *Document) spliced(data map[string]any) string {
 	if s.lines[last] += s.newline; !unterminated {
 		s.lines = s.lines[:last]
 	}
-	if !s.fits(top) {
+	if !s.linesMatchParser(top) {
 		return ""
 	}
 	start, stop := top.Content[0].Line-1, s.stop(top, 0, 0, len(s.lines))
@@ -53,7 +53,8 @@ func (d *Document) spliced(data map[string]any) string {
 	return text
 }
 
-// rewritten keeps comments and order but not layout. It expands aliases, for when only one user of an anchor changes.
+// rewritten encodes the whole document again, which keeps comments and key order but not the layout. It expands
+// aliases, so it also works when only one use of an anchor changes.
 func (d *Document) rewritten(data map[string]any) string {
 	if d.root == nil {
 		return strings.TrimLeft(d.text+"\n", "\r\n") + encode(new(patcher).build(data))
@@ -61,23 +62,23 @@ func (d *Document) rewritten(data map[string]any) string {
 	root := *d.root
 	root.Content = []*yaml.Node{(&patcher{expand: true}).patch(root.Content[0], d.Data, data)}
 	text := encode(&root)
-	var homeless strings.Builder
+	var lostComments strings.Builder
 	kept := commentsIn(strings.SplitAfter(text, "\n"))
 	walk(d.root, func(node *yaml.Node) {
 		for comment := range commentsOf(node) {
 			if !kept[comment] {
-				homeless.WriteString(comment + "\n")
+				lostComments.WriteString(comment + "\n")
 			}
 		}
 	})
-	text = strings.ReplaceAll(homeless.String()+text, "\n", d.newline())
+	text = strings.ReplaceAll(lostComments.String()+text, "\n", d.newline())
 	if strings.HasPrefix(d.text, "---") {
 		return "---" + d.newline() + text
 	}
 	return text
 }
 
-// asJSON keeps JSON as JSON, with its order and indentation.
+// asJSON returns data as JSON with the document's key order and indentation, or "" if the document is not JSON.
 func (d *Document) asJSON(data map[string]any) string {
 	if d.root == nil || !json.Valid([]byte(d.text)) {
 		return ""
@@ -148,7 +149,7 @@ func (d *Document) newline() string {
 	return "\n"
 }
 
-// encode returns "" for a node that cannot be written, which With notices.
+// encode returns node as YAML, or "" if it cannot be encoded. With detects that failure when it parses the result.
 func encode(node *yaml.Node) string {
 	var text strings.Builder
 	encoder := yaml.NewEncoder(&text)
