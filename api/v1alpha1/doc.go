@@ -1,8 +1,8 @@
 // Package v1alpha1 defines OperatorPolicy, which says which operator a cluster runs, at which
 // versions, and when it may be upgraded.
 //
-// Its fields are those of Open Cluster Management's OperatorPolicy, with the same meaning, and
-// windows, checks and catalog.
+// Its fields are those of Open Cluster Management's OperatorPolicy, with the same meaning. It adds
+// the fields windows, checks and catalog. Start with OperatorPolicySpec.
 //
 // +kubebuilder:object:generate=true
 // +groupName=opgrade.dev

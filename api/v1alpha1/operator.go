@@ -5,9 +5,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Subscription names an operator. What it leaves out is taken from the package's PackageManifest.
+// Subscription identifies an operator. Fields that are unset are taken from the package's PackageManifest.
 type Subscription struct {
-	// Name is the package.
+	// Name is the name of the operator's package.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
@@ -33,7 +33,7 @@ type Subscription struct {
 	// +kubebuilder:validation:XValidation:rule="size(self) == 0",message="must not be set; use spec.upgradeApproval"
 	InstallPlanApproval string `json:"installPlanApproval,omitempty"`
 
-	// Config changes the operator's Deployments. It replaces the Subscription's config whole.
+	// Config customises the operator's Deployments. It replaces the whole config of the Subscription.
 	Config *operatorsv1alpha1.SubscriptionConfig `json:"config,omitempty"`
 }
 
@@ -44,17 +44,18 @@ type OperatorGroup struct {
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 
-	// Namespace, if set, must be the subscription's.
+	// Namespace is the group's namespace. If set, it must equal subscription.namespace.
 	Namespace string `json:"namespace,omitempty"`
 
-	// TargetNamespaces are the namespaces served. With neither these nor a selector, all are.
+	// TargetNamespaces lists the namespaces that the operators watch. If neither this nor selector is set, they watch
+	// all namespaces.
 	// +listType=atomic
 	TargetNamespaces []string `json:"targetNamespaces,omitempty"`
 
-	// Selector picks the namespaces served by their labels.
+	// Selector selects the watched namespaces by their labels.
 	Selector *metav1.LabelSelector `json:"selector,omitempty"`
 
-	// ServiceAccountName is the account with whose rights OLM installs the group's operators.
+	// ServiceAccountName is the service account whose permissions OLM uses to install the group's operators.
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
 
 	// StaticProvidedAPIs stops OLM from updating the group's list of provided APIs.
@@ -78,7 +79,7 @@ type Catalog struct {
 	Image string `json:"image,omitempty"`
 }
 
-// RemovalBehavior says, kind by kind, what an enforced mustnothave deletes.
+// RemovalBehavior says which kinds of object an enforced mustnothave policy deletes.
 type RemovalBehavior struct {
 	// OperatorGroups is DeleteIfUnused or Keep.
 	// +kubebuilder:default=DeleteIfUnused
@@ -101,7 +102,7 @@ type RemovalBehavior struct {
 	CustomResourceDefinitions Removal `json:"customResourceDefinitions,omitempty"`
 }
 
-// Removal is what becomes of an unwanted operator's objects of one kind.
+// Removal says whether the objects of one kind are deleted when an operator is removed.
 type Removal string
 
 // The removals.

@@ -2,9 +2,8 @@ package v1alpha1
 
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-// OperatorPolicy says which operator runs, at which versions, and when it may be upgraded.
-// Only policies in the controller's namespace count. Deleting one uninstalls nothing.
-//
+// OperatorPolicy says which operator runs, at which versions, and when it may be upgraded. The controller reads only
+// policies in its own namespace. Deleting a policy uninstalls nothing.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name=Package,type=string,JSONPath=`.spec.subscription.name`
@@ -55,31 +54,32 @@ type OperatorPolicySpec struct {
 	// Subscription names the operator, and where it comes from.
 	Subscription Subscription `json:"subscription"`
 
-	// OperatorGroup is the group that the operator's namespace must have. Without it any one group
-	// will do, and one for all namespaces is created if there is none.
+	// OperatorGroup is the group that the operator's namespace must have. If unset, any single existing group is
+	// accepted, and a group for all namespaces is created if there is none.
 	OperatorGroup *OperatorGroup `json:"operatorGroup,omitempty"`
 
-	// UpgradeApproval is Automatic, also when unset, or None, which leaves upgrades to a person.
-	// A first install is approved either way.
+	// UpgradeApproval is Automatic (the default) or None, which requires a person to approve upgrades. A first install
+	// is approved either way.
 	UpgradeApproval UpgradeApproval `json:"upgradeApproval,omitempty"`
 
 	// Versions limits what is approved, by CSV name or by a range such as ">=1.1.0 <3.0.0". Empty allows any.
 	// +listType=atomic
 	Versions []string `json:"versions,omitempty"`
 
-	// Windows are the times at which an upgrade may start. Empty allows any. They do not hold a first install.
+	// Windows are the times at which an upgrade may start. An empty list allows any time. A first install does not wait
+	// for a window.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=32
 	Windows []Window `json:"windows,omitempty"`
 
-	// Checks says what the findings about an upgrade do to it.
+	// Checks says how the findings of the upgrade checks affect approval.
 	// +optional
 	Checks Checks `json:"checks,omitzero"`
 
-	// Catalog makes opgrade install the operator itself, from this catalog. Without it OLM does.
+	// Catalog makes opgrade install the operator itself, from this catalog. If unset, OLM installs the operator.
 	Catalog *Catalog `json:"catalog,omitempty"`
 
-	// RemovalBehavior says what an enforced mustnothave deletes.
+	// RemovalBehavior says which kinds of object an enforced mustnothave policy deletes.
 	// +optional
 	// +kubebuilder:default={}
 	RemovalBehavior RemovalBehavior `json:"removalBehavior,omitzero"`

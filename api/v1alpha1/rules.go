@@ -19,20 +19,21 @@ type Window struct {
 	TimeZone string `json:"timeZone,omitempty"`
 }
 
-// Checks says what the findings about an upgrade do to it.
+// Checks says how the findings of the upgrade checks affect approval.
 type Checks struct {
-	// Mode is enforce, also when unset, under which a block holds the upgrade; warn, which only reports;
-	// or "off", which YAML needs in quotes.
+	// Mode is enforce (the default), in which a blocking finding holds the upgrade; warn, which only reports findings;
+	// or "off", which must be quoted in YAML.
 	Mode ChecksMode `json:"mode,omitempty"`
 
-	// Accept holds the checks, or IDs of findings, whose blocks become warnings. Only a person can accept data-loss.
+	// Accept lists check names or finding IDs whose blocking findings become warnings. A policy cannot accept
+	// data-loss; only a person can.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=256
 	// +kubebuilder:validation:items:MaxLength=1024
 	// +kubebuilder:validation:XValidation:rule="self.all(name, !name.startsWith('data-loss'))",message="a policy cannot accept data-loss; use opgrade approve --accept data-loss, which saves the instances first"
 	Accept []string `json:"accept,omitempty"`
 
-	// Deny holds the checks, or IDs of findings, whose warnings become blocks. Accept wins over it.
+	// Deny lists check names or finding IDs whose warnings become blocking. Accept takes precedence over Deny.
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=256
 	// +kubebuilder:validation:items:MaxLength=1024
@@ -51,7 +52,7 @@ const (
 	ChecksOff     ChecksMode = "off"
 )
 
-// ComplianceConfig says what each of some situations makes of the policy.
+// ComplianceConfig says, for each of several situations, whether the policy is Compliant or NonCompliant.
 type ComplianceConfig struct {
 	// CatalogSourceUnhealthy applies when the CatalogSource is missing or not ready.
 	// +kubebuilder:default=Compliant
@@ -73,7 +74,7 @@ type ComplianceConfig struct {
 	// +kubebuilder:validation:Enum=Compliant;NonCompliant
 	DeprecationsPresent Compliance `json:"deprecationsPresent,omitempty"`
 
-	// MinorChannelUpgradeAvailable is accepted for Open Cluster Management's sake, and has no effect.
+	// MinorChannelUpgradeAvailable is accepted for compatibility with Open Cluster Management, and has no effect.
 	// +kubebuilder:validation:Enum=Compliant;NonCompliant
 	MinorChannelUpgradeAvailable Compliance `json:"minorChannelUpgradeAvailable,omitempty"`
 }

@@ -7,28 +7,28 @@ import (
 
 // OperatorPolicyStatus is what the controller last saw and decided.
 type OperatorPolicyStatus struct {
-	// Compliant sums up the conditions. Clearing it has the policy evaluated again.
+	// Compliant summarises the conditions. Clearing it makes the controller evaluate the policy again.
 	// +kubebuilder:validation:Enum=Compliant;NonCompliant;Pending;Terminating
 	Compliant Compliance `json:"compliant,omitempty"`
 
 	// ObservedGeneration is the generation of the spec that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// Installed is the name of the running CSV. It moves only when an upgrade has succeeded.
+	// Installed is the name of the running CSV. It changes only when an upgrade has succeeded.
 	Installed string `json:"installed,omitempty"`
 
-	// Pending is the upgrade or first install on offer.
+	// Pending is the upgrade or first install that is available and not yet done.
 	Pending *PendingUpgrade `json:"pending,omitempty"`
 
 	// Failed is an approved upgrade that did not succeed.
 	Failed *FailedUpgrade `json:"failed,omitempty"`
 
-	// Conditions has one entry for each kind of object, and Compliant for them all.
+	// Conditions has one condition for each kind of object, and the overall condition Compliant.
 	// +listType=map
 	// +listMapKey=type
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 
-	// RelatedObjects are the objects that were judged.
+	// RelatedObjects are the objects that the policy checked.
 	// +listType=atomic
 	RelatedObjects []RelatedObject `json:"relatedObjects,omitempty"`
 
@@ -39,34 +39,36 @@ type OperatorPolicyStatus struct {
 	// ResolvedSubscriptionLabel is <package>.<namespace>, as in the label that OLM puts on the operator's objects.
 	ResolvedSubscriptionLabel string `json:"resolvedSubscriptionLabel,omitempty"`
 
-	// OverlappingPolicies lists the enforced policies for this operator as <name>.<namespace>, if there
-	// are several. None of them acts.
+	// OverlappingPolicies lists the enforced policies for this operator as <name>.<namespace>, if there is more than
+	// one. While they overlap, none of them changes the cluster.
 	// +listType=atomic
 	OverlappingPolicies []string `json:"overlappingPolicies,omitempty"`
 
-	// SubscriptionInterventionTime is when a CSV that OLM calls unreferenced will be linked to its Subscription.
+	// SubscriptionInterventionTime is when the controller will link the Subscription to a CSV that OLM reports as
+	// unreferenced.
 	SubscriptionInterventionTime *metav1.Time `json:"subscriptionInterventionTime,omitempty"`
 }
 
-// PendingUpgrade is an upgrade on offer, and why it waits.
+// PendingUpgrade is an available upgrade, and the reason why it is waiting.
 type PendingUpgrade struct {
-	// CSV is the name of the CSV on offer.
+	// CSV is the name of the CSV that would be installed.
 	CSV string `json:"csv"`
 	// Version is that CSV's version.
 	Version string `json:"version,omitempty"`
 	// InstallPlan is the name of OLM's plan. It is empty for a policy with a catalog.
 	InstallPlan string `json:"installPlan,omitempty"`
-	// Digest identifies what was checked. An approval holds for this content alone.
+	// Digest identifies the content that was checked. An approval is valid only for that content.
 	Digest string `json:"digest,omitempty"`
-	// ChannelHead is the channel's newest CSV at the time when the offer was first seen.
+	// ChannelHead is the CSV that was the channel's newest when this upgrade was first seen.
 	ChannelHead string `json:"channelHead,omitempty"`
-	// Reason says in a word why the upgrade waits, such as Held or OutsideWindow. Later versions may add words.
+	// Reason is one word that says why the upgrade is waiting, such as Held or OutsideWindow. Later versions may add
+	// reasons.
 	Reason string `json:"reason"`
-	// Message says so in full, with the way out.
+	// Message explains why the upgrade is waiting, and what to do about it.
 	Message string `json:"message"`
-	// NextWindow is when the window that the upgrade needs opens.
+	// NextWindow is when the next window in which the upgrade may start opens.
 	NextWindow *metav1.Time `json:"nextWindow,omitempty"`
-	// Findings are what the checks found, gravest first. A long list is cut short.
+	// Findings are the results of the checks, most severe first. A long list is truncated.
 	// +listType=atomic
 	Findings []Finding `json:"findings,omitempty"`
 }
@@ -79,19 +81,19 @@ type FailedUpgrade struct {
 	Message string `json:"message,omitempty"`
 }
 
-// Finding is one cause of harm or risk in an upgrade.
+// Finding is one problem or risk that a check found in an upgrade.
 type Finding struct {
-	// ID names the finding in checks.accept.
+	// ID identifies the finding, for use in checks.accept and checks.deny.
 	ID string `json:"id"`
 	// Check is the check that found it.
 	Check string `json:"check"`
 	// Severity is block, warn or info.
 	Severity string `json:"severity"`
-	// Path is the field concerned.
+	// Path is the affected field.
 	Path string `json:"path,omitempty"`
-	// Count is the number of objects touched.
+	// Count is the number of affected objects.
 	Count int32 `json:"count,omitempty"`
-	// Objects are the first of them.
+	// Objects lists the first few affected objects.
 	// +listType=atomic
 	Objects []ObjectID `json:"objects,omitempty"`
 	// Message says what would happen.
@@ -99,7 +101,7 @@ type Finding struct {
 	// Details are further lines, such as one for each new permission.
 	// +listType=atomic
 	Details []string `json:"details,omitempty"`
-	// Fix is the way out.
+	// Fix says how to resolve the finding.
 	Fix string `json:"fix,omitempty"`
 }
 
@@ -115,19 +117,19 @@ type ObjectID struct {
 	Name string `json:"name"`
 }
 
-// RelatedObject is the verdict on one object.
+// RelatedObject is the compliance of one object.
 type RelatedObject struct {
-	// Object is the object judged. The name "-" stands for none found.
+	// Object identifies the checked object. The name "-" means that no object was found.
 	Object ObjectReference `json:"object"`
-	// Compliant is the verdict. It is empty for an object that removalBehavior keeps.
+	// Compliant says whether the object complies. It is empty for an object that removalBehavior keeps.
 	Compliant Compliance `json:"compliant,omitempty"`
-	// Reason explains the verdict.
+	// Reason explains why the object does or does not comply.
 	Reason string `json:"reason,omitempty"`
 	// Properties are set for an object that exists.
 	Properties *ObjectProperties `json:"properties,omitempty"`
 }
 
-// ObjectReference has the head of an object's manifest.
+// ObjectReference identifies an object by the apiVersion, kind and metadata of its manifest.
 type ObjectReference struct {
 	// APIVersion is the object's group and version.
 	APIVersion string `json:"apiVersion,omitempty"`
@@ -145,7 +147,7 @@ type ObjectMetadata struct {
 	Namespace string `json:"namespace,omitempty"`
 }
 
-// ObjectProperties tells one object from a later one of the same name.
+// ObjectProperties distinguishes an object from a later one with the same name.
 type ObjectProperties struct {
 	// UID is the object's UID.
 	UID types.UID `json:"uid,omitempty"`

@@ -44,8 +44,8 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          OperatorPolicy says which operator runs, at which versions, and when it may be upgraded.
-          Only policies in the controller's namespace count. Deleting one uninstalls nothing.
+          OperatorPolicy says which operator runs, at which versions, and when it may be upgraded. The controller reads only
+          policies in its own namespace. Deleting a policy uninstalls nothing.
         properties:
           apiVersion:
             description: |-
@@ -69,7 +69,7 @@ spec:
             properties:
               catalog:
                 description: Catalog makes opgrade install the operator itself, from
-                  this catalog. Without it OLM does.
+                  this catalog. If unset, OLM installs the operator.
                 properties:
                   image:
                     description: Image is the reference of a catalog image.
@@ -84,12 +84,13 @@ spec:
                 - message: set either url or image
                   rule: has(self.url) != has(self.image)
               checks:
-                description: Checks says what the findings about an upgrade do to
-                  it.
+                description: Checks says how the findings of the upgrade checks affect
+                  approval.
                 properties:
                   accept:
-                    description: Accept holds the checks, or IDs of findings, whose
-                      blocks become warnings. Only a person can accept data-loss.
+                    description: |-
+                      Accept lists check names or finding IDs whose blocking findings become warnings. A policy cannot accept
+                      data-loss; only a person can.
                     items:
                       maxLength: 1024
                       type: string
@@ -101,8 +102,8 @@ spec:
                         --accept data-loss, which saves the instances first
                       rule: self.all(name, !name.startsWith('data-loss'))
                   deny:
-                    description: Deny holds the checks, or IDs of findings, whose
-                      warnings become blocks. Accept wins over it.
+                    description: Deny lists check names or finding IDs whose warnings
+                      become blocking. Accept takes precedence over Deny.
                     items:
                       maxLength: 1024
                       type: string
@@ -111,8 +112,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   mode:
                     description: |-
-                      Mode is enforce, also when unset, under which a block holds the upgrade; warn, which only reports;
-                      or "off", which YAML needs in quotes.
+                      Mode is enforce (the default), in which a blocking finding holds the upgrade; warn, which only reports findings;
+                      or "off", which must be quoted in YAML.
                     enum:
                     - enforce
                     - warn
@@ -149,8 +150,8 @@ spec:
                     - NonCompliant
                     type: string
                   minorChannelUpgradeAvailable:
-                    description: MinorChannelUpgradeAvailable is accepted for Open
-                      Cluster Management's sake, and has no effect.
+                    description: MinorChannelUpgradeAvailable is accepted for compatibility
+                      with Open Cluster Management, and has no effect.
                     enum:
                     - Compliant
                     - NonCompliant
@@ -173,8 +174,8 @@ spec:
                 type: string
               operatorGroup:
                 description: |-
-                  OperatorGroup is the group that the operator's namespace must have. Without it any one group
-                  will do, and one for all namespaces is created if there is none.
+                  OperatorGroup is the group that the operator's namespace must have. If unset, any single existing group is
+                  accepted, and a group for all namespaces is created if there is none.
                 properties:
                   name:
                     description: Name is the group's name.
@@ -182,10 +183,12 @@ spec:
                     minLength: 1
                     type: string
                   namespace:
-                    description: Namespace, if set, must be the subscription's.
+                    description: Namespace is the group's namespace. If set, it must
+                      equal subscription.namespace.
                     type: string
                   selector:
-                    description: Selector picks the namespaces served by their labels.
+                    description: Selector selects the watched namespaces by their
+                      labels.
                     properties:
                       matchExpressions:
                         description: matchExpressions is a list of label selector
@@ -231,16 +234,17 @@ spec:
                     type: object
                     x-kubernetes-map-type: atomic
                   serviceAccountName:
-                    description: ServiceAccountName is the account with whose rights
-                      OLM installs the group's operators.
+                    description: ServiceAccountName is the service account whose permissions
+                      OLM uses to install the group's operators.
                     type: string
                   staticProvidedAPIs:
                     description: StaticProvidedAPIs stops OLM from updating the group's
                       list of provided APIs.
                     type: boolean
                   targetNamespaces:
-                    description: TargetNamespaces are the namespaces served. With
-                      neither these nor a selector, all are.
+                    description: |-
+                      TargetNamespaces lists the namespaces that the operators watch. If neither this nor selector is set, they watch
+                      all namespaces.
                     items:
                       type: string
                     type: array
@@ -267,7 +271,8 @@ spec:
                 type: string
               removalBehavior:
                 default: {}
-                description: RemovalBehavior says what an enforced mustnothave deletes.
+                description: RemovalBehavior says which kinds of object an enforced
+                  mustnothave policy deletes.
                 properties:
                   clusterServiceVersions:
                     default: Delete
@@ -319,8 +324,8 @@ spec:
                     description: Channel is the package's channel to follow.
                     type: string
                   config:
-                    description: Config changes the operator's Deployments. It replaces
-                      the Subscription's config whole.
+                    description: Config customises the operator's Deployments. It
+                      replaces the whole config of the Subscription.
                     properties:
                       affinity:
                         description: |-
@@ -3340,7 +3345,7 @@ spec:
                     - message: must not be set; use spec.upgradeApproval
                       rule: size(self) == 0
                   name:
-                    description: Name is the package.
+                    description: Name is the name of the operator's package.
                     maxLength: 63
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
@@ -3365,8 +3370,8 @@ spec:
                 type: object
               upgradeApproval:
                 description: |-
-                  UpgradeApproval is Automatic, also when unset, or None, which leaves upgrades to a person.
-                  A first install is approved either way.
+                  UpgradeApproval is Automatic (the default) or None, which requires a person to approve upgrades. A first install
+                  is approved either way.
                 enum:
                 - Automatic
                 - None
@@ -3379,8 +3384,9 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               windows:
-                description: Windows are the times at which an upgrade may start.
-                  Empty allows any. They do not hold a first install.
+                description: |-
+                  Windows are the times at which an upgrade may start. An empty list allows any time. A first install does not wait
+                  for a window.
                 items:
                   description: Window is a recurring time during which an upgrade
                     may start.
@@ -3421,8 +3427,8 @@ spec:
             description: Status is what the controller last saw and decided.
             properties:
               compliant:
-                description: Compliant sums up the conditions. Clearing it has the
-                  policy evaluated again.
+                description: Compliant summarises the conditions. Clearing it makes
+                  the controller evaluate the policy again.
                 enum:
                 - Compliant
                 - NonCompliant
@@ -3430,8 +3436,8 @@ spec:
                 - Terminating
                 type: string
               conditions:
-                description: Conditions has one entry for each kind of object, and
-                  Compliant for them all.
+                description: Conditions has one condition for each kind of object,
+                  and the overall condition Compliant.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -3518,8 +3524,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               installed:
-                description: Installed is the name of the running CSV. It moves only
-                  when an upgrade has succeeded.
+                description: Installed is the name of the running CSV. It changes
+                  only when an upgrade has succeeded.
                 type: string
               observedGeneration:
                 description: ObservedGeneration is the generation of the spec that
@@ -3528,37 +3534,39 @@ spec:
                 type: integer
               overlappingPolicies:
                 description: |-
-                  OverlappingPolicies lists the enforced policies for this operator as <name>.<namespace>, if there
-                  are several. None of them acts.
+                  OverlappingPolicies lists the enforced policies for this operator as <name>.<namespace>, if there is more than
+                  one. While they overlap, none of them changes the cluster.
                 items:
                   type: string
                 type: array
                 x-kubernetes-list-type: atomic
               pending:
-                description: Pending is the upgrade or first install on offer.
+                description: Pending is the upgrade or first install that is available
+                  and not yet done.
                 properties:
                   channelHead:
-                    description: ChannelHead is the channel's newest CSV at the time
-                      when the offer was first seen.
+                    description: ChannelHead is the CSV that was the channel's newest
+                      when this upgrade was first seen.
                     type: string
                   csv:
-                    description: CSV is the name of the CSV on offer.
+                    description: CSV is the name of the CSV that would be installed.
                     type: string
                   digest:
-                    description: Digest identifies what was checked. An approval holds
-                      for this content alone.
+                    description: Digest identifies the content that was checked. An
+                      approval is valid only for that content.
                     type: string
                   findings:
-                    description: Findings are what the checks found, gravest first.
-                      A long list is cut short.
+                    description: Findings are the results of the checks, most severe
+                      first. A long list is truncated.
                     items:
-                      description: Finding is one cause of harm or risk in an upgrade.
+                      description: Finding is one problem or risk that a check found
+                        in an upgrade.
                       properties:
                         check:
                           description: Check is the check that found it.
                           type: string
                         count:
-                          description: Count is the number of objects touched.
+                          description: Count is the number of affected objects.
                           format: int32
                           type: integer
                         details:
@@ -3569,16 +3577,17 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         fix:
-                          description: Fix is the way out.
+                          description: Fix says how to resolve the finding.
                           type: string
                         id:
-                          description: ID names the finding in checks.accept.
+                          description: ID identifies the finding, for use in checks.accept
+                            and checks.deny.
                           type: string
                         message:
                           description: Message says what would happen.
                           type: string
                         objects:
-                          description: Objects are the first of them.
+                          description: Objects lists the first few affected objects.
                           items:
                             description: ObjectID names an object.
                             properties:
@@ -3603,7 +3612,7 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         path:
-                          description: Path is the field concerned.
+                          description: Path is the affected field.
                           type: string
                         severity:
                           description: Severity is block, warn or info.
@@ -3621,16 +3630,18 @@ spec:
                       for a policy with a catalog.
                     type: string
                   message:
-                    description: Message says so in full, with the way out.
+                    description: Message explains why the upgrade is waiting, and
+                      what to do about it.
                     type: string
                   nextWindow:
-                    description: NextWindow is when the window that the upgrade needs
-                      opens.
+                    description: NextWindow is when the next window in which the upgrade
+                      may start opens.
                     format: date-time
                     type: string
                   reason:
-                    description: Reason says in a word why the upgrade waits, such
-                      as Held or OutsideWindow. Later versions may add words.
+                    description: |-
+                      Reason is one word that says why the upgrade is waiting, such as Held or OutsideWindow. Later versions may add
+                      reasons.
                     type: string
                   version:
                     description: Version is that CSV's version.
@@ -3641,17 +3652,17 @@ spec:
                 - reason
                 type: object
               relatedObjects:
-                description: RelatedObjects are the objects that were judged.
+                description: RelatedObjects are the objects that the policy checked.
                 items:
-                  description: RelatedObject is the verdict on one object.
+                  description: RelatedObject is the compliance of one object.
                   properties:
                     compliant:
-                      description: Compliant is the verdict. It is empty for an object
-                        that removalBehavior keeps.
+                      description: Compliant says whether the object complies. It
+                        is empty for an object that removalBehavior keeps.
                       type: string
                     object:
-                      description: Object is the object judged. The name "-" stands
-                        for none found.
+                      description: Object identifies the checked object. The name
+                        "-" means that no object was found.
                       properties:
                         apiVersion:
                           description: APIVersion is the object's group and version.
@@ -3685,7 +3696,8 @@ spec:
                           type: string
                       type: object
                     reason:
-                      description: Reason explains the verdict.
+                      description: Reason explains why the object does or does not
+                        comply.
                       type: string
                   required:
                   - object
@@ -3697,8 +3709,9 @@ spec:
                   in the label that OLM puts on the operator's objects.
                 type: string
               subscriptionInterventionTime:
-                description: SubscriptionInterventionTime is when a CSV that OLM calls
-                  unreferenced will be linked to its Subscription.
+                description: |-
+                  SubscriptionInterventionTime is when the controller will link the Subscription to a CSV that OLM reports as
+                  unreferenced.
                 format: date-time
                 type: string
             type: object
