@@ -65,7 +65,7 @@ func (o Options) upgrader(kind schema.GroupKind) (upgrader, error) {
 		return upgrader{}, fmt.Errorf("the option Rules: %w", err)
 	}
 	if problems := validation.IsQualifiedName(u.target.OwnerLabel); len(problems) > 0 {
-		return upgrader{}, fmt.Errorf("the option OwnerLabel: %q is no label: %s", o.OwnerLabel, strings.Join(problems, "; "))
+		return upgrader{}, fmt.Errorf("the option OwnerLabel: %q is not a valid label: %s", o.OwnerLabel, strings.Join(problems, "; "))
 	}
 	if o.DisableOwnership {
 		return u, nil

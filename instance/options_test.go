@@ -41,7 +41,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		`"old" is not a version`: {Version: "1.0.0", Unversioned: "old"},
 		"2.0.0 is later":         {Version: "1.0.0", Unversioned: "2.0.0"},
 		"OPERATOR_NAME":          {Version: "1.0.0"},
-		"is no label":            {Version: "1.0.0", OwnerLabel: "owned by"},
+		"is not a valid label":   {Version: "1.0.0", OwnerLabel: "owned by"},
 		"other kinds":            {Version: "1.0.0", Rules: migration.Set{{Kind: schema.GroupKind{Group: "example.com", Kind: "Gadget"}}}},
 		"option Rules: ":         {Version: "1.0.0", Rules: migration.Set{{Steps: []migration.Step{{Version: "1.0.0"}}}}},
 	} {

@@ -19,7 +19,7 @@ func TestParseNamesTheLineOfAMistake(t *testing.T) {
 		"format: 2":                              `:1: format "2" is unknown`,
 		"format: 1\nkind: Widget":                ":1: group is missing",
 		"format: 1\ngroup: a.io/v1\nkind: W":     `:2: "a.io/v1" is not an API group`,
-		"format: 1\ngroup: a.io\nkind: W.a.io":   `:3: "W.a.io" is no kind`,
+		"format: 1\ngroup: a.io\nkind: W.a.io":   `:3: "W.a.io" is not a kind`,
 		header + "step: []":                      `:4: unknown key "step"`,
 		header + "kind: Gadget":                  ":4: kind appears twice",
 		header + "---\n" + header:                ":5: Widget.example.com already has rules",
