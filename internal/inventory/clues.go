@@ -9,12 +9,12 @@ import (
 	"opgrade.dev/opgrade/internal/kube/rbac"
 )
 
-// clues is what leads from a CRD to the operator behind it. Nothing in a CRD names that.
+// clues holds the objects that connect a CRD to its operator. A CRD itself does not name its operator.
 type clues struct {
 	// owners holds the CSV that owns a CRD, by the CRD's name.
 	owners      map[string]*kube.Object
 	deployments []*kube.Object
-	// rules are what each service account is granted, in any namespace.
+	// rules holds the RBAC rules of each service account, from all namespaces together.
 	rules map[kube.ID][]rbacv1.PolicyRule
 }
 
@@ -22,7 +22,7 @@ func newClues(csvs, deployments, access []*kube.Object) clues {
 	t := clues{owners: map[string]*kube.Object{}, deployments: deployments, rules: map[kube.ID][]rbacv1.PolicyRule{}}
 	for _, csv := range csvs {
 		for _, owned := range kube.Maps(csv.Object, "spec", "customresourcedefinitions", "owned") {
-			// During an upgrade two CSVs own it.
+			// During an upgrade two CSVs own the CRD. The one that has succeeded is preferred.
 			if name := kube.Field[string](owned, "name"); t.owners[name] == nil || kube.Field[string](csv.Object, "status", "phase") == "Succeeded" {
 				t.owners[name] = csv
 			}
@@ -43,8 +43,9 @@ func newClues(csvs, deployments, access []*kube.Object) clues {
 	return t
 }
 
-// controllers returns the Deployments likeliest to be the operator of one group's CRDs: those that may watch
-// most of them and report on the most. What only makes instances, as many do ServiceMonitors, names fewer.
+// controllers returns the Deployments that are most likely the operator of one group's CRDs. A candidate must have
+// permission to watch more than half of the CRDs, and scores higher for each status that it may write. A program that
+// only creates instances, as many create ServiceMonitors, has fewer of these permissions.
 func (t clues) controllers(crds []*kube.Object) []*kube.Object {
 	var best []*kube.Object
 	highest := 0
@@ -62,7 +63,8 @@ func (t clues) controllers(crds []*kube.Object) []*kube.Object {
 	return best
 }
 
-// granted counts the CRDs on which the rules allow a verb. A rule for every group says nothing about this one.
+// granted counts the CRDs on which the rules allow a verb. A rule for all API groups is ignored, because it does not
+// show an interest in these CRDs.
 func granted(rules []rbacv1.PolicyRule, crds []*kube.Object, verb, subresource string) int {
 	has := func(list []string, value string) bool {
 		return slices.Contains(list, value) || slices.Contains(list, "*")

@@ -10,19 +10,19 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// origin is who installed a CRD, and under which name.
+// origin is the tool that installed a CRD, and the name and namespace under which the tool knows the installation.
 type origin struct{ name, namespace, installer string }
 
-// family is CRDs that belong to one operator.
+// family is a set of CRDs that belong to one operator.
 type family struct {
 	origin
 	crds []*kube.Object
-	// running are the Deployments likeliest to be the operator. There are none if it was not found.
+	// running are the Deployments that are most likely the operator. It is empty if the operator was not found.
 	running []*kube.Object
 	version string
 }
 
-// operators groups CRDs by API group and Deployment, and joins the groups that belong to one operator.
+// operators groups CRDs by API group and Deployment, and joins the groups that belong to the same operator.
 func (t clues) operators(crds []*kube.Object) []Operator {
 	var joined []*family
 	for _, f := range t.families(crds) {
@@ -74,7 +74,7 @@ func (t clues) families(crds []*kube.Object) []*family {
 	var withDeployment, without []*family
 	for _, k := range keys {
 		for _, f := range t.byDeployment(members[k], k.origin) {
-			if f.name == "" && len(f.running) > 0 { // Helm marks nothing that it installs from crds/.
+			if f.name == "" && len(f.running) > 0 { // Helm does not label the CRDs in a chart's crds/ folder.
 				f.origin = cmp.Or(t.originOf(f.running[0]), f.origin)
 			}
 			f.name, f.installer = cmp.Or(f.name, k.group), cmp.Or(f.installer, writerOf(f.crds[0]))
@@ -88,8 +88,8 @@ func (t clues) families(crds []*kube.Object) []*family {
 	return append(withDeployment, without...)
 }
 
-// byDeployment divides the CRDs of one API group, which several operators can share. A CRD stays with the group's
-// likeliest operator unless that may not watch it, and another Deployment of the same origin may.
+// byDeployment divides the CRDs of one API group, which several operators can share. A CRD belongs to the group's most
+// likely operator, unless that has no permission to watch the CRD and another Deployment of the same origin has.
 func (t clues) byDeployment(crds []*kube.Object, from origin) []*family {
 	var families []*family
 	likeliest := t.controllers(crds)
@@ -117,23 +117,25 @@ func (f *family) belongsWith(other *family) bool {
 	switch {
 	case f.origin != other.origin:
 		return false
-	case f.installer == "OLM" || f.installer == "OLM v1": // These install one package under one name.
+	case f.installer == "OLM" || f.installer == "OLM v1": // OLM installs each package under a name of its own.
 		return true
 	case len(f.running) > 0:
 		return slices.ContainsFunc(f.running, func(d *kube.Object) bool { return slices.Contains(other.running, d) })
 	case f.version == "":
-		// A chart is usually one operator. Elsewhere the CRDs would be shown with a version that may not be theirs.
+		// A Helm release or an installation is usually one operator. With any other tool, joining the families could
+		// show CRDs with a version that is not theirs.
 		return other.version == "" || f.installer == "Helm" || f.installer == kube.Manager
 	}
 	return f.version == other.version
 }
 
-// originOf is zero for an object without any tool's marks.
+// originOf returns the tool that installed an object. The result is zero if the object has no tool's labels or
+// annotations.
 func (t clues) originOf(o *kube.Object) origin {
 	if csv := t.owners[o.GetName()]; csv != nil && kube.IsCRD(o) {
 		return origin{name: packageOf(csv).Name, installer: "OLM"}
 	}
-	if name := kube.InstallationOf(o); name != "" { // It was uninstalled, or its revisions are elsewhere.
+	if name := kube.InstallationOf(o); name != "" { // The installation's revisions are gone or elsewhere.
 		return origin{name: name, installer: kube.Manager}
 	}
 	if owner, owned := check.OwnerOf(o, nil, nil); owned {
@@ -142,7 +144,7 @@ func (t clues) originOf(o *kube.Object) origin {
 	return origin{}
 }
 
-// writerOf names the first field manager of an object's content.
+// writerOf returns the tool behind an object's first field manager. It ignores the API server and subresources.
 func writerOf(o *kube.Object) string {
 	for _, entry := range o.GetManagedFields() {
 		switch {
@@ -158,7 +160,8 @@ func writerOf(o *kube.Object) string {
 	return ""
 }
 
-// versionOf goes by the words for any release, and failing those by an annotation such as operator.prometheus.io/version.
+// versionOf returns an operator's version. It tries the CSV, then the version labels and image tag, and last an
+// annotation on the CRD such as operator.prometheus.io/version.
 func (t clues) versionOf(crds, running []*kube.Object) string {
 	if csv := t.owners[crds[0].GetName()]; csv != nil {
 		return packageOf(csv).Version
@@ -175,6 +178,7 @@ func (t clues) versionOf(crds, running []*kube.Object) string {
 	return ""
 }
 
+// oldStoredVersions returns the versions in a CRD's status.storedVersions other than its storage version.
 func oldStoredVersions(crd *kube.Object) []string {
 	var old []string
 	for _, stored := range kube.Field[[]any](crd.Object, "status", "storedVersions") {

@@ -17,7 +17,8 @@ import (
 	"opgrade.dev/opgrade/internal/source/bundle"
 )
 
-// Packages returns what opgrade and OLM have installed, and with an error as much of it as could be read.
+// Packages returns the packages that opgrade and OLM have installed. On an error it still returns those that it could
+// read.
 func Packages(ctx context.Context, store history.Store, apis kube.APIs) ([]check.Package, error) {
 	var installed []check.Package
 	logs, logsErr := store.Logs(ctx)
@@ -45,11 +46,12 @@ func listCSVs(ctx context.Context, client *cluster.Client, apis kube.APIs) ([]*k
 	})
 }
 
-// packageOf reads the properties that OLM records on a CSV. One that was created by hand has only its name.
+// packageOf returns the package that a CSV belongs to, from the properties that OLM records on the CSV. A CSV that was
+// created by hand has no properties, so the package is taken from its name.
 func packageOf(csv *kube.Object) check.Package {
 	name, _ := bundle.SplitName(csv.GetName())
 	var recorded struct{ Properties []bundle.Property }
-	_ = json.Unmarshal([]byte(csv.GetAnnotations()["operatorframework.io/properties"]), &recorded) // The name stands in.
+	_ = json.Unmarshal([]byte(csv.GetAnnotations()["operatorframework.io/properties"]), &recorded)
 	for _, property := range recorded.Properties {
 		var value struct{ PackageName string }
 		if property.Type == "olm.package" && json.Unmarshal(property.Value, &value) == nil {

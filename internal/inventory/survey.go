@@ -11,15 +11,15 @@ import (
 	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
-// survey is one search for operators.
+// survey holds the state of one search for operators.
 type survey struct {
 	client   *cluster.Client
 	apis     kube.APIs
 	warnings []string
 }
 
-// Operators finds, from their CRDs, the operators that are none of the installations. What cannot be read
-// gives a warning, and hides nothing else.
+// Operators finds the operators that are not among the given installations, starting from their CRDs. If something
+// cannot be read, Operators returns a warning and still returns everything else.
 func Operators(ctx context.Context, client *cluster.Client, apis kube.APIs, installations []string) (_ []Operator, warnings []string) {
 	s := &survey{client: client, apis: apis}
 	crds := s.list(ctx, kube.CRDAddress(""), withoutSchemas)
@@ -66,6 +66,7 @@ func (s *survey) readClues(ctx context.Context) clues {
 	return newClues(csvs, deployments, access)
 }
 
+// countInstances fills in the number of instances of each operator and of each of its CRDs.
 func (s *survey) countInstances(ctx context.Context, operators []Operator, crds map[kube.ID]*kube.Object) {
 	errs := make([][]error, len(operators))
 	var group errgroup.Group
@@ -86,7 +87,8 @@ func (s *survey) countInstances(ctx context.Context, operators []Operator, crds 
 	}
 }
 
-// countOf prefers the storage version, which is the likeliest to need no conversion. It returns nil if no version is served.
+// countOf counts a CRD's instances, or returns nil if no version is served. It prefers the storage version, which is
+// the least likely to need a conversion webhook.
 func (s *survey) countOf(ctx context.Context, crd *kube.Object) (*int, error) {
 	kind := kube.DefinedKind(crd)
 	at, served := s.apis.Locate(kube.ID{Group: kind.Group, Kind: kind.Kind}, kube.StorageVersion(crd))

@@ -106,6 +106,6 @@ func TestReadOnlyRights(t *testing.T) {
 	if f := finding(t, p, check.Unchecked, check.Warn); f.Count != 3 || !strings.Contains(f.Message, "dry run") {
 		t.Errorf("unchecked: %+v", f)
 	}
-	wantText(t, finding(t, reader.plan(2, applyCommand(v2)...), check.Rejected, check.Block).Message, "lack the right")
+	wantText(t, finding(t, reader.plan(2, applyCommand(v2)...), check.Rejected, check.Block).Message, "you lack the")
 	w.apply(v2, "--expect", p.Digest)
 }

@@ -21,6 +21,7 @@ type dryRun struct {
 	change *plan.Change
 }
 
+// run checks one change as far as it can be checked before anything is written.
 func (t dryRun) run(ctx context.Context) (plan.DryRun, error) {
 	c := t.change
 	switch fault := plan.SecretFault(c.Body()); {
@@ -30,7 +31,7 @@ func (t dryRun) run(ctx context.Context) (plan.DryRun, error) {
 		return plan.DryRun{}, nil
 	case c.Action == plan.Delete:
 		return t.interpret(ctx, cluster.Answer{}, t.cluster.DryRun().Delete(ctx, c.At, metav1.Preconditions{}))
-	case c.Action == plan.Update && len(c.Result.Diffs) == 0: // Only its label and its managers change.
+	case c.Action == plan.Update && len(c.Result.Diffs) == 0: // Only the label and field managers change.
 		return t.withPermissions(ctx, plan.DryRun{})
 	case c.NewSchema:
 		if run := t.Offline(ctx, c); run.Refusal != "" {
@@ -50,12 +51,14 @@ func (t dryRun) run(ctx context.Context) (plan.DryRun, error) {
 	return t.interpret(ctx, answer, err)
 }
 
-// unserved reports a kind or a version that the cluster lacks, which is for the requirements check to tell.
+// unserved reports whether the cluster lacks the object's kind or API version. The requirements check reports that, so
+// no dry run is needed.
 func (t dryRun) unserved() bool {
 	c := t.change
 	return c.At.Resource == "" || c.Body() != nil && !c.NewSchema && c.Body().GroupVersionKind().Version != c.At.Version
 }
 
+// send makes the dry-run request, with the same method that the real write will use.
 func (t dryRun) send(ctx context.Context) (cluster.Answer, error) {
 	c, dry := t.change, t.cluster.DryRun()
 	method := c.Method()
@@ -67,7 +70,8 @@ func (t dryRun) send(ctx context.Context) (cluster.Answer, error) {
 	case method == merge.NoApply:
 		return dry.Patch(ctx, c.At, c.Result.WholePatch(""))
 	}
-	// Until the managers have changed, an apply would leave in what is to go, and be refused for it.
+	// If managedFields must change first, a dry-run apply would keep the fields that are to be removed, and could be
+	// refused because of them. A merge patch is used in that case.
 	if c.Result.Managers == nil && method == merge.Apply {
 		if answer, err := dry.Apply(ctx, c.At, c.Body(), true); !cluster.LiveObjectUnreadable(err) || c.Live == nil {
 			return answer, err
@@ -76,8 +80,8 @@ func (t dryRun) send(ctx context.Context) (cluster.Answer, error) {
 	return dry.Patch(ctx, c.At, c.Result.Patch(""))
 }
 
-// inDefaultNamespace validates an object of a new namespace in the default one. What that namespace's own
-// policies say does not count.
+// inDefaultNamespace validates an object whose namespace the plan has yet to create, by a dry run in the default
+// namespace. Refusals by that namespace's admission policies are ignored.
 func (t dryRun) inDefaultNamespace(ctx context.Context) (plan.DryRun, error) {
 	at, body := t.change.At, t.change.Body().DeepCopy()
 	at.Namespace = metav1.NamespaceDefault
@@ -94,6 +98,8 @@ func (t dryRun) inDefaultNamespace(ctx context.Context) (plan.DryRun, error) {
 	return t.withPermissions(ctx, run)
 }
 
+// interpret turns the API server's answer to a dry run into a result. It returns an error only if the answer says
+// nothing about the change, as after a network failure.
 func (t dryRun) interpret(ctx context.Context, answer cluster.Answer, err error) (plan.DryRun, error) {
 	switch {
 	case err == nil:
@@ -103,7 +109,7 @@ func (t dryRun) interpret(ctx context.Context, answer cluster.Answer, err error)
 	case cluster.Transient(err) || !errors.As(err, new(*apierrors.StatusError)):
 		return plan.DryRun{}, fmt.Errorf("%s: dry run: %s", t.change.Object, plan.Refusal(t.change.Object, err))
 	case apierrors.IsNotFound(err) && t.change.Action == plan.Delete, apierrors.IsConflict(err):
-		return plan.DryRun{}, nil // Apply deals with an object that has moved on.
+		return plan.DryRun{}, nil // The apply handles an object that has changed since it was read.
 	case strings.Contains(err.Error(), "does not support dry run"):
 		return t.withPermissions(ctx, plan.DryRun{Skipped: "a webhook does not support it"})
 	case t.needsNewRole() && (apierrors.IsNotFound(err) || apierrors.IsForbidden(err)), t.needsNewObject(err):
@@ -130,7 +136,8 @@ func (t dryRun) needsNewRole() bool {
 	return t.change.Result.Merged != nil && t.created[kube.RoleOf(t.change.Result.Merged)]
 }
 
-// needsNewObject reports whether the server missed something that the plan creates, such as a pod's service account.
+// needsNewObject reports whether the dry run failed for lack of an object that the plan creates, such as a pod's
+// service account.
 func (t dryRun) needsNewObject(err error) bool {
 	for id, created := range t.created {
 		if created && id != t.change.Object && strings.Contains(err.Error(), fmt.Sprintf("%q not found", id.Name)) {
@@ -140,13 +147,17 @@ func (t dryRun) needsNewObject(err error) bool {
 	return false
 }
 
-// withPermissions returns run if the user may make the change. If not, that is all that can be said of it.
+// withPermissions returns run if the user has the permissions to make the change. If not, it returns a refusal for a
+// plan that is to be applied, and a skipped dry run for any other.
 func (t dryRun) withPermissions(ctx context.Context, run plan.DryRun) (plan.DryRun, error) {
 	if !t.willApply && run.Refusal == "" && run.Skipped == "" {
 		return run, nil
 	}
 	verbs := map[plan.Action][]string{
-		plan.Create: {"patch", "create"}, plan.Update: {"patch"}, plan.Recreate: {"patch", "create", "delete"}, plan.Delete: {"delete"},
+		plan.Create:   {"patch", "create"},
+		plan.Update:   {"patch"},
+		plan.Recreate: {"patch", "create", "delete"},
+		plan.Delete:   {"delete"},
 	}
 	for _, verb := range verbs[t.change.Action] {
 		lacking, err := t.cluster.MissingPermissions(ctx, cluster.Permission{Verb: verb, At: t.change.At})
@@ -154,9 +165,12 @@ func (t dryRun) withPermissions(ctx context.Context, run plan.DryRun) (plan.DryR
 		case err != nil:
 			return run, err
 		case lacking != nil && t.willApply:
-			return plan.DryRun{Refusal: "you lack the right to " + verb + " it", Fix: "run as a user who may " + verb + " " + t.change.At.Resource}, nil
+			return plan.DryRun{
+				Refusal: "you lack the permission to " + verb + " it",
+				Fix:     "run as a user who may " + verb + " " + t.change.At.Resource,
+			}, nil
 		case lacking != nil:
-			return plan.DryRun{Skipped: "a dry run needs the right to write, which you lack"}, nil
+			return plan.DryRun{Skipped: "a dry run needs the permission to write, which you lack"}, nil
 		}
 	}
 	return run, nil

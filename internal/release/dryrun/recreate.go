@@ -16,8 +16,9 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 )
 
-// sendReplacement dry-runs the create of a recreate. The old object is still there, so a refusal that only it causes
-// does not count. The server checks quotas and then the name last, so after either refusal all else has passed.
+// sendReplacement dry-runs the create that is the second half of a recreate. The old object still exists, so a refusal
+// is ignored if only the old object causes it. The API server checks quotas and then the name after everything else,
+// so either of those refusals means that all other checks have passed.
 func (t dryRun) sendReplacement(ctx context.Context) (cluster.Answer, error) {
 	c := t.change
 	answer, err := t.cluster.DryRun().Create(ctx, c.At, withoutHeld(c.Body(), c.Live))
@@ -27,7 +28,8 @@ func (t dryRun) sendReplacement(ctx context.Context) (cluster.Answer, error) {
 	return answer, err
 }
 
-// withoutHeld returns the replacement without the values that only one object can have and the old one has now.
+// withoutHeld returns the replacement without the unique values that the old object still holds, such as its node
+// ports.
 func withoutHeld(replacement, old *kube.Object) *kube.Object {
 	o := replacement.DeepCopy()
 	if kube.TypeOf(o) == "PriorityClass.scheduling.k8s.io" && kube.Field[bool](old.Object, "globalDefault") {
@@ -41,7 +43,7 @@ func withoutHeld(replacement, old *kube.Object) *kube.Object {
 		delete(spec, "clusterIP")
 		delete(spec, "clusterIPs")
 	}
-	// A port that the Service's type does not allow stays in, for the server to refuse.
+	// A node port that the Service's type does not allow is left in, so that the API server reports it.
 	held := append(nodePorts(old), kube.Field[int64](oldSpec, "healthCheckNodePort"))
 	for _, port := range kube.Maps(spec, "ports") {
 		if kube.UsesNodePorts(o) && slices.Contains(held, kube.Field[int64](port, "nodePort")) {
@@ -64,7 +66,8 @@ func nodePorts(service *kube.Object) []int64 {
 	return ports
 }
 
-// frees reports whether deleting the old object frees as much of a quota as its replacement exceeds it by.
+// frees reports whether deleting the old object frees enough quota to cover the amount by which its replacement
+// exceeds it.
 func frees(c *plan.Change, excess corev1.ResourceList) bool {
 	for name, over := range excess {
 		if over.Cmp(usage(c, name)) > 0 {

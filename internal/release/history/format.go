@@ -20,8 +20,9 @@ import (
 	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
-// A revision is one Secret, the head, and more parts if it needs them. The head's annotation holds the
-// summary, and the parts together hold the content as gzipped JSON. docs/architecture.md has the format.
+// A revision is stored in one Secret, called the head, and in further Secrets, called parts, if it is too large. An
+// annotation on the head holds the summary. The head and the parts together hold the content as gzipped JSON.
+// docs/architecture.md describes the format.
 const (
 	format = "1"
 
@@ -41,14 +42,16 @@ const (
 	maxAdmitted = 5000
 	// maxImages is the limit in bytes on the list of images, for the same reason.
 	maxImages = 32 << 10
-	// maxContent is the limit on a revision's uncompressed size: a release, and what it retains and saves.
+	// maxContent is the limit on a revision's uncompressed size. It allows for a release and its retained and saved
+	// objects.
 	maxContent = 2 * manifest.MaxSize
 )
 
 func headName(r Revision) string { return fmt.Sprintf("opgrade.%s.v%d", r.Installation, r.Number) }
 
-// encode returns the revision's Secrets with the head last: written in that order, it is never seen incomplete.
-// Parts are named by their content, so that rewriting a revision spoils none that its old head refers to.
+// encode returns the revision's Secrets with the head last, so that a reader never finds a head without its parts. A
+// part's name contains a hash of its content, so rewriting a revision never changes a part that the old head refers
+// to.
 func encode(r Revision, content Content) ([]*corev1.Secret, error) {
 	plain, err := json.Marshal(content)
 	if err != nil {
@@ -109,7 +112,7 @@ func newSecret(r Revision, name string) *corev1.Secret {
 }
 
 func summary(r Revision) string {
-	text, _ := json.Marshal(r) // Strings, numbers and a time.
+	text, _ := json.Marshal(r) // Strings, numbers and times always encode.
 	return string(text)
 }
 
@@ -122,6 +125,7 @@ func outcome(r Revision) map[string]string {
 	return annotations
 }
 
+// decodeSummary reads a revision from the metadata of its head. If that fails, the revision is marked as unreadable.
 func decodeSummary(head metav1.ObjectMeta) Revision {
 	var r Revision
 	if found := head.Annotations[formatAnnotation]; found != format {
@@ -138,7 +142,8 @@ func decodeSummary(head metav1.ObjectMeta) Revision {
 	return r
 }
 
-// decodeContent reports no decoding error in detail, because it could quote a Secret of the release.
+// decodeContent unpacks a revision's content. It leaves out the JSON decoder's message, which could quote a Secret of
+// the release.
 func decodeContent(packed []byte) (Content, error) {
 	zip, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
@@ -149,7 +154,8 @@ func decodeContent(packed []byte) (Content, error) {
 		return Content{}, fmt.Errorf("its content is damaged: %w", err)
 	}
 	var content Content
-	if json.Unmarshal(plain, &content) != nil || slices.Contains(slices.Concat(content.Objects, content.Retained, content.Saved, content.Transitional), nil) {
+	if json.Unmarshal(plain, &content) != nil ||
+		slices.Contains(slices.Concat(content.Objects, content.Retained, content.Saved, content.Transitional), nil) {
 		return Content{}, errors.New("its content is damaged: not the JSON of a revision")
 	}
 	return content, nil

@@ -24,13 +24,14 @@ import (
 const (
 	leaseDuration = 25 * time.Second
 	renewEvery    = 3 * time.Second
-	// A holder stops this long before its Lease expires, so that its last requests end before the next run starts.
+	// leaseMargin is how long before its Lease expires a run stops working, so that its last requests end before the
+	// next run starts.
 	leaseMargin = 5 * time.Second
-	// observeEvery is how often a run reads another's Lease to find out whether it is still being renewed.
+	// observeEvery is how often a run reads another run's Lease to find out whether the Lease is still being renewed.
 	observeEvery = 250 * time.Millisecond
 )
 
-// ErrLockLost is the cause with which a lock's context ends when another run may have the lock.
+// ErrLockLost is the cause with which a lock's context is cancelled when another run may have taken the lock.
 var ErrLockLost = errors.New("the lock was lost, so this run stopped; run the command again to finish")
 
 // HeldError says that another run has the lock.
@@ -45,6 +46,7 @@ func (e HeldError) Error() string {
 		e.Installation, e.Holder, (e.Remaining + time.Second - 1).Truncate(time.Second))
 }
 
+// lock is one run's claim on an installation's Lease.
 type lock struct {
 	store        Store
 	leases       typedcoordinationv1.LeaseInterface
@@ -52,8 +54,8 @@ type lock struct {
 	holder       string
 }
 
-// Lock takes an installation's Lease and keeps renewing it. The context ends if the lock is lost.
-// If another run has left its Lease behind, Lock waits for the Lease's duration and reports that to progress.
+// Lock takes an installation's Lease and keeps renewing it. The returned context is cancelled if the lock is lost. If
+// another run seems to have abandoned its Lease, Lock waits for the Lease's duration and reports the wait to progress.
 func (s Store) Lock(
 	ctx context.Context, installation string, progress plan.Progress,
 ) (held context.Context, unlock func(), err error) {
@@ -88,7 +90,7 @@ func (s Store) createNamespace(ctx context.Context) error {
 	return err
 }
 
-// holder is for people to read; the random end tells two runs in one process apart.
+// holder returns a holder identity that people can read. Its random suffix distinguishes two runs in one process.
 func holder() string {
 	name := "unknown"
 	if u, err := user.Current(); err == nil {
@@ -104,10 +106,10 @@ func (l lock) mine(lease *coordinationv1.Lease) bool {
 	return ptr.Deref(lease.Spec.HolderIdentity, "") == l.holder
 }
 
-// acquire takes the Lease, and returns the local time from which its duration counts.
+// acquire takes the Lease, and returns the local time from which the Lease's duration counts.
 //
-// The holder's clock may differ from this one, so a renewal time is only ever a reason to give up. The Lease is taken
-// over once this run has itself seen it stay unchanged for its whole duration, as in client-go's leader election.
+// The holder's clock may differ from the local one, so an old renewal time never justifies a takeover. The Lease is
+// taken over only after this run has seen it stay unchanged for its whole duration, as in client-go's leader election.
 func (l lock) acquire(ctx context.Context, progress plan.Progress) (time.Time, error) {
 	var observed, abandoned string // These are resource versions of the other run's Lease.
 	var since time.Time
@@ -157,7 +159,8 @@ func (l lock) tryToTake(ctx context.Context, abandoned string) (other *coordinat
 	return other, err
 }
 
-// take writes the Lease if it is free or has the abandoned resource version. Otherwise it returns the other run's.
+// take writes the Lease if it is free or still has the resource version abandoned. Otherwise it returns the other
+// run's Lease.
 func (l lock) take(ctx context.Context, abandoned string) (other *coordinationv1.Lease, err error) {
 	now := metav1.NowMicro()
 	spec := coordinationv1.LeaseSpec{
@@ -179,7 +182,8 @@ func (l lock) take(ctx context.Context, abandoned string) (other *coordinationv1
 	return nil, err
 }
 
-// renew returns ErrLockLost, or the context's error once told to stop.
+// renew renews the Lease until ctx ends, and then returns the context's error. It returns ErrLockLost if another run
+// has taken the Lease, or if no renewal succeeded in time.
 func (l lock) renew(ctx context.Context, renewed time.Time) error {
 	for {
 		safe, cancel := context.WithDeadline(ctx, renewed.Add(leaseDuration-leaseMargin))
@@ -214,7 +218,7 @@ func (l lock) renewOnce(ctx context.Context) (time.Time, error) {
 	return now.Time, err
 }
 
-// release gives up quietly: a Lease that is left behind expires.
+// release deletes the Lease. It ignores errors, because a Lease that is left behind expires.
 func (l lock) release(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, renewEvery)
 	defer cancel()

@@ -9,7 +9,8 @@ import (
 	"opgrade.dev/opgrade/internal/source"
 )
 
-// BaseWith returns the recorded base, and what it lacks of a given one. Either can be missing.
+// BaseWith returns the recorded base, completed with the objects that only the given release has. Either may be
+// missing.
 func (s State) BaseWith(given *source.Release) *source.Release {
 	if s.Base == nil {
 		return given
@@ -23,8 +24,9 @@ func (s State) BaseWith(given *source.Release) *source.Release {
 	return &base
 }
 
-// Past gives the releases as they were applied. The base gets the present mirrors too, so that images
-// which someone has already moved to them are no edits.
+// Past returns what a plan needs to know about the earlier revisions. given is the base that the user supplied, or
+// nil. The current mirrors are applied to the base, so an image that someone has already moved to a mirror is not an
+// edit.
 func (s State) Past(given *source.Release, mirrors kube.Mirrors) plan.Past {
 	past := plan.Past{Retained: map[kube.ID]*kube.Object{}, Saved: map[kube.ID]*kube.Object{}}
 	var before kube.Mirrors
@@ -59,8 +61,8 @@ func (s State) Past(given *source.Release, mirrors kube.Mirrors) plan.Past {
 	return past
 }
 
-// transitions returns the releases with each transitional CRD that an attempt may have written. They count as
-// attempts of their own, so that a CRD which a kill has left in such a form is neither stale nor edited.
+// transitions returns one copy of an unfinished revision's objects for each transitional CRD that it may have written.
+// Each copy counts as an attempt, so a CRD that an interrupted run left in such a form is neither stale nor edited.
 func (s State) transitions() []map[kube.ID]*kube.Object {
 	var all []map[kube.ID]*kube.Object
 	for _, r := range s.Attempts {

@@ -1,4 +1,5 @@
-// Package history stores an installation's revisions, its backups and its lock.
+// Package history stores an installation's revisions in Secrets, and its lock in a Lease.
+// Start reading at Store, which reads and writes revisions, and at State, which is what a plan needs of them.
 package history
 
 import (
@@ -15,7 +16,7 @@ import (
 // Status is how far a revision got.
 type Status string
 
-// The statuses. A pending revision is being applied, or its run was cut off.
+// These are the statuses. A pending revision is being applied, or its run was interrupted.
 const (
 	Pending   Status = "pending"
 	Succeeded Status = "succeeded"
@@ -33,72 +34,79 @@ type Revision struct {
 	Time         time.Time      `json:"time"`
 	// Package is set if the release was a bundle.
 	Package string `json:"package,omitempty"`
-	// CSV names the bundle. It tells the rebuilds of one version apart, and older revisions lack it.
+	// CSV is the name of the bundle's ClusterServiceVersion, which distinguishes rebuilds of one version. Older
+	// revisions lack it.
 	CSV string `json:"csv,omitempty"`
-	// Digest is the release's.
+	// Digest is the digest of the release.
 	Digest string `json:"digest"`
 	// Restores is the revision that a rollback returns to.
 	Restores int `json:"restores,omitempty"`
 	// Cause is set if a policy made the revision.
 	Cause Cause `json:"cause,omitzero"`
-	// Rewrites says that the revision migrates or restores instances, and so has a Journal.
+	// Rewrites reports that the revision migrates or restores instances, and so has saved copies of them.
 	Rewrites bool `json:"rewrites,omitempty"`
 	// Error says why a revision failed.
 	Error string `json:"error,omitempty"`
 
-	// Admitted has a fingerprint of each value that admission changed as the revision was written. It is nil if unknown.
+	// Admitted holds the result of plan.Admitted from just after the revision was applied. It is nil if that is
+	// unknown.
 	Admitted []string `json:"-"`
 	// Images are the container images of the revision's objects. Older revisions lack them.
 	Images []string `json:"-"`
 
-	// unreadable is set if the record is damaged, or of a later format.
+	// unreadable is set if the stored revision is damaged, or has a newer format than this program reads.
 	unreadable error
 }
 
-// Cause is what a policy acted on. With it, the controller knows what it has tried, also after a restart.
+// Cause records what a policy acted on. The controller uses it to know what it has already tried, even after a
+// restart.
 type Cause struct {
 	// Policy identifies one generation of one policy.
 	Policy string `json:"policy"`
 	CSV    string `json:"csv"`
-	// Channel and Bundle are digests of the catalog's upgrade graph, and of the bundle as it was published.
+	// Channel is a digest of the catalog's upgrade graph.
 	Channel string `json:"channel"`
-	Bundle  string `json:"bundle"`
+	// Bundle is a digest of the bundle as it was published.
+	Bundle string `json:"bundle"`
 }
 
 // Content is what a revision keeps besides its summary.
 type Content struct {
 	// Objects are the release as it was shipped.
 	Objects []*kube.Object `json:"objects"`
-	// Namespace is where objects that named none went.
+	// Namespace is the namespace that was given to the objects that named none.
 	Namespace string       `json:"namespace,omitempty"`
 	Mirrors   kube.Mirrors `json:"mirrors,omitempty"`
-	// WatchNamespaces are the targets that a bundle was given.
+	// WatchNamespaces are the target namespaces that a bundle was rendered with.
 	WatchNamespaces []string `json:"watchNamespaces,omitempty"`
 	// Config is the subscription.config of a policy that a bundle was rendered with.
 	Config *olm.SubscriptionConfig `json:"config,omitempty"`
-	// Edits are the edits that the plan knew of, and Doubts the places where Objects are a guess.
-	Edits         []plan.Mark `json:"edits,omitempty"`
+	// Edits lists the edits that the plan kept.
+	Edits []plan.Mark `json:"edits,omitempty"`
+	// GuessedFields lists the fields of Objects whose values had to be inferred.
 	GuessedFields []plan.Mark `json:"doubts,omitempty"`
-	// Agreed is where someone had made this revision's change before it.
+	// Agreed lists the fields that already had their new value before this revision was applied.
 	Agreed []plan.Mark `json:"agreed,omitempty"`
-	// Mismatched says that the plan found the cluster to hold another release than the base.
+	// Mismatched reports that the plan found another release than the base in the cluster.
 	Mismatched bool `json:"mismatched,omitempty"`
-	// Preexisting are the objects that were there before an upgrade began to ship them.
+	// Preexisting lists the objects that existed in the cluster before a release first shipped them.
 	Preexisting []kube.ID `json:"preexisting,omitempty"`
 	// Retained are objects of earlier releases that were dropped but not deleted.
 	Retained []*kube.Object `json:"retained,omitempty"`
-	// Saved are the live objects that the plan recreates, so that their edits outlast a kill in between.
+	// Saved are copies of the live objects that the plan recreates. They preserve the edits if the run is killed
+	// between the delete and the create.
 	Saved []*kube.Object `json:"saved,omitempty"`
-	// Behind has the version of each instance that records none, and that a migration has left behind. It is "" if unknown.
+	// Behind holds the version of each instance that a migration skipped and that does not record its own version. The
+	// version is "" if it is unknown.
 	Behind map[types.UID]string `json:"behind,omitempty"`
-	// Transitional are the forms that the plan gives CRDs on their way to the release's.
+	// Transitional are the intermediate forms that the plan gives CRDs while it migrates their instances.
 	Transitional []*kube.Object `json:"transitional,omitempty"`
 }
 
 // Log is an installation's revisions, oldest first.
 type Log []Revision
 
-// Last returns the newest revision, or the zero one.
+// Last returns the newest revision, or a zero Revision if there is none.
 func (l Log) Last() Revision {
 	if len(l) == 0 {
 		return Revision{}
@@ -106,7 +114,7 @@ func (l Log) Last() Revision {
 	return l[len(l)-1]
 }
 
-// Current returns the base, which is the last succeeded revision, and the attempts after it.
+// Current returns the base, which is the last succeeded revision, and the pending and failed revisions after it.
 func (l Log) Current() (base *Revision, attempts Log) {
 	for i, r := range slices.Backward(l) {
 		if r.Status == Succeeded {
@@ -125,8 +133,9 @@ func (l Log) Same(other Log) bool {
 // Keep is how many revisions are kept.
 const Keep = 10
 
-// Surplus returns the oldest revisions past Keep. It spares the base, and any attempt since that is the
-// last to have tried its release or has saved instances, as only that says what it may have written.
+// Surplus returns the oldest revisions to delete so that Keep remain. The base is never among them. Neither is a later
+// unfinished revision that has saved instances or is the last attempt at its release, because only that revision says
+// what may have been written.
 func (l Log) Surplus() Log {
 	base, _ := l.Current()
 	var surplus Log

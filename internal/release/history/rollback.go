@@ -7,8 +7,9 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 )
 
-// RollbackTarget finds the revision to return to. Without a number it finishes a rollback that was cut off,
-// else undoes what has not succeeded, else returns to the release before this one.
+// RollbackTarget returns the revision that a rollback returns to. If number is 0, it chooses the first of these that
+// applies: the target of an unfinished rollback, the last succeeded revision if later ones are unfinished, and the
+// last succeeded revision of a different release.
 func (l Log) RollbackTarget(number int) (Revision, error) {
 	last := l.Last()
 	base, attempts := l.Current()
@@ -29,7 +30,8 @@ func (l Log) RollbackTarget(number int) (Revision, error) {
 		return last, fmt.Errorf("%s has no earlier release to roll back to; see `opgrade history %[1]s`", last.Installation)
 	}
 	if number == last.Restores && len(attempts) > 0 {
-		return last, nil // It made room for the rollback, whose own record has the same objects.
+		// The target was deleted as surplus when the rollback began. The rollback's revision has the same objects.
+		return last, nil
 	}
 	return last, fmt.Errorf("%s has no revision %d; see `opgrade history %[1]s`", last.Installation, number)
 }

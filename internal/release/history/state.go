@@ -16,23 +16,24 @@ type Record struct {
 	Content Content
 }
 
-// State is an installation's history, as far as a plan needs it. It is empty if there is no such installation.
+// State is the part of an installation's history that a plan needs. It is empty if the installation does not exist.
 type State struct {
 	Log Log
 	// Others are the revisions of the other installations, by name.
 	Others map[string]Log
-	// Base is the last succeeded revision, or nil; Attempts are those after it.
-	Base     *Record
+	// Base is the last succeeded revision, or nil.
+	Base *Record
+	// Attempts are the pending and failed revisions after Base, oldest first.
 	Attempts []Record
 }
 
-// Log returns an installation's revisions, readable or not.
+// Log returns an installation's revisions, including those that cannot be read.
 func (s Store) Log(ctx context.Context, installation string) (Log, error) {
 	logs, err := s.Logs(ctx)
 	return logs[installation], err
 }
 
-// State reads an installation's revisions, and the content of those that the cluster may run.
+// State reads an installation's revisions, and the content of the base and of the revisions after it.
 func (s Store) State(ctx context.Context, installation string) (State, error) {
 	logs, err := s.Logs(ctx)
 	if err != nil {
@@ -81,7 +82,7 @@ func (s State) records() []Record {
 	return append([]Record{*s.Base}, s.Attempts...)
 }
 
-// Latest returns the newest content, which holds what the installation remembers.
+// Latest returns the content of the newest revision, which has the settings that carry over to the next run.
 func (s State) Latest() Content {
 	if records := s.records(); len(records) > 0 {
 		return records[len(records)-1].Content
@@ -89,7 +90,8 @@ func (s State) Latest() Content {
 	return Content{}
 }
 
-// OnlyCRDs reports whether the installation has been nothing but CRDs, so that the rest is still to be adopted.
+// OnlyCRDs reports whether the installation consists only of CRDs so far, so that its other objects are yet to be
+// adopted.
 func (s State) OnlyCRDs() bool {
 	return s.Base != nil && len(s.Attempts) == 0 && !slices.ContainsFunc(s.Base.Content.Objects, kube.IsNoCRD)
 }

@@ -25,7 +25,7 @@ type Store struct {
 	Namespace string
 }
 
-// Logs returns the revisions of every installation, by its name.
+// Logs returns the revisions of every installation, keyed by the installation's name.
 func (s Store) Logs(ctx context.Context) (map[string]Log, error) {
 	heads, err := s.list(ctx, revisionLabel+",!"+partLabel)
 	if err != nil {
@@ -42,8 +42,8 @@ func (s Store) Logs(ctx context.Context) (map[string]Log, error) {
 	return logs, nil
 }
 
-// Readable returns an error if any revision's summary could not be read. Passing over it could
-// make an older revision the base.
+// Readable returns an error if the summary of any revision could not be read. Skipping such a revision could wrongly
+// make an older one the base.
 func (s Store) Readable(log Log) error {
 	for _, r := range log {
 		if r.unreadable != nil {
@@ -82,7 +82,7 @@ func (s Store) Content(ctx context.Context, r Revision) (Content, error) {
 	return content, nil
 }
 
-// Write writes a revision, in place of any with its number. The caller holds the lock.
+// Write stores a revision, and replaces any revision with the same number. The caller must hold the lock.
 func (s Store) Write(ctx context.Context, r Record) error {
 	secrets, err := encode(r.Revision, r.Content)
 	for i := 0; err == nil && i < len(secrets); i++ {
@@ -109,7 +109,8 @@ func (s Store) Finish(ctx context.Context, r Revision) error {
 	return nil
 }
 
-// Forget deletes revisions in the order given, each one's head before its parts.
+// Forget deletes revisions in the given order. It deletes each head before its parts, so that an interruption leaves
+// no incomplete revision.
 func (s Store) Forget(ctx context.Context, revisions Log) error {
 	for _, r := range revisions {
 		parts, err := s.list(ctx, fmt.Sprintf("%s=%s,%s=%d,%s", kube.InstallationLabel, r.Installation, revisionLabel, r.Number, partLabel))
@@ -130,13 +131,13 @@ func (s Store) Forget(ctx context.Context, revisions Log) error {
 	return nil
 }
 
-// Permissions lists what recording revisions and holding the lock take.
+// Permissions returns the permissions that are needed to record revisions and to hold the lock.
 func (s Store) Permissions() []cluster.Permission {
 	secrets := kube.Address{ID: kube.ID{Kind: "Secret", Namespace: s.Namespace}, Resource: "secrets"}
 	leases := kube.Address{ID: kube.ID{Group: "coordination.k8s.io", Kind: "Lease", Namespace: s.Namespace}, Resource: "leases"}
-	var rights []cluster.Permission
+	var permissions []cluster.Permission
 	for _, verb := range []string{"create", "update", "delete"} {
-		rights = append(rights, cluster.Permission{Verb: verb, At: secrets}, cluster.Permission{Verb: verb, At: leases})
+		permissions = append(permissions, cluster.Permission{Verb: verb, At: secrets}, cluster.Permission{Verb: verb, At: leases})
 	}
-	return append(rights, cluster.Permission{Verb: "patch", At: secrets}, cluster.Permission{Verb: "get", At: leases})
+	return append(permissions, cluster.Permission{Verb: "patch", At: secrets}, cluster.Permission{Verb: "get", At: leases})
 }

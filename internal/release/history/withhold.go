@@ -12,11 +12,12 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// withholding is a client for the store's Secrets whose errors leave out what admission control wrote.
-// That could quote a revision's content, which holds the release's own Secrets.
+// withholding is a client for the store's Secrets that removes the messages of admission control from its errors. Such
+// a message could quote a revision's content, which includes the release's own Secrets.
 type withholding struct{ typedcorev1.SecretInterface }
 
-// admissionText matches the API server's words for an answer of admission control, and then that answer.
+// admissionText matches the words with which the API server introduces a message from admission control, and the
+// message.
 var admissionText = regexp.MustCompile(`(?s)(denied the request|denied request|failed calling webhook "[^"]*"): .*`)
 
 func withhold(err error) error {

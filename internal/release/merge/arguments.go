@@ -7,14 +7,15 @@ import (
 	"unicode"
 )
 
-// The shapes of a container's args, and of one element of them: a flag with its value, or a positional word.
+// These are the shape names of a container's args and of one element of them. An element is a flag together with its
+// value, or a positional argument.
 const (
 	arguments = "Container.args"
 	argument  = arguments + "[]"
 )
 
-// keyArguments splits one form of a list. A flag that is repeated in any form is a set of values, so its
-// value is part of its key.
+// keyArguments splits one form of a container's args into elements that are keyed by flag name. If any form repeats a
+// flag, that flag holds a set of values, so each value becomes part of its element's key.
 func keyArguments(words []any, of forms) []element {
 	repeated := map[string]bool{}
 	for _, list := range slices.Concat(of.others, of.shipped) {
@@ -33,8 +34,8 @@ func keyArguments(words []any, of forms) []element {
 	return elements
 }
 
-// splitArguments groups words by flag. Whether the word after a bare flag is its value cannot be known
-// in general. It counts as one, unless a release has it standing on its own.
+// splitArguments groups each flag with its value. In general nobody can know whether the word after a flag without "="
+// is that flag's value. It counts as the value unless one of the shipped lists has it as a positional argument.
 func splitArguments(words []any, shipped [][]any) []element {
 	var positional []any
 	for _, list := range shipped {
@@ -65,6 +66,7 @@ func splitArguments(words []any, shipped [][]any) []element {
 	return elements
 }
 
+// takesValue reports whether the word that follows a flag is the flag's value.
 func takesValue(flag string, following any, positional []any, shipped [][]any) bool {
 	word, isText := following.(string)
 	if !isText || isFlag(word) || word == "--" {
@@ -74,13 +76,14 @@ func takesValue(flag string, following any, positional []any, shipped [][]any) b
 	return known || !slices.Contains(positional, following)
 }
 
-// isFlag is false for "-" and for negative numbers.
+// isFlag reports whether a word is a flag. A lone "-" and a negative number are not flags.
 func isFlag(word string) bool {
 	name := strings.TrimLeft(word, "-")
 	return name != word && name != "" && !unicode.IsDigit(rune(name[0]))
 }
 
-// flagValue returns what an element of args says besides its flag's name, so that --a=b equals -a b.
+// flagValue returns the value of one element of args without the flag's name, so that "--a=b" and "-a b" compare
+// equal. It returns nil for a flag that has no value.
 func flagValue(words []any) []string {
 	if len(words) == 0 {
 		return nil

@@ -15,10 +15,12 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// crdVersions names a CRD's versions with their schemas: one piece, and never an edit.
+// crdVersions is the shape name of a CRD's versions with their schemas. The release always replaces them as a whole,
+// and a difference in them never counts as an edit.
 const crdVersions = "CustomResourceDefinitionSpec.versions"
 
-// slot is a value and the map that holds it, on which its default may depend. A nil value is an absent one.
+// slot is a value together with the map that holds it, because a field's default can depend on its siblings. The value
+// is nil if the field is absent.
 type slot struct {
 	value  any
 	parent map[string]any
@@ -27,7 +29,7 @@ type slot struct {
 // null stands for an explicit null, which a custom resource can tell from an absent field.
 type null struct{}
 
-// MarshalJSON spells null as such.
+// MarshalJSON encodes the value as JSON's null.
 func (null) MarshalJSON() ([]byte, error) { return []byte("null"), nil }
 
 func (x slot) fields() map[string]any {
@@ -40,7 +42,8 @@ func (x slot) items() []any {
 	return items
 }
 
-// field returns x's field of the given name and shape. The server drops a null unless the schema allows it.
+// field returns the named field of x, which has the shape s. An explicit null counts as absent unless the schema
+// allows null, because the API server drops it too.
 func (x slot) field(name string, s shape) slot {
 	value, present := x.fields()[name]
 	if present && value == nil && s.goType == nil && (len(s.schemas) == 0 || s.keyword("nullable") == true) {
@@ -49,6 +52,7 @@ func (x slot) field(name string, s shape) slot {
 	return slot{value: value, parent: x.fields()}
 }
 
+// put sets a field of a map, or leaves the field out if the value is absent.
 func put(fields map[string]any, name string, value any) {
 	if value == (null{}) {
 		fields[name] = nil
@@ -57,6 +61,7 @@ func put(fields map[string]any, name string, value any) {
 	}
 }
 
+// fieldNames returns the sorted names of the fields that any of the slots has.
 func fieldNames(slots ...slot) []string {
 	var names []string
 	for _, x := range slots {
@@ -68,7 +73,7 @@ func fieldNames(slots ...slot) []string {
 	return slices.Compact(names)
 }
 
-// same reports whether two values mean the same to the server.
+// same reports whether two values mean the same to the API server, whatever their spelling and defaults.
 func (s shape) same(a, b slot) bool {
 	switch {
 	case a.value == nil || b.value == nil:
@@ -97,7 +102,7 @@ func (s shape) same(a, b slot) bool {
 	return reflect.DeepEqual(a.value, b.value) || reflect.DeepEqual(s.canonical(a.value), s.canonical(b.value))
 }
 
-// blank reports whether leaving the value out would come to the same.
+// blank reports whether a value means the same as leaving its field out, as a default or an empty list does.
 func (s shape) blank(x slot) bool {
 	switch value := x.value.(type) {
 	case nil:
@@ -111,6 +116,7 @@ func (s shape) blank(x slot) bool {
 	return s.isDefault(x) || !optional && reflect.ValueOf(x.value).IsZero()
 }
 
+// blankFields reports whether every field of a map is blank.
 func (s shape) blankFields(x slot) bool {
 	for name := range x.fields() {
 		if child := s.field(name); !child.blank(x.field(name, child)) {
@@ -120,7 +126,8 @@ func (s shape) blankFields(x slot) bool {
 	return true
 }
 
-// canonical gives one spelling to the values that the server or a typed client writes back differently.
+// canonical returns one spelling for a value that the API server or a typed client may write back differently, such as
+// the quantities "0.5" and "500m".
 func (s shape) canonical(value any) any {
 	if s.typeName() == "Quantity" || s.keyword("x-kubernetes-int-or-string") == true && s.keyword("pattern") != nil {
 		if quantity, err := resource.ParseQuantity(fmt.Sprint(value)); err == nil {
@@ -143,7 +150,7 @@ func (s shape) canonical(value any) any {
 	return value
 }
 
-// SameSchemas reports whether the versions of two CRDs, with their schemas, mean the same.
+// SameSchemas reports whether two CRDs have the same versions with the same schemas.
 func SameSchemas(a, b *kube.Object) bool {
 	return sameVersions(kube.Map(a.Object, "spec")["versions"], kube.Map(b.Object, "spec")["versions"])
 }

@@ -12,14 +12,15 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// The two directions of an autoscaler share a Go type, but not their defaults.
+// An autoscaler's scaleUp and scaleDown rules share a Go type but have different defaults, so their shapes need names
+// of their own.
 const (
 	scaleUp   = "HorizontalPodAutoscalerBehavior.scaleUp"
 	scaleDown = "HorizontalPodAutoscalerBehavior.scaleDown"
 )
 
-// isDefault reports whether the server would fill in this very value if it were left out. Field managers
-// cannot tell, because `kubectl create` owns the defaults along with what it sent.
+// isDefault reports whether the API server would fill in exactly this value if the field were left out. Field managers
+// cannot answer that, because `kubectl create` owns the defaults along with the fields that it sent.
 func (s shape) isDefault(x slot) bool {
 	if strings.HasPrefix(s.typeName(), "RollingUpdate") {
 		strategy := kube.Field[string](x.parent, "type")
@@ -34,7 +35,8 @@ func (s shape) isDefault(x slot) bool {
 	})
 }
 
-// defaultUnder returns the defaults that depend on other fields, and else the constant ones.
+// defaultUnder returns the field's default, which may depend on the other fields of its parent. It returns nil if the
+// field has no default.
 //
 //nolint:gocyclo // A table, not logic.
 func (s shape) defaultUnder(parent map[string]any) any {
@@ -118,8 +120,8 @@ func defaultList(field string) []any {
 	return nil
 }
 
-// copiedByServer reports whether the server took the live value from another part of the base,
-// as it takes a Job's labels from its template.
+// copiedByServer reports whether the API server copied the live value from another part of the base object, as it
+// copies a Job's labels from the Job's pod template.
 func (m *merger) copiedByServer(n node) bool {
 	completed := withCopiedDefaults(m.Base)
 	if completed == nil {
@@ -168,7 +170,8 @@ func overlay(layers ...map[string]any) map[string]any {
 	return all
 }
 
-// withLimitDefaults completes an item of a LimitRange, whose defaults follow from its bounds key by key.
+// withLimitDefaults returns an item of a LimitRange with its defaults filled in. The API server derives the default
+// for each resource from that resource's other limits.
 func withLimitDefaults(item map[string]any) map[string]any {
 	if item["type"] != "Container" {
 		return item

@@ -10,14 +10,16 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Diff is one field that changes. A nil value is an absent one.
+// Diff is one field that changes. From is nil if the field is added, and To is nil if it is removed.
 type Diff struct {
 	Path     string
 	From, To any
 
+	// managed is the field's path as managedFields spell it.
 	managed fieldpath.Path
 }
 
+// diff returns the fields that differ between two values at the place p.
 func diff(p place, from, to slot) []Diff {
 	n := node{place: p, live: from, next: to}
 	oneSided := from.value == nil || to.value == nil
@@ -37,7 +39,8 @@ func diff(p place, from, to slot) []Diff {
 		}
 		return diffs
 	}
-	// The merge keeps the live spelling of whatever stays, so a difference is meant unless it adds a blank.
+	// The merge keeps the live spelling of every value that stays, so any difference here is a real change. The
+	// exceptions are adding a blank value and removing an empty one.
 	if reflect.DeepEqual(from.value, to.value) || from.value == nil && p.blank(to) || to.value == nil && isEmpty(from) && p.blank(from) {
 		return nil
 	}

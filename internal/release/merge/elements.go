@@ -10,17 +10,24 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 )
 
-// element is a part of a list that merges on its own.
+// element is an entry of a list that is merged independently of the other entries.
 type element struct {
-	key     string
+	// key identifies the entry in every form of the list.
+	key string
+	// managed identifies the entry in managedFields.
 	managed fieldpath.PathElement
 	value   any
 }
 
-// forms are one list as the releases have it, and as the cluster and the attempts do.
-type forms struct{ shipped, others [][]any }
+// forms holds the forms of one list.
+type forms struct {
+	// shipped are the list in the base and in the new release.
+	shipped [][]any
+	// others are the list in the live object and in unfinished revisions.
+	others [][]any
+}
 
-// split divides one form of a list into elements, or reports that it is one piece.
+// split divides one form of a list into elements. It returns false if the list has no keys and is merged as a whole.
 func (s shape) split(items []any, of forms) ([]element, bool) {
 	var elements []element
 	switch keys := s.keys(); {
@@ -50,6 +57,7 @@ func (s shape) split(items []any, of forms) ([]element, bool) {
 	return elements, true
 }
 
+// typeOfElements returns the name of the Go type of a list's entries, or "" if it is unknown.
 func (s shape) typeOfElements() string {
 	if !s.is(reflect.Slice) {
 		return ""
@@ -81,6 +89,7 @@ func (s shape) keys() []string {
 	return keys
 }
 
+// keyed returns an entry of a list as an element that the given fields identify. A missing key field has its default.
 func (s shape) keyed(item any, keys []string) element {
 	var parts []string
 	var fields value.FieldList
@@ -99,11 +108,12 @@ func (s shape) keyed(item any, keys []string) element {
 	return element{key: strings.Join(parts, ","), managed: fieldpath.PathElement{Key: &fields}, value: item}
 }
 
+// byValue returns the managedFields path element of an entry that has no key fields.
 func byValue(item any) fieldpath.PathElement {
 	return fieldpath.PathElement{Value: new(value.NewValueInterface(item))}
 }
 
-// join is the reverse of split.
+// join builds a list from the values of its elements. It is the reverse of split.
 func (s shape) join(values []any) []any {
 	items := []any{}
 	for _, v := range values {

@@ -12,17 +12,20 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// handOver returns the managedFields under which applying r.Desired gives r.Merged, or nil if the live ones do.
+// handOver returns the managedFields that the object needs so that applying r.Desired results in r.Merged. It returns
+// nil if the live managedFields already give that result.
 //
-// An apply removes exactly the fields that opgrade alone owns and no longer sends. So opgrade must own
-// alone what is to go, and must let go of what is to stay unsent. On adoption it also takes the installer's place.
+// Server-side apply removes exactly the fields that opgrade alone owns and no longer sends. So opgrade must become the
+// only owner of each field that is to be removed, and must give up each field that is to stay without being sent. When
+// it adopts an object, opgrade also takes over the fields of the tool that installed it.
 func (m *merger) handOver(r Result) []metav1.ManagedFieldsEntry {
 	if len(r.Diffs) == 0 && !r.Adopting {
 		return nil
 	}
 	gone := m.removedPaths(r)
 	if len(gone) == 0 && kube.TypeOf(m.Live) == kube.CRD {
-		r.Adopting = false // Any write of a large CRD is slow, so its installer may stay until it is in the way.
+		// Writing a large CRD is slow, so its installer keeps its fields until one of them has to be removed.
+		r.Adopting = false
 	}
 	ours := owner{fields: &fieldpath.Set{}}
 	ours.Manager, ours.Operation, ours.FieldsType = kube.Manager, metav1.ManagedFieldsOperationApply, "FieldsV1"
@@ -59,33 +62,36 @@ func (m *merger) handOver(r Result) []metav1.ManagedFieldsEntry {
 	return append(rest, ours).entries()
 }
 
-// transfer is what happens to one manager's hold on one field.
+// transfer is what happens to one manager's ownership of one field.
 type transfer int
 
 const (
-	staysWithManager transfer = iota // with another manager
-	movesToOpgrade                   // to opgrade, or remains its own
-	isDropped                        // so that nobody holds it
+	staysWithManager transfer = iota // The other manager keeps the field.
+	movesToOpgrade                   // opgrade takes the field, or keeps it.
+	isDropped                        // The manager loses the field, and opgrade does not take it.
 )
 
+// transferOf decides what happens to o's ownership of the field at path. The apply must remove the fields in gone.
 func (m *merger) transferOf(o owner, path fieldpath.Path, r Result, gone []fieldpath.Path) transfer {
+	contains := func(outer fieldpath.Path) bool { return len(path) >= len(outer) && outer.Equals(path[:len(outer)]) }
 	switch {
 	case o.Subresource == "status":
 		return staysWithManager
-	case slices.ContainsFunc(gone, func(outer fieldpath.Path) bool { return len(path) >= len(outer) && outer.Equals(path[:len(outer)]) }):
+	case slices.ContainsFunc(gone, contains):
 		return movesToOpgrade
 	case !o.ours() && (!r.Adopting || !o.installs() && (o.Manager != m.installer || o.controls())):
 		return staysWithManager
 	case resolves(r.Desired.Object, path):
 		return movesToOpgrade
 	case o.ours() && (m.owners.heldByOthers(path) || !resolves(m.Live.Object, path)):
-		return movesToOpgrade // The apply lets go of it, and removes nothing.
+		return movesToOpgrade // The apply gives the field up without removing a value.
 	case !o.ours() && m.withinEdit(path):
 		return staysWithManager
 	}
 	return isDropped
 }
 
+// withinEdit reports whether path is at, above or below an edit that is kept.
 func (m *merger) withinEdit(path fieldpath.Path) bool {
 	return slices.ContainsFunc(m.kept, func(edit fieldpath.Path) bool {
 		n := min(len(path), len(edit))
@@ -93,19 +99,20 @@ func (m *merger) withinEdit(path fieldpath.Path) bool {
 	})
 }
 
-// removedPaths lists the fields that the apply must remove.
+// removedPaths returns the fields that the apply must remove.
 func (m *merger) removedPaths(r Result) []fieldpath.Path {
 	var gone []fieldpath.Path
 	for _, d := range r.Diffs {
-		piece := m.owners.atomicAncestor(d.managed)
+		atomic := m.owners.atomicAncestor(d.managed)
 		switch {
 		case d.To != nil:
-		case piece != nil && !resolves(r.Desired.Object, piece):
-			gone = append(gone, piece)
-		case piece != nil && d.managed[len(piece)].FieldName == nil:
-			// The list is sent anew. A map that is owned as one piece may just have been empty then.
+		case atomic != nil && !resolves(r.Desired.Object, atomic):
+			gone = append(gone, atomic)
+		case atomic != nil && d.managed[len(atomic)].FieldName == nil:
+			// The apply sends this atomic list in full, which removes the entry. A map gets no such treatment,
+			// because it also looks atomic in managedFields if it was empty when it was written.
 		case strings.HasSuffix(d.Path, ".serviceAccountName"):
-			// The server would restore the name from its deprecated alias.
+			// The API server would restore the name from the deprecated field serviceAccount.
 			alias := append(slices.Clone(d.managed[:len(d.managed)-1]), fieldpath.PathElement{FieldName: new("serviceAccount")})
 			gone = append(gone, d.managed, alias)
 		default:
@@ -118,7 +125,7 @@ func (m *merger) removedPaths(r Result) []fieldpath.Path {
 	return gone
 }
 
-// resolves reports whether there is a value at path.
+// resolves reports whether the value at has something at path.
 func resolves(at any, path fieldpath.Path) bool {
 	if len(path) == 0 {
 		return true
@@ -131,6 +138,7 @@ func resolves(at any, path fieldpath.Path) bool {
 	return slices.ContainsFunc(x.items(), func(item any) bool { return selects(step, item) && resolves(item, path[1:]) })
 }
 
+// selects reports whether a step of a managedFields path identifies the given entry of a list.
 func selects(step fieldpath.PathElement, item any) bool {
 	if step.Key == nil {
 		return step.Value != nil && value.Equals(*step.Value, value.NewValueInterface(item))
@@ -141,6 +149,7 @@ func selects(step fieldpath.PathElement, item any) bool {
 	})
 }
 
+// entries encodes the owners as managedFields.
 func (all owners) entries() []metav1.ManagedFieldsEntry {
 	var entries []metav1.ManagedFieldsEntry
 	for _, o := range all {

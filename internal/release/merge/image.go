@@ -17,8 +17,8 @@ func (n node) pinsImage() bool {
 	})
 }
 
-// imagesIn finds images in fields named so, and in the flags and variables through which operators
-// learn what to run.
+// imagesIn returns the images in a value. It looks in fields named "image", and in the flags and environment variables
+// that tell an operator which images to run.
 func imagesIn(p place, x slot) (images []string) {
 	for _, name := range fieldNames(x) {
 		child := p.fieldPlace(name)

@@ -9,14 +9,15 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Infer guesses the base of an object that has none, from its field managers. It reads Live, New,
-// Definitions and Shed.
+// Infer guesses the base of an object that has none from the object's field managers. It reads only Live, New,
+// Definitions and OwnerMarks. It also returns the paths at which it could not tell an edit from a shipped value.
 //
-// What the installer owns is the base. Where someone else owns a value, the base is taken to be the new
-// release's, so that the edit is kept. That would be rash for an image, and for a list that lacks some
-// of the new one: there the base has the live value, and the path is among the doubts. So it is for
-// every difference in a restored object, whose managers no longer tell shipped values from edits.
-func Infer(in Input) (base *kube.Object, doubts []string) {
+// A value that the installing tool owns belongs to the base. Where someone else owns a value, the base gets the new
+// release's value, so that the merge keeps the edit. That is too risky for an image, and for a list that lacks entries
+// of the new release. There the base gets the live value and the path is returned as guessed, which makes it a
+// conflict. The same goes for every difference in a restored object, whose managers no longer tell shipped values from
+// edits.
+func Infer(in Input) (base *kube.Object, guessed []string) {
 	in.Base, in.Attempts = in.New, nil
 	g := &inferrer{merger: newMerger(in)}
 	root := g.root(normalized(in.Live))
@@ -25,14 +26,16 @@ func Infer(in Input) (base *kube.Object, doubts []string) {
 	base = &kube.Object{Object: runtime.DeepCopyJSON(g.infer(root).(map[string]any))}
 	base.SetAPIVersion(in.Live.GetAPIVersion())
 	kube.Normalize(base)
-	return base, g.doubts
+	return base, g.guessed
 }
 
+// inferrer walks one live object to build its base.
 type inferrer struct {
 	*merger
-	doubts []string
+	guessed []string
 }
 
+// infer returns the base's value at n, or nil if the base has none.
 func (g *inferrer) infer(n node) any {
 	l, divisible := n.elements()
 	switch {
@@ -58,16 +61,17 @@ func (g *inferrer) restoredExtra(n node) bool {
 	return n.next.value == nil && (n.listed || n.whole()) && g.origin(n) == Restored
 }
 
-// inferRestored is for a value of a restored object that differs from the release's. A Secret's value and an extra
-// label or annotation count as edits, and anything else is in doubt.
+// inferRestored returns the base's value where a restored object differs from the release. A Secret's value and an
+// added label or annotation count as edits. Any other path is recorded as guessed.
 func (g *inferrer) inferRestored(n node) any {
 	if n.name == "Secret.data[]" || n.next.value == nil && strings.HasPrefix(n.path, "metadata.") {
 		return n.next.value
 	}
-	g.doubts = append(g.doubts, n.path)
+	g.guessed = append(g.guessed, n.path)
 	return n.live.value
 }
 
+// inferAtomic returns the base's value for a value that is not divided further.
 func (g *inferrer) inferAtomic(n node) any {
 	if g.origin(n) == Restored && !g.filledIn(n) && !n.same(n.live, n.next) {
 		return g.inferRestored(n)
@@ -79,14 +83,14 @@ func (g *inferrer) inferAtomic(n node) any {
 	case n.same(n.live, n.next), !edited && !g.mayBeLostEdit(n):
 		return n.live.value
 	case !edited || n.pinsImage() || !n.holdsRelease():
-		g.doubts = append(g.doubts, n.path)
+		g.guessed = append(g.guessed, n.path)
 		return n.live.value
 	}
 	return n.next.value
 }
 
-// mayBeLostEdit reports whether a piece that opgrade wrote for a forgotten installation has parts that the
-// release lacks, or is a Secret's value. Only the revisions knew whether those were edits.
+// mayBeLostEdit reports whether a value that opgrade wrote may contain an edit that only the lost revisions knew of.
+// That is possible for any value of a Secret, and for a list or map with entries that the release lacks.
 func (g *inferrer) mayBeLostEdit(n node) bool {
 	if n.name == "Secret.data[]" && kube.InstallationOf(g.Live) != "" {
 		return true
@@ -100,7 +104,7 @@ func (g *inferrer) mayBeLostEdit(n node) bool {
 	return slices.ContainsFunc(fieldNames(n.live), func(name string) bool { return n.next.fields()[name] == nil })
 }
 
-// holdsRelease reports whether a live list or map has everything that the new one has.
+// holdsRelease reports whether a live list or map has every entry that the new release has there.
 func (n node) holdsRelease() bool {
 	if n.isMap() {
 		return !slices.ContainsFunc(fieldNames(n.next), func(name string) bool {
@@ -133,8 +137,8 @@ func (g *inferrer) inferMap(n node) any {
 	return fields
 }
 
-// editedUnion reports whether someone chose another member of a union than the release does. The
-// installer's member is gone without trace then, and must not come back beside it.
+// editedUnion reports whether someone chose another member of a union than the release does, such as valueFrom in
+// place of value. Nothing shows which member was installed, and the merge must not put one beside the edit.
 func (g *inferrer) editedUnion(n node) bool {
 	return n.typeName() != "Probe" && slices.ContainsFunc(fieldNames(n.live), func(name string) bool {
 		c := n.child(name)

@@ -12,8 +12,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// installers are the managers under which tools install, likeliest first. The names are matched
-// exactly: kubectl-edit, kubectl-patch and their like are people.
+// installers returns the field managers of the tools that install objects, the most likely first. The names must match
+// exactly, because kubectl-edit, kubectl-patch and the like stand for people's edits.
 func installers() []string {
 	return []string{
 		kube.Manager, "helm", "helm-controller", "argocd-controller", "argocd-application-controller", "kustomize-controller",
@@ -21,16 +21,18 @@ func installers() []string {
 	}
 }
 
+// installs reports whether the manager is a known installing tool.
 func (o owner) installs() bool {
 	return o.Subresource == "" && slices.Contains(installers(), o.Manager) && !o.controls()
 }
 
-// installer guesses which manager installed the object: the first that a tool goes by, else the first that is
-// neither a person's nor a controller's and has set something that the release sets. Only one is chosen,
-// because an administrator's later `kubectl apply` has the same name as an installer's.
+// installer guesses which manager installed the object. It prefers the earliest known tool. Failing that, it takes the
+// earliest manager that is neither a person nor a controller and owns a field that the release sets. Only one manager
+// is chosen, because an administrator's later `kubectl apply` also looks like an installation.
 func (all owners) installer(shipped *kube.Object) string {
 	if slices.ContainsFunc(all, owner.ours) {
-		return kube.Manager // Its entry has the time of its last apply, so an earlier edit would pass for the install.
+		// opgrade's entry has the time of its last apply, so by time an earlier edit would look like the installation.
+		return kube.Manager
 	}
 	candidates := all.where(func(o owner) bool { return o.Subresource == "" && slices.Contains(installers(), o.Manager) })
 	if len(candidates) == 0 {
@@ -48,6 +50,7 @@ func (all owners) installer(shipped *kube.Object) string {
 	}).Manager
 }
 
+// mayInstall reports whether a manager of unknown name may have installed the object.
 func (o owner) mayInstall(shipped *kube.Object) bool {
 	if o.mixed() || o.Subresource != "" || o.controls() || strings.HasPrefix(o.Manager, "kubectl") {
 		return false
@@ -57,8 +60,8 @@ func (o owner) mayInstall(shipped *kube.Object) bool {
 	return shares
 }
 
-// LastApplied returns the base that the live object's last-applied annotation holds, or nil if that is
-// missing or not the installer's. It reads Live, New and Definitions.
+// LastApplied returns the base from the live object's last-applied annotation. It returns nil if the annotation is
+// missing or was not written by the installation. It reads only Live, New and Definitions.
 func LastApplied(in Input) *kube.Object {
 	if kube.InstallationOf(in.Live) != "" {
 		return nil // Adoption removes the annotation, so this one is from a restore or an edit.
@@ -67,7 +70,8 @@ func LastApplied(in Input) *kube.Object {
 	if json.Unmarshal([]byte(in.Live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &base.Object) != nil {
 		return nil
 	}
-	// Controllers copy annotations to the objects that they make, and only a live object, fetched and edited, has a UID.
+	// Another kind or name means that a controller copied the annotation from another object. A UID means that someone
+	// fetched the live object, edited it and applied it.
 	if base.GetKind() != in.Live.GetKind() || base.GetName() != in.Live.GetName() || base.GetUID() != "" {
 		return nil
 	}
@@ -79,10 +83,10 @@ func LastApplied(in Input) *kube.Object {
 		return nil
 	case installer == "kubectl-client-side-apply":
 		return base
-	case t == kube.Secret || t == kube.ConfigMap: // People set their own values by applying over the installer's.
+	case t == kube.Secret || t == kube.ConfigMap: // People apply their own values over the installed ones.
 		return nil
 	}
-	// If the installer has values that the annotation lacks, someone applied a part of the object.
+	// If the installer owns values that the annotation lacks, the annotation is from someone's partial apply.
 	edits := Merge(Input{Base: base, Live: in.Live, New: base, Definitions: in.Definitions}).Edits
 	if slices.ContainsFunc(edits, func(e Edit) bool { return e.Base == nil && slices.Equal(e.Managers, []string{installer}) }) {
 		return nil

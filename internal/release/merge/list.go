@@ -8,7 +8,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// keyedList is one form of a list, as elements.
+// keyedList is one form of a list, divided into elements.
 type keyedList struct {
 	order []string
 	byKey map[string]element
@@ -36,13 +36,13 @@ func (d keyedList) agrees(other keyedList) bool {
 	return slices.Equal(common(d, other), common(other, d))
 }
 
-// lists are the forms of one list, each as elements.
+// lists holds every form of one list, each divided into elements.
 type lists struct {
 	base, live, next keyedList
 	attempts         []keyedList
 }
 
-// elements divides every form of a list, or reports that it is one piece.
+// elements divides every form of a list into elements. It returns false if the value is merged as a whole.
 func (n node) elements() (lists, bool) {
 	of := forms{shipped: [][]any{n.base.items(), n.next.items()}, others: [][]any{n.live.items()}}
 	for _, attempt := range n.attempts {
@@ -59,12 +59,14 @@ func (n node) elements() (lists, bool) {
 	return lists{base: all[0], live: all[1], next: all[2], attempts: all[3:]}, true
 }
 
+// elementChild returns the node of the element that has the given key.
 func (n node) elementChild(l lists, key string) node {
 	all := append([]keyedList{l.base, l.live, l.next}, l.attempts...)
 	holder := all[slices.IndexFunc(all, func(d keyedList) bool { return d.has(key) })]
 	return n.descend(n.elementPlace(holder.byKey[key]), func(form int) slot { return slot{value: all[form].byKey[key].value} })
 }
 
+// mergeList merges a list element by element.
 func (m *merger) mergeList(n node, l lists) outcome {
 	var merged, desired []any
 	edits, kept := len(m.edits), len(m.kept)
@@ -83,7 +85,8 @@ func (m *merger) mergeList(n node, l lists) outcome {
 			desired = append(desired, out.desired)
 		}
 	}
-	if strings.HasSuffix(n.name, ".ports") && repeatsName(merged) { // Both sides gave one port another number.
+	if strings.HasSuffix(n.name, ".ports") && repeatsName(merged) {
+		// An edit and the release gave the same named port different numbers, so the list is decided as a whole.
 		m.edits, m.kept = m.edits[:edits], m.kept[:kept]
 		return m.mergeAtomic(n)
 	}
@@ -108,8 +111,9 @@ func repeatsName(items []any) bool {
 	})
 }
 
-// order follows the release's order, unless only someone else has changed it. An element that just
-// one side has goes before the one that follows it there, so an appended flag stays last.
+// order returns the keys in the order of the merged list. That is the release's order, unless an edit alone has
+// reordered the list. An element that only one side has is placed before the element that follows it on that side, so
+// a flag that someone appended stays last.
 func (l lists) order() []string {
 	base, live, next := l.base, l.live, l.next
 	first, second := next, live

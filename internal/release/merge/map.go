@@ -1,5 +1,6 @@
 package merge
 
+// mergeMap merges a map or struct field by field, unless its fields make sense only together.
 func (m *merger) mergeMap(n node) outcome {
 	whole := n.listed || n.whole()
 	switch {
@@ -24,7 +25,7 @@ func (m *merger) mergeMap(n node) outcome {
 	return outcome{merged, desired}
 }
 
-// mergeDropped removes what the release dropped, unless someone has edited it.
+// mergeDropped removes a value that the release drops. If someone has edited part of the value, that is a conflict.
 func (m *merger) mergeDropped(n node) outcome {
 	probe := &merger{Input: m.Input, owners: m.owners, installer: m.installer}
 	probe.Decide = nil
@@ -42,7 +43,7 @@ func (m *merger) mergeDropped(n node) outcome {
 	return m.decide(n, Edit{Outcome: Conflict, Parts: Paths(probe.edits)})
 }
 
-// survives reports whether a map is still there once its fields are merged.
+// survives reports whether a map stays in the object once its fields are merged.
 func (n node) survives(merged map[string]any) bool {
 	if n.next.value == nil && n.shipped() {
 		return !n.blankFields(slot{value: merged})
@@ -50,8 +51,8 @@ func (n node) survives(merged map[string]any) bool {
 	return len(merged) > 0 || n.live.value != nil || n.next.value != nil && n.base.value == nil
 }
 
-// dropStaleDefaults removes the defaults that no longer follow from their siblings, as rollingUpdate
-// under Recreate. The server refuses some, and leaves the others as they are for good.
+// dropStaleDefaults removes the defaults that no longer fit their sibling fields, such as rollingUpdate after the
+// strategy has become Recreate. The API server refuses some of those, and never removes the others.
 func (n node) dropStaleDefaults(merged map[string]any) {
 	for name, value := range merged {
 		c := n.child(name)
@@ -61,8 +62,8 @@ func (n node) dropStaleDefaults(merged map[string]any) {
 	}
 }
 
-// splitUnion reports whether both sides changed a union and chose different members of it,
-// so that merging by field would give an object with two.
+// splitUnion reports whether an edit and the release chose different members of a union. Merging field by field would
+// then set both members, which is invalid.
 func (n node) splitUnion() bool {
 	var edited, released, differ bool
 	for _, name := range fieldNames(n.base, n.live, n.next) {

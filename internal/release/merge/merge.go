@@ -7,7 +7,10 @@
 //	yes                       yes, to the same value    no edit any more
 //	yes                       yes, differently          a conflict
 //
-// Server defaults, respellings and what controllers fill in are not edits.
+// Server defaults, other spellings of the same value, and values that controllers fill in are not edits.
+//
+// Start reading at Merge, and then at mergeAtomic in walk.go, which implements the table. Infer guesses a base for an
+// object that has none, and handover.go arranges managedFields so that server-side apply gives the merged result.
 package merge
 
 import (
@@ -22,33 +25,37 @@ import (
 // Outcome is what becomes of an edit.
 type Outcome string
 
-// The outcomes. Until a conflict is decided, the merged object has the live value.
+// These are the possible outcomes of an edit.
 const (
-	Kept     Outcome = "kept"
-	Taken    Outcome = "taken"
+	// Kept means that the live value stays.
+	Kept Outcome = "kept"
+	// Taken means that the release's value replaces the edit.
+	Taken Outcome = "taken"
+	// Conflict means that the user must decide. Until then, the merged object has the live value.
 	Conflict Outcome = "conflict"
 )
 
-// Edit is a difference between the base and the live object that someone else made. A nil value is an absent one.
+// Edit is a difference between the base and the live object that no release made. Base, Live and New are nil where the
+// field is absent.
 type Edit struct {
 	Path            string
 	Outcome         Outcome
 	Base, Live, New any
 	// Managers are the field managers that hold the live value.
 	Managers []string
-	// Parts are the paths of what was edited, if the release drops the whole value.
+	// Parts are the paths of the edited fields, if the release drops the whole value around them.
 	Parts []string
-	// Installed says that nobody but the installer holds the live value.
+	// Installed reports that only the tool that installed the object owns the live value.
 	Installed bool
-	// Image says that keeping the edit would keep an old image running.
+	// Image reports that keeping the edit would keep another image than the release's.
 	Image bool
-	// Doubtful says that the base's value is unknown.
+	// Doubtful reports that the base's value is unknown, so the live value may not be an edit at all.
 	Doubtful bool
 	// Origin says how the live value got there.
 	Origin Origin
-	// Known says that a revision has recorded an edit here.
+	// Known reports that a revision has recorded an edit at this path.
 	Known bool
-	// Retagged says that the live value has an image with another tag or digest than the base's.
+	// Retagged reports that the live value has an image with another tag or digest than the base's.
 	Retagged bool
 }
 
@@ -61,45 +68,50 @@ func Paths(edits []Edit) []string {
 	return paths
 }
 
-// Input is one object in its three forms, and what else is known about it. Nothing in it is changed.
+// Input is one object in its three forms, and what else is known about the object. Merge does not change it.
 type Input struct {
 	Base, Live, New *kube.Object
-	// Attempts are the object's forms in pending and failed revisions. A value that they wrote is no edit.
+	// Attempts are the object's forms in pending and failed revisions. A value that one of them wrote is not an edit.
 	Attempts []*kube.Object
-	// Agreed are the paths at which someone had set an attempt's value before it, so that the attempt did not write it.
+	// Agreed lists the paths that already had the new value before an unfinished revision tried to set it.
 	Agreed []string
 	// Definitions are the live and the new CRD of a custom resource.
 	Definitions []*kube.Object
-	// GuessedFields are the paths at which the base is only a guess. See Infer.
+	// GuessedFields lists the paths at which the base's value had to be inferred. See Infer.
 	GuessedFields []string
-	// Recorded says that opgrade applied the base, and Carried lists the paths of the edits that it knew then.
-	// They tell an edit that opgrade carried over from a value that an admission webhook changed in passing.
-	Recorded   bool
+	// Recorded reports that opgrade applied the base. Any other value that only opgrade owns then comes from admission
+	// control, unless it is in KnownEdits.
+	Recorded bool
+	// KnownEdits lists the paths of the edits that opgrade kept when it applied the base.
 	KnownEdits []string
-	// Autoscaled says that an autoscaler targets the object.
+	// Autoscaled reports that an autoscaler targets the object.
 	Autoscaled bool
-	// OwnerMarks lists the labels, annotations and owner UIDs by which a former owner knows the object.
+	// OwnerMarks lists the labels, annotations and owner UIDs that tie the object to its former owner. The merge
+	// removes them.
 	OwnerMarks []string
-	// Installation goes into the object's label.
+	// Installation is the name to put in the object's installation label.
 	Installation string
 	// Decide may change an edit's outcome. It can be nil.
 	Decide func(Edit) Outcome
 }
 
-// Result is what the object becomes, and how to get it there.
+// Result is what the object becomes, and what must be sent to the API server for that.
 type Result struct {
-	// Current is the live object in normal form, and Merged is what it will be.
-	Current, Merged *kube.Object
-	// Desired is what to apply. It leaves out what other managers hold, so that they go on holding it.
+	// Current is the live object in normal form.
+	Current *kube.Object
+	// Merged is the object as it will be after the write.
+	Merged *kube.Object
+	// Desired is the object to apply. It leaves out the values that other managers own, so that they go on owning
+	// them.
 	Desired *kube.Object
 	// Managers, unless nil, must replace the object's managedFields before Desired is applied.
 	Managers []metav1.ManagedFieldsEntry
-	// Adopting says that the object does not belong to the installation yet.
+	// Adopting reports that the object does not belong to the installation yet.
 	Adopting bool
 	Edits    []Edit
-	// Agreed are the paths at which someone has made the release's own change already.
+	// Agreed lists the paths at which someone has already made the change that the release makes.
 	Agreed []string
-	// Diffs lead from Current to Merged.
+	// Diffs are the differences between Current and Merged.
 	Diffs []Diff
 }
 
@@ -123,7 +135,7 @@ func Merge(in Input) Result {
 	return result
 }
 
-// Labelled returns o with the installation's label. Only its metadata is a copy.
+// Labelled returns o with the installation's label. The result shares everything but its metadata with o.
 func Labelled(o *kube.Object, installation string) *kube.Object {
 	labels := map[string]any{}
 	maps.Copy(labels, kube.Map(o.Object, "metadata", "labels"))
@@ -133,6 +145,7 @@ func Labelled(o *kube.Object, installation string) *kube.Object {
 	return labelled
 }
 
+// normalized returns a copy of a live object in normal form, without the installation's label.
 func normalized(live *kube.Object) *kube.Object {
 	current := live.DeepCopy()
 	kube.Normalize(current)
@@ -150,7 +163,8 @@ func withoutLabel(o *kube.Object) *kube.Object {
 	return o
 }
 
-// root lines the forms up under the new API version, which is never an edit.
+// root returns the node of the whole object. Every form gets the new release's API version, because a difference in
+// that is never an edit.
 func (m *merger) root(current *kube.Object) node {
 	form := func(o *kube.Object) slot {
 		if o == nil {

@@ -24,7 +24,7 @@ func parse(t testing.TB, text string) *kube.Object {
 	return o
 }
 
-// The frames put a row's text where @ is.
+// Each of these templates is an object in which a test row's text replaces the @.
 const (
 	inSpec      = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: x}, spec: {@}}"
 	inPod       = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: x}, spec: {template: {spec: {@}}}}"

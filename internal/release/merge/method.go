@@ -24,7 +24,7 @@ const (
 	NoApply
 )
 
-// Method returns how the result must be written. Definitions are the CRDs of a custom resource.
+// Method returns how the result must be written. For a custom resource, definitions are its live and new CRDs.
 func (r Result) Method(definitions []*kube.Object) Method {
 	root := node{place: place{shape: shapeOf(r.Merged, definitions)}, next: slot{value: r.Merged.Object}}
 	if r.Current != nil {
@@ -33,7 +33,7 @@ func (r Result) Method(definitions []*kube.Object) Method {
 	return root.method()
 }
 
-// method looks at the change from the live value to the next one.
+// method returns the kind of request that the change from the live value to the next one needs.
 func (n node) method() Method {
 	var children []node
 	switch l, keyed := n.elements(); {
@@ -61,12 +61,14 @@ func (n node) method() Method {
 	return method
 }
 
-// keyedByServer is false for the lists that opgrade merges by entry and the server treats as one value.
+// keyedByServer reports whether the API server also merges the list by key. It is false for the lists that opgrade
+// merges by entry but the server treats as one value.
 func (s shape) keyedByServer() bool {
 	return !slices.Contains([]string{arguments, csvDeployments, "PodSpec.tolerations"}, s.name) &&
 		s.typeOfElements() != "PolicyRule"
 }
 
+// repeatsKey reports whether two entries of the list have the same key in managedFields.
 func (d keyedList) repeatsKey() bool {
 	seen := map[string]bool{}
 	for _, e := range d.byKey {
@@ -79,21 +81,22 @@ func (d keyedList) repeatsKey() bool {
 	return false
 }
 
-// WholePatch is Patch for a write that no apply follows. It also does what the apply would have done to the fields
-// that the normal form leaves out: the installation's label, the last-applied annotation and the account's alias.
+// WholePatch is like Patch, but for a write that no apply follows. So it also covers the fields that the normal form
+// leaves out: the installation's label, the last-applied annotation and the deprecated field serviceAccount.
 func (r Result) WholePatch(version string) json.RawMessage {
 	from, to := r.Current.DeepCopy(), Labelled(r.Merged.DeepCopy(), kube.InstallationOf(r.Desired))
 	to.SetResourceVersion(version)
 	if r.Adopting {
 		_ = unstructured.SetNestedField(from.Object, "", "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 	}
-	// Removing the whole map would also remove the annotation of a stopped operator.
+	// Removing the whole map would also remove the annotation with which opgrade marks a workload that it has stopped.
 	if from.GetAnnotations() != nil && to.GetAnnotations() == nil {
 		to.SetAnnotations(map[string]string{})
 	}
 	for _, template := range kube.PodTemplates(from) {
 		if pod := kube.Map(template, "spec"); pod["serviceAccountName"] != nil {
-			pod["serviceAccount"] = pod["serviceAccountName"] // The server would restore a removed name from its alias.
+			// The API server would restore a removed name from the deprecated field.
+			pod["serviceAccount"] = pod["serviceAccountName"]
 		}
 	}
 	return kube.MergePatch(from.Object, to.Object)

@@ -13,12 +13,12 @@ type place struct {
 	shape
 	// path is the position as users see it: spec.template.spec.containers[name=manager].args[--debug].
 	path string
-	// managed is the position as managedFields spell it. Within a value that the server treats
-	// as one piece, it leads to no entry.
+	// managed is the position as managedFields spell it. Inside a value that the API server treats as atomic, no
+	// manager has this path.
 	managed fieldpath.Path
 	// key is the last field name or element key.
 	key string
-	// listed says that the value is an element of a list.
+	// listed reports that the value is an element of a list.
 	listed bool
 }
 
@@ -51,7 +51,7 @@ func within(path, outer string) bool {
 	return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
-// node is one place in every form of an object.
+// node is one place in an object, with the value that each form of the object has there. next is the new release's.
 type node struct {
 	place
 	base, live, next slot
@@ -60,6 +60,7 @@ type node struct {
 
 func (n node) forms() []slot { return append([]slot{n.base, n.live, n.next}, n.attempts...) }
 
+// descend returns the node at a place below n. pick returns the value there for each index into n.forms().
 func (n node) descend(to place, pick func(form int) slot) node {
 	child := node{place: to, base: pick(0), live: pick(1), next: pick(2)}
 	for i := range n.attempts {
@@ -68,28 +69,31 @@ func (n node) descend(to place, pick func(form int) slot) node {
 	return child
 }
 
+// child returns the node of the named field.
 func (n node) child(name string) node {
 	to, forms := n.fieldPlace(name), n.forms()
 	return n.descend(to, func(form int) slot { return forms[form].field(name, to.shape) })
 }
 
-// isMap reports whether the value merges field by field.
+// isMap reports whether the value is merged field by field.
 func (n node) isMap() bool {
 	forms := n.forms()
-	return n.typeName() != "PolicyRule" && !slices.ContainsFunc(forms, func(x slot) bool { return x.value != nil && x.fields() == nil }) &&
+	return n.typeName() != "PolicyRule" &&
+		!slices.ContainsFunc(forms, func(x slot) bool { return x.value != nil && x.fields() == nil }) &&
 		slices.ContainsFunc(forms, func(x slot) bool { return x.value != nil })
 }
 
-// shipped reports whether the base or an attempt has a value here.
+// shipped reports whether the base or an unfinished revision has a value here.
 func (n node) shipped() bool {
 	return n.base.value != nil || slices.ContainsFunc(n.attempts, func(x slot) bool { return x.value != nil })
 }
 
-// untouched reports whether the live value is one that a release put there.
+// untouched reports whether the live value is the base's or an unfinished revision's, and so is not an edit.
 func (n node) untouched() bool {
 	return n.same(n.live, n.base) || n.attempted()
 }
 
+// attempted reports whether the live value is the one that an unfinished revision has here.
 func (n node) attempted() bool {
 	return slices.ContainsFunc(n.attempts, func(x slot) bool { return n.same(n.live, x) })
 }

@@ -13,11 +13,11 @@ import (
 type Origin int
 
 const (
-	// Edited is a value that a person or a controller set, or whose managers tell nothing.
+	// Edited is a value that a person or a controller set, or whose managers reveal nothing.
 	Edited Origin = iota
-	// Applied is a value that opgrade alone holds.
+	// Applied is a value that only opgrade owns.
 	Applied
-	// Deployed is a value that a tool which applies whole manifests holds, such as Helm or kubectl apply.
+	// Deployed is a value that is owned by a tool which applies whole manifests, such as Helm or kubectl apply.
 	Deployed
 	// Restored is a value that came with a copy of the object. Who set it in the original is unknown.
 	Restored
@@ -42,8 +42,8 @@ func (m *merger) origin(n node) Origin {
 	return Deployed
 }
 
-// restorers returns the managers that created the object from a copy. Such a manager holds the installation's
-// label, which otherwise only opgrade sets. Velero is also known by name, for objects that never had the label.
+// restorers returns the managers that created the object from a copy. Such a manager owns the installation's label,
+// which otherwise only opgrade sets. Velero is also recognised by name, for objects that never had the label.
 func (all owners) restorers() []string {
 	label := fieldpath.MakePathOrDie("metadata", "labels", kube.InstallationLabel)
 	var names []string
@@ -60,7 +60,8 @@ func (m *merger) isKnownEdit(n node) bool {
 	return slices.ContainsFunc(m.KnownEdits, func(path string) bool { return within(path, n.path) || within(n.path, path) })
 }
 
-// retagged reports whether the live value has an image whose tag or digest neither the base nor an attempt has there.
+// retagged reports whether the live value has an image whose tag or digest differs from those that the base and the
+// unfinished revisions have there.
 func (n node) retagged() bool {
 	shipped := imagesIn(n.place, n.base)
 	for _, attempt := range n.attempts {
@@ -71,7 +72,8 @@ func (n node) retagged() bool {
 	})
 }
 
-// mayBeSameBuild ignores what admission commonly does to an image: it moves it to a mirror, or resolves its tag.
+// mayBeSameBuild reports whether two images can be the same. It ignores what admission webhooks commonly do to an
+// image, which is to move it to a mirror or to resolve its tag to a digest.
 func mayBeSameBuild(a, b string) bool {
 	_, digestA, _ := strings.Cut(a, "@")
 	_, digestB, _ := strings.Cut(b, "@")

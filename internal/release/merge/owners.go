@@ -17,6 +17,7 @@ type owner struct {
 	fields *fieldpath.Set
 }
 
+// owners are the entries of one object's managedFields.
 type owners []owner
 
 func ownersOf(live *kube.Object) owners {
@@ -31,16 +32,17 @@ func ownersOf(live *kube.Object) owners {
 	return all
 }
 
+// ours reports whether this is the entry of opgrade's server-side apply.
 func (o owner) ours() bool {
 	return o.Manager == kube.Manager && o.Operation == metav1.ManagedFieldsOperationApply && o.Subresource == ""
 }
 
-// mixed reports whether the server has put several managers' fields under this name.
+// mixed reports whether the API server has put the fields of several managers under this name.
 func (o owner) mixed() bool {
 	return o.Manager == "before-first-apply" || o.Manager == "ancient-changes"
 }
 
-// controls reports whether the manager is a program that annotates and completes others' objects.
+// controls reports whether the manager is a controller that annotates and completes objects that others created.
 func (o owner) controls() bool {
 	switch o.Manager {
 	case "kube-controller-manager", "kube-apiserver", "kube-scheduler", "olm", "catalog", "cainjector", "cert-manager-cainjector",
@@ -50,7 +52,8 @@ func (o owner) controls() bool {
 	return strings.HasPrefix(o.Manager, "openshift.io/")
 }
 
-// tracked is false for an object that was created without fields: the server then records no managers.
+// tracked reports whether the object has field managers. The API server records none for an object that was created
+// without any fields, nor for later updates of that object.
 func (all owners) tracked() bool {
 	return slices.ContainsFunc(all, func(o owner) bool { return o.Subresource == "" })
 }
@@ -59,20 +62,20 @@ func (all owners) where(match func(owner) bool) owners {
 	return slices.DeleteFunc(slices.Clone(all), func(o owner) bool { return !match(o) })
 }
 
-// exactly returns the owners of the value at path or of a part of it.
+// exactly returns the owners of the value at path, or of any part of that value.
 func (all owners) exactly(path fieldpath.Path) owners {
 	return all.where(func(o owner) bool { return o.fields.Has(path) || !below(o.fields, path).Empty() })
 }
 
-// of returns the owners of the value at path, else those of the piece that it lies in.
+// of returns the owners of the value at path. Inside an atomic value, it returns the owners of that whole value.
 func (all owners) of(path fieldpath.Path) owners {
-	if piece := all.atomicAncestor(path); piece != nil {
-		path = piece
+	if atomic := all.atomicAncestor(path); atomic != nil {
+		path = atomic
 	}
 	return all.exactly(path)
 }
 
-// atomicAncestor returns the value around path that is owned as one piece, or nil.
+// atomicAncestor returns the path of the value above path that is owned as a whole, or nil if there is none.
 func (all owners) atomicAncestor(path fieldpath.Path) fieldpath.Path {
 	for n := len(path); n > 0; n-- {
 		if len(all.exactly(path[:n])) == 0 {
@@ -86,11 +89,12 @@ func (all owners) atomicAncestor(path fieldpath.Path) fieldpath.Path {
 	return nil
 }
 
-// isAtomic reports whether nobody owns a part of the value at path.
+// isAtomic reports whether the value at path can be owned only as a whole, because no manager owns a part of it.
 func (all owners) isAtomic(path fieldpath.Path) bool {
 	return !slices.ContainsFunc(all, func(o owner) bool { return !below(o.fields, path).Empty() })
 }
 
+// below returns the members of set that lie below path, relative to path.
 func below(set *fieldpath.Set, path fieldpath.Path) *fieldpath.Set {
 	for _, step := range path {
 		set = set.WithPrefix(step)
@@ -108,17 +112,19 @@ func (all owners) onlyControllers() bool {
 	return len(all) > 0 && len(all.where(owner.controls)) == len(all)
 }
 
-// edited reports whether anyone but the installer is among the owners.
+// edited reports whether the owners include anyone but the installer.
 func (all owners) edited(installer string) bool {
 	return slices.ContainsFunc(all, func(o owner) bool { return o.Manager != installer || o.Subresource != "" })
 }
 
 func (all owners) scaledByController() bool {
 	return slices.ContainsFunc(all, func(o owner) bool {
-		return o.Subresource == "scale" && (o.controls() || strings.Contains(o.Manager, "autoscaler") || strings.HasPrefix(o.Manager, "keda"))
+		autoscaler := strings.Contains(o.Manager, "autoscaler") || strings.HasPrefix(o.Manager, "keda")
+		return o.Subresource == "scale" && (o.controls() || autoscaler)
 	})
 }
 
+// names returns the sorted names of the managers to show to the user, which leaves out opgrade's own.
 func (all owners) names() []string {
 	var names []string
 	for _, o := range all.where(func(o owner) bool { return o.Manager != kube.Manager && !o.mixed() }) {

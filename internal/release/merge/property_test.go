@@ -96,7 +96,7 @@ func editsByField(edits []Edit) map[string]Outcome {
 	return found
 }
 
-// read is the reverse of model.object, and owes nothing to the merge's own comparisons.
+// read is the reverse of model.object. It uses none of the merge's own comparisons, so it checks them independently.
 func read(o *kube.Object) model {
 	m := model{}
 	digit := func(value any) int {

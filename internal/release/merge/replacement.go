@@ -6,8 +6,9 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Replacement returns the object to create in place of the live one: the merged one, with its edits
-// and what controllers filled in, less what belonged to the old object alone.
+// Replacement returns the object to create when the live one must be recreated. It is the merged object, with its
+// edits and the values that controllers filled in, but without what was specific to the old object, such as a cluster
+// IP.
 func (r Result) Replacement() *kube.Object {
 	o := r.Merged.DeepCopy()
 	unlessSent := func(path ...string) {
@@ -34,8 +35,8 @@ func (r Result) Replacement() *kube.Object {
 	return Labelled(o, kube.InstallationOf(r.Desired))
 }
 
-// dropUnusedByType removes the fields that the old Service could have and its replacement cannot. The server does
-// that itself in an update, but refuses them in a create.
+// dropUnusedByType removes the fields that the old Service's type allowed and the new type does not. The API server
+// removes them itself in an update, but refuses them in a create.
 func dropUnusedByType(service, old *kube.Object) {
 	lost := func(has func(*kube.Object) bool) bool { return has(old) && !has(service) }
 	spec := kube.Map(service.Object, "spec")

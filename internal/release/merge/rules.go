@@ -12,13 +12,17 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// revoked is what someone has taken out of a role: the base's rules that are gone, less what the live ones still grant.
+// revoked describes the permissions that someone has removed from a role. They are the permissions that the removed
+// rules granted and the live rules do not.
 type revoked struct {
-	removed, live []rbacv1.PolicyRule
+	// removed are the base's rules that the live role lacks.
+	removed []rbacv1.PolicyRule
+	live    []rbacv1.PolicyRule
 	// staying are the live rules that the release does not drop.
 	staying []rbacv1.PolicyRule
 }
 
+// revoked finds the permissions that were removed from a list of RBAC rules. It finds none in any other list.
 func (m *merger) revoked(n node, l lists) revoked {
 	var r revoked
 	if n.typeOfElements() != "PolicyRule" {
@@ -41,16 +45,16 @@ func (m *merger) revoked(n node, l lists) revoked {
 	return r
 }
 
-// undoneBy reports whether n is a new rule of the release that grants some of it again. Merged as whole
-// rules, the two would both stand, and the removal would count for nothing.
+// undoneBy reports whether n is a new rule of the release that grants a revoked permission again. Rules are merged
+// whole, so without this check the new rule would silently undo the edit.
 func (r revoked) undoneBy(n node) bool {
 	if r.removed == nil || n.base.value != nil || n.live.value != nil {
 		return false
 	}
 	added := []rbacv1.PolicyRule{asRule(n.next.value)}
-	for _, rule := range slices.Concat(added, r.removed) { // Either may have the wildcard.
-		for _, right := range validation.BreakdownRule(rule) {
-			if grants(added, right) && r.includes(right) {
+	for _, rule := range slices.Concat(added, r.removed) { // A wildcard can be on either side.
+		for _, permission := range validation.BreakdownRule(rule) {
+			if grants(added, permission) && r.includes(permission) {
 				return true
 			}
 		}
@@ -58,31 +62,34 @@ func (r revoked) undoneBy(n node) bool {
 	return false
 }
 
-// outcome keeps the removal unasked if leaving the new rule out costs the operator nothing else.
+// outcome decides a new rule that grants a revoked permission. The rule is left out without asking if the operator
+// loses no other permission by that. Otherwise it is a conflict.
 func (r revoked) outcome(n node) Outcome {
-	for _, right := range validation.BreakdownRule(asRule(n.next.value)) {
-		if !grants(r.staying, right) && !r.includes(right) {
+	for _, permission := range validation.BreakdownRule(asRule(n.next.value)) {
+		if !grants(r.staying, permission) && !r.includes(permission) {
 			return Conflict
 		}
 	}
 	return Kept
 }
 
-func (r revoked) includes(right rbacv1.PolicyRule) bool {
-	return grants(r.removed, right) && !grants(r.live, right)
+func (r revoked) includes(permission rbacv1.PolicyRule) bool {
+	return grants(r.removed, permission) && !grants(r.live, permission)
 }
 
-func grants(rules []rbacv1.PolicyRule, right rbacv1.PolicyRule) bool {
-	covered, _ := validation.Covers(rules, []rbacv1.PolicyRule{right})
+func grants(rules []rbacv1.PolicyRule, permission rbacv1.PolicyRule) bool {
+	covered, _ := validation.Covers(rules, []rbacv1.PolicyRule{permission})
 	return covered
 }
 
 func asRule(value any) (rule rbacv1.PolicyRule) {
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(slot{value: value}.fields(), &rule) // The server refuses a malformed one.
+	// The error can be ignored, because the API server refuses a malformed rule in the dry run.
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(slot{value: value}.fields(), &rule)
 	return rule
 }
 
-// ruleKey spells a whole RBAC rule, as in "get,list pods". The order within its lists means nothing.
+// ruleKey returns a key that identifies a whole RBAC rule, such as "get,list pods". The order of the entries in the
+// rule's lists does not affect the key.
 func ruleKey(rule map[string]any) string {
 	var parts []string
 	for _, field := range []string{"verbs", "resources", "nonResourceURLs", "apiGroups", "resourceNames"} {

@@ -14,7 +14,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// shape is what is known of one value's type: from its Go type if Kubernetes defines it, else from its CRD.
+// shape is what is known about the type of one value. It comes from the Go type for a built-in kind, and from the CRD
+// for a custom resource.
 type shape struct {
 	// name is the Go struct and JSON field, such as "Container.args". Below a kind without a Go type it is
 	// the kind and path, such as "APIService.spec.caBundle".
@@ -23,13 +24,16 @@ type shape struct {
 	mergeKey string
 	// schemas are the value's schemas in the live and the new CRD.
 	schemas []map[string]any
-	// nextSchema is the one that will hold, or nil if the new CRD has no such value.
+	// nextSchema is the value's schema after the upgrade, or nil if the new CRD does not have the value.
 	nextSchema map[string]any
 }
 
-// csvDeployments names the list of Deployments in a CSV, which merge like real ones.
+// csvDeployments is the shape name of the Deployments in a ClusterServiceVersion, which are merged like real
+// Deployments.
 const csvDeployments = "ClusterServiceVersion.spec.install.spec.deployments"
 
+// shapeOf returns the shape of a whole object. For a custom resource, definitions are its live and new CRDs, in that
+// order.
 func shapeOf(o *kube.Object, definitions []*kube.Object) shape {
 	gvk := o.GroupVersionKind()
 	s := shape{name: gvk.Kind, goType: scheme.Scheme.AllKnownTypes()[gvk]}
@@ -78,7 +82,7 @@ func (s shape) element() shape {
 	return child.below(s, func(schema map[string]any) map[string]any { return kube.Map(schema, "items") })
 }
 
-// below returns the shape with the part of each of its parent's schemas that pick finds.
+// below returns s with its schemas filled in. pick finds the schema of s within each schema of the parent.
 func (s shape) below(parent shape, pick func(schema map[string]any) map[string]any) shape {
 	for _, schema := range parent.schemas {
 		if part := pick(schema); part != nil {
@@ -89,7 +93,7 @@ func (s shape) below(parent shape, pick func(schema map[string]any) map[string]a
 	return s
 }
 
-// valueType is the Go type without its pointer, or nil.
+// valueType returns the Go type with any pointer removed, or nil if there is no Go type.
 func (s shape) valueType() reflect.Type {
 	if s.goType != nil && s.goType.Kind() == reflect.Pointer {
 		return s.goType.Elem()
@@ -106,17 +110,17 @@ func (s shape) typeName() string {
 
 func (s shape) is(kind reflect.Kind) bool { return s.goType != nil && s.valueType().Kind() == kind }
 
-// keyword returns a keyword's value in the newest schema that has it.
-func (s shape) keyword(keyword string) any {
+// keyword returns the value of an OpenAPI keyword from the newest schema that has the keyword.
+func (s shape) keyword(name string) any {
 	for _, schema := range slices.Backward(s.schemas) {
-		if value, ok := schema[keyword]; ok {
+		if value, ok := schema[name]; ok {
 			return value
 		}
 	}
 	return nil
 }
 
-// whole reports whether a part of the value would make no sense, so that it is added and removed as one.
+// whole reports whether the value must be added and removed as a whole, because some of its fields are required.
 func (s shape) whole() bool {
 	if !s.is(reflect.Struct) {
 		return s.goType == nil && s.keyword("required") != nil
@@ -132,13 +136,13 @@ func (s shape) whole() bool {
 	return false
 }
 
-// emptyMatters reports whether {} means something else than nothing, as with emptyDir.
+// emptyMatters reports whether an empty map differs in meaning from an absent field, as it does for emptyDir.
 func (s shape) emptyMatters() bool {
 	if s.goType == nil {
 		return true
 	}
 	admission := strings.Contains(s.name, "Webhook.") || strings.HasPrefix(s.name, "MatchResources.")
-	selector := s.typeName() == "LabelSelector" && !admission // The server defaults those of admission to {}.
+	selector := s.typeName() == "LabelSelector" && !admission // Selectors of admission rules default to {}.
 	return s.goType.Kind() == reflect.Pointer && (selector || strings.HasSuffix(s.typeName(), "VolumeSource"))
 }
 

@@ -8,16 +8,16 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
-// merger walks one object.
+// merger holds the state of the merge of one object.
 type merger struct {
 	Input
 	owners owners
-	// installer is the manager that is taken to have installed the object.
+	// installer is the manager that most likely installed the object.
 	installer string
 	// restorers are the managers that created the object from a copy.
 	restorers []string
 	edits     []Edit
-	// kept are the places of the edits that stand.
+	// kept lists the paths of the edits that stay in the object.
 	kept   []fieldpath.Path
 	agreed []string
 }
@@ -27,18 +27,25 @@ func newMerger(in Input) *merger {
 	return &merger{Input: in, owners: all, installer: all.installer(in.New), restorers: all.restorers()}
 }
 
-// outcome is a value as it will be, and as it is sent. Either is nil where it is absent.
-type outcome struct{ merged, desired any }
+// outcome is the result of merging one value. A field is nil where the value is absent.
+type outcome struct {
+	// merged is the value that the object will have.
+	merged any
+	// desired is the value to send in the apply.
+	desired any
+}
 
 func (n node) fromRelease() outcome { return outcome{n.next.value, n.next.value} }
 
+// merge merges the value at n, and records the edits that it finds in m.
 func (m *merger) merge(n node) outcome {
 	if slices.Contains(m.Agreed, n.path) {
 		n.attempts = nil
 	}
 	known := len(m.edits)
 	out := m.mergeValue(n)
-	// An edit that stands as it is stays with its manager, who can then change it again without a conflict.
+	// An edit that is kept unchanged is not sent. Its manager stays the only owner, and can change it again without a
+	// field ownership conflict.
 	if len(m.edits) > known && m.owners.heldByOthers(n.managed) && reflect.DeepEqual(out.merged, n.live.value) {
 		if m.edits[len(m.edits)-1].Path == n.path || m.owners.isAtomic(n.managed) {
 			out.desired = nil
@@ -67,11 +74,12 @@ func (m *merger) mergeValue(n node) outcome {
 	return m.mergeAtomic(n)
 }
 
+// isOwnerMark reports whether n is a label, annotation or owner reference of the former owner that must be removed.
 func (m *merger) isOwnerMark(n node) bool {
 	return strings.HasPrefix(n.path, "metadata.") && n.next.value == nil && slices.Contains(m.OwnerMarks, strings.TrimPrefix(n.key, "uid="))
 }
 
-// mergeAtomic is the table in the package's comment, for a value that is not divided further.
+// mergeAtomic merges a value that is not divided further. It implements the table in the package comment.
 func (m *merger) mergeAtomic(n node) outcome {
 	switch {
 	case m.autoscaled(n):
@@ -104,8 +112,8 @@ func (m *merger) mergeAtomic(n node) outcome {
 	return m.decide(n, Edit{Outcome: Kept})
 }
 
-// outlivesDefault reports whether the live value is a default of the old CRD that nothing stands for any more:
-// the new CRD lacks the field, or the release drops the value and the new CRD would not put it back.
+// outlivesDefault reports whether the live value is a default of the old CRD that must now be removed. That is so if
+// the new CRD lacks the field, or if the release drops the value and the new CRD would not default to it.
 func (n node) outlivesDefault() bool {
 	if len(n.schemas) == 0 || n.next.value != nil || !n.isDefault(n.live) || !n.same(n.live, n.base) {
 		return false
@@ -113,8 +121,8 @@ func (n node) outlivesDefault() bool {
 	return n.nextSchema == nil || n.base.value != nil && !reflect.DeepEqual(n.nextSchema["default"], n.live.value)
 }
 
-// agreed is the outcome where live and new mean the same. A flag's spelling matters to the program
-// that reads it, so there the release's replaces the one that a release put there.
+// agreed returns the outcome where the live and the new value mean the same. The live spelling normally stays. The
+// spelling of a flag can matter to the program that reads it, so the release's is used if the release has changed it.
 func (n node) agreed() outcome {
 	if n.name != argument {
 		return outcome{n.live.value, n.next.value}
@@ -126,6 +134,7 @@ func (n node) agreed() outcome {
 	return n.fromRelease()
 }
 
+// mergeGuessed merges a value whose base is unknown. Any difference from the new release is a conflict.
 func (m *merger) mergeGuessed(n node) outcome {
 	if n.same(n.live, n.next) || n.attempted() {
 		return n.fromRelease()
@@ -134,6 +143,7 @@ func (m *merger) mergeGuessed(n node) outcome {
 	return m.decide(n, Edit{Outcome: Conflict, Doubtful: true})
 }
 
+// decide completes an edit, lets the caller's Decide change its outcome, records it, and returns the resulting value.
 func (m *merger) decide(n node, edit Edit) outcome {
 	edit.Path, edit.Base, edit.Live, edit.New = n.path, n.base.value, n.live.value, n.next.value
 	if n.live.value != nil {

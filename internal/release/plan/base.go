@@ -9,8 +9,9 @@ import (
 	"opgrade.dev/opgrade/internal/release/merge"
 )
 
-// findBase gives a live object the best base there is: the installation's, what opgrade last wrote,
-// the last-applied annotation, or else a guess from its field managers.
+// findBase sets the base of a live object in the merge's input. It uses the first of these that exists: the
+// installation's base, the form that opgrade last wrote, the last-applied annotation, and a guess from the field
+// managers.
 func (d *Draft) findBase(id kube.ID, in *merge.Input) {
 	past := d.in.Past
 	for _, attempt := range past.Attempts {
@@ -41,8 +42,8 @@ func (d *Draft) findBase(id kube.ID, in *merge.Input) {
 	}
 }
 
-// attemptWrote reports whether the live object is an unfinished revision's work. An object that the revision found
-// in the cluster may still be as an unrecorded release left it, since the revision can have failed before its write.
+// attemptWrote reports whether an unfinished revision wrote the live object. If the object existed before that
+// revision, it may still be as an unrecorded release left it, because the revision may have failed before writing it.
 func (d *Draft) attemptWrote(id kube.ID, in merge.Input) bool {
 	if !slices.Contains(d.in.Past.Preexisting, id) {
 		return true
@@ -53,7 +54,8 @@ func (d *Draft) attemptWrote(id kube.ID, in merge.Input) bool {
 	})
 }
 
-// inputAgainstBase returns the input for a merge that finds a shipped object's edits, and changes nothing else.
+// inputAgainstBase returns the input for a merge that only finds the edits of an object that an earlier release
+// shipped.
 func (d *Draft) inputAgainstBase(id kube.ID, shipped *kube.Object) merge.Input {
 	in := merge.Input{Live: d.in.Live[id], New: shipped, Autoscaled: d.in.Autoscaled[id], KnownEdits: d.protectedPaths(id)}
 	if crd := d.liveCRDs[id.GroupKind()]; crd != nil {
@@ -63,12 +65,12 @@ func (d *Draft) inputAgainstBase(id kube.ID, shipped *kube.Object) merge.Input {
 	return in
 }
 
-// guessBase is for an object that no known release has.
+// guessBase sets the base of an object that no known release has.
 func (d *Draft) guessBase(id kube.ID, in *merge.Input) {
 	holdsSettings := id.Type() == kube.Secret || id.Type() == kube.ConfigMap
 	known := d.in.Past.Base != nil && !d.in.Past.Partial && !d.in.Past.Guessed || d.fresh || d.mismatch.forgotten != nil
 	if holdsSettings && known && kube.InstallationOf(in.Live) == "" && in.OwnerMarks == nil {
-		// No release made it, so all of it is someone's own.
+		// No release created this Secret or ConfigMap, so the base is empty and all of its values count as edits.
 		in.Base = &kube.Object{}
 		in.Base.SetGroupVersionKind(in.New.GroupVersionKind())
 		in.Base.SetNamespace(id.Namespace)
@@ -79,7 +81,8 @@ func (d *Draft) guessBase(id kube.ID, in *merge.Input) {
 	}
 }
 
-// isFresh reports whether no operator is there yet, but at most what outlasts one or is made for it beforehand.
+// isFresh reports whether the operator is not installed yet. Objects that outlast an uninstall or that people create
+// in advance, such as CRDs and Secrets, may exist already.
 func (d *Draft) isFresh() bool {
 	operator, found := false, false
 	for _, o := range d.in.Release.Objects {
@@ -96,6 +99,7 @@ func (d *Draft) isFresh() bool {
 	return operator || !found
 }
 
+// noteStaleSchema adds a note to the plan if the live CRD has a schema that no known release has.
 func (d *Draft) noteStaleSchema(in merge.Input) {
 	isLive := func(crd *kube.Object) bool { return merge.SameSchemas(crd, in.Live) }
 	if !slices.ContainsFunc(append([]*kube.Object{in.Base, in.New}, in.Attempts...), isLive) {

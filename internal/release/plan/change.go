@@ -13,7 +13,7 @@ import (
 // Action is what happens to an object.
 type Action string
 
-// The actions.
+// These are the actions. Retain leaves an object in the cluster that the plan would otherwise write or delete.
 const (
 	Create   Action = "create"
 	Update   Action = "update"
@@ -32,18 +32,22 @@ type Change struct {
 	// Reason says why an object is recreated or retained.
 	Reason string `json:"reason,omitempty"`
 
-	// At is where to write, and LiveAt where Live was read: a release can bring a new API version.
-	At, LiveAt kube.Address `json:"-"`
+	// At is where the object is written.
+	At kube.Address `json:"-"`
+	// LiveAt is where Live was read. It differs from At if the release brings a new API version.
+	LiveAt kube.Address `json:"-"`
 	// Live is the object that the change was planned on, or nil.
 	Live *kube.Object `json:"-"`
-	// Result holds what to send. Of a create, only Desired and Merged are set.
+	// Result holds what to send. For a create, only Desired and Merged are set.
 	Result merge.Result `json:"-"`
-	// NewSchema says that the plan changes the object's CRD first.
+	// NewSchema reports that the plan creates or changes the object's CRD before it writes the object.
 	NewSchema bool `json:"-"`
-	// Shared says that the object is a Namespace that stays with another installation.
+	// Shared reports that the object is a Namespace that continues to belong to another installation.
 	Shared bool `json:"-"`
 
+	// partOfOLM reports that the release is OLM itself.
 	partOfOLM bool
+	// immutable lists the immutable fields that make a recreate necessary.
 	immutable []string
 	input     merge.Input
 	stage     kube.Stage
@@ -80,8 +84,8 @@ func (c *Change) Without(paths []string) *Change {
 	return &other
 }
 
-// Rebase returns the change for an object that was written after it was planned. That is harmless,
-// as with a new status, only if the change still does nothing that the plan did not show.
+// Rebase returns the change for an object that someone has written since the plan was made. A write such as a status
+// update is harmless. Rebase fails if the change would now do anything that the plan did not show.
 func (c *Change) Rebase(fresh *kube.Object) (*Change, error) {
 	if fresh == nil || fresh.GetUID() != c.Live.GetUID() {
 		return nil, c.Overtaken("was deleted")
@@ -117,7 +121,8 @@ func (c *Change) Rebase(fresh *kube.Object) (*Change, error) {
 	return &rebased, nil
 }
 
-// Onto returns the change of a CRD that an earlier step of the plan has written.
+// Onto returns the change for a CRD that an earlier step of the same plan has already written. It fails if someone
+// else has made a conflicting edit in the meantime.
 func (c *Change) Onto(fresh *kube.Object) (*Change, error) {
 	if fresh == nil || fresh.GetUID() != c.Live.GetUID() {
 		return nil, c.Overtaken("was deleted")
@@ -132,7 +137,8 @@ func (c *Change) Onto(fresh *kube.Object) (*Change, error) {
 	return &next, nil
 }
 
-// isNewEdit lets new labels and annotations pass, which controllers add all the time and the merge keeps.
+// isNewEdit reports whether an edit was made after the plan. New labels and annotations do not count, because
+// controllers add them all the time and the merge keeps them.
 func (c *Change) isNewEdit(edit merge.Edit) bool {
 	if edit.Outcome == merge.Kept && strings.HasPrefix(edit.Path, "metadata.") {
 		return false
@@ -142,11 +148,12 @@ func (c *Change) isNewEdit(edit merge.Edit) bool {
 	})
 }
 
-// Overtaken is the error for an object that someone else has written since the plan.
+// Overtaken returns the error for an object that someone else has written since the plan was made.
 func (c *Change) Overtaken(how string) error {
 	return fmt.Errorf("%s %s after the plan was made, and is left as it is; run the command again to plan anew", c.Object, how)
 }
 
+// content returns an object in normal form without its metadata.
 func content(o *kube.Object) map[string]any {
 	o = o.DeepCopy()
 	kube.Normalize(o)

@@ -12,15 +12,15 @@ import (
 )
 
 // deadWebhook is a webhook of the installation that did not answer a dry run. Webhook configurations are normally
-// written after the workloads, so such a webhook would refuse the very writes that lead to its own fix.
+// written after the workloads, so such a webhook would refuse the writes that come before its own fix.
 type deadWebhook struct {
 	configuration kube.ID
 	webhook       map[string]any
-	// refused are the changes that the webhook stops, in the order of their stages.
+	// refused are the changes that the webhook prevents, in the order in which they are written.
 	refused []*Change
 }
 
-// deadWebhooks returns those that stop a write which comes before the webhook configurations.
+// deadWebhooks returns the webhooks that prevent a write which comes before the webhook configurations.
 func (d *Draft) deadWebhooks(runs map[kube.ID]DryRun) []deadWebhook {
 	var dead []deadWebhook
 	dropped := d.deletions(kube.StageWebhooks)
@@ -55,7 +55,8 @@ func (d *Draft) webhookFixes(runs map[kube.ID]DryRun) []*Change {
 	})
 }
 
-// deadWebhookFindings block a plan that changes neither a dead webhook nor its server, as it could only time out.
+// deadWebhookFindings returns a block for each dead webhook that the plan cannot fix, because the apply could only
+// time out.
 func (d *Draft) deadWebhookFindings(runs map[kube.ID]DryRun) []check.Finding {
 	var findings []check.Finding
 	for _, dead := range d.deadWebhooks(runs) {
@@ -99,6 +100,7 @@ func (c *Change) changesWebhook(name any) bool {
 	return !reflect.DeepEqual(in(c.Result.Current), in(c.Result.Merged))
 }
 
+// failsClosed reports whether the API server refuses a request when the webhook does not answer.
 func failsClosed(webhook map[string]any) bool { return webhook["failurePolicy"] != "Ignore" }
 
 // serverOf returns the Service or the host that a webhook calls.

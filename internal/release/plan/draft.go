@@ -15,28 +15,33 @@ import (
 	"opgrade.dev/opgrade/internal/release/merge"
 )
 
-// Draft is what each object becomes, before the server and the checks have had their say.
+// Draft says what each object becomes. It is made before the dry runs and the checks, which turn it into a Plan.
 type Draft struct {
-	// Changes include the updates that only adopt an object, which a plan does not list.
+	// Changes also include the updates that only adopt an object, which a Plan does not list as changes.
 	Changes []*Change
 	// After are the release's objects as they will be, edits included.
 	After []*kube.Object
-	// Found is the base of each live object that had no recorded one, and Doubts where that is a guess.
-	Found         []*kube.Object
+	// Found holds the base that was worked out for each live object that had no recorded base.
+	Found []*kube.Object
+	// GuessedFields lists the fields of Found whose values had to be inferred.
 	GuessedFields []Mark
-	// Retained are the shipped forms of the objects that are outside the release but stay.
+	// Retained are the last shipped forms of the objects that stay in the cluster although the release lacks them.
 	Retained []*kube.Object
-	// Agreed is where someone has made the release's own change already.
+	// Agreed lists the fields in which someone has already made the change that the release makes.
 	Agreed []Mark
 
-	in       Input
-	base     map[kube.ID]*kube.Object
+	in   Input
+	base map[kube.ID]*kube.Object
+	// served are the APIs that the cluster will serve once the release's CRDs are installed.
 	served   kube.APIs
 	liveCRDs map[schema.GroupKind]*kube.Object
 	newCRDs  map[schema.GroupKind]*kube.Object
 	edits    []Edit
-	foreign  map[foreignKey][]kube.ID
-	guessed  []kube.ID
+	// foreign lists the objects that each other tool or installation manages.
+	foreign map[foreignKey][]kube.ID
+	// guessed lists the objects whose base was inferred from their field managers.
+	guessed []kube.ID
+	// fresh reports that there is no base and that the operator is not in the cluster yet.
 	fresh    bool
 	mismatch mismatch
 	notes    []string
@@ -76,11 +81,12 @@ func NewDraft(in Input) *Draft {
 	return d
 }
 
-// rank puts what is written before what is deleted, and that before what is retained.
+// rank orders the changes: first the writes, then the deletions, and last the objects that are retained.
 func (c *Change) rank() int { return slices.Index([]Action{Delete, Retain}, c.Action) }
 
 func (c *Change) writes() bool { return c.Action != Delete && c.Action != Retain }
 
+// draft decides what one object of the release becomes.
 func (d *Draft) draft(o *kube.Object) {
 	id := kube.IDOf(o)
 	c := d.change(o)
@@ -111,6 +117,7 @@ func (d *Draft) draft(o *kube.Object) {
 	d.Changes = append(d.Changes, c)
 }
 
+// change returns a Change for an object, with everything set but its action and result.
 func (d *Draft) change(o *kube.Object) *Change {
 	id, version := kube.IDOf(o), o.GroupVersionKind().Version
 	c := &Change{Object: id, Live: d.in.Live[id], stage: kube.StageOf(o, d.newCRDs[id.GroupKind()] != nil)}
@@ -126,7 +133,7 @@ func (d *Draft) create(c *Change, body *kube.Object) {
 	d.After = append(d.After, body)
 }
 
-// resume finishes a recreate that was cut off after its delete, with the edits that the object had.
+// resume finishes a recreate that was interrupted after its delete. The new object gets the edits of the saved one.
 func (d *Draft) resume(c *Change, o, saved *kube.Object) {
 	d.merge(c, o, saved)
 	d.create(c, c.Result.Replacement())
@@ -170,7 +177,7 @@ func (d *Draft) mergeInput(o, live *kube.Object) merge.Input {
 	return in
 }
 
-// foreignOwner records who else manages the object.
+// foreignOwner returns the other tool or installation that manages an object, and records it for the findings.
 func (d *Draft) foreignOwner(live, shipped *kube.Object) (check.Owner, bool) {
 	owner, ok := check.OwnerOf(live, shipped, d.in.Others)
 	if kube.InstallationOf(live) == d.in.Installation {
@@ -184,6 +191,7 @@ func (d *Draft) foreignOwner(live, shipped *kube.Object) (check.Owner, bool) {
 	return owner, true
 }
 
+// markNewSchemas sets NewSchema on the changes of custom resources whose CRD the plan creates or changes.
 func (d *Draft) markNewSchemas() {
 	changed := map[schema.GroupKind]bool{}
 	for _, c := range d.Changes {
@@ -199,10 +207,10 @@ func (d *Draft) markNewSchemas() {
 // Definitions returns the release's CRDs.
 func (d *Draft) Definitions() map[schema.GroupKind]*kube.Object { return d.newCRDs }
 
-// Edits returns the edits found.
+// Edits returns the edits that were found in the live objects.
 func (d *Draft) Edits() []Edit { return d.edits }
 
-// Retain leaves an object of the release as it is, and lists it with the reason.
+// Retain makes the plan leave an object of the release as it is, and list the object with the given reason.
 func (d *Draft) Retain(id kube.ID, reason string) {
 	d.Changes = slices.DeleteFunc(d.Changes, func(c *Change) bool { return c.Object == id })
 	d.Changes = append(d.Changes, &Change{Action: Retain, Object: id, Reason: reason})

@@ -7,9 +7,9 @@ import (
 	"opgrade.dev/opgrade/internal/release/merge"
 )
 
-// Edit is an edit as users see it. An empty path means the whole object.
+// Edit is an edit as it is shown to users. An empty Path stands for the whole object.
 type Edit struct {
-	// ID is stable: Deployment/olm/olm-operator:spec.replicas.
+	// ID is the same in every run, such as Deployment/olm/olm-operator:spec.replicas.
 	ID      string        `json:"id"`
 	Outcome merge.Outcome `json:"outcome"`
 	Object  kube.ID       `json:"object"`
@@ -19,21 +19,22 @@ type Edit struct {
 	Live     any      `json:"live,omitempty"`
 	New      any      `json:"new,omitempty"`
 	Managers []string `json:"managers,omitempty"`
-	// Parts are the paths of what was edited, if the release drops the whole value or object.
+	// Parts are the paths of the edited fields, if the release drops the whole value or object around them.
 	Parts []string `json:"parts,omitempty"`
-	// Refused says that the server takes the object only without this edit.
+	// Refused reports that the API server accepts the object only without this edit.
 	Refused bool `json:"refused,omitempty"`
-	// Image says that keeping the edit keeps another image than the release's.
+	// Image reports that keeping the edit keeps another image than the release's.
 	Image bool `json:"image,omitempty"`
-	// Doubtful says that the base's value is unknown.
+	// Doubtful reports that the base's value is unknown, so the live value may not be an edit at all.
 	Doubtful bool `json:"doubtful,omitempty"`
 
+	// installed reports that only the tool that installed the object owns the live value.
 	installed bool
-	// disputed says that the live value may be another release's rather than an edit.
+	// disputed reports that the live value may come from another release and not from an edit.
 	disputed bool
 }
 
-// Mark is a path in an object.
+// Mark identifies a field of an object, or the whole object if Path is empty.
 type Mark struct {
 	Object kube.ID `json:"object"`
 	Path   string  `json:"path"`
@@ -47,6 +48,7 @@ func (m Mark) String() string {
 	return m.Object.String() + ":" + m.Path
 }
 
+// pathsIn returns the paths of the marks that identify a field of the given object.
 func pathsIn(marks []Mark, id kube.ID) []string {
 	var paths []string
 	for _, m := range marks {
@@ -57,13 +59,14 @@ func pathsIn(marks []Mark, id kube.ID) []string {
 	return paths
 }
 
-// Decisions settle conflicts. Taking an edit that is no conflict gives it up too.
+// Decisions are the user's choices about conflicts. Take also works on an edit that is not a conflict, and discards
+// it.
 type Decisions struct {
 	// Keep and Take hold IDs of edits.
 	Keep, Take []string
-	// OnConflict is merge.Kept or merge.Taken for every other conflict, or empty.
+	// OnConflict decides every conflict that Keep and Take do not name. It is merge.Kept, merge.Taken or empty.
 	OnConflict merge.Outcome
-	// KeepDropped lets a blanket keep cover an edited container or workload that the release drops.
+	// KeepDropped lets OnConflict keep an edited container or workload that the release drops.
 	KeepDropped bool
 }
 
@@ -76,12 +79,14 @@ func (d Decisions) decide(id string, edit merge.Edit) merge.Outcome {
 	case edit.Outcome != merge.Conflict || d.OnConflict == "":
 		return edit.Outcome
 	case d.OnConflict == merge.Kept && edit.Image && (edit.Parts == nil || !d.KeepDropped):
-		return merge.Conflict // Keeping an image unawares would make the upgrade do nothing.
+		// An image must be kept by its ID, because keeping it by accident would leave the old version running.
+		return merge.Conflict
 	}
 	return d.OnConflict
 }
 
-// decide settles an edit by the user's decisions. One that may be another release's value is not kept unasked.
+// decide applies the user's decisions to an edit. A value that may come from another release is a conflict until the
+// user decides it.
 func (d *Draft) decide(id kube.ID, edit merge.Edit) merge.Outcome {
 	if d.disputes(id, edit) {
 		edit.Outcome = merge.Conflict
@@ -98,20 +103,21 @@ func (d *Draft) addEdit(id kube.ID, e merge.Edit) {
 	})
 }
 
+// decideObject decides and records an edit that concerns a whole object, such as its deletion.
 func (d *Draft) decideObject(id kube.ID, edit merge.Edit) merge.Outcome {
 	edit.Outcome = d.decide(id, edit)
 	d.addEdit(id, edit)
 	return edit.Outcome
 }
 
-// What an edit of a whole object shows in place of values.
+// An edit of a whole object shows these words in place of values.
 const (
 	present = "(present)"
 	changed = "(changed)"
 	edited  = "(edited)"
 )
 
-// staysDeleted reports whether someone deleted the object, and that edit stands.
+// staysDeleted reports whether someone deleted the object and the plan keeps it deleted.
 func (d *Draft) staysDeleted(o *kube.Object) bool {
 	id := kube.IDOf(o)
 	base := d.base[id]
@@ -129,7 +135,8 @@ func (d *Draft) staysDeleted(o *kube.Object) bool {
 	return d.decideObject(id, edit) != merge.Taken
 }
 
-// deletedOnPurpose is false where an object went with its Namespace or CRD, with everything else, or by an attempt.
+// deletedOnPurpose reports whether the absence of an object counts as an edit. It does not if the object was deleted
+// along with its Namespace or CRD, along with the whole installation, or by an unfinished revision.
 func (d *Draft) deletedOnPurpose(id kube.ID) bool {
 	pruned := func(attempt map[kube.ID]*kube.Object) bool {
 		return attempt[id] == nil && !slices.Contains(d.in.Past.Agreed, Mark{Object: id})

@@ -29,7 +29,7 @@ func (d *Draft) findings() []check.Finding {
 	)
 }
 
-// editedParts is how many of the edits in what a release drops a finding names.
+// editedParts is how many edited fields a finding names when the release drops the value or object around them.
 const editedParts = 10
 
 func conflictFinding(edit Edit) check.Finding {
@@ -51,7 +51,7 @@ func conflictFinding(edit Edit) check.Finding {
 	case edit.Path == "" && edit.Live == nil:
 		f.Message, f.Fix = "someone deleted this object, and the release changes it", "--keep leaves it deleted, and --take creates it"
 	case edit.Base == nil && edit.Live == nil:
-		f.Message = "someone took rights out of this role, and this new rule grants them again"
+		f.Message = "someone removed permissions from this role, and this new rule grants them again"
 		f.Fix = "--keep leaves the whole rule out, and --take adds it"
 	case edit.Path != "" && edit.Parts != nil:
 		f.Message = "someone edited this value, and the release drops it"
@@ -67,7 +67,7 @@ func conflictFinding(edit Edit) check.Finding {
 	return f
 }
 
-// podSecurity judges a workload that changes, or whose namespace's level does.
+// podSecurity checks a workload against its namespace's pod security level, if the plan changes either of them.
 func (d *Draft) podSecurity() []check.Finding {
 	after, touched := kube.Index(d.After), map[kube.ID]bool{}
 	for _, c := range d.Changes {
@@ -83,6 +83,7 @@ func (d *Draft) podSecurity() []check.Finding {
 	return findings
 }
 
+// downgrade blocks an upgrade to a lower version than the one that runs.
 func (d *Draft) downgrade() []check.Finding {
 	from, to := d.Version(), d.in.Release.Version
 	if d.in.Operation != Upgrade || !kube.Lower(to, from) {

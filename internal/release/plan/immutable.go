@@ -11,8 +11,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// immutableChanges returns the fields that the change sets and the server will not let change.
-// Knowing them without a dry run gives the same plan under read-only rights.
+// immutableChanges returns the immutable fields that an update would change. They are listed here, and not only found
+// by the dry run, so that a user with read-only permissions gets the same plan.
 func immutableChanges(c *Change) []string {
 	var fields []string
 	switch c.Object.Type() {
@@ -42,9 +42,9 @@ func immutableChanges(c *Change) []string {
 	return slices.DeleteFunc(fields, func(path string) bool { return !c.Result.Changes(path) })
 }
 
-// RecreateFor turns an update into a recreate if the server refused it for immutable fields alone, and
-// reports whether it did. Never so for what holds data, nor for a custom resource, whose deletion
-// tells its operator to tear something down.
+// RecreateFor turns an update into a recreate if the API server refused the update only because of immutable fields.
+// It reports whether it did. An object that holds data is never recreated. Neither is a custom resource, because
+// deleting one tells its operator to tear down what it manages.
 func (c *Change) RecreateFor(refusal error) bool {
 	var status *apierrors.StatusError
 	if c.Action != Update || c.Object.Type().HoldsData() || !kube.BuiltIn(c.Object.Group) ||
@@ -53,7 +53,7 @@ func (c *Change) RecreateFor(refusal error) bool {
 	}
 	var fields []string
 	for _, cause := range status.ErrStatus.Details.Causes {
-		// The API has no cause type for this, and words it in several ways.
+		// The API has no cause type for an immutable field, and its messages vary.
 		wordings := []string{"immutable", "cannot change", "may not change", "may not be changed", "updates to statefulset spec"}
 		if !slices.ContainsFunc(wordings, func(words string) bool { return strings.Contains(cause.Message, words) }) {
 			return false
@@ -81,8 +81,9 @@ func (d *Draft) recreateFindings(reviewed bool) []check.Finding {
 	return findings
 }
 
-// recreateFinding blocks a recreate that only the dry run found if the plan is to match a reviewed digest.
-// The digest is the same for an update, which is what a reviewer without the permission to write has seen.
+// recreateFinding returns the warning for a recreate. The finding blocks for a StatefulSet. It also blocks if the plan
+// must match a reviewed digest and only the dry run revealed the recreate: a reviewer with read-only permissions saw
+// an update, and both have the same digest.
 func recreateFinding(c *Change, reviewed bool) check.Finding {
 	f := check.Finding{
 		ID: check.NewID(check.Recreate, c.Object.String()), Check: check.Recreate, Severity: check.Warn,

@@ -14,19 +14,21 @@ type Input struct {
 	Operation Operation
 	Release   source.Release
 	Past      Past
-	// Live has the objects of the release and of its past that exist, their Namespaces, and their CRDs.
+	// Live holds the objects of the release and of earlier revisions that exist in the cluster, with their Namespaces
+	// and CRDs.
 	Live map[kube.ID]*kube.Object
 	APIs kube.APIs
 	// Others are the names of the other installations.
 	Others []string
-	// Strays are the Deployments that have the installation's label, but are in neither the release nor its past.
+	// Strays are the Deployments that have the installation's label, but are in neither the release nor an earlier
+	// revision.
 	Strays []kube.ID
-	// Autoscaled has the workloads that an autoscaler targets.
+	// Autoscaled holds the workloads that an autoscaler targets.
 	Autoscaled map[kube.ID]bool
 	Options
 }
 
-// CRDsOnly returns the input without anything but CRDs, so that the rest is neither written nor pruned.
+// CRDsOnly returns the input with only its CRDs, so that the other objects are neither written nor pruned.
 func (in Input) CRDsOnly() Input {
 	in.Release = in.Release.Only(kube.IsCRD)
 	if in.Past.Base != nil {
@@ -45,50 +47,56 @@ func (in Input) CRDsOnly() Input {
 // Options are the user's choices.
 type Options struct {
 	Decisions
-	// Adopt takes objects from their other owners.
+	// Adopt allows the plan to take over objects that another tool or installation manages.
 	Adopt bool
 	// NoWait leaves out waiting for workloads.
 	NoWait bool
-	// DeleteCRDs has an uninstall delete CRDs, and with them every instance.
+	// DeleteCRDs makes an uninstall delete the CRDs, and with them every instance.
 	DeleteCRDs bool
-	// KeepInstances retains the instances of the installation's own CRDs that the release lacks. Pruning them
-	// blocks, so this is for a run in which nobody is there to accept that.
+	// KeepInstances retains the instances of the installation's own CRDs that the release no longer ships. Pruning
+	// those blocks the plan, so this option is for runs in which nobody is present to accept the block.
 	KeepInstances bool
 }
 
-// Past is what is known of the releases before this one.
+// Past is what is known about the releases before this one.
 type Past struct {
 	// Base is the release that the cluster runs, or nil if that is unknown.
 	Base *source.Release
-	// Recorded says that Base is a revision, and Applied that opgrade wrote it rather than found it.
-	Recorded, Applied bool
-	// Partial says that Base has only the CRDs of what runs.
+	// Recorded reports that Base comes from a revision.
+	Recorded bool
+	// Applied reports that opgrade applied Base, and did not just find it in the cluster.
+	Applied bool
+	// Partial reports that Base has only the CRDs of the release that runs.
 	Partial bool
-	// Guessed says that Base has only the running objects that the release lacks, as their field managers describe them.
+	// Guessed reports that Base has only the running objects that the release lacks, as inferred from their field
+	// managers.
 	Guessed bool
-	// Attempts are the objects of the pending and failed revisions since the base, oldest first.
+	// Attempts holds the objects of each pending or failed revision since the base, oldest first.
 	Attempts []map[kube.ID]*kube.Object
-	// Unmirrored are the base's objects before the present mirrors were applied to them.
+	// Unmirrored holds the base's objects with the image mirrors of their own revision, if the mirrors have changed
+	// since.
 	Unmirrored map[kube.ID]*kube.Object
-	// Retained are the last shipped forms of objects that were dropped but not deleted.
+	// Retained holds the last shipped forms of the objects that a release dropped but that were not deleted.
 	Retained map[kube.ID]*kube.Object
-	// Saved are the live objects that an attempt was about to recreate.
+	// Saved holds copies of the live objects that an unfinished revision was about to recreate.
 	Saved map[kube.ID]*kube.Object
-	// GuessedFields are where the base is a guess, and KnownEdits the edits that the revisions knew of.
-	GuessedFields, KnownEdits []Mark
-	// Agreed is where someone had made an attempt's change before it.
+	// GuessedFields lists the fields of the base whose original value had to be inferred.
+	GuessedFields []Mark
+	// KnownEdits lists the edits that the revisions have recorded.
+	KnownEdits []Mark
+	// Agreed lists the fields that already had the new value before an unfinished revision tried to set it.
 	Agreed []Mark
-	// Admitted has a fingerprint of each value that admission changed as the base was written. It is nil if unknown.
+	// Admitted holds the result of the function Admitted from when the base was applied. It is nil if that is unknown.
 	Admitted []string
 	// Images are the container images of every revision that is still on record.
 	Images []string
-	// Mismatched says that an attempt found the cluster to hold another release than the base.
+	// Mismatched reports that an unfinished revision found another release than the base in the cluster.
 	Mismatched bool
-	// Preexisting are the objects that were there before an upgrade began to ship them.
+	// Preexisting lists the objects that existed in the cluster before a release first shipped them.
 	Preexisting []kube.ID
 }
 
-// Shipped returns every object that the base or an attempt has, each in its latest form.
+// Shipped returns every object of the base and of the unfinished revisions, each in its latest form.
 func (p Past) Shipped() map[kube.ID]*kube.Object {
 	shipped := map[kube.ID]*kube.Object{}
 	if p.Base != nil {

@@ -14,11 +14,12 @@ import (
 	"opgrade.dev/opgrade/internal/release/merge"
 )
 
-// mismatch is how the cluster disagrees with the recorded base, other than by edits.
+// mismatch describes how the cluster disagrees with the recorded base, apart from edits.
 type mismatch struct {
 	// otherRelease lists the objects that hold values of another release than the base.
 	otherRelease []kube.ID
-	// restored lists the objects that were created from a copy, and differ from the base in ways that no revision knew.
+	// restored lists the objects that were created from a copy, and that differ from the base in ways that no revision
+	// has recorded.
 	restored []kube.ID
 	// evidence lists the fields that prove the mismatch.
 	evidence []Mark
@@ -27,14 +28,14 @@ type mismatch struct {
 	// unexplained lists the fields that opgrade holds with a value that no revision has, where nothing proves another
 	// release. An admission webhook that was added after the last apply may have changed them.
 	unexplained []Mark
-	// forgotten lists the objects that opgrade applied, if there is no revision of them.
+	// forgotten lists the objects that opgrade applied, but whose revisions are gone.
 	forgotten []kube.ID
 	// running is the operator's version, if that is known to differ from the base's.
 	running string
 }
 
-// compareWithBase finds out whether the cluster still runs the base. It does not look at the new release,
-// so an upgrade, a rollback and a status all come to the same answer.
+// compareWithBase finds out whether the cluster still runs the base. It ignores the new release, so that an upgrade, a
+// rollback and the status all get the same answer.
 func (d *Draft) compareWithBase() mismatch {
 	m := mismatch{forgotten: d.forgotten()}
 	if !d.in.Past.Applied || d.in.Operation == Uninstall {
@@ -221,7 +222,8 @@ func Admitted(in Input) []string {
 	return admitted
 }
 
-// fingerprint identifies a live value and its place. Of a Secret it covers only the place, as a hash can be guessed.
+// fingerprint returns a hash of a live value and its path. For a Secret the hash covers only the path, because a weak
+// value could be recovered from its hash.
 func fingerprint(id kube.ID, e merge.Edit) string {
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode([]any{id, e.Path, shown(id, e.Path, e.Live)}) // The value came from JSON.
@@ -261,8 +263,8 @@ func (d *Draft) Mismatches() []check.Finding {
 	return slices.Concat(findings, d.lostRevisions(), d.unknownObjects(), d.lostObjects())
 }
 
-// lostObjects reports recorded objects that went missing together, as when only the revisions were restored. It blocks
-// if one of them is known to have had edits, because it would be created without them.
+// lostObjects reports recorded objects that are all missing, as when only the revisions were restored. The finding
+// blocks if one of the objects is known to have had edits, because the object would be created without them.
 func (d *Draft) lostObjects() []check.Finding {
 	if !d.in.Past.Applied || len(d.in.Past.Attempts) > 0 {
 		return nil
@@ -290,7 +292,7 @@ func (d *Draft) lostObjects() []check.Finding {
 	return []check.Finding{f.About(missing...)}
 }
 
-// forgotten returns the release's objects that opgrade applied, if it has no record of that.
+// forgotten returns the release's objects that have opgrade's label although the installation has no revisions.
 func (d *Draft) forgotten() []kube.ID {
 	past := d.in.Past
 	if past.Recorded && !past.Partial || len(past.Attempts) > 0 || d.fresh {
@@ -330,8 +332,8 @@ func (d *Draft) lostRevisions() []check.Finding {
 	return []check.Finding{f}
 }
 
-// unknownObjects is lostRevisions for an installation that has revisions, but none with these objects. They are left
-// from before the revisions were lost, or a restore has brought them back.
+// unknownObjects blocks changes to labelled objects that are in none of the installation's revisions. Such objects
+// remain from before the revisions were lost, or a restore has brought them back.
 func (d *Draft) unknownObjects() []check.Finding {
 	if !d.in.Past.Recorded || d.mismatch.forgotten != nil {
 		return nil
@@ -384,9 +386,9 @@ func (d *Draft) movesVersion(diff merge.Diff) bool {
 	return isText && strings.Contains(running, ".") && diff.To == strings.ReplaceAll(from, running, next)
 }
 
-// returnedOwner finds a tool that has marked an object as its own again since the installation adopted it.
-// Field managers do not count here, because those of a former owner outlast the adoption. Neither does OLM,
-// which labels the CRDs and accounts that any of its operators uses.
+// returnedOwner finds a tool that has marked an object as its own again since the installation adopted it. Field
+// managers are ignored here, because a former owner's entries remain after an adoption. OLM is ignored too, because it
+// labels the CRDs and service accounts that any of its operators uses.
 func (d *Draft) returnedOwner(live, shipped *kube.Object) (check.Owner, bool) {
 	owner, ok := check.OwnerOf(live, shipped, nil)
 	if before := d.base[kube.IDOf(live)]; ok && before != nil {

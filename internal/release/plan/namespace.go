@@ -9,8 +9,8 @@ import (
 	"opgrade.dev/opgrade/internal/release/merge"
 )
 
-// sharesNamespace reports whether live is a Namespace that carries the label of another installation.
-// Once shared, it stays so after that installation is uninstalled, because it keeps that installation's values.
+// sharesNamespace reports whether live is a Namespace that has the label of another installation. The Namespace still
+// counts as shared after that installation is uninstalled, because it keeps that installation's values.
 func (d *Draft) sharesNamespace(live *kube.Object) bool {
 	owner := kube.InstallationOf(live)
 	if kube.TypeOf(live) != kube.Namespace || owner == "" || owner == d.in.Installation {
@@ -19,7 +19,7 @@ func (d *Draft) sharesNamespace(live *kube.Object) bool {
 	return slices.Contains(d.in.Others, owner) || d.in.Past.Applied && d.base[kube.IDOf(live)] != nil
 }
 
-// draftShared plans a Namespace that another installation had first. The Namespace blocks neither of them.
+// draftShared plans a Namespace that another installation created first. Sharing it blocks neither installation.
 func (d *Draft) draftShared(c *Change) {
 	c.input.Base = d.base[c.Object]
 	c.share(c.Live)
@@ -36,8 +36,8 @@ func (d *Draft) draftShared(c *Change) {
 	}
 }
 
-// share turns c into an update of a Namespace that stays with its installation. The update sets the labels and
-// annotations that nobody else has set. It removes none, because another installation may need them too.
+// share turns c into an update of a Namespace that continues to belong to another installation. The update sets the
+// labels and annotations that nobody else has set. It removes none, because the other installation may need them.
 func (c *Change) share(live *kube.Object) {
 	shipped := c.input.New.DeepCopy()
 	delete(kube.Map(shipped.Object, "metadata", "labels"), kube.InstallationLabel)

@@ -7,7 +7,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// notRun reports the denied checks that the draft lacked the evidence for.
+// notRun returns a finding for each check that the user named in --deny and that could not run in full.
 func (d *Draft) notRun(e Evidence) []check.Finding {
 	var findings []check.Finding
 	// For most built-in kinds, only the dry run finds an immutable field that changes.

@@ -1,12 +1,14 @@
 package plan
 
-// Event is news of a plan being made or carried out.
+// Event reports progress in making or carrying out a plan.
 type Event struct {
-	// Step is what is being done. Detail, if any, is how far it has got, and replaces the last one.
-	Step, Detail string
+	// Step is what is being done.
+	Step string
+	// Detail, if set, is how far the step has got. It replaces the previous detail.
+	Detail string
 }
 
-// Progress receives events, from any goroutine. It can be nil.
+// Progress receives events. It may be called from any goroutine, and it may be nil.
 type Progress func(Event)
 
 // Report sends an event.

@@ -10,7 +10,7 @@ import (
 	"opgrade.dev/opgrade/internal/release/merge"
 )
 
-// prune deletes or retains what the installation has and the release lacks.
+// prune deletes or retains each object of the installation that the release lacks.
 func (d *Draft) prune() {
 	wanted, shipped := kube.Index(d.in.Release.Objects), d.in.Past.Shipped()
 	for id, o := range d.in.Past.Retained {
@@ -42,7 +42,9 @@ func (d *Draft) prune() {
 	slices.SortFunc(d.Retained, func(a, b *kube.Object) int { return kube.IDOf(a).Compare(kube.IDOf(b)) })
 }
 
-// mayPrune spares what has since become someone else's. A base that opgrade only found has no labels yet.
+// mayPrune reports whether a live object is the installation's to delete or retain. An object that another
+// installation has taken over is not. If the base was found in the cluster and not applied, its objects have no label
+// yet.
 func (d *Draft) mayPrune(id kube.ID) bool {
 	live := d.in.Live[id]
 	switch {
@@ -51,12 +53,13 @@ func (d *Draft) mayPrune(id kube.ID) bool {
 	case kube.InstallationOf(live) == d.in.Installation:
 		return true
 	case d.base[id] == nil || d.in.Past.Applied:
-		return d.base[id] != nil // To be retained, and reported.
+		return d.base[id] != nil // reasonToRetain will keep the object, and tell the user why.
 	}
 	d.foreignOwner(live, d.base[id])
 	return true
 }
 
+// reasonToRetain returns why an object that the release lacks must stay in the cluster, or "" if it can be deleted.
 func (d *Draft) reasonToRetain(c *Change, shipped *kube.Object) string {
 	t, uninstall := c.Object.Type(), d.in.Operation == Uninstall
 	switch {
@@ -80,6 +83,7 @@ func (d *Draft) reasonToRetain(c *Change, shipped *kube.Object) string {
 	return ""
 }
 
+// whatGoesWith describes the data that would be lost by deleting a CRD, a Namespace or a volume.
 func whatGoesWith(live *kube.Object, uninstall bool) string {
 	switch t := kube.TypeOf(live); {
 	case t == kube.CRD && uninstall && kube.ConversionWebhook(live) != nil:
@@ -92,7 +96,8 @@ func whatGoesWith(live *kube.Object, uninstall bool) string {
 	return "deleting it would delete its data"
 }
 
-// keepsEdited makes a conflict of pruning an object whose content someone has edited.
+// keepsEdited reports whether an object that the release drops must stay because someone has edited its content. Such
+// an edit is recorded as a conflict, and the object is deleted only if the user gives the edit up.
 func (d *Draft) keepsEdited(c *Change, shipped *kube.Object) bool {
 	in := d.inputAgainstBase(c.Object, cmp.Or(d.base[c.Object], shipped))
 	edits := slices.DeleteFunc(merge.Merge(in).Edits, func(e merge.Edit) bool { return strings.HasPrefix(e.Path, "metadata.") })

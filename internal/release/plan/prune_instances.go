@@ -16,22 +16,22 @@ import (
 // prunedPrefix starts the ID of each finding about pruned custom resources.
 const prunedPrefix = string(check.DataLoss) + ":pruned:"
 
-// PrunedCustomResources returns the deletions of the custom resources that the release no longer ships.
-// An uninstall has none, because deleting is what the user has asked of it.
+// PrunedCustomResources returns the deletions of the custom resources that the release no longer ships. It returns
+// none for an uninstall, where the user has asked for the deletions.
 func (d *Draft) PrunedCustomResources() []*Change {
 	return d.where(func(c *Change) bool {
 		return c.Action == Delete && d.in.Operation != Uninstall && !kube.BuiltIn(c.Object.Group)
 	})
 }
 
-// definesKind reports whether the installation has a CRD for the kind, in any release that it knows of.
+// definesKind reports whether the new release or any recorded one has a CRD for the kind.
 func (d *Draft) definesKind(kind schema.GroupKind) bool {
 	past := slices.AppendSeq(slices.Collect(maps.Values(d.in.Past.Shipped())), maps.Values(d.in.Past.Retained))
 	return d.newCRDs[kind] != nil || kube.Definitions(past)[kind] != nil
 }
 
-// pruneFindings has a finding for each kind of custom resource that is pruned. An instance of the operator's own
-// CRDs blocks, because it stands for what the operator runs, such as a database and its volumes.
+// pruneFindings returns a finding for each kind of custom resource that is pruned. Pruning an instance of the
+// operator's own CRDs blocks, because the instance stands for something that the operator runs, such as a database.
 func (d *Draft) pruneFindings() []check.Finding {
 	byKind := map[schema.GroupKind][]kube.ID{}
 	for _, c := range d.PrunedCustomResources() {
@@ -58,5 +58,5 @@ func (d *Draft) pruneFindings() []check.Finding {
 	return findings
 }
 
-// isPruneFinding picks out the findings that only restate deletions among the plan's changes.
+// isPruneFinding reports whether a finding is about pruned custom resources. The plan's changes list those too.
 func isPruneFinding(f check.Finding) bool { return strings.HasPrefix(f.ID, prunedPrefix) }

@@ -7,8 +7,9 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Contested decides a create whose object has appeared since the plan was made. It fails if another installation
-// or tool manages the object, except that a Namespace is shared. It returns c itself if the create may go ahead.
+// Contested decides what to do about a create whose object has appeared since the plan was made. It returns c itself
+// if the create may go ahead, and an update for a Namespace that must be shared. It fails if another installation or
+// tool manages the object.
 func (c *Change) Contested(found *kube.Object) (*Change, error) {
 	if c.mustShare(found) {
 		shared := *c
@@ -28,8 +29,8 @@ func (c *Change) mustShare(fresh *kube.Object) bool {
 		(c.Live == nil || owner != kube.InstallationOf(c.Live))
 }
 
-// newOwner names the installation or tool that manages fresh and did not manage planned, which is nil for a create.
-// It returns "" if there is none.
+// newOwner returns the name of the installation or tool that has taken over an object since the plan was made, or "".
+// planned is the object as the plan saw it, which is nil for a create, and fresh is the object as it is now.
 func (c *Change) newOwner(planned, fresh *kube.Object) string {
 	installation := kube.InstallationOf(fresh)
 	if installation != "" && (planned == nil || installation != kube.InstallationOf(planned)) {
@@ -55,7 +56,8 @@ func (c *Change) toolOf(live *kube.Object) (check.Owner, bool) {
 	return owner, owned && (owner.Tool != "OLM" || !c.partOfOLM)
 }
 
-// installsOLM reports whether the release is OLM's own. OLM marks some of its own objects as it does an operator's.
+// installsOLM reports whether the release is OLM itself. OLM labels some of its own objects as it labels those of an
+// operator, and these labels must not count as another owner's.
 func (d *Draft) installsOLM() bool {
 	return d.newCRDs[schema.ParseGroupKind(string(kube.CSV))] != nil
 }

@@ -27,8 +27,8 @@ func (in Input) SecretValues() kube.SecretValues {
 	return kube.SecretValuesOf(objects)
 }
 
-// HideSecrets takes Secret values out of the parts of a plan that repeat a server's words. Admission control can
-// read a Secret, and quote it in what it says about any object.
+// HideSecrets removes Secret values from the parts of a plan that repeat the API server's messages. An admission
+// webhook can read a Secret, and quote it in a message about any object.
 func (p *Plan) HideSecrets(secrets kube.SecretValues) {
 	p.Secrets = secrets
 	for i, f := range p.Findings {
@@ -41,17 +41,17 @@ func (p *Plan) HideSecrets(secrets kube.SecretValues) {
 	}
 }
 
-// Hiding returns a Progress that takes Secret values out of each event's detail.
+// Hiding returns a Progress that removes Secret values from each event's detail.
 func (p Progress) Hiding(secrets kube.SecretValues) Progress {
 	return func(e Event) { p.Report(e.Step, secrets.Hide(e.Detail)) }
 }
 
-// withheld stands for what the server says about a Secret. Hiding the values would not be enough there, because
-// admission control is sent them and can quote any part in any form.
+// withheld replaces the API server's message about a Secret. Removing the values from the message would not be enough,
+// because admission webhooks receive the Secret and can quote any part of it in any encoding.
 const withheld = "its message may quote the Secret and is withheld: " +
 	"`kubectl apply --server-side --dry-run=server` shows it"
 
-// shownWarnings returns the server's warnings about an object as a plan may hold them.
+// shownWarnings returns the API server's warnings about an object in the form that is safe to put in a plan.
 func shownWarnings(id kube.ID, warnings []string) []string {
 	if id.Type() == kube.Secret && len(warnings) > 0 {
 		return []string{withheld}
@@ -59,8 +59,8 @@ func shownWarnings(id kube.ID, warnings []string) []string {
 	return warnings
 }
 
-// shown returns a value as a plan may hold it. A Secret's annotations are hidden too, because
-// deploy tools keep copies of the whole object there.
+// shown returns a value in the form that is safe to put in a plan. A Secret's annotations are hidden like its data,
+// because deploy tools keep a copy of the whole object there.
 func shown(id kube.ID, path string, value any) any {
 	if value == nil || id.Type() != kube.Secret || path == "" || path == "type" || path == "immutable" ||
 		strings.HasPrefix(path, "metadata.labels") {
@@ -69,8 +69,8 @@ func shown(id kube.ID, path string, value any) any {
 	return kube.Hidden
 }
 
-// Refusal words the server's refusal of a write. The server may quote what it was sent, so
-// of a Secret only the kind of error and the fields are repeated.
+// Refusal returns the message to show for a write that the API server refused. The server may quote what it was sent,
+// so for a Secret the message has only the kind of error and the names of the fields.
 func Refusal(id kube.ID, err error) string {
 	message := err.Error()
 	var status *apierrors.StatusError
@@ -91,7 +91,8 @@ func Refusal(id kube.ID, err error) string {
 	return message + "; " + withheld
 }
 
-// SecretFault names what is wrong with a Secret's values, or returns "". The server would say it by quoting them.
+// SecretFault describes what is wrong with a Secret's values, or returns "". It is checked before the dry run, because
+// the API server's own message would quote the values.
 func SecretFault(o *kube.Object) string {
 	if o == nil || kube.TypeOf(o) != kube.Secret {
 		return ""

@@ -9,7 +9,7 @@ import (
 	"opgrade.dev/opgrade/internal/release/merge"
 )
 
-// wrongSources warns where the release or a given base does not look like this installation's.
+// wrongSources warns if the release, or the base that the user gave, does not seem to belong to this installation.
 func (d *Draft) wrongSources() []check.Finding {
 	if d.in.Operation != Upgrade || d.in.Past.Base == nil {
 		return nil
@@ -34,7 +34,8 @@ func (d *Draft) wrongSources() []check.Finding {
 	return findings
 }
 
-// operatorLeftOut returns the workloads that are deleted by a release that has none, or by a different operator's.
+// operatorLeftOut returns the workloads that the plan deletes, if the release seems to be the wrong one. That is so if
+// the release has no workload at all, or shares no object with an installation that has CRDs.
 func (d *Draft) operatorLeftOut() []kube.ID {
 	runs, related := false, false
 	for _, o := range d.in.Release.Objects {
@@ -68,7 +69,7 @@ func (d *Draft) baseAbsent() []kube.ID {
 	return ids
 }
 
-// baseNotInstalled returns the objects in which the installer itself has put an image that counts as an edit.
+// baseNotInstalled returns the objects in which the installing tool itself set an image that differs from the base's.
 func (d *Draft) baseNotInstalled() []kube.ID {
 	var ids []kube.ID
 	for _, edit := range d.edits {

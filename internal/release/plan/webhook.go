@@ -8,8 +8,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// withInjectedBundles gives each webhook that the release adds the caBundle with which the cluster already
-// calls the same Service. An operator that injects its own does so when it starts, before the webhook is written.
+// withInjectedBundles gives each webhook that the release adds the caBundle that the cluster already uses for the same
+// Service. An operator that injects its own caBundle does so at startup, which is before the new webhook is written.
 func (d *Draft) withInjectedBundles(o *kube.Object) *kube.Object {
 	id := kube.IDOf(o)
 	if !id.Type().IsWebhooks() {
@@ -27,6 +27,7 @@ func (d *Draft) withInjectedBundles(o *kube.Object) *kube.Object {
 	return o
 }
 
+// injectedBundle returns the caBundle of a live webhook that calls the same Service as the wanted clientConfig, or "".
 func (d *Draft) injectedBundle(wanted map[string]any) string {
 	for _, id := range slices.SortedFunc(maps.Keys(d.in.Live), kube.ID.Compare) {
 		if !id.Type().IsWebhooks() {
@@ -50,7 +51,8 @@ func lacksBundle(config map[string]any) bool {
 	return config["caBundle"] == nil && config["service"] != nil
 }
 
-// selfInjected reports whether the change creates a webhook configuration whose caBundle nobody but the operator fills in.
+// selfInjected reports whether the change creates a webhook configuration whose caBundle the operator itself must fill
+// in.
 func selfInjected(c *Change) bool {
 	injector := func(key string) bool { return strings.Contains(key, "inject-ca") }
 	return c.Action == Create && c.Object.Type().IsWebhooks() &&
