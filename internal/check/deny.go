@@ -8,6 +8,11 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
+// Lacking is NotRun for every check that, according to the registry, needs any part of what the command lacks.
+func (o Overrides) Lacking(lacks Need, why string) []Finding {
+	return o.NotRun(why, needing(lacks)...)
+}
+
 // NotRun returns an unchecked finding for each of the checks that is denied, which Apply then makes a block. It is for
 // checks that a command cannot run at all, and that would otherwise be noise in every result.
 func (o Overrides) NotRun(why string, checks ...Name) []Finding {
@@ -57,9 +62,9 @@ func (f Finding) Skipped() []Name {
 	case slices.Contains(Names(), Name(subject)):
 		return []Name{Name(subject)}
 	case subject == "dry-run":
-		return []Name{Rejected}
+		return needing(NeedsDryRun)
 	case subject == "revisions":
-		return []Name{Downgrade, WrongSource}
+		return needing(NeedsBase | NeedsRevisions)
 	case subject == kubernetesSubject:
 		return []Name{InvalidInstance, Rejected}
 	case strings.Contains(subject, ".") && len(validation.IsDNS1123Subdomain(subject)) == 0: // The name of a CRD.

@@ -27,6 +27,7 @@ func TestADeniedCheckThatCouldNotRunBlocks(t *testing.T) {
 		"a dry run":             {id: "unchecked:dry-run:ConfigMap/ops/a", deny: names{"rejected"}, blocks: true},
 		"an unrelated dry run":  {id: "unchecked:dry-run:ConfigMap/ops/a", deny: names{"permissions"}},
 		"unreadable revisions":  {id: "unchecked:revisions", deny: names{"wrong-source"}, blocks: true},
+		"revisions, for state":  {id: "unchecked:revisions", deny: names{"state-mismatch"}, blocks: true},
 		"an unsupported server": {id: "unchecked:kubernetes", deny: names{"invalid-instance"}, blocks: true},
 	} {
 		warning := check.Finding{ID: test.id, Check: check.Unchecked, Severity: check.Warn}

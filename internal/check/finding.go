@@ -15,7 +15,7 @@ import (
 // Name names a check.
 type Name string
 
-// The checks. docs/checks.md explains each.
+// These checks have no Check function of their own. Every other name is declared beside its function.
 const (
 	Conflict        Name = "conflict"
 	ForeignOwner    Name = "foreign-owner"
@@ -25,25 +25,13 @@ const (
 	StoredVersion   Name = "stored-version"
 	StaleManifest   Name = "stale-manifest"
 	SchemaChange    Name = "schema-change"
-	Permissions     Name = "permissions"
 	Recreate        Name = "recreate"
-	Requirements    Name = "requirements"
-	Downgrade       Name = "downgrade"
 	WrongSource     Name = "wrong-source"
 	StateMismatch   Name = "state-mismatch"
 	Migration       Name = "migration"
 	LeftBehind      Name = "left-behind"
 	Unchecked       Name = "unchecked"
 )
-
-// Names lists every check.
-func Names() []Name {
-	return []Name{
-		Conflict, ForeignOwner, Rejected, DataLoss, InvalidInstance, StoredVersion, StaleManifest,
-		SchemaChange, Permissions, Recreate, Requirements, Downgrade, WrongSource, StateMismatch,
-		Migration, LeftBehind, Unchecked,
-	}
-}
 
 // Severity says what a finding does to an upgrade.
 type Severity string
@@ -112,11 +100,11 @@ func (o Overrides) Apply(findings []Finding) []Finding {
 			f.Severity, f.Accepted = Warn, true
 		}
 	}
-	order := []Severity{Block, Warn, Info}
+	order, names := []Severity{Block, Warn, Info}, Names()
 	slices.SortStableFunc(result, func(a, b Finding) int {
 		return cmp.Or(
 			cmp.Compare(slices.Index(order, a.Severity), slices.Index(order, b.Severity)),
-			cmp.Compare(slices.Index(Names(), a.Check), slices.Index(Names(), b.Check)),
+			cmp.Compare(slices.Index(names, a.Check), slices.Index(names, b.Check)),
 		)
 	})
 	return result

@@ -16,6 +16,44 @@ import (
 	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
+// checkInstances is the one Check behind all findings about CRDs and their instances, so that they share one pass.
+func checkInstances(ctx context.Context, in Input, reader Reader) (Result, error) {
+	checks := Instances{
+		After: in.After, Unmerged: in.Applier == ByOtherTool, Pruned: in.Pruned,
+		Kubernetes: in.APIs.Kubernetes, OLM: in.BundleCRDs,
+		Migrators: in.Migrators, CanMigrateStorage: in.Applier == ByOpgrade, Progress: in.Progress,
+	}
+	ids := in.idsWhere(func(t kube.Type) bool { return t == kube.CRD })
+	shipped := kube.Definitions(in.After)
+	for kind := range in.Migrators {
+		if api, served := in.APIs.Kinds[kind]; served && shipped[kind] == nil {
+			ids = append(ids, kube.CRDAddress(api.Resource+"."+kind.Group).ID)
+		}
+	}
+	var errs []error
+	checks.Before, errs = getAll(ctx, reader, ids)
+	if in.Offline {
+		for _, definition := range checks.Before {
+			files, err := reader.List(ctx, kube.DefinedKind(definition))
+			if err != nil {
+				return Result{}, err
+			}
+			checks.Files = append(checks.Files, files...)
+		}
+	} else {
+		checks.List = reader.Instances
+	}
+	result, err := checks.Check(ctx)
+	for i, unread := range errs {
+		if unread != nil {
+			result.Findings = append(result.Findings, Unreadable(ids[i], unread))
+			result.Impacts = append(result.Impacts, Impact{CRD: ids[i], Harmful: true})
+		}
+	}
+	result.Findings = in.finalIfOpgradeWrites(StoredVersion, result.Findings)
+	return result, err
+}
+
 // Instances is the input of the checks on CRDs and their instances: data-loss, invalid-instance,
 // stored-version, stale-manifest, schema-change and left-behind.
 type Instances struct {
@@ -133,12 +171,7 @@ func (in Instances) Check(ctx context.Context) (Result, error) {
 	if err := group.Wait(); err != nil {
 		return Result{}, err
 	}
-	var all Result
-	for _, result := range results {
-		all.Findings = append(all.Findings, result.Findings...)
-		all.Impacts = append(all.Impacts, result.Impacts...)
-	}
-	return all, nil
+	return joined(results), nil
 }
 
 func isV1(o *kube.Object) bool {

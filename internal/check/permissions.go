@@ -1,12 +1,75 @@
 package check
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
+	"sync"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/rbac"
 )
+
+// Permissions is the check for what the operator's service accounts can do after the upgrade and could not before.
+const Permissions Name = "permissions"
+
+func checkPermissions(ctx context.Context, in Input, reader Reader) (Result, error) {
+	if len(in.idsWhere(rbac.GrantsPermissions)) == 0 && len(rbac.Accounts(in.After)) == 0 {
+		return Result{}, nil
+	}
+	access := Access{Before: in.Before, After: in.After, FirstInstall: in.Operation == Install}
+	var rolesErr, workloadErr error
+	access.Others, rolesErr = Roles(ctx, reader)
+	if !in.Offline && in.Applier != ByOLM {
+		ids := accessIDs(in)
+		var errs []error
+		access.Before, errs = getAll(ctx, reader, ids)
+		for i, err := range errs {
+			if err != nil && rbac.GrantsPermissions(ids[i].Type()) { // Without the old role, all its rules would look new.
+				return Result{Findings: []Finding{PermissionsUnchecked(err)}}, nil
+			}
+			if ids[i].Type().IsWorkload() { // A workload that cannot be read may be moving to a more powerful account.
+				workloadErr = cmp.Or(workloadErr, err)
+			}
+		}
+		// `opgrade check` is not told of a first install, but a cluster that has no trace of the operator shows one.
+		if len(access.Before) == 0 && !rbac.Bound(rbac.Accounts(in.After), access.Others) {
+			access.FirstInstall = true
+		}
+	}
+	findings := access.Growth()
+	if err := cmp.Or(rolesErr, workloadErr); err != nil {
+		findings = append(findings, PermissionsUnchecked(err))
+	}
+	return Result{Findings: findings}, nil
+}
+
+// accessIDs lists the objects whose present form decides what the operator may do before the upgrade.
+func accessIDs(in Input) []kube.ID {
+	ids := in.idsWhere(func(t kube.Type) bool { return rbac.GrantsPermissions(t) || t == kube.ServiceAccount || t.IsWorkload() })
+	for _, id := range in.Pruned {
+		if rbac.GrantsPermissions(id.Type()) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// Roles returns all roles and bindings. With an error, it returns those that it could read.
+func Roles(ctx context.Context, reader Reader) ([]*kube.Object, error) {
+	kinds := []string{"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding"}
+	lists, errs := make([][]*kube.Object, len(kinds)), make([]error, len(kinds))
+	var group sync.WaitGroup
+	for i, kind := range kinds {
+		group.Go(func() { lists[i], errs[i] = reader.List(ctx, schema.GroupKind{Group: rbacv1.GroupName, Kind: kind}) })
+	}
+	group.Wait()
+	return slices.Concat(lists...), cmp.Or(errs...)
+}
 
 // Access is what the permissions check compares. Objects that have no bearing on RBAC are ignored.
 type Access struct {

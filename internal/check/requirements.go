@@ -2,17 +2,39 @@ package check
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/blang/semver/v4"
+	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/bundle"
 )
+
+// Requirements is the check that the cluster has the APIs, the Kubernetes version and the packages that a release needs.
+const Requirements Name = "requirements"
+
+func checkRequirements(ctx context.Context, in Input, _ Reader) (Result, error) {
+	objects := in.After
+	if in.Applier == ByOLM { // Required lists the APIs of the bundle's other objects.
+		objects = slices.DeleteFunc(slices.Clone(objects), func(o *kube.Object) bool { return !kube.IsCRD(o) })
+	}
+	missing := in.finalIfOpgradeWrites(Requirements, MissingAPIs(objects, in.APIs))
+	if in.Offline {
+		return Result{Findings: missing}, nil
+	}
+	offer := Offer{Kubernetes: in.APIs.Kubernetes.Version, APIs: in.APIs.After(in.After)}
+	if len(in.Required.Packages) > 0 {
+		offer.Packages, offer.PackagesErr = in.Packages(ctx)
+	}
+	return Result{Findings: slices.Concat(missing, Unsupported(in.APIs.Kubernetes), in.Required.Unmet(offer))}, nil
+}
 
 // MissingAPIs returns one finding for each API that some of the objects need, and that will not be
 // served once their own CRDs and APIServices are in.
@@ -61,8 +83,8 @@ func missingAPI(gvk schema.GroupVersionKind, served kube.APIs, users ...kube.ID)
 	return f.About(users...)
 }
 
-// Needs is what a bundle asks of a cluster.
-type Needs struct {
+// Required is what a bundle asks of a cluster.
+type Required struct {
 	// Of is the object that states the needs, such as a CSV.
 	Of kube.ID
 	// Kubernetes is the lowest version, or empty.
@@ -70,6 +92,20 @@ type Needs struct {
 	APIs       []schema.GroupVersionKind
 	// Packages have a range as their Version.
 	Packages []Package
+	// Unchecked describes the constraints that only OLM's resolver can evaluate.
+	Unchecked []string
+}
+
+// RequiredBy returns what a bundle requires.
+func RequiredBy(b bundle.Requirements) Required {
+	required := Required{
+		Of:         kube.ID{Group: olm.GroupName, Kind: olm.ClusterServiceVersionKind, Name: b.Of},
+		Kubernetes: b.MinKubeVersion, APIs: b.APIs, Unchecked: b.Unchecked,
+	}
+	for _, p := range b.Packages {
+		required.Packages = append(required.Packages, Package{Name: p.Name, Version: p.Range})
+	}
+	return required
 }
 
 // Package is an operator's package at a version.
@@ -85,10 +121,12 @@ type Offer struct {
 	// APIs should include the release's own; see release.APIs.After.
 	APIs     kube.APIs
 	Packages []Package
+	// PackagesErr is set if Packages may be incomplete. A package that is not among them then only warns.
+	PackagesErr error
 }
 
 // Unmet returns one finding for each need that the cluster does not meet.
-func (n Needs) Unmet(offer Offer) []Finding {
+func (n Required) Unmet(offer Offer) []Finding {
 	findings := n.kubernetes(offer.Kubernetes)
 	for i, gvk := range n.APIs {
 		if !offer.APIs.Serves(gvk) && !slices.Contains(n.APIs[:i], gvk) {
@@ -96,13 +134,30 @@ func (n Needs) Unmet(offer Offer) []Finding {
 		}
 	}
 	for _, needed := range n.Packages {
-		findings = append(findings, n.dependency(needed, offer.Packages)...)
+		seen := slices.ContainsFunc(offer.Packages, func(p Package) bool { return p.Name == needed.Name })
+		if offer.PackagesErr != nil && !seen {
+			findings = append(findings, n.unchecked("package/"+needed.Name, fmt.Sprintf(
+				"%s needs the package %s, which could not be looked for: %v", n.Of.Name, needed.Name, offer.PackagesErr)))
+		} else {
+			findings = append(findings, n.dependency(needed, offer.Packages)...)
+		}
+	}
+	for _, constraint := range n.Unchecked {
+		message := "only OLM can check this requirement of " + n.Of.Name + ": " + constraint
+		findings = append(findings, n.unchecked(constraint, message))
 	}
 	return findings
 }
 
+func (n Required) unchecked(need, message string) Finding {
+	return Finding{
+		ID: NewID(Unchecked, string(Requirements), need), Check: Unchecked, Severity: Warn,
+		Message: message, Fix: "make sure by hand that the cluster meets it",
+	}.About(n.Of)
+}
+
 // kubernetes ignores suffixes, since a vendor's v1.30.0-gke.1 is no pre-release of 1.30.0.
-func (n Needs) kubernetes(running string) []Finding {
+func (n Required) kubernetes(running string) []Finding {
 	if n.Kubernetes == "" {
 		return nil
 	}
@@ -121,7 +176,7 @@ func (n Needs) kubernetes(running string) []Finding {
 	}.About(n.Of)}
 }
 
-func (n Needs) dependency(needed Package, installed []Package) []Finding {
+func (n Required) dependency(needed Package, installed []Package) []Finding {
 	inRange, err := kube.ParseRange(cmp.Or(needed.Version, ">=0.0.0-0"))
 	if err != nil {
 		return n.unreadable("package/"+needed.Name, err)
@@ -148,7 +203,7 @@ func (n Needs) dependency(needed Package, installed []Package) []Finding {
 	}.About(n.Of)}
 }
 
-func (n Needs) unreadable(need string, err error) []Finding {
+func (n Required) unreadable(need string, err error) []Finding {
 	return []Finding{Finding{
 		ID: NewID(Unchecked, string(Requirements), need), Check: Unchecked, Severity: Warn,
 		Message: fmt.Sprintf("%s: the version required of %s could not be compared: %v", n.Of, need, err),

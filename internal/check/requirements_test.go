@@ -40,19 +40,19 @@ func TestMissingAPIs(t *testing.T) {
 func TestUnmetNeeds(t *testing.T) {
 	t.Parallel()
 	offer := check.Offer{Kubernetes: "v1.30.0-gke.1", APIs: servedAPIs(), Packages: []check.Package{{Name: "certs", Version: "v1.4.0"}}}
-	needing := func(name, versions string) check.Needs {
-		return check.Needs{Packages: []check.Package{{Name: name, Version: versions}}}
+	needing := func(name, versions string) check.Required {
+		return check.Required{Packages: []check.Package{{Name: name, Version: versions}}}
 	}
 	for name, test := range map[string]struct {
-		needs check.Needs
+		needs check.Required
 		want  []string
 	}{
 		"nothing":                  {},
-		"the vendor's own version": {needs: check.Needs{Kubernetes: "1.30.0"}},
-		"a later Kubernetes":       {check.Needs{Kubernetes: "1.31"}, []string{"block requirements:kubernetes"}},
-		"no version at all":        {check.Needs{Kubernetes: "recent"}, []string{"warn unchecked:requirements:kubernetes"}},
+		"the vendor's own version": {needs: check.Required{Kubernetes: "1.30.0"}},
+		"a later Kubernetes":       {check.Required{Kubernetes: "1.31"}, []string{"block requirements:kubernetes"}},
+		"no version at all":        {check.Required{Kubernetes: "recent"}, []string{"warn unchecked:requirements:kubernetes"}},
 		"an API": {
-			check.Needs{APIs: []schema.GroupVersionKind{{Group: widgetGroup, Version: "v1alpha1", Kind: "Widget"}, {Group: widgetGroup, Version: "v1", Kind: "Widget"}}},
+			check.Required{APIs: []schema.GroupVersionKind{{Group: widgetGroup, Version: "v1alpha1", Kind: "Widget"}, {Group: widgetGroup, Version: "v1", Kind: "Widget"}}},
 			[]string{"block requirements:example.com/v1/Widget"},
 		},
 		"a package in range":       {needs: needing("certs", ">=1.2.0 <2.0.0")},

@@ -42,20 +42,20 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 			return nil, err
 		}
 	}
-	found, err := live.Find(ctx, u.Cluster, live.Request{
-		Objects: checked.Objects, APIs: &apis, Unmerged: true, Migrators: m.Migrators(),
-		Progress: u.sayChecked,
-	})
+	found, err := check.Run(ctx, check.Input{
+		Operation: check.Upgrade, Applier: check.ByOtherTool, After: checked.Objects, APIs: apis,
+		Required: check.RequiredBy(rendered.Requirements), Packages: u.installedPackages(apis),
+		Migrators: m.Migrators(), Progress: u.sayChecked,
+	}, live.NewReader(u.Cluster, apis, nil))
 	if err != nil {
 		return nil, secrets.HideIn(err)
 	}
-	unmet, err := u.Unmet(ctx, rendered.Requirements, apis.After(checked.Objects))
-	if err != nil {
-		return nil, err
+	notRun := request.Overrides.Lacking(check.NeedsDraft|check.NeedsBase|check.NeedsRevisions|check.NeedsDryRun,
+		"`opgrade check` makes no dry run and reads no revision")
+	evidence := plan.Evidence{
+		Findings:  slices.Concat(found.Findings, m.Warnings(), notRun),
+		Overrides: request.Overrides, Notes: checkNotes(checked, m.Rules != nil),
 	}
-	evidence := plan.Evidence{Findings: slices.Concat(found.Findings, m.Warnings(), unmet), Overrides: request.Overrides, Notes: checkNotes(checked, m.Rules != nil)}
-	evidence.Findings = append(evidence.Findings, request.Overrides.NotRun("`opgrade check` makes no dry run and reads no revision",
-		check.Conflict, check.ForeignOwner, check.Rejected, check.Recreate, check.Downgrade, check.WrongSource)...)
 	summary := source.Release{Version: checked.Version, Hooks: checked.Hooks}
 	finished := plan.NewDraft(plan.Input{Operation: plan.Check, Release: summary}).Finish(evidence)
 	finished.HideSecrets(secrets)

@@ -127,7 +127,7 @@ func (c charting) shippedOrPruned() map[kube.ID]bool {
 	for _, o := range c.draft.After {
 		ids[kube.IDOf(o)] = true
 	}
-	for _, id := range c.harmRequest().Pruned {
+	for _, id := range c.pruned() {
 		ids[id] = true
 	}
 	return ids

@@ -60,13 +60,15 @@ func (p *planning) imagine(ctx context.Context, instances []*kube.Object) (plan.
 	if err != nil {
 		return plan.Evidence{}, err
 	}
-	files, notes := p.imaginedInstances(instances)
-	found, err := check.Instances{
-		Before: before, After: after, Pruned: p.harmRequest().Pruned, Files: files, Migrators: m.Migrators(), CanMigrateStorage: true,
-	}.Check(ctx)
+	files, notes := p.imaginedObjects(instances)
+	found, err := check.Run(ctx, check.Input{
+		Operation: check.Upgrade, Applier: check.ByOpgrade, Offline: true,
+		From: p.draft.Version(), To: p.input.Release.Version,
+		Before: before, After: after, Pruned: p.pruned(), APIs: p.apis, Migrators: m.Migrators(),
+	}, check.NewFiles(files))
 	e := plan.Evidence{
 		Overrides: p.request.Overrides, Notes: notes, DryRuns: map[kube.ID]plan.DryRun{},
-		Findings: slices.Concat(found.Findings, m.Warnings(), check.Access{Before: before, After: after}.Growth(), check.MissingAPIs(after, p.apis)),
+		Findings: slices.Concat(found.Findings, m.Warnings()),
 	}
 	e.Findings = append(e.Findings, p.notRunOffline(len(instances) > 0)...)
 	trials := dryrun.New(nil, p.draft, false)
@@ -81,20 +83,22 @@ func (p *planning) imagine(ctx context.Context, instances []*kube.Object) (plan.
 // notRunOffline reports the denied checks that need a cluster, or instances that were not given.
 func (p *planning) notRunOffline(hasInstances bool) []check.Finding {
 	overrides := p.request.Overrides
-	findings := overrides.NotRun("`opgrade diff` has no cluster",
-		check.Conflict, check.ForeignOwner, check.Rejected, check.Requirements)
+	findings := overrides.Lacking(check.NeedsCluster|check.NeedsRevisions|check.NeedsDryRun, "`opgrade diff` has no cluster")
+	if i := slices.IndexFunc(p.draft.Changes, (*plan.Change).MayRecreate); i >= 0 {
+		why := "only a cluster can tell whether " + p.draft.Changes[i].Object.String() + " may be changed in place"
+		findings = append(findings, overrides.NotRun(why, check.Recreate)...)
+	}
 	updatesCRD := func(c *plan.Change) bool {
 		return c.Object.Type() == kube.CRD && c.Action == plan.Update && len(c.Result.Diffs) > 0
 	}
 	if hasInstances || !slices.ContainsFunc(p.draft.Changes, updatesCRD) {
 		return findings
 	}
-	return append(findings, overrides.NotRun("a CRD changes, and no --instances were given",
-		check.DataLoss, check.InvalidInstance, check.StaleManifest)...)
+	return append(findings, overrides.Lacking(check.NeedsInstances, "a CRD changes, and no --instances were given")...)
 }
 
-// imaginedInstances are the given ones in their namespaces, and those that the base itself ships.
-func (p *planning) imaginedInstances(given []*kube.Object) (instances []*kube.Object, notes []string) {
+// imaginedObjects returns what the imagined cluster holds: the given instances in their namespaces, and the base.
+func (p *planning) imaginedObjects(given []*kube.Object) (instances []*kube.Object, notes []string) {
 	base := p.input.Past.Base.Objects
 	defined := kube.Definitions(base)
 	for _, o := range given {
@@ -109,7 +113,7 @@ func (p *planning) imaginedInstances(given []*kube.Object) (instances []*kube.Ob
 	}
 	known := kube.Index(instances)
 	for _, o := range base {
-		if id := kube.IDOf(o); defined[id.GroupKind()] != nil && known[id] == nil {
+		if known[kube.IDOf(o)] == nil {
 			instances = append(instances, o)
 		}
 	}

@@ -10,6 +10,8 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/live"
+	"opgrade.dev/opgrade/internal/inventory"
+	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/internal/release/dryrun"
 	"opgrade.dev/opgrade/internal/release/plan"
@@ -30,13 +32,10 @@ func (p *planning) gather(ctx context.Context) (plan.Evidence, error) {
 	var (
 		found   check.Result
 		missing []check.Finding
-		unmet   []check.Finding
-		request = p.harmRequest()
 	)
 	group, ctx := errgroup.WithContext(ctx)
-	request.Migrators, request.CanMigrateStorage = p.migrators(ctx), true
 	group.Go(func() (err error) {
-		found, err = live.Find(ctx, p.Cluster, request)
+		found, err = check.Run(ctx, p.checkInput(ctx), p.checkReader())
 		return err
 	})
 	group.Go(func() (err error) {
@@ -47,13 +46,9 @@ func (p *planning) gather(ctx context.Context) (plan.Evidence, error) {
 		missing, err = p.missingRights(ctx)
 		return err
 	})
-	group.Go(func() (err error) {
-		unmet, err = p.Unmet(ctx, p.target.needs, p.apis.After(p.draft.After))
-		return err
-	})
 	err := group.Wait()
 	p.impacts = found.Impacts
-	e.Findings = slices.Concat(withUnwritableFinal(found.Findings), p.target.unserved, p.migration.Warnings(), missing, unmet)
+	e.Findings = slices.Concat(p.target.unserved, found.Findings, p.migration.Warnings(), missing)
 	return e, err
 }
 
@@ -61,17 +56,43 @@ func (p *planning) trials() *dryrun.DryRunner {
 	return dryrun.New(p.Cluster, p.draft, p.request.WillApply)
 }
 
-func (p *planning) harmRequest() live.Request {
-	request := live.Request{
-		Objects: p.draft.After, APIs: &p.apis, Live: p.input.Live, FirstInstall: p.draft.Operation() == plan.Install,
-		Progress: p.sayChecked,
+// checkInput describes the draft to the checks.
+func (p *planning) checkInput(ctx context.Context) check.Input {
+	return check.Input{
+		Operation: check.Operation(p.draft.Operation()), Applier: check.ByOpgrade,
+		From: p.draft.Version(), To: p.input.Release.Version,
+		After: p.draft.After, Pruned: p.pruned(), APIs: p.apis,
+		Required: check.RequiredBy(p.target.needs), Packages: p.installedPackages(p.apis),
+		Migrators: p.migrators(ctx), Progress: p.sayChecked,
 	}
+}
+
+// checkReader returns a Reader that shows the draft's objects as the draft saw them, and reads all else anew.
+func (p *planning) checkReader() check.Reader {
+	known := map[kube.ID]*kube.Object{}
+	for _, o := range p.draft.After {
+		known[kube.IDOf(o)] = p.input.Live[kube.IDOf(o)]
+	}
+	for _, id := range p.pruned() {
+		known[id] = p.input.Live[id]
+	}
+	return live.NewReader(p.Cluster, p.apis, known)
+}
+
+// pruned lists the objects that the draft deletes.
+func (p *planning) pruned() []kube.ID {
+	var ids []kube.ID
 	for _, c := range p.draft.Changes {
 		if c.Action == plan.Delete {
-			request.Pruned = append(request.Pruned, c.Object)
+			ids = append(ids, c.Object)
 		}
 	}
-	return request
+	return ids
+}
+
+// installedPackages returns the function for check.Input.Packages.
+func (u *Upgrader) installedPackages(apis kube.APIs) func(context.Context) ([]check.Package, error) {
+	return func(ctx context.Context) ([]check.Package, error) { return inventory.Packages(ctx, u.History, apis) }
 }
 
 func (u *Upgrader) sayChecked(crd string, read int) {

@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/check"
-	"opgrade.dev/opgrade/internal/check/live"
 	"opgrade.dev/opgrade/internal/instances/preview"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/history"
@@ -105,15 +104,12 @@ func (p *planning) reevaluate(ctx context.Context) (charting, error) {
 			Live: f.Live, Next: f.Next, Migration: f.Migration, Restoration: f.Restoration,
 		}
 	}
-	request := again.harmRequest()
-	request.Migrators, request.CanMigrateStorage, request.SkipPermissions = again.migrators(ctx), true, true
-	found, err := live.Find(ctx, p.Cluster, request)
+	found, err := check.RunOnInstances(ctx, again.checkInput(ctx), again.checkReader())
 	if err != nil {
 		return charting{}, err
 	}
 	again.impacts = found.Impacts
-	findings := slices.DeleteFunc(found.Findings, func(f check.Finding) bool { return f.Check == check.Requirements })
-	now := charting{&again, &plan.Evidence{Findings: append(findings, p.migration.Warnings()...)}}
+	now := charting{&again, &plan.Evidence{Findings: append(found.Findings, p.migration.Warnings()...)}}
 	return now, now.planInstances(ctx)
 }
 

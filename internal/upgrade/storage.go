@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"opgrade.dev/opgrade/internal/check"
+	checklive "opgrade.dev/opgrade/internal/check/live"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/crd"
 	"opgrade.dev/opgrade/internal/release/apply"
@@ -90,10 +91,9 @@ func (u *Upgrader) checkStorage(ctx context.Context, p *StoragePlan, live *crd.D
 	if err != nil {
 		return err
 	}
-	result, err := check.Instances{
-		Before: []*kube.Object{live.Object}, After: []*kube.Object{after}, List: u.Cluster.Instances, CanMigrateStorage: true,
-		Kubernetes: apis.Kubernetes,
-	}.Check(ctx)
+	result, err := check.RunOnInstances(ctx,
+		check.Input{Applier: check.ByOpgrade, After: []*kube.Object{after}, APIs: apis},
+		checklive.NewReader(u.Cluster, apis, kube.Index([]*kube.Object{live.Object})))
 	// No version is really dropped here, but an instance that cannot be rewritten stops this migration too.
 	unwritable := slices.ContainsFunc(result.Findings, func(f check.Finding) bool {
 		return f.Check == check.StoredVersion && f.Severity != check.Info

@@ -21,6 +21,10 @@ func (p *Pending) Check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	reader := live.NewReader(p.client, apis, nil)
+	for _, b := range p.bundles { // OLM installs the plan's bundles together, so one may use the CRDs of another.
+		apis = apis.After(b.objects)
+	}
 	p.Impacts = nil
 	for i := range p.Hops {
 		hop := &p.Hops[i]
@@ -30,20 +34,25 @@ func (p *Pending) Check(ctx context.Context) error {
 			continue
 		}
 		crds := b.definitions()
-		result, err := live.Find(ctx, p.client, live.Request{
-			Objects: crds, APIs: &apis, SkipPermissions: true, OLM: b.manifests(),
-		})
+		in := check.Input{
+			Operation: check.Upgrade, Applier: check.ByOLM, APIs: apis,
+			Required: p.required(b), BundleCRDs: b.manifests(),
+		}
+		if hop.From == "" {
+			in.Operation = check.Install
+		}
+		before, after, accessErr := p.access(ctx, reader, *hop, b)
+		in.Before, in.After = before, slices.Concat(crds, after)
+		result, err := check.Run(ctx, in, reader)
 		if err != nil {
 			return fmt.Errorf("checking %s: %w", hop.To, err)
 		}
 		for j := range result.Findings {
 			p.adviseOnStorage(ctx, &result.Findings[j], crds)
 		}
-		permissions, err := p.permissions(ctx, *hop, b)
-		if err != nil {
-			permissions = append(permissions, check.PermissionsUnchecked(err))
+		if hop.Findings = result.Findings; accessErr != nil {
+			hop.Findings = append(hop.Findings, check.PermissionsUnchecked(accessErr))
 		}
-		hop.Findings = slices.Concat(result.Findings, permissions, p.unmet(b, apis))
 		p.Impacts = append(p.Impacts, result.Impacts...)
 	}
 	return ctx.Err()
@@ -51,8 +60,8 @@ func (p *Pending) Check(ctx context.Context) error {
 
 // NotRun returns an unchecked finding for each denied check that cannot run on a plan which OLM carries out.
 func NotRun(overrides check.Overrides) []check.Finding {
-	return overrides.NotRun("OLM writes the objects, and opgrade sees only its InstallPlan",
-		check.Conflict, check.ForeignOwner, check.Rejected, check.Recreate, check.Downgrade, check.WrongSource)
+	return overrides.Lacking(check.NeedsDraft|check.NeedsBase|check.NeedsRevisions|check.NeedsDryRun,
+		"OLM writes the objects, and opgrade sees only its InstallPlan")
 }
 
 func (p *Pending) unreadable(b *contentBundle) check.Finding {
@@ -64,17 +73,13 @@ func (p *Pending) unreadable(b *contentBundle) check.Finding {
 	}
 }
 
-// unmet finds what OLM needs and the cluster lacks: the CSV's minKubeVersion, and the API of each further object.
+// required returns what OLM needs of the cluster: the CSV's minKubeVersion, and the API of each further object.
 // OLM's resolver has seen to the bundle's other requirements.
-func (p *Pending) unmet(b *contentBundle, apis kube.APIs) []check.Finding {
-	for _, other := range p.bundles {
-		apis = apis.After(other.objects)
-	}
-	needs := check.Needs{
+func (p *Pending) required(b *contentBundle) check.Required {
+	return check.Required{
 		Of:         kube.ID{Group: olm.GroupName, Kind: olm.ClusterServiceVersionKind, Namespace: p.Plan.Namespace, Name: b.name},
 		Kubernetes: kube.Field[string](b.csv.Object, "spec", "minKubeVersion"), APIs: b.kinds,
 	}
-	return needs.Unmet(check.Offer{Kubernetes: apis.Kubernetes.Version, APIs: apis})
 }
 
 // manifests returns the bundle's CRDs by name. OLM validates instances against these, before it adds the CSV's
@@ -132,22 +137,23 @@ func (p *Pending) adviseOnStorage(ctx context.Context, f *check.Finding, crds []
 	}
 }
 
-// permissions compares what the two CSVs ask for, and the roles that the bundle ships, on top of the cluster's own.
-func (p *Pending) permissions(ctx context.Context, hop approval.Hop, b *contentBundle) ([]check.Finding, error) {
+// access returns the RBAC before and after a hop: what each CSV asks for, and the roles that the bundle ships.
+func (p *Pending) access(
+	ctx context.Context, reader check.Reader, hop approval.Hop, b *contentBundle,
+) (before, after []*kube.Object, err error) {
 	namespace := p.Plan.Namespace
 	targets, err := p.targets(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	access := check.Access{FirstInstall: hop.From == ""}
-	if access.After, err = bundle.Access(b.csv, namespace, targets); err != nil {
-		return nil, err
+	if after, err = bundle.Access(b.csv, namespace, targets); err != nil {
+		return nil, nil, err
 	}
-	if access.Before, err = p.installedAccess(ctx, hop.From, targets); err != nil {
-		return nil, err
+	if before, err = p.installedAccess(ctx, hop.From, targets); err != nil {
+		return nil, nil, err
 	}
-	access.Others, err = p.client.RBAC(ctx)
-	live := kube.Index(access.Others)
+	roles, _ := check.Roles(ctx, reader) // The permissions check gets the same error, and reports it.
+	existing := kube.Index(roles)
 	for _, o := range b.objects {
 		if kube.TypeOf(o) == kube.CRD {
 			continue
@@ -157,12 +163,12 @@ func (p *Pending) permissions(ctx context.Context, hop approval.Hop, b *contentB
 		if t := kube.TypeOf(o); t == kube.Role || t == kube.RoleBinding {
 			o.SetNamespace(namespace)
 		}
-		access.After = append(access.After, o)
-		if before := live[kube.IDOf(o)]; before != nil {
-			access.Before = append(access.Before, before)
+		after = append(after, o)
+		if old := existing[kube.IDOf(o)]; old != nil {
+			before = append(before, old)
 		}
 	}
-	return access.Growth(), err
+	return before, after, nil
 }
 
 func (p *Pending) installedAccess(ctx context.Context, name string, targets []string) ([]*kube.Object, error) {

@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/checktest"
-	"opgrade.dev/opgrade/internal/check/live"
 	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
@@ -53,7 +53,7 @@ func BenchmarkHarm(b *testing.B) {
 			shared.Get(b).Kubectl(b, "get", "widgets."+l.group, "--all-namespaces", "-o", "json")
 			kubectl := time.Since(start)
 			for b.Loop() {
-				result := l.harm(live.Request{}, l.crd(test.next))
+				result := l.harm(check.Input{}, l.crd(test.next))
 				if harmed := len(result.Impacts) > 0 && len(result.Impacts[0].Affected) == *harmInstances; harmed != test.harmful {
 					b.Fatalf("all harmed: %t", harmed)
 				}

@@ -12,7 +12,6 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/checktest"
-	"opgrade.dev/opgrade/internal/check/live"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/sandbox"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
@@ -69,7 +68,7 @@ func (l *corpusLab) write(objects []*kube.Object) {
 // check fails the test if going to the release is blocked.
 func (l *corpusLab) check(path string, objects []*kube.Object) []check.Finding {
 	l.t.Helper()
-	var request live.Request
+	var request check.Input
 	next := kube.Index(objects)
 	for id := range kube.Index(l.installed) {
 		if next[id] == nil {
@@ -141,7 +140,7 @@ func (l *corpusLab) upgradeTo(path string, objects []*kube.Object) {
 		l.write(checktest.Objects(l.t, `{apiVersion: monitoring.coreos.com/v1alpha1, kind: AlertmanagerConfig, metadata: {namespace: default, name: pager},
   spec: {receivers: [{name: phone, pushoverConfigs: [{retry: soon}]}]}}`))
 		want := "block invalid-instance:alertmanagerconfigs.monitoring.coreos.com:spec.receivers[].pushoverConfigs[].retry"
-		if got := checktest.Brief(l.harm(live.Request{}, objects...).Findings); !slices.Contains(got, want) {
+		if got := checktest.Brief(l.harm(check.Input{}, objects...).Findings); !slices.Contains(got, want) {
 			l.t.Errorf("got %q, want %q among them", got, want)
 		}
 	}

@@ -15,7 +15,6 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/checktest"
-	"opgrade.dev/opgrade/internal/check/live"
 	"opgrade.dev/opgrade/internal/kube"
 )
 
@@ -67,7 +66,7 @@ func compareWithServer(t *testing.T, l widgetLab, cases map[string]schemaCase, n
 	}
 
 	was := l.observe("v1", cases)
-	findings := l.harm(live.Request{}, next).Findings
+	findings := l.harm(check.Input{}, next).Findings
 	l.install(next)
 	seen := map[string]int{}
 	for name, want := range l.observe(after.Name, cases) {

@@ -94,10 +94,14 @@ func (l widgetLab) apply(manager, version, name, content string, subresource ...
 	}
 }
 
-func (l widgetLab) harm(request live.Request, objects ...*kube.Object) check.Result {
+func (l widgetLab) harm(request check.Input, objects ...*kube.Object) check.Result {
 	l.t.Helper()
-	request.Objects = objects
-	result, err := live.Find(l.t.Context(), l.client, request)
+	request.After = objects
+	var err error
+	if request.APIs, err = l.client.APIs(l.t.Context()); err != nil {
+		l.t.Fatal(err)
+	}
+	result, err := check.Run(l.t.Context(), request, live.NewReader(l.client, request.APIs, nil))
 	if err != nil {
 		l.t.Fatal(err)
 	}
@@ -127,7 +131,7 @@ func TestANewPatternOnStatusWarnsWithTheObjectAndPath(t *testing.T) {
 	l.apply("admin", "v1", "sync", "spec: {}")
 	l.apply("operator", "v1", "sync", `status: {conditions: [{reason: Done}, {reason: ""}]}`, "status")
 
-	result := l.harm(live.Request{}, l.crd(checktest.Version{Status: fmt.Sprintf(conditions, "pattern: '^[A-Z]'")}))
+	result := l.harm(check.Input{}, l.crd(checktest.Version{Status: fmt.Sprintf(conditions, "pattern: '^[A-Z]'")}))
 	l.expect(result, "warn invalid-instance:status.conditions[].reason sync")
 	if diff := cmp.Diff([]string{"Widget/default/sync: status.conditions[1].reason"}, result.Findings[0].Details); diff != "" {
 		t.Error(diff)
@@ -145,7 +149,7 @@ func TestARewordedDescriptionIsSilentAndReadsNoInstance(t *testing.T) {
 		t.Fatal(err)
 	}
 	proxy := sandboxtest.NewProxy(t, shared.Get(t).Config, nil)
-	if result := l.as(proxy.Config).harm(live.Request{}, described("How large it is")); len(result.Findings) > 0 {
+	if result := l.as(proxy.Config).harm(check.Input{}, described("How large it is")); len(result.Findings) > 0 {
 		t.Errorf("got %+v, want nothing", result.Findings)
 	}
 	for _, r := range proxy.Requests() {
@@ -163,10 +167,10 @@ func TestValuesThatOnlyAnOlderStoredVersionShowsAreFound(t *testing.T) {
 	l.apply("admin", "v1alpha1", "plain", "spec: {size: 1}")
 
 	flipped := l.crd(checktest.Version{Name: "v1alpha1", Spec: withColour}, checktest.Version{Spec: sizeOnly, Storage: true})
-	l.expect(l.harm(live.Request{}, flipped), "block data-loss:spec.colour red")
+	l.expect(l.harm(check.Input{}, flipped), "block data-loss:spec.colour red")
 
 	l.install(flipped)
-	result := l.harm(live.Request{CanMigrateStorage: true}, l.crd(checktest.Version{Spec: sizeOnly}))
+	result := l.harm(check.Input{Applier: check.ByOpgrade}, l.crd(checktest.Version{Spec: sizeOnly}))
 	l.expect(result, "block data-loss:spec.colour red", "info stored-version:v1alpha1", "warn schema-change:v1alpha1")
 	for _, crd := range []*kube.Object{result.Impacts[0].Storage.Serving, result.Impacts[0].Storage.Retired} {
 		if err := l.put(kube.CRDAddress(crd.GetName()), crd, metav1.DryRunAll); err != nil {
@@ -186,7 +190,7 @@ func TestDeployToolsAreKnownByWhatTheServerRecords(t *testing.T) {
 	l.apply("helm", "v1beta1", "helm", "spec: {ports: [{port: 80}]}")
 
 	next := l.crd(checktest.Version{Name: "v1beta1", Spec: old, Unserved: true}, checktest.Version{Spec: fmt.Sprintf(ports, ""), Storage: true})
-	l.expect(l.harm(live.Request{}, next),
+	l.expect(l.harm(check.Input{}, next),
 		"block data-loss:spec.ports[].tls flux", "warn data-loss:spec.ports[].tls:default flux helm",
 		"block stale-manifest:v1beta1 helm", "block stale-manifest:spec.ports[].tls flux")
 }
@@ -218,8 +222,8 @@ func TestAConversionWebhookIsAskedAndNeverSecondGuessed(t *testing.T) {
 	l.install(converted(withColor, false))
 	l.apply("admin", "v2", "red", "spec: {color: red}")
 
-	l.expect(l.harm(live.Request{}, converted(withColor, true)), "warn unchecked:conversion")
-	l.expect(l.harm(live.Request{}, converted("properties: {color: {type: string, enum: [blue]}}", false)),
+	l.expect(l.harm(check.Input{}, converted(withColor, true)), "warn unchecked:conversion")
+	l.expect(l.harm(check.Input{}, converted("properties: {color: {type: string, enum: [blue]}}", false)),
 		"block invalid-instance:spec.color red")
 }
 
@@ -233,7 +237,7 @@ func TestWhatCannotBeReadIsUnchecked(t *testing.T) {
 		t.Fatal(err)
 	}
 	visitor, next := l.as(user.Config), l.crd(checktest.Version{Spec: sizeOnly})
-	l.expect(visitor.harm(live.Request{}, next, role), "block unchecked", "warn unchecked:permissions")
+	l.expect(visitor.harm(check.Input{}, next, role), "block unchecked", "warn unchecked:permissions")
 
 	s.Kubectl(t, "create", "clusterrole", "harm-visitor", "--verb=get", "--resource=customresourcedefinitions,clusterroles")
 	s.Kubectl(t, "create", "clusterrolebinding", "harm-visitor", "--clusterrole=harm-visitor", "--user=harm-visitor")
@@ -243,7 +247,7 @@ func TestWhatCannotBeReadIsUnchecked(t *testing.T) {
 		}
 		return nil
 	})
-	result := visitor.harm(live.Request{}, next, role)
+	result := visitor.harm(check.Input{}, next, role)
 	l.expect(result, "block unchecked", "warn schema-change:spec.colour", "warn unchecked:permissions")
 	if !result.Impacts[0].Harmful {
 		t.Error("a CRD whose instances cannot be listed counts as harmless")
@@ -262,13 +266,13 @@ func TestPermissionsCountTheClustersOwnRolesAndBindings(t *testing.T) {
   roleRef: {kind: Role, name: operator}, subjects: [{kind: ServiceAccount, name: operator}]}`, namespace))
 	}
 	id := "permissions:ServiceAccount/" + namespace + "/operator"
-	l.expect(l.harm(live.Request{}, granting("pods")...), "info "+id)
+	l.expect(l.harm(check.Input{}, granting("pods")...), "info "+id)
 
 	s.Kubectl(t, "-n", namespace, "create", "role", "operator", "--verb=get", "--resource=pods")
 	s.Kubectl(t, "-n", namespace, "create", "rolebinding", "operator", "--role=operator", "--serviceaccount="+namespace+":operator")
 	s.Kubectl(t, "-n", namespace, "create", "rolebinding", "by-hand", "--clusterrole=view", "--serviceaccount="+namespace+":operator")
-	l.expect(l.harm(live.Request{}, granting("pods, configmaps")...))
-	l.expect(l.harm(live.Request{}, granting("pods, secrets")...), "warn "+id)
+	l.expect(l.harm(check.Input{}, granting("pods, configmaps")...))
+	l.expect(l.harm(check.Input{}, granting("pods, secrets")...), "warn "+id)
 }
 
 func TestAChangeOfAccountIsSeenWithTheRightToListAlone(t *testing.T) {
@@ -290,5 +294,5 @@ func TestAChangeOfAccountIsSeenWithTheRightToListAlone(t *testing.T) {
 	})
 	next := checktest.Object(t, "{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: "+namespace+", name: operator}, "+
 		"spec: {template: {spec: {serviceAccountName: boss}}}}")
-	l.expect(lister.harm(live.Request{}, next), "warn permissions:ServiceAccount/"+namespace+"/boss:default")
+	l.expect(lister.harm(check.Input{}, next), "warn permissions:ServiceAccount/"+namespace+"/boss:default")
 }

@@ -2,7 +2,6 @@ package plan
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -25,7 +24,7 @@ func (d *Draft) findings() []check.Finding {
 		findings = append(findings, check.Owner{Tool: key.tool, Name: key.name}.Finding(d.foreign[key], d.in.Adopt))
 	}
 	return slices.Concat(
-		findings, d.pruneFindings(), d.podSecurity(), d.downgrade(), d.wrongSources(), d.unverifiedSource(), d.Mismatches(),
+		findings, d.pruneFindings(), d.podSecurity(), d.wrongSources(), d.unverifiedSource(), d.Mismatches(),
 	)
 }
 
@@ -81,17 +80,4 @@ func (d *Draft) podSecurity() []check.Finding {
 		}
 	}
 	return findings
-}
-
-// downgrade blocks an upgrade to a lower version than the one that runs.
-func (d *Draft) downgrade() []check.Finding {
-	from, to := d.Version(), d.in.Release.Version
-	if d.in.Operation != Upgrade || !kube.Lower(to, from) {
-		return nil
-	}
-	return []check.Finding{{
-		ID: check.NewID(check.Downgrade), Check: check.Downgrade, Severity: check.Block,
-		Message: fmt.Sprintf("%s is lower than the installed %s", to, from),
-		Fix:     "to return to an earlier revision, use `opgrade rollback`",
-	}}
 }

@@ -1,0 +1,90 @@
+package check
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// Input describes an upgrade to the checks, whichever tool will perform it.
+type Input struct {
+	Operation Operation
+	Applier   Applier
+	// Offline is true if there is no cluster, and the Reader answers from files.
+	Offline bool
+	// From is the installed version, or empty if the command does not know it.
+	From string
+	// To is the release's version, or empty if it has none.
+	To string
+
+	// Before holds the installed release if it cannot be read object by object. Offline, that is the old release.
+	// Under OLM, it is the RBAC that the installed CSV stands for. Otherwise Before is empty, and Reader.Get returns
+	// the present form of each object in After and Pruned.
+	Before []*kube.Object
+	// After holds the release's objects as they will be, each in its namespace, including those that do not change.
+	After []*kube.Object
+	// Pruned lists the objects that the upgrade deletes.
+	Pruned []kube.ID
+	// APIs is what the cluster serves without this release's CRDs.
+	APIs kube.APIs
+
+	// Required is what the release asks of the cluster, if it is a bundle.
+	Required Required
+	// Packages lists the installed packages, and returns those that it could read along with any error. It is called
+	// only if Required names a package.
+	Packages func(context.Context) ([]Package, error)
+	// BundleCRDs holds, by name, the CRDs that OLM will write, exactly as the bundle has them.
+	BundleCRDs map[string]*kube.Object
+
+	// Migrators holds the migration that the upgrade runs on each kind, if any.
+	Migrators map[schema.GroupKind]Migrator
+	// Progress, if set, is told from time to time how many instances of a CRD have been read. Calls never overlap.
+	Progress func(crd string, read int)
+}
+
+// Operation is what is done to the installation. Its values are those of a plan's operation.
+type Operation string
+
+// The operations that checks tell apart.
+const (
+	Install   Operation = "install"
+	Upgrade   Operation = "upgrade"
+	Rollback  Operation = "rollback"
+	Uninstall Operation = "uninstall"
+)
+
+// Applier is the tool that will write the release to the cluster.
+type Applier int
+
+const (
+	// ByOtherTool stands for kubectl, Helm and the like. Input.After then lacks the edits made to live objects.
+	ByOtherTool Applier = iota
+	// ByOpgrade means that edits are merged into Input.After, and that storage is migrated where necessary.
+	ByOpgrade
+	// ByOLM means that OLM carries out an InstallPlan.
+	ByOLM
+)
+
+// idsWhere returns the IDs of the objects in After whose type is wanted.
+func (in Input) idsWhere(wanted func(kube.Type) bool) []kube.ID {
+	var ids []kube.ID
+	for _, o := range in.After {
+		if id := kube.IDOf(o); wanted(id.Type()) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// finalIfOpgradeWrites marks the blocks of one check as final if opgrade is to write the release to a cluster. It is
+// for blocks where the server would refuse the write, so that accepting them could not help.
+func (in Input) finalIfOpgradeWrites(name Name, findings []Finding) []Finding {
+	for i, f := range findings {
+		if in.Applier == ByOpgrade && !in.Offline && f.Check == name && f.Severity == Block {
+			findings[i].Final = true
+		}
+	}
+	return findings
+}

@@ -1,0 +1,82 @@
+// Package live lets the checks read a cluster. Reader is its implementation of check.Reader.
+package live
+
+import (
+	"context"
+	"iter"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
+)
+
+// Reader reads each object and each list from the cluster once, however many checks ask for it. It also remembers
+// errors, so make a new Reader for each run of the checks. Instances are streamed and are not remembered.
+type Reader struct {
+	client *cluster.Client
+	apis   kube.APIs
+	// requests has one element for each get that is in flight, which limits their number.
+	requests chan struct{}
+	objects  memo[kube.ID, *kube.Object]
+	lists    memo[schema.GroupKind, []*kube.Object]
+}
+
+// NewReader returns a Reader of a cluster that serves the given APIs. known holds the objects that the caller has
+// read already, CRDs with their status. A nil entry says that the object does not exist.
+func NewReader(client *cluster.Client, apis kube.APIs, known map[kube.ID]*kube.Object) *Reader {
+	r := &Reader{client: client, apis: apis, requests: make(chan struct{}, cluster.Parallel)}
+	for id, o := range known {
+		_, _ = r.objects.load(id, func() (*kube.Object, error) { return o, nil })
+	}
+	return r
+}
+
+// Get implements check.Reader.
+func (r *Reader) Get(ctx context.Context, id kube.ID) (*kube.Object, error) {
+	return r.objects.load(id, func() (*kube.Object, error) {
+		at, served := r.apis.Locate(id, "")
+		if !served {
+			return nil, nil
+		}
+		r.requests <- struct{}{}
+		defer func() { <-r.requests }()
+		o, err := r.client.Get(ctx, at)
+		if apierrors.IsForbidden(err) && id.Type().IsWorkload() { // The reader role may list workloads, but not get them.
+			return r.client.Find(ctx, at)
+		}
+		return o, err
+	})
+}
+
+// List implements check.Reader. It leaves out managedFields and kubectl's last-applied annotation, which would take
+// most of the memory.
+func (r *Reader) List(ctx context.Context, kind schema.GroupKind) ([]*kube.Object, error) {
+	return r.lists.load(kind, func() ([]*kube.Object, error) {
+		at, served := r.apis.Locate(kube.ID{Group: kind.Group, Kind: kind.Kind}, "")
+		if !served {
+			return nil, nil
+		}
+		return r.client.List(ctx, at, "", func(o *kube.Object) {
+			o.SetManagedFields(nil)
+			delete(kube.Map(o.Object, "metadata", "annotations"), corev1.LastAppliedConfigAnnotation)
+		})
+	})
+}
+
+// Instances implements check.Reader.
+func (r *Reader) Instances(ctx context.Context, resource schema.GroupVersionResource) iter.Seq2[[]byte, error] {
+	return r.client.Instances(ctx, resource)
+}
+
+// memo remembers the result of one read for each key.
+type memo[K comparable, V any] struct{ reads sync.Map }
+
+// load calls read if it is the first to ask for the key. Later callers wait for that result.
+func (m *memo[K, V]) load(key K, read func() (V, error)) (V, error) {
+	once, _ := m.reads.LoadOrStore(key, sync.OnceValues(read))
+	return once.(func() (V, error))()
+}
