@@ -23,7 +23,8 @@ func newClues(csvs, deployments, access []*kube.Object) clues {
 	for _, csv := range csvs {
 		for _, owned := range kube.Maps(csv.Object, "spec", "customresourcedefinitions", "owned") {
 			// During an upgrade two CSVs own the CRD. The one that has succeeded is preferred.
-			if name := kube.Field[string](owned, "name"); t.owners[name] == nil || kube.Field[string](csv.Object, "status", "phase") == "Succeeded" {
+			name := kube.Field[string](owned, "name")
+			if t.owners[name] == nil || kube.Field[string](csv.Object, "status", "phase") == "Succeeded" {
 				t.owners[name] = csv
 			}
 		}
@@ -71,7 +72,8 @@ func granted(rules []rbacv1.PolicyRule, crds []*kube.Object, verb, subresource s
 	}
 	count := 0
 	for _, crd := range crds {
-		group, resource := kube.DefinedKind(crd).Group, kube.Field[string](crd.Object, "spec", "names", "plural")+subresource
+		group := kube.DefinedKind(crd).Group
+		resource := kube.Field[string](crd.Object, "spec", "names", "plural") + subresource
 		if slices.ContainsFunc(rules, func(r rbacv1.PolicyRule) bool {
 			return slices.Contains(r.APIGroups, group) && has(r.Resources, resource) && has(r.Verbs, verb)
 		}) {

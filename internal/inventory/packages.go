@@ -42,7 +42,9 @@ func listCSVs(ctx context.Context, client *cluster.Client, apis kube.APIs) ([]*k
 	}
 	return client.List(ctx, at, "!"+olm.CopiedLabelKey, func(o *kube.Object) {
 		spec := kube.Map(o.Object, "spec")
-		maps.DeleteFunc(spec, func(field string, _ any) bool { return field != "version" && field != "customresourcedefinitions" })
+		maps.DeleteFunc(spec, func(field string, _ any) bool {
+			return field != "version" && field != "customresourcedefinitions"
+		})
 	})
 }
 

@@ -20,10 +20,14 @@ type survey struct {
 
 // Operators finds the operators that are not among the given installations, starting from their CRDs. If something
 // cannot be read, Operators returns a warning and still returns everything else.
-func Operators(ctx context.Context, client *cluster.Client, apis kube.APIs, installations []string) (_ []Operator, warnings []string) {
+func Operators(
+	ctx context.Context, client *cluster.Client, apis kube.APIs, installations []string,
+) (_ []Operator, warnings []string) {
 	s := &survey{client: client, apis: apis}
 	crds := s.list(ctx, kube.CRDAddress(""), withoutSchemas)
-	crds = slices.DeleteFunc(crds, func(o *kube.Object) bool { return slices.Contains(installations, kube.InstallationOf(o)) })
+	crds = slices.DeleteFunc(crds, func(o *kube.Object) bool {
+		return slices.Contains(installations, kube.InstallationOf(o))
+	})
 	if len(crds) == 0 {
 		return []Operator{}, s.warnings
 	}

@@ -44,10 +44,11 @@ func (u *Upgrader) Status(ctx context.Context, installation string) (history.Ins
 	if err != nil {
 		return history.InstallationStatus{}, err
 	}
-	return u.standing(ctx, apis, logs, installation)
+	return u.statusOf(ctx, apis, logs, installation)
 }
 
-func (u *Upgrader) standing(
+// statusOf is Status for a caller that has already listed the APIs and the revisions.
+func (u *Upgrader) statusOf(
 	ctx context.Context, apis kube.APIs, logs map[string]history.Log, installation string,
 ) (history.InstallationStatus, error) {
 	s, err := u.History.StateOf(ctx, logs[installation])
@@ -65,57 +66,61 @@ func (u *Upgrader) standing(
 	if err := u.observe(ctx, &in); err != nil {
 		return history.InstallationStatus{}, err
 	}
-	for _, live := range in.Live { // Only these other installations matter, however many there are.
+	// Only the installations that own one of these objects matter. Listing all would make Overview quadratic.
+	for _, live := range in.Live {
 		if name := kube.InstallationOf(live); name != installation && logs[name] != nil {
 			in.Others = append(in.Others, name)
 		}
 	}
-	standing := compare(s.Log.Last(), plan.NewDraft(in))
-	if base := s.Base; base != nil && base.Number != standing.Number {
-		standing.Base = &base.Revision
+	status := compare(s.Log.Last(), plan.NewDraft(in))
+	if base := s.Base; base != nil && base.Number != status.Number {
+		status.Base = &base.Revision
 	}
 	secrets := in.SecretValues()
 	for _, o := range in.Release.Objects {
 		id := kube.IDOf(o)
 		if kube.IsSigned(o) && in.Live[id] == nil {
-			// The operator's pods mount this Secret, so the next one to start would fail.
-			standing.Healthy, standing.CertificateDue = false, true
-			standing.Warnings = append(standing.Warnings,
+			// The operator's pods mount this Secret, so the next pod to start would fail.
+			status.Healthy, status.CertificateDue = false, true
+			status.Warnings = append(status.Warnings,
 				fmt.Sprintf("The webhook certificate in %s has been deleted; apply the bundle again to issue a new one.", id))
 		}
 		if warnings := expiring(in.Live[id], time.Now()); warnings != nil {
-			standing.Warnings, standing.CertificateDue = append(standing.Warnings, warnings...), true
+			status.Warnings, status.CertificateDue = append(status.Warnings, warnings...), true
 		}
-		if live := in.Live[id]; (health.IsAwaited(id.Type()) || id.Type() == kube.CSV) && (live != nil || id.Type() != kube.Job) {
+		live := in.Live[id]
+		finishedJob := live == nil && id.Type() == kube.Job
+		if (health.IsAwaited(id.Type()) || id.Type() == kube.CSV) && !finishedJob {
 			state := u.Cluster.Explain(ctx, live, health.Of(live))
 			state.Reason = secrets.Hide(state.Reason)
-			standing.Workloads = append(standing.Workloads, history.Workload{Object: id, State: state})
-			standing.Healthy = standing.Healthy && state.Ready
+			status.Workloads = append(status.Workloads, history.Workload{Object: id, State: state})
+			status.Healthy = status.Healthy && state.Ready
 		}
 	}
-	return standing, nil
+	return status, nil
 }
 
-// compare says how the cluster differs from the last revision, given a draft of applying that revision again.
+// compare returns how the cluster differs from the last revision. draft is a draft of applying that revision again.
 func compare(last history.Revision, draft *plan.Draft) history.InstallationStatus {
-	standing := history.InstallationStatus{
-		Revision: last, Mismatched: draft.Mismatched(), Healthy: !draft.Mismatched(), Edits: append([]plan.Edit{}, draft.Edits()...),
+	status := history.InstallationStatus{
+		Revision: last, Mismatched: draft.Mismatched(), Healthy: !draft.Mismatched(),
+		Edits: append([]plan.Edit{}, draft.Edits()...),
 	}
-	if last.Status == history.Succeeded || standing.Mismatched { // An unfinished revision may have run either version.
-		standing.Running = draft.Running()
+	if last.Status == history.Succeeded || status.Mismatched { // An unfinished revision may have run either version.
+		status.Running = draft.Running()
 	}
 	for _, f := range slices.Concat(draft.Mismatches(), draft.ForeignOwners()) {
 		objects := f.Objects[0].String()
 		if f.Count > 1 {
 			objects += fmt.Sprintf(" and %d more", f.Count-1)
 		}
-		standing.Warnings = append(standing.Warnings, fmt.Sprintf("%s: %s; %s.", objects, f.Message, f.Fix))
+		status.Warnings = append(status.Warnings, fmt.Sprintf("%s: %s; %s.", objects, f.Message, f.Fix))
 	}
-	return standing
+	return status
 }
 
-// Overview finds the installations, and the operators that opgrade did not install. What cannot
-// be read is part of the result, and hides nothing else.
+// Overview finds the installations, and the operators that opgrade did not install. If something cannot be read, the
+// result says so and still has everything else.
 func (u *Upgrader) Overview(ctx context.Context) (inventory.Overview, error) {
 	overview := inventory.Overview{Installations: []history.InstallationStatus{}}
 	apis, err := u.Cluster.APIs(ctx)
@@ -125,10 +130,10 @@ func (u *Upgrader) Overview(ctx context.Context) (inventory.Overview, error) {
 	logs, unread := u.History.Logs(ctx)
 	names := slices.Sorted(maps.Keys(logs))
 	for _, name := range names {
-		if standing, err := u.standing(ctx, apis, logs, name); err != nil {
+		if status, err := u.statusOf(ctx, apis, logs, name); err != nil {
 			overview.Damaged = append(overview.Damaged, inventory.Damage{Installation: name, Error: err.Error()})
 		} else {
-			overview.Installations = append(overview.Installations, standing)
+			overview.Installations = append(overview.Installations, status)
 		}
 	}
 	overview.Operators, overview.Warnings = inventory.Operators(ctx, u.Cluster, apis, names)
@@ -140,7 +145,8 @@ func (u *Upgrader) Overview(ctx context.Context) (inventory.Overview, error) {
 	return overview, ctx.Err()
 }
 
-// expiring warns of a certificate that opgrade signed, since nothing renews it but an apply.
+// expiring returns a warning if live is a certificate that opgrade issued and that expires soon.
+// Only an apply renews such a certificate.
 func expiring(live *kube.Object, now time.Time) []string {
 	if live == nil {
 		return nil
@@ -149,5 +155,6 @@ func expiring(live *kube.Object, now time.Time) []string {
 	if !signed || end.Sub(now) > bundle.RenewBefore {
 		return nil
 	}
-	return []string{fmt.Sprintf("The webhook certificate in %s expires on %s; apply the bundle again to renew it.", kube.IDOf(live), end.Format(time.DateOnly))}
+	return []string{fmt.Sprintf("The webhook certificate in %s expires on %s; apply the bundle again to renew it.",
+		kube.IDOf(live), end.Format(time.DateOnly))}
 }

@@ -105,7 +105,9 @@ func (t dryRun) interpret(ctx context.Context, answer cluster.Answer, err error)
 	case err == nil:
 		return plan.DryRun{Warnings: answer.Warnings}, nil
 	case cluster.WebhookDown(err):
-		return t.withPermissions(ctx, plan.DryRun{Skipped: "a webhook does not answer", DeadWebhook: cluster.UnreachableWebhook(err)})
+		return t.withPermissions(ctx, plan.DryRun{
+			Skipped: "a webhook does not answer", DeadWebhook: cluster.UnreachableWebhook(err),
+		})
 	case cluster.Transient(err) || !errors.As(err, new(*apierrors.StatusError)):
 		return plan.DryRun{}, fmt.Errorf("%s: dry run: %s", t.change.Object, plan.Refusal(t.change.Object, err))
 	case apierrors.IsNotFound(err) && t.change.Action == plan.Delete, apierrors.IsConflict(err):
@@ -121,7 +123,9 @@ func (t dryRun) interpret(ctx context.Context, answer cluster.Answer, err error)
 }
 
 func (t dryRun) refused(err error) plan.DryRun {
-	run := plan.DryRun{Refusal: plan.Refusal(t.change.Object, err), Fix: "correct the release, or the edit that does not fit it"}
+	run := plan.DryRun{
+		Refusal: plan.Refusal(t.change.Object, err), Fix: "correct the release, or the edit that does not fit it",
+	}
 	switch {
 	case apierrors.IsNotFound(err) && t.change.Object.Namespace != "":
 		run.Fix = "create the namespace, or correct what names it: the release, -n or --watch-namespace"

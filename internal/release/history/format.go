@@ -102,8 +102,10 @@ func imagesOf(objects []*kube.Object) []string {
 func newSecret(r Revision, name string) *corev1.Secret {
 	return &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{
-			Name:        name,
-			Labels:      map[string]string{kube.InstallationLabel: r.Installation, revisionLabel: strconv.Itoa(r.Number)},
+			Name: name,
+			Labels: map[string]string{
+				kube.InstallationLabel: r.Installation, revisionLabel: strconv.Itoa(r.Number),
+			},
 			Annotations: map[string]string{formatAnnotation: format},
 		},
 		Type: secretType,

@@ -83,7 +83,9 @@ func (s Store) Lock(
 
 func (s Store) createNamespace(ctx context.Context) error {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.Namespace}}
-	_, err := s.Cluster.Typed.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{FieldManager: kube.Manager})
+	_, err := s.Cluster.Typed.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{
+		FieldManager: kube.Manager,
+	})
 	if apierrors.IsAlreadyExists(err) {
 		return nil
 	}
@@ -164,7 +166,8 @@ func (l lock) tryToTake(ctx context.Context, abandoned string) (other *coordinat
 func (l lock) take(ctx context.Context, abandoned string) (other *coordinationv1.Lease, err error) {
 	now := metav1.NowMicro()
 	spec := coordinationv1.LeaseSpec{
-		HolderIdentity: &l.holder, LeaseDurationSeconds: new(int32(leaseDuration.Seconds())), AcquireTime: &now, RenewTime: &now,
+		HolderIdentity: &l.holder, LeaseDurationSeconds: new(int32(leaseDuration.Seconds())), AcquireTime: &now,
+		RenewTime: &now,
 	}
 	lease, err := l.leases.Get(ctx, l.name(), metav1.GetOptions{})
 	switch {
@@ -227,6 +230,8 @@ func (l lock) release(ctx context.Context) {
 		if err != nil || !l.mine(lease) {
 			return err
 		}
-		return l.leases.Delete(ctx, l.name(), metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &lease.ResourceVersion}})
+		return l.leases.Delete(ctx, l.name(), metav1.DeleteOptions{
+			Preconditions: &metav1.Preconditions{ResourceVersion: &lease.ResourceVersion},
+		})
 	})
 }

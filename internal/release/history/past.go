@@ -19,7 +19,9 @@ func (s State) BaseWith(given *source.Release) *source.Release {
 	if given != nil {
 		recorded := kube.Index(base.Objects)
 		rest := given.Only(func(o *kube.Object) bool { return recorded[kube.IDOf(o)] == nil })
-		base = source.Release{Version: given.Version, Source: given.Source, Objects: slices.Concat(base.Objects, rest.Objects)}
+		base = source.Release{
+			Version: given.Version, Source: given.Source, Objects: slices.Concat(base.Objects, rest.Objects),
+		}
 	}
 	return &base
 }

@@ -19,7 +19,8 @@ func (l Log) RollbackTarget(number int) (Revision, error) {
 	for _, r := range slices.Backward(l) {
 		switch {
 		case r.Number == number && r.Status != Succeeded && r.Operation != plan.Rollback:
-			return r, fmt.Errorf("revision %d of %s is %s; choose a succeeded one from `opgrade history %[2]s`", number, r.Installation, r.Status)
+			return r, fmt.Errorf("revision %d of %s is %s; choose a succeeded one from `opgrade history %[2]s`",
+				number, r.Installation, r.Status)
 		case r.Number == number:
 			return r, nil
 		case number == 0 && r.Status == Succeeded && (len(attempts) > 0 || r.Digest != base.Digest):

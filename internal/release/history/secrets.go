@@ -37,7 +37,8 @@ func (s Store) list(ctx context.Context, selector string) (*metav1.PartialObject
 		return secrets.List(ctx, metav1.ListOptions{LabelSelector: selector})
 	})
 	if apierrors.IsForbidden(err) {
-		return nil, fmt.Errorf("reading revisions: %w; they are Secrets in namespace %s, so get and list are needed there (`opgrade check` needs none)", err, s.Namespace)
+		return nil, fmt.Errorf("reading revisions: %w; they are Secrets in namespace %s, "+
+			"so get and list are needed there (`opgrade check` needs none)", err, s.Namespace)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading revisions in namespace %s: %w", s.Namespace, err)

@@ -8,20 +8,21 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 )
 
-// InstallationStatus is how an installation compares with its last revision.
+// InstallationStatus describes how an installation's live objects compare with its last revision.
 type InstallationStatus struct {
 	Revision
-	// Base is the last succeeded revision, if that is an earlier one.
+	// Base is the last succeeded revision. It is set only if the last revision has not succeeded.
 	Base *Revision `json:"base,omitempty"`
 	// Running is the operator's version in the cluster, if that is known to differ from the revision's.
 	Running string `json:"running,omitempty"`
-	// Mismatched says that the cluster holds another release than the recorded one. It is not healthy then.
-	Mismatched bool        `json:"mismatched,omitempty"`
-	Healthy    bool        `json:"healthy"`
-	Workloads  []Workload  `json:"workloads,omitempty"`
-	Edits      []plan.Edit `json:"edits"`
-	Warnings   []string    `json:"warnings,omitempty"`
-	// CertificateDue says that a webhook certificate which opgrade issued has been deleted or expires soon.
+	// Mismatched reports that the cluster holds another release than the recorded one.
+	Mismatched bool `json:"mismatched,omitempty"`
+	// Healthy reports that every workload is ready, that no certificate is missing, and that there is no mismatch.
+	Healthy   bool        `json:"healthy"`
+	Workloads []Workload  `json:"workloads,omitempty"`
+	Edits     []plan.Edit `json:"edits"`
+	Warnings  []string    `json:"warnings,omitempty"`
+	// CertificateDue reports that a webhook certificate which opgrade issued has been deleted or expires soon.
 	CertificateDue bool `json:"certificateDue,omitempty"`
 }
 

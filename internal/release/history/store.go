@@ -54,7 +54,8 @@ func (s Store) Readable(log Log) error {
 }
 
 func (s Store) unreadable(r Revision, cause error) error {
-	return fmt.Errorf("revision %d of %s (Secret %s/%s) cannot be read: %w; restore it, or forget the installation with `opgrade uninstall %[2]s --orphan` and apply with --base",
+	return fmt.Errorf("revision %d of %s (Secret %s/%s) cannot be read: %w; restore it, "+
+		"or forget the installation with `opgrade uninstall %[2]s --orphan` and apply with --base",
 		r.Number, r.Installation, s.Namespace, headName(r), cause)
 }
 
@@ -99,7 +100,9 @@ func (s Store) Finish(ctx context.Context, r Revision) error {
 	patch, err := json.Marshal(metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Annotations: outcome(r)}})
 	if err == nil {
 		err = cluster.RetryOnConflict(ctx, func() error {
-			_, err := s.secrets().Patch(ctx, headName(r), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: kube.Manager})
+			_, err := s.secrets().Patch(ctx, headName(r), types.MergePatchType, patch, metav1.PatchOptions{
+				FieldManager: kube.Manager,
+			})
 			return err
 		})
 	}
@@ -113,7 +116,9 @@ func (s Store) Finish(ctx context.Context, r Revision) error {
 // no incomplete revision.
 func (s Store) Forget(ctx context.Context, revisions Log) error {
 	for _, r := range revisions {
-		parts, err := s.list(ctx, fmt.Sprintf("%s=%s,%s=%d,%s", kube.InstallationLabel, r.Installation, revisionLabel, r.Number, partLabel))
+		selector := fmt.Sprintf("%s=%s,%s=%d,%s",
+			kube.InstallationLabel, r.Installation, revisionLabel, r.Number, partLabel)
+		parts, err := s.list(ctx, selector)
 		if err != nil {
 			return err
 		}
@@ -122,7 +127,9 @@ func (s Store) Forget(ctx context.Context, revisions Log) error {
 			names = append(names, part.Name)
 		}
 		for _, name := range names {
-			err := cluster.RetryOnConflict(ctx, func() error { return s.secrets().Delete(ctx, name, metav1.DeleteOptions{}) })
+			err := cluster.RetryOnConflict(ctx, func() error {
+				return s.secrets().Delete(ctx, name, metav1.DeleteOptions{})
+			})
 			if err != nil && !apierrors.IsNotFound(err) {
 				return fmt.Errorf("deleting revision %d of %s: %w", r.Number, r.Installation, err)
 			}
@@ -134,10 +141,14 @@ func (s Store) Forget(ctx context.Context, revisions Log) error {
 // Permissions returns the permissions that are needed to record revisions and to hold the lock.
 func (s Store) Permissions() []cluster.Permission {
 	secrets := kube.Address{ID: kube.ID{Kind: "Secret", Namespace: s.Namespace}, Resource: "secrets"}
-	leases := kube.Address{ID: kube.ID{Group: "coordination.k8s.io", Kind: "Lease", Namespace: s.Namespace}, Resource: "leases"}
+	leases := kube.Address{
+		ID: kube.ID{Group: "coordination.k8s.io", Kind: "Lease", Namespace: s.Namespace}, Resource: "leases",
+	}
 	var permissions []cluster.Permission
 	for _, verb := range []string{"create", "update", "delete"} {
-		permissions = append(permissions, cluster.Permission{Verb: verb, At: secrets}, cluster.Permission{Verb: verb, At: leases})
+		permissions = append(permissions,
+			cluster.Permission{Verb: verb, At: secrets}, cluster.Permission{Verb: verb, At: leases})
 	}
-	return append(permissions, cluster.Permission{Verb: "patch", At: secrets}, cluster.Permission{Verb: "get", At: leases})
+	return append(permissions,
+		cluster.Permission{Verb: "patch", At: secrets}, cluster.Permission{Verb: "get", At: leases})
 }

@@ -87,7 +87,8 @@ func (s shape) same(a, b slot) bool {
 	case s.name == argument:
 		return slices.Equal(flagValue(a.items()), flagValue(b.items()))
 	case s.typeName() == "LimitRangeItem" && s.name != "":
-		return shape{goType: s.goType}.same(slot{value: withLimitDefaults(a.fields())}, slot{value: withLimitDefaults(b.fields())})
+		x, y := slot{value: withLimitDefaults(a.fields())}, slot{value: withLimitDefaults(b.fields())}
+		return shape{goType: s.goType}.same(x, y)
 	case s.typeName() == "PolicyRule":
 		return ruleKey(a.fields()) == ruleKey(b.fields())
 	case a.fields() != nil && b.fields() != nil:
@@ -97,7 +98,9 @@ func (s shape) same(a, b slot) bool {
 		})
 	case a.items() != nil && b.items() != nil:
 		child := s.element()
-		return slices.EqualFunc(a.items(), b.items(), func(x, y any) bool { return child.same(slot{value: x}, slot{value: y}) })
+		return slices.EqualFunc(a.items(), b.items(), func(x, y any) bool {
+			return child.same(slot{value: x}, slot{value: y})
+		})
 	}
 	return reflect.DeepEqual(a.value, b.value) || reflect.DeepEqual(s.canonical(a.value), s.canonical(b.value))
 }

@@ -128,7 +128,9 @@ func (m *merger) copiedByServer(n node) bool {
 		return false
 	}
 	copies := diff(place{shape: shapeOf(m.Base, nil)}, slot{value: m.Base.Object}, slot{value: completed.Object})
-	return slices.ContainsFunc(copies, func(d Diff) bool { return d.Path == n.path && n.same(n.live, slot{value: d.To}) })
+	return slices.ContainsFunc(copies, func(d Diff) bool {
+		return d.Path == n.path && n.same(n.live, slot{value: d.To})
+	})
 }
 
 // withCopiedDefaults returns o with the values that the server copies from another part of the object,
@@ -206,7 +208,8 @@ func defaultNumber(field string) (int64, bool) {
 		return 3, true
 	case "QueuingConfiguration.handSize":
 		return 8, true
-	case "DeploymentSpec.revisionHistoryLimit", "DaemonSetSpec.revisionHistoryLimit", "StatefulSetSpec.revisionHistoryLimit",
+	case "DeploymentSpec.revisionHistoryLimit", "DaemonSetSpec.revisionHistoryLimit",
+		"StatefulSetSpec.revisionHistoryLimit",
 		"Probe.periodSeconds", "MutatingWebhook.timeoutSeconds", "ValidatingWebhook.timeoutSeconds":
 		return 10, true
 	case "PodSpec.terminationGracePeriodSeconds", "LimitedPriorityLevelConfiguration.nominalConcurrencyShares":
@@ -243,7 +246,8 @@ func defaultWord(field string) any {
 		return "25%"
 	case "StatefulSetSpec.podManagementPolicy":
 		return "OrderedReady"
-	case "StatefulSetPersistentVolumeClaimRetentionPolicy.whenDeleted", "StatefulSetPersistentVolumeClaimRetentionPolicy.whenScaled",
+	case "StatefulSetPersistentVolumeClaimRetentionPolicy.whenDeleted",
+		"StatefulSetPersistentVolumeClaimRetentionPolicy.whenScaled",
 		"PersistentVolumeSpec.persistentVolumeReclaimPolicy":
 		return "Retain"
 	case scaleUp + ".selectPolicy", scaleDown + ".selectPolicy":
@@ -292,13 +296,15 @@ func defaultWord(field string) any {
 		return "ClusterIP"
 	case "ServiceSpec.sessionAffinity", "CustomResourceConversion.strategy":
 		return "None"
-	case "ServiceSpec.internalTrafficPolicy", "ServiceSpec.externalTrafficPolicy", "IngressClassParametersReference.scope":
+	case "ServiceSpec.internalTrafficPolicy", "ServiceSpec.externalTrafficPolicy",
+		"IngressClassParametersReference.scope":
 		return "Cluster"
 	case "Secret.type":
 		return "Opaque"
 	case "RoleRef.apiGroup":
 		return "rbac.authorization.k8s.io"
-	case "MutatingWebhook.failurePolicy", "ValidatingWebhook.failurePolicy", "ValidatingAdmissionPolicySpec.failurePolicy",
+	case "MutatingWebhook.failurePolicy", "ValidatingWebhook.failurePolicy",
+		"ValidatingAdmissionPolicySpec.failurePolicy",
 		"MutatingAdmissionPolicySpec.failurePolicy":
 		return "Fail"
 	case "MutatingWebhook.matchPolicy", "ValidatingWebhook.matchPolicy", "MatchResources.matchPolicy":

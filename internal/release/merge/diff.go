@@ -41,7 +41,8 @@ func diff(p place, from, to slot) []Diff {
 	}
 	// The merge keeps the live spelling of every value that stays, so any difference here is a real change. The
 	// exceptions are adding a blank value and removing an empty one.
-	if reflect.DeepEqual(from.value, to.value) || from.value == nil && p.blank(to) || to.value == nil && isEmpty(from) && p.blank(from) {
+	if reflect.DeepEqual(from.value, to.value) || from.value == nil && p.blank(to) ||
+		to.value == nil && isEmpty(from) && p.blank(from) {
 		return nil
 	}
 	return []Diff{{Path: p.path, From: from.value, To: to.value, managed: p.managed}}
@@ -55,7 +56,8 @@ func isEmpty(x slot) bool {
 func (r Result) Covers(diffs []Diff) bool {
 	for _, d := range diffs {
 		if !slices.ContainsFunc(r.Diffs, func(planned Diff) bool {
-			return planned.Path == d.Path && reflect.DeepEqual(planned.From, d.From) && reflect.DeepEqual(planned.To, d.To)
+			return planned.Path == d.Path && reflect.DeepEqual(planned.From, d.From) &&
+				reflect.DeepEqual(planned.To, d.To)
 		}) {
 			return false
 		}

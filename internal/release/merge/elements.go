@@ -35,7 +35,9 @@ func (s shape) split(items []any, of forms) ([]element, bool) {
 		elements = keyArguments(items, of)
 	case s.typeOfElements() == "PolicyRule":
 		for _, rule := range items {
-			elements = append(elements, element{key: ruleKey(slot{value: rule}.fields()), managed: byValue(rule), value: rule})
+			elements = append(elements, element{
+				key: ruleKey(slot{value: rule}.fields()), managed: byValue(rule), value: rule,
+			})
 		}
 	case s.name == "ObjectMeta.finalizers" || s.keyword("x-kubernetes-list-type") == "set":
 		for _, item := range items {

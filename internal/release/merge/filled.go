@@ -8,7 +8,8 @@ import (
 
 // autoscaled reports whether n is a replica count that an autoscaler sets.
 func (m *merger) autoscaled(n node) bool {
-	return n.path == "spec.replicas" && n.live.value != nil && (m.Autoscaled || m.owners.of(n.managed).scaledByController())
+	return n.path == "spec.replicas" && n.live.value != nil &&
+		(m.Autoscaled || m.owners.of(n.managed).scaledByController())
 }
 
 // filledIn reports whether the API server or a controller filled in the live value. Such a value is not an edit.
@@ -16,13 +17,15 @@ func (m *merger) filledIn(n node) bool {
 	switch {
 	case n.live.value == nil:
 		return false
-	case n.key == "caBundle", n.key == "deployment.kubernetes.io/revision", n.key == "deprecated.daemonset.template.generation":
+	case n.key == "caBundle", n.key == "deployment.kubernetes.io/revision",
+		n.key == "deprecated.daemonset.template.generation":
 		return true
 	case n.name == "Secret.data[]":
 		return (n.base.value == "" || shippedEmpty(m.Base)) && (n.next.value == nil || n.next.value == "")
 	case n.base.value != nil && !n.blank(n.base):
 		return false
-	case n.allocated() && n.live.value != "None", n.name == "ServicePort.nodePort" && !m.owners.of(n.managed).edited(m.installer):
+	case n.allocated() && n.live.value != "None",
+		n.name == "ServicePort.nodePort" && !m.owners.of(n.managed).edited(m.installer):
 		return true
 	case n.base.value != nil, n.path == "spec.replicas": // Scaling does not always record a manager.
 		return false
@@ -49,7 +52,8 @@ func shippedEmpty(secret *kube.Object) bool {
 func (p place) allocated() bool {
 	switch p.name {
 	case "ServiceSpec.clusterIP", "ServiceSpec.clusterIPs", "ServiceSpec.ipFamilies", "ServiceSpec.healthCheckNodePort",
-		"PersistentVolumeClaimSpec.volumeName", "PersistentVolumeClaimSpec.storageClassName", "PersistentVolumeSpec.claimRef",
+		"PersistentVolumeClaimSpec.volumeName", "PersistentVolumeClaimSpec.storageClassName",
+		"PersistentVolumeSpec.claimRef",
 		"JobSpec.selector", "ServiceAccount.secrets[]", "ObjectMeta.finalizers[]", "ObjectMeta.ownerReferences[]":
 		return true
 	case "ObjectMeta.labels[]", "ObjectMeta.annotations[]":
@@ -71,5 +75,6 @@ func isBookkeeping(key string) bool {
 // admitted reports whether admission control changed the value while opgrade wrote it, as a webhook that redirects
 // images to a mirror does. opgrade is then still the field's only manager, which it would not be after anyone's edit.
 func (m *merger) admitted(n node) bool {
-	return m.Recorded && n.live.value != nil && n.name != argument && m.owners.of(n.managed).onlyOurs() && !m.isKnownEdit(n)
+	return m.Recorded && n.live.value != nil && n.name != argument && m.owners.of(n.managed).onlyOurs() &&
+		!m.isKnownEdit(n)
 }

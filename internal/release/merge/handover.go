@@ -113,7 +113,9 @@ func (m *merger) removedPaths(r Result) []fieldpath.Path {
 			// because it also looks atomic in managedFields if it was empty when it was written.
 		case strings.HasSuffix(d.Path, ".serviceAccountName"):
 			// The API server would restore the name from the deprecated field serviceAccount.
-			alias := append(slices.Clone(d.managed[:len(d.managed)-1]), fieldpath.PathElement{FieldName: new("serviceAccount")})
+			alias := append(slices.Clone(d.managed[:len(d.managed)-1]), fieldpath.PathElement{
+				FieldName: new("serviceAccount"),
+			})
 			gone = append(gone, d.managed, alias)
 		default:
 			gone = append(gone, d.managed)
@@ -135,7 +137,9 @@ func resolves(at any, path fieldpath.Path) bool {
 		child, ok := x.fields()[*step.FieldName]
 		return ok && resolves(child, path[1:])
 	}
-	return slices.ContainsFunc(x.items(), func(item any) bool { return selects(step, item) && resolves(item, path[1:]) })
+	return slices.ContainsFunc(x.items(), func(item any) bool {
+		return selects(step, item) && resolves(item, path[1:])
+	})
 }
 
 // selects reports whether a step of a managedFields path identifies the given entry of a list.

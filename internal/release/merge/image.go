@@ -41,7 +41,8 @@ func imagesIn(p place, x slot) (images []string) {
 	case "EnvVar.value":
 		name = fmt.Sprint(x.parent["name"])
 	}
-	if isText && (name == "image" || strings.Contains(strings.ToLower(name), "image") && strings.ContainsAny(text, "/:")) {
+	looksLikeImage := strings.Contains(strings.ToLower(name), "image") && strings.ContainsAny(text, "/:")
+	if isText && (name == "image" || looksLikeImage) {
 		images = append(images, text)
 	}
 	return images

@@ -45,7 +45,8 @@ func (g *inferrer) infer(n node) any {
 		return n.live.value
 	case n.name == "Secret.data[]" && n.next.value == "":
 		return ""
-	case n.next.value == nil && (n.blank(n.live) || g.filledIn(n)), n.allocated() && len(g.owners.of(n.managed)) == 0 && g.owners.tracked():
+	case n.next.value == nil && (n.blank(n.live) || g.filledIn(n)),
+		n.allocated() && len(g.owners.of(n.managed)) == 0 && g.owners.tracked():
 		return nil
 	case n.name == "PodSpec.nodeSelector", n.name == "ServiceSpec.selector", g.restoredExtra(n):
 	case n.isMap() && len(n.live.fields()) > 0:
@@ -119,7 +120,9 @@ func (n node) holdsRelease() bool {
 		})
 	}
 	return !slices.ContainsFunc(n.next.items(), func(want any) bool {
-		return !slices.ContainsFunc(n.live.items(), func(has any) bool { return n.element().same(slot{value: has}, slot{value: want}) })
+		return !slices.ContainsFunc(n.live.items(), func(has any) bool {
+			return n.element().same(slot{value: has}, slot{value: want})
+		})
 	})
 }
 
@@ -142,7 +145,8 @@ func (g *inferrer) inferMap(n node) any {
 func (g *inferrer) editedUnion(n node) bool {
 	return n.typeName() != "Probe" && slices.ContainsFunc(fieldNames(n.live), func(name string) bool {
 		c := n.child(name)
-		return n.inUnion(name) && !c.blank(c.live) && c.next.value == nil && g.owners.exactly(c.managed).edited(g.installer)
+		return n.inUnion(name) && !c.blank(c.live) && c.next.value == nil &&
+			g.owners.exactly(c.managed).edited(g.installer)
 	})
 }
 

@@ -63,7 +63,9 @@ func (n node) elements() (lists, bool) {
 func (n node) elementChild(l lists, key string) node {
 	all := append([]keyedList{l.base, l.live, l.next}, l.attempts...)
 	holder := all[slices.IndexFunc(all, func(d keyedList) bool { return d.has(key) })]
-	return n.descend(n.elementPlace(holder.byKey[key]), func(form int) slot { return slot{value: all[form].byKey[key].value} })
+	return n.descend(n.elementPlace(holder.byKey[key]), func(form int) slot {
+		return slot{value: all[form].byKey[key].value}
+	})
 }
 
 // mergeList merges a list element by element.
@@ -92,7 +94,8 @@ func (m *merger) mergeList(n node, l lists) outcome {
 	}
 	var out outcome
 	empty := func(x slot) bool { return reflect.DeepEqual(x.value, []any{}) }
-	if len(merged) > 0 || empty(n.next) && n.base.value == nil || empty(n.live) && (n.next.value != nil || !n.shipped()) {
+	if len(merged) > 0 || empty(n.next) && n.base.value == nil ||
+		empty(n.live) && (n.next.value != nil || !n.shipped()) {
 		out.merged = n.join(merged)
 	}
 	if len(desired) > 0 || empty(n.next) {

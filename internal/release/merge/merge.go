@@ -174,7 +174,9 @@ func (m *merger) root(current *kube.Object) node {
 		fields["apiVersion"] = m.New.GetAPIVersion()
 		return slot{value: fields}
 	}
-	n := node{place: place{shape: shapeOf(m.New, m.Definitions)}, base: form(m.Base), live: form(current), next: form(m.New)}
+	n := node{
+		place: place{shape: shapeOf(m.New, m.Definitions)}, base: form(m.Base), live: form(current), next: form(m.New),
+	}
 	for _, attempt := range m.Attempts {
 		n.attempts = append(n.attempts, form(attempt))
 	}

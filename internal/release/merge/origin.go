@@ -57,7 +57,9 @@ func (all owners) restorers() []string {
 
 // isKnownEdit reports whether a revision has recorded an edit at, above or below n.
 func (m *merger) isKnownEdit(n node) bool {
-	return slices.ContainsFunc(m.KnownEdits, func(path string) bool { return within(path, n.path) || within(n.path, path) })
+	return slices.ContainsFunc(m.KnownEdits, func(path string) bool {
+		return within(path, n.path) || within(n.path, path)
+	})
 }
 
 // retagged reports whether the live value has an image whose tag or digest differs from those that the base and the

@@ -25,7 +25,8 @@ func ownersOf(live *kube.Object) owners {
 	for _, entry := range live.GetManagedFields() {
 		o := owner{ManagedFieldsEntry: entry, fields: &fieldpath.Set{}}
 		if entry.FieldsV1 != nil {
-			_ = o.fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())) // The server stores only what it can parse.
+			// The server stores only what it can parse.
+			_ = o.fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes()))
 		}
 		all = append(all, o)
 	}
@@ -45,8 +46,8 @@ func (o owner) mixed() bool {
 // controls reports whether the manager is a controller that annotates and completes objects that others created.
 func (o owner) controls() bool {
 	switch o.Manager {
-	case "kube-controller-manager", "kube-apiserver", "kube-scheduler", "olm", "catalog", "cainjector", "cert-manager-cainjector",
-		"service-ca-operator", "openshift-controller-manager", "cluster-policy-controller":
+	case "kube-controller-manager", "kube-apiserver", "kube-scheduler", "olm", "catalog", "cainjector",
+		"cert-manager-cainjector", "service-ca-operator", "openshift-controller-manager", "cluster-policy-controller":
 		return true
 	}
 	return strings.HasPrefix(o.Manager, "openshift.io/")

@@ -17,7 +17,9 @@ func (r Result) Replacement() *kube.Object {
 		}
 	}
 	unlessSent("metadata", "finalizers")
-	for _, marks := range [][]string{{"metadata", "labels"}, {"metadata", "annotations"}, {"spec", "template", "metadata", "labels"}} {
+	for _, marks := range [][]string{
+		{"metadata", "labels"}, {"metadata", "annotations"}, {"spec", "template", "metadata", "labels"},
+	} {
 		for key := range kube.Map(o.Object, marks...) {
 			if isBookkeeping(key) {
 				unlessSent(append(marks, key)...)

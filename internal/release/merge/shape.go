@@ -155,7 +155,8 @@ func (s shape) inUnion(name string) bool {
 		return name == "exec" || name == "httpGet" || name == "tcpSocket" || name == "grpc"
 	case "PodDisruptionBudgetSpec":
 		return name == "minAvailable" || name == "maxUnavailable"
-	case "EnvVarSource", "LifecycleHandler", "DeploymentStrategy", "DaemonSetUpdateStrategy", "StatefulSetUpdateStrategy":
+	case "EnvVarSource", "LifecycleHandler", "DeploymentStrategy", "DaemonSetUpdateStrategy",
+		"StatefulSetUpdateStrategy":
 		return true
 	}
 	return false

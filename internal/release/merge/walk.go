@@ -76,7 +76,8 @@ func (m *merger) mergeValue(n node) outcome {
 
 // isOwnerMark reports whether n is a label, annotation or owner reference of the former owner that must be removed.
 func (m *merger) isOwnerMark(n node) bool {
-	return strings.HasPrefix(n.path, "metadata.") && n.next.value == nil && slices.Contains(m.OwnerMarks, strings.TrimPrefix(n.key, "uid="))
+	return strings.HasPrefix(n.path, "metadata.") && n.next.value == nil &&
+		slices.Contains(m.OwnerMarks, strings.TrimPrefix(n.key, "uid="))
 }
 
 // mergeAtomic merges a value that is not divided further. It implements the table in the package comment.

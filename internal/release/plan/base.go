@@ -23,8 +23,10 @@ func (d *Draft) findBase(id kube.ID, in *merge.Input) {
 	ours := kube.InstallationOf(in.Live) == d.in.Installation
 	switch {
 	case d.base[id] != nil:
-		in.Base, in.GuessedFields, in.Recorded = d.base[id], pathsIn(past.GuessedFields, id), past.Recorded && ours && !d.Mismatched()
-		if before := past.Unmirrored[id]; before != nil && in.GuessedFields == nil && !reflect.DeepEqual(before.Object, in.Base.Object) {
+		in.Base, in.GuessedFields = d.base[id], pathsIn(past.GuessedFields, id)
+		in.Recorded = past.Recorded && ours && !d.Mismatched()
+		before := past.Unmirrored[id]
+		if before != nil && in.GuessedFields == nil && !reflect.DeepEqual(before.Object, in.Base.Object) {
 			in.Attempts = append(in.Attempts, before)
 		}
 		return
@@ -57,7 +59,9 @@ func (d *Draft) attemptWrote(id kube.ID, in merge.Input) bool {
 // inputAgainstBase returns the input for a merge that only finds the edits of an object that an earlier release
 // shipped.
 func (d *Draft) inputAgainstBase(id kube.ID, shipped *kube.Object) merge.Input {
-	in := merge.Input{Live: d.in.Live[id], New: shipped, Autoscaled: d.in.Autoscaled[id], KnownEdits: d.protectedPaths(id)}
+	in := merge.Input{
+		Live: d.in.Live[id], New: shipped, Autoscaled: d.in.Autoscaled[id], KnownEdits: d.protectedPaths(id),
+	}
 	if crd := d.liveCRDs[id.GroupKind()]; crd != nil {
 		in.Definitions = []*kube.Object{crd}
 	}
@@ -104,7 +108,8 @@ func (d *Draft) noteStaleSchema(in merge.Input) {
 	isLive := func(crd *kube.Object) bool { return merge.SameSchemas(crd, in.Live) }
 	if !slices.ContainsFunc(append([]*kube.Object{in.Base, in.New}, in.Attempts...), isLive) {
 		d.notes = append(d.notes, fmt.Sprintf(
-			"The live schema of %s is stale or was changed: it is not the base's. The release's replaces it, and the checks start from the live one.",
+			"The live schema of %s is stale or was changed: it is not the base's. "+
+				"The release's replaces it, and the checks start from the live one.",
 			in.Live.GetName()))
 	}
 }

@@ -54,7 +54,9 @@ func (c *Change) RecreateFor(refusal error) bool {
 	var fields []string
 	for _, cause := range status.ErrStatus.Details.Causes {
 		// The API has no cause type for an immutable field, and its messages vary.
-		wordings := []string{"immutable", "cannot change", "may not change", "may not be changed", "updates to statefulset spec"}
+		wordings := []string{
+			"immutable", "cannot change", "may not change", "may not be changed", "updates to statefulset spec",
+		}
 		if !slices.ContainsFunc(wordings, func(words string) bool { return strings.Contains(cause.Message, words) }) {
 			return false
 		}

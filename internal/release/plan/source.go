@@ -28,7 +28,8 @@ func (d *Draft) wrongSources() []check.Finding {
 	if !d.in.Past.Recorded {
 		warn("base", d.baseAbsent(), "no workload of the base is on the cluster, so this may start a second operator",
 			"check --base, and -n if the files name no namespace")
-		warn("base-image", d.baseNotInstalled(), "the installer wrote another image than the base's, so the base may not be what is installed",
+		warn("base-image", d.baseNotInstalled(),
+			"the installer wrote another image than the base's, so the base may not be what is installed",
 			"pass the release that is installed now as --base, and a mirror with --registry")
 	}
 	return findings
@@ -94,7 +95,8 @@ func (d *Draft) unverifiedSource() []check.Finding {
 	}
 	var removed []kube.ID
 	for _, c := range d.Changes {
-		if c.Action == Delete || slices.ContainsFunc(c.Result.Diffs, func(diff merge.Diff) bool { return diff.To == nil }) {
+		if c.Action == Delete ||
+			slices.ContainsFunc(c.Result.Diffs, func(diff merge.Diff) bool { return diff.To == nil }) {
 			removed = append(removed, c.Object)
 		}
 	}

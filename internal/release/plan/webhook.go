@@ -44,7 +44,9 @@ func (d *Draft) injectedBundle(wanted map[string]any) string {
 
 func hasWebhook(configuration *kube.Object, name string) bool {
 	return configuration != nil &&
-		slices.ContainsFunc(kube.Maps(configuration.Object, "webhooks"), func(webhook map[string]any) bool { return webhook["name"] == name })
+		slices.ContainsFunc(kube.Maps(configuration.Object, "webhooks"), func(webhook map[string]any) bool {
+			return webhook["name"] == name
+		})
 }
 
 func lacksBundle(config map[string]any) bool {
