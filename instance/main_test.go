@@ -113,7 +113,7 @@ func (l *lab) patch(name, patch string) {
 	expect.NoError(l.t, l.client.Patch(l.t.Context(), l.object(name), client.RawPatch(types.MergePatchType, encoded)))
 }
 
-// state is what tests compare of an instance. For one that a reconciler was shown, Version is what it was told.
+// state is what tests compare of an instance. For one passed to a reconciler, Version is instance.Version.
 type state struct {
 	Version, Status, Reason    string
 	Colour, Color, Port, Image string
@@ -127,7 +127,7 @@ func stateOf(o *unstructured.Unstructured) state {
 	}
 }
 
-// settled returns s as it is once stored and reported.
+// settled returns the state expected once the wrapper has stored the instance and written its status.
 func (s state) settled(version, reason string) state {
 	s.Version, s.Status, s.Reason = version, version, reason
 	return s

@@ -30,12 +30,13 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// operator is a manager with a wrapped reconciler. It records what that is shown, and every request for one instance.
+// operator is a manager with a wrapped reconciler. It records the instances that the reconciler receives, and every
+// API request for a single instance.
 type operator struct {
 	lab *lab
-	// intercept, if set, stands in for each request for one instance.
+	// intercept, if set, is called instead of sending each request for a single instance.
 	intercept func(send func() (*http.Response, error)) (*http.Response, error)
-	// then, if set, is the rest of the reconciler.
+	// then, if set, is called by the reconciler after it has recorded the instance.
 	then func(context.Context, client.Client, client.Object) error
 	// lag keeps the watch, and so the cache, from advancing while it is locked.
 	lag  sync.RWMutex
@@ -144,7 +145,7 @@ func (op *operator) sent(name string) []string {
 	return sent
 }
 
-// markers numbers them across tests, as a cluster-wide kind has no namespace to keep them apart.
+// markers numbers drain's marker instances across tests, because a cluster-scoped kind has no namespace to separate them.
 var markers atomic.Int32
 
 // drain waits until the operator has dealt with every change so far, so that a test can tell what it did not do.

@@ -11,7 +11,7 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// row is one instance that an operator of version 3.0.0 meets.
+// row is one test case: an instance that an operator of version 3.0.0 reconciles.
 type row struct{ state, strategy, owner, version string }
 
 func rows() []row {

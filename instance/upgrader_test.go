@@ -12,8 +12,8 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// Whatever operators meet an instance, in whatever order, and whatever its user sets in between,
-// it gets each step up to its version exactly once, and a second look changes nothing.
+// An instance gets each step up to its version exactly once, and a second reconcile changes nothing. This holds for
+// any sequence of operator versions, and for any settings that the user changes in between.
 func TestEveryStepIsStoredOnce(t *testing.T) {
 	rules := &migration.Rules{Defaults: []migration.Default{{Path: "spec.image", Value: func(version string) any { return version }}}}
 	for _, version := range []string{"2", "3", "4"} {

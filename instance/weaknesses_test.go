@@ -56,9 +56,9 @@ func TestO2KilledOperatorLosesNothingAndRepeatsNoStep(t *testing.T) {
 			t.Run(fmt.Sprintf("write %d arrives %t", fatal, arrives), func(t *testing.T) {
 				l := newLab(t)
 				l.create("a", "1.0.0", v1Spec)
-				doomed, dead := l.operator(), make(chan struct{})
+				killed, dead := l.operator(), make(chan struct{})
 				var writes atomic.Int32
-				doomed.intercept = func(send func() (*http.Response, error)) (*http.Response, error) {
+				killed.intercept = func(send func() (*http.Response, error)) (*http.Response, error) {
 					n := int(writes.Add(1))
 					if n < fatal {
 						return send()
@@ -73,9 +73,9 @@ func TestO2KilledOperatorLosesNothingAndRepeatsNoStep(t *testing.T) {
 					}
 					return nil, errors.New("killed")
 				}
-				doomed.start(instance.Options{Version: "3.0.0"})
+				killed.start(instance.Options{Version: "3.0.0"})
 				await(t, dead)
-				doomed.stop()
+				killed.stop()
 
 				left := stateOf(l.get("a"))
 				left.Status, left.Reason = "", ""

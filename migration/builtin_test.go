@@ -11,7 +11,7 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// stepCase is the inside of a spec before and after the steps of one version. No after means no change.
+// stepCase holds a spec's content before and after the steps of one version. An empty after means no change.
 type stepCase struct {
 	version, name, before, after, warning, err string
 	strategy                                   migration.Strategy

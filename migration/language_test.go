@@ -45,7 +45,7 @@ func TestRules(t *testing.T) {
 		"remove by pattern":        {rules: "{remove: spec.a*z.x}", before: "a/z: {x: 1}, az: null, zaz: {x: 1}", after: "a/z: {}, az: null, zaz: {x: 1}"},
 		"remove list items":        {rules: "{remove: ['spec.a[2]', 'spec.a[0]', 'spec.a[0]']}", before: "a: [0, 1, 2]", after: "a: [1]"},
 		"remove while going":       {rules: "{forEach: spec.a.*, as: x, when: x < 5, do: [{remove: $x}]}", before: "a: [1, 2, 7, 3, 8, 4]", after: "a: [7, 8]"},
-		"when is judged once":      {rules: "{when: '!has(spec.a)', do: [{set: spec.a, value: 1}, {set: spec.b, value: 2}]}", after: "a: 1, b: 2"},
+		"when is evaluated once":   {rules: "{when: '!has(spec.a)', do: [{set: spec.a, value: 1}, {set: spec.b, value: 2}]}", after: "a: 1, b: 2"},
 		"an item is always fresh":  {rules: "{forEach: spec.a, as: x, do: [{set: $x.p, value: 1}, {set: $x.q, expr: x.p}]}", before: "a: null", after: "a: {p: 1, q: 1}"},
 		"check warns":              {rules: "{forEach: spec.*, as: x, do: [{check: x > 1, severity: warn, message: low}]}", before: "a: 1", after: "a: 1", warning: "spec.a: low"},
 		"check blocks":             {rules: "{check: has(spec.a), message: a is needed}", err: "a is needed"},

@@ -41,7 +41,7 @@ func aliasBomb(form string) string {
 	return text.String()
 }
 
-// stringBomb has few nodes, which is all that YAML parsers count, and expands to 5 GB.
+// stringBomb expands to 5 GB from only a few nodes. YAML parsers limit only the number of nodes.
 func stringBomb() string {
 	return configMap + "long: &long " + strings.Repeat("x", 500_000) + "\ncopies: [" + strings.Repeat("*long, ", 10_000) + "]\n"
 }
@@ -115,7 +115,7 @@ func file(t *testing.T, name, content string) string {
 	return filepath.Join(folder(t, map[string]string{name: content}), name)
 }
 
-// endless never runs out of its byte.
+// endless is a reader that repeats one byte forever.
 type endless byte
 
 func (e endless) Read(p []byte) (int, error) {

@@ -11,7 +11,7 @@ import (
 
 const childVariable = "OPGRADE_TEST_RUN_MAIN"
 
-// TestMain lets the test program stand in for opgrade, which spares linking a second one.
+// TestMain lets the test binary run as opgrade, which avoids linking a second binary.
 func TestMain(m *testing.M) {
 	if os.Getenv(childVariable) != "" {
 		main()

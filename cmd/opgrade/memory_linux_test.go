@@ -15,11 +15,11 @@ import (
 // memoryCap, in MiB, is half of what the controller's pod may use.
 const memoryCap = 512
 
-// workCap is in seconds of processor time, which other programs on the machine do not use up.
+// workCap is a limit in seconds of CPU time, so it does not depend on the machine's load.
 const workCap = 20
 
 // runCapped runs cmd with limits that the kernel enforces, and returns its exit status and its errors.
-// That on memory is on data, since Go reserves far more address space than it uses.
+// The memory limit applies to the data segment, because Go reserves far more address space than it uses.
 func runCapped(t *testing.T, cmd *exec.Cmd, mebibytes int) (int, string) {
 	t.Helper()
 	cmd.Path = "/bin/sh"
@@ -33,7 +33,7 @@ func runCapped(t *testing.T, cmd *exec.Cmd, mebibytes int) (int, string) {
 	return cmd.ProcessState.ExitCode(), stderr.String()
 }
 
-// expectRefusal wants one short line that names the input and matches reason.
+// expectRefusal checks that the error is one short line that names the input and matches reason.
 func expectRefusal(t *testing.T, cmd *exec.Cmd, input, reason string) {
 	t.Helper()
 	status, message := runCapped(t, cmd, memoryCap)
@@ -57,7 +57,7 @@ func asRules(t *testing.T, ref string) *exec.Cmd {
 
 func asCatalog(t *testing.T, ref string) *exec.Cmd { return opgrade(t, "catalog", "list", ref) }
 
-// readers has a command for each way in which opgrade comes to parse a document.
+// readers has one command for each code path on which opgrade parses a document.
 func readers() map[string]func(t *testing.T, text string) *exec.Cmd {
 	return map[string]func(*testing.T, string) *exec.Cmd{
 		"manifest":  func(t *testing.T, text string) *exec.Cmd { return asManifest(t, file(t, "bomb.yaml", text)) },

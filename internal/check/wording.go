@@ -2,9 +2,9 @@ package check
 
 import (
 	"fmt"
-	"strings"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 const (
@@ -42,8 +42,5 @@ func some(words []string) string {
 			distinct, seen[word] = append(distinct, word), true
 		}
 	}
-	if len(distinct) <= most {
-		return strings.Join(distinct, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(distinct[:most], ", "), len(distinct)-most)
+	return text.List(distinct[:min(most, len(distinct))], len(distinct))
 }

@@ -105,11 +105,7 @@ func names(objects []kube.ID, count int) string {
 	for _, id := range objects[:min(len(objects), namedObjects)] {
 		named = append(named, id.String())
 	}
-	list := strings.Join(named, ", ")
-	if more := count - len(named); more > 0 && len(named) > 0 {
-		list += fmt.Sprintf(" and %d more", more)
-	}
-	return list
+	return text.List(named, count)
 }
 
 // subject names a finding's objects and field, leaving out what the finding's message already names.

@@ -79,7 +79,7 @@ func TestInstallsOnceForCallersSideBySide(t *testing.T) {
 
 func TestInterruptedInstallationHeals(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "programs")
-	// What a killed process, and a cache cleaner, would leave.
+	// These are the files that a killed process and a cache cleaner would leave behind.
 	if err := errors.Join(os.CopyFS(dir+".partial", scripts("wanted/etcd")), os.CopyFS(dir, scripts("etcd"))); err != nil {
 		t.Fatal(err)
 	}

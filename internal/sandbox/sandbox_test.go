@@ -18,7 +18,7 @@ var shared sandboxtest.Shared
 
 func TestMain(m *testing.M) { os.Exit(shared.Run(m)) }
 
-func TestOtherUsersHaveOnlyTheRightsGranted(t *testing.T) {
+func TestOtherUsersHaveOnlyThePermissionsGranted(t *testing.T) {
 	t.Parallel()
 	s := shared.Get(t)
 	user, err := s.User("reader", "auditors")
@@ -48,7 +48,7 @@ func TestOtherUsersHaveOnlyTheRightsGranted(t *testing.T) {
 	}
 }
 
-// Not parallel, as it takes the shared server away.
+// This test is not parallel, because it restarts the shared server.
 func TestRestartKeepsObjectsAndBreaksWatches(t *testing.T) {
 	s := shared.Get(t)
 	namespace := s.Namespace(t)

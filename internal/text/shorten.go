@@ -3,6 +3,7 @@ package text
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Shorten keeps the first limit lines and replaces the rest with the line "and N more". A list that is only one line
@@ -12,4 +13,14 @@ func Shorten(lines []string, limit int) []string {
 		return lines
 	}
 	return append(slices.Clip(lines[:limit]), fmt.Sprintf("and %d more", len(lines)-limit))
+}
+
+// List joins the first items of a list with commas. If the whole list has a larger total, List adds how many were
+// left out, as in "a, b and 3 more". Without any items it returns "".
+func List(first []string, total int) string {
+	list := strings.Join(first, ", ")
+	if more := total - len(first); more > 0 && len(first) > 0 {
+		list += fmt.Sprintf(" and %d more", more)
+	}
+	return list
 }

@@ -76,7 +76,7 @@ type roundTripper func(*http.Request) (*http.Response, error)
 
 func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
 
-// start runs the operator with only the rights that its release gives it. An error in its log fails the test.
+// start runs the operator with only the permissions that its release gives it. An error in its log fails the test.
 func start(t *testing.T, s *sandboxtest.Sandbox, namespace, identity string) *running {
 	t.Helper()
 	r, connection := &running{}, rest.CopyConfig(s.Config)

@@ -27,7 +27,7 @@ type roundTripFunc func(*http.Request) (*http.Response, error)
 
 func (f roundTripFunc) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
-// refusingPages answers up to times requests for a further page in the server's place.
+// refusingPages intercepts up to times requests for a further page, and answers them itself.
 func refusingPages(t *testing.T, config *rest.Config, times int32, refuse func(token string) metav1.Status) *cluster.Client {
 	t.Helper()
 	var refused atomic.Int32

@@ -44,7 +44,7 @@ func newWorkload(t *testing.T, kind string) workload {
 	return w
 }
 
-// apply takes further lines of the spec.
+// apply applies the workload, with any extra lines added to its spec.
 func (w workload) apply(image string, spec ...string) {
 	w.t.Helper()
 	restartPolicy := "Never"

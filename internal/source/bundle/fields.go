@@ -11,9 +11,9 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Objects are edited as maps, so that fields newer than opgrade's types survive.
+// Objects are edited as maps, so that fields newer than opgrade's Go types are preserved.
 
-// fieldsOf converts a pointer to one of Kubernetes' own types, which cannot fail.
+// fieldsOf converts a pointer to a Kubernetes API type to a map. The conversion cannot fail for those types.
 func fieldsOf(typed any) map[string]any {
 	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
 	return fields

@@ -46,7 +46,7 @@ func rendered(t *testing.T, options Options, pairs ...string) Rendered {
 	return r
 }
 
-// secretsOf answers as a cluster would after r was applied.
+// secretsOf returns a Secret lookup that behaves like a cluster to which r has been applied.
 func secretsOf(r Rendered) func(kube.ID) (*kube.Object, error) {
 	return func(id kube.ID) (*kube.Object, error) { return kube.Index(r.Release.Objects)[id], nil }
 }

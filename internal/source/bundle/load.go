@@ -11,7 +11,7 @@ import (
 	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
-// Load returns the release that any list of sources makes up: manifests, one bundle, or one bundle with manifests beside it.
+// Load reads a release from a list of sources, which may be manifests, one bundle, or one bundle plus manifests.
 func Load(ctx context.Context, reader manifest.Reader, options Options, refs ...string) (Rendered, error) {
 	first := slices.IndexFunc(refs, Is)
 	if first < 0 {

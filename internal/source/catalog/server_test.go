@@ -19,7 +19,7 @@ var shared = sandboxtest.Shared{Options: sandbox.Options{NoStandIn: true}}
 
 func TestMain(m *testing.M) { os.Exit(shared.Run(m)) }
 
-// Read opens any path, so it is the CRD that keeps a policy from the controller's own files.
+// Read opens any path, so the CRD's validation must stop a policy from naming the controller's own files.
 func TestPolicyCannotNameALocalCatalog(t *testing.T) {
 	s := shared.Get(t)
 	s.Kubectl(t, "create", "-f", "../../controller/manifests/opgrade.dev_operatorpolicies.yaml")
@@ -50,7 +50,7 @@ func TestEmbeddedCorpusBundlesAreAccepted(t *testing.T) {
 			expect.NoError(t, err)
 			r, err := bundle.Render(b, options)
 			expect.NoError(t, err)
-			// A dry run knows no instance of a CRD that it did not create.
+			// A dry run does not create the CRD, so the server would reject its instances.
 			defined := kube.Definitions(r.Release.Objects)
 			for _, o := range r.Release.Objects {
 				if defined[o.GroupVersionKind().GroupKind()] == nil {

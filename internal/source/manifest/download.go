@@ -22,7 +22,7 @@ const (
 
 func download(ctx context.Context, ref string, limit int64) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, ref, nil)
-	if err != nil { // The cause would quote the URL.
+	if err != nil { // err is not wrapped, because it quotes the URL and any credentials in it.
 		return nil, errors.New("not a valid URL; percent-encode any special characters")
 	}
 	pin, err := parsePin(request.URL.Fragment)
@@ -30,7 +30,7 @@ func download(ctx context.Context, ref string, limit int64) (io.ReadCloser, erro
 		return nil, err
 	}
 	request.Header.Set("User-Agent", "opgrade")
-	client := &http.Client{Transport: Patient(http.DefaultTransport), Timeout: DownloadTimeout, CheckRedirect: checkRedirect}
+	client := &http.Client{Transport: WithStallTimeout(http.DefaultTransport), Timeout: DownloadTimeout, CheckRedirect: checkRedirect}
 	response, err := getWithRetries(client, request)
 	if err != nil {
 		return nil, fmt.Errorf("cannot download: %w", withoutURL(err))
@@ -42,17 +42,17 @@ func download(ctx context.Context, ref string, limit int64) (io.ReadCloser, erro
 	if pin == nil && endsByClosing(response) {
 		return &unframed{ReadCloser: response.Body}, nil
 	}
-	return pin.guard(response.Body), nil
+	return pin.verify(response.Body), nil
 }
 
-// endsByClosing reports whether nothing but the end of the connection marks the end of the body, so that
-// HTTP cannot tell a complete one from one that was cut off.
+// endsByClosing reports whether the end of the body is marked only by the server closing the connection. HTTP then
+// cannot tell a complete body from a truncated one.
 func endsByClosing(r *http.Response) bool {
 	return r.ProtoMajor == 1 && r.ContentLength < 0 && len(r.TransferEncoding) == 0 && !r.Uncompressed
 }
 
-// unframed is a body that fails if it stops in the middle of a line. What is left of YAML that was cut off
-// usually parses, and the objects that it lacks would be pruned.
+// unframed wraps a response body of unknown length, and returns an error if the body ends in the middle of a line.
+// Truncated YAML usually still parses, and an upgrade would then prune the missing objects.
 type unframed struct {
 	io.ReadCloser
 	last byte
@@ -63,7 +63,7 @@ func (u *unframed) Read(buffer []byte) (int, error) {
 	if n > 0 {
 		u.last = buffer[n-1]
 	}
-	// JSON may end at its brace, and a line of UTF-16 ends in a zero.
+	// JSON may end with its closing brace, and a newline in UTF-16 ends with a zero byte.
 	if errors.Is(err, io.EOF) && u.last != '\n' && u.last != '}' && u.last != 0 {
 		return n, errors.New("the download seems cut off: the server gave no length, and stopped in " +
 			"the middle of a line; try again, or pin the whole file with #sha256=")
@@ -71,6 +71,7 @@ func (u *unframed) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
+// withoutURL unwraps a url.Error, whose message includes the URL and any token in its query.
 func withoutURL(err error) error {
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		return urlErr.Err
@@ -79,7 +80,7 @@ func withoutURL(err error) error {
 }
 
 func checkRedirect(next *http.Request, via []*http.Request) error {
-	next.Header.Del("Referer") // It would hand the query's token to the next server.
+	next.Header.Del("Referer") // The header would leak a token in the query to the next server.
 	if len(via) >= 10 {
 		return errors.New("too many redirects")
 	}

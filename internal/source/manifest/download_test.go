@@ -80,7 +80,7 @@ func TestSilentServerTimesOut(t *testing.T) {
 		}
 		<-r.Context().Done()
 	})
-	client := http.Client{Transport: patient{http.DefaultTransport, 100 * time.Millisecond}}
+	client := http.Client{Transport: stallTransport{http.DefaultTransport, 100 * time.Millisecond}}
 	for _, path := range []string{"/headers", "/body"} {
 		response, err := client.Get(url + path)
 		if err == nil {

@@ -9,14 +9,15 @@ import (
 	"strings"
 )
 
-// File is the content of a file, with the name that errors give it.
+// File is the content of a file, and the name to use for it in errors.
 type File struct {
 	Name string
 	Data []byte
 }
 
-// Open opens a file, a pipe or a URL. Reading fails past limit bytes and, at the end, if a URL's
-// #sha256= pin does not match; so read to the end before acting on anything. Errors of Read lack the name.
+// Open opens a file, a pipe or a URL. Reading fails after limit bytes. It also fails at the end of the content if the
+// URL has a #sha256= checksum that does not match, so read to the end before using any of it. Errors from Read do not
+// include the source's name.
 func Open(ctx context.Context, ref string, limit int64) (io.ReadCloser, error) {
 	stream, err := open(ctx, ref, limit)
 	if err != nil {
@@ -59,10 +60,11 @@ func openLocal(ref string, limit int64) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, errors.Unwrap(err) // The caller names the file.
 	}
-	return pin.guard(file), nil
+	return pin.verify(file), nil
 }
 
-// readFile gives up when ctx ends, since a read from a terminal or a pipe cannot be interrupted.
+// readFile reads all of r, or returns early when ctx ends. It reads in a goroutine, because a read from a terminal or a
+// pipe cannot be interrupted.
 func readFile(ctx context.Context, name string, r io.Reader) (File, error) {
 	var data []byte
 	done := make(chan error, 1)

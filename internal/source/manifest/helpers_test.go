@@ -50,7 +50,7 @@ func wantNames(t *testing.T, objects []*kube.Object, err error, want ...string) 
 	expect.Equal(t, got, want)
 }
 
-// wantError also checks that the error lacks hunter2, which is every secret in these tests.
+// wantError checks an error's text, and that it does not contain hunter2, the secret value used in these tests.
 func wantError(t *testing.T, err error, parts ...string) {
 	t.Helper()
 	expect.Error(t, err, parts...)

@@ -12,11 +12,12 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Kustomize's errors quote patches, generators and whole objects, any of which may hold a Secret's values.
-// Two things keep those out: the quotations that kustomize is known to make are cut, whatever they hold,
-// and the values that the files are seen to have are hidden in the rest.
+// Kustomize's errors quote patches, generators and whole objects, any of which may contain a Secret's values.
+// This file removes such values in two ways. It cuts the passages in which kustomize is known to quote its input,
+// and it hides the Secret values found in the input files wherever else they appear.
 
-// quotations are applied in order. Most reach to the end of the message, since what is quoted may hold any delimiter.
+// quotations lists the known passages and their replacements, which are applied in order. Most patterns extend to
+// the end of the message, because the quoted text can contain any delimiter.
 var quotations = []struct {
 	pattern *regexp.Regexp
 	instead string

@@ -29,7 +29,7 @@ func parsePin(fragment string) (pin, error) {
 }
 
 // verify wraps content so that reading returns an error instead of io.EOF if the checksum does not match.
-func (p pin) guard(content io.ReadCloser) io.ReadCloser {
+func (p pin) verify(content io.ReadCloser) io.ReadCloser {
 	if p == nil {
 		return content
 	}

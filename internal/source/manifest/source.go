@@ -1,7 +1,6 @@
-// Package manifest reads objects from files, pipes, folders, standard input, URLs and local kustomizations.
-//
-// Its errors name the file and the document. They quote neither a value, which may be a Secret's,
-// nor a URL's credentials.
+// Package manifest reads Kubernetes objects from files, pipes, folders, standard input, URLs and local kustomizations.
+// Start with Reader. Errors name the file and the document, but never quote a value or a URL's credentials, since
+// either may be secret.
 package manifest
 
 import (
@@ -22,7 +21,7 @@ import (
 
 // The limits on input.
 const (
-	// MaxSize is the size of one source in bytes, all of its files together.
+	// MaxSize is the maximum size in bytes of one source, counting all of its files.
 	MaxSize = 64 << 20
 	// MaxDepth is how deep a document's maps and lists may nest.
 	MaxDepth = 200
@@ -38,8 +37,9 @@ type Reader struct {
 	unverified func(name string)
 }
 
-// Objects returns the objects of refs in order and as they were written, to be judged and never applied. It allows a name
-// to be used twice, as it is in a folder of examples or in the manifests of several clusters. A ref without objects is an error.
+// Objects returns the objects in refs, in order and exactly as written. The result is meant for checking, not for
+// applying: different objects may share a name, as they do in a folder of examples or in the manifests of several
+// clusters. A ref without objects is an error.
 func (r Reader) Objects(ctx context.Context, refs ...string) ([]*kube.Object, error) {
 	sources, err := r.readAll(ctx, refs)
 	if err != nil {
@@ -56,8 +56,8 @@ func (r Reader) Objects(ctx context.Context, refs ...string) ([]*kube.Object, er
 	return objects, nil
 }
 
-// Release returns the release that refs make up together. Each ref must add something to apply,
-// because an empty one would prune what it stood for.
+// Release combines the objects in refs into one release. Every ref must contribute an object to apply, because a source
+// that is empty by accident would cause its former objects to be pruned.
 func (r Reader) Release(ctx context.Context, refs ...string) (source.Release, error) {
 	var unverified []string
 	r.unverified = func(name string) { unverified = append(unverified, name) }
@@ -84,7 +84,7 @@ func (r Reader) Release(ctx context.Context, refs ...string) (source.Release, er
 	return result, nil
 }
 
-// Decode returns the objects in a stream of YAML or JSON, which may hold none. Errors call the stream name.
+// Decode returns the objects in a stream of YAML or JSON. The stream may be empty. name identifies it in errors.
 func Decode(name string, r io.Reader) ([]*kube.Object, error) {
 	data, err := io.ReadAll(NewBudget(MaxSize).Reader(r))
 	if err != nil {
@@ -93,7 +93,7 @@ func Decode(name string, r io.Reader) ([]*kube.Object, error) {
 	return DecodeFiles([]File{{Name: name, Data: data}})
 }
 
-// DecodeFiles returns the objects in files in order, each once.
+// DecodeFiles returns the objects in files, in order and without duplicates.
 func DecodeFiles(files []File) ([]*kube.Object, error) {
 	entries, err := decode(files)
 	if err != nil {
@@ -142,7 +142,7 @@ func (r Reader) files(ctx context.Context, ref string) ([]File, error) {
 	return []File{file}, err
 }
 
-// File reads one file, URL or standard input, as it is stored.
+// File returns the unparsed content of one file, URL or standard input.
 func (r Reader) File(ctx context.Context, ref string) (File, error) {
 	if ref == stdinRef && r.Stdin != nil {
 		return readFile(ctx, Name(ref), NewBudget(MaxSize).Reader(r.Stdin))

@@ -10,14 +10,16 @@ import (
 
 // WithStallTimeout returns a transport that fails a request if the server sends nothing for StallTimeout. Unlike an
 // overall timeout, this lets a large download over a slow connection finish.
-func Patient(next http.RoundTripper) http.RoundTripper { return patient{next, StallTimeout} }
+func WithStallTimeout(next http.RoundTripper) http.RoundTripper {
+	return stallTransport{next, StallTimeout}
+}
 
-type patient struct {
+type stallTransport struct {
 	next  http.RoundTripper
 	stall time.Duration
 }
 
-func (p patient) RoundTrip(request *http.Request) (*http.Response, error) {
+func (p stallTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(request.Context())
 	timer := time.AfterFunc(p.stall, func() { cancel(fmt.Errorf("timed out: the server sent nothing for %s", p.stall)) })
 	defer timer.Stop()

@@ -51,7 +51,7 @@ func Open(ctx context.Context, ref string) (*Image, error) {
 
 func resolve(ctx context.Context, reference name.Reference) (*Image, error) {
 	descriptor, err := remote.Get(reference, remote.WithContext(ctx), remote.WithUserAgent("opgrade"),
-		remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithTransport(manifest.Patient(remote.DefaultTransport)))
+		remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithTransport(manifest.WithStallTimeout(remote.DefaultTransport)))
 	if err != nil {
 		return nil, err
 	}
