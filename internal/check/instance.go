@@ -11,6 +11,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/crd"
+	"opgrade.dev/opgrade/internal/kube/owner"
 )
 
 // instance is a custom resource, and what is known of who wrote it.
@@ -69,8 +70,8 @@ func (i instance) declares(path crd.Path) bool {
 
 // deploys reports a manager that writes whole manifests, and so removes what a release no longer has.
 func (m manager) deploys() bool {
-	return deployTool(m.name) != "" ||
-		slices.Contains([]string{kube.Manager, "kubectl", "kubectl-client-side-apply", "kubectl-create", "kubectl-replace"}, m.name)
+	tool, redeploys := owner.ToolOf(m.name)
+	return redeploys || tool == kube.Manager || tool == owner.Kubectl
 }
 
 type ownership int

@@ -6,30 +6,17 @@ import (
 	"maps"
 	"slices"
 	"strings"
-)
 
-// deployTool names the tool behind a field manager, or is empty.
-func deployTool(manager string) string {
-	switch manager {
-	case "helm", "helm3", "helm4", "helm.exe": // Helm goes by the name of its program.
-		return "Helm"
-	case "argocd-controller", "argocd-application-controller":
-		return "Argo CD"
-	case "kustomize-controller", "helm-controller":
-		return "Flux"
-	case "kapp":
-		return "kapp"
-	}
-	return ""
-}
+	"opgrade.dev/opgrade/internal/kube/owner"
+)
 
 // staleManifests finds what a deploy tool will write again although the upgrade drops it. It looks at the
 // live instance, since a migration does not change the tool's manifest.
 func (t *instanceCheck) staleManifests() []violation {
 	var hits []violation
 	for _, m := range t.live.managers {
-		tool := deployTool(m.name)
-		if tool == "" || m.subresource {
+		tool, redeploys := owner.ToolOf(m.name)
+		if !redeploys || m.subresource {
 			continue
 		}
 		if t.before.Serves(m.version) && !t.after.Serves(m.version) && !t.movedOn(m) {
@@ -64,8 +51,10 @@ func (t *instanceCheck) staleFields(m manager, to target, tool string) []violati
 // movedOn reports whether the tool has since written through a version that stays. An update leaves the
 // older entry in place for the fields that it did not change.
 func (t *instanceCheck) movedOn(old manager) bool {
+	oldTool, _ := owner.ToolOf(old.name)
 	return slices.ContainsFunc(t.live.managers, func(m manager) bool {
-		return deployTool(m.name) == deployTool(old.name) && !m.subresource && m.time >= old.time && t.after.Serves(m.version)
+		tool, _ := owner.ToolOf(m.name)
+		return tool == oldTool && !m.subresource && m.time >= old.time && t.after.Serves(m.version)
 	})
 }
 
@@ -77,7 +66,7 @@ func (c *change) staleFinding(g *group) Finding {
 	f.Fix = fmt.Sprintf("take %s out of the manifests and let %s deploy them before the upgrade", what, tools)
 	if next := c.after.Preferred(); g.field == "" && next != nil {
 		f.Fix = fmt.Sprintf("move the manifests to %s and let %s deploy them, under a release that serves both versions", next.Name, tools)
-		if g.notes["Helm"] || g.notes["Flux"] {
+		if g.notes[owner.Helm] || g.notes[owner.Flux] {
 			f.Fix += "; if a chart has moved already, change a label on them too, or Helm leaves no trace of it"
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 )
 
 // origin is the tool that installed a CRD, and the name and namespace under which the tool knows the installation.
@@ -117,14 +117,14 @@ func (f *family) belongsWith(other *family) bool {
 	switch {
 	case f.origin != other.origin:
 		return false
-	case f.installer == "OLM" || f.installer == "OLM v1": // OLM installs each package under a name of its own.
+	case f.installer == owner.OLM || f.installer == owner.OLMv1: // OLM installs each package under a name of its own.
 		return true
 	case len(f.running) > 0:
 		return slices.ContainsFunc(f.running, func(d *kube.Object) bool { return slices.Contains(other.running, d) })
 	case f.version == "":
 		// A Helm release or an installation is usually one operator. With any other tool, joining the families could
 		// show CRDs with a version that is not theirs.
-		return other.version == "" || f.installer == "Helm" || f.installer == kube.Manager
+		return other.version == "" || f.installer == owner.Helm || f.installer == kube.Manager
 	}
 	return f.version == other.version
 }
@@ -133,13 +133,13 @@ func (f *family) belongsWith(other *family) bool {
 // annotations.
 func (t clues) originOf(o *kube.Object) origin {
 	if csv := t.owners[o.GetName()]; csv != nil && kube.IsCRD(o) {
-		return origin{name: packageOf(csv).Name, installer: "OLM"}
+		return origin{name: packageOf(csv).Name, installer: owner.OLM}
 	}
 	if name := kube.InstallationOf(o); name != "" { // The installation's revisions are gone or elsewhere.
 		return origin{name: name, installer: kube.Manager}
 	}
-	if owner, owned := check.OwnerOf(o, nil, nil); owned {
-		return origin{name: owner.Name, namespace: owner.Namespace, installer: owner.Tool}
+	if other, owned := owner.Of(o, nil, nil); owned {
+		return origin{name: other.Name, namespace: other.Namespace, installer: other.Tool}
 	}
 	return origin{}
 }
@@ -147,12 +147,12 @@ func (t clues) originOf(o *kube.Object) origin {
 // writerOf returns the tool behind an object's first field manager. It ignores the API server and subresources.
 func writerOf(o *kube.Object) string {
 	for _, entry := range o.GetManagedFields() {
-		switch {
+		switch tool, _ := owner.ToolOf(entry.Manager); {
 		case entry.Subresource != "" || entry.Manager == "kube-apiserver":
 		case strings.HasPrefix(entry.Manager, "kubectl"):
-			return "kubectl"
-		case entry.Manager == "helm":
-			return "Helm"
+			return owner.Kubectl
+		case tool == owner.Helm:
+			return owner.Helm
 		default:
 			return entry.Manager
 		}

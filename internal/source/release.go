@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 )
 
 // Release is the objects of one version of one operator. Its objects are shared, and never changed in place.
@@ -45,8 +46,7 @@ func isHook(o *kube.Object) bool {
 	if t := kube.TypeOf(o); t == kube.CRD || t == kube.Namespace {
 		return false
 	}
-	annotations := o.GetAnnotations()
-	return annotations["helm.sh/hook"] != "" || annotations["argocd.argoproj.io/hook"] != ""
+	return owner.MarkedAsHook(o)
 }
 
 // Only returns the release with just the objects that keep accepts.

@@ -27,12 +27,12 @@ func (m *merger) handOver(r Result) []metav1.ManagedFieldsEntry {
 		// Writing a large CRD is slow, so its installer keeps its fields until one of them has to be removed.
 		r.Adopting = false
 	}
-	ours := owner{fields: &fieldpath.Set{}}
+	ours := fieldOwner{fields: &fieldpath.Set{}}
 	ours.Manager, ours.Operation, ours.FieldsType = kube.Manager, metav1.ManagedFieldsOperationApply, "FieldsV1"
 	ours.APIVersion = m.Live.GetAPIVersion()
 
 	changed := false
-	var rest owners
+	var rest fieldOwners
 	for _, o := range m.owners {
 		left := &fieldpath.Set{}
 		for path := range o.fields.All() {
@@ -72,7 +72,7 @@ const (
 )
 
 // transferOf decides what happens to o's ownership of the field at path. The apply must remove the fields in gone.
-func (m *merger) transferOf(o owner, path fieldpath.Path, r Result, gone []fieldpath.Path) transfer {
+func (m *merger) transferOf(o fieldOwner, path fieldpath.Path, r Result, gone []fieldpath.Path) transfer {
 	contains := func(outer fieldpath.Path) bool { return len(path) >= len(outer) && outer.Equals(path[:len(outer)]) }
 	switch {
 	case o.Subresource == "status":
@@ -154,7 +154,7 @@ func selects(step fieldpath.PathElement, item any) bool {
 }
 
 // entries encodes the owners as managedFields.
-func (all owners) entries() []metav1.ManagedFieldsEntry {
+func (all fieldOwners) entries() []metav1.ManagedFieldsEntry {
 	var entries []metav1.ManagedFieldsEntry
 	for _, o := range all {
 		raw, _ := o.fields.ToJSON() // A set of JSON values always encodes.

@@ -10,39 +10,31 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 )
 
-// installers returns the field managers of the tools that install objects, the most likely first. The names must match
-// exactly, because kubectl-edit, kubectl-patch and the like stand for people's edits.
-func installers() []string {
-	return []string{
-		kube.Manager, "helm", "helm-controller", "argocd-controller", "argocd-application-controller", "kustomize-controller",
-		"operator-sdk", "kubectl-create", "kubectl-client-side-apply", "kubectl", "kubectl-replace", "kapp", "catalog", "olm",
-	}
-}
-
 // installs reports whether the manager is a known installing tool.
-func (o owner) installs() bool {
-	return o.Subresource == "" && slices.Contains(installers(), o.Manager) && !o.controls()
+func (o fieldOwner) installs() bool {
+	return o.Subresource == "" && owner.InstallerRank(o.Manager) >= 0 && !o.controls()
 }
 
 // installer guesses which manager installed the object. It prefers the earliest known tool. Failing that, it takes the
 // earliest manager that is neither a person nor a controller and owns a field that the release sets. Only one manager
 // is chosen, because an administrator's later `kubectl apply` also looks like an installation.
-func (all owners) installer(shipped *kube.Object) string {
-	if slices.ContainsFunc(all, owner.ours) {
+func (all fieldOwners) installer(shipped *kube.Object) string {
+	if slices.ContainsFunc(all, fieldOwner.ours) {
 		// opgrade's entry has the time of its last apply, so by time an earlier edit would look like the installation.
 		return kube.Manager
 	}
-	candidates := all.where(func(o owner) bool { return o.Subresource == "" && slices.Contains(installers(), o.Manager) })
+	candidates := all.where(func(o fieldOwner) bool { return o.Subresource == "" && owner.InstallerRank(o.Manager) >= 0 })
 	if len(candidates) == 0 {
-		candidates = all.where(func(o owner) bool { return o.mayInstall(shipped) })
+		candidates = all.where(func(o fieldOwner) bool { return o.mayInstall(shipped) })
 	}
 	if len(candidates) == 0 {
 		return ""
 	}
-	return slices.MinFunc(candidates, func(a, b owner) int {
-		rank := func(o owner) int { return slices.Index(installers(), o.Manager) }
+	return slices.MinFunc(candidates, func(a, b fieldOwner) int {
+		rank := func(o fieldOwner) int { return owner.InstallerRank(o.Manager) }
 		if a.Time == nil || b.Time == nil || a.Manager == "kubectl-create" || b.Manager == "kubectl-create" {
 			return cmp.Compare(rank(a), rank(b))
 		}
@@ -51,7 +43,7 @@ func (all owners) installer(shipped *kube.Object) string {
 }
 
 // mayInstall reports whether a manager of unknown name may have installed the object.
-func (o owner) mayInstall(shipped *kube.Object) bool {
+func (o fieldOwner) mayInstall(shipped *kube.Object) bool {
 	if o.mixed() || o.Subresource != "" || o.controls() || strings.HasPrefix(o.Manager, "kubectl") {
 		return false
 	}

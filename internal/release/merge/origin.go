@@ -26,13 +26,13 @@ const (
 // origin classifies the live value at n.
 func (m *merger) origin(n node) Origin {
 	holders := m.owners.of(n.managed)
-	restored := func(o owner) bool { return o.Subresource == "" && slices.Contains(m.restorers, o.Manager) }
+	restored := func(o fieldOwner) bool { return o.Subresource == "" && slices.Contains(m.restorers, o.Manager) }
 	switch {
 	case n.live.value == nil:
 		return Edited
 	case !m.owners.tracked() && kube.InstallationOf(m.Live) != "":
 		return Restored // opgrade's own apply would have left an entry.
-	case len(holders) == 0, slices.ContainsFunc(holders, func(o owner) bool { return !o.installs() && !restored(o) }):
+	case len(holders) == 0, slices.ContainsFunc(holders, func(o fieldOwner) bool { return !o.installs() && !restored(o) }):
 		return Edited
 	case holders.onlyOurs():
 		return Applied
@@ -44,7 +44,7 @@ func (m *merger) origin(n node) Origin {
 
 // restorers returns the managers that created the object from a copy. Such a manager owns the installation's label,
 // which otherwise only opgrade sets. Velero is also recognised by name, for objects that never had the label.
-func (all owners) restorers() []string {
+func (all fieldOwners) restorers() []string {
 	label := fieldpath.MakePathOrDie("metadata", "labels", kube.InstallationLabel)
 	var names []string
 	for _, o := range all {

@@ -11,19 +11,19 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// owner is one entry of managedFields.
-type owner struct {
+// fieldOwner is one entry of managedFields.
+type fieldOwner struct {
 	metav1.ManagedFieldsEntry
 	fields *fieldpath.Set
 }
 
-// owners are the entries of one object's managedFields.
-type owners []owner
+// fieldOwners are the entries of one object's managedFields.
+type fieldOwners []fieldOwner
 
-func ownersOf(live *kube.Object) owners {
-	var all owners
+func ownersOf(live *kube.Object) fieldOwners {
+	var all fieldOwners
 	for _, entry := range live.GetManagedFields() {
-		o := owner{ManagedFieldsEntry: entry, fields: &fieldpath.Set{}}
+		o := fieldOwner{ManagedFieldsEntry: entry, fields: &fieldpath.Set{}}
 		if entry.FieldsV1 != nil {
 			// The server stores only what it can parse.
 			_ = o.fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes()))
@@ -34,17 +34,17 @@ func ownersOf(live *kube.Object) owners {
 }
 
 // ours reports whether this is the entry of opgrade's server-side apply.
-func (o owner) ours() bool {
+func (o fieldOwner) ours() bool {
 	return o.Manager == kube.Manager && o.Operation == metav1.ManagedFieldsOperationApply && o.Subresource == ""
 }
 
 // mixed reports whether the API server has put the fields of several managers under this name.
-func (o owner) mixed() bool {
+func (o fieldOwner) mixed() bool {
 	return o.Manager == "before-first-apply" || o.Manager == "ancient-changes"
 }
 
 // controls reports whether the manager is a controller that annotates and completes objects that others created.
-func (o owner) controls() bool {
+func (o fieldOwner) controls() bool {
 	switch o.Manager {
 	case "kube-controller-manager", "kube-apiserver", "kube-scheduler", "olm", "catalog", "cainjector",
 		"cert-manager-cainjector", "service-ca-operator", "openshift-controller-manager", "cluster-policy-controller":
@@ -55,21 +55,21 @@ func (o owner) controls() bool {
 
 // tracked reports whether the object has field managers. The API server records none for an object that was created
 // without any fields, nor for later updates of that object.
-func (all owners) tracked() bool {
-	return slices.ContainsFunc(all, func(o owner) bool { return o.Subresource == "" })
+func (all fieldOwners) tracked() bool {
+	return slices.ContainsFunc(all, func(o fieldOwner) bool { return o.Subresource == "" })
 }
 
-func (all owners) where(match func(owner) bool) owners {
-	return slices.DeleteFunc(slices.Clone(all), func(o owner) bool { return !match(o) })
+func (all fieldOwners) where(match func(fieldOwner) bool) fieldOwners {
+	return slices.DeleteFunc(slices.Clone(all), func(o fieldOwner) bool { return !match(o) })
 }
 
 // exactly returns the owners of the value at path, or of any part of that value.
-func (all owners) exactly(path fieldpath.Path) owners {
-	return all.where(func(o owner) bool { return o.fields.Has(path) || !below(o.fields, path).Empty() })
+func (all fieldOwners) exactly(path fieldpath.Path) fieldOwners {
+	return all.where(func(o fieldOwner) bool { return o.fields.Has(path) || !below(o.fields, path).Empty() })
 }
 
 // of returns the owners of the value at path. Inside an atomic value, it returns the owners of that whole value.
-func (all owners) of(path fieldpath.Path) owners {
+func (all fieldOwners) of(path fieldpath.Path) fieldOwners {
 	if atomic := all.atomicAncestor(path); atomic != nil {
 		path = atomic
 	}
@@ -77,7 +77,7 @@ func (all owners) of(path fieldpath.Path) owners {
 }
 
 // atomicAncestor returns the path of the value above path that is owned as a whole, or nil if there is none.
-func (all owners) atomicAncestor(path fieldpath.Path) fieldpath.Path {
+func (all fieldOwners) atomicAncestor(path fieldpath.Path) fieldpath.Path {
 	for n := len(path); n > 0; n-- {
 		if len(all.exactly(path[:n])) == 0 {
 			continue
@@ -91,8 +91,8 @@ func (all owners) atomicAncestor(path fieldpath.Path) fieldpath.Path {
 }
 
 // isAtomic reports whether the value at path can be owned only as a whole, because no manager owns a part of it.
-func (all owners) isAtomic(path fieldpath.Path) bool {
-	return !slices.ContainsFunc(all, func(o owner) bool { return !below(o.fields, path).Empty() })
+func (all fieldOwners) isAtomic(path fieldpath.Path) bool {
+	return !slices.ContainsFunc(all, func(o fieldOwner) bool { return !below(o.fields, path).Empty() })
 }
 
 // below returns the members of set that lie below path, relative to path.
@@ -103,32 +103,32 @@ func below(set *fieldpath.Set, path fieldpath.Path) *fieldpath.Set {
 	return set
 }
 
-func (all owners) heldByOthers(path fieldpath.Path) bool {
-	return slices.ContainsFunc(all, func(o owner) bool { return !o.ours() && o.fields.Has(path) })
+func (all fieldOwners) heldByOthers(path fieldpath.Path) bool {
+	return slices.ContainsFunc(all, func(o fieldOwner) bool { return !o.ours() && o.fields.Has(path) })
 }
 
-func (all owners) onlyOurs() bool { return len(all) == 1 && all[0].ours() }
+func (all fieldOwners) onlyOurs() bool { return len(all) == 1 && all[0].ours() }
 
-func (all owners) onlyControllers() bool {
-	return len(all) > 0 && len(all.where(owner.controls)) == len(all)
+func (all fieldOwners) onlyControllers() bool {
+	return len(all) > 0 && len(all.where(fieldOwner.controls)) == len(all)
 }
 
 // edited reports whether the owners include anyone but the installer.
-func (all owners) edited(installer string) bool {
-	return slices.ContainsFunc(all, func(o owner) bool { return o.Manager != installer || o.Subresource != "" })
+func (all fieldOwners) edited(installer string) bool {
+	return slices.ContainsFunc(all, func(o fieldOwner) bool { return o.Manager != installer || o.Subresource != "" })
 }
 
-func (all owners) scaledByController() bool {
-	return slices.ContainsFunc(all, func(o owner) bool {
+func (all fieldOwners) scaledByController() bool {
+	return slices.ContainsFunc(all, func(o fieldOwner) bool {
 		autoscaler := strings.Contains(o.Manager, "autoscaler") || strings.HasPrefix(o.Manager, "keda")
 		return o.Subresource == "scale" && (o.controls() || autoscaler)
 	})
 }
 
 // names returns the sorted names of the managers to show to the user, which leaves out opgrade's own.
-func (all owners) names() []string {
+func (all fieldOwners) names() []string {
 	var names []string
-	for _, o := range all.where(func(o owner) bool { return o.Manager != kube.Manager && !o.mixed() }) {
+	for _, o := range all.where(func(o fieldOwner) bool { return o.Manager != kube.Manager && !o.mixed() }) {
 		names = append(names, o.Manager)
 	}
 	slices.Sort(names)

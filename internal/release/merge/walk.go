@@ -11,7 +11,7 @@ import (
 // merger holds the state of the merge of one object.
 type merger struct {
 	Input
-	owners owners
+	owners fieldOwners
 	// installer is the manager that most likely installed the object.
 	installer string
 	// restorers are the managers that created the object from a copy.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/release/merge"
 )
 
@@ -93,10 +94,10 @@ func (c *Change) Rebase(fresh *kube.Object) (*Change, error) {
 	rebased := *c
 	rebased.Live = fresh
 	if c.Action == Delete {
-		if owner := c.newOwner(c.Live, fresh); owner != "" {
-			return nil, c.Overtaken("was taken over by " + owner)
+		if other := c.newOwner(c.Live, fresh); other != "" {
+			return nil, c.Overtaken("was taken over by " + other)
 		}
-		if kube.MarkedToKeep(fresh) || kube.InstallationOf(fresh) != kube.InstallationOf(c.Live) || !reflect.DeepEqual(content(fresh), content(c.Live)) {
+		if owner.MarkedToKeep(fresh) || kube.InstallationOf(fresh) != kube.InstallationOf(c.Live) || !reflect.DeepEqual(content(fresh), content(c.Live)) {
 			return nil, c.Overtaken("was changed")
 		}
 		return &rebased, nil
@@ -107,10 +108,10 @@ func (c *Change) Rebase(fresh *kube.Object) (*Change, error) {
 		}
 		return &rebased, nil
 	}
-	if owner := c.newOwner(c.Live, fresh); owner != "" {
-		return nil, c.Overtaken("was taken over by " + owner)
+	if other := c.newOwner(c.Live, fresh); other != "" {
+		return nil, c.Overtaken("was taken over by " + other)
 	}
-	if owner := kube.InstallationOf(fresh); owner != kube.InstallationOf(c.Live) && owner != c.input.Installation {
+	if other := kube.InstallationOf(fresh); other != kube.InstallationOf(c.Live) && other != c.input.Installation {
 		return nil, c.Overtaken("was given another owner")
 	}
 	rebased.input.Live = fresh

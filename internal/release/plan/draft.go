@@ -9,9 +9,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/health"
+	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/release/merge"
 )
 
@@ -170,25 +170,25 @@ func (d *Draft) mergeInput(o, live *kube.Object) merge.Input {
 			in.Definitions = append(in.Definitions, crd)
 		}
 	}
-	if owner, ok := d.foreignOwner(live, o); ok {
-		in.OwnerMarks = owner.Marks
+	if other, ok := d.foreignOwner(live, o); ok {
+		in.OwnerMarks = other.Marks
 	}
 	d.findBase(id, &in)
 	return in
 }
 
 // foreignOwner returns the other tool or installation that manages an object, and records it for the findings.
-func (d *Draft) foreignOwner(live, shipped *kube.Object) (check.Owner, bool) {
-	owner, ok := check.OwnerOf(live, shipped, d.in.Others)
+func (d *Draft) foreignOwner(live, shipped *kube.Object) (owner.Owner, bool) {
+	other, ok := owner.Of(live, shipped, d.in.Others)
 	if kube.InstallationOf(live) == d.in.Installation {
-		owner, ok = d.returnedOwner(live, shipped)
+		other, ok = d.returnedOwner(live, shipped)
 	}
-	if !ok || owner.Tool == "OLM" && d.installsOLM() {
-		return check.Owner{}, false
+	if !ok || other.Tool == owner.OLM && d.installsOLM() {
+		return owner.Owner{}, false
 	}
-	key := foreignKey{owner.Tool, owner.Name}
+	key := foreignKey{other.Tool, other.Name}
 	d.foreign[key] = append(d.foreign[key], kube.IDOf(live))
-	return owner, true
+	return other, true
 }
 
 // markNewSchemas sets NewSchema on the changes of custom resources whose CRD the plan creates or changes.

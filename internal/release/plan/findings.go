@@ -7,6 +7,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/release/merge"
 	"opgrade.dev/opgrade/internal/text"
 )
@@ -21,7 +22,8 @@ func (d *Draft) findings() []check.Finding {
 	}
 	byName := func(a, b foreignKey) int { return cmp.Or(cmp.Compare(a.tool, b.tool), cmp.Compare(a.name, b.name)) }
 	for _, key := range slices.SortedFunc(maps.Keys(d.foreign), byName) {
-		findings = append(findings, check.Owner{Tool: key.tool, Name: key.name}.Finding(d.foreign[key], d.in.Adopt))
+		other := owner.Owner{Tool: key.tool, Name: key.name}
+		findings = append(findings, check.ManagedBy(other, d.foreign[key], d.in.Adopt))
 	}
 	return slices.Concat(
 		findings, d.pruneFindings(), d.podSecurity(), d.wrongSources(), d.unverifiedSource(), d.Mismatches(),

@@ -11,6 +11,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/release/merge"
 )
 
@@ -307,7 +308,7 @@ func (d *Draft) forgotten() []kube.ID {
 		}
 	}
 	// An uninstall also leaves what is marked to keep. A workload, however, shows that the operator is still there.
-	provesInstallation := func(id kube.ID) bool { return isOperator(id.Type()) || !kube.MarkedToKeep(d.in.Live[id]) }
+	provesInstallation := func(id kube.ID) bool { return isOperator(id.Type()) || !owner.MarkedToKeep(d.in.Live[id]) }
 	if !slices.ContainsFunc(labelled, provesInstallation) {
 		return nil
 	}
@@ -389,12 +390,12 @@ func (d *Draft) movesVersion(diff merge.Diff) bool {
 // returnedOwner finds a tool that has marked an object as its own again since the installation adopted it. Field
 // managers are ignored here, because a former owner's entries remain after an adoption. OLM is ignored too, because it
 // labels the CRDs and service accounts that any of its operators uses.
-func (d *Draft) returnedOwner(live, shipped *kube.Object) (check.Owner, bool) {
-	owner, ok := check.OwnerOf(live, shipped, nil)
+func (d *Draft) returnedOwner(live, shipped *kube.Object) (owner.Owner, bool) {
+	other, ok := owner.Of(live, shipped, nil)
 	if before := d.base[kube.IDOf(live)]; ok && before != nil {
-		owner, ok = check.OwnerOf(live, before, nil)
+		other, ok = owner.Of(live, before, nil)
 	}
-	return owner, ok && len(owner.Marks) > 0 && owner.Tool != "OLM"
+	return other, ok && len(other.Marks) > 0 && other.Tool != owner.OLM
 }
 
 // ForeignOwners returns a finding for each other tool or installation that manages some of the objects.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/release/merge"
 )
 
@@ -63,7 +64,7 @@ func (d *Draft) mayPrune(id kube.ID) bool {
 func (d *Draft) reasonToRetain(c *Change, shipped *kube.Object) string {
 	t, uninstall := c.Object.Type(), d.in.Operation == Uninstall
 	switch {
-	case kube.MarkedToKeep(c.Live) || kube.MarkedToKeep(shipped):
+	case owner.MarkedToKeep(c.Live) || owner.MarkedToKeep(shipped):
 		return "it is marked to keep"
 	case d.in.Past.Applied && kube.InstallationOf(c.Live) != d.in.Installation:
 		return "it has lost the label " + kube.InstallationLabel + ", and may be someone else's now"

@@ -3,8 +3,8 @@ package plan
 import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 )
 
 // Contested decides what to do about a create whose object has appeared since the plan was made. It returns c itself
@@ -16,17 +16,17 @@ func (c *Change) Contested(found *kube.Object) (*Change, error) {
 		shared.share(found)
 		return &shared, nil
 	}
-	if owner := c.newOwner(nil, found); owner != "" {
-		return nil, c.Overtaken("was created by " + owner)
+	if other := c.newOwner(nil, found); other != "" {
+		return nil, c.Overtaken("was created by " + other)
 	}
 	return c, nil
 }
 
 // mustShare reports whether fresh is a Namespace that another installation has taken since the plan was made.
 func (c *Change) mustShare(fresh *kube.Object) bool {
-	owner := kube.InstallationOf(fresh)
-	return c.Object.Type() == kube.Namespace && owner != "" && owner != c.input.Installation &&
-		(c.Live == nil || owner != kube.InstallationOf(c.Live))
+	other := kube.InstallationOf(fresh)
+	return c.Object.Type() == kube.Namespace && other != "" && other != c.input.Installation &&
+		(c.Live == nil || other != kube.InstallationOf(c.Live))
 }
 
 // newOwner returns the name of the installation or tool that has taken over an object since the plan was made, or "".
@@ -39,21 +39,21 @@ func (c *Change) newOwner(planned, fresh *kube.Object) string {
 		}
 		return "the installation " + installation
 	}
-	owner, owned := c.toolOf(fresh)
+	other, owned := c.toolOf(fresh)
 	if owned && planned != nil {
 		before, _ := c.toolOf(planned)
-		owned = owner.Tool != before.Tool || owner.Name != before.Name
+		owned = other.Tool != before.Tool || other.Name != before.Name
 	}
 	if !owned {
 		return ""
 	}
-	return owner.Tool
+	return other.Tool
 }
 
 // toolOf returns the tool other than opgrade that manages live.
-func (c *Change) toolOf(live *kube.Object) (check.Owner, bool) {
-	owner, owned := check.OwnerOf(live, c.input.New, nil)
-	return owner, owned && (owner.Tool != "OLM" || !c.partOfOLM)
+func (c *Change) toolOf(live *kube.Object) (owner.Owner, bool) {
+	other, owned := owner.Of(live, c.input.New, nil)
+	return other, owned && (other.Tool != owner.OLM || !c.partOfOLM)
 }
 
 // installsOLM reports whether the release is OLM itself. OLM labels some of its own objects as it labels those of an

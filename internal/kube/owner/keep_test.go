@@ -1,9 +1,10 @@
-package kube_test
+package owner_test
 
 import (
 	"testing"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 )
 
 func TestMarkedToKeep(t *testing.T) {
@@ -34,7 +35,7 @@ func TestMarkedToKeep(t *testing.T) {
 			set = o.SetLabels
 		}
 		set(map[string]string{c.key: c.value})
-		if got := kube.MarkedToKeep(o); got != c.want {
+		if got := owner.MarkedToKeep(o); got != c.want {
 			t.Errorf("%+v: got %t", c, got)
 		}
 	}

@@ -1,16 +1,14 @@
-package check_test
+package owner_test
 
 import (
-	"strings"
 	"testing"
 
-	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/checktest"
-	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
-func TestOwnerOf(t *testing.T) {
+func TestOf(t *testing.T) {
 	t.Parallel()
 	const helm = "annotations: {meta.helm.sh/release-name: chart}"
 	for metadata, want := range map[string]string{
@@ -26,8 +24,8 @@ func TestOwnerOf(t *testing.T) {
 		"ownerReferences: [{apiVersion: a/v1, kind: ClusterServiceVersion, name: widget.v1.0.0, uid: u}]": "OLM widget.v1.0.0",
 	} {
 		live, got := checktest.Object(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, "+metadata+"}}"), ""
-		if owner, owned := check.OwnerOf(live, nil, []string{"other"}); owned {
-			got = owner.Tool + " " + owner.Name
+		if other, owned := owner.Of(live, nil, []string{"other"}); owned {
+			got = other.Tool + " " + other.Name
 		}
 		if got != want {
 			t.Errorf("%s: the owner is %q, want %q", metadata, got, want)
@@ -35,13 +33,7 @@ func TestOwnerOf(t *testing.T) {
 	}
 }
 
-func TestOwnersFindingCountsAllAndListsTheFirst(t *testing.T) {
-	t.Parallel()
-	f := check.Owner{Tool: "Helm"}.Finding(make([]kube.ID, check.MaxObjects+1), false)
-	expect.Equal(t, []int{f.Count, len(f.Objects)}, []int{check.MaxObjects + 1, check.MaxObjects})
-}
-
-func TestOwnerOfFindsTheMarksToRemove(t *testing.T) {
+func TestOfFindsTheMarksToRemove(t *testing.T) {
 	t.Parallel()
 	const (
 		extension = "labels: {olm.operatorframework.io/owner-name: widget}"
@@ -51,45 +43,53 @@ func TestOwnerOfFindsTheMarksToRemove(t *testing.T) {
 	helmMarks := []string{"meta.helm.sh/release-name", "meta.helm.sh/release-namespace"}
 	for name, c := range map[string]struct {
 		metadata string
-		want     check.Owner
+		want     owner.Owner
 	}{
-		"Helm": {metadata: helm, want: check.Owner{Tool: "Helm", Name: "widget", Namespace: "shop", Marks: helmMarks}},
+		"Helm": {metadata: helm, want: owner.Owner{Tool: "Helm", Name: "widget", Namespace: "shop", Marks: helmMarks}},
 		"OLM v1 through Helm": {
 			metadata: extension + ", " + helm,
-			want: check.Owner{Tool: "OLM v1", Name: "widget", Marks: []string{
+			want: owner.Owner{Tool: "OLM v1", Name: "widget", Marks: []string{
 				helmMarks[0], helmMarks[1], "olm.operatorframework.io/owner-name",
 			}},
 		},
 		"OLM v1 without Helm": {
 			metadata: extension + ", ownerReferences: [{kind: ClusterObjectSet, name: widget-1, uid: u}]",
-			want: check.Owner{Tool: "OLM v1", Name: "widget", Marks: []string{
+			want: owner.Owner{Tool: "OLM v1", Name: "widget", Marks: []string{
 				"olm.operatorframework.io/owner-name", "u",
 			}},
 		},
 		"kapp": {
 			metadata: "labels: {kapp.k14s.io/app: '17'}, " + identity,
-			want: check.Owner{Tool: "kapp", Name: "17", Marks: []string{
+			want: owner.Owner{Tool: "kapp", Name: "17", Marks: []string{
 				"kapp.k14s.io/app", "kapp.k14s.io/identity",
 			}},
 		},
 		"kapp with the user's label": {
-			metadata: identity, want: check.Owner{Tool: "kapp", Marks: []string{"kapp.k14s.io/identity"}},
+			metadata: identity, want: owner.Owner{Tool: "kapp", Marks: []string{"kapp.k14s.io/identity"}},
 		},
 		"orphaned by kapp": {metadata: "labels: {kapp.k14s.io/orphaned: ''}, " + identity},
 	} {
 		t.Run(name, func(t *testing.T) {
 			live := checktest.Object(t, "{apiVersion: v1, kind: ConfigMap, metadata: {name: a, "+c.metadata+"}}")
-			owner, _ := check.OwnerOf(live, nil, nil)
-			expect.Equal(t, owner, c.want)
+			other, _ := owner.Of(live, nil, nil)
+			expect.Equal(t, other, c.want)
 		})
 	}
 }
 
-func TestAdviceForOLMv1NamesTheClusterExtension(t *testing.T) {
+func TestInstallersAreRankedLikeliestFirst(t *testing.T) {
 	t.Parallel()
-	f := check.Owner{Tool: "OLM v1", Name: "widget"}.Finding(make([]kube.ID, 1), false)
-	expect.Equal(t, f.Message, "managed by OLM v1 as the ClusterExtension widget")
-	if !strings.Contains(f.Fix, "--cascade=orphan") || strings.Contains(f.Fix, "Helm") {
-		t.Errorf("the fix is %q", f.Fix)
+	last := owner.InstallerRank("kubectl-edit")
+	expect.Equal(t, last, -1)
+	for _, manager := range []string{
+		"opgrade", "helm", "helm-controller", "argocd-controller", "argocd-application-controller",
+		"kustomize-controller", "operator-sdk", "kubectl-create", "kubectl-client-side-apply", "kubectl",
+		"kubectl-replace", "kapp", "catalog", "olm",
+	} {
+		rank := owner.InstallerRank(manager)
+		if rank <= last {
+			t.Errorf("%s has rank %d, after a manager of rank %d", manager, rank, last)
+		}
+		last = rank
 	}
 }
