@@ -132,7 +132,7 @@ func (c *change) kindFinding(changes []crd.Change) Finding {
 	}) {
 		line := alike[0].String()
 		if len(alike) > 1 {
-			line += fmt.Sprintf(" (likewise in %s)", counted(len(alike)-1, "other place"))
+			line += fmt.Sprintf(" (likewise in %s)", text.Count(len(alike)-1, "other place"))
 		}
 		f.Details = append(f.Details, line)
 	}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // StorageMigration moves a CRD's instances off the versions that a release drops. The order is: apply Serving;
@@ -74,7 +75,7 @@ func (c *change) storedVersions(seen *violationSet) ([]Finding, *StorageMigratio
 	f.Severity = Info
 	f.Message = fmt.Sprintf("%s drops %s, so storage is migrated to %s first", c.before.Name(), versions, target)
 	if c.in.List != nil {
-		f.Message += " (" + counted(seen.total, "instance") + ")"
+		f.Message += " (" + text.Count(seen.total, "instance") + ")"
 	}
 	f.Fix = "nothing; the migration is part of the plan"
 	return []Finding{f}, c.storageMigration(dropped, seen.total)

@@ -6,6 +6,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/crd"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // unchecked says what the survey could not see.
@@ -21,7 +22,7 @@ func (c *change) unchecked(seen *violationSet) []Finding {
 		}.About(id))
 	}
 	if why := c.unknowable(); why != "" && seen.total > 0 {
-		warn("conversion", fmt.Sprintf("%s: %s, so what becomes of %s cannot be known beforehand", id.Name, why, counted(seen.total, "instance")),
+		warn("conversion", fmt.Sprintf("%s: %s, so what becomes of %s cannot be known beforehand", id.Name, why, text.Count(seen.total, "instance")),
 			"have a backup of the instances, and try the upgrade on a copy of them")
 	}
 	for _, name := range c.before.Stored {

@@ -1,8 +1,6 @@
 package check
 
 import (
-	"fmt"
-
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/text"
 )
@@ -21,16 +19,8 @@ func (f Finding) About(objects ...kube.ID) Finding {
 	return f
 }
 
-// counted gives "1 instance" or "2 instances".
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // instances gives "2 Widget instances".
-func (c *change) instances(n int) string { return counted(n, c.before.Kind.Kind+" instance") }
+func (c *change) instances(n int) string { return text.Count(n, c.before.Kind.Kind+" instance") }
 
 // some names the first few distinct words.
 func some(words []string) string {
