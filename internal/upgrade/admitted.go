@@ -23,8 +23,9 @@ func (u *Upgrader) admitted(ctx context.Context, p *Plan) []string {
 	state := history.State{Base: &p.records[len(p.records)-1]}
 	in := plan.Input{Installation: p.Installation, APIs: apis, Past: state.Past(nil, state.Latest().Mirrors)}
 	in.Past.Base, in.Past.Retained = new(in.Past.Base.Only(kube.IsNoCRD)), map[kube.ID]*kube.Object{}
-	if u.observe(ctx, &in) != nil {
+	s, err := u.readLive(ctx, in)
+	if err != nil {
 		return nil
 	}
-	return plan.Admitted(in)
+	return plan.Admitted(s.addTo(in))
 }

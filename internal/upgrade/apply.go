@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"opgrade.dev/opgrade/internal/instances/backup"
+	"opgrade.dev/opgrade/internal/instances/migrate"
 	"opgrade.dev/opgrade/internal/release/apply"
 	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/release/plan"
@@ -29,7 +31,7 @@ func (u *Upgrader) Apply(ctx context.Context, p *Plan) (history.Revision, error)
 	if p.Idle() {
 		return p.log.Last(), u.run(ctx, p, p.log.Last())
 	}
-	if err := p.recheck(ctx); err != nil {
+	if err := u.recheck(ctx, p); err != nil {
 		return history.Revision{}, fmt.Errorf("nothing was written: %w", p.Secrets.HideIn(err))
 	}
 	if err := u.saveToDisk(ctx, p); err != nil {
@@ -66,9 +68,10 @@ func (u *Upgrader) run(ctx context.Context, p *Plan, r history.Revision) error {
 	}
 	deadline := time.Now().Add(cmp.Or(p.request.Timeout, DefaultTimeout))
 	runner := apply.Runner{
-		Cluster: u.Cluster, Progress: u.Progress.Hiding(p.Secrets), Deadline: deadline, Journal: u.History.Journal(r),
+		Cluster: u.Cluster, Progress: u.Progress.Hiding(p.Secrets), Deadline: deadline,
 		Before: func(ctx context.Context, step plan.Step) error { return u.protectInstances(ctx, p, r, step) },
 	}
+	runner.Handlers = migrate.Handlers(runner, backup.NewWriter(u.History, r))
 	return p.Secrets.HideIn(runner.Run(ctx, p.Steps))
 }
 

@@ -45,7 +45,7 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 	found, err := check.Run(ctx, check.Input{
 		Operation: check.Upgrade, Applier: check.ByOtherTool, After: checked.Objects, APIs: apis,
 		Required: check.RequiredBy(rendered.Requirements), Packages: u.installedPackages(apis),
-		Migrators: m.Migrators(), Progress: u.sayChecked,
+		Migrators: m.Migrators(), Progress: u.reportChecked,
 	}, live.NewReader(u.Cluster, apis, nil))
 	if err != nil {
 		return nil, secrets.HideIn(err)

@@ -39,14 +39,19 @@ func (u *Upgrader) Locate(ctx context.Context, request Request, state history.St
 	if len(state.Log) > 0 {
 		return Location{Position: c.LocateBase(ctx, state)}, nil
 	}
-	probe := &planning{Upgrader: u, request: request}
-	if err := probe.makeDraft(ctx); err != nil {
+	t, err := u.resolve(ctx, request)
+	if err != nil {
 		return Location{}, err
 	}
-	if probe.target.base != nil {
-		return Location{Position: c.position("", probe.draft.Version())}, nil
+	s, err := u.observe(ctx, t)
+	if err != nil {
+		return Location{}, err
 	}
-	return probe.locateRunning(ctx, c)
+	draft := newDraft(t, s)
+	if t.base != nil {
+		return Location{Position: c.position("", draft.Version())}, nil
+	}
+	return u.locateRunning(ctx, t, draft, c)
 }
 
 // LocateBase returns the position of an installation's base, or the zero Position if no revision has succeeded.

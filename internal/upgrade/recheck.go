@@ -10,7 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/instances/backup"
 	"opgrade.dev/opgrade/internal/instances/preview"
+	"opgrade.dev/opgrade/internal/instances/schedule"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/release/plan"
@@ -24,24 +26,29 @@ func overtaken(what string) error {
 // recheck checks the instances again. Anyone can write them while a plan waits for its answer, and no lock on a
 // CRD notices that. It fails on harm that the plan did not show and the user did not accept. Otherwise it makes
 // the plan's backups and accepted instances those of the new reading.
-func (p *Plan) recheck(ctx context.Context) error {
-	if p.planning == nil || !slices.ContainsFunc(p.Steps, endangersInstances) {
+func (u *Upgrader) recheck(ctx context.Context, p *Plan) error {
+	if !slices.ContainsFunc(p.Steps, endangersInstances) {
 		return nil
 	}
-	if err := p.planning.checkShippedInstances(ctx); err != nil {
+	if err := u.checkShippedInstances(ctx, p.draft); err != nil {
 		return err
 	}
-	now, err := p.planning.reevaluate(ctx)
+	e, err := u.runChecks(ctx, check.RunOnInstances, p.target, p.draft, p.evaluation.migration, p.evaluation.previews.emptied())
 	if err != nil {
 		return err
 	}
-	findings := p.request.Overrides.Apply(blockNewDeletions(p.Findings, now.Findings))
+	s, err := newSchedule(p.target, p.draft, e)
+	if err != nil {
+		return err
+	}
+	findings := slices.Concat(e.findings, s.Findings, e.deleted.findings)
+	findings = p.request.Overrides.Apply(blockNewDeletions(p.Findings, findings))
 	if f := unapproved(p.Findings, findings, p.request.Expect != ""); f != nil {
 		return overtaken(f.Message)
 	}
-	for _, needed := range now.CRDMigrations {
-		planned := p.courseOf(needed.CRD)
-		if what := now.unplanned(planned, needed); what != "" {
+	for _, needed := range s.Migrations {
+		planned := p.schedule.For(needed.CRD)
+		if what := unplanned(planned, needed); what != "" {
 			return overtaken(fmt.Sprintf("the instances of %s now need %s, which the plan lacks", needed.CRD.Name, what))
 		}
 		if planned.Rewrite != nil && needed.Rewrite != nil {
@@ -50,31 +57,31 @@ func (p *Plan) recheck(ctx context.Context) error {
 	}
 	for _, f := range findings {
 		if f.Accepted && grown(p.Findings, f) {
-			p.planning.Progress.Hiding(p.Secrets).Report("Changed since the plan, and accepted: "+f.Message, "")
+			u.Progress.Hiding(p.Secrets).Report("Changed since the plan, and accepted: "+f.Message, "")
 		}
 	}
-	p.backups = now.backups
-	p.records[len(p.records)-1].Content.Behind = now.migration.StillBehind()
+	p.backups = backupsFor(p.request, p.draft, e, s)
+	p.records[len(p.records)-1].Content.Behind = e.migration.StillBehind()
 	return nil
 }
 
 // protectInstances catches what was written to instances since the run began, just before a step could erase it.
 func (u *Upgrader) protectInstances(ctx context.Context, p *Plan, r history.Revision, step plan.Step) error {
 	if changesCRD(step) {
-		if err := p.recheck(ctx); err != nil {
+		if err := u.recheck(ctx, p); err != nil {
 			return err
 		}
 		return u.backUp(ctx, p, r, p.backups)
 	}
 	// A transitional CRD still takes values in the old fields. The verify step stops for those, except in the
 	// instances whose harm was accepted, so these are saved again if they have changed.
-	w := step.Rewrite
-	if w == nil || step.Kind != plan.StepMigrate && step.Kind != plan.StepRestore || w.Under == w.Final {
+	w := schedule.PayloadOf(step).Rewrite
+	if w == nil || step.Kind != schedule.StepMigrate && step.Kind != schedule.StepRestore || !w.Transitional() {
 		return nil
 	}
 	if accepted := slices.Collect(maps.Keys(w.Accepted)); len(accepted) > 0 {
 		resources := []schema.GroupVersionResource{w.Under.Resource(w.Version)}
-		return u.backUp(ctx, p, r, []history.Selection{{Resources: resources, Only: accepted}})
+		return u.backUp(ctx, p, r, []backup.Selection{{Resources: resources, Only: accepted}})
 	}
 	return nil
 }
@@ -86,39 +93,17 @@ func changesCRD(step plan.Step) bool {
 	})
 }
 
-func endangersInstances(step plan.Step) bool { return changesCRD(step) || step.Rewrite != nil }
-
-func (p *Plan) courseOf(id kube.ID) plan.CRDMigration {
-	if i := slices.IndexFunc(p.courses, func(c plan.CRDMigration) bool { return c.CRD == id }); i >= 0 {
-		return p.courses[i]
-	}
-	return plan.CRDMigration{}
-}
-
-// reevaluate repeats the part of planning that depends on instances, for the same draft.
-func (p *planning) reevaluate(ctx context.Context) (charting, error) {
-	again := *p
-	again.forecasts = map[schema.GroupKind]*preview.Preview{}
-	for kind, f := range p.forecasts {
-		again.forecasts[kind] = &preview.Preview{
-			Live: f.Live, Next: f.Next, Migration: f.Migration, Restoration: f.Restoration,
-		}
-	}
-	found, err := check.RunOnInstances(ctx, again.checkInput(ctx), again.checkReader())
-	if err != nil {
-		return charting{}, err
-	}
-	again.impacts = found.Impacts
-	now := charting{&again, &plan.Evidence{Findings: append(found.Findings, p.migration.Warnings()...)}}
-	return now, now.planInstances(ctx)
+func endangersInstances(step plan.Step) bool {
+	return changesCRD(step) || schedule.PayloadOf(step).Rewrite != nil
 }
 
 // checkShippedInstances fails if someone has changed an instance that the plan ships or prunes, and whose CRD changes.
 // The checks go by the planned form of such an instance, so they would not see a value that the new CRD erases.
-func (p *planning) checkShippedInstances(ctx context.Context) error {
+func (u *Upgrader) checkShippedInstances(ctx context.Context, draft *plan.Draft) error {
+	in := draft.Input()
 	redefined := map[schema.GroupKind]bool{}
-	objects := slices.Clone(p.draft.After)
-	for _, c := range p.draft.Changes {
+	objects := slices.Clone(draft.After)
+	for _, c := range draft.Changes {
 		if c.Action == plan.Delete {
 			objects = append(objects, c.Live)
 		} else if c.Action == plan.Update && c.Object.Type() == kube.CRD && c.Result.Changes("spec") {
@@ -128,19 +113,19 @@ func (p *planning) checkShippedInstances(ctx context.Context) error {
 	var addresses []kube.Address
 	for _, o := range objects {
 		id := kube.IDOf(o)
-		if live := p.input.Live[id]; live != nil {
+		if live := in.Live[id]; live != nil {
 			o = live
 		}
-		if at, served := p.apis.Locate(id, o.GroupVersionKind().Version); served && redefined[id.GroupKind()] {
+		if at, served := in.APIs.Locate(id, o.GroupVersionKind().Version); served && redefined[id.GroupKind()] {
 			addresses = append(addresses, at)
 		}
 	}
-	current, err := p.Cluster.GetAll(ctx, addresses)
+	current, err := u.Cluster.GetAll(ctx, addresses)
 	if err != nil {
 		return err
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(current), kube.ID.Compare) {
-		if was := p.input.Live[id]; was == nil || !reflect.DeepEqual(preview.Values(was), preview.Values(current[id])) {
+		if was := in.Live[id]; was == nil || !reflect.DeepEqual(preview.Values(was), preview.Values(current[id])) {
 			return overtaken(id.String() + " has other values than the plan was made for")
 		}
 	}
@@ -177,7 +162,7 @@ func grown(shown []check.Finding, f check.Finding) bool {
 
 // unplanned names what the instances of a CRD need and the planned course does not do, or returns "".
 // The checks count on all of it: a value that the rules would move is not reported as lost.
-func (c charting) unplanned(planned, needed plan.CRDMigration) string {
+func unplanned(planned, needed schedule.CRDMigration) string {
 	if needed.Storage != nil && planned.Storage == nil {
 		return "a storage migration"
 	}
@@ -185,11 +170,10 @@ func (c charting) unplanned(planned, needed plan.CRDMigration) string {
 	if w == nil {
 		return ""
 	}
-	f := c.forecasts[w.Live.Kind]
 	switch {
 	case planned.Rewrite == nil && w.Restoration != nil:
 		return "to be restored"
-	case planned.Rewrite == nil && (f.Alters || f.Bridged):
+	case planned.Rewrite == nil && (w.Alters || w.Bridged):
 		return "a migration"
 	case w.Stopped && !planned.Rewrite.Stopped:
 		return "a rewrite with the operator stopped"

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"opgrade.dev/opgrade/internal/instances/schedule"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/release/merge"
@@ -11,55 +12,71 @@ import (
 	"opgrade.dev/opgrade/internal/source"
 )
 
-// records returns the revisions that state the plan's intent, or none if it has none.
-func (p *planning) records(finished *plan.Plan, courses []plan.CRDMigration) []history.Record {
-	shipped, last := p.shipped(), p.state.Log.Last()
+// records returns the revisions that Apply writes before the plan's first step: the pending revision, preceded by one
+// for the adopted objects if another tool installed them. It returns none if the plan changes nothing.
+func records(t target, draft *plan.Draft, e evaluation, s schedule.Schedule, finished *plan.Plan) []history.Record {
+	shipped, last := t.recordedRelease(), t.state.Log.Last()
 	next := history.Record{
 		Revision: history.Revision{
-			Installation: p.request.Installation, Number: last.Number + 1, Status: history.Pending, Operation: finished.Operation,
-			Version: shipped.Version, Source: shipped.Source, Digest: shipped.Digest(), Restores: p.target.restores,
-			Package: p.target.pkg, CSV: p.shippedCSV(),
+			Installation: t.request.Installation, Number: last.Number + 1, Status: history.Pending,
+			Operation: finished.Operation, Version: shipped.Version, Source: shipped.Source, Digest: shipped.Digest(),
+			Restores: t.restores, Package: t.pkg, CSV: t.recordedCSV(),
 		},
-		Content: p.content(shipped, finished),
+		Content: revisionContent(t, draft, shipped, finished),
 	}
-	next.Content.Transitional = p.transitional(courses)
-	next.Rewrites = slices.ContainsFunc(courses, func(c plan.CRDMigration) bool { return c.Rewrite != nil })
-	repeats := last.Digest == next.Digest && maps.Equal(p.target.mirrors, p.state.Latest().Mirrors) &&
+	next.Content.Transitional, next.Content.Behind = transitionalCRDs(t, s), e.migration.StillBehind()
+	next.Rewrites = slices.ContainsFunc(s.Migrations, func(m schedule.CRDMigration) bool { return m.Rewrite != nil })
+	repeats := last.Digest == next.Digest && maps.Equal(t.mirrors, t.state.Latest().Mirrors) &&
 		(last.CSV == "" || last.CSV == next.CSV) // Two rebuilds of a version can have the same objects.
 	switch {
-	case repeats && last.Status == history.Succeeded && !finished.Writes() && !p.draft.Mismatched():
-		return nil // After a mismatch, a revision is needed even so, to record what the user decided to keep.
+	case repeats && last.Status == history.Succeeded && !finished.Writes() && !draft.Mismatched():
+		// There is nothing new to record. After a mismatch there would be: what the user has decided to keep.
+		return nil
 	case repeats && last.Status == history.Pending && last.Restores == next.Restores:
-		next.Number, next.Rewrites = last.Number, next.Rewrites || last.Rewrites // This run finishes the one that was cut off.
-	case finished.Operation == plan.Upgrade && (len(p.state.Log) == 0 || p.state.OnlyCRDs() && p.adoptsTheRest()):
+		// This run finishes the revision that was interrupted.
+		next.Number, next.Rewrites = last.Number, next.Rewrites || last.Rewrites
+	case finished.Operation == plan.Upgrade && (len(t.state.Log) == 0 || t.state.OnlyCRDs() && adoptsMoreThanCRDs(t, draft)):
 		next.Number++
-		next.Content.Preexisting = nil // The adoption's revision has them.
-		return []history.Record{p.adoption(finished), next}
+		next.Content.Preexisting = nil // The revision that records the adoption has these objects.
+		return []history.Record{adoption(t, draft, finished), next}
 	}
 	return []history.Record{next}
 }
 
-// shippedCSV names the bundle whose operator will run. An upgrade of the CRDs alone leaves the base's running.
-func (p *planning) shippedCSV() string {
-	if p.request.CRDsOnly && p.state.Base != nil && !p.state.OnlyCRDs() {
-		return p.state.Base.CSV
+// recordedRelease returns the release for the new revision. An upgrade of the CRDs alone keeps the base's other objects.
+func (t target) recordedRelease() source.Release {
+	shipped := t.release
+	if t.request.CRDsOnly && t.state.Base != nil {
+		if rest := slices.DeleteFunc(slices.Clone(t.state.Base.Content.Objects), kube.IsCRD); len(rest) > 0 {
+			shipped.Objects, shipped.Version = append(rest, shipped.Objects...), t.state.Base.Version
+		}
 	}
-	return p.target.csv
+	return shipped
 }
 
-func (p *planning) adoptsTheRest() bool {
-	return p.target.base != nil || slices.ContainsFunc(p.draft.Found, kube.IsNoCRD)
+// recordedCSV names the bundle whose operator will run. After an upgrade of the CRDs alone, that is still the base's.
+func (t target) recordedCSV() string {
+	if t.request.CRDsOnly && t.state.Base != nil && !t.state.OnlyCRDs() {
+		return t.state.Base.CSV
+	}
+	return t.csv
 }
 
-func (p *planning) content(shipped source.Release, finished *plan.Plan) history.Content {
+// adoptsMoreThanCRDs reports whether the plan takes over objects other than CRDs from another tool.
+func adoptsMoreThanCRDs(t target, draft *plan.Draft) bool {
+	return t.base != nil || slices.ContainsFunc(draft.Found, kube.IsNoCRD)
+}
+
+// revisionContent returns the shipped objects of the new revision, with what later plans need to know about them.
+func revisionContent(t target, draft *plan.Draft, shipped source.Release, finished *plan.Plan) history.Content {
 	content := history.Content{
-		Objects: shipped.Objects, Namespace: p.target.namespace, Mirrors: p.target.mirrors, WatchNamespaces: p.target.watched,
-		GuessedFields: p.target.doubts, Retained: p.draft.Retained, Agreed: p.draft.Agreed, Behind: p.migration.StillBehind(),
-		Config: p.target.config, Mismatched: p.draft.Mismatched(),
+		Objects: shipped.Objects, Namespace: t.namespace, Mirrors: t.mirrors, WatchNamespaces: t.watched,
+		GuessedFields: t.guessedFields, Retained: draft.Retained, Agreed: draft.Agreed,
+		Config: t.config, Mismatched: draft.Mismatched(),
 	}
-	found := kube.Index(p.draft.Found)
+	found := kube.Index(draft.Found)
 	for _, o := range shipped.Objects {
-		if id := kube.IDOf(o); found[id] != nil || slices.Contains(p.input.Past.Preexisting, id) {
+		if id := kube.IDOf(o); found[id] != nil || slices.Contains(draft.Input().Past.Preexisting, id) {
 			content.Preexisting = append(content.Preexisting, id)
 		}
 	}
@@ -68,13 +85,13 @@ func (p *planning) content(shipped source.Release, finished *plan.Plan) history.
 			content.Edits = append(content.Edits, plan.Mark{Object: edit.Object, Path: edit.Path})
 		}
 	}
-	if p.request.CRDsOnly { // The edits of the other objects were not looked at, and still stand.
-		content.Edits = append(content.Edits, slices.DeleteFunc(slices.Clone(p.input.Past.KnownEdits), func(m plan.Mark) bool {
+	if t.request.CRDsOnly { // The plan did not look at the other objects, so their known edits still stand.
+		content.Edits = append(content.Edits, slices.DeleteFunc(slices.Clone(draft.Input().Past.KnownEdits), func(m plan.Mark) bool {
 			return m.Object.Type() == kube.CRD
 		})...)
 	}
 	for _, c := range finished.Changes {
-		if saved := p.input.Past.Saved[c.Object]; c.Action == plan.Create && saved != nil {
+		if saved := draft.Input().Past.Saved[c.Object]; c.Action == plan.Create && saved != nil {
 			content.Saved = append(content.Saved, saved)
 		} else if c.Action == plan.Recreate {
 			content.Saved = append(content.Saved, c.Live)
@@ -83,36 +100,38 @@ func (p *planning) content(shipped source.Release, finished *plan.Plan) history.
 	return content
 }
 
-// transitional returns the forms to record: the plan's, and those of the run that it finishes.
-func (p *planning) transitional(courses []plan.CRDMigration) []*kube.Object {
+// transitionalCRDs returns the transitional CRDs to record: those of the schedule, and those of an unfinished run
+// before it. A later plan that finds one of them in the cluster then does not take it for an edit.
+func transitionalCRDs(t target, s schedule.Schedule) []*kube.Object {
 	var forms []*kube.Object
-	if len(p.state.Attempts) > 0 {
-		forms = slices.Clone(p.state.Latest().Transitional)
+	if len(t.state.Attempts) > 0 {
+		forms = slices.Clone(t.state.Latest().Transitional)
 	}
-	shipped := kube.Index(p.target.Objects)
-	for _, course := range courses {
-		for _, form := range course.Forms() {
-			known := func(o *kube.Object) bool { return kube.IDOf(o) == course.CRD && merge.SameSchemas(o, form) }
+	shipped := kube.Index(t.release.Objects)
+	for _, m := range s.Migrations {
+		for _, form := range m.TransitionalCRDs() {
+			known := func(o *kube.Object) bool { return kube.IDOf(o) == m.CRD && merge.SameSchemas(o, form) }
 			if !slices.ContainsFunc(forms, known) {
-				forms = append(forms, plan.WithVersions(shipped[course.CRD], form))
+				forms = append(forms, schedule.WithVersions(shipped[m.CRD], form))
 			}
 		}
 	}
 	return forms
 }
 
-// adoption records what another tool installed, so that even the first upgrade can be rolled back.
-func (p *planning) adoption(finished *plan.Plan) history.Record {
-	found := source.Release{Version: finished.From, Source: "the cluster", Objects: p.draft.Found}
-	if base := p.state.BaseWith(p.target.base); base != nil {
+// adoption returns a revision of what another tool installed, so that even the first upgrade can be rolled back.
+func adoption(t target, draft *plan.Draft, finished *plan.Plan) history.Record {
+	found := source.Release{Version: finished.From, Source: "the cluster", Objects: draft.Found}
+	if base := t.state.BaseWith(t.base); base != nil {
 		found.Source, found.Objects = base.Source, slices.Concat(base.Objects, found.Objects)
 	}
 	return history.Record{
 		Revision: history.Revision{
-			Installation: p.request.Installation, Number: p.state.Log.Last().Number + 1, Status: history.Succeeded, Operation: plan.Adopt,
-			Version: found.Version, Source: found.Source, Digest: found.Digest(), Package: p.target.pkg,
-			CSV: p.request.Running.name(),
+			Installation: t.request.Installation, Number: t.state.Log.Last().Number + 1,
+			Status: history.Succeeded, Operation: plan.Adopt,
+			Version: found.Version, Source: found.Source, Digest: found.Digest(), Package: t.pkg,
+			CSV: t.request.Running.name(),
 		},
-		Content: history.Content{Objects: found.Objects, Namespace: p.target.namespace, GuessedFields: p.draft.GuessedFields},
+		Content: history.Content{Objects: found.Objects, Namespace: t.namespace, GuessedFields: draft.GuessedFields},
 	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/merge"
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/bundle"
 )
@@ -34,41 +35,41 @@ const olmOwner = "olm.owner"
 
 // locateRunning looks for the operator of a package that has no revisions. Another version may have other names for
 // its Deployments, so it is not enough to look for those of the planned release.
-func (p *planning) locateRunning(ctx context.Context, c Catalog) (Location, error) {
+func (u *Upgrader) locateRunning(ctx context.Context, t target, draft *plan.Draft, c Catalog) (Location, error) {
 	var notes []string
-	unmanaged, err := p.unmanagedDeployments(ctx, p.target.namespace, "")
+	unmanaged, err := u.unmanagedDeployments(ctx, t, t.namespace, "")
 	if apierrors.IsForbidden(err) {
 		notes = []string{fmt.Sprintf("You may not list the Deployments in namespace %s, so it was not checked whether "+
-			"another version of the operator runs there under another name.", p.target.namespace)}
+			"another version of the operator runs there under another name.", t.namespace)}
 	} else if err != nil {
 		return Location{}, err
 	}
-	operator := operatorAmong(unmanaged, p.target.Objects, p.input.Live)
+	operator := operatorAmong(unmanaged, t.release.Objects, draft.Input().Live)
 	candidates := slices.Concat(operator, unmanaged)
 	name, b, err := c.identify(ctx, c.likelyBundles(operator, unmanaged), candidates)
-	running := &Running{csv: name, version: cmp.Or(p.draft.Version(), kube.VersionOf(operator))}
+	running := &Running{csv: name, version: cmp.Or(draft.Version(), kube.VersionOf(operator))}
 	switch {
 	case b != nil:
 		running.version, operator = b.Version, b.RunBy(candidates)
 	case len(operator) > 0:
 	case err != nil && slices.ContainsFunc(unmanaged, orphanedBundle):
-		return Location{}, fmt.Errorf("cannot tell whether %s already runs in namespace %s: %w", c.Name, p.target.namespace, err)
+		return Location{}, fmt.Errorf("cannot tell whether %s already runs in namespace %s: %w", c.Name, t.namespace, err)
 	default: // There is at most what an uninstall leaves, such as CRDs.
-		elsewhere, err := p.runningElsewhere(ctx)
+		elsewhere, err := u.runningElsewhere(ctx, t, draft)
 		return Location{Elsewhere: elsewhere, Notes: notes}, err
 	}
-	err = p.describe(ctx, running, b, operator)
+	running.objects, running.complete, err = u.runningObjects(ctx, t.apis, b, operator)
 	return Location{Position: c.position(name, running.version), Running: running, Notes: notes}, err
 }
 
 // runningElsewhere returns the namespace of a bundle's Deployment that was installed together with the release's CRDs,
 // or "". Such a Deployment is never pruned, because it may have revisions in another state namespace.
-func (p *planning) runningElsewhere(ctx context.Context) (string, error) {
-	for _, name := range formerInstallations(p.target.Objects, p.input.Live) {
-		if name == p.request.Installation { // The label is what this installation's own uninstall left.
+func (u *Upgrader) runningElsewhere(ctx context.Context, t target, draft *plan.Draft) (string, error) {
+	for _, name := range formerInstallations(t.release.Objects, draft.Input().Live) {
+		if name == t.request.Installation { // The label is what this installation's own uninstall left.
 			continue
 		}
-		found, err := p.unmanagedDeployments(ctx, metav1.NamespaceAll, kube.InstallationLabel+"="+name)
+		found, err := u.unmanagedDeployments(ctx, t, metav1.NamespaceAll, kube.InstallationLabel+"="+name)
 		if err != nil && !apierrors.IsForbidden(err) {
 			return "", err
 		}
@@ -80,16 +81,16 @@ func (p *planning) runningElsewhere(ctx context.Context) (string, error) {
 }
 
 // unmanagedDeployments lists the Deployments that belong to no installation and to no instance.
-func (p *planning) unmanagedDeployments(ctx context.Context, namespace, labels string) ([]*kube.Object, error) {
+func (u *Upgrader) unmanagedDeployments(ctx context.Context, t target, namespace, labels string) ([]*kube.Object, error) {
 	at := kube.ListOf(appsv1.SchemeGroupVersion.WithResource("deployments"), "Deployment")
 	at.Namespace = namespace
-	found, err := p.Cluster.List(ctx, at, labels, nil)
+	found, err := u.Cluster.List(ctx, at, labels, nil)
 	if err != nil {
 		return nil, fmt.Errorf("looking for a running operator: %w", err)
 	}
 	// The revisions are read after the Deployments, so that they include an installation that has just started.
-	installations, err := p.History.Logs(ctx)
-	if err != nil && p.stateErr == nil {
+	installations, err := u.History.Logs(ctx)
+	if err != nil && t.stateErr == nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(found, func(o *kube.Object) bool {
@@ -172,9 +173,12 @@ func (c Catalog) likelyBundles(operator, unmanaged []*kube.Object) []string {
 	})
 }
 
-// describe fills in the objects of an operator, given its workloads and its bundle, which may be nil. Unless opgrade
-// installed that bundle, field managers tell what the installer wrote, so that no edit is deleted unasked.
-func (p *planning) describe(ctx context.Context, running *Running, b *bundle.Bundle, operator []*kube.Object) error {
+// runningObjects returns the objects of a running operator, given its workloads and its bundle, which may be nil.
+// They are complete only if opgrade installed that bundle. Otherwise the field managers tell what the installer
+// wrote, so that no edit is deleted without a decision.
+func (u *Upgrader) runningObjects(
+	ctx context.Context, apis kube.APIs, b *bundle.Bundle, operator []*kube.Object,
+) (objects []*kube.Object, complete bool, _ error) {
 	shipped := map[kube.ID]*kube.Object{}
 	for _, o := range operator {
 		id, named := kube.IDOf(o), &kube.Object{}
@@ -185,33 +189,33 @@ func (p *planning) describe(ctx context.Context, running *Running, b *bundle.Bun
 	}
 	if b != nil {
 		options, _ := bundle.OptionsOf(operator[0])
-		options.Certificates = p.certificates(ctx)
+		options.Certificates = u.secretReader(ctx)
 		rendered, err := bundle.Render(b, options) // It fails if another tool used an install mode that the CSV lacks.
 		if err == nil && orphanedBundle(operator[0]) {
-			running.objects, running.complete = rendered.Release.Objects, true
-			return nil
+			return rendered.Release.Objects, true, nil
 		}
 		maps.Copy(shipped, kube.Index(rendered.Release.Objects))
 	}
 	var addresses []kube.Address
 	for id, o := range shipped {
-		if at, served := p.apis.Locate(id, o.GroupVersionKind().Version); served && !id.Type().HoldsData() {
+		if at, served := apis.Locate(id, o.GroupVersionKind().Version); served && !id.Type().HoldsData() {
 			addresses = append(addresses, at)
 		}
 	}
-	live, err := p.Cluster.GetAll(ctx, addresses)
+	live, err := u.Cluster.GetAll(ctx, addresses)
 	for _, id := range slices.SortedFunc(maps.Keys(live), kube.ID.Compare) {
 		base, _ := merge.Infer(merge.Input{Live: live[id], New: shipped[id]})
-		running.objects = append(running.objects, base)
+		objects = append(objects, base)
 	}
-	return err
+	return objects, false, err
 }
 
-// replaceRunning makes the running operator the target's base, so that what the release lacks of it is pruned.
-func (p *planning) replaceRunning(t *target) {
-	running, wanted := p.request.Running, kube.Index(t.Objects)
-	if running == nil || len(p.state.Log) > 0 || p.request.CRDsOnly {
-		return
+// withRunningAsBase returns the target with the request's running operator as its base, so that the objects of that
+// operator which the release lacks are pruned.
+func (t target) withRunningAsBase() target {
+	running, wanted := t.request.Running, kube.Index(t.release.Objects)
+	if running == nil || len(t.state.Log) > 0 || t.request.CRDsOnly {
+		return t
 	}
 	base := source.Release{Version: running.version, Source: "the cluster", Objects: running.objects}
 	note := "The base is the catalog's " + running.csv + ", whose Deployments and images are running."
@@ -221,8 +225,10 @@ func (p *planning) replaceRunning(t *target) {
 			"what could be identified as its own is pruned. If you have the installed release, pass it as --base."
 	}
 	if len(base.Objects) > 0 {
-		t.base, t.guessedBase, t.notes = &base, !running.complete, append(t.notes, note)
+		t.base, t.guessedBase = &base, !running.complete
+		return t.withNotes(note)
 	}
+	return t
 }
 
 // name returns the CSV that runs, or "" if that is unknown or r is nil.

@@ -63,9 +63,11 @@ func (u *Upgrader) statusOf(
 		Installation: installation, Operation: plan.Upgrade, APIs: apis, Past: s.Past(nil, latest.Mirrors),
 		Release: source.Release{Objects: latest.Mirrors.Rewrite(latest.Objects)},
 	}
-	if err := u.observe(ctx, &in); err != nil {
+	found, err := u.readLive(ctx, in)
+	if err != nil {
 		return history.InstallationStatus{}, err
 	}
+	in = found.addTo(in)
 	// Only the installations that own one of these objects matter. Listing all would make Overview quadratic.
 	for _, live := range in.Live {
 		if name := kube.InstallationOf(live); name != installation && logs[name] != nil {

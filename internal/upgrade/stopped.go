@@ -7,13 +7,14 @@ import (
 	"strings"
 	"time"
 
+	"opgrade.dev/opgrade/internal/instances/schedule"
 	"opgrade.dev/opgrade/internal/kube"
 )
 
 // noteStopped adds to the error of a failed apply that the operator is down, if the cluster shows that it is.
 // The steps alone cannot tell: a stop may have failed, and a rollback or a renamed workload may have ended it.
 func (u *Upgrader) noteStopped(ctx context.Context, p *Plan, cause error) error {
-	stopped, successors := p.StoppedWorkloads()
+	stopped, successors := schedule.StoppedWorkloads(p.Steps)
 	if len(stopped) == 0 || ctx.Err() != nil {
 		return cause
 	}

@@ -9,10 +9,12 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	checklive "opgrade.dev/opgrade/internal/check/live"
+	"opgrade.dev/opgrade/internal/instances/backup"
+	"opgrade.dev/opgrade/internal/instances/migrate"
+	"opgrade.dev/opgrade/internal/instances/schedule"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/crd"
 	"opgrade.dev/opgrade/internal/release/apply"
-	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/text"
 )
@@ -20,7 +22,7 @@ import (
 // StoragePlan is the storage migration of one CRD on its own, for an operator that another tool upgrades.
 type StoragePlan struct {
 	*plan.Plan
-	backups   []history.Selection
+	backups   []backup.Selection
 	overrides check.Overrides
 }
 
@@ -38,7 +40,7 @@ func (u *Upgrader) PlanStorage(ctx context.Context, name string, overrides check
 	} else if live.Preferred() == nil {
 		return nil, fmt.Errorf("%s serves no version to rewrite its instances through", name)
 	}
-	storage := plan.NewStorage(live)
+	storage := schedule.NewStorage(live)
 	instances, stale, err := u.countStale(ctx, storage)
 	if err != nil {
 		return nil, err
@@ -62,7 +64,7 @@ func (u *Upgrader) PlanStorage(ctx context.Context, name string, overrides check
 	return p, u.checkStorage(ctx, p, live, overrides)
 }
 
-func (u *Upgrader) countStale(ctx context.Context, s *plan.Storage) (instances, stale int, _ error) {
+func (u *Upgrader) countStale(ctx context.Context, s *schedule.Storage) (instances, stale int, _ error) {
 	for o, err := range u.Cluster.Objects(ctx, s.Resource) {
 		if err != nil {
 			return 0, 0, err
@@ -127,5 +129,7 @@ func (u *Upgrader) ApplyStorage(ctx context.Context, p *StoragePlan, backupFolde
 	if err := u.Save(ctx, backupFolder, p.Installation, now.backups); err != nil {
 		return err
 	}
-	return apply.Runner{Cluster: u.Cluster, Progress: u.Progress, Deadline: time.Now().Add(timeout)}.Run(ctx, p.Steps)
+	runner := apply.Runner{Cluster: u.Cluster, Progress: u.Progress, Deadline: time.Now().Add(timeout)}
+	runner.Handlers = migrate.Handlers(runner, nil)
+	return runner.Run(ctx, p.Steps)
 }

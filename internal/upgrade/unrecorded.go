@@ -23,7 +23,7 @@ func (u *Upgrader) deployments(ctx context.Context, namespace, selector string) 
 
 // strays returns the Deployments that have the installation's label and are not among the known objects, such as one
 // that a release dropped and a restore brought back. It looks in the namespaces of the release's own Deployments.
-func (u *Upgrader) strays(ctx context.Context, in *plan.Input, known map[kube.ID]*kube.Object) ([]kube.ID, error) {
+func (u *Upgrader) strays(ctx context.Context, in plan.Input, known map[kube.ID]*kube.Object) ([]kube.ID, error) {
 	var strays []kube.ID
 	asked := map[string]bool{}
 	for _, o := range in.Release.Objects {

@@ -9,20 +9,20 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// leaveOutUnserved takes the objects of kinds that the cluster does not have out of the target, with a block for each
-// kind. Accepting such a block installs the rest. The revision does not record those objects, so a later apply
-// creates them once their API is there.
-func (p *planning) leaveOutUnserved(t *target) {
-	if p.request.CRDsOnly {
-		return
+// withoutUnserved returns the target without the objects of kinds that the cluster does not have, and with a block
+// for each such kind. Accepting the block installs the rest. The revision does not record the objects that are left
+// out, so a later apply creates them once their API exists.
+func (t target) withoutUnserved() target {
+	if t.request.CRDsOnly {
+		return t
 	}
-	served, lacking := p.apis.After(t.Objects), check.MissingAPIs(t.Objects, p.apis)
+	served, lacking := t.apis.After(t.release.Objects), check.MissingAPIs(t.release.Objects, t.apis)
 	// The kinds of the release's own aggregated API are unknown too until its server runs.
-	writtenEarlier := slices.DeleteFunc(slices.Clone(t.Objects), func(o *kube.Object) bool {
+	writtenEarlier := slices.DeleteFunc(slices.Clone(t.release.Objects), func(o *kube.Object) bool {
 		return kube.TypeOf(o) == kube.APIService
 	})
 	missing := map[schema.GroupKind]bool{}
-	for _, f := range check.MissingAPIs(writtenEarlier, p.apis) {
+	for _, f := range check.MissingAPIs(writtenEarlier, t.apis) {
 		// Objects may exist at another version or in an API that is down, and leaving them out would prune them.
 		kind := f.Objects[0].GroupKind()
 		if _, known := served.Kinds[kind]; known || slices.Contains(served.Down, kind.Group) {
@@ -33,9 +33,10 @@ func (p *planning) leaveOutUnserved(t *target) {
 			f.Message = f.Objects[0].String() + " needs the release's own aggregated API, which is not running yet"
 			f.Fix = "accept this to install the rest of the release, then apply it again"
 		}
-		missing[kind], t.unserved = true, append(t.unserved, f)
+		missing[kind], t.unserved = true, append(slices.Clip(t.unserved), f)
 	}
-	t.Objects = slices.DeleteFunc(slices.Clone(t.Objects), func(o *kube.Object) bool {
+	t.release.Objects = slices.DeleteFunc(slices.Clone(t.release.Objects), func(o *kube.Object) bool {
 		return missing[kube.IDOf(o).GroupKind()]
 	})
+	return t
 }

@@ -3,11 +3,16 @@
 package upgrade
 
 import (
+	"errors"
+	"fmt"
 	"time"
 
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/instances/backup"
+	"opgrade.dev/opgrade/internal/instances/schedule"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/internal/release/history"
@@ -17,6 +22,17 @@ import (
 
 // DefaultTimeout is how long an apply waits unless told otherwise.
 const DefaultTimeout = 5 * time.Minute
+
+// ErrNotInstalled is wrapped by the error for an installation that has no revision.
+var ErrNotInstalled = errors.New("no such installation")
+
+// ValidateName returns an error if name cannot be the name of an installation.
+func ValidateName(name string) error {
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		return fmt.Errorf("%q cannot name an installation: use at most 63 lower-case letters, digits and dashes", name)
+	}
+	return nil
+}
 
 // Upgrader plans and applies on one cluster.
 type Upgrader struct {
@@ -91,13 +107,15 @@ type Plan struct {
 	// records are the revisions to write before the first step: what was found, if it is adopted, and the pending one.
 	records []history.Record
 	// backups are the instances to save before that.
-	backups []history.Selection
+	backups []backup.Selection
 	// saved is what the run's backups hold so far.
-	saved history.Fingerprints
-	// planning is kept so that the instances can be checked again. It is nil if the plan touches no object.
-	planning *planning
-	// courses are what the steps do to instances.
-	courses []plan.CRDMigration
+	saved backup.Fingerprints
+
+	// These results of the stages are kept so that Apply can check the instances again. They are zero for an orphan.
+	target     target
+	draft      *plan.Draft
+	evaluation evaluation
+	schedule   schedule.Schedule
 }
 
 // Idle reports whether applying the plan would write nothing, not even a revision.

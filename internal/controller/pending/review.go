@@ -12,9 +12,9 @@ import (
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/controller/catalogdriver"
 	"opgrade.dev/opgrade/internal/controller/policy"
+	"opgrade.dev/opgrade/internal/instances/backup"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
-	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
@@ -23,7 +23,7 @@ import (
 type Approval struct {
 	Plan *plan.Plan
 	// NeedBackup selects the instances to back up first, because the upgrade would make them lose data or become invalid.
-	NeedBackup []history.Selection
+	NeedBackup []backup.Selection
 	// Approve writes the approval, which is valid only for the upgrade that Plan shows.
 	Approve func(context.Context) error
 	// Next tells the user what happens after the approval.
@@ -98,7 +98,7 @@ func requireOffer(p *policy.Policy, expected []string) error {
 
 // kindsToBackUp selects every instance of each kind that would lose data or become invalid. It cannot select fewer,
 // because a policy's status names only the first few affected instances.
-func kindsToBackUp(ctx context.Context, client *cluster.Client, findings []check.Finding) ([]history.Selection, error) {
+func kindsToBackUp(ctx context.Context, client *cluster.Client, findings []check.Finding) ([]backup.Selection, error) {
 	var kinds []schema.GroupKind
 	for _, f := range findings {
 		if (f.Check == check.DataLoss || f.Check == check.InvalidInstance) && len(f.Objects) > 0 &&
@@ -113,7 +113,7 @@ func kindsToBackUp(ctx context.Context, client *cluster.Client, findings []check
 	if err != nil {
 		return nil, err
 	}
-	selections := make([]history.Selection, len(kinds))
+	selections := make([]backup.Selection, len(kinds))
 	for i, kind := range kinds {
 		api, served := apis.Kinds[kind]
 		if !served {

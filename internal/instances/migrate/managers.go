@@ -1,7 +1,6 @@
 package migrate
 
 import (
-	"bytes"
 	"context"
 	"slices"
 	"strconv"
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/fields"
 )
 
 // handOver gives each moved field to the managers that had applied it, whose next apply of another value
@@ -50,40 +50,19 @@ func withManagersMoved(o *kube.Object, dropped []string) *kube.Object {
 	return o
 }
 
-// handedOver returns the managed fields as they should be, or nil if they are so already.
-func handedOver(item Item, entries []metav1.ManagedFieldsEntry) []metav1.ManagedFieldsEntry {
-	ours := slices.IndexFunc(entries, func(e metav1.ManagedFieldsEntry) bool {
-		return e.Manager == kube.Manager && e.Operation == metav1.ManagedFieldsOperationUpdate &&
-			e.Subresource == "" && e.APIVersion == item.Before.GetAPIVersion()
+// handedOver returns the entries with each moved field given to the managers that had applied it at its old path.
+// It returns nil if no entry has to change.
+func handedOver(item Item, entries []fields.Entry) []fields.Entry {
+	if len(item.moved) == 0 {
+		return nil
+	}
+	apiVersion := item.Before.GetAPIVersion()
+	appliers := slices.DeleteFunc(item.Before.GetManagedFields(), func(e fields.Entry) bool {
+		return e.Operation != metav1.ManagedFieldsOperationApply || e.Subresource != "" || e.APIVersion != apiVersion
 	})
-	if len(item.moved) == 0 || ours < 0 {
-		return nil
-	}
-	entries = slices.Clone(entries)
-	handed := fieldpath.NewSet()
-	for _, former := range item.Before.GetManagedFields() {
-		if former.Operation != metav1.ManagedFieldsOperationApply || former.Subresource != "" || former.APIVersion != entries[ours].APIVersion {
-			continue
-		}
-		gained := beneath(fieldsOf(entries[ours]), item.After, destinations(item, fieldsOf(former)))
-		if gained.Empty() {
-			continue
-		}
-		i := slices.IndexFunc(entries, func(e metav1.ManagedFieldsEntry) bool {
-			return e.Manager == former.Manager && e.Operation == former.Operation && e.Subresource == ""
-		})
-		if i < 0 { // The moved fields were all that it had.
-			former.FieldsV1 = nil
-			i, entries = len(entries), append(entries, former)
-		}
-		setFields(&entries[i], fieldsOf(entries[i]).Union(gained))
-		handed = handed.Union(gained)
-	}
-	if handed.Empty() {
-		return nil
-	}
-	setFields(&entries[ours], fieldsOf(entries[ours]).Difference(handed))
-	return entries
+	return fields.Transfer(entries, appliers, apiVersion, func(was fields.Entry, written *fieldpath.Set) *fieldpath.Set {
+		return beneath(written, item.After, destinations(item, fields.Of(was)))
+	})
 }
 
 // destinations returns the places to which the moves have taken any of the owned fields.
@@ -100,9 +79,9 @@ func destinations(item Item, owned *fieldpath.Set) [][]string {
 }
 
 // beneath returns those of o's fields that lie at or under any of paths.
-func beneath(fields *fieldpath.Set, o *kube.Object, paths [][]string) *fieldpath.Set {
+func beneath(owned *fieldpath.Set, o *kube.Object, paths [][]string) *fieldpath.Set {
 	found := fieldpath.NewSet()
-	for field := range fields.All() {
+	for field := range owned.All() {
 		if slices.ContainsFunc(paths, func(path []string) bool { return startsWith(field, path, o.Object) }) {
 			found.Insert(field.Copy())
 		}
@@ -117,10 +96,10 @@ func startsWith(field fieldpath.Path, path []string, at any) bool {
 	}
 	for i, key := range path {
 		list, _ := at.([]any)
-		fields, _ := at.(map[string]any)
+		object, _ := at.(map[string]any)
 		switch index, err := strconv.Atoi(key); {
 		case field[i].FieldName != nil && *field[i].FieldName == key:
-			at = fields[key]
+			at = object[key]
 		case field[i].Key != nil && err == nil && index >= 0 && index < len(list) && hasKeys(list[index], *field[i].Key):
 			at = list[index]
 		default:
@@ -131,24 +110,10 @@ func startsWith(field fieldpath.Path, path []string, at any) bool {
 }
 
 func hasKeys(item any, keys value.FieldList) bool {
-	fields, _ := item.(map[string]any)
-	return !slices.ContainsFunc(keys, func(key value.Field) bool { return !value.Equals(key.Value, value.NewValueInterface(fields[key.Name])) })
+	object, _ := item.(map[string]any)
+	return !slices.ContainsFunc(keys, func(key value.Field) bool { return !value.Equals(key.Value, value.NewValueInterface(object[key.Name])) })
 }
 
 func hasPrefix(path, prefix []string) bool {
 	return len(path) >= len(prefix) && slices.Equal(path[:len(prefix)], prefix)
-}
-
-// fieldsOf and setFields pass over errors: the server has written the one, and the other is made from it.
-func fieldsOf(entry metav1.ManagedFieldsEntry) *fieldpath.Set {
-	fields := fieldpath.NewSet()
-	if entry.FieldsV1 != nil {
-		_ = fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes()))
-	}
-	return fields
-}
-
-func setFields(entry *metav1.ManagedFieldsEntry, fields *fieldpath.Set) {
-	raw, _ := fields.ToJSON()
-	entry.FieldsV1 = metav1.NewFieldsV1(string(raw))
 }

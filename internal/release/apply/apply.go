@@ -1,4 +1,5 @@
-// Package apply carries out a plan's steps. It decides nothing.
+// Package apply carries out a plan's steps: it writes the release's objects and waits for them. Other kinds of step
+// go to the handlers that the caller supplies. Start with Runner.Run.
 package apply
 
 import (
@@ -9,9 +10,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"opgrade.dev/opgrade/internal/kube/cluster"
-	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/release/plan"
 )
+
+// Handler carries out one step.
+type Handler func(context.Context, plan.Step) error
 
 // Runner carries out steps on one cluster.
 type Runner struct {
@@ -20,8 +23,8 @@ type Runner struct {
 	// Deadline is when waiting ends in failure. Writes go on after it, so that a short time limit
 	// leaves no stage half done.
 	Deadline time.Time
-	// Journal keeps instances before they are rewritten.
-	Journal *history.Journal
+	// Handlers carry out the kinds of step that a plan.Schedule adds.
+	Handlers map[plan.StepKind]Handler
 	// Before, if set, is called just before each step. Its error ends the run.
 	Before func(context.Context, plan.Step) error
 
@@ -47,11 +50,6 @@ func (r Runner) Run(ctx context.Context, steps []plan.Step) error {
 }
 
 func (r Runner) step(ctx context.Context, step plan.Step) error {
-	if step.Storage != nil && step.Kind != plan.StepTrim {
-		if err := r.awaitDefinition(ctx, step); err != nil {
-			return err
-		}
-	}
 	switch step.Kind {
 	case plan.StepWrite:
 		return r.writeAll(ctx, step)
@@ -59,22 +57,9 @@ func (r Runner) step(ctx context.Context, step plan.Step) error {
 		return r.wait(ctx, step)
 	case plan.StepDefine:
 		return r.define(ctx, step)
-	case plan.StepStop:
-		return r.stop(ctx, step)
-	case plan.StepStart:
-		return r.start(ctx, step)
-	case plan.StepSave:
-		return r.save(ctx, step.Rewrite)
-	case plan.StepMigrate:
-		return r.migrate(ctx, step)
-	case plan.StepRestore:
-		return r.restore(ctx, step)
-	case plan.StepVerify:
-		return r.verify(ctx, step)
-	case plan.StepStore:
-		return r.store(ctx, step)
-	case plan.StepTrim:
-		return r.trim(ctx, step.Storage)
+	}
+	if handle := r.Handlers[step.Kind]; handle != nil {
+		return handle(ctx, step)
 	}
 	return fmt.Errorf("step %q is of the unknown kind %q", step.Title, step.Kind)
 }

@@ -23,7 +23,7 @@ func (r Runner) create(ctx context.Context, title string, c *plan.Change) error 
 	return cluster.RetryOnConflict(ctx, func() error {
 		body := kube.WithOwnMetadata(c.Body())
 		body.SetResourceVersion(version)
-		err := r.retryUntilServed(ctx, title, oldSchema(c), func() error { return r.sendNew(ctx, c, body) })
+		err := r.RetryUntilServed(ctx, title, oldSchema(c), func() error { return r.sendNew(ctx, c, body) })
 		if !apierrors.IsConflict(err) {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/kube/fields"
 	"opgrade.dev/opgrade/internal/release/plan"
 )
 
@@ -43,11 +44,11 @@ func (r Runner) updateWithoutApply(ctx context.Context, c *plan.Change, version 
 // recordAsApplied moves the fields that opgrade has written to its Apply entry in managedFields. Later merges rely
 // on that entry to tell opgrade's values from edits.
 func (r Runner) recordAsApplied(ctx context.Context, at kube.Address) error {
-	return r.amend(ctx, at, func(live *kube.Object) map[string]any {
+	return r.Cluster.Amend(ctx, at, func(live *kube.Object) map[string]any {
 		moved := kube.WithOwnMetadata(live)
 		if csaupgrade.UpgradeManagedFields(moved, sets.New(kube.Manager), kube.Manager) != nil {
 			return nil // It fails only on entries that do not parse, which the server does not store.
 		}
-		return managersPatch(moved.GetManagedFields())
+		return fields.Patch(moved.GetManagedFields())
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/internal/kube/health"
 	"opgrade.dev/opgrade/internal/release/plan"
 )
@@ -21,7 +22,7 @@ type laggard struct {
 
 // wait polls rather than watches: there are few targets, and a poll has no connection to lose.
 func (r Runner) wait(ctx context.Context, step plan.Step) error {
-	return poll(ctx, func(spent time.Duration) (bool, error) {
+	return cluster.Poll(ctx, func(spent time.Duration) (bool, error) {
 		laggards, err := r.laggards(ctx, step.Targets)
 		switch {
 		case err != nil || len(laggards) == 0:
@@ -30,7 +31,7 @@ func (r Runner) wait(ctx context.Context, step plan.Step) error {
 			return true, nil
 		case slices.ContainsFunc(laggards, func(l laggard) bool { return l.state.Failed }):
 			return true, r.explain(ctx, "not ready", laggards)
-		case r.overdue(spent) || !step.Vital && time.Now().After(r.Deadline):
+		case r.Overdue(spent) || !step.Vital && time.Now().After(r.Deadline):
 			return true, r.explain(ctx, "timed out", laggards)
 		}
 		ready, first := len(step.Targets)-len(laggards), laggards[0]

@@ -11,6 +11,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/kube/fields"
 	"opgrade.dev/opgrade/internal/kube/health"
 	"opgrade.dev/opgrade/internal/release/merge"
 	"opgrade.dev/opgrade/internal/release/plan"
@@ -38,7 +39,7 @@ func (r Runner) write(ctx context.Context, title string, c *plan.Change) error {
 // rebasing runs a write that fails if the object has moved on, and then tries it on the fresh object if that
 // is harmless. It returns the change as it was last tried.
 func (r Runner) rebasing(ctx context.Context, title string, c *plan.Change, write func(context.Context, *plan.Change) error) (*plan.Change, error) {
-	err := r.locked(ctx, c.At, c.Live, func(live *kube.Object) error {
+	err := r.Cluster.WriteLocked(ctx, c.At, c.Live, func(live *kube.Object) error {
 		if live == nil && c.Action != plan.Update {
 			return nil
 		}
@@ -49,7 +50,7 @@ func (r Runner) rebasing(ctx context.Context, title string, c *plan.Change, writ
 			}
 			c = rebased
 		}
-		return r.retryUntilServed(ctx, title, oldSchema(c), func() error { return write(ctx, c) })
+		return r.RetryUntilServed(ctx, title, oldSchema(c), func() error { return write(ctx, c) })
 	})
 	return c, err
 }
@@ -70,7 +71,7 @@ func (r Runner) update(ctx context.Context, c *plan.Change) error {
 		return err
 	}
 	if c.Result.Managers != nil {
-		answer, err := r.Cluster.Write().Patch(ctx, c.At, lockedTo(c.Live, managersPatch(c.Result.Managers)))
+		answer, err := r.Cluster.Write().Patch(ctx, c.At, cluster.LockedTo(c.Live, fields.Patch(c.Result.Managers)))
 		if err != nil {
 			return err
 		}
@@ -114,8 +115,8 @@ func (r Runner) recreate(ctx context.Context, title string, c *plan.Change) erro
 	if err := r.wait(ctx, plan.Step{Title: title, Targets: []plan.Target{{At: c.At, Health: health.Gone}}, Vital: true}); err != nil {
 		return err
 	}
-	return poll(ctx, func(spent time.Duration) (bool, error) {
-		if err := r.create(ctx, title, c); !cluster.StillHeld(err) || r.overdue(spent) {
+	return cluster.Poll(ctx, func(spent time.Duration) (bool, error) {
+		if err := r.create(ctx, title, c); !cluster.StillHeld(err) || r.Overdue(spent) {
 			return true, err
 		}
 		r.Progress.Report(title, "waiting for the cluster to release what the old "+c.Object.String()+" held")

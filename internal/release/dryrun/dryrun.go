@@ -66,8 +66,12 @@ func (t *DryRunner) All(ctx context.Context) (map[kube.ID]plan.DryRun, error) {
 }
 
 // One judges one change.
-func (t *DryRunner) One(ctx context.Context, c *plan.Change) (plan.DryRun, error) {
+func (t *DryRunner) One(ctx context.Context, drafted *plan.Change) (plan.DryRun, error) {
+	c := new(*drafted) // The dry run may turn this copy into a recreate.
 	run, err := dryRun{t, c}.run(ctx)
+	if c.Action != drafted.Action {
+		run.Recreate = c
+	}
 	if run.Refusal != "" && err == nil {
 		if run.RejectedEdits = t.misfits(ctx, c); run.RejectedEdits != nil {
 			run.Fix = "change the edit that does not fit the release, or give it up with --take"

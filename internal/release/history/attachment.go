@@ -12,27 +12,22 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// A revision can have attachments, which are only ever added to. Each is gzipped, and split over the Secrets
-// HEAD.KIND.NUMBER.0, .1 and so on. Part 0 says how many there are and is written last, so an attachment
-// that was cut off does not count. They are labelled as parts of the revision, and so are deleted with it.
-const (
-	// savedKind holds a stream of rewrite.Saved as JSON.
-	savedKind = "instances"
-	// backupKind holds a backup, for a run that has no disk.
-	backupKind = "backup"
+// attachmentAnnotation holds the number of an attachment, which is data that another layer keeps with a revision. An
+// attachment is gzipped and split over the Secrets HEAD.KIND.NUMBER.0, .1 and so on, and never changes afterwards.
+// Part 0 has this annotation and the number of parts. It is written last, so an incomplete attachment is ignored. The
+// Secrets are labelled as parts of the revision, and so are deleted with it.
+const attachmentAnnotation = "opgrade.dev/attachment"
 
-	attachmentAnnotation = "opgrade.dev/attachment"
-)
-
-// maxAttachment is far more than a cluster can hold of one kind, and stops a compression bomb.
+// maxAttachment limits the unpacked size, against a compression bomb. It is far more than a cluster holds of one
+// kind.
 const maxAttachment = 4 << 30
 
 func attachmentName(r Revision, kind string, number int) string {
 	return fmt.Sprintf("%s.%s.%d", headName(r), kind, number)
 }
 
-// attachments returns the numbers of the complete ones, in order.
-func (s Store) attachments(ctx context.Context, r Revision, kind string) ([]int, error) {
+// attachmentNumbers returns the numbers of a revision's complete attachments of one kind, in ascending order.
+func (s Store) attachmentNumbers(ctx context.Context, r Revision, kind string) ([]int, error) {
 	parts, err := s.list(ctx, fmt.Sprintf("%s=%s,%s=%d,%s=%s", kube.InstallationLabel, r.Installation, revisionLabel, r.Number, partLabel, kind))
 	if err != nil {
 		return nil, err
@@ -47,15 +42,16 @@ func (s Store) attachments(ctx context.Context, r Revision, kind string) ([]int,
 	return numbers, nil
 }
 
-// attach adds nothing if fill writes nothing.
-func (s Store) attach(ctx context.Context, r Revision, kind string, fill func(io.Writer) error) error {
+// Attach stores what fill writes as a new attachment of a revision. It stores nothing if fill writes nothing. The
+// caller must hold the lock.
+func (s Store) Attach(ctx context.Context, r Revision, kind string, fill func(io.Writer) error) error {
 	var packed bytes.Buffer
 	zip := gzip.NewWriter(&packed)
-	if err := fill(zip); err != nil || packed.Len() == 0 { // The first write brings out the header.
+	if err := fill(zip); err != nil || packed.Len() == 0 { // The buffer is empty until the first write.
 		return err
 	}
-	_ = zip.Close() // A buffer takes everything.
-	numbers, err := s.attachments(ctx, r, kind)
+	_ = zip.Close() // Writing to a buffer cannot fail.
+	numbers, err := s.attachmentNumbers(ctx, r, kind)
 	if err != nil {
 		return err
 	}
@@ -73,7 +69,18 @@ func (s Store) attach(ctx context.Context, r Revision, kind string, fill func(io
 	return nil
 }
 
-func (s Store) attachment(ctx context.Context, name string) (io.Reader, error) {
+// Attachments returns the names of a revision's complete attachments of one kind, oldest first.
+func (s Store) Attachments(ctx context.Context, r Revision, kind string) ([]string, error) {
+	numbers, err := s.attachmentNumbers(ctx, r, kind)
+	var names []string
+	for _, number := range numbers {
+		names = append(names, attachmentName(r, kind, number))
+	}
+	return names, err
+}
+
+// ReadAttachment returns the content of the attachment with this name.
+func (s Store) ReadAttachment(ctx context.Context, name string) (io.Reader, error) {
 	var packed bytes.Buffer
 	for i, parts := 0, 1; i < parts; i++ {
 		secret, err := s.get(ctx, fmt.Sprintf("%s.%d", name, i))
@@ -84,7 +91,7 @@ func (s Store) attachment(ctx context.Context, name string) (io.Reader, error) {
 			return nil, fmt.Errorf("it has format %q, and this opgrade reads format %s", found, format)
 		}
 		if i == 0 {
-			parts, _ = strconv.Atoi(string(secret.Data[partsKey])) // With too few, the checksum fails.
+			parts, _ = strconv.Atoi(string(secret.Data[partsKey])) // If the count is too low, the gzip checksum fails.
 		}
 		packed.Write(secret.Data[contentKey])
 	}

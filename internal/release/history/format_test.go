@@ -2,7 +2,6 @@ package history
 
 import (
 	"encoding/json"
-	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,7 +18,6 @@ func TestEveryFieldOfFormat1KeepsItsName(t *testing.T) {
 			`"cause":{"policy":"p","csv":"c","channel":"h","bundle":"b"},"rewrites":true}`
 		body = `{"objects":[` + object + `],"agreed":[{"object":{"kind":"Secret","name":"a"},"path":"type"}],` +
 			`"preexisting":[{"kind":"Secret","name":"a"}],"behind":{"uid":"1.0.0"},"transitional":[` + object + `]}`
-		journal = `{"before":` + object + `,"after":` + object + `}`
 	)
 	revision := decodeSummary(metav1.ObjectMeta{
 		Labels:      map[string]string{"opgrade.dev/installation": "op", "opgrade.dev/revision": "2"},
@@ -27,9 +25,7 @@ func TestEveryFieldOfFormat1KeepsItsName(t *testing.T) {
 	})
 	content, err := decodeContent(gzipped([]byte(body), 1))
 	expect.NoError(t, err)
-	saved, err := appendSaved(nil, strings.NewReader(journal))
-	expect.NoError(t, err)
-	for stored, read := range map[string]any{head: revision, body: content, journal: saved[0]} {
+	for stored, read := range map[string]any{head: revision, body: content} {
 		again, err := json.Marshal(read)
 		expect.NoError(t, err)
 		expect.Equal(t, string(again), stored)

@@ -36,8 +36,8 @@ func (p *Plan) digest(withoutKeys func(*kube.Object) *kube.Object) string {
 		if s.Kind != StepWrite && s.Kind != StepWait {
 			add(s.Kind, s.Title, s.Objects)
 		}
-		if s.Rewrite != nil {
-			add(s.Rewrite.Digest)
+		if s.PayloadDigest != "" {
+			add(s.PayloadDigest)
 		}
 	}
 	var findings []string
@@ -48,6 +48,17 @@ func (p *Plan) digest(withoutKeys func(*kube.Object) *kube.Object) string {
 	}
 	add(slices.Sorted(slices.Values(findings)))
 	return hex.EncodeToString(hash.Sum(nil)[:16])
+}
+
+// inDigestOrder moves each step that has HashLater set behind the following steps that have the same objects.
+func inDigestOrder(steps []Step) []Step {
+	steps = slices.Clone(steps)
+	for i := 0; i+1 < len(steps); i++ {
+		if steps[i].HashLater && slices.Equal(steps[i].Objects, steps[i+1].Objects) {
+			steps[i], steps[i+1] = steps[i+1], steps[i]
+		}
+	}
+	return steps
 }
 
 // Expect blocks the plan unless it has the digest that was reviewed.

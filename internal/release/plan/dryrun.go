@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -19,6 +20,18 @@ type DryRun struct {
 	// DeadWebhook is the name of the admission webhook that the server could not call, if that is the reason.
 	DeadWebhook string
 	Warnings    []string
+	// Recreate replaces the draft's update if the server refused the update only because of immutable fields.
+	Recreate *Change
+}
+
+// withRecreates returns a copy of the draft that has its own changes, including the recreates that the dry runs found.
+func (d *Draft) withRecreates(runs map[kube.ID]DryRun) *Draft {
+	other := *d
+	other.Changes = make([]*Change, len(d.Changes))
+	for i, c := range d.Changes {
+		other.Changes[i] = new(*cmp.Or(runs[c.Object].Recreate, c))
+	}
+	return &other
 }
 
 // dryRunFindings gives one finding per refusal, and one per cause of a skip.

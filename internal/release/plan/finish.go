@@ -21,15 +21,15 @@ type Evidence struct {
 	Overrides check.Overrides
 	// Reviewed says that the plan must have the digest of one that someone has reviewed.
 	Reviewed bool
-	// CRDMigrations say what is done to instances, and Stop are the workloads that must not run meanwhile.
-	CRDMigrations []CRDMigration
-	Stop          []kube.ID
+	// Schedule has the steps that are added to those that write the release.
+	Schedule Schedule
 	// WithoutKeys, if set, strips an object of keys that are generated anew for each plan, and so are no part of its digest.
 	WithoutKeys func(*kube.Object) *kube.Object
 }
 
-// Finish makes the plan.
+// Finish makes the plan, and leaves the draft unchanged.
 func (d *Draft) Finish(e Evidence) *Plan {
+	d = d.withRecreates(e.DryRuns)
 	p := &Plan{
 		Installation: d.in.Installation, Operation: d.Operation(), From: d.Version(), To: d.in.Release.Version,
 		Changes: []*Change{}, Edits: append([]Edit{}, d.edits...), Hooks: d.in.Release.Hooks,

@@ -10,7 +10,7 @@ import (
 )
 
 func (d *Draft) allNotes(e Evidence, findings []check.Finding) []string {
-	return slices.Concat(d.baseNote(), d.stoppedNote(e.Stop), d.notes, d.unusedDecisions(), unusedOverrides(e.Overrides, findings), e.Notes, d.serverWarnings(e.DryRuns))
+	return slices.Concat(d.baseNote(), e.Schedule.Notes, d.notes, d.unusedDecisions(), unusedOverrides(e.Overrides, findings), e.Notes, d.serverWarnings(e.DryRuns))
 }
 
 func (d *Draft) baseNote() []string {
@@ -23,19 +23,6 @@ func (d *Draft) baseNote() []string {
 	}
 	return []string{"There is no base, so field managers tell edits from the installer's values. Fields that someone removed " +
 		"cannot be seen, and nothing is pruned: pass the installed release as --base for both."}
-}
-
-func (d *Draft) stoppedNote(stop []kube.ID) []string {
-	var notes []string
-	for _, id := range d.toStart(nil) {
-		notes = append(notes, fmt.Sprintf("An earlier run has left %s stopped. This one starts it again.", id))
-	}
-	for _, c := range d.Changes {
-		if c.Action == Retain && slices.Contains(stop, c.Object) {
-			notes = append(notes, fmt.Sprintf("%s is stopped and not started again, as the release does not have it.", c.Object))
-		}
-	}
-	return notes
 }
 
 // unusedDecisions is no error, because the command that was cut off must work again once its conflict is settled.

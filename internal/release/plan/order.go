@@ -15,28 +15,26 @@ func (d *Draft) steps(e Evidence) []Step {
 	if d.in.Operation == Uninstall {
 		return d.uninstallSteps()
 	}
-	start := d.toStart(e.Stop)
 	fixes := d.webhookFixes(e.DryRuns)
 	webhooks := slices.DeleteFunc(d.writes(kube.StageWebhooks), func(c *Change) bool { return slices.Contains(fixes, c) })
 	return slices.Concat(
-		each(e.CRDMigrations, saveSteps),
+		e.Schedule.First,
 		// The new operator may not serve a dropped webhook, which would then refuse every write.
 		WriteStep("Delete dropped webhooks", d.deletions(kube.StageWebhooks)),
 		WriteStep("Apply the fix to webhooks that do not answer", fixes),
-		WriteStep("Apply namespaces and CRDs", d.definitions(e.CRDMigrations)),
+		WriteStep("Apply namespaces and CRDs", d.definitions(e.Schedule)),
 		vital(WaitStep("Wait for CRDs", d.unready(func(t kube.Type) bool { return t == kube.CRD }))),
-		each(e.CRDMigrations, earlySteps),
-		d.stoppedSteps(e),
+		e.Schedule.AfterCRDs,
 		WriteStep("Apply accounts, roles and configuration", d.writes(kube.StageConfig)),
 		WriteStep("Apply bindings and services", d.writes(kube.StageAccess)),
 		WriteStep("Apply workloads", d.writes(kube.StageWorkloads)),
-		d.workloadStep(StepStart, "Start the operator", start), // Only now, so that it is the new one that starts.
-		d.rolloutSteps(webhooks, start),
+		e.Schedule.AfterWorkloads,
+		d.rolloutSteps(webhooks, e.Schedule.Started),
 		WriteStep("Apply instances", d.writes(kube.StageInstances)),
 		d.wait("Wait for APIs", append(d.unready(func(t kube.Type) bool { return t == kube.APIService }), e.Await...)),
 		WriteStep("Prune instances", d.deletions(kube.StageInstances)),
 		deleteSteps("Prune", d.deletions(kube.StageConfig, kube.StageAccess, kube.StageWorkloads)),
-		each(e.CRDMigrations, d.lateSteps),
+		e.Schedule.Last,
 	)
 }
 

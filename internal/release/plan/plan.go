@@ -61,7 +61,7 @@ func (p *Plan) Writes() bool {
 	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Kind != StepWait })
 }
 
-// RewritesInstances reports whether the plan migrates or restores instances, which its changes do not list.
+// RewritesInstances reports whether a step writes custom resources that the plan's changes do not list.
 func (p *Plan) RewritesInstances() bool {
-	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.Kind == StepMigrate || s.Kind == StepRestore || s.Kind == StepStore })
+	return slices.ContainsFunc(p.Steps, func(s Step) bool { return s.WritesInstances })
 }

@@ -10,7 +10,7 @@ import (
 // StepKind says how a step is carried out.
 type StepKind string
 
-// The kinds of step.
+// The kinds of step that write a release. A Schedule can bring further kinds.
 const (
 	// StepWrite carries out its changes, in parallel.
 	StepWrite StepKind = "write"
@@ -18,20 +18,6 @@ const (
 	StepWait StepKind = "wait"
 	// StepDefine writes a CRD that an earlier step has given a transitional form.
 	StepDefine StepKind = "define"
-	// StepStop scales its workloads to zero and waits until their pods are gone. StepStart undoes that.
-	StepStop  StepKind = "stop"
-	StepStart StepKind = "start"
-	// StepSave keeps the instances that its Rewrite will migrate beside the revision.
-	StepSave StepKind = "save"
-	// StepMigrate and StepRestore carry out their Rewrite, and save each instance first. They have a Storage too
-	// if they come in the middle of that storage migration.
-	StepMigrate StepKind = "migrate"
-	StepRestore StepKind = "restore"
-	// StepVerify fails if the release's CRD would erase a value unforeseen, or one of its workloads runs.
-	StepVerify StepKind = "verify"
-	// StepStore rewrites every instance in the storage version, and StepTrim then takes the others out of the CRD's status.
-	StepStore StepKind = "store"
-	StepTrim  StepKind = "trim"
 )
 
 // Step is one part of carrying out a plan. It starts when the one before has finished.
@@ -40,15 +26,21 @@ type Step struct {
 	Title   string    `json:"title"`
 	Objects []kube.ID `json:"objects"`
 
-	Changes   []*Change  `json:"-"`
-	Targets   []Target   `json:"-"`
-	Workloads []Workload `json:"-"`
-	Rewrite   *Rewrite   `json:"-"`
-	Storage   *Storage   `json:"-"`
+	Changes []*Change `json:"-"`
+	Targets []Target  `json:"-"`
 	// Grace, if set, is how long to wait before going on regardless.
 	Grace time.Duration `json:"-"`
 	// Vital says that the wait gets a moment even when the run is out of time.
 	Vital bool `json:"-"`
+
+	// Payload is for the handler of a step that a Schedule has added. The release layer never looks into it.
+	Payload any `json:"-"`
+	// PayloadDigest, if set, stands for the payload in the plan's digest.
+	PayloadDigest string `json:"-"`
+	// HashLater makes the plan's digest list this step behind the following steps that have the same objects.
+	HashLater bool `json:"-"`
+	// WritesInstances says that the step writes custom resources that the plan's changes do not list.
+	WritesInstances bool `json:"-"`
 }
 
 // Target is an object to wait for.

@@ -8,38 +8,48 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/instances/backup"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/crd"
-	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/text"
 )
 
-// deletedInstances counts the instances that go with the CRDs which the plan deletes, and has them saved.
-func (c charting) deletedInstances(ctx context.Context) {
-	for _, change := range c.draft.Changes {
+// deletedInstances describes the instances that are deleted together with their CRDs.
+type deletedInstances struct {
+	findings []check.Finding
+	backups  []backup.Selection
+}
+
+// countDeletedInstances counts the instances of each CRD that the draft deletes, and selects them for a backup.
+func (u *Upgrader) countDeletedInstances(ctx context.Context, draft *plan.Draft) deletedInstances {
+	var deleted deletedInstances
+	for _, change := range draft.Changes {
 		if change.Action != plan.Delete || change.Object.Type() != kube.CRD {
 			continue
 		}
 		definition, err := crd.Parse(change.Live)
 		var f check.Finding
 		if err == nil {
-			f, err = c.doomed(ctx, definition)
+			f, err = u.deletionFinding(ctx, definition)
 		}
 		if err != nil {
-			c.Findings = append(c.Findings, check.Unreadable(change.Object, err))
+			deleted.findings = append(deleted.findings, check.Unreadable(change.Object, err))
 		} else if f.Count > 0 {
-			c.Findings, c.backups = append(c.Findings, f), append(c.backups, history.Selection{Resources: servedResources(definition)})
+			deleted.findings = append(deleted.findings, f)
+			deleted.backups = append(deleted.backups, backup.Selection{Resources: servedResources(definition)})
 		}
 	}
+	return deleted
 }
 
-func (c charting) doomed(ctx context.Context, definition *crd.Definition) (check.Finding, error) {
+// deletionFinding returns the warning that deleting a CRD deletes its instances. Its Count is zero if there are none.
+func (u *Upgrader) deletionFinding(ctx context.Context, definition *crd.Definition) (check.Finding, error) {
 	f := check.Finding{ID: check.NewID(check.DataLoss, definition.Name()), Check: check.DataLoss, Severity: check.Warn}
 	if definition.Preferred() == nil {
 		return f, fmt.Errorf("%s serves no version", definition.Name())
 	}
-	for o, err := range c.Cluster.Objects(ctx, definition.Resource(definition.Preferred().Name)) {
+	for o, err := range u.Cluster.Objects(ctx, definition.Resource(definition.Preferred().Name)) {
 		if err != nil {
 			return f, err
 		}
@@ -52,12 +62,13 @@ func (c charting) doomed(ctx context.Context, definition *crd.Definition) (check
 	return f, nil
 }
 
-// isDeletionOfCRD picks out the finding that doomed makes. No other data-loss ID names nothing but a CRD.
+// isDeletionOfCRD reports whether f comes from deletionFinding. Every other data-loss ID has more parts than the CRD.
 func isDeletionOfCRD(f check.Finding) bool {
 	return f.Check == check.DataLoss && strings.Count(f.ID, ":") == 1
 }
 
-// servedResources puts the preferred version first. A webhook carries every value into that one.
+// servedResources returns the versions at which to back up a CRD's instances, with the preferred version first. With
+// a conversion webhook that version is enough, because the webhook carries every value into it.
 func servedResources(definition *crd.Definition) []schema.GroupVersionResource {
 	resources := []schema.GroupVersionResource{definition.Resource(definition.Preferred().Name)}
 	for _, version := range definition.Versions {

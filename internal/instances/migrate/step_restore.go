@@ -1,4 +1,4 @@
-package apply
+package migrate
 
 import (
 	"context"
@@ -9,19 +9,20 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/internal/instances/preview"
+	"opgrade.dev/opgrade/internal/instances/schedule"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
-	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/kube/fields"
 )
 
 // restore saves what it replaces, so that a rollback can be rolled back too.
-func (r Runner) restore(ctx context.Context, step plan.Step) error {
-	return r.retryUntilServed(ctx, step.Title, nil, func() error {
+func (r stepRunner) restore(ctx context.Context) error {
+	return r.RetryUntilServed(ctx, r.title, nil, func() error {
 		var all []preview.Saved
-		for o, err := range r.Cluster.Objects(ctx, step.Rewrite.Under.Resource(step.Rewrite.Version)) {
+		for o, err := range r.Cluster.Objects(ctx, r.Rewrite.Under.Resource(r.Rewrite.Version)) {
 			var restored *kube.Object
 			if err == nil {
-				restored, err = restoredForm(step.Rewrite, o)
+				restored, err = restoredForm(r.Rewrite, o)
 			}
 			if err != nil {
 				return err
@@ -29,21 +30,21 @@ func (r Runner) restore(ctx context.Context, step plan.Step) error {
 				all = append(all, preview.Saved{Before: o, After: restored})
 			}
 		}
-		if err := r.Journal.Save(ctx, all); err != nil {
+		if err := r.writer.Save(ctx, all); err != nil {
 			return err
 		}
 		var group errgroup.Group
 		group.SetLimit(cluster.Parallel)
 		for i, s := range all {
-			r.Progress.Report(step.Title, fmt.Sprintf("%d of %d", i, len(all)))
-			group.Go(func() error { return r.restoreOne(ctx, step, s.Before) })
+			r.Progress.Report(r.title, fmt.Sprintf("%d of %d", i, len(all)))
+			group.Go(func() error { return r.restoreOne(ctx, s.Before) })
 		}
 		return group.Wait()
 	})
 }
 
 // restoredForm returns nil for an instance that is to stay as it is.
-func restoredForm(w *plan.Rewrite, o *kube.Object) (*kube.Object, error) {
+func restoredForm(w *schedule.Rewrite, o *kube.Object) (*kube.Object, error) {
 	id := kube.IDOf(o)
 	restored, changed := w.Restoration.Restore(o, w.Under)
 	switch {
@@ -55,10 +56,10 @@ func restoredForm(w *plan.Rewrite, o *kube.Object) (*kube.Object, error) {
 	return restored, nil
 }
 
-func (r Runner) restoreOne(ctx context.Context, step plan.Step, o *kube.Object) error {
-	w := step.Rewrite
+func (r stepRunner) restoreOne(ctx context.Context, o *kube.Object) error {
+	w := r.Rewrite
 	at := addressOf(o, w.Under.Resource(w.Version))
-	return r.locked(ctx, at, o, func(live *kube.Object) error {
+	return r.Cluster.WriteLocked(ctx, at, o, func(live *kube.Object) error {
 		if live == nil {
 			return nil
 		}
@@ -67,7 +68,7 @@ func (r Runner) restoreOne(ctx context.Context, step plan.Step, o *kube.Object) 
 			return err
 		}
 		former := restored.GetManagedFields()
-		if err := r.retryUntilServed(ctx, step.Title, cluster.UnknownFields, func() error { return r.putBack(ctx, at, live, restored) }); err != nil {
+		if err := r.RetryUntilServed(ctx, r.title, cluster.UnknownFields, func() error { return r.putBack(ctx, at, live, restored) }); err != nil {
 			return fmt.Errorf("%s cannot be restored: %w", at.ID, err)
 		}
 		return r.handBack(ctx, at, former)
@@ -76,13 +77,13 @@ func (r Runner) restoreOne(ctx context.Context, step plan.Step, o *kube.Object) 
 
 // handBack gives the restored fields to those who had applied them, whose next apply would otherwise conflict.
 // It is a write of its own, as the server gives a changed field to the writer whatever the request says.
-func (r Runner) handBack(ctx context.Context, at kube.Address, former []metav1.ManagedFieldsEntry) error {
+func (r stepRunner) handBack(ctx context.Context, at kube.Address, former []metav1.ManagedFieldsEntry) error {
 	if len(former) == 0 {
 		return nil
 	}
-	return r.amend(ctx, at, func(live *kube.Object) map[string]any {
-		if entries := handedBack(live.GetManagedFields(), former, live.GetAPIVersion()); entries != nil {
-			return managersPatch(entries)
+	return r.Cluster.Amend(ctx, at, func(live *kube.Object) map[string]any {
+		if entries := fields.HandBack(live.GetManagedFields(), former, live.GetAPIVersion()); entries != nil {
+			return fields.Patch(entries)
 		}
 		return nil
 	})
@@ -90,11 +91,11 @@ func (r Runner) handBack(ctx context.Context, at kube.Address, former []metav1.M
 
 // putBack lowers status.version first. The higher of the two versions counts, so in the other order a kill
 // would leave an old spec that passes for a migrated one.
-func (r Runner) putBack(ctx context.Context, at kube.Address, live, restored *kube.Object) error {
+func (r stepRunner) putBack(ctx context.Context, at kube.Address, live, restored *kube.Object) error {
 	restored.SetManagedFields(nil) // The server keeps its own.
 	if from, to := preview.StatusVersion(live), preview.StatusVersion(restored); from != "" && (to == "" || kube.Lower(to, from)) {
 		patch := map[string]any{"status": map[string]any{"version": kube.Map(restored.Object, "status")["version"]}}
-		answer, err := r.Cluster.Write().PatchStatus(ctx, at, lockedTo(live, patch))
+		answer, err := r.Cluster.Write().PatchStatus(ctx, at, cluster.LockedTo(live, patch))
 		if err == nil {
 			restored.SetResourceVersion(answer.Metadata.ResourceVersion)
 		} else if !apierrors.IsNotFound(err) { // Without the subresource, the status goes with the spec.

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/bundle"
 	"opgrade.dev/opgrade/internal/source/catalog"
@@ -44,38 +45,37 @@ func Listed(ctx context.Context, p *catalog.Package, name string) Source {
 
 var errNoBundle = errors.New("--watch-namespace applies only to a bundle, and no source is one")
 
-// render gets the request's release, and fills in what a bundle adds to the target.
-func (p *planning) render(ctx context.Context, t *target) (source.Release, error) {
-	if t.watched = p.request.WatchNamespaces; len(t.watched) == 0 {
-		t.watched = p.state.Latest().WatchNamespaces
-	}
-	if t.config = p.request.Config; p.request.KeepConfig {
-		t.config = p.state.Latest().Config
-	}
-	rendered, err := p.request.Release(ctx, bundle.Options{
-		Namespace: t.namespace, WatchNamespaces: t.watched, Config: t.config,
-		Certificates: p.certificates(ctx),
+// withRendered returns the target with the request's release, and with what a bundle says about itself.
+func (u *Upgrader) withRendered(ctx context.Context, t target) (target, error) {
+	rendered, err := t.request.Release(ctx, bundle.Options{
+		Namespace: t.namespace, WatchNamespaces: t.watched, Config: t.config, Certificates: u.secretReader(ctx),
 	})
-	switch {
-	case err != nil:
-		return source.Release{}, err
-	case rendered.Bundle != nil:
-		t.pkg, t.csv = rendered.Bundle.Package, rendered.Bundle.Name
-		t.needs, t.notes = rendered.Requirements, slices.Concat(rendered.Notes, p.configNotes())
-		return p.withNamespace(ctx, rendered.Release, t.namespace)
-	case len(p.request.WatchNamespaces) > 0:
-		return source.Release{}, errNoBundle
+	if err != nil {
+		return t, err
 	}
-	t.watched, t.config = nil, nil
-	return rendered.Release, nil
+	if rendered.Bundle == nil {
+		t.release, t.watched, t.config = rendered.Release, nil, nil
+		return t, t.request.checkWatchNamespaces(rendered)
+	}
+	t.pkg, t.csv, t.requirements = rendered.Bundle.Package, rendered.Bundle.Name, rendered.Requirements
+	t.release, err = u.withNamespace(ctx, rendered.Release, t.namespace, t.state)
+	return t.withNotes(rendered.Notes...).withNotes(t.configNotes()...), err
 }
 
-// configNotes says when the policy that made the last revision could not give the bundle its config.
-func (p *planning) configNotes() []string {
-	last := p.state.Log.Last()
+// secretReader returns a function that reads a live Secret, so that a bundle's certificates can be reused.
+func (u *Upgrader) secretReader(ctx context.Context) func(kube.ID) (*kube.Object, error) {
+	return func(id kube.ID) (*kube.Object, error) {
+		return u.Cluster.Get(ctx, kube.Address{ID: id, Version: "v1", Resource: "secrets"})
+	}
+}
+
+// configNotes explains which subscription.config the bundle gets when the policy that manages the installation could
+// not be read.
+func (t target) configNotes() []string {
+	last := t.state.Log.Last()
 	switch {
-	case !p.request.KeepConfig:
-	case p.state.Latest().Config != nil:
+	case !t.request.KeepConfig:
+	case t.state.Latest().Config != nil:
 		return []string{fmt.Sprintf(
 			"No enforced policy could be read, so the subscription.config of revision %d is kept.", last.Number)}
 	case last.Cause.Policy != "" && last.CSV == "": // Revisions that record no CSV record no config either.
@@ -85,21 +85,15 @@ func (p *planning) configNotes() []string {
 	return nil
 }
 
-func (p *planning) certificates(ctx context.Context) func(kube.ID) (*kube.Object, error) {
-	return func(id kube.ID) (*kube.Object, error) {
-		return p.Cluster.Get(ctx, kube.Address{ID: id, Version: "v1", Resource: "secrets"})
-	}
-}
-
-// withNamespace adds a bundle's namespace if it is missing, or was when the installation began.
-// One that was there before is not the installation's, and others can share it.
-func (p *planning) withNamespace(ctx context.Context, r source.Release, name string) (source.Release, error) {
+// withNamespace adds a bundle's Namespace to its release if the Namespace is missing, or was missing when the
+// installation began. A Namespace that existed before does not belong to the installation, and others can share it.
+func (u *Upgrader) withNamespace(ctx context.Context, r source.Release, name string, state history.State) (source.Release, error) {
 	at := kube.NamespaceAddress(name)
 	if kube.Index(r.Objects)[at.ID] != nil {
 		return r, nil
 	}
-	if kube.Index(p.state.Latest().Objects)[at.ID] == nil {
-		if live, err := p.Cluster.Get(ctx, at); live != nil || err != nil {
+	if kube.Index(state.Latest().Objects)[at.ID] == nil {
+		if live, err := u.Cluster.Get(ctx, at); live != nil || err != nil {
 			return r, err
 		}
 	}

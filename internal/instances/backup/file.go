@@ -1,4 +1,4 @@
-package history
+package backup
 
 import (
 	"bufio"
@@ -9,14 +9,14 @@ import (
 	"slices"
 )
 
-// backupFiles are the files of one backup, each made when its first instance comes.
+// backupFiles are the files of one backup. Each file is created when its first instance is written.
 type backupFiles struct {
 	folder, prefix string
 	open           []*backupFile
 }
 
 type backupFile struct {
-	Backup
+	File
 	file   *os.File
 	buffer *bufio.Writer
 }
@@ -42,22 +42,22 @@ func (b *backupFiles) create(version string) error {
 	if version != "" {
 		pattern = b.prefix + "-*." + version + ".yaml"
 	}
-	file, err := os.CreateTemp(b.folder, pattern) // New, and with the mode 0600.
+	file, err := os.CreateTemp(b.folder, pattern) // CreateTemp never reuses a name, and sets the mode 0600.
 	if err != nil {
 		return err
 	}
-	f := &backupFile{Backup{Path: file.Name(), Version: version}, file, bufio.NewWriter(file)}
+	f := &backupFile{File{Path: file.Name(), Version: version}, file, bufio.NewWriter(file)}
 	b.open = append(b.open, f)
 	_, err = io.WriteString(f.buffer, backupHeader)
 	return err
 }
 
-// close removes the files after a failure, so that nobody takes a part for the whole.
-func (b *backupFiles) close(failure error) ([]Backup, error) {
-	var backups []Backup
+// close flushes the files to disk. After a failure it removes them, so that nobody relies on an incomplete backup.
+func (b *backupFiles) close(failure error) ([]File, error) {
+	var backups []File
 	for _, f := range b.open {
 		failure = cmp.Or(failure, errors.Join(f.buffer.Flush(), f.file.Sync(), f.file.Close()))
-		backups = append(backups, f.Backup)
+		backups = append(backups, f.File)
 	}
 	if failure != nil {
 		for _, f := range b.open {
@@ -66,7 +66,7 @@ func (b *backupFiles) close(failure error) ([]Backup, error) {
 		return nil, failure
 	}
 	if folder, err := os.Open(b.folder); err == nil {
-		_ = folder.Sync() // This makes the names last too, where the system can sync a folder.
+		_ = folder.Sync() // Syncing the folder makes the file names durable. Not every system supports it.
 		_ = folder.Close()
 	}
 	return backups, nil

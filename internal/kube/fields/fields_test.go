@@ -1,4 +1,4 @@
-package apply
+package fields
 
 import (
 	"strings"
@@ -25,25 +25,25 @@ func entries(managers ...string) []metav1.ManagedFieldsEntry {
 		for name := range strings.SplitSeq(words[2], ",") {
 			fields.Insert(fieldpath.MakePathOrDie(name))
 		}
-		setFields(&entry, fields)
+		set(&entry, fields)
 		all = append(all, entry)
 	}
 	return all
 }
 
-func TestMovedManagers(t *testing.T) {
+func TestMoveVersions(t *testing.T) {
 	t.Parallel()
 	for _, row := range []struct{ live, want []string }{
 		{[]string{"helm v1 a", "script v2 b"}, nil},
 		{[]string{"helm v1alpha1 a", "script v2 b"}, []string{"helm v1 a", "script v2 b"}},
 		{[]string{"helm v1alpha1 a", "helm v1 b"}, []string{"helm v1 a,b"}},
 	} {
-		moved := movedManagers(entries(row.live...), schema.GroupVersion{Group: "example.com", Version: "v1"}, []string{"v1", "v2"})
+		moved := MoveVersions(entries(row.live...), schema.GroupVersion{Group: "example.com", Version: "v1"}, []string{"v1", "v2"})
 		expect.Equal(t, moved, entries(row.want...))
 	}
 }
 
-func TestHandedBack(t *testing.T) {
+func TestHandBack(t *testing.T) {
 	t.Parallel()
 	for _, row := range []struct{ live, former, want []string }{
 		{[]string{"helm v1 a"}, []string{"helm v1 a,b"}, nil},
@@ -51,6 +51,6 @@ func TestHandedBack(t *testing.T) {
 		{[]string{"helm v1 a", "opgrade v1 b,c"}, []string{"helm v1 a,b"}, []string{"helm v1 a,b", "opgrade v1 c"}},
 		{[]string{"opgrade v1 b,c"}, []string{"helm v1alpha1 b"}, []string{"opgrade v1 c", "helm v1 b"}},
 	} {
-		expect.Equal(t, handedBack(entries(row.live...), entries(row.former...), "example.com/v1"), entries(row.want...))
+		expect.Equal(t, HandBack(entries(row.live...), entries(row.former...), "example.com/v1"), entries(row.want...))
 	}
 }

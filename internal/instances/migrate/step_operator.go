@@ -1,4 +1,4 @@
-package apply
+package migrate
 
 import (
 	"context"
@@ -10,8 +10,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"opgrade.dev/opgrade/internal/instances/schedule"
 	"opgrade.dev/opgrade/internal/kube"
-	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
 func replicasOf(workload *kube.Object) int64 {
@@ -26,9 +27,9 @@ func scaling(replicas int64, note any) map[string]any {
 }
 
 // stop scales the workloads to zero, and waits until their pods are gone.
-func (r Runner) stop(ctx context.Context, step plan.Step) error {
-	for _, w := range step.Workloads {
-		err := r.amend(ctx, w.At, func(live *kube.Object) map[string]any {
+func (r stepRunner) stop(ctx context.Context) error {
+	for _, w := range r.Workloads {
+		err := r.Cluster.Amend(ctx, w.At, func(live *kube.Object) map[string]any {
 			if replicasOf(live) == 0 {
 				return nil
 			}
@@ -38,18 +39,18 @@ func (r Runner) stop(ctx context.Context, step plan.Step) error {
 			return err
 		}
 	}
-	return poll(ctx, func(spent time.Duration) (bool, error) {
-		running, err := r.running(ctx, step.Workloads)
-		if running != "" && r.overdue(spent) {
+	return cluster.Poll(ctx, func(spent time.Duration) (bool, error) {
+		running, err := r.running(ctx, r.Workloads)
+		if running != "" && r.Overdue(spent) {
 			err = fmt.Errorf("timed out: %s", running)
 		}
-		r.Progress.Report(step.Title, running)
+		r.Progress.Report(r.title, running)
 		return running == "", err
 	})
 }
 
 // running says what may still run, or nothing. A workload's status leaves out the pods that are shutting down.
-func (r Runner) running(ctx context.Context, workloads []plan.Workload) (string, error) {
+func (r stepRunner) running(ctx context.Context, workloads []schedule.Workload) (string, error) {
 	for _, w := range workloads {
 		live, err := r.Cluster.Get(ctx, w.At)
 		if err != nil {
@@ -81,9 +82,9 @@ func (r Runner) running(ctx context.Context, workloads []plan.Workload) (string,
 }
 
 // start gives each workload its replicas back, unless the release or someone else has given it others meanwhile.
-func (r Runner) start(ctx context.Context, step plan.Step) error {
-	for _, w := range step.Workloads {
-		err := r.amend(ctx, w.At, func(live *kube.Object) map[string]any {
+func (r stepRunner) start(ctx context.Context) error {
+	for _, w := range r.Workloads {
+		err := r.Cluster.Amend(ctx, w.At, func(live *kube.Object) map[string]any {
 			replicas, stopped := kube.StoppedReplicas(live)
 			if !stopped {
 				return nil

@@ -1,4 +1,4 @@
-package apply
+package migrate
 
 import (
 	"context"
@@ -8,32 +8,32 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"opgrade.dev/opgrade/internal/instances/migrate"
 	"opgrade.dev/opgrade/internal/instances/preview"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/crd"
-	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/release/apply"
 	"opgrade.dev/opgrade/internal/text"
 	"opgrade.dev/opgrade/migration"
 )
 
 // pending lists the instances afresh, and returns those that the rewrite is to migrate.
-func (r Runner) pending(ctx context.Context, w *plan.Rewrite, under *crd.Definition, version string) (migrate.Selection, migrate.Items, error) {
-	kind, err := migrate.KindOf(under.Object, version)
+func (r stepRunner) pending(ctx context.Context, under *crd.Definition, version string) (Selection, Items, error) {
+	w := r.Rewrite
+	kind, err := KindOf(under.Object, version)
 	if err != nil {
-		return migrate.Selection{}, nil, err
+		return Selection{}, nil, err
 	}
-	f, target := migrate.Selection{Client: r.Cluster, Kind: kind, Settle: settle}, w.Migration.Target("")
+	f, target := Selection{Client: r.Cluster, Kind: kind, Settle: apply.Settle}, w.Migration.Target("")
 	target.AnyOwner = true // The operator can have several identities, and a target has one.
-	items, err := f.Plan(ctx, migrate.Migration{Rules: w.Migration.Rules, Target: target, Behind: w.Migration.Behind})
-	return f, slices.DeleteFunc(items, func(item migrate.Item) bool {
+	items, err := f.Plan(ctx, Migration{Rules: w.Migration.Rules, Target: target, Behind: w.Migration.Behind})
+	return f, slices.DeleteFunc(items, func(item Item) bool {
 		owner := item.Decision.Owner
-		return item.Outcome != migrate.Pending || w.Skip[item.ID()] || w.Migration.Target(owner).Owner != owner
+		return item.Outcome != Pending || w.Skip[item.ID()] || w.Migration.Target(owner).Owner != owner
 	}), err
 }
 
 // due leaves out the items of which only status.version is behind.
-func due(items migrate.Items) []preview.Saved {
+func due(items Items) []preview.Saved {
 	var saved []preview.Saved
 	for _, item := range items {
 		if item.Decision.Verdict != migration.Due || item.After == nil {
@@ -49,55 +49,55 @@ func due(items migrate.Items) []preview.Saved {
 	return saved
 }
 
-func (r Runner) save(ctx context.Context, w *plan.Rewrite) error {
-	_, items, err := r.pending(ctx, w, w.Live, w.Live.Preferred().Name)
+func (r stepRunner) save(ctx context.Context) error {
+	_, items, err := r.pending(ctx, r.Rewrite.Live, r.Rewrite.Live.Preferred().Name)
 	if err != nil {
 		return err
 	}
-	return r.Journal.Save(ctx, due(items))
+	return r.writer.Save(ctx, due(items))
 }
 
 // migrate goes on until a fresh list has no instance that is due.
-func (r Runner) migrate(ctx context.Context, step plan.Step) error {
+func (r stepRunner) migrate(ctx context.Context) error {
 	for range maxPasses {
 		var migrated int
-		err := r.retryUntilServed(ctx, step.Title, nil, func() (err error) {
-			migrated, err = r.migrateAll(ctx, step)
+		err := r.RetryUntilServed(ctx, r.title, nil, func() (err error) {
+			migrated, err = r.migrateAll(ctx)
 			return err
 		})
 		if err != nil || migrated == 0 {
 			return err
 		}
 	}
-	return fmt.Errorf("%s: someone keeps writing instances in the old form; stop that, and run the command again", step.Rewrite.Live.Name())
+	return fmt.Errorf("%s: someone keeps writing instances in the old form; stop that, and run the command again", r.Rewrite.Live.Name())
 }
 
-func (r Runner) migrateAll(ctx context.Context, step plan.Step) (int, error) {
-	w := step.Rewrite
-	f, items, err := r.pending(ctx, w, w.Under, w.Version)
+func (r stepRunner) migrateAll(ctx context.Context) (int, error) {
+	w := r.Rewrite
+	f, items, err := r.pending(ctx, w.Under, w.Version)
 	if err == nil {
-		err = r.Journal.Save(ctx, due(items))
+		err = r.writer.Save(ctx, due(items))
 	}
 	if err != nil {
 		return 0, err
 	}
-	if step.Storage != nil {
-		f.Dropped = step.Storage.Dropped
+	if r.Storage != nil {
+		f.Dropped = r.Storage.Dropped
 	}
-	byOwner := map[string]migrate.Items{}
+	byOwner := map[string]Items{}
 	for _, item := range items {
 		byOwner[item.Decision.Owner] = append(byOwner[item.Decision.Owner], item)
 	}
-	var results migrate.Items
+	var results Items
 	f.Progress = func(done, _ int) {
-		r.Progress.Report(step.Title, fmt.Sprintf("%d of %d", len(results)+done, len(items)))
+		r.Progress.Report(r.title, fmt.Sprintf("%d of %d", len(results)+done, len(items)))
 	}
 	for _, owner := range slices.Sorted(maps.Keys(byOwner)) {
-		written := f.Migrate(ctx, migrate.Migration{Rules: w.Migration.Rules, Target: w.Migration.Target(owner), Behind: w.Migration.Behind}, byOwner[owner])
+		written := f.Migrate(ctx, Migration{Rules: w.Migration.Rules, Target: w.Migration.Target(owner), Behind: w.Migration.Behind}, byOwner[owner])
 		results = append(results, written...)
 	}
 	r.warn(items, results)
-	if err := r.Journal.Save(ctx, due(results)); err != nil { // One that changed meanwhile was migrated anew.
+	if err := r.writer.Save(ctx, due(results)); err != nil { // One that changed meanwhile was migrated anew.
 		return 0, err
 	}
 	return len(due(items)), results.Err()
@@ -107,7 +107,7 @@ func (r Runner) migrateAll(ctx context.Context, step plan.Step) (int, error) {
 const shownWarnings = 5
 
 // warn passes on what came up in writing. The plan has shown what the rules warn of.
-func (r Runner) warn(planned, results migrate.Items) {
+func (r stepRunner) warn(planned, results Items) {
 	shown := map[string]bool{}
 	for _, item := range planned {
 		for _, warning := range item.Warnings {
@@ -128,8 +128,8 @@ func (r Runner) warn(planned, results migrate.Items) {
 }
 
 // verify is the last look before the release's CRD erases the old fields for good.
-func (r Runner) verify(ctx context.Context, step plan.Step) error {
-	w := step.Rewrite
+func (r stepRunner) verify(ctx context.Context) error {
+	w := r.Rewrite
 	for o, err := range r.Cluster.Objects(ctx, w.Under.Resource(w.Version)) {
 		if err != nil {
 			return err
@@ -138,7 +138,7 @@ func (r Runner) verify(ctx context.Context, step plan.Step) error {
 			return fmt.Errorf("%s has changed since the plan was made, and the new CRD would erase its %s; run the command again to plan anew", kube.IDOf(o), path)
 		}
 	}
-	running, err := r.running(ctx, step.Workloads)
+	running, err := r.running(ctx, r.Workloads)
 	if running != "" {
 		return fmt.Errorf("%s, though it had to be stopped; check the instances against the backup, and run the command again", running)
 	}
