@@ -18,7 +18,9 @@ const maxNote = 1024
 
 // announceMigration emits the events for a migration. Call it only after the result is stored, so that no event reports
 // a migration that did not happen.
-func (w *Wrapper) announceMigration(ctx context.Context, o *unstructured.Unstructured, from string, result *migration.Result) {
+func (w *Wrapper) announceMigration(
+	ctx context.Context, o *unstructured.Unstructured, from string, result *migration.Result,
+) {
 	w.metrics.migrated.Inc()
 	note := []string{fmt.Sprintf("Migrated from %s to %s", from, w.upgrader.target.Version)}
 	for _, step := range result.Steps {

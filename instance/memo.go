@@ -27,7 +27,8 @@ type memo struct {
 // newest returns the cached instance, or the result of the wrapper's last write if that is newer.
 func (m *memo) newest(cached *unstructured.Unstructured) *unstructured.Unstructured {
 	if m.written != nil {
-		order, err := resourceversion.CompareResourceVersion(cached.GetResourceVersion(), m.written.GetResourceVersion())
+		order, err := resourceversion.CompareResourceVersion(cached.GetResourceVersion(),
+			m.written.GetResourceVersion())
 		if err == nil && order < 0 {
 			return m.written
 		}

@@ -59,13 +59,15 @@ func (o Options) upgrader(kind schema.GroupKind) (upgrader, error) {
 	}
 	// An instance recorded with a version later than the operator's would skip the steps in between forever.
 	if migration.Decide(&unstructured.Unstructured{}, u.target).Verdict == migration.Newer {
-		return upgrader{}, fmt.Errorf("the option Unversioned: %s is later than the operator's version %s", o.Unversioned, o.Version)
+		return upgrader{}, fmt.Errorf("the option Unversioned: %s is later than the operator's version %s",
+			o.Unversioned, o.Version)
 	}
 	if err := u.rules.Validate(); err != nil {
 		return upgrader{}, fmt.Errorf("the option Rules: %w", err)
 	}
 	if problems := validation.IsQualifiedName(u.target.OwnerLabel); len(problems) > 0 {
-		return upgrader{}, fmt.Errorf("the option OwnerLabel: %q is not a valid label: %s", o.OwnerLabel, strings.Join(problems, "; "))
+		return upgrader{}, fmt.Errorf("the option OwnerLabel: %q is not a valid label: %s",
+			o.OwnerLabel, strings.Join(problems, "; "))
 	}
 	if o.DisableOwnership {
 		return u, nil
@@ -83,7 +85,8 @@ func (o Options) identity() (string, error) {
 	}
 	name := os.Getenv("OPERATOR_NAME")
 	if name == "" {
-		return "", errors.New("the operator has no identity; set the variable OPERATOR_NAME, or the option Identity or DisableOwnership")
+		return "", errors.New("the operator has no identity; " +
+			"set the variable OPERATOR_NAME, or the option Identity or DisableOwnership")
 	}
 	if namespace := os.Getenv("POD_NAMESPACE"); namespace != "" {
 		return namespace + "." + name, nil
@@ -102,6 +105,7 @@ func kubeconfigNamespace() (string, error) {
 	if given := flag.Lookup(clientcmd.RecommendedConfigPathFlag); given != nil {
 		rules.ExplicitPath = given.Value.String()
 	}
-	namespace, _, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{}).Namespace()
+	config := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
+	namespace, _, err := config.Namespace()
 	return namespace, err
 }

@@ -42,7 +42,9 @@ func (w *Wrapper) reconcile(ctx context.Context, request reconcile.Request) (rec
 	return w.reconcileOwn(ctx, m, o, d)
 }
 
-func (w *Wrapper) reconcileOwn(ctx context.Context, m *memo, o *unstructured.Unstructured, d migration.Decision) (reconcile.Result, error) {
+func (w *Wrapper) reconcileOwn(
+	ctx context.Context, m *memo, o *unstructured.Unstructured, d migration.Decision,
+) (reconcile.Result, error) {
 	out, err := w.upgrade(ctx, m, o, d)
 	if changedMeanwhile(err) {
 		return reconcile.Result{RequeueAfter: conflictRetry}, nil
@@ -66,10 +68,13 @@ func (w *Wrapper) reconcileOwn(ctx context.Context, m *memo, o *unstructured.Uns
 
 // upgrade computes the outcome for o and writes it. The returned outcome holds the instance as the API server stored
 // it. If the server rejects the change, upgrade records a failed migration instead.
-func (w *Wrapper) upgrade(ctx context.Context, m *memo, o *unstructured.Unstructured, d migration.Decision) (outcome, error) {
+func (w *Wrapper) upgrade(
+	ctx context.Context, m *memo, o *unstructured.Unstructured, d migration.Decision,
+) (outcome, error) {
 	out := w.upgrader.outcome(o, d)
 	stored, err := w.write(ctx, m, o, out.store)
-	if refused := err != nil && !changedMeanwhile(err) && ctx.Err() == nil; refused && !reflect.DeepEqual(out.store, w.upgrader.claim(o, d)) {
+	rejected := err != nil && !changedMeanwhile(err) && ctx.Err() == nil
+	if rejected && !reflect.DeepEqual(out.store, w.upgrader.claim(o, d)) {
 		out = w.upgrader.fail(o, d, err)
 		stored, err = w.write(ctx, m, o, out.store)
 	}
@@ -94,7 +99,9 @@ func (w *Wrapper) upgrade(ctx context.Context, m *memo, o *unstructured.Unstruct
 
 // write patches o to match wanted. The patch fails if o is out of date, which settles races between operators and
 // protects concurrent edits. It also fails if the CRD would silently prune a field.
-func (w *Wrapper) write(ctx context.Context, m *memo, o, wanted *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+func (w *Wrapper) write(
+	ctx context.Context, m *memo, o, wanted *unstructured.Unstructured,
+) (*unstructured.Unstructured, error) {
 	if reflect.DeepEqual(o, wanted) {
 		return o, nil
 	}
@@ -119,7 +126,9 @@ func withoutEcho(err error) error {
 }
 
 // callReconciler passes the outcome's instance to the wrapped reconciler, if there is one to pass.
-func (w *Wrapper) callReconciler(ctx context.Context, out outcome, stored *unstructured.Unstructured) (reconcile.Result, error) {
+func (w *Wrapper) callReconciler(
+	ctx context.Context, out outcome, stored *unstructured.Unstructured,
+) (reconcile.Result, error) {
 	if out.show == nil {
 		return reconcile.Result{}, out.failure
 	}

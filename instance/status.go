@@ -37,7 +37,9 @@ func current(version string) report {
 }
 
 // report writes r to the status of o, unless it is there already. It returns the stored instance, or o on an error.
-func (w *Wrapper) report(ctx context.Context, m *memo, o *unstructured.Unstructured, r report) (*unstructured.Unstructured, error) {
+func (w *Wrapper) report(
+	ctx context.Context, m *memo, o *unstructured.Unstructured, r report,
+) (*unstructured.Unstructured, error) {
 	if id := (reportID{o.GetUID(), r.version, r.reason}); m.sent != id {
 		m.sent, m.sends, m.unstorable = id, 0, false
 	}

@@ -56,13 +56,18 @@ func (u upgrader) outcomeOfClaimed(o *unstructured.Unstructured, d migration.Dec
 			message: "The operator neither reconciles nor migrates this instance, as it is unmanaged."})
 	case d.State == "" || d.Version == "":
 		// An invalid state might have been meant as unmanaged, and an invalid version could be any version.
-		return u.skipReconcile(o, report{version: d.Version, reason: string(d.Reason), message: "Not reconciled: " + d.Message + "."})
+		return u.skipReconcile(o, report{
+			version: d.Version,
+			reason:  string(d.Reason),
+			message: "Not reconciled: " + d.Message + ".",
+		})
 	case d.Verdict == migration.LeftBehind:
 		return u.reconcileAsIs(o, report{version: d.Version, reason: string(d.Reason),
 			message: fmt.Sprintf("Not migrated from %s to %s: %s.", d.Version, u.target.Version, d.Message)})
 	case d.Verdict == migration.Newer:
 		return u.reconcileAsIs(o, report{version: d.Version, reason: ReasonNewerThanOperator,
-			message: fmt.Sprintf("The spec is written for %s, and the operator is %s; it is reconciled as it is.", d.Version, u.target.Version)})
+			message: fmt.Sprintf("The spec is written for %s, and the operator is %s; it is reconciled as it is.",
+				d.Version, u.target.Version)})
 	case d.Verdict == migration.Current && annotated != d.Version:
 		// The annotation is not updated, because the tool that applied the manifest would revert it again.
 		return u.reconcileAsIs(o, report{version: d.Version, reason: ReasonReverted,

@@ -36,7 +36,9 @@ type Wrapper struct {
 //
 // The reconciler is called for managed instances that this operator owns. It is also called for unmanaged ones that are
 // being deleted, so that it can remove its finalizer. It may modify the object that it receives.
-func Wrap[T client.Object](mgr manager.Manager, kind T, reconciler reconcile.ObjectReconciler[T], options Options) (*Wrapper, error) {
+func Wrap[T client.Object](
+	mgr manager.Manager, kind T, reconciler reconcile.ObjectReconciler[T], options Options,
+) (*Wrapper, error) {
 	gvk, err := apiutil.GVKForObject(kind, mgr.GetScheme())
 	if err != nil {
 		return nil, fmt.Errorf("instances of %T: %w", kind, err)
@@ -100,7 +102,8 @@ func (c converter[T]) Reconcile(ctx context.Context, o *unstructured.Unstructure
 		err = json.Unmarshal(encoded, typed)
 	}
 	if err != nil {
-		return reconcile.Result{}, fmt.Errorf("an instance of version %s does not fit the type %T: %w", Version(ctx), typed, err)
+		return reconcile.Result{}, fmt.Errorf("an instance of version %s does not fit the type %T: %w",
+			Version(ctx), typed, err)
 	}
 	return c.reconciler.Reconcile(ctx, typed)
 }

@@ -85,7 +85,8 @@ func (r *Rules) earlierDefaults(draft *Draft, from, to string) (map[string]any, 
 	record := defaultsRecord{Values: map[string]any{}}
 	if text := textAt(draft.Unstructured, "metadata", "annotations", DefaultsAnnotation); text != "" {
 		if err := utiljson.Unmarshal([]byte(text), &record); err != nil || record.Format != 1 {
-			return nil, fmt.Errorf("the annotation %s is damaged or from a later opgrade; remove it", DefaultsAnnotation)
+			return nil, fmt.Errorf("the annotation %s is damaged or from a later opgrade; remove it",
+				DefaultsAnnotation)
 		}
 		return record.Values, nil
 	}
@@ -112,7 +113,8 @@ func (r *Rules) warnOfPinnedImages(draft *Draft, managed map[string]any, to stri
 		path, _ := literalPath(text)
 		value, _ := lookup(draft.Object, path)
 		if image, _ := value.(string); image != "" && managed[path.String()] == nil {
-			draft.Warnf("%s is pinned to %q, which may not understand a spec for %s; update or remove it", path, image, to)
+			draft.Warnf("%s is pinned to %q, which may not understand a spec for %s; update or remove it",
+				path, image, to)
 		}
 	}
 }

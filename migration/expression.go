@@ -42,7 +42,8 @@ func compile(env *cel.Env, source, place string, want *cel.Type) (*expression, e
 	ast, issues := env.Compile(source)
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
-		return nil, fmt.Errorf("%s, at %d:%d of the expression", first.Message, first.Location.Line(), first.Location.Column()+1)
+		return nil, fmt.Errorf("%s, at %d:%d of the expression",
+			first.Message, first.Location.Line(), first.Location.Column()+1)
 	}
 	if got := ast.OutputType(); !got.IsExactType(cel.DynType) && !want.IsAssignableType(got) {
 		return nil, fmt.Errorf("the expression gives %s, not %s", got, want)
@@ -66,7 +67,12 @@ func (joinCost) CallCost(function, _ string, _ []ref.Val, result ref.Val) *uint6
 
 // evaluate returns the expression's result. The value argument is available to it as the CEL variable "value".
 func (e *expression) evaluate(r *run, value any) (any, error) {
-	variables := map[string]any{"self": r.Object, "spec": orEmpty(r.Object["spec"]), "strategy": string(r.Strategy), "value": value}
+	variables := map[string]any{
+		"self":     r.Object,
+		"spec":     orEmpty(r.Object["spec"]),
+		"strategy": string(r.Strategy),
+		"value":    value,
+	}
 	for _, item := range r.items {
 		current, _ := lookup(r.Object, item.path)
 		variables[item.name], variables[item.name+keySuffix] = orEmpty(current), item.path.last()

@@ -82,7 +82,8 @@ func (d *Draft) run(step Step) (err error) {
 }
 
 func (d *Draft) identity() [5]string {
-	return [5]string{d.GetAPIVersion(), d.GetKind(), d.GetNamespace(), d.GetName(), textAt(d.Unstructured, "metadata", "labels", OwnerLabel)}
+	return [5]string{d.GetAPIVersion(), d.GetKind(), d.GetNamespace(), d.GetName(),
+		textAt(d.Unstructured, "metadata", "labels", OwnerLabel)}
 }
 
 func (d *Draft) has(path fieldPath) bool {

@@ -114,7 +114,8 @@ func (m moveRule) move(r *run, from, to fieldPath) (err error) {
 	}
 	// If one path is below the other, the source is removed first and does not count as a conflict. Other values next
 	// to the source would be overwritten, so they do count.
-	if crowded := len(to) < len(from) && from.hasPrefix(to) && hasNeighbours(r.Object, from, len(to)); crowded && m.onConflict != overwrite {
+	overwritesOthers := len(to) < len(from) && from.hasPrefix(to) && hasNeighbours(r.Object, from, len(to))
+	if overwritesOthers && m.onConflict != overwrite {
 		return fmt.Errorf("cannot move %s over %s, which holds other values; move or remove those first", from, to)
 	}
 	nested := to.hasPrefix(from) || from.hasPrefix(to)

@@ -52,7 +52,11 @@ func (p *parser) rule(node *yaml.Node, s scope) rule {
 		operation = removeRule{fields: p.references(f.get("remove"), s, p.writable)}
 	case valueOf(node, "check") != nil:
 		f = p.fields(node, "check", "message", "severity", "when")
-		operation = checkRule{p.expression(f.get("check"), s, cel.BoolType), f.required("message"), f.choice("severity", "block", "warn") == "warn"}
+		operation = checkRule{
+			condition: p.expression(f.get("check"), s, cel.BoolType),
+			message:   f.required("message"),
+			warn:      f.choice("severity", "block", "warn") == "warn",
+		}
 	case valueOf(node, "do") != nil:
 		f = p.fields(node, "when", "do")
 		return p.guarded(f, s, p.block(f.get("do"), s))
@@ -109,13 +113,15 @@ func (p *parser) forEach(f fields, outer scope) rule {
 	for _, name := range outer.names {
 		taken = append(taken, name, name+keySuffix)
 	}
-	if !variableName.MatchString(loop.name) || slices.Contains(taken, loop.name) || slices.Contains(taken, loop.name+keySuffix) {
+	if !variableName.MatchString(loop.name) || slices.Contains(taken, loop.name) ||
+		slices.Contains(taken, loop.name+keySuffix) {
 		if loop.name != "" {
 			p.failf(f.get("as"), "as needs a name of letters and digits that is not in use, not %q", loop.name)
 		}
 		return nil
 	}
-	inner := p.extend(outer, f.node, cel.Variable(loop.name, cel.DynType), cel.Variable(loop.name+keySuffix, cel.StringType))
+	inner := p.extend(outer, f.node, cel.Variable(loop.name, cel.DynType),
+		cel.Variable(loop.name+keySuffix, cel.StringType))
 	inner.names = append(slices.Clip(outer.names), loop.name)
 	loop.fields = p.references(f.get("forEach"), outer, p.reference)
 	if f.get("do") == nil {

@@ -81,7 +81,8 @@ func cutSegment(text string, first bool) (segment, string, error) {
 	}
 	if variable, ok := strings.CutPrefix(name, "$"); ok {
 		if !first {
-			return segment{}, "", fmt.Errorf("%s can only start a path; write [%s] to use its value as a key", name, variable)
+			return segment{}, "", fmt.Errorf("%s can only start a path; write [%s] to use its value as a key",
+				name, variable)
 		}
 		return segment{key: variable, variable: true}, text[len(name):], nil
 	}

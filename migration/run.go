@@ -69,7 +69,8 @@ func (r *run) all(rules []rule) error {
 
 func (r *run) spend(cost uint64) error {
 	if r.spent += cost; r.spent > costLimit {
-		return fmt.Errorf("the rules are past their cost limit of %d; make them simpler, or write the step in Go", costLimit)
+		return fmt.Errorf("the rules are past their cost limit of %d; make them simpler, or write the step in Go",
+			costLimit)
 	}
 	return nil
 }
@@ -190,5 +191,7 @@ func (r *run) erase(path fieldPath) {
 
 // comparePaths orders paths so that list indexes sort numerically.
 func comparePaths(a, b fieldPath) int {
-	return slices.CompareFunc(a, b, func(x, y string) int { return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y)) })
+	return slices.CompareFunc(a, b, func(x, y string) int {
+		return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y))
+	})
 }

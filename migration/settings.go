@@ -51,9 +51,12 @@ func strategyOf(o *unstructured.Unstructured) (Strategy, error) {
 
 // setting reads a setting from its annotation or from its spec field. The annotation takes precedence, unless the field
 // has the value optOut.
-func setting[T ~string](o *unstructured.Unstructured, field, annotation string, spellings map[string]T, optOut T, choices string) (T, error) {
+func setting[T ~string](
+	o *unstructured.Unstructured, field, annotation string, spellings map[string]T, optOut T, choices string,
+) (T, error) {
 	where, written := "spec."+field, textAt(o, "spec", field)
-	if annotated := textAt(o, "metadata", "annotations", annotation); annotated != "" && spellings[strings.ToLower(written)] != optOut {
+	annotated := textAt(o, "metadata", "annotations", annotation)
+	if annotated != "" && spellings[strings.ToLower(written)] != optOut {
 		where, written = "the annotation "+annotation, annotated
 	}
 	value, known := spellings[strings.ToLower(written)]

@@ -34,9 +34,10 @@ func newPublisher() (*publisher, error) {
 	}
 	p := &publisher{url: "http://" + listener.Addr().String() + "/catalog.json"}
 	p.content.Store(new([]byte))
-	p.server = &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	serve := func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = w.Write(*p.content.Load()) // This fails only if the client has disconnected.
-	})}
+	}
+	p.server = &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(serve)}
 	go func() { _ = p.server.Serve(listener) }() // It ends when the server is closed.
 	return p, nil
 }
@@ -65,7 +66,12 @@ func (p *publisher) add(version string, earlier ...string) error {
 		properties = append(properties, fields{"type": "olm.bundle.object", "value": fields{"data": data}})
 	}
 	p.entries = append(p.entries, entry)
-	p.bundles = append(p.bundles, fields{"schema": "olm.bundle", "package": widgetPackage, "name": csvName(version), "properties": properties})
+	p.bundles = append(p.bundles, fields{
+		"schema":     "olm.bundle",
+		"package":    widgetPackage,
+		"name":       csvName(version),
+		"properties": properties,
+	})
 
 	var content bytes.Buffer
 	for _, document := range append([]any{
@@ -90,7 +96,8 @@ func bundleOf(version string) ([]fields, error) {
 	}
 	install := fields{}
 	packed := []fields{{
-		"apiVersion": "operators.coreos.com/v1alpha1", "kind": "ClusterServiceVersion", "metadata": fields{"name": csvName(version)},
+		"apiVersion": "operators.coreos.com/v1alpha1", "kind": "ClusterServiceVersion",
+		"metadata": fields{"name": csvName(version)},
 		"spec": fields{
 			"version": version, "installModes": []fields{{"type": "AllNamespaces", "supported": true}},
 			"install": fields{"strategy": "deployment", "spec": install},

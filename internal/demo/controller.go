@@ -73,5 +73,6 @@ func (r *runner) runController() {
 
 // await waits until a field of the policy's status has the given value.
 func (r *runner) await(field, value string) {
-	r.kubectl("-n", "opgrade-system", "wait", "operatorpolicy/widget", "--for=jsonpath={.status."+field+"}="+value, "--timeout=2m")
+	r.kubectl("-n", "opgrade-system", "wait", "operatorpolicy/widget",
+		"--for=jsonpath={.status."+field+"}="+value, "--timeout=2m")
 }

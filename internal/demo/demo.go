@@ -69,7 +69,8 @@ func Run(ctx context.Context, options Options) (err error) {
 	r.writeFiles()
 	r.runScript()
 	if r.err == nil && options.Keep {
-		fmt.Fprintf(r.Out, "\nThe sandbox stays up until Ctrl-C. In another terminal:\n\n  export KUBECONFIG=%s\n  cd %s\n",
+		fmt.Fprintf(r.Out, "\nThe sandbox stays up until Ctrl-C. "+
+			"In another terminal:\n\n  export KUBECONFIG=%s\n  cd %s\n",
 			text.Shell(r.sandbox.Kubeconfig), text.Shell(r.dir))
 		<-ctx.Done()
 	}
@@ -137,9 +138,10 @@ func (r *runner) awaitCRD(name string) {
 	if r.err != nil {
 		return
 	}
-	err := wait.PollUntilContextTimeout(r.ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+	established := func(ctx context.Context) (bool, error) {
 		return r.sandbox.KubectlCommand(ctx, "wait", "--for=condition=Established", "crd/"+name).Run() == nil, nil
-	})
+	}
+	err := wait.PollUntilContextTimeout(r.ctx, 100*time.Millisecond, time.Minute, true, established)
 	if err != nil {
 		r.err = fmt.Errorf("waiting for the CRD %s: %w", name, err)
 	}

@@ -67,7 +67,8 @@ func (r *runner) upgradeByPolicy() {
 	r.await("installed", "widget.v1.1.0")
 
 	r.narrate("From now on upgrades are automatic. 2.0.0 is published, and is held all the same.")
-	r.kubectl("-n", "opgrade-system", "patch", "operatorpolicy/widget", "--type=merge", "-p", `{"spec":{"upgradeApproval":"Automatic"}}`)
+	r.kubectl("-n", "opgrade-system", "patch", "operatorpolicy/widget", "--type=merge",
+		"-p", `{"spec":{"upgradeApproval":"Automatic"}}`)
 	r.publish("2.0.0", "1.1.0")
 	r.await("pending.reason", "Held")
 	r.opgrade(done, "pending")
@@ -85,5 +86,6 @@ func (r *runner) upgradeByPolicy() {
 }
 
 func (r *runner) showWidgets() {
-	r.kubectl("-n", "shop", "get", "widgets", "-o", "custom-columns=NAME:.metadata.name,COLOR:.spec.color,IMAGE:.spec.image")
+	r.kubectl("-n", "shop", "get", "widgets", "-o",
+		"custom-columns=NAME:.metadata.name,COLOR:.spec.color,IMAGE:.spec.image")
 }

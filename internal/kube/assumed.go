@@ -36,8 +36,10 @@ func clusterScoped(kind schema.GroupKind) bool {
 		return true
 	}
 	return slices.Contains([]string{
-		"CertificateSigningRequest", "ClusterRole", "ClusterRoleBinding", "ClusterTrustBundle", "CSIDriver", "CSINode", "DeviceClass",
-		"IngressClass", "IPAddress", "Namespace", "Node", "PersistentVolume", "PriorityClass", "ResourceSlice", "ServiceCIDR",
+		"CertificateSigningRequest", "ClusterRole", "ClusterRoleBinding",
+		"ClusterTrustBundle", "CSIDriver", "CSINode", "DeviceClass",
+		"IngressClass", "IPAddress", "Namespace", "Node", "PersistentVolume",
+		"PriorityClass", "ResourceSlice", "ServiceCIDR",
 		"StorageClass", "StorageVersionMigration", "VolumeAttachment", "VolumeAttributesClass",
 	}, kind.Kind)
 }

@@ -18,7 +18,10 @@ func Definitions(objects []*Object) map[schema.GroupKind]*Object {
 
 // DefinedKind returns the kind of a CRD's instances.
 func DefinedKind(crd *Object) schema.GroupKind {
-	return schema.GroupKind{Group: Field[string](crd.Object, "spec", "group"), Kind: Field[string](crd.Object, "spec", "names", "kind")}
+	return schema.GroupKind{
+		Group: Field[string](crd.Object, "spec", "group"),
+		Kind:  Field[string](crd.Object, "spec", "names", "kind"),
+	}
 }
 
 // DefinesNamespaced reports whether a CRD's instances are namespaced.

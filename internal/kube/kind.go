@@ -64,5 +64,6 @@ func (t Type) HoldsData() bool {
 
 // BuiltIn reports whether an API group is part of Kubernetes itself, as opposed to being defined by CRDs.
 func BuiltIn(group string) bool {
-	return scheme.Scheme.IsGroupRegistered(group) || group == "apiextensions.k8s.io" || group == "apiregistration.k8s.io"
+	return scheme.Scheme.IsGroupRegistered(group) || group == "apiextensions.k8s.io" ||
+		group == "apiregistration.k8s.io"
 }

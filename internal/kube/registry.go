@@ -52,7 +52,8 @@ func (m Mirrors) rewrite(field string, value any) any {
 				return mirrored
 			}
 		}
-		if field == "args" || field == "command" || field == "value" || strings.HasSuffix(strings.ToLower(field), "image") {
+		if field == "args" || field == "command" || field == "value" ||
+			strings.HasSuffix(strings.ToLower(field), "image") {
 			return m.text(v)
 		}
 	}

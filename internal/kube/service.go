@@ -9,7 +9,8 @@ func IsLoadBalancer(service *Object) bool {
 
 // UsesNodePorts reports whether a Service's type allows its ports a nodePort.
 func UsesNodePorts(service *Object) bool {
-	return IsLoadBalancer(service) || Field[string](service.Object, "spec", "type") == string(corev1.ServiceTypeNodePort)
+	return IsLoadBalancer(service) ||
+		Field[string](service.Object, "spec", "type") == string(corev1.ServiceTypeNodePort)
 }
 
 // UsesHealthCheckPort reports whether a Service may have a healthCheckNodePort.

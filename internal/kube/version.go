@@ -86,7 +86,8 @@ func mainContainer(o *Object) map[string]any {
 }
 
 func soundsLikeOperator(name string) bool {
-	return strings.Contains(name, "operator") || strings.Contains(name, "controller") || strings.Contains(name, "manager")
+	return strings.Contains(name, "operator") || strings.Contains(name, "controller") ||
+		strings.Contains(name, "manager")
 }
 
 // ImageTag returns the tag of an image reference, or "" if it has none.

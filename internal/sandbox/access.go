@@ -24,7 +24,10 @@ func NewAccess(dir string, config *rest.Config) (Access, error) {
 	const name = "sandbox"
 	kubeconfig := clientcmdapi.NewConfig()
 	kubeconfig.Clusters[name] = &clientcmdapi.Cluster{Server: config.Host, CertificateAuthorityData: config.CAData}
-	kubeconfig.AuthInfos[name] = &clientcmdapi.AuthInfo{ClientCertificateData: config.CertData, ClientKeyData: config.KeyData}
+	kubeconfig.AuthInfos[name] = &clientcmdapi.AuthInfo{
+		ClientCertificateData: config.CertData,
+		ClientKeyData:         config.KeyData,
+	}
 	kubeconfig.Contexts[name] = &clientcmdapi.Context{Cluster: name, AuthInfo: name}
 	kubeconfig.CurrentContext = name
 	data, err := clientcmd.Write(*kubeconfig)
@@ -57,5 +60,6 @@ func (s *Sandbox) User(name string, groups ...string) (Access, error) {
 // ServiceAccount returns credentials with the user name and groups of a service account. The ServiceAccount object need
 // not exist.
 func (s *Sandbox) ServiceAccount(namespace, name string) (Access, error) {
-	return s.User("system:serviceaccount:"+namespace+":"+name, "system:serviceaccounts", "system:serviceaccounts:"+namespace)
+	return s.User("system:serviceaccount:"+namespace+":"+name, "system:serviceaccounts",
+		"system:serviceaccounts:"+namespace)
 }

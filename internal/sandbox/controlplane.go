@@ -116,9 +116,10 @@ func (p *controlPlane) waitUntilReady(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startStopTimeout, true, func(ctx context.Context) (bool, error) {
+	ready := func(ctx context.Context) (bool, error) {
 		return client.RESTClient().Get().AbsPath("/readyz").Do(ctx).Error() == nil, nil
-	})
+	}
+	return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, startStopTimeout, true, ready)
 }
 
 func (p *controlPlane) logTail() string {

@@ -24,7 +24,8 @@ func findPrograms(ctx context.Context, progress io.Writer) (programs, error) {
 	if dir := os.Getenv(assetsVariable); dir != "" {
 		found, err := programsIn(dir)
 		if err != nil {
-			return programs{}, fmt.Errorf("%s: %w; name a folder with kube-apiserver and etcd, or unset it to have them installed", assetsVariable, err)
+			return programs{}, fmt.Errorf("%s: %w; name a folder with kube-apiserver and etcd, "+
+				"or unset it to have them installed", assetsVariable, err)
 		}
 		if found.kubectl == "" {
 			found.kubectl, _ = exec.LookPath("kubectl") // The sandbox itself needs none.
@@ -33,7 +34,8 @@ func findPrograms(ctx context.Context, progress io.Writer) (programs, error) {
 	}
 	found, err := cachedPrograms(ctx, progress)
 	if err != nil && ctx.Err() == nil {
-		err = fmt.Errorf("installing kube-apiserver and etcd: %w; try again, or set %s to a folder that has them", err, assetsVariable)
+		err = fmt.Errorf("installing kube-apiserver and etcd: %w; try again, or set %s to a folder that has them",
+			err, assetsVariable)
 	}
 	return found, err
 }
@@ -60,7 +62,8 @@ func cachedPrograms(ctx context.Context, progress io.Writer) (programs, error) {
 	if err != nil {
 		return programs{}, err
 	}
-	dir := filepath.Join(cache, "opgrade", fmt.Sprintf("kubernetes-%s-%s-%s", kubernetesVersion, runtime.GOOS, runtime.GOARCH))
+	name := fmt.Sprintf("kubernetes-%s-%s-%s", kubernetesVersion, runtime.GOOS, runtime.GOARCH)
+	dir := filepath.Join(cache, "opgrade", name)
 	if micromamba, err := exec.LookPath("micromamba"); err == nil {
 		return installOnce(ctx, dir, progress, condaForge(micromamba))
 	}
@@ -74,7 +77,8 @@ func installOnce(ctx context.Context, dir string, progress io.Writer, from insta
 	if found, ok := installed(dir); ok {
 		return found, nil
 	}
-	_, _ = fmt.Fprintf(progress, "Installing kube-apiserver, etcd and kubectl from %s into %s. This happens once, and can take a few minutes.\n", from.name, dir)
+	_, _ = fmt.Fprintf(progress, "Installing kube-apiserver, etcd and kubectl from %s into %s. "+
+		"This happens once, and can take a few minutes.\n", from.name, dir)
 	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
 		return programs{}, err
 	}

@@ -28,7 +28,8 @@ func ReplaceHidden(text string, with func(rune) string) string {
 // Shell quotes a word for the shell if necessary, so that a printed command is safe to paste.
 func Shell(word string) string {
 	special := func(r rune) bool {
-		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:=@,+", r)
+		return r > unicode.MaxASCII ||
+			!unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_./:=@,+", r)
 	}
 	switch {
 	case word != "" && !strings.ContainsFunc(word, special):

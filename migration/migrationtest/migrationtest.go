@@ -90,7 +90,8 @@ func Verify(set migration.Set, dir, name string) error {
 	if want.GetAnnotations()[migration.DefaultsAnnotation] == "" {
 		unstructured.RemoveNestedField(first.Object.Object, "metadata", "annotations", migration.DefaultsAnnotation)
 	}
-	return cmp.Or(differ("the migrated instance differs (-want +got)", want, first.Object), again, verifyWarnings(stem, first.Warnings))
+	return cmp.Or(differ("the migrated instance differs (-want +got)", want, first.Object),
+		again, verifyWarnings(stem, first.Warnings))
 }
 
 func verifyWarnings(stem string, got []string) error {
@@ -127,7 +128,8 @@ func readInstance(path string) (*unstructured.Unstructured, migration.Decision, 
 	o := &unstructured.Unstructured{Object: document.Data}
 	decision := migration.Decide(o, migration.Target{Version: "0.0.0", AnyOwner: true})
 	if decision.Version == "" {
-		return nil, decision, fmt.Errorf("%s: give the instance a version in the annotation %s", path, migration.VersionAnnotation)
+		return nil, decision, fmt.Errorf("%s: give the instance a version in the annotation %s",
+			path, migration.VersionAnnotation)
 	}
 	return o, decision, nil
 }

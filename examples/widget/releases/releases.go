@@ -34,7 +34,8 @@ func Versions() []string { return []string{"1.0.0", "1.1.0", "2.0.0", "2.0.1", "
 func Manifest(version string) ([]byte, error) {
 	position := slices.Index(Versions(), version)
 	if position < 0 {
-		return nil, fmt.Errorf("widget operator: there is no release %q; choose one of %s", version, strings.Join(Versions(), ", "))
+		return nil, fmt.Errorf("widget operator: there is no release %q; choose one of %s",
+			version, strings.Join(Versions(), ", "))
 	}
 	parsed, err := template.New("").Funcs(template.FuncMap{
 		"version": func() string { return version },

@@ -24,9 +24,13 @@ func (c *Client) DiscoveryShows(ctx context.Context, crd *kube.Object) (bool, er
 		if err != nil {
 			return false, fmt.Errorf("asking how %s is served: %w", crd.GetName(), err)
 		}
-		i := slices.IndexFunc(resources, func(r metav1.APIResource) bool { return r.Name+"."+kind.Group == crd.GetName() })
+		i := slices.IndexFunc(resources, func(r metav1.APIResource) bool {
+			return r.Name+"."+kind.Group == crd.GetName()
+		})
 		// The hash is an alpha field, which a server may leave out.
-		if (i >= 0) != (version["served"] == true) || i >= 0 && resources[i].StorageVersionHash != hash && resources[i].StorageVersionHash != "" {
+		listed := i >= 0
+		otherStorage := listed && resources[i].StorageVersionHash != hash && resources[i].StorageVersionHash != ""
+		if listed != (version["served"] == true) || otherStorage {
 			return false, nil
 		}
 	}

@@ -57,7 +57,8 @@ func (c *Client) discover(ctx context.Context) (kube.APIs, error) {
 		return err
 	})
 	if err != nil && !errors.As(err, &down) {
-		return kube.APIs{}, fmt.Errorf("cannot reach the cluster at %s: %w; check --kubeconfig and --context", c.Server, err)
+		return kube.APIs{}, fmt.Errorf("cannot reach the cluster at %s: %w; check --kubeconfig and --context",
+			c.Server, err)
 	}
 	apis := index(groups, lists)
 	if down != nil {
@@ -89,7 +90,11 @@ func index(groups []*metav1.APIGroup, lists []*metav1.APIResourceList) kube.APIs
 				}
 				kind := schema.GroupKind{Group: group.Name, Kind: resource.Kind}
 				versions := append(slices.Clone(apis.Kinds[kind].Versions), version.Version)
-				apis.Kinds[kind] = kube.API{Resource: resource.Name, Namespaced: resource.Namespaced, Versions: versions}
+				apis.Kinds[kind] = kube.API{
+					Resource:   resource.Name,
+					Namespaced: resource.Namespaced,
+					Versions:   versions,
+				}
 			}
 		}
 	}

@@ -32,7 +32,8 @@ func overloaded(err error) bool {
 // recognised only by their message.
 func WebhookDown(err error) bool {
 	return err != nil && !Denied(err) &&
-		(strings.Contains(err.Error(), "failed calling webhook") || strings.Contains(err.Error(), "conversion webhook for"))
+		(strings.Contains(err.Error(), "failed calling webhook") ||
+			strings.Contains(err.Error(), "conversion webhook for"))
 }
 
 // Malformed reports whether a server-side apply failed on an unknown field or a value of the wrong type.

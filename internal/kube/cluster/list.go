@@ -28,7 +28,9 @@ func (c *Client) Objects(ctx context.Context, resource schema.GroupVersionResour
 
 // List returns the objects at an address that match a label selector. On an error, it also returns the objects read so
 // far. If trim is not nil, List calls it on each object as it arrives, so that the caller can drop large fields.
-func (c *Client) List(ctx context.Context, at kube.Address, labels string, trim func(*kube.Object)) ([]*kube.Object, error) {
+func (c *Client) List(
+	ctx context.Context, at kube.Address, labels string, trim func(*kube.Object),
+) ([]*kube.Object, error) {
 	var objects []*kube.Object
 	for o, err := range decoded((&pager{client: c, at: at, labels: labels}).items(ctx)) {
 		if err != nil {

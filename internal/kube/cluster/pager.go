@@ -48,7 +48,8 @@ func (p *pager) items(ctx context.Context) iter.Seq2[[]byte, error] {
 			}
 		}
 		if failure != nil {
-			yield(nil, fmt.Errorf("listing %s at %s: %w", schema.GroupResource{Group: p.at.Group, Resource: p.at.Resource}, p.at.Version, failure))
+			yield(nil, fmt.Errorf("listing %s at %s: %w",
+				schema.GroupResource{Group: p.at.Group, Resource: p.at.Resource}, p.at.Version, failure))
 		}
 	}
 }
@@ -109,7 +110,11 @@ func (p *pager) resume(expired error) bool {
 }
 
 func (p *pager) fetch(ctx context.Context) ([]json.RawMessage, error) {
-	options := metav1.ListOptions{LabelSelector: p.labels, Limit: int64(cmp.Or(p.limit, firstPageItems)), Continue: p.token}
+	options := metav1.ListOptions{
+		LabelSelector: p.labels,
+		Limit:         int64(cmp.Or(p.limit, firstPageItems)),
+		Continue:      p.token,
+	}
 	if p.at.Name != "" {
 		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, p.at.Name).String()
 	}

@@ -44,5 +44,6 @@ func quantities(text string) corev1.ResourceList {
 // yet: quota, a node port, an IP address, or being the default PriorityClass.
 func StillHeld(err error) bool {
 	return QuotaExcess(err) != nil || err != nil &&
-		(strings.Contains(err.Error(), "is already allocated") || strings.Contains(err.Error(), "already marked as default"))
+		(strings.Contains(err.Error(), "is already allocated") ||
+			strings.Contains(err.Error(), "already marked as default"))
 }

@@ -14,7 +14,8 @@ import (
 // RBAC returns the cluster's roles and bindings. With an error, it still returns those that it could read.
 func (c *Client) RBAC(ctx context.Context) ([]*kube.Object, error) {
 	kinds := [...]struct{ kind, resource string }{
-		{"ClusterRole", "clusterroles"}, {"ClusterRoleBinding", "clusterrolebindings"}, {"Role", "roles"}, {"RoleBinding", "rolebindings"},
+		{"ClusterRole", "clusterroles"}, {"ClusterRoleBinding", "clusterrolebindings"},
+		{"Role", "roles"}, {"RoleBinding", "rolebindings"},
 	}
 	var (
 		lists [len(kinds)][]*kube.Object

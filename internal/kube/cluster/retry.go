@@ -31,7 +31,8 @@ func Ask[T any](ctx context.Context, request func() (T, error)) (answer T, err e
 // only means that another write came first. A conflict over field ownership is not retried.
 func RetryOnConflict(ctx context.Context, request func() error) error {
 	return retryIf(ctx, func(err error) bool {
-		return Transient(err) || apierrors.IsConflict(err) && !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
+		return Transient(err) ||
+			apierrors.IsConflict(err) && !apierrors.HasStatusCause(err, metav1.CauseTypeFieldManagerConflict)
 	}, request)
 }
 

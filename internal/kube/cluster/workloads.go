@@ -24,7 +24,8 @@ func (c *Client) Pods(ctx context.Context, workload *kube.Object) ([]corev1.Pod,
 		return nil, err
 	}
 	pods, err := Ask(ctx, func() (*corev1.PodList, error) {
-		return c.Typed.CoreV1().Pods(workload.GetNamespace()).List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(&selector)})
+		options := metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(&selector)}
+		return c.Typed.CoreV1().Pods(workload.GetNamespace()).List(ctx, options)
 	})
 	if err != nil {
 		return nil, err

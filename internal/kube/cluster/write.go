@@ -56,7 +56,8 @@ func (w Writer) PatchStatus(ctx context.Context, at kube.Address, patch any) (An
 
 // Replace updates the live object to o. It fails with a conflict if o's resource version is out of date.
 func (w Writer) Replace(ctx context.Context, at kube.Address, o *kube.Object) (Answer, error) {
-	return w.send(ctx, w.rest.Put().AbsPath(at.Collection(), at.Name).SetHeader("Content-Type", "application/json"), o.Object)
+	request := w.rest.Put().AbsPath(at.Collection(), at.Name).SetHeader("Content-Type", "application/json")
+	return w.send(ctx, request, o.Object)
 }
 
 // Delete deletes an object if it meets the preconditions. Dependents are deleted in the background.

@@ -117,7 +117,9 @@ func (c *comparison) node(field string, before, after side) {
 	c.properties(field, before, after)
 	c.entries(field, before, after)
 	if before.Items != nil && after.Items != nil {
-		c.node(field+"[]", side{Structural: before.Items, inherited: before.open()}, side{Structural: after.Items, inherited: after.open()})
+		c.node(field+"[]",
+			side{Structural: before.Items, inherited: before.open()},
+			side{Structural: after.Items, inherited: after.open()})
 	}
 }
 

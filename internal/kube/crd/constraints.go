@@ -127,7 +127,9 @@ func bounds(was, is structural.ValueValidation) []string {
 // uniqueness describes a change of list type or list keys that forbids duplicates which were allowed before.
 func uniqueness(before, after *structural.Structural) []string {
 	was, is := *cmp.Or(before.XListType, new("atomic")), *cmp.Or(after.XListType, new("atomic"))
-	lostKey := slices.ContainsFunc(before.XListMapKeys, func(key string) bool { return !slices.Contains(after.XListMapKeys, key) })
+	lostKey := slices.ContainsFunc(before.XListMapKeys, func(key string) bool {
+		return !slices.Contains(after.XListMapKeys, key)
+	})
 	switch {
 	case is == "set" && was == "atomic":
 		return []string{"may no longer hold duplicates"}
@@ -142,7 +144,8 @@ func rules(before, after *structural.Structural) []string {
 	var changes []string
 	for _, rule := range after.XValidations {
 		same := func(old apiextensionsv1.ValidationRule) bool {
-			return strings.TrimSpace(old.Rule) == strings.TrimSpace(rule.Rule) && reflect.DeepEqual(old.OptionalOldSelf, rule.OptionalOldSelf)
+			return strings.TrimSpace(old.Rule) == strings.TrimSpace(rule.Rule) &&
+				reflect.DeepEqual(old.OptionalOldSelf, rule.OptionalOldSelf)
 		}
 		if !slices.ContainsFunc(before.XValidations, same) {
 			changes = append(changes, "has the new rule "+brief(strings.Join(strings.Fields(rule.Rule), " ")))

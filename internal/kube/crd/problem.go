@@ -28,7 +28,8 @@ type Problem struct {
 // OutOfRange reports whether the problem is a number that is too large for its format. Kubernetes 1.34 accepts such a
 // number, but later versions may not.
 func (p Problem) OutOfRange() bool {
-	return p.Reason == "must be of type integer with format int32" || p.Reason == "must be of type number with format float"
+	return p.Reason == "must be of type integer with format int32" ||
+		p.Reason == "must be of type number with format float"
 }
 
 // String gives the path and the reason.
@@ -44,7 +45,8 @@ func (p Problem) String() string {
 func (d *Definition) Refusals(ctx context.Context, o *kube.Object) []Problem {
 	name := o.GroupVersionKind().Version
 	if !d.Serves(name) {
-		return []Problem{{Path: Path{{Key: "apiVersion"}}, Reason: fmt.Sprintf("%s does not serve version %s", d.Name(), name)}}
+		reason := fmt.Sprintf("%s does not serve version %s", d.Name(), name)
+		return []Problem{{Path: Path{{Key: "apiVersion"}}, Reason: reason}}
 	}
 	version := d.Version(name)
 	var problems []Problem
@@ -78,7 +80,8 @@ func describe(err *field.Error) (path, reason string) {
 	if path == "<nil>" {
 		path = ""
 		// Errors about anyOf, oneOf, allOf, not and number formats carry their path in the text.
-		if quoted, bad := strconv.QuotedPrefix(reason); bad == nil && strings.HasPrefix(reason[len(quoted):], " must ") {
+		quoted, bad := strconv.QuotedPrefix(reason)
+		if bad == nil && strings.HasPrefix(reason[len(quoted):], " must ") {
 			path, _ = strconv.Unquote(quoted)
 			return strings.TrimPrefix(path, "."), reason[len(quoted)+1:]
 		}

@@ -147,7 +147,8 @@ func redefaulted(path Path, value any, before, after *structural.Structural) []P
 		}
 	case []any:
 		for i, item := range value {
-			paths = append(paths, redefaulted(path.with(Step{Kind: Item, Index: i}), item, before.Items, after.Items)...)
+			paths = append(paths,
+				redefaulted(path.with(Step{Kind: Item, Index: i}), item, before.Items, after.Items)...)
 		}
 	}
 	return paths

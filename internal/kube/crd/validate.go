@@ -107,7 +107,8 @@ func (v *validators) create(ctx context.Context, instance map[string]any) field.
 	errs := validation.ValidateCustomResource(nil, instance, v.openAPI)
 	errs = append(errs, objectmeta.Validate(ctx, nil, instance, v.schema, false)...)
 	errs = append(errs, listtype.ValidateListSetsAndMaps(nil, v.schema, instance)...)
-	if v.rules == nil || slices.ContainsFunc(errs, func(err *field.Error) bool { return stopsRules(err) && !Within(err.Field, "status") }) {
+	stopsOutsideStatus := func(err *field.Error) bool { return stopsRules(err) && !Within(err.Field, "status") }
+	if v.rules == nil || slices.ContainsFunc(errs, stopsOutsideStatus) {
 		return errs
 	}
 	// A create ignores the status, so an invalid status does not stop the CEL rules from running.
@@ -166,6 +167,7 @@ func (v *validators) updateStatus(ctx context.Context, instance, stored map[stri
 // stopsRules reports whether err is of a type that makes the server skip the CEL rules.
 func stopsRules(err *field.Error) bool {
 	return slices.Contains([]field.ErrorType{
-		field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong, field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid,
+		field.ErrorTypeNotSupported, field.ErrorTypeRequired, field.ErrorTypeTooLong,
+		field.ErrorTypeTooMany, field.ErrorTypeTypeInvalid,
 	}, err.Type)
 }

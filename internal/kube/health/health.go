@@ -63,7 +63,8 @@ func Of(o *kube.Object) State {
 	case kube.CSV:
 		phase := kube.Field[string](o.Object, "status", "phase")
 		if phase != "Succeeded" {
-			return NotReady("phase is %s %s", cmp.Or(phase, "not set"), kube.Field[string](o.Object, "status", "message"))
+			return NotReady("phase is %s %s",
+				cmp.Or(phase, "not set"), kube.Field[string](o.Object, "status", "message"))
 		}
 		return State{Ready: true}
 	}
@@ -83,7 +84,8 @@ func Gone(o *kube.Object) State {
 		return State{Ready: true}
 	}
 	if kube.IsCRD(o) {
-		return NotReady("is still being deleted, until the finalizers of its instances let them go; see `kubectl get %s -A`", o.GetName())
+		return NotReady("is still being deleted, until the finalizers of its instances let them go; "+
+			"see `kubectl get %s -A`", o.GetName())
 	}
 	return NotReady("is still being deleted, held by the finalizers %v", o.GetFinalizers())
 }

@@ -74,7 +74,8 @@ func (a allowed) covers(p permission) bool {
 
 func (a allowed) coversURL(p permission) bool {
 	has := func(url string) bool {
-		return a[permission{verb: p.verb, url: url, isURL: true}] || a[permission{verb: rbacv1.VerbAll, url: url, isURL: true}]
+		return a[permission{verb: p.verb, url: url, isURL: true}] ||
+			a[permission{verb: rbacv1.VerbAll, url: url, isURL: true}]
 	}
 	for end := range len(p.url) + 1 {
 		if has(p.url[:end] + "*") {

@@ -62,12 +62,17 @@ func Gains(s Succession, before, after *Policy) []Gain {
 		for role := range roles {
 			if !had.unknown[""][role] && !had.unknown[namespace][role] {
 				powerful := role.Type() == kube.ClusterRole && (role.Name == "admin" || role.Name == "edit")
-				gains = append(gains, Gain{Resources: []string{role.String()}, Namespace: namespace, Sensitive: powerful})
+				gains = append(gains, Gain{
+					Resources: []string{role.String()},
+					Namespace: namespace,
+					Sensitive: powerful,
+				})
 			}
 		}
 	}
 	slices.SortFunc(gains, func(a, b Gain) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.String(), b.String()))
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Namespace, b.Namespace),
+			cmp.Compare(a.String(), b.String()))
 	})
 	return gains
 }
@@ -155,7 +160,8 @@ func sensitive(rule rbacv1.PolicyRule) bool {
 	switch group {
 	case "":
 		return slices.Contains([]string{
-			"secrets", "pods/exec", "pods/attach", "pods/portforward", "pods/ephemeralcontainers", "nodes/proxy", "serviceaccounts/token",
+			"secrets", "pods/exec", "pods/attach", "pods/portforward", "pods/ephemeralcontainers",
+			"nodes/proxy", "serviceaccounts/token",
 		}, resource)
 	case rbacv1.GroupName, "admissionregistration.k8s.io":
 		return writes

@@ -65,7 +65,8 @@ func answer(w http.ResponseWriter, method string, code int) {
 		retryAfter = 1
 		w.Header().Set("Retry-After", strconv.Itoa(retryAfter))
 	}
-	status := apierrors.NewGenericServerResponse(code, method, schema.GroupResource{}, "", "injected by the test's proxy", retryAfter, false).Status()
+	status := apierrors.NewGenericServerResponse(code, method, schema.GroupResource{}, "",
+		"injected by the test's proxy", retryAfter, false).Status()
 	status.APIVersion, status.Kind = "v1", "Status"
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)

@@ -53,7 +53,8 @@ func readRequest(r *http.Request) (Request, error) {
 
 // isReview reports whether the request asks who a user is or what they may do.
 func (r Request) isReview() bool {
-	return strings.HasPrefix(r.Path, "/apis/authorization.k8s.io/") || strings.HasPrefix(r.Path, "/apis/authentication.k8s.io/")
+	return strings.HasPrefix(r.Path, "/apis/authorization.k8s.io/") ||
+		strings.HasPrefix(r.Path, "/apis/authentication.k8s.io/")
 }
 
 func (r Request) isDryRun() bool {

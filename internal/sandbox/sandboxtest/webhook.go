@@ -34,7 +34,9 @@ func NewWebhook(t testing.TB, handler http.Handler) *Webhook {
 }
 
 // NewAdmissionWebhook serves admit, which need not fill in the response's UID.
-func NewAdmissionWebhook(t testing.TB, admit func(*admissionv1.AdmissionRequest) admissionv1.AdmissionResponse) *Webhook {
+func NewAdmissionWebhook(
+	t testing.TB, admit func(*admissionv1.AdmissionRequest) admissionv1.AdmissionResponse,
+) *Webhook {
 	t.Helper()
 	return NewWebhook(t, reviewHandler(func(review *admissionv1.AdmissionReview) {
 		response := admit(review.Request)
@@ -45,7 +47,9 @@ func NewAdmissionWebhook(t testing.TB, admit func(*admissionv1.AdmissionRequest)
 
 // NewConversionWebhook serves a conversion webhook. convert changes an instance in place. It receives the instance with
 // its old apiVersion, and need not set the new one.
-func NewConversionWebhook(t testing.TB, convert func(instance *unstructured.Unstructured, toAPIVersion string) error) *Webhook {
+func NewConversionWebhook(
+	t testing.TB, convert func(instance *unstructured.Unstructured, toAPIVersion string) error,
+) *Webhook {
 	t.Helper()
 	return NewWebhook(t, reviewHandler(func(review *apiextensionsv1.ConversionReview) {
 		request := review.Request
@@ -61,7 +65,8 @@ func NewConversionWebhook(t testing.TB, convert func(instance *unstructured.Unst
 				return
 			}
 			instance.SetAPIVersion(request.DesiredAPIVersion)
-			review.Response.ConvertedObjects = append(review.Response.ConvertedObjects, runtime.RawExtension{Object: instance})
+			review.Response.ConvertedObjects = append(review.Response.ConvertedObjects,
+				runtime.RawExtension{Object: instance})
 		}
 		review.Response.Result.Status = metav1.StatusSuccess
 	}))

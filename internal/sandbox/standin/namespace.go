@@ -18,7 +18,8 @@ import (
 // with a finalizer blocks this.
 func (s *StandIn) syncNamespace(ctx context.Context, _ cache.ObjectName, object runtime.Object) error {
 	namespace, ok := object.(*corev1.Namespace)
-	if !ok || namespace.DeletionTimestamp == nil || !slices.Contains(namespace.Spec.Finalizers, corev1.FinalizerKubernetes) {
+	if !ok || namespace.DeletionTimestamp == nil ||
+		!slices.Contains(namespace.Spec.Finalizers, corev1.FinalizerKubernetes) {
 		return nil
 	}
 	resources, err := s.namespacedResources()
@@ -56,7 +57,10 @@ func (s *StandIn) deleteAll(ctx context.Context, resource schema.GroupVersionRes
 	if err != nil || len(left.Items) == 0 {
 		return err
 	}
-	now := metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), PropagationPolicy: new(metav1.DeletePropagationBackground)}
+	now := metav1.DeleteOptions{
+		GracePeriodSeconds: new(int64(0)),
+		PropagationPolicy:  new(metav1.DeletePropagationBackground),
+	}
 	if err := objects.DeleteCollection(ctx, now, metav1.ListOptions{}); err != nil {
 		return err
 	}

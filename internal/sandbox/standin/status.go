@@ -19,14 +19,16 @@ func deploymentStatus(d *appsv1.Deployment, failing bool) appsv1.DeploymentStatu
 	progressing := deploymentCondition(d, appsv1.DeploymentProgressing, corev1.ConditionTrue, "NewReplicaSetAvailable")
 	if failing {
 		ready = 0
-		if old := min(d.Status.AvailableReplicas, want); old > 0 && d.Spec.Strategy.Type != appsv1.RecreateDeploymentStrategyType {
+		old := min(d.Status.AvailableReplicas, want)
+		if old > 0 && d.Spec.Strategy.Type != appsv1.RecreateDeploymentStrategyType {
 			total, updated, ready = old+1, 1, old
 		}
 		progressing = stalled(d)
 	}
 	available := deploymentCondition(d, appsv1.DeploymentAvailable, corev1.ConditionTrue, "MinimumReplicasAvailable")
 	if ready < want {
-		available = deploymentCondition(d, appsv1.DeploymentAvailable, corev1.ConditionFalse, "MinimumReplicasUnavailable")
+		available = deploymentCondition(d, appsv1.DeploymentAvailable,
+			corev1.ConditionFalse, "MinimumReplicasUnavailable")
 	}
 	return appsv1.DeploymentStatus{
 		ObservedGeneration:  d.Generation,
@@ -63,7 +65,8 @@ func deadline(object runtime.Object) (at time.Time, waiting bool) {
 	if !ok || conditionFor(d, rollingOut) == nil {
 		return time.Time{}, false
 	}
-	return conditionFor(d, rollingOut).LastUpdateTime.Add(time.Duration(*d.Spec.ProgressDeadlineSeconds) * time.Second), true
+	limit := time.Duration(*d.Spec.ProgressDeadlineSeconds) * time.Second
+	return conditionFor(d, rollingOut).LastUpdateTime.Add(limit), true
 }
 
 func conditionFor(d *appsv1.Deployment, reason string) *appsv1.DeploymentCondition {
@@ -76,18 +79,30 @@ func conditionFor(d *appsv1.Deployment, reason string) *appsv1.DeploymentConditi
 }
 
 // deploymentCondition returns a condition for d. If d already has the same one, its timestamps are kept.
-func deploymentCondition(d *appsv1.Deployment, kind appsv1.DeploymentConditionType, status corev1.ConditionStatus, reason string) appsv1.DeploymentCondition {
+func deploymentCondition(
+	d *appsv1.Deployment, kind appsv1.DeploymentConditionType, status corev1.ConditionStatus, reason string,
+) appsv1.DeploymentCondition {
 	if c := conditionFor(d, reason); c != nil && c.Type == kind && c.Status == status {
 		return *c
 	}
 	now := metav1.Now()
-	return appsv1.DeploymentCondition{Type: kind, Status: status, Reason: reason, LastUpdateTime: now, LastTransitionTime: now}
+	return appsv1.DeploymentCondition{
+		Type:               kind,
+		Status:             status,
+		Reason:             reason,
+		LastUpdateTime:     now,
+		LastTransitionTime: now,
+	}
 }
 
 func statefulSetStatus(set *appsv1.StatefulSet, failing bool) appsv1.StatefulSetStatus {
 	want := *set.Spec.Replicas
 	revision := set.Name + "-" + digest(set.Spec.Template.String())
-	status := appsv1.StatefulSetStatus{ObservedGeneration: set.Generation, CurrentRevision: revision, UpdateRevision: revision}
+	status := appsv1.StatefulSetStatus{
+		ObservedGeneration: set.Generation,
+		CurrentRevision:    revision,
+		UpdateRevision:     revision,
+	}
 	switch old := min(set.Status.ReadyReplicas, want-1); {
 	case !failing:
 		status.Replicas, status.CurrentReplicas, status.UpdatedReplicas, status.ReadyReplicas = want, want, want, want

@@ -40,12 +40,14 @@ func rollOut(workload runtime.Object) *corev1.Pod {
 	switch w := workload.(type) {
 	case *appsv1.Deployment:
 		if *w.Spec.Replicas > 0 {
-			pod = failingPod(metav1.NewControllerRef(w, appsv1.SchemeGroupVersion.WithKind("Deployment")), w.Spec.Template)
+			pod = failingPod(metav1.NewControllerRef(w, appsv1.SchemeGroupVersion.WithKind("Deployment")),
+				w.Spec.Template)
 		}
 		w.Status = deploymentStatus(w, pod != nil)
 	case *appsv1.StatefulSet:
 		if *w.Spec.Replicas > 0 {
-			pod = failingPod(metav1.NewControllerRef(w, appsv1.SchemeGroupVersion.WithKind("StatefulSet")), withClaims(w))
+			pod = failingPod(metav1.NewControllerRef(w, appsv1.SchemeGroupVersion.WithKind("StatefulSet")),
+				withClaims(w))
 		}
 		w.Status = statefulSetStatus(w, pod != nil)
 	case *appsv1.DaemonSet:

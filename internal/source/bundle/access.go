@@ -72,7 +72,11 @@ func promoted(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
 	if len(rules) == 0 {
 		return nil
 	}
-	return append(rules, rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"namespaces"}, Verbs: []string{"get", "list", "watch"}})
+	return append(rules, rbacv1.PolicyRule{
+		APIGroups: []string{""},
+		Resources: []string{"namespaces"},
+		Verbs:     []string{"get", "list", "watch"},
+	})
 }
 
 // grant is a service account, and the name of its roles and bindings.
@@ -91,15 +95,24 @@ func (g grant) role(namespace string, rules []rbacv1.PolicyRule) []*kube.Object 
 	var distinct []any
 	seen := map[string]bool{}
 	for _, rule := range rules {
-		if key := fmt.Sprintf("%q", [][]string{rule.Verbs, rule.APIGroups, rule.Resources, rule.ResourceNames, rule.NonResourceURLs}); !seen[key] {
+		parts := [][]string{rule.Verbs, rule.APIGroups, rule.Resources, rule.ResourceNames, rule.NonResourceURLs}
+		if key := fmt.Sprintf("%q", parts); !seen[key] {
 			seen[key], distinct = true, append(distinct, fieldsOf(&rule))
 		}
 	}
 	return []*kube.Object{
 		newObject(role, namespace, g.name, map[string]any{"rules": distinct}),
 		newObject(binding, namespace, g.name, map[string]any{
-			"roleRef":  fieldsOf(&rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: schema.ParseGroupKind(string(role)).Kind, Name: g.name}),
-			"subjects": []any{fieldsOf(&rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: g.namespace, Name: g.account})},
+			"roleRef": fieldsOf(&rbacv1.RoleRef{
+				APIGroup: rbacv1.GroupName,
+				Kind:     schema.ParseGroupKind(string(role)).Kind,
+				Name:     g.name,
+			}),
+			"subjects": []any{fieldsOf(&rbacv1.Subject{
+				Kind:      rbacv1.ServiceAccountKind,
+				Namespace: g.namespace,
+				Name:      g.account,
+			})},
 		}),
 	}
 }

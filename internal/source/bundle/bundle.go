@@ -47,7 +47,8 @@ func (b *Bundle) fill(objects []*kube.Object, properties []Property) (err error)
 		}
 	}
 	if len(csvs) != 1 {
-		return fmt.Errorf("a bundle must hold exactly one ClusterServiceVersion in manifests/, and this holds %d", len(csvs))
+		return fmt.Errorf("a bundle must hold exactly one ClusterServiceVersion in manifests/, and this holds %d",
+			len(csvs))
 	}
 	if b.csv, err = parseCSV(csvs[0]); err != nil {
 		return err
@@ -67,7 +68,9 @@ func (b *Bundle) fill(objects []*kube.Object, properties []Property) (err error)
 
 // crd returns the bundle's CRD of that name, or nil.
 func (b *Bundle) crd(name string) *kube.Object {
-	i := slices.IndexFunc(b.objects, func(o *kube.Object) bool { return kube.TypeOf(o) == kube.CRD && o.GetName() == name })
+	i := slices.IndexFunc(b.objects, func(o *kube.Object) bool {
+		return kube.TypeOf(o) == kube.CRD && o.GetName() == name
+	})
 	if i < 0 {
 		return nil
 	}

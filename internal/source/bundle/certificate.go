@@ -54,7 +54,8 @@ func (r *renderer) keysFor(secret string) (keys, error) {
 	}
 	valid, signed, err := reuseOrRenew(id, live, r.Now)
 	if signed && live != nil {
-		r.notes = append(r.notes, fmt.Sprintf("The certificate in %s is near its end or not valid, so it is renewed and the pods restart.", id))
+		r.notes = append(r.notes, fmt.Sprintf("The certificate in %s is near its end or not valid, "+
+			"so it is renewed and the pods restart.", id))
 	}
 	return valid, err
 }

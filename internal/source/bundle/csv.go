@@ -116,7 +116,8 @@ func (c *csv) targets(namespace string, watch []string) ([]string, error) {
 	}
 	for _, mode := range modesFor(namespace, targets) {
 		if !slices.Contains(c.modes(), mode) {
-			return nil, fmt.Errorf("%s does not support the install mode %s, which watching %s needs; it supports %v, so change --watch-namespace",
+			return nil, fmt.Errorf("%s does not support the install mode %s, which watching %s needs; "+
+				"it supports %v, so change --watch-namespace",
 				c.Metadata.Name, mode, cmp.Or(strings.Join(targets, ", "), "all namespaces"), c.modes())
 		}
 	}

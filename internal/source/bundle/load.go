@@ -23,7 +23,8 @@ func Load(ctx context.Context, reader manifest.Reader, options Options, refs ...
 	}
 	others := slices.Delete(slices.Clone(refs), first, first+1)
 	if second := slices.IndexFunc(others, Is); second >= 0 {
-		return Rendered{}, fmt.Errorf("%s and %s are both bundles, and a release is one version of one operator; give one",
+		return Rendered{}, fmt.Errorf("%s and %s are both bundles, and a release is one version of one operator; "+
+			"give one",
 			manifest.Name(refs[first]), manifest.Name(others[second]))
 	}
 	b, err := Read(ctx, refs[first])
@@ -46,7 +47,8 @@ func join(bundled, manifests source.Release) (source.Release, error) {
 	index := kube.Index(bundled.Objects)
 	for _, o := range manifests.Objects {
 		if id := kube.IDOf(o); index[id] != nil {
-			return source.Release{}, fmt.Errorf("%s appears twice, in the bundle %s and in %s; remove the second", id, bundled.Source, manifests.Source)
+			return source.Release{}, fmt.Errorf("%s appears twice, in the bundle %s and in %s; remove the second",
+				id, bundled.Source, manifests.Source)
 		}
 	}
 	bundled.Source += ", " + manifests.Source

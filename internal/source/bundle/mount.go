@@ -27,7 +27,11 @@ func mountCertificate(template map[string]any, s server) {
 			}},
 		}}))
 		for _, container := range kube.Maps(pod, "containers") {
-			overrideBy("name", container, "volumeMounts", fieldsOf(&corev1.VolumeMount{Name: m.volume, MountPath: m.folder, ReadOnly: true}))
+			overrideBy("name", container, "volumeMounts", fieldsOf(&corev1.VolumeMount{
+				Name:      m.volume,
+				MountPath: m.folder,
+				ReadOnly:  true,
+			}))
 		}
 	}
 }

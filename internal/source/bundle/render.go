@@ -117,7 +117,8 @@ func (r *renderer) addAccess() error {
 		if id := kube.IDOf(o); r.index[id] == nil {
 			r.put(o)
 		} else if id.Type() != kube.ServiceAccount { // Keep the bundle's account, which may name pull secrets.
-			return fmt.Errorf("%s is in the bundle, and is also the name for the CSV's permissions; install in another namespace", id)
+			return fmt.Errorf("%s is in the bundle, and is also the name for the CSV's permissions; "+
+				"install in another namespace", id)
 		}
 	}
 	return nil
@@ -130,9 +131,11 @@ func (r *renderer) noteLimits() {
 			" is not set: an operator that needs them fails, and none can hold back its own upgrade.")
 	}
 	for _, o := range r.objects {
-		converts := kube.TypeOf(o) == kube.CRD && kube.Field[string](o.Object, "spec", "conversion", "strategy") == "Webhook"
+		converts := kube.TypeOf(o) == kube.CRD &&
+			kube.Field[string](o.Object, "spec", "conversion", "strategy") == "Webhook"
 		if converts && o.GetAnnotations()[kube.CertificateAnnotation] == "" {
-			r.notes = append(r.notes, fmt.Sprintf("%s names a conversion webhook that the CSV does not define, so opgrade makes no Service or certificate for it.", kube.IDOf(o)))
+			r.notes = append(r.notes, fmt.Sprintf("%s names a conversion webhook that the CSV does not define, "+
+				"so opgrade makes no Service or certificate for it.", kube.IDOf(o)))
 		}
 	}
 }

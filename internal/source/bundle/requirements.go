@@ -86,7 +86,10 @@ func requirementsOf(c *csv, properties []Property) (Requirements, error) {
 func (r *Requirements) add(c constraint) {
 	switch {
 	case c.PackageName != "": // In dependencies.yaml, the range is in the version field.
-		r.Packages = appendNew(r.Packages, RequiredPackage{Name: c.PackageName, Range: cmp.Or(c.VersionRange, c.Version)})
+		r.Packages = appendNew(r.Packages, RequiredPackage{
+			Name:  c.PackageName,
+			Range: cmp.Or(c.VersionRange, c.Version),
+		})
 	case c.Kind != "":
 		r.APIs = appendNew(r.APIs, c.gvk())
 	case c.Package != nil:

@@ -60,7 +60,11 @@ func (k keys) renew(hosts []string, now time.Time) (keys, error) {
 // a certificate signed by it.
 func (k keys) withNewAuthority(host string, now time.Time) (keys, error) {
 	trusted, key, err := sign(&x509.Certificate{
-		Subject:               pkix.Name{Organization: []string{"opgrade"}, CommonName: "webhook CA", OrganizationalUnit: []string{host}},
+		Subject: pkix.Name{
+			Organization:       []string{"opgrade"},
+			CommonName:         "webhook CA",
+			OrganizationalUnit: []string{host},
+		},
 		NotBefore:             now.Add(-clockSkewAllowance),
 		NotAfter:              now.Add(authorityLife),
 		KeyUsage:              x509.KeyUsageCertSign,

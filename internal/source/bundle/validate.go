@@ -15,18 +15,22 @@ import (
 func (b *Bundle) validate() error {
 	spec := b.csv.Spec
 	if owned := spec.APIServices.Owned; len(owned) > 0 {
-		return fmt.Errorf("%s owns the APIService %s.%s, which is not supported: an aggregated API that is down breaks discovery "+
-			"for the whole cluster, and needs OLM to keep its certificate and delegated authentication working; install it with OLM, or from plain manifests",
+		return fmt.Errorf("%s owns the APIService %s.%s, which is not supported: "+
+			"an aggregated API that is down breaks discovery "+
+			"for the whole cluster, and needs OLM to keep its certificate and delegated authentication working; "+
+			"install it with OLM, or from plain manifests",
 			b.Name, owned[0].Version, owned[0].Group)
 	}
 	for _, owned := range spec.CRDs.Owned {
 		if b.crd(owned.Name) == nil {
-			return fmt.Errorf("%s owns the CRD %s, which is not in the bundle; add it to manifests/", b.Name, owned.Name)
+			return fmt.Errorf("%s owns the CRD %s, which is not in the bundle; add it to manifests/",
+				b.Name, owned.Name)
 		}
 	}
 	for _, o := range b.objects {
 		if _, allowed := scopeOf(o.GetKind()); !allowed {
-			return fmt.Errorf("%s: a bundle may not hold this kind; give it as a source of its own, beside the bundle", kube.IDOf(o))
+			return fmt.Errorf("%s: a bundle may not hold this kind; give it as a source of its own, beside the bundle",
+				kube.IDOf(o))
 		}
 	}
 	if err := b.validateDeployments(); err != nil {
@@ -102,8 +106,10 @@ func (b *Bundle) validateWebhook(w webhook, taken map[string]bool) error {
 }
 
 func (b *Bundle) validateConversion(w webhook, taken map[string]bool) error {
-	if len(w.ConversionCRDs) > 0 && !slices.Equal(b.csv.modes(), []operatorsv1alpha1.InstallModeType{operatorsv1alpha1.InstallModeTypeAllNamespaces}) {
-		return errors.New("conversion serves the whole cluster, so the CSV must support the install mode AllNamespaces and no other")
+	onlyAllNamespaces := []operatorsv1alpha1.InstallModeType{operatorsv1alpha1.InstallModeTypeAllNamespaces}
+	if len(w.ConversionCRDs) > 0 && !slices.Equal(b.csv.modes(), onlyAllNamespaces) {
+		return errors.New("conversion serves the whole cluster, " +
+			"so the CSV must support the install mode AllNamespaces and no other")
 	}
 	for _, name := range w.ConversionCRDs {
 		switch {
@@ -122,7 +128,8 @@ func (b *Bundle) validateConversion(w webhook, taken map[string]bool) error {
 // validateRules rejects rules that are so broad that a broken webhook could block the writes needed to fix it.
 func validateRules(rules []admissionv1.RuleWithOperations) error {
 	onWebhooks := func(resource string) bool {
-		return slices.Contains([]string{"*", "*/*", "mutatingwebhookconfigurations", "validatingwebhookconfigurations"}, resource)
+		matching := []string{"*", "*/*", "mutatingwebhookconfigurations", "validatingwebhookconfigurations"}
+		return slices.Contains(matching, resource)
 	}
 	for _, rule := range rules {
 		for _, group := range rule.APIGroups {

@@ -30,7 +30,9 @@ type server struct {
 // serveWebhooks adds the Service, Secret and webhook configurations for one Deployment's webhooks, and mounts the
 // certificate in the Deployment.
 func (r *renderer) serveWebhooks(deployment *kube.Object) error {
-	webhooks := slices.DeleteFunc(slices.Clone(r.csv.Spec.Webhooks), func(w webhook) bool { return w.DeploymentName != deployment.GetName() })
+	webhooks := slices.DeleteFunc(slices.Clone(r.csv.Spec.Webhooks), func(w webhook) bool {
+		return w.DeploymentName != deployment.GetName()
+	})
 	if len(webhooks) == 0 {
 		return nil
 	}
@@ -70,18 +72,24 @@ func (r *renderer) service(name string, deployment *kube.Object, webhooks []webh
 	var ports []any
 	targets := map[int32]intstr.IntOrString{}
 	for _, w := range webhooks {
-		port := corev1.ServicePort{Name: strconv.Itoa(int(servicePort(w))), Port: servicePort(w), TargetPort: intstr.FromInt32(servicePort(w))}
+		port := corev1.ServicePort{
+			Name:       strconv.Itoa(int(servicePort(w))),
+			Port:       servicePort(w),
+			TargetPort: intstr.FromInt32(servicePort(w)),
+		}
 		if w.TargetPort != nil {
 			port.TargetPort = *w.TargetPort
 		}
 		if other, taken := targets[port.Port]; taken && other != port.TargetPort {
-			return nil, fmt.Errorf("webhook %q: another webhook sends port %d to a different targetPort", w.GenerateName, port.Port)
+			return nil, fmt.Errorf("webhook %q: another webhook sends port %d to a different targetPort",
+				w.GenerateName, port.Port)
 		}
 		targets[port.Port] = port.TargetPort
 		ports = appendDistinct(ports, fieldsOf(&port))
 	}
 	selector := runtime.DeepCopyJSON(kube.Map(deployment.Object, "spec", "selector", "matchLabels"))
-	return newObject(kube.Service, r.Namespace, name, map[string]any{"spec": map[string]any{"selector": selector, "ports": ports}}), nil
+	return newObject(kube.Service, r.Namespace, name,
+		map[string]any{"spec": map[string]any{"selector": selector, "ports": ports}}), nil
 }
 
 func (r *renderer) clientConfig(w webhook, s server) map[string]any {

@@ -22,7 +22,8 @@ func (p *Package) Bundle(ctx context.Context, name string) (*bundle.Bundle, erro
 	}
 	// Without this check, a moved image tag or a mistake in the catalog would install an unintended version.
 	if version := parseVersion(b.Version); !version.Equals(l.version) {
-		return nil, fmt.Errorf("%s: the catalog lists %s as version %s, but the bundle holds version %s; tell the catalog's publisher", b.Source, name, l.version, b.Version)
+		return nil, fmt.Errorf("%s: the catalog lists %s as version %s, but the bundle holds version %s; "+
+			"tell the catalog's publisher", b.Source, name, l.version, b.Version)
 	}
 	b.Package = p.Name
 	return b, nil
@@ -86,7 +87,8 @@ func (p *Package) readAgain(ctx context.Context, name string) (objects []bundle.
 		return err
 	})
 	if err == nil && objects == nil {
-		err = fmt.Errorf("%s: %s was gone when the catalog was read again; run the command again, and give a large catalog as a file, not a pipe", p.source, name)
+		err = fmt.Errorf("%s: %s was gone when the catalog was read again; "+
+			"run the command again, and give a large catalog as a file, not a pipe", p.source, name)
 	}
 	return objects, err
 }

@@ -108,7 +108,8 @@ func (p *Package) Channel(name string) (*Channel, error) {
 	case name == "":
 		return nil, fmt.Errorf("package %s has no default channel; choose one of %s", p.Name, strings.Join(names, ", "))
 	case i < 0:
-		return nil, fmt.Errorf("package %s has no channel %q; choose one of %s", p.Name, name, strings.Join(names, ", "))
+		return nil, fmt.Errorf("package %s has no channel %q; choose one of %s",
+			p.Name, name, strings.Join(names, ", "))
 	}
 	return p.Channels[i], p.Channels[i].err()
 }

@@ -50,7 +50,8 @@ func (c *collector) read(ctx context.Context, ref string) (err error) {
 		return err
 	}
 	if c.source = manifest.Name(c.ref); !c.sawPackage {
-		return fmt.Errorf("%s: the catalog is empty: it has no olm.package, olm.channel or olm.bundle; check that this is a file-based catalog", c.source)
+		return fmt.Errorf("%s: the catalog is empty: it has no olm.package, olm.channel or olm.bundle; "+
+			"check that this is a file-based catalog", c.source)
 	}
 	return nil
 }
@@ -120,7 +121,12 @@ func (c *collector) addBundle(d *draft, r record) int64 {
 func (d *draft) addChannel(r record) {
 	channel := &Channel{Package: d.Name, Name: r.Name}
 	for _, e := range r.Entries {
-		channel.Entries = append(channel.Entries, Entry{Name: e.Name, Replaces: e.Replaces, Skips: e.Skips, SkipRange: e.SkipRange})
+		channel.Entries = append(channel.Entries, Entry{
+			Name:      e.Name,
+			Replaces:  e.Replaces,
+			Skips:     e.Skips,
+			SkipRange: e.SkipRange,
+		})
 	}
 	if d.channels[r.Name] != nil {
 		channel.Problem = "it is defined twice"
@@ -133,7 +139,8 @@ func (c *collector) finish(name string) *Package {
 	d := c.drafts[name]
 	p := d.Package
 	p.ref, p.source = c.ref, c.source
-	p.Deprecated = cmp.Or(d.deprecations[reference{Schema: packageSchema}], d.deprecations[reference{packageSchema, name}])
+	p.Deprecated = cmp.Or(d.deprecations[reference{Schema: packageSchema}],
+		d.deprecations[reference{packageSchema, name}])
 	for _, channelName := range slices.Sorted(maps.Keys(d.channels)) {
 		p.Channels = append(p.Channels, d.finishChannel(d.channels[channelName]))
 	}

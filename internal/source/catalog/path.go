@@ -22,9 +22,11 @@ func (c *Channel) Path(from Position, to string) ([]Hop, error) {
 		return hops, nil
 	}
 	if from.Version != nil && from.Version.GT(target.Version) || from.rebuildOf(target) {
-		return nil, fmt.Errorf("%s has no path from %s down to %s: a catalog only leads forward; use `opgrade rollback`", c, from, target.Name)
+		return nil, fmt.Errorf("%s has no path from %s down to %s: a catalog only leads forward; "+
+			"use `opgrade rollback`", c, from, target.Name)
 	}
-	return nil, fmt.Errorf("%s has no path from %s to %s: no replaces, skips or skipRange leads there; try another channel or version", c, from, target.Name)
+	return nil, fmt.Errorf("%s has no path from %s to %s: no replaces, skips or skipRange leads there; "+
+		"try another channel or version", c, from, target.Name)
 }
 
 // AllowedPath returns the upgrades to the newest entry that can be reached using only allowed entries. That is the head

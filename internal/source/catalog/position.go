@@ -73,7 +73,8 @@ func (c *Channel) Entry(nameOrVersion string) (Entry, error) {
 		}
 	}
 	if len(matches) == 0 {
-		return Entry{}, fmt.Errorf("%s has no version %s; its head is %s, and `opgrade catalog list CATALOG %s` shows the rest", c, nameOrVersion, c.Head, c.Package)
+		return Entry{}, fmt.Errorf("%s has no version %s; its head is %s, "+
+			"and `opgrade catalog list CATALOG %s` shows the rest", c, nameOrVersion, c.Head, c.Package)
 	}
 	return slices.MaxFunc(matches, func(a, b Entry) int {
 		return cmp.Or(falseFirst(a.Name == c.Head, b.Name == c.Head), CompareReleases(a.Release, b.Release))

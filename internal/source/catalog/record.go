@@ -81,7 +81,8 @@ func parse(document manifest.Document) (record, error) {
 }
 
 func (r record) isKnown() bool {
-	return r.Schema == packageSchema || r.Schema == channelSchema || r.Schema == bundleSchema || r.Schema == deprecationsSchema
+	return r.Schema == packageSchema || r.Schema == channelSchema || r.Schema == bundleSchema ||
+		r.Schema == deprecationsSchema
 }
 
 // listing is what a catalog says about a bundle.

@@ -58,10 +58,13 @@ func streamImage(ctx context.Context, ref string, visit visitor) (string, error)
 		return "", err
 	}
 	if pulled.Labels[configsLabel] == "" && pulled.Labels[databaseLabel] != "" {
-		return "", fmt.Errorf("%s: a SQLite catalog, and only file-based ones are supported; convert it with opm migrate", pulled.Ref)
+		return "", fmt.Errorf("%s: a SQLite catalog, and only file-based ones are supported; "+
+			"convert it with opm migrate", pulled.Ref)
 	}
 	part := oci.Part{Folder: cmp.Or(pulled.Labels[configsLabel], defaultConfigs), Limit: MaxSize}
-	return pulled.Ref, pulled.Walk(part, func(name string, content io.Reader) error { return visit.all(ctx, name, content) })
+	return pulled.Ref, pulled.Walk(part, func(name string, content io.Reader) error {
+		return visit.all(ctx, name, content)
+	})
 }
 
 func (visit visitor) all(ctx context.Context, name string, content io.Reader) error {

@@ -11,7 +11,8 @@ import (
 // maxExpansion is the largest factor by which YAML aliases may enlarge a document.
 const maxExpansion = 50
 
-var errAliases = fmt.Errorf("its YAML aliases expand past the limit of %d times its size; write the values out", maxExpansion)
+var errAliases = fmt.Errorf("its YAML aliases expand past the limit of %d times its size; write the values out",
+	maxExpansion)
 
 // checkAliases rejects a document that would grow too large when its aliases are expanded. The parser's own limit
 // counts only nodes, so it would allow one long string to be repeated until memory runs out.

@@ -52,9 +52,11 @@ func (d Document) Into(target any) error {
 	}
 	switch mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); {
 	case ok && mismatch.Field == "":
-		return fmt.Errorf("%s: unexpected %s; each document must be one map, and several follow one another", d, mismatch.Value)
+		return fmt.Errorf("%s: unexpected %s; each document must be one map, and several follow one another",
+			d, mismatch.Value)
 	case ok:
-		return fmt.Errorf("%s: unexpected %s at .%s; correct it, or quote it if it is text", d, mismatch.Value, mismatch.Field)
+		return fmt.Errorf("%s: unexpected %s at .%s; correct it, or quote it if it is text",
+			d, mismatch.Value, mismatch.Field)
 	case err != nil:
 		return fmt.Errorf("%s: %w", d, err)
 	}
@@ -68,7 +70,8 @@ func (d Document) parse() (any, error) {
 	start := bytes.TrimSpace(d.text)
 	switch {
 	case bytes.HasPrefix(start, []byte("<")) && !bytes.HasPrefix(start, []byte("<<")):
-		return nil, errors.New("this is an HTML or XML page, not YAML or JSON; use the address of the raw file, and check that it needs no login")
+		return nil, errors.New("this is an HTML or XML page, not YAML or JSON; " +
+			"use the address of the raw file, and check that it needs no login")
 	case !utf8.Valid(d.text) || bytes.IndexByte(d.text, 0) >= 0:
 		return nil, errors.New("not UTF-8 text; unpack it if it is an archive, or else save it as UTF-8")
 	case bytes.HasPrefix(start, []byte("{")):

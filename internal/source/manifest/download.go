@@ -30,7 +30,11 @@ func download(ctx context.Context, ref string, limit int64) (io.ReadCloser, erro
 		return nil, err
 	}
 	request.Header.Set("User-Agent", "opgrade")
-	client := &http.Client{Transport: WithStallTimeout(http.DefaultTransport), Timeout: DownloadTimeout, CheckRedirect: checkRedirect}
+	client := &http.Client{
+		Transport:     WithStallTimeout(http.DefaultTransport),
+		Timeout:       DownloadTimeout,
+		CheckRedirect: checkRedirect,
+	}
 	response, err := getWithRetries(client, request)
 	if err != nil {
 		return nil, fmt.Errorf("cannot download: %w", withoutURL(err))

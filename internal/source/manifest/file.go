@@ -55,7 +55,8 @@ func openLocal(ref string, limit int64) (io.ReadCloser, error) {
 	}
 	file, err := os.Open(path)
 	if err != nil && strings.Contains(path, "://") {
-		return nil, errors.New("not a kind of URL that can be read here; use http, https or file, or oci:// for a bundle's or a catalog's image")
+		return nil, errors.New("not a kind of URL that can be read here; " +
+			"use http, https or file, or oci:// for a bundle's or a catalog's image")
 	}
 	if err != nil {
 		return nil, errors.Unwrap(err) // The caller names the file.

@@ -20,7 +20,8 @@ func ReadFolder(ctx context.Context, dir string) ([]File, error) {
 	files := make([]File, len(paths))
 	for i, path := range paths {
 		if isKustomization(path) {
-			return nil, fmt.Errorf("%s: a kustomization inside the folder %s; give the kustomization's own folder as the source", path, dir)
+			return nil, fmt.Errorf("%s: a kustomization inside the folder %s; "+
+				"give the kustomization's own folder as the source", path, dir)
 		}
 		stream, err := Open(ctx, path, MaxSize)
 		if err != nil {

@@ -93,7 +93,8 @@ func (g *guardedDisk) checkLocal(path, field string, value any) (err error) {
 		}
 	case string:
 		if remote := remotePath.FindStringSubmatch(v); remote != nil && pathField.MatchString(field) {
-			return fmt.Errorf("%s: %s is remote, and only local kustomizations are built; pipe in the output of kubectl kustomize", path, Name(remote[1]))
+			return fmt.Errorf("%s: %s is remote, and only local kustomizations are built; "+
+				"pipe in the output of kubectl kustomize", path, Name(remote[1]))
 		}
 		if field == "patch" || pathField.MatchString(field) && strings.Contains(v, ":") { // An inline patch.
 			return g.inspect(path+"#"+field, []byte(v), true)

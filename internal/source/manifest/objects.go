@@ -88,7 +88,8 @@ func flatten(value any, place string) ([]entry, error) {
 	for i, item := range items {
 		// The server leaves the type out of the items of a typed list.
 		if o, ok := item.(map[string]any); ok && o["kind"] == nil && o["apiVersion"] == nil {
-			o["kind"], o["apiVersion"] = strings.TrimSuffix(kube.Field[string](fields, "kind"), "List"), fields["apiVersion"]
+			o["kind"] = strings.TrimSuffix(kube.Field[string](fields, "kind"), "List")
+			o["apiVersion"] = fields["apiVersion"]
 		}
 		found, err := flatten(item, fmt.Sprintf("%s, item %d", place, i+1))
 		if err != nil {
@@ -104,7 +105,8 @@ func flatten(value any, place string) ([]entry, error) {
 func isList(fields map[string]any) bool {
 	kind := kube.Field[string](fields, "kind")
 	_, hasItems := fields["items"]
-	return kind == "List" || strings.HasSuffix(kind, "List") && hasItems && kube.Field[string](fields, "metadata", "name") == ""
+	return kind == "List" ||
+		strings.HasSuffix(kind, "List") && hasItems && kube.Field[string](fields, "metadata", "name") == ""
 }
 
 // distinct drops identical copies of an object, and returns an error if two copies differ.
@@ -117,7 +119,8 @@ func distinct(entries []entry) ([]*kube.Object, error) {
 			seen[id] = e
 			objects = append(objects, e.object)
 		} else if !sameContent(first.object, e.object) {
-			return nil, fmt.Errorf("%s appears twice with different content, in %s and in %s; remove one", id, first.place, e.place)
+			return nil, fmt.Errorf("%s appears twice with different content, in %s and in %s; remove one",
+				id, first.place, e.place)
 		}
 	}
 	return objects, nil

@@ -47,7 +47,8 @@ func (p *pinned) Read(buffer []byte) (int, error) {
 	p.hash.Write(buffer[:n])
 	if errors.Is(err, io.EOF) {
 		if got := p.hash.Sum(nil); !bytes.Equal(got, p.want) {
-			return n, fmt.Errorf("its sha256 is %x, which does not match the pin %x; find out why it changed before you change the pin", got, p.want)
+			return n, fmt.Errorf("its sha256 is %x, which does not match the pin %x; "+
+				"find out why it changed before you change the pin", got, p.want)
 		}
 	}
 	return n, err

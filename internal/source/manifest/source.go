@@ -78,7 +78,8 @@ func (r Reader) Release(ctx context.Context, refs ...string) (source.Release, er
 	kept := kube.Index(result.Objects)
 	for i, entries := range sources {
 		if !slices.ContainsFunc(entries, func(e entry) bool { return kept[kube.IDOf(e.object)] != nil }) {
-			return source.Release{}, fmt.Errorf("%s: holds only Helm or Argo CD hooks, which are never applied; give the release's manifests", names[i])
+			return source.Release{}, fmt.Errorf("%s: holds only Helm or Argo CD hooks, which are never applied; "+
+				"give the release's manifests", names[i])
 		}
 	}
 	return result, nil
@@ -119,7 +120,8 @@ func (r Reader) readAll(ctx context.Context, refs []string) ([][]entry, error) {
 			return nil, err
 		}
 		if len(sources[i]) == 0 {
-			return nil, fmt.Errorf("%s: the source is empty: no objects found; check the path, or the command that wrote it", Name(ref))
+			return nil, fmt.Errorf("%s: the source is empty: no objects found; "+
+				"check the path, or the command that wrote it", Name(ref))
 		}
 	}
 	return sources, nil
@@ -131,7 +133,8 @@ func (r Reader) files(ctx context.Context, ref string) ([]File, error) {
 		case info.IsDir() && containsFile(ref, konfig.RecognizedKustomizationFileNames()...):
 			return kustomize(ref)
 		case info.IsDir() && containsFile(ref, "Chart.yaml"):
-			return nil, fmt.Errorf("%s: this is a Helm chart; render it with helm template, and give the output as -", ref)
+			return nil, fmt.Errorf("%s: this is a Helm chart; render it with helm template, and give the output as -",
+				ref)
 		case info.IsDir():
 			return ReadFolder(ctx, ref)
 		case isKustomization(ref):

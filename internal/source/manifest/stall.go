@@ -21,7 +21,9 @@ type stallTransport struct {
 
 func (p stallTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(request.Context())
-	timer := time.AfterFunc(p.stall, func() { cancel(fmt.Errorf("timed out: the server sent nothing for %s", p.stall)) })
+	timer := time.AfterFunc(p.stall, func() {
+		cancel(fmt.Errorf("timed out: the server sent nothing for %s", p.stall))
+	})
 	defer timer.Stop()
 	response, err := p.next.RoundTrip(request.WithContext(ctx))
 	if err != nil {

@@ -21,11 +21,13 @@ func validate(fields map[string]any) error {
 	if err := requireText("apiVersion", fields["apiVersion"]); err != nil {
 		return err
 	}
-	if version, err := schema.ParseGroupVersion(kube.Field[string](fields, "apiVersion")); err != nil || version.Version == "" {
+	version, err := schema.ParseGroupVersion(kube.Field[string](fields, "apiVersion"))
+	if err != nil || version.Version == "" {
 		return errors.New("apiVersion must be VERSION or GROUP/VERSION")
 	}
 	o := &kube.Object{Object: fields}
-	if metadata["name"] == nil && o.GetGenerateName() != "" && source.NewRelease("", []*kube.Object{o.DeepCopy()}).Hooks != nil {
+	if metadata["name"] == nil && o.GetGenerateName() != "" &&
+		source.NewRelease("", []*kube.Object{o.DeepCopy()}).Hooks != nil {
 		o.SetName(o.GetGenerateName()) // Argo CD hooks often have no name. They are never applied.
 	}
 	if err := requireText("metadata.name", metadata["name"]); err != nil {
@@ -53,7 +55,8 @@ func isText(value any) bool {
 func requireText(field string, value any) error {
 	switch {
 	case value == nil || value == "":
-		return fmt.Errorf("the object has no %s; add it, or remove the document if it is not a Kubernetes object", field)
+		return fmt.Errorf("the object has no %s; add it, or remove the document if it is not a Kubernetes object",
+			field)
 	case !isText(value):
 		return fmt.Errorf("%s must be a string; quote it", field)
 	}

@@ -31,7 +31,8 @@ func parseYAML(text []byte, firstLine int) (any, error) {
 		return nil, syntaxError(err, firstLine)
 	}
 	if err := decoder.Decode(&extra); !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%w: more follows the end of the document; check the indentation, and put --- between documents", errSyntax)
+		return nil, fmt.Errorf("%w: more follows the end of the document; "+
+			"check the indentation, and put --- between documents", errSyntax)
 	}
 	// The parser silently keeps the last of two equal keys. If files were concatenated without ---, that would drop an
 	// object.

@@ -40,7 +40,8 @@ func Open(ctx context.Context, ref string) (*Image, error) {
 	reference, err := name.ParseReference(ref)
 	if err != nil {
 		// The message omits ref and err, because the most common cause is a password in the reference.
-		return nil, errors.New("not an image reference: write oci://REGISTRY/REPOSITORY:TAG or @DIGEST in lower case, and keep credentials in docker login")
+		return nil, errors.New("not an image reference: write oci://REGISTRY/REPOSITORY:TAG or @DIGEST in lower case, " +
+			"and keep credentials in docker login")
 	}
 	image, err := resolve(ctx, reference)
 	if err != nil {

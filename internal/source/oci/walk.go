@@ -89,7 +89,8 @@ func (w *walker) layer(layer v1.Layer) error {
 func (w *walker) entry(header *tar.Header, content io.Reader, hides map[string]bool) error {
 	relative := path.Clean(strings.TrimLeft(strings.ReplaceAll(header.Name, `\`, "/"), "/"))
 	if relative == ".." || strings.HasPrefix(relative, "../") {
-		return fmt.Errorf("a layer holds the path %q, which is outside the image's root; do not trust this image", header.Name)
+		return fmt.Errorf("a layer holds the path %q, which is outside the image's root; do not trust this image",
+			header.Name)
 	}
 	if err := w.declared.Spend(max(header.Size, 0)); err != nil {
 		return fmt.Errorf("%q: %w", relative, err)

@@ -55,7 +55,8 @@ func Parse(text string) (*Document, error) {
 	}
 	encoded, err := kubeyaml.YAMLToJSON([]byte(quoteKeys(readable, roots[0])))
 	if err != nil { // These errors quote values too.
-		return nil, errors.New("the YAML has a key or value that JSON cannot hold; put quotes round one such as {{ name }} or .inf")
+		return nil, errors.New("the YAML has a key or value that JSON cannot hold; " +
+			"put quotes round one such as {{ name }} or .inf")
 	}
 	d := &Document{text: text, root: roots[0]}
 	if err := utiljson.Unmarshal(encoded, &d.Data); err != nil {
@@ -99,7 +100,8 @@ func quoteKeys(text string, root *yaml.Node) string {
 	for i, line := range strings.SplitAfter(text, "\n") {
 		letters, copied := []rune(line), 0
 		for _, key := range slices.SortedFunc(slices.Values(byLine[i]), func(a, b *yaml.Node) int { return a.Column - b.Column }) {
-			if start, stop := key.Column-1, key.Column-1+len(key.Value); start >= copied && stop <= len(letters) && string(letters[start:stop]) == key.Value {
+			start, stop := key.Column-1, key.Column-1+len(key.Value)
+			if start >= copied && stop <= len(letters) && string(letters[start:stop]) == key.Value {
 				quoted.WriteString(string(letters[copied:start]) + `"` + key.Value + `"`)
 				copied = stop
 			}

@@ -53,10 +53,12 @@ func (p *patcher) collect(node *yaml.Node, before, after map[string]any) {
 
 func (p *patcher) noteSpelling(node *yaml.Node) {
 	for i, child := range node.Content {
-		if isKey := node.Kind == yaml.MappingNode && i%2 == 0; isKey || child.Kind != yaml.ScalarNode || child.Style != 0 || child.Value == "" {
+		isKey := node.Kind == yaml.MappingNode && i%2 == 0
+		if isKey || child.Kind != yaml.ScalarNode || child.Style != 0 || child.Value == "" {
 			continue
 		}
-		if read, err := kubeyaml.YAMLToJSON([]byte(child.Value)); err == nil && !bytes.ContainsAny(read, `"[{`) && string(read) != "null" {
+		read, err := kubeyaml.YAMLToJSON([]byte(child.Value))
+		if err == nil && !bytes.ContainsAny(read, `"[{`) && string(read) != "null" {
 			p.spellings[string(read)] = child.Value
 		}
 	}
@@ -84,7 +86,8 @@ func (p *patcher) patch(node *yaml.Node, before, after any) *yaml.Node {
 		if len(patched.Content) == 0 {
 			patched.LineComment = node.LineComment
 		}
-		if quotes := node.Style & (yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle); quotes != 0 && patched.Tag == "!!str" {
+		quotes := node.Style & (yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle)
+		if quotes != 0 && patched.Tag == "!!str" {
 			patched.Style = quotes
 		}
 	}
@@ -156,7 +159,8 @@ func (p *patcher) build(value any) *yaml.Node {
 func scalar(value any) *yaml.Node {
 	node := new(yaml.Node)
 	var back any
-	if text, ok := value.(string); node.Encode(value) != nil || ok && (node.Decode(&back) != nil || back != text || text == "<<") {
+	text, ok := value.(string)
+	if node.Encode(value) != nil || ok && (node.Decode(&back) != nil || back != text || text == "<<") {
 		// The encoder picks a block style for some strings that it cannot then read.
 		return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: text}
 	}

@@ -102,7 +102,8 @@ func (s *splicer) rename(e entry, name string) entry {
 	}
 	line := s.lines[e.start]
 	if _, rest, found := strings.Cut(line, e.key.Value); found {
-		s.lines[e.start] = strings.Repeat(" ", e.indent) + strings.TrimSpace(encode(scalar(name))) + strings.TrimLeft(rest, `"'`)
+		key := strings.TrimSpace(encode(scalar(name)))
+		s.lines[e.start] = strings.Repeat(" ", e.indent) + key + strings.TrimLeft(rest, `"'`)
 	}
 	e.key = s.patch(e.key, e.key.Value, name)
 	return e
@@ -126,8 +127,11 @@ func (s *splicer) change(e entry, before, after any) {
 	case block && len(oldList) == len(e.value.Content) && len(nowList) > 0 && e.key != nil && s.dashed(e.value):
 		s.keep(e.start, e.value.Content[0].Line-1)
 		s.sequence(e.value, oldList, nowList, e.stop)
-	case e.value.Style == yaml.LiteralStyle && e.value.Line-1 == e.start && e.start+1 < e.stop && sameEdges(oldText, nowText):
-		first := e.start + 1 + slices.IndexFunc(s.lines[e.start+1:e.stop], func(line string) bool { return !isBlank(line) })
+	case e.value.Style == yaml.LiteralStyle && e.value.Line-1 == e.start && e.start+1 < e.stop &&
+		sameEdges(oldText, nowText):
+		first := e.start + 1 + slices.IndexFunc(s.lines[e.start+1:e.stop], func(line string) bool {
+			return !isBlank(line)
+		})
 		s.keep(e.start, e.start+1)
 		s.write(strings.TrimRight(nowText, "\n")+"\n", indentOf(s.lines[first]))
 	default:

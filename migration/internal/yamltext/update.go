@@ -47,7 +47,8 @@ func (d *Document) spliced(data map[string]any) string {
 	}
 	s.keep(stop, len(s.lines))
 	text := s.String()
-	if read, err := Parse(strings.TrimSuffix(text, s.newline)); unterminated && err == nil && reflect.DeepEqual(read.Data, data) {
+	read, err := Parse(strings.TrimSuffix(text, s.newline))
+	if unterminated && err == nil && reflect.DeepEqual(read.Data, data) {
 		return strings.TrimSuffix(text, s.newline)
 	}
 	return text

@@ -59,7 +59,9 @@ func Build(t testing.TB, labels map[string]string, layers ...[]File) v1.Image {
 	expect.NoError(t, err)
 	for _, files := range layers {
 		archive := pack(t, files)
-		layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive)), nil })
+		layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) {
+			return io.NopCloser(bytes.NewReader(archive)), nil
+		})
 		expect.NoError(t, err)
 		image, err = mutate.AppendLayers(image, layer)
 		expect.NoError(t, err)
