@@ -66,7 +66,7 @@ func TestInstancesMigrateFiles(t *testing.T) {
 		{"migrate -f - --rules jaeger", 1, []string{"--to is missing"}},
 		{"migrate -f - --to 1", 1, []string{"--rules is missing"}},
 		{"migrate jaegers --rules jaeger --to 1 --write", 1, []string{"are for files"}},
-		{"adopt jaegers --owner new/op", 1, []string{`"new/op" is no owner`}},
+		{"adopt jaegers --owner new/op", 1, []string{`"new/op" is not an owner`}},
 		{"adopt jaegers", 1, []string{"--owner is missing"}},
 	} {
 		c.run(t, jaegerManifest)
