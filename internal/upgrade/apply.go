@@ -31,12 +31,6 @@ func (u *Upgrader) Apply(ctx context.Context, p *Plan) (history.Revision, error)
 	if p.Idle() {
 		return p.log.Last(), u.run(ctx, p, p.log.Last())
 	}
-	if err := u.recheck(ctx, p); err != nil {
-		return history.Revision{}, fmt.Errorf("nothing was written: %w", p.Secrets.HideIn(err))
-	}
-	if err := u.saveToDisk(ctx, p); err != nil {
-		return history.Revision{}, err
-	}
 	ctx, unlock, err := u.History.Lock(ctx, p.Installation, u.Progress)
 	if err != nil {
 		return history.Revision{}, err
@@ -49,6 +43,13 @@ func (u *Upgrader) Apply(ctx context.Context, p *Plan) (history.Revision, error)
 	}
 	if !now.Same(p.log) {
 		return history.Revision{}, fmt.Errorf("%s was changed by another run after the plan was made, and nothing was written; run the command again", p.Installation)
+	}
+	// The instances are checked before the intent is recorded, so that a stop here leaves no failed revision to roll back.
+	if err := u.recheck(ctx, p); err != nil {
+		return history.Revision{}, fmt.Errorf("nothing was written: %w", p.Secrets.HideIn(err))
+	}
+	if err := u.saveToDisk(ctx, p); err != nil {
+		return history.Revision{}, err
 	}
 	revision, err := u.carryOut(ctx, p)
 	if revision.Status == history.Failed && p.request.RollbackOnFailure {

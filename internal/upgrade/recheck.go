@@ -6,6 +6,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -17,6 +18,10 @@ import (
 	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/release/plan"
 )
+
+// recheckAfter is how long a check of the instances stays valid while only writes follow it. Those are quick, unless
+// a backup is large or a webhook does not answer.
+const recheckAfter = 10 * time.Second
 
 // overtaken returns the error for harm that a second check of the instances has found and the plan did not show.
 func overtaken(what string) error {
@@ -62,12 +67,17 @@ func (u *Upgrader) recheck(ctx context.Context, p *Plan) error {
 	}
 	p.backups = backupsFor(p.request, p.draft, e, s)
 	p.records[len(p.records)-1].Content.Behind = e.migration.StillBehind()
+	p.checkedAt = time.Now()
 	return nil
 }
 
-// protectInstances catches what was written to instances since the run began, just before a step could erase it.
+// protectInstances runs before each step, and catches values that were written to instances during the run and that
+// the step could erase. Before a CRD is changed, it checks the instances again unless the last check is still fresh.
 func (u *Upgrader) protectInstances(ctx context.Context, p *Plan, r history.Revision, step plan.Step) error {
-	if changesCRD(step) {
+	if step.Kind != plan.StepWrite {
+		p.checkedAt = time.Time{} // A wait, a migration or a stop can take any length of time.
+	}
+	if changesCRD(step) && time.Since(p.checkedAt) > recheckAfter {
 		if err := u.recheck(ctx, p); err != nil {
 			return err
 		}

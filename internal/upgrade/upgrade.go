@@ -110,6 +110,8 @@ type Plan struct {
 	backups []backup.Selection
 	// saved is what the run's backups hold so far.
 	saved backup.Fingerprints
+	// checkedAt is when Apply last checked the instances. It is zero if they must be checked before a CRD is changed.
+	checkedAt time.Time
 
 	// These results of the stages are kept so that Apply can check the instances again. They are zero for an orphan.
 	target     target

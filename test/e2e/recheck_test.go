@@ -37,7 +37,7 @@ func (w *world) upgradeTo(documents ...string) upgrade.Request {
 	return upgrade.Request{Operation: plan.Upgrade, Release: upgrade.Manifests(r)}
 }
 
-// whileLocking writes instances after the run's first check and backup, when it takes the lock.
+// whileLocking writes instances at the moment when the run takes the lock.
 func (w *world) whileLocking(instances ...string) *world {
 	write := w.meanwhile("apply", "--server-side", "--field-manager=script", "-f", w.file(instances...))
 	raced, _ := w.proxied(sandboxtest.Once(writeTo("leases"), write))
@@ -86,14 +86,30 @@ func TestLateInstanceStopsTheRunBeforeAnyWrite(t *testing.T) {
 	}
 }
 
-func TestLateInstanceStopsTheRunJustBeforeTheCRD(t *testing.T) {
+
+func TestLateInstanceDuringTheLockLeavesNoRevision(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.apply(w.file(knobDefinition(knobVersion("v1", withColour))))
 	w.apply(w.file(knobDefinition(knobVersion("v1", withBoth))))
 	r := w.whileLocking(knob("v1", "late", "color: red")).opgrade(1, "rollback", "op", "--yes")
-	wantText(t, r.stderr, "after the plan was made", "spec.color would be erased")
+	wantText(t, r.stderr, "nothing was written", "after the plan was made", "spec.color would be erased")
 	w.wantKnobs("v1", "late map[color:red]")
+	if log := w.history("op"); len(log) != 2 {
+		t.Errorf("the revisions are %+v, want only the first two", log)
+	}
+}
+
+func TestLateInstanceAfterASlowStepStopsTheRunJustBeforeTheCRD(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	r := newRename(w)
+	late := w.file(knob("v1", "late", "colour: grey", "annotations: {opgrade.dev/upgrade-strategy: None}"))
+	// The first Secret is the revision. The step that saves the instances follows, and then the CRD.
+	raced, _ := w.proxied(sandboxtest.Once(writeTo("secrets"), w.meanwhile("apply", "--server-side", "-f", late)))
+	result := raced.opgrade(1, applyCommand(r.v2)...)
+	wantText(t, result.stderr, "instances were changed after the plan was made", "spec.colour would be erased")
+	w.wantField(knobs+"/late", "{.spec.colour}", "grey")
 }
 
 func TestLateInstanceOfAnAcceptedLossIsSaved(t *testing.T) {
@@ -110,8 +126,9 @@ func TestLateInstanceOfAnAcceptedLossIsSaved(t *testing.T) {
 	folder := t.TempDir()
 	raced := w.whileLocking(knob("v1", "late", "colour: pink"), knob("v1", "edited", "colour: blue"))
 	r = raced.opgrade(0, applyCommand(append(next, "--backup-dir", folder)...)...)
-	wantText(t, r.stderr, "Saved 3 instances", "and accepted: spec.colour would be erased from 4", "Saved 2 instances")
-	wantText(t, fmt.Sprint(backupsIn(t, folder)), "colour: red", "colour: pink", "colour: blue")
+	wantText(t, r.stderr, "and accepted: spec.colour would be erased from 4", "Saved 4 instances")
+	_, text := onlyBackup(t, folder)
+	wantText(t, text, "colour: red", "colour: pink", "colour: blue")
 }
 
 func TestLateInstanceAtTheQuestionIsInTheOneBackup(t *testing.T) {
