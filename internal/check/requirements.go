@@ -14,7 +14,7 @@ import (
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 
 	"opgrade.dev/opgrade/internal/kube"
-	"opgrade.dev/opgrade/internal/source/bundle"
+	"opgrade.dev/opgrade/internal/source"
 )
 
 // Requirements is the check that the cluster has the APIs, the Kubernetes version and the packages that a release needs.
@@ -97,7 +97,7 @@ type Required struct {
 }
 
 // RequiredBy returns what a bundle requires.
-func RequiredBy(b bundle.Requirements) Required {
+func RequiredBy(b source.Requirements) Required {
 	required := Required{
 		Of:         kube.ID{Group: olm.GroupName, Kind: olm.ClusterServiceVersionKind, Name: b.Of},
 		Kubernetes: b.MinKubeVersion, APIs: b.APIs, Unchecked: b.Unchecked,

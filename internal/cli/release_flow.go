@@ -9,6 +9,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/controller/pending"
 	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/bundle"
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/upgrade"
@@ -40,15 +41,12 @@ func (a *app) newReleaseFlow(cmd *cobra.Command, writes bool) *releaseFlow {
 
 // readSources reads plain manifests immediately, so that bad input fails before any request to the cluster. A bundle
 // is rendered later, when its namespace and certificates are known.
-func (a *app) readSources(ctx context.Context, refs []string) (upgrade.Source, error) {
+func (a *app) readSources(ctx context.Context, refs []string) (source.Source, error) {
 	reader := manifest.Reader{Stdin: a.In}
 	if slices.ContainsFunc(refs, bundle.Is) {
-		return func(ctx context.Context, options bundle.Options) (bundle.Rendered, error) {
-			return bundle.Load(ctx, reader, options, refs...)
-		}, nil
+		return bundle.Source(reader, refs...), nil
 	}
-	manifests, err := reader.Release(ctx, refs...)
-	return upgrade.Manifests(manifests), err
+	return reader.Release(ctx, refs...)
 }
 
 func (f *releaseFlow) loadBase(ctx context.Context) (err error) {

@@ -88,7 +88,7 @@ func (w *walk) findHops(
 	if err != nil {
 		return nil, err
 	}
-	w.request.Release = upgrade.Listed(ctx, p, end.Name)
+	w.request.Release = p.BundleSource(ctx, end.Name)
 	w.request.Namespace, w.request.DefaultNamespace = *w.kube.Namespace, w.namespace()
 	from, err := u.Locate(ctx, w.request, record, upgrade.Catalog{Package: p, Load: p.Bundle})
 	if err != nil {
@@ -122,7 +122,7 @@ func (w *walk) follow(
 		w.request = last
 		w.request.Notes = append(hopNotes(p, channel, hops, i), last.Notes...)
 		if i < len(hops)-1 {
-			w.request.Release, w.request.NoWait, w.request.To = upgrade.Listed(ctx, p, hop.Name), false, ""
+			w.request.Release, w.request.NoWait, w.request.To = p.BundleSource(ctx, hop.Name), false, ""
 		}
 		switch err := w.run(ctx, u); {
 		case i > 0 && errors.Is(err, upgrade.ErrBlocked):

@@ -1,4 +1,3 @@
-// Package source holds the objects of one version of one operator: their identity, normal form and order.
 package source
 
 import (

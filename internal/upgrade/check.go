@@ -13,7 +13,6 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/source"
-	"opgrade.dev/opgrade/internal/source/bundle"
 )
 
 // Check judges the request's release for another tool that will apply it, and returns a plan of findings alone.
@@ -91,13 +90,13 @@ func checkNotes(checked source.Release, migrated bool) []string {
 }
 
 // unsigned gives a release to judge and never to apply: a bundle gets no certificate, so no Secret is read.
-func (r Request) unsigned(ctx context.Context, from Source) (bundle.Rendered, error) {
-	return from(ctx, bundle.Options{Namespace: r.statelessNamespace(), WatchNamespaces: r.WatchNamespaces})
+func (r Request) unsigned(ctx context.Context, from source.Source) (source.Rendered, error) {
+	return from.Render(ctx, source.Environment{Namespace: r.statelessNamespace(), WatchNamespaces: r.WatchNamespaces})
 }
 
 // checkWatchNamespaces refuses --watch-namespace if it applies to none of the sources.
-func (r Request) checkWatchNamespaces(sources ...bundle.Rendered) error {
-	isBundle := func(source bundle.Rendered) bool { return source.Bundle != nil }
+func (r Request) checkWatchNamespaces(sources ...source.Rendered) error {
+	isBundle := func(r source.Rendered) bool { return r.Package != nil }
 	if len(r.WatchNamespaces) > 0 && !slices.ContainsFunc(sources, isBundle) {
 		return errNoBundle
 	}

@@ -5,61 +5,31 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/source"
-	"opgrade.dev/opgrade/internal/source/bundle"
-	"opgrade.dev/opgrade/internal/source/catalog"
 )
-
-// Source gives a release. A bundle becomes one only once its namespace and live certificates are known.
-type Source func(context.Context, bundle.Options) (bundle.Rendered, error)
-
-// Manifests is the Source of a release that needs no rendering.
-func Manifests(r source.Release) Source {
-	return func(context.Context, bundle.Options) (bundle.Rendered, error) {
-		return bundle.Rendered{Release: r}, nil
-	}
-}
-
-// Bundled is the Source of a bundle.
-func Bundled(b *bundle.Bundle) Source {
-	return func(_ context.Context, options bundle.Options) (bundle.Rendered, error) {
-		return bundle.Render(b, options)
-	}
-}
-
-// Listed is the Source of a catalog's entry. Its bundle is loaded once, when it is first needed.
-func Listed(ctx context.Context, p *catalog.Package, name string) Source {
-	load := sync.OnceValues(func() (*bundle.Bundle, error) { return p.Bundle(ctx, name) })
-	return func(ctx context.Context, options bundle.Options) (bundle.Rendered, error) {
-		b, err := load()
-		if err != nil {
-			return bundle.Rendered{}, err
-		}
-		return Bundled(b)(ctx, options)
-	}
-}
 
 var errNoBundle = errors.New("--watch-namespace applies only to a bundle, and no source is one")
 
 // withRendered returns the target with the request's release, and with what a bundle says about itself.
 func (u *Upgrader) withRendered(ctx context.Context, t target) (target, error) {
-	rendered, err := t.request.Release(ctx, bundle.Options{
-		Namespace: t.namespace, WatchNamespaces: t.watched, Config: t.config, Certificates: u.secretReader(ctx),
+	rendered, err := t.request.Release.Render(ctx, source.Environment{
+		Namespace: t.namespace, WatchNamespaces: t.watched, Config: t.config, Secret: u.secretReader(ctx),
 	})
 	if err != nil {
 		return t, err
 	}
-	if rendered.Bundle == nil {
-		t.release, t.watched, t.config = rendered.Release, nil, nil
+	t.release, t.requirements = rendered.Release, rendered.Requirements
+	t = t.withNotes(rendered.Notes...)
+	if rendered.Package == nil {
+		t.watched, t.config = nil, nil
 		return t, t.request.checkWatchNamespaces(rendered)
 	}
-	t.pkg, t.csv, t.requirements = rendered.Bundle.Package, rendered.Bundle.Name, rendered.Requirements
+	t.pkg, t.csv = rendered.Package.Name, rendered.Package.CSV
 	t.release, err = u.withNamespace(ctx, rendered.Release, t.namespace, t.state)
-	return t.withNotes(rendered.Notes...).withNotes(t.configNotes()...), err
+	return t.withNotes(t.configNotes()...), err
 }
 
 // secretReader returns a function that reads a live Secret, so that a bundle's certificates can be reused.

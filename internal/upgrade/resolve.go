@@ -35,12 +35,14 @@ type target struct {
 	// guessedBase says that base was made from live objects, and has only those that the release lacks.
 	guessedBase bool
 
+	// requirements are what the release needs from the cluster.
+	requirements source.Requirements
+
 	// These fields are set only if the release comes from a bundle.
-	watched      []string
-	config       *olm.SubscriptionConfig
-	pkg          string
-	csv          string
-	requirements bundle.Requirements
+	watched []string
+	config  *olm.SubscriptionConfig
+	pkg     string
+	csv     string
 
 	// restores is the number of the revision that a rollback returns to.
 	restores int
@@ -146,7 +148,7 @@ func (t target) withBase(ctx context.Context) (target, error) {
 			"To start again from another, first run `opgrade uninstall %s --orphan`.",
 			t.state.Base.Number, t.request.Installation)), nil
 	}
-	rendered, err := t.request.Base(ctx, bundle.Options{Namespace: t.namespace, WatchNamespaces: t.watched})
+	rendered, err := t.request.Base.Render(ctx, source.Environment{Namespace: t.namespace, WatchNamespaces: t.watched})
 	if err != nil {
 		return t, err
 	}

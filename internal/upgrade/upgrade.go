@@ -17,6 +17,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/migration"
 )
 
@@ -53,9 +54,9 @@ type Request struct {
 	Operation plan.Operation
 
 	// Release is what to upgrade to.
-	Release Source
+	Release source.Source
 	// Base is the release that another tool installed, or nil. It is ignored once there are revisions.
-	Base Source
+	Base source.Source
 	// Running is what Locate found in place of revisions, or nil. It is ignored if there is a Base.
 	Running *Running
 	// Config is the subscription.config to render a bundle with, or nil.

@@ -26,7 +26,7 @@ func (w *world) applyWithoutDisk(path string, accept ...string) {
 	}
 	u := upgrade.New(w.client(), w.state)
 	p, err := u.Plan(w.t.Context(), upgrade.Request{
-		Installation: "op", Operation: plan.Upgrade, Release: upgrade.Manifests(r), WillApply: true, Overrides: check.Overrides{Accept: accept},
+		Installation: "op", Operation: plan.Upgrade, Release: r, WillApply: true, Overrides: check.Overrides{Accept: accept},
 	})
 	if err == nil {
 		_, err = u.Apply(w.t.Context(), p)

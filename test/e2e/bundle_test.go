@@ -12,6 +12,7 @@ import (
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/bundle"
 	"opgrade.dev/opgrade/internal/source/oci/imagetest"
 	"opgrade.dev/opgrade/internal/testutil/corpus"
@@ -100,10 +101,11 @@ func (w *world) installLongAgo(ref string) {
 	u := upgrade.New(w.client(), w.state)
 	p, err := u.Plan(w.t.Context(), upgrade.Request{
 		Installation: "op", Operation: plan.Upgrade, Namespace: w.ns,
-		Release: func(_ context.Context, options bundle.Options) (bundle.Rendered, error) {
+		Release: source.Func(func(_ context.Context, env source.Environment) (source.Rendered, error) {
+			options := bundle.OptionsFor(env)
 			options.Now = time.Now().AddDate(0, 0, -700)
 			return bundle.Render(b, options)
-		},
+		}),
 	})
 	if err == nil {
 		_, err = u.Apply(w.t.Context(), p)

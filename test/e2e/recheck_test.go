@@ -34,7 +34,7 @@ func (w *world) upgradeTo(documents ...string) upgrade.Request {
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	return upgrade.Request{Operation: plan.Upgrade, Release: upgrade.Manifests(r)}
+	return upgrade.Request{Operation: plan.Upgrade, Release: r}
 }
 
 // whileLocking writes instances at the moment when the run takes the lock.
@@ -85,7 +85,6 @@ func TestLateInstanceStopsTheRunBeforeAnyWrite(t *testing.T) {
 		})
 	}
 }
-
 
 func TestLateInstanceDuringTheLockLeavesNoRevision(t *testing.T) {
 	t.Parallel()

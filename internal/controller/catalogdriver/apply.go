@@ -27,7 +27,7 @@ func (s *state) request(operation plan.Operation) upgrade.Request {
 // upgradeTo returns the request to install or upgrade to a bundle under the given rules.
 func (s *state) upgradeTo(b *bundle.Bundle, rules approval.Rules) upgrade.Request {
 	request := s.request(plan.Upgrade)
-	request.Release, request.Running = upgrade.Bundled(b), s.at.Running
+	request.Release, request.Running = b, s.at.Running
 	request.Config, request.WatchNamespaces = s.policy.Spec.Subscription.Config, s.watched
 	request.RollbackOnFailure, request.Overrides = s.past.base != nil || s.at.Running != nil, rules.Overrides
 	if rules.Checks != v1alpha1.ChecksEnforce {

@@ -53,12 +53,11 @@ func (s *state) reconfigure(ctx context.Context) (mismatch string, repairs []dri
 func (s *state) reapply(installed *bundle.Bundle) upgrade.Request {
 	request := s.upgradeTo(installed, s.policy.Rules)
 	request.Overrides.Accept = slices.DeleteFunc(slices.Clone(request.Overrides.Accept), func(name string) bool { return name == string(check.DataLoss) })
-	render := request.Release
-	request.Release = func(ctx context.Context, options bundle.Options) (bundle.Rendered, error) {
-		rendered, err := render(ctx, options)
+	request.Release = source.Func(func(ctx context.Context, env source.Environment) (source.Rendered, error) {
+		rendered, err := installed.Render(ctx, env)
 		rendered.Release.Objects = withKeptCRDs(rendered.Release.Objects, s.history.Latest().Objects)
 		return rendered, err
-	}
+	})
 	return request
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/blang/semver/v4"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source"
 )
 
 // Bundle is one version of an operator as published for OLM. It is not modified after it is created.
@@ -19,7 +20,7 @@ type Bundle struct {
 	Package string
 	// Name and Version are the CSV's.
 	Name, Version string
-	Requirements  Requirements
+	Requirements  source.Requirements
 
 	csv *csv
 	// objects holds everything in the bundle except the CSV.

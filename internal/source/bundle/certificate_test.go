@@ -14,7 +14,7 @@ import (
 
 const gadgetHost = "gadget-operator-service.ops.svc"
 
-func signedAt(t *testing.T, now time.Time, live Rendered) (Rendered, keys) {
+func signedAt(t *testing.T, now time.Time, live source.Rendered) (source.Rendered, keys) {
 	t.Helper()
 	r := rendered(t, Options{Now: now, Certificates: secretsOf(live)})
 	k := keysIn(find(t, r, kube.Secret))
@@ -29,7 +29,7 @@ func signedAt(t *testing.T, now time.Time, live Rendered) (Rendered, keys) {
 
 func TestCertificateIsReusedThenRenewed(t *testing.T) {
 	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	first, old := signedAt(t, start, Rendered{})
+	first, old := signedAt(t, start, source.Rendered{})
 	end, ok := Expiry(find(t, first, kube.Secret))
 	if !ok || !end.Equal(start.Add(730*day)) {
 		t.Fatalf("it ends at %s, %t", end, ok)
@@ -42,7 +42,7 @@ func TestCertificateIsReusedThenRenewed(t *testing.T) {
 		if bytes.Equal(k.key, old.key) || !bytes.Equal(k.trusted, old.trusted) {
 			t.Error("want a new key under the same CA")
 		}
-		fingerprint := func(r Rendered) any {
+		fingerprint := func(r source.Rendered) any {
 			return annotationsOf(kube.PodTemplates(find(t, r, kube.Deployment))[0])[fingerprintAnnotation]
 		}
 		if fingerprint(renewed) == fingerprint(first) {
@@ -53,7 +53,7 @@ func TestCertificateIsReusedThenRenewed(t *testing.T) {
 
 func TestOldPodsStayTrustedThroughEveryRenewal(t *testing.T) {
 	now := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
-	live, old := signedAt(t, now, Rendered{})
+	live, old := signedAt(t, now, source.Rendered{})
 	authorities := map[string]bool{}
 	for range 8 {
 		now = now.Add(certificateLife - day)
@@ -69,7 +69,7 @@ func TestOldPodsStayTrustedThroughEveryRenewal(t *testing.T) {
 
 func TestDamagedCertificateIsReplaced(t *testing.T) {
 	for _, key := range []string{"tls.crt", "tls.key", "ca.crt"} {
-		live, old := signedAt(t, time.Now(), Rendered{})
+		live, old := signedAt(t, time.Now(), source.Rendered{})
 		kube.Map(find(t, live, kube.Secret).Object, "data")[key] = "bm90IFBFTQ=="
 		if _, k := signedAt(t, time.Now(), live); bytes.Equal(k.certificate, old.certificate) {
 			t.Errorf("reused with a damaged %s", key)
@@ -85,23 +85,23 @@ func TestUnreadableSecretIsNotTakenForNone(t *testing.T) {
 }
 
 func TestRekeyBringsBackNoUnfitCertificate(t *testing.T) {
-	recent, _ := signedAt(t, time.Now(), Rendered{})
-	expired, _ := signedAt(t, time.Now().Add(-2*certificateLife), Rendered{})
-	rekey := func(earlier, live Rendered) Rendered {
+	recent, _ := signedAt(t, time.Now(), source.Rendered{})
+	expired, _ := signedAt(t, time.Now().Add(-2*certificateLife), source.Rendered{})
+	rekey := func(earlier, live source.Rendered) source.Rendered {
 		objects, err := Rekey(earlier.Release.Objects, secretsOf(live))
 		expect.NoError(t, err)
-		return Rendered{Release: source.Release{Objects: objects}}
+		return source.Rendered{Release: source.Release{Objects: objects}}
 	}
 	expect.Equal(t, rekey(expired, recent).Release.Objects, recent.Release.Objects)
-	expect.Equal(t, rekey(recent, Rendered{}).Release.Objects, recent.Release.Objects)
-	renewed := rekey(expired, Rendered{})
+	expect.Equal(t, rekey(recent, source.Rendered{}).Release.Objects, recent.Release.Objects)
+	renewed := rekey(expired, source.Rendered{})
 	reused, _ := signedAt(t, time.Now(), renewed)
 	expect.Equal(t, renewed.Release.Objects, reused.Release.Objects)
 }
 
 func TestRendersDifferOnlyInTheirKeys(t *testing.T) {
-	a, _ := signedAt(t, time.Now(), Rendered{})
-	b, _ := signedAt(t, time.Now(), Rendered{})
+	a, _ := signedAt(t, time.Now(), source.Rendered{})
+	b, _ := signedAt(t, time.Now(), source.Rendered{})
 	for i, o := range a.Release.Objects {
 		expect.Equal(t, WithoutKeys(o), WithoutKeys(b.Release.Objects[i]))
 	}

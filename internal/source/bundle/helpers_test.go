@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/testutil/expect"
 )
@@ -34,7 +35,7 @@ func withModes(modes ...string) []string {
 	return []string{"    - {type: AllNamespaces, supported: true}\n", list.String(), "- {type: ConversionWebhook", "# "}
 }
 
-func rendered(t *testing.T, options Options, pairs ...string) Rendered {
+func rendered(t *testing.T, options Options, pairs ...string) source.Rendered {
 	t.Helper()
 	b, err := gadget(t, pairs...)
 	expect.NoError(t, err)
@@ -47,11 +48,11 @@ func rendered(t *testing.T, options Options, pairs ...string) Rendered {
 }
 
 // secretsOf returns a Secret lookup that behaves like a cluster to which r has been applied.
-func secretsOf(r Rendered) func(kube.ID) (*kube.Object, error) {
+func secretsOf(r source.Rendered) func(kube.ID) (*kube.Object, error) {
 	return func(id kube.ID) (*kube.Object, error) { return kube.Index(r.Release.Objects)[id], nil }
 }
 
-func find(t *testing.T, r Rendered, kind kube.Type) *kube.Object {
+func find(t *testing.T, r source.Rendered, kind kube.Type) *kube.Object {
 	t.Helper()
 	for _, o := range r.Release.Objects {
 		if kube.TypeOf(o) == kind {

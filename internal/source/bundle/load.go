@@ -12,24 +12,24 @@ import (
 )
 
 // Load reads a release from a list of sources, which may be manifests, one bundle, or one bundle plus manifests.
-func Load(ctx context.Context, reader manifest.Reader, options Options, refs ...string) (Rendered, error) {
+func Load(ctx context.Context, reader manifest.Reader, options Options, refs ...string) (source.Rendered, error) {
 	first := slices.IndexFunc(refs, Is)
 	if first < 0 {
 		if len(options.WatchNamespaces) > 0 {
-			return Rendered{}, errors.New("--watch-namespace applies only to a bundle, and no source is one")
+			return source.Rendered{}, errors.New("--watch-namespace applies only to a bundle, and no source is one")
 		}
 		manifests, err := reader.Release(ctx, refs...)
-		return Rendered{Release: manifests}, err
+		return source.Rendered{Release: manifests}, err
 	}
 	others := slices.Delete(slices.Clone(refs), first, first+1)
 	if second := slices.IndexFunc(others, Is); second >= 0 {
-		return Rendered{}, fmt.Errorf("%s and %s are both bundles, and a release is one version of one operator; "+
+		return source.Rendered{}, fmt.Errorf("%s and %s are both bundles, and a release is one version of one operator; "+
 			"give one",
 			manifest.Name(refs[first]), manifest.Name(others[second]))
 	}
 	b, err := Read(ctx, refs[first])
 	if err != nil {
-		return Rendered{}, err
+		return source.Rendered{}, err
 	}
 	rendered, err := Render(b, options)
 	if err != nil || len(others) == 0 {
@@ -37,7 +37,7 @@ func Load(ctx context.Context, reader manifest.Reader, options Options, refs ...
 	}
 	manifests, err := reader.Release(ctx, others...)
 	if err != nil {
-		return Rendered{}, err
+		return source.Rendered{}, err
 	}
 	rendered.Release, err = join(rendered.Release, manifests)
 	return rendered, err

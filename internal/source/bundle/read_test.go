@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/source/oci/imagetest"
 	"opgrade.dev/opgrade/internal/testutil/expect"
@@ -18,10 +19,10 @@ func TestRequirements(t *testing.T) {
 	b, err := gadget(t, "team: csv", `olm.properties: '[{"type":"olm.package.required","value":{"packageName":"belts","versionRange":"1.x"}}]'`, "\n", "\r\n")
 	expect.NoError(t, err)
 	expect.Equal(t, b.Package, "gadgets")
-	expect.Equal(t, b.Requirements, Requirements{
+	expect.Equal(t, b.Requirements, source.Requirements{
 		Of:             b.Name,
 		MinKubeVersion: "1.25.0",
-		Packages:       []RequiredPackage{{"gears", ">=1.2.0"}, {"springs", "<3.0.0"}, {"belts", "1.x"}},
+		Packages:       []source.RequiredPackage{{"gears", ">=1.2.0"}, {"springs", "<3.0.0"}, {"belts", "1.x"}},
 		APIs:           []schema.GroupVersionKind{{Group: "gears.example.com", Version: "v1", Kind: "Gear"}},
 		Unchecked:      []string{"a certified operator"},
 	})
@@ -55,13 +56,13 @@ func TestBadBundlesAreRefused(t *testing.T) {
 }
 
 func TestLoadTellsBundlesFromManifests(t *testing.T) {
-	load := func(options Options, stdin string, refs ...string) (Rendered, error) {
+	load := func(options Options, stdin string, refs ...string) (source.Rendered, error) {
 		options.Namespace = "ops"
 		return Load(t.Context(), manifest.Reader{Stdin: strings.NewReader(stdin)}, options, refs...)
 	}
 	const extra = "{apiVersion: v1, kind: ConfigMap, metadata: {name: rules}}"
 	plain, err := load(Options{}, extra, "-")
-	if err != nil || plain.Bundle != nil || len(plain.Release.Objects) != 1 {
+	if err != nil || plain.Package != nil || len(plain.Release.Objects) != 1 {
 		t.Errorf("manifests: %+v, %v", plain, err)
 	}
 	both, err := load(Options{}, extra, "-", gadgetFolder)

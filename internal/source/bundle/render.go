@@ -28,21 +28,11 @@ type Options struct {
 	Now time.Time
 }
 
-// Rendered is a release together with information for the plan about the bundle that it came from.
-type Rendered struct {
-	Release source.Release
-	// Bundle is nil if the release came from plain manifests. Requirements and Notes are then empty.
-	Bundle       *Bundle
-	Requirements Requirements
-	// Notes are sentences to show in the plan.
-	Notes []string
-}
-
 // Render returns the objects that install b. The result is deterministic unless a certificate has to be signed.
-func Render(b *Bundle, options Options) (Rendered, error) {
+func Render(b *Bundle, options Options) (source.Rendered, error) {
 	rendered, err := render(b, options)
 	if err != nil {
-		return Rendered{}, fmt.Errorf("%s: %w", b.Source, err)
+		return source.Rendered{}, fmt.Errorf("%s: %w", b.Source, err)
 	}
 	return rendered, nil
 }
@@ -57,25 +47,25 @@ type renderer struct {
 	notes   []string
 }
 
-func render(b *Bundle, options Options) (Rendered, error) {
+func render(b *Bundle, options Options) (source.Rendered, error) {
 	targets, err := b.csv.targets(options.Namespace, options.WatchNamespaces)
 	if err != nil {
-		return Rendered{}, err
+		return source.Rendered{}, err
 	}
 	if options.Now.IsZero() {
 		options.Now = time.Now()
 	}
 	r := &renderer{Options: options, csv: b.csv, targets: targets, index: map[kube.ID]*kube.Object{}}
 	if err := r.addShipped(b.objects); err != nil {
-		return Rendered{}, err
+		return source.Rendered{}, err
 	}
 	if err := r.addAccess(); err != nil {
-		return Rendered{}, err
+		return source.Rendered{}, err
 	}
 	for _, d := range b.csv.Spec.Install.Spec.Deployments {
 		o := r.deployment(d)
 		if err := r.serveWebhooks(o); err != nil {
-			return Rendered{}, err
+			return source.Rendered{}, err
 		}
 		configure(o, options.Config)
 		r.put(o)
@@ -83,7 +73,10 @@ func render(b *Bundle, options Options) (Rendered, error) {
 	r.noteLimits()
 	result := source.NewRelease(b.Source, r.objects)
 	result.Version = b.Version
-	return Rendered{Release: result, Bundle: b, Requirements: b.Requirements, Notes: r.notes}, nil
+	return source.Rendered{
+		Release: result, Package: &source.Package{Name: b.Package, CSV: b.Name},
+		Requirements: b.Requirements, Notes: r.notes,
+	}, nil
 }
 
 // put adds o, replacing any object with the same ID.

@@ -6,27 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"opgrade.dev/opgrade/internal/source"
 )
-
-// Requirements are what a bundle needs from the cluster. opgrade reports them, and installs none.
-type Requirements struct {
-	// Of is the name of the CSV that has these requirements.
-	Of string
-	// MinKubeVersion is the oldest supported Kubernetes version, or empty if there is no minimum.
-	MinKubeVersion string
-	Packages       []RequiredPackage
-	APIs           []schema.GroupVersionKind
-	// Unchecked describes the constraints that only OLM's dependency solver can evaluate.
-	Unchecked []string
-}
-
-// RequiredPackage is another operator that must be installed.
-type RequiredPackage struct {
-	Name string
-	// Range is in blang/semver's syntax; empty means any version.
-	Range string
-}
 
 // Property is an OLM bundle property, from the bundle's metadata or from a catalog.
 type Property struct {
@@ -61,8 +42,8 @@ type constraint struct {
 	} `json:"all"`
 }
 
-func requirementsOf(c *csv, properties []Property) (Requirements, error) {
-	r := Requirements{Of: c.Metadata.Name, MinKubeVersion: c.Spec.MinKubeVersion}
+func requirementsOf(c *csv, properties []Property) (source.Requirements, error) {
+	r := source.Requirements{Of: c.Metadata.Name, MinKubeVersion: c.Spec.MinKubeVersion}
 	for _, required := range slices.Concat(c.Spec.CRDs.Required, c.Spec.APIServices.Required, c.Spec.NativeAPIs) {
 		r.APIs = appendNew(r.APIs, required.gvk())
 	}
@@ -78,15 +59,15 @@ func requirementsOf(c *csv, properties []Property) (Requirements, error) {
 		if err := json.Unmarshal(p.Value, &value); err != nil {
 			return r, fmt.Errorf("%s: the value of %s is malformed: %w", c.Metadata.Name, p.Type, err)
 		}
-		r.add(value)
+		addRequirement(&r, value)
 	}
 	return r, nil
 }
 
-func (r *Requirements) add(c constraint) {
+func addRequirement(r *source.Requirements, c constraint) {
 	switch {
 	case c.PackageName != "": // In dependencies.yaml, the range is in the version field.
-		r.Packages = appendNew(r.Packages, RequiredPackage{
+		r.Packages = appendNew(r.Packages, source.RequiredPackage{
 			Name:  c.PackageName,
 			Range: cmp.Or(c.VersionRange, c.Version),
 		})
@@ -94,12 +75,12 @@ func (r *Requirements) add(c constraint) {
 		r.APIs = appendNew(r.APIs, c.gvk())
 	case c.Package != nil:
 		c.Package.PackageName = cmp.Or(c.Package.PackageName, c.Package.Name)
-		r.add(*c.Package)
+		addRequirement(r, *c.Package)
 	case c.GVK != nil:
-		r.add(*c.GVK)
+		addRequirement(r, *c.GVK)
 	case c.All != nil:
 		for _, part := range c.All.Constraints {
-			r.add(part)
+			addRequirement(r, part)
 		}
 	case c.Label != "":
 		r.Unchecked = appendNew(r.Unchecked, "an operator with the label "+c.Label)

@@ -18,6 +18,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/sandbox"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
+	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/testutil/corpus"
 	"opgrade.dev/opgrade/internal/testutil/expect"
@@ -49,7 +50,7 @@ func TestWebhookAnswersTheAPIServerOverTLS(t *testing.T) {
 		_ = json.NewEncoder(w).Encode(review)
 	}))
 	port := server.Listener.Addr().(*net.TCPAddr).Port
-	r := rendered(t, Options{Namespace: namespace, Certificates: secretsOf(Rendered{})}, "targetPort: 9443\n", fmt.Sprintf("containerPort: %d\n", port))
+	r := rendered(t, Options{Namespace: namespace, Certificates: secretsOf(source.Rendered{})}, "targetPort: 9443\n", fmt.Sprintf("containerPort: %d\n", port))
 	k := keysIn(find(t, r, kube.Secret))
 	pair, err := tls.X509KeyPair(k.certificate, k.key)
 	expect.NoError(t, err)
@@ -79,7 +80,7 @@ func TestCorpusBundlesAreAccepted(t *testing.T) {
 	namespace := s.Namespace(t)
 	for _, folder := range folders {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
-			r, err := Load(t.Context(), manifest.Reader{}, Options{Namespace: namespace, Certificates: secretsOf(Rendered{})}, folder)
+			r, err := Load(t.Context(), manifest.Reader{}, Options{Namespace: namespace, Certificates: secretsOf(source.Rendered{})}, folder)
 			expect.NoError(t, err)
 			expect.Equal(t, r.Release.Version, filepath.Base(folder))
 			// A dry run keeps the bundles' webhooks, which nothing serves, from refusing the next bundle.

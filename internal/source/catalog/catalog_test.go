@@ -13,7 +13,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
-	"opgrade.dev/opgrade/internal/source/bundle"
+	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/source/oci/imagetest"
 	"opgrade.dev/opgrade/internal/testutil/corpus"
@@ -114,7 +114,7 @@ func TestEverySourceGivesItsBundles(t *testing.T) {
 			b, err := p.Bundle(t.Context(), name)
 			expect.NoError(t, err)
 			expect.Equal(t, []string{b.Name, b.Source}, []string{name, want})
-			expect.Equal(t, b.Requirements.Packages, []bundle.RequiredPackage{{Name: "b", Range: ">1.0.0"}})
+			expect.Equal(t, b.Requirements.Packages, []source.RequiredPackage{{Name: "b", Range: ">1.0.0"}})
 		}
 		_, err = p.Bundle(t.Context(), "a.v3.0.0")
 		expect.Error(t, err, "the bundle holds version 2.0.0")

@@ -55,7 +55,7 @@ func Load(ctx context.Context, from, version string) (source.Release, error) {
 // Prepare makes a request OLM's: it refuses OpenShift, loads the installed version as the base if there is
 // no other, and has the apply wait for the package server.
 func Prepare(ctx context.Context, u *upgrade.Upgrader, from string, target source.Release, request upgrade.Request) (upgrade.Request, error) {
-	request.Installation, request.Operation, request.Release, request.Await = Installation, plan.Upgrade, upgrade.Manifests(target), await
+	request.Installation, request.Operation, request.Release, request.Await = Installation, plan.Upgrade, target, await
 	apis, err := u.Cluster.APIs(ctx)
 	if err != nil {
 		return request, err
@@ -77,7 +77,7 @@ func Prepare(ctx context.Context, u *upgrade.Upgrader, from string, target sourc
 	if err != nil {
 		return request, fmt.Errorf("OLM %s is installed, and its release is needed to tell your edits from its values: %w; add it to --from, or pass its files as --base", installed, err)
 	}
-	request.Base = upgrade.Manifests(base)
+	request.Base = base
 	return request, nil
 }
 
