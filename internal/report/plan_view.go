@@ -13,13 +13,19 @@ type PlanView struct {
 	// Cluster names the context and the API server. It is empty if the plan was made without a cluster.
 	Cluster string
 	// Summary counts the changes, edits and findings.
-	Summary  string
+	Summary string
+	// Blocked is true if any finding blocks.
+	Blocked bool
+	// Verdict says in one short sentence whether the plan can go ahead.
+	Verdict  string
 	Findings []FindingView
 	Edits    []EditView
 	Changes  []ChangeView
 	Notes    []string
-	// Verdict says that the plan is blocked and what to do next. It is empty if nothing blocks.
-	Verdict string
+	// Omitted says what a folded view leaves out, and how to see it. It is empty if nothing is left out.
+	Omitted string
+	// Advice says what to do about a blocked plan, and introduces UnblockFlags. It is empty if nothing blocks.
+	Advice string
 	// UnblockFlags lists the flags that would unblock the plan, already quoted for a shell.
 	UnblockFlags []string
 	// Digest is the value for --expect. It is empty if the plan writes nothing.
@@ -35,7 +41,7 @@ type FindingView struct {
 	// Subject names the objects and the field, unless Message already does.
 	Subject string
 	Details []string
-	// ShortDetails is Details with a long list of schema changes cut short, for output with little room.
+	// ShortDetails is Details with a long list of schema changes cut short. Only the text renderer uses it.
 	ShortDetails []string
 	Fix          string
 	// NextHasSameFix is true if the next finding has the same Fix, so that a renderer can print the fix once.
@@ -60,6 +66,9 @@ type ChangeView struct {
 	// Reason explains the action. It may be empty.
 	Reason string
 	Lines  []DiffLine
+	// Source is the change that is shown, with its values whole. For a renamed workload it is the create. It is nil in
+	// an entry of a folded view that stands for several objects.
+	Source *plan.Change
 }
 
 // Plan prints a plan.
@@ -72,11 +81,14 @@ func (p Printer) Plan(shown *plan.Plan) error {
 	return p.print(out)
 }
 
+// newPlanView returns the view that shows everything, with one entry for each finding and each object.
 func newPlanView(p *plan.Plan, acceptOnly bool) PlanView {
 	view := PlanView{
 		Title:    title(p),
 		Cluster:  clusterName(p),
 		Summary:  summary(p),
+		Blocked:  p.Blocked,
+		Verdict:  verdict(p),
 		Findings: findingViews(p.Findings),
 		Edits:    editViews(p.Edits),
 		Changes:  changeViews(p.Changes),
@@ -84,7 +96,7 @@ func newPlanView(p *plan.Plan, acceptOnly bool) PlanView {
 	}
 	if p.Blocked {
 		flags, needsFix := unblockFlags(p, acceptOnly)
-		view.Verdict, view.UnblockFlags = verdict(flags, needsFix), flags
+		view.Advice, view.UnblockFlags = advice(flags, needsFix), flags
 	}
 	if p.Writes() {
 		view.Digest = p.Digest
@@ -128,6 +140,7 @@ func changeViews(changes []*plan.Change) []ChangeView {
 	for i, c := range changes {
 		views[i] = ChangeView{
 			Action: c.Action, Sign: signs[c.Action], Object: c.Object.String(), Reason: c.Reason, Lines: changeLines(c),
+			Source: c,
 		}
 	}
 	return views

@@ -79,6 +79,18 @@ func summary(p *plan.Plan) string {
 	return strings.TrimSuffix(cmp.Or(strings.Join(changes, ", "), "No changes")+"; "+strings.Join(rest, ", "), "; ")
 }
 
+// verdict says whether a plan can go ahead. It reserves "Nothing blocks" for a plan without warnings, because a warning
+// may be about something that could not be checked.
+func verdict(p *plan.Plan) string {
+	switch {
+	case p.Blocked:
+		return "Blocked."
+	case slices.ContainsFunc(p.Findings, func(f check.Finding) bool { return f.Severity == check.Warn }):
+		return "Can go ahead, but read the findings first."
+	}
+	return "Nothing blocks."
+}
+
 // editValues describes an edit's live value, the field managers that set it, and the release's values.
 func editValues(e plan.Edit) string {
 	live := valueAt(e.Path, e.Live)

@@ -18,8 +18,8 @@ func (r *markdownRenderer) Plan(view PlanView) {
 		r.linef("\nCluster: %s", codeSpan(view.Cluster))
 	}
 	r.Findings(view.Findings)
-	if view.Verdict != "" {
-		r.linef("\n**%s**", view.Verdict)
+	if view.Advice != "" {
+		r.linef("\n**%s**", view.Advice)
 	}
 	r.codeBlock("", view.UnblockFlags)
 	r.Edits(view.Edits)

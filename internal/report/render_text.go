@@ -25,8 +25,8 @@ func (r *textRenderer) Plan(view PlanView) {
 	for _, note := range view.Notes {
 		r.linef("  %s", text.Printable(note))
 	}
-	if view.Verdict != "" {
-		r.linef("\n%s", bold(red(view.Verdict)))
+	if view.Advice != "" {
+		r.linef("\n%s", bold(red(view.Advice)))
 	}
 	for _, flag := range view.UnblockFlags {
 		r.linef("  %s", flag)

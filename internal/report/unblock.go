@@ -53,8 +53,8 @@ func refusedEdits(p *plan.Plan, f check.Finding) []string {
 	return flags
 }
 
-// verdict returns the sentence that introduces a blocked plan's flags.
-func verdict(flags []string, needsFix bool) string {
+// advice returns the sentence that introduces a blocked plan's flags.
+func advice(flags []string, needsFix bool) string {
 	switch {
 	case needsFix && len(flags) == 0:
 		return "Blocked. No flag overrides this: fix what the findings report."
