@@ -1,5 +1,6 @@
-// Package dryrun has the server judge a draft's writes. Dry runs do not see each other, so a write that needs an
-// earlier one of the plan is judged as well as it can be without.
+// Package dryrun checks a draft's writes with the API server's dry run. Start reading at DryRunner.All.
+// One dry run does not see the result of another. So a write that depends on an earlier write of the plan, such as
+// an object in a new namespace, is checked in another way or reported as skipped.
 package dryrun
 
 import (
@@ -19,19 +20,19 @@ import (
 	"opgrade.dev/opgrade/internal/text"
 )
 
-// DryRunner are the dry runs of one draft.
+// DryRunner makes the dry runs of one draft.
 type DryRunner struct {
 	cluster *cluster.Client
 	draft   *plan.Draft
-	// willApply makes a missing right a refusal.
+	// willApply reports that the plan is to be applied, so that a missing permission counts as a refusal.
 	willApply bool
 	// created has the objects that the draft creates.
 	created map[kube.ID]bool
-	// definitions parse the release's CRDs on first use.
+	// definitions holds a function for each of the release's CRDs, which parses the CRD on first use.
 	definitions map[schema.GroupKind]func() (*crd.Definition, error)
 }
 
-// New prepares the dry runs. Offline needs no client.
+// New returns a DryRunner for a draft. The client may be nil if only Offline is called.
 func New(client *cluster.Client, draft *plan.Draft, willApply bool) *DryRunner {
 	t := &DryRunner{
 		cluster: client, draft: draft, willApply: willApply,
@@ -46,7 +47,8 @@ func New(client *cluster.Client, draft *plan.Draft, willApply bool) *DryRunner {
 	return t
 }
 
-// All judges every change. An update that the server refuses for immutable fields alone becomes a recreate.
+// All dry-runs every change. If the API server refuses an update only because of immutable fields, the result for that
+// object has a recreate to use instead.
 func (t *DryRunner) All(ctx context.Context) (map[kube.ID]plan.DryRun, error) {
 	results := make([]plan.DryRun, len(t.draft.Changes))
 	group, ctx := errgroup.WithContext(ctx)
@@ -65,7 +67,7 @@ func (t *DryRunner) All(ctx context.Context) (map[kube.ID]plan.DryRun, error) {
 	return runs, err
 }
 
-// One judges one change.
+// One dry-runs one change. If the change is refused, it also finds out which kept edits cause the refusal.
 func (t *DryRunner) One(ctx context.Context, drafted *plan.Change) (plan.DryRun, error) {
 	c := new(*drafted) // The dry run may turn this copy into a recreate.
 	run, err := dryRun{t, c}.run(ctx)
@@ -73,20 +75,22 @@ func (t *DryRunner) One(ctx context.Context, drafted *plan.Change) (plan.DryRun,
 		run.Recreate = c
 	}
 	if run.Refusal != "" && err == nil {
-		if run.RejectedEdits = t.misfits(ctx, c); run.RejectedEdits != nil {
+		if run.RejectedEdits = t.rejectedEdits(ctx, c); run.RejectedEdits != nil {
 			run.Fix = "change the edit that does not fit the release, or give it up with --take"
 		}
 	}
 	return run, err
 }
 
-// misfits returns a smallest set of kept edits without which the server takes the change, or nil if there is none.
-func (t *DryRunner) misfits(ctx context.Context, c *plan.Change) []string {
+// rejectedEdits returns a minimal set of kept edits without which the API server accepts the change, or nil if giving
+// up edits does not help.
+func (t *DryRunner) rejectedEdits(ctx context.Context, c *plan.Change) []string {
 	fitsWithout := func(paths []string) bool {
 		run, err := dryRun{t, c.Without(paths)}.run(ctx)
 		return err == nil && run.Refusal == "" && run.Skipped == ""
 	}
-	kept := merge.Paths(slices.DeleteFunc(slices.Clone(c.Result.Edits), func(e merge.Edit) bool { return e.Outcome != merge.Kept }))
+	notKept := func(e merge.Edit) bool { return e.Outcome != merge.Kept }
+	kept := merge.Paths(slices.DeleteFunc(slices.Clone(c.Result.Edits), notKept))
 	if kept == nil || !fitsWithout(kept) {
 		return nil
 	}
@@ -98,12 +102,12 @@ func (t *DryRunner) misfits(ctx context.Context, c *plan.Change) []string {
 	return kept
 }
 
-// Offline validates an instance with the server's own code, for when the server does not have its schema yet.
-// It judges what the release ships. What else the live instance holds is a matter for the instance checks.
+// Offline validates an instance with the API server's validation code, for when the cluster does not have the new
+// schema yet. It validates only what the release ships. The instance checks cover the live instance's other values.
 func (t *DryRunner) Offline(ctx context.Context, c *plan.Change) plan.DryRun {
 	definition, err := t.definitions[c.Object.GroupKind()]()
 	if err != nil {
-		return plan.DryRun{} // The CRD's own dry run says why.
+		return plan.DryRun{} // The dry run of the CRD itself reports this error.
 	}
 	var reasons []string
 	for _, problem := range definition.Refusals(ctx, c.Shipped()) {
@@ -112,5 +116,8 @@ func (t *DryRunner) Offline(ctx context.Context, c *plan.Change) plan.DryRun {
 	if reasons == nil {
 		return plan.DryRun{}
 	}
-	return plan.DryRun{Refusal: "the release's own CRD refuses it: " + strings.Join(text.Shorten(reasons, 5), "; "), Fix: "correct the release"}
+	return plan.DryRun{
+		Refusal: "the release's own CRD refuses it: " + strings.Join(text.Shorten(reasons, 5), "; "),
+		Fix:     "correct the release",
+	}
 }

@@ -12,10 +12,11 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// digest leaves out what depends on the user's rights, so that a plan reviewed with read-only ones can be expected.
+// digest hashes what the plan would do. It leaves out whatever depends on the user's permissions, so that a plan made
+// with read-only permissions has the same digest as the one that is applied.
 func (p *Plan) digest(withoutKeys func(*kube.Object) *kube.Object) string {
 	hash := sha256.New()
-	add := func(values ...any) { _ = json.NewEncoder(hash).Encode(values) } // They all came from JSON.
+	add := func(values ...any) { _ = json.NewEncoder(hash).Encode(values) } // The values came from JSON, so they encode.
 	add(p.Installation, p.Operation, p.From, p.To, p.Adopted)
 	for _, c := range p.Changes {
 		add(c.Object, c.Action == Delete)
@@ -68,7 +69,8 @@ func (p *Plan) Expect(digest string) {
 	}
 	p.Blocked = true
 	p.Findings = slices.Insert(p.Findings, 0, check.Finding{
-		ID: check.NewID(check.Rejected, "digest"), Check: check.Rejected, Severity: check.Block, Final: true, Objects: []kube.ID{},
+		ID: check.NewID(check.Rejected, "digest"), Check: check.Rejected, Severity: check.Block, Final: true,
+		Objects: []kube.ID{},
 		Message: fmt.Sprintf("the plan has changed since it was reviewed: its digest is %s, not %s", p.Digest, digest),
 		Fix:     "review this plan, and pass its digest to --expect",
 	})

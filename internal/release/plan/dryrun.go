@@ -9,15 +9,18 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// DryRun is what the server said to a change.
+// DryRun is the API server's answer to the dry run of a change.
 type DryRun struct {
-	// Refusal, if set, is why the change cannot be made, and Fix the way out.
-	Refusal, Fix string
-	// RejectedEdits are the paths of the kept edits without which the server would take it.
+	// Refusal, if set, is why the change cannot be made.
+	Refusal string
+	// Fix tells the user what to do about the refusal.
+	Fix string
+	// RejectedEdits are the paths of the kept edits that cause the refusal.
 	RejectedEdits []string
-	// Skipped, if set, is why the server could not judge it.
+	// Skipped, if set, is why the API server could not check the change.
 	Skipped string
-	// DeadWebhook is the name of the admission webhook that the server could not call, if that is the reason.
+	// DeadWebhook names the admission webhook that the API server could not call, if that is why the check was
+	// skipped.
 	DeadWebhook string
 	Warnings    []string
 	// Recreate replaces the draft's update if the server refused the update only because of immutable fields.
@@ -34,7 +37,7 @@ func (d *Draft) withRecreates(runs map[kube.ID]DryRun) *Draft {
 	return &other
 }
 
-// dryRunFindings gives one finding per refusal, and one per cause of a skip.
+// dryRunFindings returns a finding for each refused change, and one for each reason why dry runs were skipped.
 func (d *Draft) dryRunFindings(runs map[kube.ID]DryRun) []check.Finding {
 	findings := d.deadWebhookFindings(runs)
 	skipped := map[string][]kube.ID{}
@@ -42,8 +45,8 @@ func (d *Draft) dryRunFindings(runs map[kube.ID]DryRun) []check.Finding {
 		switch run := runs[c.Object]; {
 		case run.Refusal != "":
 			findings = append(findings, check.Finding{
-				ID: check.NewID(check.Rejected, c.Object.String()), Check: check.Rejected, Severity: check.Block, Final: true,
-				Count: 1, Objects: []kube.ID{c.Object}, Message: run.Refusal, Fix: run.Fix,
+				ID: check.NewID(check.Rejected, c.Object.String()), Check: check.Rejected, Severity: check.Block,
+				Final: true, Count: 1, Objects: []kube.ID{c.Object}, Message: run.Refusal, Fix: run.Fix,
 			})
 		case run.Skipped != "":
 			skipped[run.Skipped] = append(skipped[run.Skipped], c.Object)

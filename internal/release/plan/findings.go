@@ -50,14 +50,16 @@ func conflictFinding(edit Edit) check.Finding {
 		f.Message = "someone may have edited this field, and without a base it is unknown what the release changes"
 		f.Fix = "pass the installed release as --base; or else " + f.Fix
 	case edit.Path == "" && edit.Live == nil:
-		f.Message, f.Fix = "someone deleted this object, and the release changes it", "--keep leaves it deleted, and --take creates it"
+		f.Message = "someone deleted this object, and the release changes it"
+		f.Fix = "--keep leaves it deleted, and --take creates it"
 	case edit.Base == nil && edit.Live == nil:
 		f.Message = "someone removed permissions from this role, and this new rule grants them again"
 		f.Fix = "--keep leaves the whole rule out, and --take adds it"
 	case edit.Path != "" && edit.Parts != nil:
 		f.Message = "someone edited this value, and the release drops it"
 	case edit.Path == "":
-		f.Message, f.Fix = "someone edited this object, and the release drops it", "--keep retains it, and --take deletes it"
+		f.Message = "someone edited this object, and the release drops it"
+		f.Fix = "--keep retains it, and --take deletes it"
 	}
 	for _, path := range text.Shorten(edit.Parts, editedParts) {
 		f.Details = append(f.Details, "edited: "+path)

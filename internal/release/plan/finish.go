@@ -10,20 +10,21 @@ import (
 	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
-// Evidence is what was learnt about a draft from outside it.
+// Evidence is what the caller has found out about a draft, from dry runs and checks, and passes to Finish.
 type Evidence struct {
 	DryRuns map[kube.ID]DryRun
-	// Findings are those of the checks that read the cluster.
+	// Findings are the findings of the checks that read the cluster.
 	Findings []check.Finding
 	Notes    []string
 	// Await are further objects to wait for, before anything is pruned.
 	Await     []Target
 	Overrides check.Overrides
-	// Reviewed says that the plan must have the digest of one that someone has reviewed.
+	// Reviewed reports that the plan must have the same digest as a plan that someone has reviewed.
 	Reviewed bool
 	// Schedule has the steps that are added to those that write the release.
 	Schedule Schedule
-	// WithoutKeys, if set, strips an object of keys that are generated anew for each plan, and so are no part of its digest.
+	// WithoutKeys, if set, returns an object without the private keys and certificates that are generated anew for
+	// each plan. Those must not affect the plan's digest.
 	WithoutKeys func(*kube.Object) *kube.Object
 }
 
@@ -40,7 +41,7 @@ func (d *Draft) Finish(e Evidence) *Plan {
 	)
 	p.Findings = append([]check.Finding{}, e.Overrides.Apply(findings)...)
 	for i, f := range p.Findings {
-		p.Findings[i].Objects = append([]kube.ID{}, f.Objects...) // Scripts iterate over it, so it is never null.
+		p.Findings[i].Objects = append([]kube.ID{}, f.Objects...) // Scripts iterate over the list, so it is never null.
 	}
 	for i, edit := range p.Edits {
 		p.Edits[i].Refused = slices.Contains(e.DryRuns[edit.Object].RejectedEdits, edit.Path)
@@ -60,7 +61,7 @@ func (d *Draft) Finish(e Evidence) *Plan {
 	return p
 }
 
-// Operation tells an install from an upgrade.
+// Operation returns the plan's operation. A requested upgrade is an install if nothing is installed yet.
 func (d *Draft) Operation() Operation {
 	if d.in.Operation == Upgrade && d.in.Past.Base == nil && (d.fresh || len(d.in.Past.Attempts) > 0) {
 		return Install
@@ -71,11 +72,13 @@ func (d *Draft) Operation() Operation {
 // schemaLines is how many of a CRD's schema changes a plan lists.
 const schemaLines = 5
 
+// describe fills in the Fields and Schema that are shown to users, with Secret values hidden.
 func (c *Change) describe() {
 	c.Fields = nil
 	for _, diff := range c.Result.Diffs {
 		if c.Object.Type() == kube.CRD && diff.Path == "spec.versions" {
-			c.Schema, _ = crd.Summary(c.Result.Current, c.Result.Merged, schemaLines) // The checks report a CRD that does not parse.
+			// The error can be ignored, because the checks report a CRD that does not parse.
+			c.Schema, _ = crd.Summary(c.Result.Current, c.Result.Merged, schemaLines)
 			if !maps.Equal(printerColumns(c.Result.Current), printerColumns(c.Result.Merged)) {
 				c.Schema = append(c.Schema, "the printer columns become the release's")
 			}
@@ -84,7 +87,8 @@ func (c *Change) describe() {
 			}
 			continue
 		}
-		c.Fields = append(c.Fields, Field{diff.Path, shown(c.Object, diff.Path, diff.From), shown(c.Object, diff.Path, diff.To)})
+		from, to := shown(c.Object, diff.Path, diff.From), shown(c.Object, diff.Path, diff.To)
+		c.Fields = append(c.Fields, Field{Path: diff.Path, From: from, To: to})
 	}
 }
 
@@ -106,7 +110,7 @@ func (d *Draft) Version() string {
 	return kube.VersionOf(live)
 }
 
-// printerColumns returns the name of each column that any version has.
+// printerColumns returns the names of the printer columns of all versions of a CRD.
 func printerColumns(definition *kube.Object) map[string]bool {
 	names := map[string]bool{}
 	for _, version := range kube.Versions(definition) {

@@ -8,9 +8,11 @@ import (
 	"opgrade.dev/opgrade/internal/kube/health"
 )
 
-// selfInjectionGrace is how long an operator gets to start before it is given its new webhook configuration.
+// selfInjectionGrace is how long an operator that injects its own caBundle gets to start before its new webhook
+// configuration is created.
 const selfInjectionGrace = 20 * time.Second
 
+// steps returns the steps that carry out the draft, in order.
 func (d *Draft) steps(e Evidence) []Step {
 	if d.in.Operation == Uninstall {
 		return d.uninstallSteps()
@@ -44,8 +46,9 @@ func (d *Draft) writes(stage kube.Stage) []*Change {
 
 func awaited(t kube.Type) bool { return t.IsWorkload() && health.IsAwaited(t) }
 
-// rolloutSteps arm webhooks once their server runs. An operator that fills in its own caBundle may not
-// become ready until the configuration exists, so for such a one the first wait has a limit.
+// rolloutSteps returns the steps that wait for the workloads and then write the webhook configurations, so that no
+// webhook is active before its server runs. An operator that injects its own caBundle may not become ready until its
+// configuration exists. For such an operator the first wait has a time limit, and a second wait follows.
 func (d *Draft) rolloutSteps(webhooks []*Change, started []kube.ID) []Step {
 	wait := d.wait("Wait for workloads", d.unready(awaited, started...))
 	early := slices.DeleteFunc(slices.Clone(webhooks), func(c *Change) bool { return !selfInjected(c) })
@@ -54,10 +57,12 @@ func (d *Draft) rolloutSteps(webhooks []*Change, started []kube.ID) []Step {
 	}
 	first := wait[0]
 	first.Title, first.Grace = "Let workloads start", selfInjectionGrace
-	return slices.Concat([]Step{first}, WriteStep("Create webhooks", early), wait, WriteStep("Apply webhooks", slices.DeleteFunc(webhooks, selfInjected)))
+	late := slices.DeleteFunc(webhooks, selfInjected)
+	return slices.Concat([]Step{first}, WriteStep("Create webhooks", early), wait, WriteStep("Apply webhooks", late))
 }
 
-// uninstallSteps delete CRDs while the operator still runs and can finalize their instances.
+// uninstallSteps returns the steps of an uninstall. CRDs are deleted while the operator still runs, so that it can
+// remove the finalizers of their instances.
 func (d *Draft) uninstallSteps() []Step {
 	crds := d.deletions(kube.StageDefinitions)
 	var gone []Target
@@ -74,8 +79,8 @@ func (d *Draft) uninstallSteps() []Step {
 	)
 }
 
-// deleteSteps take aggregated roles first. When one of its parts goes, the controller manager applies such a role
-// anew, which would bring it back.
+// deleteSteps returns steps that delete aggregated ClusterRoles before the other objects. When a role that it
+// aggregates is deleted, the controller manager applies the aggregated role again, which could create it anew.
 func deleteSteps(title string, deletions []*Change) []Step {
 	var aggregated, rest []*Change
 	for _, c := range deletions {
@@ -103,15 +108,18 @@ func (d *Draft) deletions(stages ...kube.Stage) []*Change {
 	return d.where(func(c *Change) bool { return c.Action == Delete && slices.Contains(stages, c.stage) })
 }
 
-// unready includes what the plan leaves unchanged but is not ready, such as the rollout of a run that was cut off.
+// unready returns the objects of the matching types that the plan must wait for. Those are the objects that it writes
+// or starts, and unchanged objects that are not ready, such as a Deployment that an interrupted run left rolling out.
 func (d *Draft) unready(ofType func(kube.Type) bool, started ...kube.ID) []Target {
 	written := map[kube.ID]bool{}
 	for _, c := range d.Changes {
-		written[c.Object] = c.Object.Type() != kube.CRD // An established CRD stays so.
+		written[c.Object] = c.Object.Type() != kube.CRD // An established CRD stays established when it is updated.
 	}
 	var targets []Target
 	for _, o := range d.After {
-		if id := kube.IDOf(o); ofType(id.Type()) && health.Held(o) == "" && (written[id] || slices.Contains(started, id) || !health.Of(d.in.Live[id]).Ready) {
+		id := kube.IDOf(o)
+		if ofType(id.Type()) && health.Held(o) == "" &&
+			(written[id] || slices.Contains(started, id) || !health.Of(d.in.Live[id]).Ready) {
 			at, _ := d.served.Locate(id, o.GroupVersionKind().Version)
 			targets = append(targets, Target{At: at, Health: health.Of, Job: d.awaitedJob(o)})
 		}
@@ -119,7 +127,7 @@ func (d *Draft) unready(ofType func(kube.Type) bool, started ...kube.ID) []Targe
 	return targets
 }
 
-// awaitedJob returns nil unless o is a Job.
+// awaitedJob returns what the wait needs to know about a Job, or nil if o is not a Job.
 func (d *Draft) awaitedJob(o *kube.Object) *AwaitedJob {
 	if kube.TypeOf(o) != kube.Job {
 		return nil

@@ -1,7 +1,3 @@
-// Package plan works out a whole upgrade as data: its changes, edits and findings, and the steps that carry them out.
-//
-// NewDraft decides what each object becomes. The caller has the server dry-run the draft's writes and
-// runs the checks; Finish then makes the plan. Nothing here talks to a cluster.
 package plan
 
 import (
@@ -14,21 +10,23 @@ import (
 // Operation is what a plan does to an installation.
 type Operation string
 
-// The operations. Adopt only names the revision that records what another tool had installed,
-// and Check a plan that is findings alone, for an upgrade that another tool performs.
+// These are the operations.
 const (
 	Install   Operation = "install"
 	Upgrade   Operation = "upgrade"
 	Rollback  Operation = "rollback"
 	Uninstall Operation = "uninstall"
-	Orphan    Operation = "orphan"
-	Adopt     Operation = "adopt"
-	Check     Operation = "check"
+	// Orphan deletes an installation's revisions, and leaves its objects in the cluster.
+	Orphan Operation = "orphan"
+	// Adopt is never a plan's operation. It marks the revision that records what another tool had installed.
+	Adopt Operation = "adopt"
+	// Check is a plan that has only findings, for an upgrade that another tool performs.
+	Check Operation = "check"
 	// MigrateStorage is a storage migration on its own. The plan's Installation is the CRD's name.
 	MigrateStorage Operation = "migrate-storage"
 )
 
-// Plan is an upgrade as data. Its JSON form is a public interface, and holds no Secret's value.
+// Plan is an upgrade as data. Its JSON form is a public interface, and never contains a Secret's value.
 type Plan struct {
 	Installation string    `json:"installation,omitempty"`
 	Operation    Operation `json:"operation"`
@@ -40,19 +38,19 @@ type Plan struct {
 	Server  string `json:"server,omitempty"`
 
 	Blocked bool `json:"blocked"`
-	// Digest changes when what the plan would do changes, whoever's rights it was made with.
+	// Digest changes whenever the plan would do something different. It does not depend on the user's permissions.
 	Digest   string          `json:"digest"`
 	Changes  []*Change       `json:"changes"`
 	Edits    []Edit          `json:"edits"`
 	Findings []check.Finding `json:"findings"`
-	// Adopted are the objects that pass to the installation, whether or not their content changes.
+	// Adopted are the objects that the installation takes over, whether or not their content changes.
 	Adopted []kube.ID `json:"adopted,omitempty"`
 	// Hooks are the Helm and Argo CD hooks that are skipped.
 	Hooks []kube.ID `json:"hooks,omitempty"`
 	Notes []string  `json:"notes,omitempty"`
 	Steps []Step    `json:"steps"`
 
-	// Secrets are the values to keep out of whatever is said while the plan is carried out.
+	// Secrets are the values to remove from progress messages and errors while the plan is carried out.
 	Secrets kube.SecretValues `json:"-"`
 }
 

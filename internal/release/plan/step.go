@@ -10,7 +10,7 @@ import (
 // StepKind says how a step is carried out.
 type StepKind string
 
-// The kinds of step that write a release. A Schedule can bring further kinds.
+// These are the kinds of step that write a release. A Schedule can add steps of other kinds.
 const (
 	// StepWrite carries out its changes, in parallel.
 	StepWrite StepKind = "write"
@@ -20,7 +20,7 @@ const (
 	StepDefine StepKind = "define"
 )
 
-// Step is one part of carrying out a plan. It starts when the one before has finished.
+// Step is one part of carrying out a plan. It starts when the previous step has finished.
 type Step struct {
 	Kind    StepKind  `json:"kind"`
 	Title   string    `json:"title"`
@@ -28,9 +28,9 @@ type Step struct {
 
 	Changes []*Change `json:"-"`
 	Targets []Target  `json:"-"`
-	// Grace, if set, is how long to wait before going on regardless.
+	// Grace, if set, is how long a wait lasts before the run continues even though the targets are not ready.
 	Grace time.Duration `json:"-"`
-	// Vital says that the wait gets a moment even when the run is out of time.
+	// Vital gives a wait a short time to succeed even if the run's timeout has already passed.
 	Vital bool `json:"-"`
 
 	// Payload is for the handler of a step that a Schedule has added. The release layer never looks into it.
@@ -46,21 +46,21 @@ type Step struct {
 // Target is an object to wait for.
 type Target struct {
 	At kube.Address
-	// Health is given the live object, or nil.
+	// Health returns the state of the live object, which is nil if the object does not exist.
 	Health func(*kube.Object) health.State
-	// Job is set if the object is a Job. A Job that has been deleted is judged by its last state.
+	// Job is set if the object is a Job. If the Job is deleted during the wait, its last state counts.
 	Job *AwaitedJob
 }
 
 // AwaitedJob is what the plan knows of a Job that it waits for.
 type AwaitedJob struct {
-	// ResourceVersion is the Job's when the plan was made, or empty if it did not exist.
+	// ResourceVersion is the Job's resource version when the plan was made, or empty if the Job did not exist.
 	ResourceVersion string
 	// Expires says that the Job is deleted some time after it finishes.
 	Expires bool
 }
 
-// WriteStep returns a step of the changes, or none if there are none.
+// WriteStep returns a step that makes the changes, or no step if there are no changes.
 func WriteStep(title string, changes []*Change) []Step {
 	if len(changes) == 0 {
 		return nil
@@ -72,7 +72,7 @@ func WriteStep(title string, changes []*Change) []Step {
 	return []Step{step}
 }
 
-// WaitStep returns a step that waits for the targets, or none if there are none.
+// WaitStep returns a step that waits for the targets, or no step if there are no targets.
 func WaitStep(title string, targets []Target) []Step {
 	if len(targets) == 0 {
 		return nil
@@ -84,6 +84,7 @@ func WaitStep(title string, targets []Target) []Step {
 	return []Step{step}
 }
 
+// vital sets Vital on the steps.
 func vital(steps []Step) []Step {
 	for i := range steps {
 		steps[i].Vital = true
