@@ -25,7 +25,7 @@ type Release struct {
 	Unverified []string
 }
 
-// NewRelease makes a release of objects, which it takes over and normalises in place.
+// NewRelease returns a release of the objects, without the hooks among them. It normalises the objects in place.
 func NewRelease(source string, objects []*kube.Object) Release {
 	r := Release{Source: source}
 	for _, o := range objects {
@@ -40,7 +40,8 @@ func NewRelease(source string, objects []*kube.Object) Release {
 	return r
 }
 
-// isHook spares CRDs and Namespaces, which charts mark as hooks only to have them installed first.
+// isHook reports whether o is a Helm or Argo CD hook. CRDs and Namespaces never count, because charts mark them as
+// hooks only to have them installed first.
 func isHook(o *kube.Object) bool {
 	if t := kube.TypeOf(o); t == kube.CRD || t == kube.Namespace {
 		return false
@@ -54,7 +55,7 @@ func (r Release) Only(keep func(*kube.Object) bool) Release {
 	return r
 }
 
-// Digest identifies the release's content, whatever the order of its objects.
+// Digest returns a hash of the release's objects that does not depend on their order.
 func (r Release) Digest() string {
 	sorted := slices.SortedFunc(slices.Values(r.Objects), func(a, b *kube.Object) int { return kube.IDOf(a).Compare(kube.IDOf(b)) })
 	hash := sha256.New()
@@ -64,8 +65,8 @@ func (r Release) Digest() string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// InNamespace puts the namespaced objects that name no namespace into namespace, and clears it on the
-// cluster-scoped ones. The release's own CRDs say which are which, then scope.
+// InNamespace returns the release with namespace set on each namespaced object that names none, and with no namespace
+// on cluster-scoped objects. A kind's scope comes from the release's own CRDs, or else from the function scope.
 func (r Release) InNamespace(namespace string, scope kube.Scope) (Release, error) {
 	defined := kube.Definitions(r.Objects)
 	seen := map[kube.ID]*kube.Object{}

@@ -8,10 +8,10 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 )
 
-// admitted reads the objects of a plan that has just been carried out, and returns what admission changed in them.
-// With that on record, any other value that opgrade holds but did not ship shows that the cluster has another release.
-//
-// It returns nil, which stands for unknown, if it cannot tell. That is no reason to fail an upgrade that has succeeded.
+// admitted reads the objects of a plan that has just been applied, and returns fingerprints of the values that
+// admission webhooks changed. A later plan can then tell those values from signs that the cluster holds another
+// release. If the objects cannot be read, admitted returns nil for unknown, so that a successful upgrade does not
+// fail over it.
 func (u *Upgrader) admitted(ctx context.Context, p *Plan) []string {
 	if p.request.CRDsOnly {
 		return nil

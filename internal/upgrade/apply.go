@@ -22,8 +22,8 @@ var (
 	ErrRolledBack = errors.New("rolled back")
 )
 
-// Apply carries out a plan, and returns the revision that the installation is at then. It records its intent
-// before the first write, so that whatever stops it, planning and applying the same request finishes the job.
+// Apply carries out a plan, and returns the installation's revision afterwards. It records a pending revision before
+// the first write. However the run ends, planning and applying the same request again therefore finishes the job.
 func (u *Upgrader) Apply(ctx context.Context, p *Plan) (history.Revision, error) {
 	if p.Blocked {
 		return history.Revision{}, ErrBlocked
@@ -61,6 +61,7 @@ func (u *Upgrader) Apply(ctx context.Context, p *Plan) (history.Revision, error)
 	return revision, err
 }
 
+// run carries out the plan's steps for the revision r.
 func (u *Upgrader) run(ctx context.Context, p *Plan, r history.Revision) error {
 	if p.request.BackupFolder == "" {
 		if err := u.backUp(ctx, p, r, p.backups); err != nil {
@@ -76,7 +77,7 @@ func (u *Upgrader) run(ctx context.Context, p *Plan, r history.Revision) error {
 	return p.Secrets.HideIn(runner.Run(ctx, p.Steps))
 }
 
-// carryOut runs under the lock.
+// carryOut records the plan's revision, runs its steps and records the outcome. The caller must hold the lock.
 func (u *Upgrader) carryOut(ctx context.Context, p *Plan) (history.Revision, error) {
 	if p.Operation == plan.Orphan {
 		return history.Revision{}, u.History.Forget(ctx, p.log)
@@ -98,7 +99,7 @@ func (u *Upgrader) carryOut(ctx context.Context, p *Plan) (history.Revision, err
 	return revision, u.History.Finish(ctx, revision)
 }
 
-// recordIntent returns the log as it then is.
+// recordIntent writes the plan's revisions, deletes the oldest ones beyond the limit, and returns the new log.
 func (u *Upgrader) recordIntent(ctx context.Context, p *Plan) (history.Log, error) {
 	log := slices.Clone(p.log)
 	for _, r := range p.records {
@@ -111,6 +112,7 @@ func (u *Upgrader) recordIntent(ctx context.Context, p *Plan) (history.Log, erro
 	return log, u.History.Forget(ctx, log.Surplus())
 }
 
+// interrupted returns the error for a run whose context has ended, which leaves the revision pending.
 func interrupted(ctx context.Context, r history.Revision) error {
 	if cause := context.Cause(ctx); errors.Is(cause, history.ErrLockLost) {
 		return cause
@@ -118,8 +120,10 @@ func interrupted(ctx context.Context, r history.Revision) error {
 	return fmt.Errorf("interrupted, with revision %d of %s pending; run the command again to finish it: %w", r.Number, r.Installation, ctx.Err())
 }
 
+// fail marks a revision as failed, and returns the error to report.
 func (u *Upgrader) fail(ctx context.Context, r history.Revision, cause error) (history.Revision, error) {
-	// The cause may be that the server is gone, so this gets little time. A revision left pending does no harm.
+	// The step may have failed because the server is gone, so the timeout is short. If this write fails too, the
+	// revision stays pending, and the next run finishes it.
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	r.Status, r.Error = history.Failed, fmt.Sprintf("%.500s", cause)

@@ -15,7 +15,7 @@ import (
 	"opgrade.dev/opgrade/internal/text"
 )
 
-// NeedBackup picks the instances that lose a value or become invalid, or may, for a backup.
+// NeedBackup selects the instances that will or may lose data or become invalid.
 func NeedBackup(impacts []check.Impact) []backup.Selection {
 	var selections []backup.Selection
 	for _, impact := range impacts {
@@ -53,8 +53,8 @@ func backupsFor(request Request, draft *plan.Draft, e evaluation, s schedule.Sch
 	return selections
 }
 
-// Save saves instances to a new file in folder, whose name starts with name, and tells Progress how to restore them.
-// Call it before the first write. With no selections it does nothing.
+// Save writes the selected instances to a new file in folder, and reports to Progress how to restore them. The file's
+// name starts with name. Call Save before the first write to the cluster. With no selections it does nothing.
 func (u *Upgrader) Save(ctx context.Context, folder, name string, selections []backup.Selection) error {
 	if err := u.save(ctx, folder, name, selections); err != nil {
 		return fmt.Errorf("%w; nothing was written to the cluster, and --backup-dir names another folder", err)
@@ -75,7 +75,8 @@ func (u *Upgrader) save(ctx context.Context, folder, name string, selections []b
 	return err
 }
 
-// saveToDisk does nothing for a run without a disk, whose backup goes beside its revision.
+// saveToDisk writes the plan's backup to the backup folder. Without a folder it does nothing, and run stores the
+// backup beside the revision.
 func (u *Upgrader) saveToDisk(ctx context.Context, p *Plan) error {
 	if p.request.BackupFolder == "" {
 		return nil

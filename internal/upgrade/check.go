@@ -15,8 +15,8 @@ import (
 	"opgrade.dev/opgrade/internal/source"
 )
 
-// Check judges the request's release for another tool that will apply it, and returns a plan of findings alone.
-// It needs no installation and no right to write, and passes over owners and edits.
+// Check runs the checks on a release that another tool will apply, and returns a plan that has only findings. It
+// needs no installation and no permission to write, and does not look at owners or edits.
 func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, error) {
 	apis, err := u.Cluster.APIs(ctx)
 	if err != nil {
@@ -36,7 +36,8 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 	secrets := kube.SecretValuesOf(checked.Objects)
 	running := u.running(ctx, checked, apis)
 	var m preview.Migration
-	if request.Rules != nil || request.To != "" { // Unasked, no other tool runs the release's own rules.
+	// Other tools do not run the rules that a release ships, so rules count only if the user asks for a migration.
+	if request.Rules != nil || request.To != "" {
 		if m, err = preview.NewMigration(request.Rules, request.To, running, checked); err != nil {
 			return nil, err
 		}
@@ -62,7 +63,7 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 	return finished, nil
 }
 
-// running returns the release's workloads as they are now, as far as they can be read.
+// running returns the live workloads that have the same names as the release's, as far as they can be read.
 func (u *Upgrader) running(ctx context.Context, next source.Release, apis kube.APIs) source.Release {
 	var live []*kube.Object
 	for _, o := range next.Objects {
@@ -78,23 +79,27 @@ func (u *Upgrader) running(ctx context.Context, next source.Release, apis kube.A
 func checkNotes(checked source.Release, migrated bool) []string {
 	var notes []string
 	if !slices.ContainsFunc(checked.Objects, kube.IsCRD) {
-		notes = append(notes, "The release has no CRD. `helm template` leaves out those in crds/ unless it is given --include-crds.")
+		notes = append(notes, "The release has no CRD. "+
+			"`helm template` leaves out those in crds/ unless it is given --include-crds.")
 	}
-	switch shipped, _ := preview.ShippedRules(checked.Objects); { // Rules that do not parse are of no use to anyone.
+	switch shipped, _ := preview.ShippedRules(checked.Objects); { // Rules that do not parse are treated as absent.
 	case migrated:
-		notes = append(notes, "Instances are judged as they are after the migration, which must be run before the new CRDs are applied.")
+		notes = append(notes, "Instances are checked as they are after the migration, "+
+			"which must be run before the new CRDs are applied.")
 	case shipped != nil:
-		notes = append(notes, "The release ships migration rules. `opgrade apply` runs them and other tools do not, so instances are judged as they are now.")
+		notes = append(notes, "The release ships migration rules. `opgrade apply` runs them and other tools do not, "+
+			"so instances are checked as they are now.")
 	}
 	return notes
 }
 
-// unsigned gives a release to judge and never to apply: a bundle gets no certificate, so no Secret is read.
+// unsigned renders a source for checking only. A bundle gets no certificates, so no Secret is read, and the result
+// must not be applied.
 func (r Request) unsigned(ctx context.Context, from source.Source) (source.Rendered, error) {
 	return from.Render(ctx, source.Environment{Namespace: r.statelessNamespace(), WatchNamespaces: r.WatchNamespaces})
 }
 
-// checkWatchNamespaces refuses --watch-namespace if it applies to none of the sources.
+// checkWatchNamespaces returns an error if --watch-namespace is given and none of the sources is a bundle.
 func (r Request) checkWatchNamespaces(sources ...source.Rendered) error {
 	isBundle := func(r source.Rendered) bool { return r.Package != nil }
 	if len(r.WatchNamespaces) > 0 && !slices.ContainsFunc(sources, isBundle) {
@@ -103,13 +108,14 @@ func (r Request) checkWatchNamespaces(sources ...source.Rendered) error {
 	return nil
 }
 
-// placed returns a release as it would be sent: in its namespace, and on its mirrors.
+// placed returns a release as it would be sent, with its objects in their namespace and its images on their mirrors.
 func (r Request) placed(shipped source.Release, apis kube.APIs) (source.Release, error) {
 	placed, err := shipped.InNamespace(r.statelessNamespace(), apis.Scope)
 	placed.Objects = kube.Mirrors{}.With(r.Mirrors).Rewrite(placed.Objects)
 	return placed, err
 }
 
+// statelessNamespace returns the namespace for a command that reads no revision.
 func (r Request) statelessNamespace() string {
 	return cmp.Or(r.Namespace, r.DefaultNamespace, metav1.NamespaceDefault)
 }

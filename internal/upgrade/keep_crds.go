@@ -37,9 +37,11 @@ func keepNewerCRDs(t target, draft *plan.Draft, e evaluation) target {
 		if !impact.Harmful || block < 0 || !canKeep(id, draft, e.previews) {
 			continue
 		}
-		kept = append(kept, keptCRD{id, "the newer CRD stays, as going back would do harm: " + findings[block].Message})
+		reason := "the newer CRD stays, because the older one is not safe for the instances: " + findings[block].Message
+		kept = append(kept, keptCRD{id, reason})
 		t = t.withNotes(keptNote(draft.Input().Live[id], findings[block]))
-		objects[slices.IndexFunc(objects, func(o *kube.Object) bool { return kube.IDOf(o) == id })] = asShipped(id, draft.Input())
+		i := slices.IndexFunc(objects, func(o *kube.Object) bool { return kube.IDOf(o) == id })
+		objects[i] = asShipped(id, draft.Input())
 	}
 	slices.SortFunc(kept, func(a, b keptCRD) int { return a.id.Compare(b.id) })
 	t.release.Objects, t.keptCRDs = objects, kept
@@ -62,7 +64,7 @@ func canKeep(id kube.ID, draft *plan.Draft, previews previews) bool {
 	if before[service] != nil && (!older.Webhook || after[service] == nil) {
 		return false // The rollback removes the conversion webhook's server, so nobody could read the instances.
 	}
-	return !slices.ContainsFunc(previews, func(p *preview.Preview) bool { return p.Live.Kind == live.Kind && p.Unfit })
+	return !slices.ContainsFunc(previews, func(p *preview.Preview) bool { return p.Live.Kind == live.Kind && p.NeedsOlderCRD })
 }
 
 // keptNote returns the plan's note about a live CRD that is kept because of a block.

@@ -11,26 +11,26 @@ import (
 	"opgrade.dev/opgrade/internal/source/catalog"
 )
 
-// Catalog is a package of a catalog, and the way to load its bundles.
+// Catalog is one package of a catalog, together with a function that loads its bundles.
 type Catalog struct {
 	*catalog.Package
 	// Load loads a bundle by its name, as Package.Bundle does. It may use a cache.
 	Load func(ctx context.Context, name string) (*bundle.Bundle, error)
 }
 
-// Location is where in a package an operator is. The zero Location is for an operator that is not installed.
+// Location says which version of a package runs. It is zero for an operator that is not installed.
 type Location struct {
 	catalog.Position
-	// Running is set if the operator runs without revisions. It belongs in the Request for the next hop.
+	// Running is set if the operator runs without revisions. The caller passes it on in the Request for the next hop.
 	Running *Running
 	// Elsewhere is another namespace in which the operator runs without revisions, if it is not in the request's.
 	Elsewhere string
-	// Notes say what could not be checked, and belong in that Request too.
+	// Notes say what could not be checked. The caller passes them on in the same Request.
 	Notes []string
 }
 
-// Locate finds where in a package an installation is. That is at its base or, if it has no revision, at the operator
-// that runs in the place of the request's release.
+// Locate finds the version of a package that an installation runs. It goes by the base revision. Without revisions,
+// it looks for an operator that already runs where the request would install one.
 func (u *Upgrader) Locate(ctx context.Context, request Request, state history.State, c Catalog) (Location, error) {
 	if last := state.Log.Last(); last.Package != "" && last.Package != c.Name {
 		return Location{}, fmt.Errorf("%s is an installation of the package %s, not %s; choose another name",
@@ -68,8 +68,8 @@ func (c Catalog) LocateBase(ctx context.Context, state history.State) catalog.Po
 	return c.position(name, base.Version)
 }
 
-// identify returns the first of the named bundles that the objects run. If there is none, it returns the error of
-// the first bundle that could not be loaded, if any.
+// identify returns the first of the named bundles whose Deployments and images are among the objects. If there is
+// none, it returns the error of the first bundle that could not be loaded, if any.
 func (c Catalog) identify(ctx context.Context, names []string, objects []*kube.Object) (string, *bundle.Bundle, error) {
 	var unloaded error
 	for _, name := range names {
@@ -82,7 +82,8 @@ func (c Catalog) identify(ctx context.Context, names []string, objects []*kube.O
 	return "", nil, unloaded
 }
 
-// position names even a version that is unknown, so that it does not pass for no installation.
+// position returns the position of an installed version. An unknown version gets a placeholder name, because the zero
+// Position would mean that nothing is installed.
 func (c Catalog) position(name, version string) catalog.Position {
 	return cmp.Or(c.Installed(name, version), catalog.Position{Name: cmp.Or(name, "an unknown version")})
 }

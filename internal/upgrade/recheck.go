@@ -23,14 +23,15 @@ import (
 // a backup is large or a webhook does not answer.
 const recheckAfter = 10 * time.Second
 
-// overtaken returns the error for harm that a second check of the instances has found and the plan did not show.
+// overtaken returns the error for a problem that a repeated check of the instances found and that the plan did not
+// show.
 func overtaken(what string) error {
 	return fmt.Errorf("instances were changed after the plan was made: %s; run the command again to plan anew", what)
 }
 
-// recheck checks the instances again. Anyone can write them while a plan waits for its answer, and no lock on a
-// CRD notices that. It fails on harm that the plan did not show and the user did not accept. Otherwise it makes
-// the plan's backups and accepted instances those of the new reading.
+// recheck checks the instances again, because anyone can write them while a plan waits for confirmation. It fails if
+// instances would lose data or become invalid in a way that the plan did not show and the user did not accept.
+// Otherwise it updates the plan's backups and accepted instances from the new reading.
 func (u *Upgrader) recheck(ctx context.Context, p *Plan) error {
 	if !slices.ContainsFunc(p.Steps, endangersInstances) {
 		return nil
@@ -83,8 +84,8 @@ func (u *Upgrader) protectInstances(ctx context.Context, p *Plan, r history.Revi
 		}
 		return u.backUp(ctx, p, r, p.backups)
 	}
-	// A transitional CRD still takes values in the old fields. The verify step stops for those, except in the
-	// instances whose harm was accepted, so these are saved again if they have changed.
+	// A transitional CRD still accepts values in the old fields. The verify step fails on such a value, except in
+	// instances whose loss of data was accepted. Those instances are therefore saved again if they have changed.
 	w := schedule.PayloadOf(step).Rewrite
 	if w == nil || step.Kind != schedule.StepMigrate && step.Kind != schedule.StepRestore || !w.Transitional() {
 		return nil
@@ -96,7 +97,7 @@ func (u *Upgrader) protectInstances(ctx context.Context, p *Plan, r history.Revi
 	return nil
 }
 
-// changesCRD reports whether a step updates or deletes a CRD on the strength of the plan's findings.
+// changesCRD reports whether a step deletes a CRD or changes its spec.
 func changesCRD(step plan.Step) bool {
 	return step.Kind == plan.StepWrite && slices.ContainsFunc(step.Changes, func(c *plan.Change) bool {
 		return c.Object.Type() == kube.CRD && (c.Action == plan.Delete || c.Result.Changes("spec"))
@@ -107,8 +108,8 @@ func endangersInstances(step plan.Step) bool {
 	return changesCRD(step) || schedule.PayloadOf(step).Rewrite != nil
 }
 
-// checkShippedInstances fails if someone has changed an instance that the plan ships or prunes, and whose CRD changes.
-// The checks go by the planned form of such an instance, so they would not see a value that the new CRD erases.
+// checkShippedInstances fails if someone has changed an instance that the plan ships or prunes, and whose CRD
+// changes. The checks see such an instance as it was planned, so they would miss a new value that the new CRD erases.
 func (u *Upgrader) checkShippedInstances(ctx context.Context, draft *plan.Draft) error {
 	in := draft.Input()
 	redefined := map[schema.GroupKind]bool{}
@@ -170,8 +171,9 @@ func grown(shown []check.Finding, f check.Finding) bool {
 	return !slices.ContainsFunc(shown, func(s check.Finding) bool { return s.ID == f.ID && s.Count >= f.Count })
 }
 
-// unplanned names what the instances of a CRD need and the planned course does not do, or returns "".
-// The checks count on all of it: a value that the rules would move is not reported as lost.
+// unplanned names what the instances of a CRD now need and the plan does not do, or returns "". This must stop the
+// run because the checks assume that everything needed is done: they do not report a value as lost if the rules would
+// move it.
 func unplanned(planned, needed schedule.CRDMigration) string {
 	if needed.Storage != nil && planned.Storage == nil {
 		return "a storage migration"
@@ -183,7 +185,7 @@ func unplanned(planned, needed schedule.CRDMigration) string {
 	switch {
 	case planned.Rewrite == nil && w.Restoration != nil:
 		return "to be restored"
-	case planned.Rewrite == nil && (w.Alters || w.Bridged):
+	case planned.Rewrite == nil && (w.Alters || w.NeedsTransitionalCRD):
 		return "a migration"
 	case w.Stopped && !planned.Rewrite.Stopped:
 		return "a rewrite with the operator stopped"

@@ -26,15 +26,15 @@ type Running struct {
 	version string
 	// objects are the operator's live objects as their installer wrote them, as far as they are known.
 	objects []*kube.Object
-	// complete says that objects are the whole release, as opgrade rendered it from the bundle.
+	// complete says that objects is the whole release, as opgrade rendered it from the bundle.
 	complete bool
 }
 
 // olmOwner is the label in which OLM names the CSV of a Deployment.
 const olmOwner = "olm.owner"
 
-// locateRunning looks for the operator of a package that has no revisions. Another version may have other names for
-// its Deployments, so it is not enough to look for those of the planned release.
+// locateRunning looks for a package's operator that runs without revisions. Another version may name its Deployments
+// differently, so it is not enough to look for those of the planned release.
 func (u *Upgrader) locateRunning(ctx context.Context, t target, draft *plan.Draft, c Catalog) (Location, error) {
 	var notes []string
 	unmanaged, err := u.unmanagedDeployments(ctx, t, t.namespace, "")
@@ -54,7 +54,7 @@ func (u *Upgrader) locateRunning(ctx context.Context, t target, draft *plan.Draf
 	case len(operator) > 0:
 	case err != nil && slices.ContainsFunc(unmanaged, orphanedBundle):
 		return Location{}, fmt.Errorf("cannot tell whether %s already runs in namespace %s: %w", c.Name, t.namespace, err)
-	default: // There is at most what an uninstall leaves, such as CRDs.
+	default: // No operator runs here. At most, the CRDs of an earlier uninstall are left.
 		elsewhere, err := u.runningElsewhere(ctx, t, draft)
 		return Location{Elsewhere: elsewhere, Notes: notes}, err
 	}
@@ -62,11 +62,12 @@ func (u *Upgrader) locateRunning(ctx context.Context, t target, draft *plan.Draf
 	return Location{Position: c.position(name, running.version), Running: running, Notes: notes}, err
 }
 
-// runningElsewhere returns the namespace of a bundle's Deployment that was installed together with the release's CRDs,
-// or "". Such a Deployment is never pruned, because it may have revisions in another state namespace.
+// runningElsewhere looks in all namespaces for a Deployment that opgrade installed from a bundle together with the
+// release's CRDs, and returns its namespace or "". Such a Deployment is never pruned, because its revisions may be in
+// another state namespace.
 func (u *Upgrader) runningElsewhere(ctx context.Context, t target, draft *plan.Draft) (string, error) {
 	for _, name := range formerInstallations(t.release.Objects, draft.Input().Live) {
-		if name == t.request.Installation { // The label is what this installation's own uninstall left.
+		if name == t.request.Installation { // The label was left behind when this same installation was uninstalled.
 			continue
 		}
 		found, err := u.unmanagedDeployments(ctx, t, metav1.NamespaceAll, kube.InstallationLabel+"="+name)
@@ -144,7 +145,8 @@ func operatorAmong(unmanaged, shipped []*kube.Object, live map[kube.ID]*kube.Obj
 	return operator
 }
 
-// orphanedBundle reports whether opgrade rendered an unmanaged Deployment from a bundle.
+// orphanedBundle reports whether opgrade installed a Deployment from a bundle. Callers pass only Deployments that
+// belong to no recorded installation.
 func orphanedBundle(deployment *kube.Object) bool {
 	_, rendered := bundle.OptionsOf(deployment)
 	return rendered && kube.InstallationOf(deployment) != ""
@@ -190,7 +192,8 @@ func (u *Upgrader) runningObjects(
 	if b != nil {
 		options, _ := bundle.OptionsOf(operator[0])
 		options.Certificates = u.secretReader(ctx)
-		rendered, err := bundle.Render(b, options) // It fails if another tool used an install mode that the CSV lacks.
+		// Rendering fails if another tool used an install mode that the CSV lacks.
+		rendered, err := bundle.Render(b, options)
 		if err == nil && orphanedBundle(operator[0]) {
 			return rendered.Release.Objects, true, nil
 		}

@@ -11,14 +11,15 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// noteStopped adds to the error of a failed apply that the operator is down, if the cluster shows that it is.
-// The steps alone cannot tell: a stop may have failed, and a rollback or a renamed workload may have ended it.
+// noteStopped extends the error of a failed apply to say that the operator is down, if the cluster shows that it is.
+// The steps alone cannot tell, because the stop may have failed, or a rollback or a renamed workload may have started
+// an operator again.
 func (u *Upgrader) noteStopped(ctx context.Context, p *Plan, cause error) error {
 	stopped, successors := schedule.StoppedWorkloads(p.Steps)
 	if len(stopped) == 0 || ctx.Err() != nil {
 		return cause
 	}
-	// The cause may be that the server is gone, so this gets little time.
+	// The step may have failed because the server is gone, so the timeout is short.
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	live, err := u.Cluster.GetAll(ctx, slices.Concat(stopped, successors))

@@ -64,6 +64,7 @@ func (u *Upgrader) PlanStorage(ctx context.Context, name string, overrides check
 	return p, u.checkStorage(ctx, p, live, overrides)
 }
 
+// countStale counts all instances, and those whose managedFields name a version that the migration does not keep.
 func (u *Upgrader) countStale(ctx context.Context, s *schedule.Storage) (instances, stale int, _ error) {
 	for o, err := range u.Cluster.Objects(ctx, s.Resource) {
 		if err != nil {
@@ -80,7 +81,8 @@ func (u *Upgrader) countStale(ctx context.Context, s *schedule.Storage) (instanc
 	return instances, stale, nil
 }
 
-// checkStorage finds the values that only an older version can store. The migration loses what dropping that version would.
+// checkStorage adds the findings about values that only an older version can store. A storage migration loses the
+// same values as dropping that version would, so the checks run on a copy of the CRD without it.
 func (u *Upgrader) checkStorage(ctx context.Context, p *StoragePlan, live *crd.Definition, overrides check.Overrides) error {
 	after := live.Object.DeepCopy()
 	spec := kube.Map(after.Object, "spec")
@@ -96,7 +98,7 @@ func (u *Upgrader) checkStorage(ctx context.Context, p *StoragePlan, live *crd.D
 	result, err := check.RunOnInstances(ctx,
 		check.Input{Applier: check.ByOpgrade, After: []*kube.Object{after}, APIs: apis},
 		checklive.NewReader(u.Cluster, apis, kube.Index([]*kube.Object{live.Object})))
-	// No version is really dropped here, but an instance that cannot be rewritten stops this migration too.
+	// This migration drops no version, but an invalid instance that cannot be rewritten stops it all the same.
 	unwritable := slices.ContainsFunc(result.Findings, func(f check.Finding) bool {
 		return f.Check == check.StoredVersion && f.Severity != check.Info
 	})
@@ -114,7 +116,8 @@ func (u *Upgrader) checkStorage(ctx context.Context, p *StoragePlan, live *crd.D
 	return err
 }
 
-// ApplyStorage carries the plan out. It needs no lock and no record: each write is locked, and running it again finishes the job.
+// ApplyStorage carries out a storage migration. It takes no lock and records no revision, because each write has a
+// resource version as its precondition, and running the migration again finishes the job.
 func (u *Upgrader) ApplyStorage(ctx context.Context, p *StoragePlan, backupFolder string, timeout time.Duration) error {
 	if p.Blocked {
 		return ErrBlocked

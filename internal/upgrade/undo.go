@@ -10,20 +10,23 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 )
 
-// Unattended returns the request as a rollback for which nobody is there to decide: it keeps every edit that it can.
+// Unattended returns the request for a rollback that runs with nobody there to decide. The rollback keeps every edit
+// that it can.
 func (r Request) Unattended() Request {
 	return Request{
-		Installation: r.Installation, Operation: plan.Rollback, WillApply: r.WillApply, Timeout: r.Timeout, Await: r.Await, BackupFolder: r.BackupFolder,
+		Installation: r.Installation, Operation: plan.Rollback, WillApply: r.WillApply,
+		Timeout: r.Timeout, Await: r.Await, BackupFolder: r.BackupFolder,
 		Options: plan.Options{
 			NoWait: r.NoWait, Adopt: r.Adopt, KeepInstances: true,
 			Decisions: plan.Decisions{OnConflict: merge.Kept, KeepDropped: true},
 		},
-		// Undoing a recreate takes another.
+		// An object that the upgrade recreated has to be recreated again to roll it back.
 		Overrides: check.Overrides{Accept: []string{string(check.Recreate)}},
 	}
 }
 
-// undo rolls back to the base, unless a check finds harm in that.
+// undo rolls a failed plan back to the last succeeded revision, unless the rollback is blocked. The caller must hold
+// the lock.
 func (u *Upgrader) undo(ctx context.Context, failed *Plan, cause error) error {
 	u.Progress.Report("Roll back", "")
 	back, err := u.Plan(ctx, failed.request.Unattended())

@@ -44,8 +44,8 @@ func (u *Upgrader) strays(ctx context.Context, in plan.Input, known map[kube.ID]
 	return strays, nil
 }
 
-// unrecorded finds the Deployments that opgrade applied, and describes by name each installation of theirs that is not
-// among the recorded ones. It only adds a hint to other output, so it finds none if Deployments cannot be listed.
+// unrecorded finds the installations that have Deployments in the cluster but are not among the recorded ones, and
+// returns a hint for each by name. The hints are optional, so it returns none if Deployments cannot be listed.
 func (u *Upgrader) unrecorded(ctx context.Context, recorded []string) map[string]string {
 	deployments, _ := u.deployments(ctx, "", kube.InstallationLabel)
 	found := map[string]string{}
@@ -59,7 +59,7 @@ func (u *Upgrader) unrecorded(ctx context.Context, recorded []string) map[string
 	return found
 }
 
-// unrecordedWarnings returns what unrecorded finds, in the order of the installations' names.
+// unrecordedWarnings returns the hints of unrecorded in the order of the installations' names.
 func (u *Upgrader) unrecordedWarnings(ctx context.Context, recorded []string) []string {
 	found := u.unrecorded(ctx, recorded)
 	var warnings []string
@@ -69,7 +69,7 @@ func (u *Upgrader) unrecordedWarnings(ctx context.Context, recorded []string) []
 	return warnings
 }
 
-// notInstalled is the error for an installation without revisions. It says so if the operator is there all the same.
+// notInstalled returns the error for an installation without revisions, with a hint if its Deployment exists anyway.
 func (u *Upgrader) notInstalled(ctx context.Context, name string) error {
 	if hint := u.unrecorded(ctx, nil)[name]; hint != "" {
 		return fmt.Errorf("%s: %w: %s", name, ErrNotInstalled, hint)

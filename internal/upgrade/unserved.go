@@ -17,7 +17,7 @@ func (t target) withoutUnserved() target {
 		return t
 	}
 	served, lacking := t.apis.After(t.release.Objects), check.MissingAPIs(t.release.Objects, t.apis)
-	// The kinds of the release's own aggregated API are unknown too until its server runs.
+	// The kinds of the release's own aggregated API are missing too, until its server runs.
 	writtenEarlier := slices.DeleteFunc(slices.Clone(t.release.Objects), func(o *kube.Object) bool {
 		return kube.TypeOf(o) == kube.APIService
 	})

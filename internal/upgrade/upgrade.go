@@ -1,5 +1,3 @@
-// Package upgrade runs the whole flow: from a release, the history and the cluster to a plan, and from the
-// plan to a new revision. An install, a rollback and an uninstall are different Requests.
 package upgrade
 
 import (
@@ -53,30 +51,35 @@ type Request struct {
 	// Operation is plan.Upgrade, which also installs, or plan.Rollback, plan.Uninstall or plan.Orphan.
 	Operation plan.Operation
 
-	// Release is what to upgrade to.
+	// Release is the source of the release to install or upgrade to.
 	Release source.Source
 	// Base is the release that another tool installed, or nil. It is ignored once there are revisions.
 	Base source.Source
-	// Running is what Locate found in place of revisions, or nil. It is ignored if there is a Base.
+	// Running is the operator that Locate found running without revisions, or nil. It is ignored if there is a Base.
 	Running *Running
 	// Config is the subscription.config to render a bundle with, or nil.
 	Config *olm.SubscriptionConfig
 	// KeepConfig uses the config of the installation's last revision in place of Config.
 	KeepConfig bool
-	// WatchNamespaces are a bundle's targets. If there are none, the installation's last ones are used.
+	// WatchNamespaces are the namespaces that a bundle's operator watches. If it is empty, the last revision's are
+	// used.
 	WatchNamespaces []string
-	// Rules migrate the instances to the version To. If they are nil, the release's own are used.
+	// Rules migrate the instances. If it is nil, the rules that the release ships are used.
 	Rules migration.Set
-	To    string
-	// BackupFolder is where instances are saved before they are harmed or migrated. If it is empty, they are kept beside the revision.
+	// To is the version to migrate the instances to. If it is empty, the release's version is used.
+	To string
+	// BackupFolder is where instances are saved before they are migrated, lose data or become invalid. If it is empty,
+	// they are saved in Secrets beside the revision.
 	BackupFolder string
-	// Revision is what to roll back to. Zero is the release before this one.
+	// Revision is the revision to roll back to. Zero means the release before the current one.
 	Revision int
 
-	// Namespace is for objects that name none. If it is empty, the installation's last one is used,
-	// and failing that DefaultNamespace, so that a forgotten flag does not move the operator.
-	Namespace, DefaultNamespace string
-	// Mirrors add to those that the installation remembers.
+	// Namespace is the namespace for objects that name none. If it is empty, the last revision's is used, so that a
+	// forgotten flag does not move the operator.
+	Namespace string
+	// DefaultNamespace is used if neither the request nor a revision names a namespace.
+	DefaultNamespace string
+	// Mirrors are added to the registry mirrors that the last revision recorded.
 	Mirrors kube.Mirrors
 	// CRDsOnly leaves everything but the release's CRDs as it is.
 	CRDsOnly bool
@@ -86,30 +89,31 @@ type Request struct {
 	// Expect, if set, is the digest that the plan must have.
 	Expect string
 
-	// WillApply makes a missing right a block. A plan that is only read notes it instead.
+	// WillApply makes a missing permission a block. A plan that is only shown reports what went unchecked instead.
 	WillApply bool
-	// Timeout bounds all waiting together. Zero is DefaultTimeout.
-	Timeout           time.Duration
+	// Timeout limits the total time spent waiting. Zero means DefaultTimeout.
+	Timeout time.Duration
+	// RollbackOnFailure makes Apply return to the last succeeded revision if a step fails.
 	RollbackOnFailure bool
 
-	// Await, if set, is given the objects as they will be, and returns what else must become ready.
+	// Await, if set, is called with the objects as they will be, and returns further objects to wait for.
 	Await func(after []*kube.Object) []plan.Target
 	// Notes are shown in the plan.
 	Notes []string
 }
 
-// Plan is a plan, with what Apply needs to record it.
+// Plan is a plan together with what Apply needs to record it and to check it again.
 type Plan struct {
 	*plan.Plan
 
 	request Request
 	// log is the history that the plan was made on.
 	log history.Log
-	// records are the revisions to write before the first step: what was found, if it is adopted, and the pending one.
+	// records are the revisions to write before the first step.
 	records []history.Record
-	// backups are the instances to save before that.
+	// backups select the instances to save before the first step.
 	backups []backup.Selection
-	// saved is what the run's backups hold so far.
+	// saved has the fingerprints of the instances that this run has saved so far.
 	saved backup.Fingerprints
 	// checkedAt is when Apply last checked the instances. It is zero if they must be checked before a CRD is changed.
 	checkedAt time.Time
@@ -127,7 +131,7 @@ func (p *Plan) Idle() bool { return len(p.records) == 0 && p.Operation != plan.O
 // MadeOn reports whether the plan starts from the history that the caller has read.
 func (p *Plan) MadeOn(log history.Log) bool { return p.log.Same(log) }
 
-// Attribute says which policy the plan's revision is made for.
+// Attribute records in the plan's revision which policy caused it.
 func (p *Plan) Attribute(cause history.Cause) {
 	if len(p.records) > 0 {
 		p.records[len(p.records)-1].Cause = cause

@@ -9,11 +9,11 @@ import (
 
 // Adoption hands instances to another owner.
 type Adoption struct {
-	// Owner is the identity of the operator that takes them over.
+	// Owner is the name of the operator that takes the instances over.
 	Owner string
-	// From, if set, leaves alone every instance but those of that owner.
+	// From, if set, limits the adoption to the instances of this owner.
 	From string
-	// Label replaces migration.OwnerLabel.
+	// Label, if set, is the owner label to use in place of migration.OwnerLabel.
 	Label string
 }
 
@@ -33,8 +33,8 @@ func (a Adoption) plan(o *kube.Object) Item {
 }
 
 // PlanAdoption lists the instances and works out the adoption of each. It writes nothing.
-func (f Selection) PlanAdoption(ctx context.Context, a Adoption) (Items, error) {
-	instances, err := f.List(ctx)
+func (s Selection) PlanAdoption(ctx context.Context, a Adoption) (Items, error) {
+	instances, err := s.List(ctx)
 	items := make(Items, len(instances))
 	for i, o := range instances {
 		items[i] = a.plan(o)
@@ -42,10 +42,10 @@ func (f Selection) PlanAdoption(ctx context.Context, a Adoption) (Items, error) 
 	return items, err
 }
 
-// Adopt writes the pending items in parallel, and carries on past any that fails. It skips an instance
-// whose owner is no longer the one in the plan: nobody has agreed to take it from that one.
-func (f Selection) Adopt(ctx context.Context, a Adoption, plan Items) Items {
-	return f.carryOut(ctx, plan, func(planned Item) Item {
+// Adopt writes the pending items in parallel, and continues after a failure. It skips an instance whose owner has
+// changed since the plan, because nobody has agreed to take it from the new owner.
+func (s Selection) Adopt(ctx context.Context, a Adoption, plan Items) Items {
+	return s.carryOut(ctx, plan, func(planned Item) Item {
 		replan := func(o *kube.Object) Item {
 			item := a.plan(o)
 			if item.Outcome == Pending && item.Decision.Owner != planned.Decision.Owner {
@@ -53,8 +53,8 @@ func (f Selection) Adopt(ctx context.Context, a Adoption, plan Items) Items {
 			}
 			return item
 		}
-		item, _ := f.writeLocked(ctx, planned, replan, func(item Item) (metadata, error) {
-			return f.patchMetadata(ctx, item.Before, metadata{ResourceVersion: item.Before.GetResourceVersion(), Labels: item.After.GetLabels()})
+		item, _ := s.writeLocked(ctx, planned, replan, func(item Item) (metadata, error) {
+			return s.patchMetadata(ctx, item.Before, metadata{ResourceVersion: item.Before.GetResourceVersion(), Labels: item.After.GetLabels()})
 		})
 		return item
 	})

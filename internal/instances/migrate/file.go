@@ -18,8 +18,10 @@ import (
 // File is a file of manifests, and the migration of the instances in it.
 type File struct {
 	Name string
-	// Before and After are its text. They differ only in the lines that the migration changes.
-	Before, After string
+	// Before is the file's text as it was read.
+	Before string
+	// After is the migrated text. It differs from Before only in the lines that the migration changes.
+	After string
 	// Items are the instances that there are rules for.
 	Items Items
 
@@ -28,7 +30,7 @@ type File struct {
 	maskedBefore, maskedAfter string
 }
 
-// Masked returns Before and After without their Secrets, which a diff would show as the lines around a change.
+// Masked returns Before and After without the content of Secrets, which a diff could otherwise show as context lines.
 func (f File) Masked() (before, after string) { return f.maskedBefore, f.maskedAfter }
 
 // PlanFiles works out the migration of the instances in files, folders, URLs and "-". It writes nothing.
@@ -63,8 +65,8 @@ func (m Migration) PlanFiles(ctx context.Context, stdin io.Reader, refs ...strin
 	return files, nil
 }
 
-// expandFolders puts each folder's files in its place, and lists no file twice. A kustomization is not built:
-// it is the files in Git that are to change.
+// expandFolders replaces each folder with its files, and removes duplicates. It does not build a kustomization,
+// because the files to change are the ones in Git.
 func expandFolders(refs []string) ([]string, error) {
 	var paths []string
 	for _, ref := range refs {
@@ -113,7 +115,7 @@ func (m Migration) planFile(name string, stored []byte) (File, error) {
 	return file, nil
 }
 
-// part is the lines of one document or, if that is nil, the markers and comments between two.
+// part is the text of one document. If document is nil, it is the markers and comments between two documents.
 type part struct {
 	text     string
 	document *manifest.Document
@@ -121,7 +123,7 @@ type part struct {
 
 var documentMarker = regexp.MustCompile(`^\x{FEFF}?(---|\.\.\.)([\s#]|$)`)
 
-// split cuts a file into parts that join up to it again, byte for byte.
+// split cuts a file into parts whose concatenation is the file again, byte for byte.
 func split(name string, text []byte) ([]part, error) {
 	var documents []manifest.Document
 	for document, err := range manifest.Documents(name, bytes.NewReader(text)) {

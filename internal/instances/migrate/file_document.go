@@ -13,10 +13,10 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// byteOrderMark can start any document, as files that were joined bring theirs along.
+// byteOrderMark can start any document in a file, because files that were concatenated each keep theirs.
 const byteOrderMark = "\uFEFF"
 
-// planDocument returns text with the migration of the document's instances in it.
+// planDocument returns a document's text with its instances migrated.
 func (m Migration) planDocument(document manifest.Document, text string) (string, Items, error) {
 	value, err := document.Value()
 	if err != nil {
@@ -25,7 +25,8 @@ func (m Migration) planDocument(document manifest.Document, text string) (string
 	fields, _ := value.(map[string]any)
 	_, items := m.planObject(fields)
 	for i, item := range items {
-		if item.Outcome == Failed && item.Decision.Reason != migration.ReasonNoVersion { // That one tends to be true of them all.
+		// A missing version usually concerns every instance, so that message does not name the document.
+		if item.Outcome == Failed && item.Decision.Reason != migration.ReasonNoVersion {
 			items[i].Message = fmt.Sprintf("%s: %s", document, item.Message)
 		}
 	}
@@ -37,7 +38,8 @@ func (m Migration) planDocument(document manifest.Document, text string) (string
 		if len(data) == 0 {
 			return errors.New("it shares its line with another document")
 		}
-		migrated, again := m.planObject(maps.Clone(data)) // Unlike fields, data has keys such as y and on as they were typed.
+		// Unlike fields, data has keys such as y and on as they were typed, and not as booleans.
+		migrated, again := m.planObject(maps.Clone(data))
 		clear(data)
 		maps.Copy(data, migrated)
 		if again.Count(Pending) != items.Count(Pending) {
@@ -62,7 +64,7 @@ func (m Migration) planObject(fields map[string]any) (map[string]any, Items) {
 	if m.Rules.For(kube.IDOf(o).GroupKind()) != nil {
 		item := m.Plan(o)
 		if reason := item.Decision.Reason; reason == migration.ReasonNoVersion || reason == migration.ReasonInvalidVersion || reason == migration.ReasonInvalidSetting {
-			item.Outcome = Failed // On a cluster these are someone else's to mend; in a file they are the caller's.
+			item.Outcome = Failed // On a cluster someone else has to fix such an instance, but in a file the user can.
 		}
 		if item.Outcome != Pending {
 			return fields, Items{item}
@@ -90,7 +92,8 @@ func (m Migration) planObject(fields map[string]any) (map[string]any, Items) {
 
 var secretKind = regexp.MustCompile(`\bkind["']?\s*:\s*["']?Secret\b`)
 
-// masked returns a document without its Secrets, and with the instances that share a List with them.
+// masked returns a document's text without the content of Secrets. Instances that are in a List with a Secret stay
+// visible.
 func masked(text string, hasInstances bool) string {
 	if !secretKind.MatchString(text) {
 		return text

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// encodingOf returns the encoding that a byte-order mark names, so that a file is saved as it was found.
+// encodingOf returns the encoding that a byte-order mark names, so that a file is saved in the encoding that it had.
 func encodingOf(stored []byte) encoding.Encoding {
 	switch {
 	case bytes.HasPrefix(stored, []byte{0xFF, 0xFE}):
@@ -22,8 +22,8 @@ func encodingOf(stored []byte) encoding.Encoding {
 	return encoding.Nop
 }
 
-// Write saves the file if the migration changes it, and marks its pending items as written or failed.
-// The file is replaced in one step, so that a crash leaves either text whole.
+// Write saves the file if the migration changes it, and marks its pending items as written or failed. The file is
+// replaced by a rename, so a crash leaves either the old or the new text.
 func (f File) Write() {
 	if f.After == f.Before {
 		return
@@ -56,7 +56,8 @@ func (f File) replace() error {
 		return err
 	}
 	switch current, err := os.ReadFile(path); {
-	case err != nil || bytes.Equal(current, data): // The second is a file that a link has already led to.
+	// The file may have the new text already, if it was also reached through a link.
+	case err != nil || bytes.Equal(current, data):
 		return err
 	case !bytes.Equal(current, f.stored):
 		return errors.New("it has changed meanwhile; run the command again")

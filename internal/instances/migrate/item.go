@@ -28,11 +28,13 @@ type Item struct {
 	// Message says why the instance is skipped or has failed.
 	Message  string
 	Decision migration.Decision
-	// Before is the instance as it was read. After is the changed copy, or nil if there is none.
-	Before, After *kube.Object
-	Steps         []migration.Step
-	Warnings      []string
-	moved         []migration.Move
+	// Before is the instance as it was read.
+	Before *kube.Object
+	// After is the changed copy of the instance, or nil if nothing changes.
+	After    *kube.Object
+	Steps    []migration.Step
+	Warnings []string
+	moved    []migration.Move
 }
 
 // ID names the instance.
@@ -57,7 +59,7 @@ func (items Items) Count(outcome Outcome) int {
 	return n
 }
 
-// Err names the first instances that have failed, or returns nil if none has.
+// Err returns an error that names the first few failed instances, or nil if none has failed.
 func (items Items) Err() error {
 	const named = 5
 	var failures []error

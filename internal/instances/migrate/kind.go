@@ -25,21 +25,25 @@ type Kind struct {
 	mirror     mirror
 }
 
-// mirror says how the version gets into status.version.
+// mirror says how an instance's version is copied into its status.version.
 type mirror int
 
 const (
+	// noMirror is for a CRD whose schema has no status.version.
 	noMirror mirror = iota
+	// mirrorWithSpec is for a CRD without the status subresource, whose status is written with the spec.
 	mirrorWithSpec
+	// mirrorToSubresource takes a separate write to the status subresource.
 	mirrorToSubresource
-	// mirrorIfPossible is for a CRD that may not be read.
+	// mirrorIfPossible is for a CRD that the user may not read. The status is written, and an unknown field is no
+	// error.
 	mirrorIfPossible
 )
 
 // GroupKind returns the type of the instances.
 func (k Kind) GroupKind() schema.GroupKind { return schema.GroupKind{Group: k.Group, Kind: k.Name} }
 
-// address is that of the collection if name is empty.
+// address returns the address of an instance, or of the whole collection if name is empty.
 func (k Kind) address(namespace, name string) kube.Address {
 	at := kube.ListOf(k.GroupVersionResource, k.Name)
 	if at.Name = name; k.Namespaced {
@@ -48,7 +52,8 @@ func (k Kind) address(namespace, name string) kube.Address {
 	return at
 }
 
-// KindOf reads a CRD. With no version it takes the stored one, which needs no conversion and so loses nothing.
+// KindOf returns the Kind that a CRD defines, at the given API version. If version is empty it prefers the storage
+// version, which needs no conversion and so loses no value.
 func KindOf(crd *kube.Object, version string) (Kind, error) {
 	var chosen map[string]any
 	for _, v := range kube.Versions(crd) {
@@ -88,7 +93,7 @@ func holdsText(node map[string]any, path ...string) bool {
 
 // Find looks a kind up by any name that kubectl takes: widgets, wd, Widget, widgets.v1.example.com.
 func Find(ctx context.Context, client *cluster.Client, name string) (Kind, error) {
-	if _, err := client.APIs(ctx); err != nil { // It has a time limit, and says what to check.
+	if _, err := client.APIs(ctx); err != nil { // This request has a timeout, and its error says what to check.
 		return Kind{}, err
 	}
 	mapping, version, err := mappingOf(ctx, client, name)
@@ -97,7 +102,8 @@ func Find(ctx context.Context, client *cluster.Client, name string) (Kind, error
 	}
 	crd, err := client.Get(ctx, kube.CRDAddress(mapping.Resource.GroupResource().String()))
 	switch {
-	case apierrors.IsForbidden(err) && strings.Contains(mapping.Resource.Group, "."): // A team may have rights in its own namespace only.
+	// A user with permissions in one namespace only cannot read CRDs, so discovery has to do.
+	case apierrors.IsForbidden(err) && strings.Contains(mapping.Resource.Group, "."):
 		namespaced := mapping.Scope.Name() == meta.RESTScopeNameNamespace
 		return Kind{GroupVersionResource: mapping.Resource, Name: mapping.GroupVersionKind.Kind, Namespaced: namespaced, mirror: mirrorIfPossible}, nil
 	case err != nil:
@@ -108,7 +114,7 @@ func Find(ctx context.Context, client *cluster.Client, name string) (Kind, error
 	return KindOf(crd, version)
 }
 
-// mappingOf also returns the API version if name has one.
+// mappingOf resolves a resource name as kubectl does. It also returns the API version if the name includes one.
 func mappingOf(ctx context.Context, client *cluster.Client, name string) (mapping *meta.RESTMapping, version string, err error) {
 	// The mapper neither retries nor takes a context, so the cache that it reads is filled first.
 	cached := memory.NewMemCacheClient(client.Discovery)
@@ -135,7 +141,7 @@ func mappingOf(ctx context.Context, client *cluster.Client, name string) (mappin
 		return nil, "", fmt.Errorf("looking up %q: %w", name, err)
 	}
 	if i := slices.IndexFunc(kinds, func(k schema.GroupVersionKind) bool { return k.Group == resource.Group }); i > 0 {
-		kinds = kinds[i:] // The mapper also matches a part of a group.
+		kinds = kinds[i:] // The mapper also matches a prefix of a group, so an exact match is preferred.
 	} else if i := slices.IndexFunc(kinds, func(k schema.GroupVersionKind) bool { return k.Group != kinds[0].Group }); i > 0 && kinds[0].Group != resource.Group {
 		return nil, "", fmt.Errorf("%q could be %s or %s; add the group", name, kinds[0].GroupKind(), kinds[i].GroupKind())
 	}

@@ -28,7 +28,7 @@ const (
 	withStatus = "subresources: {status: {}}, schema: {openAPIV3Schema: {type: object, properties: {spec: " + open + ", status: " + open + "}}}"
 )
 
-// lab is a CRD of a test's own, and a fleet that reaches its instances through a proxy.
+// lab has a CRD that only one test uses, and a Selection that reaches the CRD's instances through a proxy.
 type lab struct {
 	migrate.Selection
 	t         testing.TB

@@ -14,14 +14,14 @@ import (
 	"opgrade.dev/opgrade/internal/kube/fields"
 )
 
-// handOver gives each moved field to the managers that had applied it, whose next apply of another value
-// would otherwise conflict with opgrade. It is a write of its own, as the server gives a changed field
-// to the writer whatever the request says, so it is left out where nobody uses server-side apply.
-func (f Selection) handOver(ctx context.Context, item Item, written *metadata) error {
-	if len(f.Dropped) > 0 {
-		item.Before = withManagersMoved(item.Before, f.Dropped)
+// handOver gives each moved field to the managers that had applied it. Their next apply of another value would
+// otherwise conflict with opgrade. This takes a separate write, because the server always gives a changed field to
+// the writer. The write is skipped if nobody used server-side apply on those fields.
+func (s Selection) handOver(ctx context.Context, item Item, written *metadata) error {
+	if len(s.Dropped) > 0 {
+		item.Before = withManagersMoved(item.Before, s.Dropped)
 	}
-	return f.whileConflicting(ctx, item.Before, func(fresh *kube.Object) error {
+	return s.whileConflicting(ctx, item.Before, func(fresh *kube.Object) error {
 		if fresh != nil {
 			*written = metadataOf(fresh)
 		}
@@ -29,7 +29,7 @@ func (f Selection) handOver(ctx context.Context, item Item, written *metadata) e
 		if entries == nil {
 			return nil
 		}
-		answer, err := f.patchMetadata(ctx, item.Before, metadata{ResourceVersion: written.ResourceVersion, ManagedFields: entries})
+		answer, err := s.patchMetadata(ctx, item.Before, metadata{ResourceVersion: written.ResourceVersion, ManagedFields: entries})
 		if err == nil {
 			*written = answer
 		}
@@ -37,7 +37,7 @@ func (f Selection) handOver(ctx context.Context, item Item, written *metadata) e
 	})
 }
 
-// withManagersMoved returns o as if the managers at the dropped versions had written at o's own.
+// withManagersMoved returns a copy of o in which the managedFields entries at the dropped versions name o's version.
 func withManagersMoved(o *kube.Object, dropped []string) *kube.Object {
 	entries := o.GetManagedFields()
 	for i, entry := range entries {
@@ -65,7 +65,7 @@ func handedOver(item Item, entries []fields.Entry) []fields.Entry {
 	})
 }
 
-// destinations returns the places to which the moves have taken any of the owned fields.
+// destinations returns the paths to which the rules have moved any of the owned fields.
 func destinations(item Item, owned *fieldpath.Set) [][]string {
 	var arrived [][]string
 	for _, move := range item.moved {
@@ -78,7 +78,7 @@ func destinations(item Item, owned *fieldpath.Set) [][]string {
 	return arrived
 }
 
-// beneath returns those of o's fields that lie at or under any of paths.
+// beneath returns the owned fields of o that are at or below one of the paths.
 func beneath(owned *fieldpath.Set, o *kube.Object, paths [][]string) *fieldpath.Set {
 	found := fieldpath.NewSet()
 	for field := range owned.All() {
@@ -89,7 +89,8 @@ func beneath(owned *fieldpath.Set, o *kube.Object, paths [][]string) *fieldpath.
 	return found
 }
 
-// startsWith compares a managed field, which knows a list item by its keys, with a path, which knows it by its index.
+// startsWith reports whether a managed field is at or below a path. A managed field names a list item by its keys and
+// a path by its index, so the comparison follows both through the object's value at.
 func startsWith(field fieldpath.Path, path []string, at any) bool {
 	if len(field) < len(path) {
 		return false

@@ -232,7 +232,7 @@ func TestKindOfPrefersTheStoredVersion(t *testing.T) {
 	contains(t, err, "serves no version v3")
 }
 
-func TestRightsInOneNamespaceAreEnough(t *testing.T) {
+func TestPermissionsInOneNamespaceAreEnough(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, withStatus)
 	l.createMany(1)

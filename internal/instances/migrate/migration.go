@@ -7,11 +7,12 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// Migration is a set of rules, and where to take instances with them.
+// Migration is a set of rules, and the version that they migrate instances to.
 type Migration struct {
 	Rules  migration.Set
 	Target migration.Target
-	// Behind has the version of some instances that record none, or "" if it is unknown. It comes before Target.Unversioned.
+	// Behind has the version of some instances that record none, or "" if it is unknown. It takes precedence over
+	// Target.Unversioned.
 	Behind map[types.UID]string
 }
 

@@ -12,7 +12,7 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// LoadRules reads built-in rules by their name, or else a rule file from a path or URL.
+// LoadRules returns the built-in rules with this name. Any other ref is the path or URL of a file of rules.
 func LoadRules(ctx context.Context, ref string) (migration.Set, error) {
 	if slices.Contains(migration.BuiltInNames(), strings.ToLower(ref)) {
 		return migration.BuiltIn(strings.ToLower(ref))

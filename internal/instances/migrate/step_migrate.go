@@ -16,23 +16,24 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// pending lists the instances afresh, and returns those that the rewrite is to migrate.
+// pending lists the instances again, and returns those that the rewrite still has to migrate.
 func (r stepRunner) pending(ctx context.Context, under *crd.Definition, version string) (Selection, Items, error) {
 	w := r.Rewrite
 	kind, err := KindOf(under.Object, version)
 	if err != nil {
 		return Selection{}, nil, err
 	}
-	f, target := Selection{Client: r.Cluster, Kind: kind, Settle: apply.Settle}, w.Migration.Target("")
-	target.AnyOwner = true // The operator can have several identities, and a target has one.
-	items, err := f.Plan(ctx, Migration{Rules: w.Migration.Rules, Target: target, Behind: w.Migration.Behind})
-	return f, slices.DeleteFunc(items, func(item Item) bool {
+	selection, target := Selection{Client: r.Cluster, Kind: kind, Settle: apply.Settle}, w.Migration.Target("")
+	// The operator can have several owner names and a target only one, so owners are filtered below.
+	target.AnyOwner = true
+	items, err := selection.Plan(ctx, Migration{Rules: w.Migration.Rules, Target: target, Behind: w.Migration.Behind})
+	return selection, slices.DeleteFunc(items, func(item Item) bool {
 		owner := item.Decision.Owner
 		return item.Outcome != Pending || w.Skip[item.ID()] || w.Migration.Target(owner).Owner != owner
 	}), err
 }
 
-// due leaves out the items of which only status.version is behind.
+// due returns the records to save for the items. It leaves out an item of which only status.version is out of date.
 func due(items Items) []preview.Saved {
 	var saved []preview.Saved
 	for _, item := range items {
@@ -40,15 +41,19 @@ func due(items Items) []preview.Saved {
 			continue
 		}
 		before := item.Before
-		if item.Decision.Assumed { // Restored without a version, it would count as migrated until the rollback has finished.
+		// The saved copy gets the assumed version. Without one, it would count as migrated until the rollback has
+		// finished.
+		if item.Decision.Assumed {
 			before = before.DeepCopy()
-			_ = unstructured.SetNestedField(before.Object, item.Decision.Version, "metadata", "annotations", migration.VersionAnnotation) // They are maps.
+			// This fails only if metadata or annotations is not a map.
+			_ = unstructured.SetNestedField(before.Object, item.Decision.Version, "metadata", "annotations", migration.VersionAnnotation)
 		}
 		saved = append(saved, preview.Saved{Before: before, After: item.After})
 	}
 	return saved
 }
 
+// save records the instances that are due, as they are under the live CRD.
 func (r stepRunner) save(ctx context.Context) error {
 	_, items, err := r.pending(ctx, r.Rewrite.Live, r.Rewrite.Live.Preferred().Name)
 	if err != nil {
@@ -57,7 +62,7 @@ func (r stepRunner) save(ctx context.Context) error {
 	return r.writer.Save(ctx, due(items))
 }
 
-// migrate goes on until a fresh list has no instance that is due.
+// migrate repeats the migration until a new list has no instance that is due.
 func (r stepRunner) migrate(ctx context.Context) error {
 	for range maxPasses {
 		var migrated int
@@ -72,9 +77,10 @@ func (r stepRunner) migrate(ctx context.Context) error {
 	return fmt.Errorf("%s: someone keeps writing instances in the old form; stop that, and run the command again", r.Rewrite.Live.Name())
 }
 
+// migrateAll makes one pass over the instances, and returns how many were due.
 func (r stepRunner) migrateAll(ctx context.Context) (int, error) {
 	w := r.Rewrite
-	f, items, err := r.pending(ctx, w.Under, w.Version)
+	selection, items, err := r.pending(ctx, w.Under, w.Version)
 	if err == nil {
 		err = r.writer.Save(ctx, due(items))
 	}
@@ -82,31 +88,32 @@ func (r stepRunner) migrateAll(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	if r.Storage != nil {
-		f.Dropped = r.Storage.Dropped
+		selection.Dropped = r.Storage.Dropped
 	}
 	byOwner := map[string]Items{}
 	for _, item := range items {
 		byOwner[item.Decision.Owner] = append(byOwner[item.Decision.Owner], item)
 	}
 	var results Items
-	f.Progress = func(done, _ int) {
+	selection.Progress = func(done, _ int) {
 		r.Progress.Report(r.title, fmt.Sprintf("%d of %d", len(results)+done, len(items)))
 	}
 	for _, owner := range slices.Sorted(maps.Keys(byOwner)) {
-		written := f.Migrate(ctx, Migration{Rules: w.Migration.Rules, Target: w.Migration.Target(owner), Behind: w.Migration.Behind}, byOwner[owner])
+		written := selection.Migrate(ctx, Migration{Rules: w.Migration.Rules, Target: w.Migration.Target(owner), Behind: w.Migration.Behind}, byOwner[owner])
 		results = append(results, written...)
 	}
 	r.warn(items, results)
-	if err := r.writer.Save(ctx, due(results)); err != nil { // One that changed meanwhile was migrated anew.
+	// An instance that changed during the pass was migrated again, so its new state is saved too.
+	if err := r.writer.Save(ctx, due(results)); err != nil {
 		return 0, err
 	}
 	return len(due(items)), results.Err()
 }
 
-// shownWarnings is how many of a migration's warnings are passed on.
+// shownWarnings is how many of a migration's warnings are reported.
 const shownWarnings = 5
 
-// warn passes on what came up in writing. The plan has shown what the rules warn of.
+// warn reports the warnings that arose during the writes. The plan has already shown the warnings of the rules.
 func (r stepRunner) warn(planned, results Items) {
 	shown := map[string]bool{}
 	for _, item := range planned {
@@ -127,7 +134,8 @@ func (r stepRunner) warn(planned, results Items) {
 	}
 }
 
-// verify is the last look before the release's CRD erases the old fields for good.
+// verify checks the instances one last time before the release's CRD erases the old fields, and checks that the
+// operator has stayed stopped.
 func (r stepRunner) verify(ctx context.Context) error {
 	w := r.Rewrite
 	for o, err := range r.Cluster.Objects(ctx, w.Under.Resource(w.Version)) {
@@ -135,12 +143,14 @@ func (r stepRunner) verify(ctx context.Context) error {
 			return err
 		}
 		if path := w.Lost(o); path != nil {
-			return fmt.Errorf("%s has changed since the plan was made, and the new CRD would erase its %s; run the command again to plan anew", kube.IDOf(o), path)
+			return fmt.Errorf("%s has changed since the plan was made, and the new CRD would erase its %s; "+
+				"run the command again to plan anew", kube.IDOf(o), path)
 		}
 	}
 	running, err := r.running(ctx, r.Workloads)
 	if running != "" {
-		return fmt.Errorf("%s, though it had to be stopped; check the instances against the backup, and run the command again", running)
+		return fmt.Errorf("%s, though it had to be stopped; "+
+			"check the instances against the backup, and run the command again", running)
 	}
 	return err
 }

@@ -19,6 +19,8 @@ func replicasOf(workload *kube.Object) int64 {
 	return kube.Field[int64](workload.Object, "spec", "replicas")
 }
 
+// scaling returns the merge patch that sets a workload's replicas and its stopped annotation. A nil note removes the
+// annotation.
 func scaling(replicas int64, note any) map[string]any {
 	return map[string]any{
 		"metadata": map[string]any{"annotations": map[string]any{kube.StoppedAnnotation: note}},
@@ -49,7 +51,8 @@ func (r stepRunner) stop(ctx context.Context) error {
 	})
 }
 
-// running says what may still run, or nothing. A workload's status leaves out the pods that are shutting down.
+// running describes a workload that may still have pods, or returns "" if none has. It lists the pods too, because a
+// workload's status does not count those that are shutting down.
 func (r stepRunner) running(ctx context.Context, workloads []schedule.Workload) (string, error) {
 	for _, w := range workloads {
 		live, err := r.Cluster.Get(ctx, w.At)
@@ -62,7 +65,8 @@ func (r stepRunner) running(ctx context.Context, workloads []schedule.Workload) 
 		observed := kube.Field[int64](status, "observedGeneration")
 		switch {
 		case replicasOf(live) > 0:
-			return "", fmt.Errorf("%s was scaled up by someone else while it had to be stopped; keep them from that, and check the instances against the backup", w.At.ID)
+			return "", fmt.Errorf("%s was scaled up by someone else while it had to be stopped; "+
+				"keep them from that, and check the instances against the backup", w.At.ID)
 		case kube.Field[int64](status, "replicas") > 0 || observed > 0 && observed < live.GetGeneration():
 			return w.At.String() + " still has pods", nil
 		}

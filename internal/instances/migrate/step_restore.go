@@ -15,7 +15,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube/fields"
 )
 
-// restore saves what it replaces, so that a rollback can be rolled back too.
+// restore gives the instances the values that they had before the migration. It first saves the values that it
+// replaces, so that the rollback can be rolled back too.
 func (r stepRunner) restore(ctx context.Context) error {
 	return r.RetryUntilServed(ctx, r.title, nil, func() error {
 		var all []preview.Saved
@@ -43,7 +44,7 @@ func (r stepRunner) restore(ctx context.Context) error {
 	})
 }
 
-// restoredForm returns nil for an instance that is to stay as it is.
+// restoredForm returns an instance as it is to be restored, or nil if it is to stay as it is.
 func restoredForm(w *schedule.Rewrite, o *kube.Object) (*kube.Object, error) {
 	id := kube.IDOf(o)
 	restored, changed := w.Restoration.Restore(o, w.Under)
@@ -75,8 +76,8 @@ func (r stepRunner) restoreOne(ctx context.Context, o *kube.Object) error {
 	})
 }
 
-// handBack gives the restored fields to those who had applied them, whose next apply would otherwise conflict.
-// It is a write of its own, as the server gives a changed field to the writer whatever the request says.
+// handBack gives the restored fields to the managers that had applied them, whose next apply would otherwise
+// conflict. This takes a separate write, because the server always gives a changed field to the writer.
 func (r stepRunner) handBack(ctx context.Context, at kube.Address, former []metav1.ManagedFieldsEntry) error {
 	if len(former) == 0 {
 		return nil
@@ -89,16 +90,17 @@ func (r stepRunner) handBack(ctx context.Context, at kube.Address, former []meta
 	})
 }
 
-// putBack lowers status.version first. The higher of the two versions counts, so in the other order a kill
-// would leave an old spec that passes for a migrated one.
+// putBack writes a restored instance, and lowers its status.version first. An instance's version is the higher of its
+// annotation and its status. In the other order, a kill could leave an old spec that counts as migrated.
 func (r stepRunner) putBack(ctx context.Context, at kube.Address, live, restored *kube.Object) error {
-	restored.SetManagedFields(nil) // The server keeps its own.
+	restored.SetManagedFields(nil) // The server keeps the live managedFields.
 	if from, to := preview.StatusVersion(live), preview.StatusVersion(restored); from != "" && (to == "" || kube.Lower(to, from)) {
 		patch := map[string]any{"status": map[string]any{"version": kube.Map(restored.Object, "status")["version"]}}
 		answer, err := r.Cluster.Write().PatchStatus(ctx, at, cluster.LockedTo(live, patch))
 		if err == nil {
 			restored.SetResourceVersion(answer.Metadata.ResourceVersion)
-		} else if !apierrors.IsNotFound(err) { // Without the subresource, the status goes with the spec.
+			// If the CRD has no status subresource, the next write includes the status.
+		} else if !apierrors.IsNotFound(err) {
 			return err
 		}
 	}

@@ -17,7 +17,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube/fields"
 )
 
-// store rewrites every instance until a pass changes nothing, which proves that none is left at an old version.
+// store rewrites every instance, and repeats that until a pass changes nothing. Such a pass proves that no instance
+// is still stored at an old version.
 func (r stepRunner) store(ctx context.Context) error {
 	for pass := 1; ; pass++ {
 		var result storagePass
@@ -30,15 +31,18 @@ func (r stepRunner) store(ctx context.Context) error {
 			return err
 		case pass < maxPasses:
 		case result.moved.Load() == 0:
-			return nil // A webhook changes them on every write, and each has been written several times.
+			// A webhook changes the instances on every write. By now each has been stored at the new version.
+			return nil
 		default:
-			return fmt.Errorf("%s: someone keeps writing its instances through an old version; move that client to %s, and run the command again",
+			return fmt.Errorf("%s: someone keeps writing its instances through an old version; "+
+				"move that client to %s, and run the command again",
 				r.Storage.CRD.Name, r.Storage.Resource.Version)
 		}
 	}
 }
 
-// awaitStorageVersion waits for the server to use the CRD as it is. Until then a write succeeds, and is stored as before.
+// awaitStorageVersion waits until the server uses the CRD's new storage version. Before that, a write succeeds but is
+// stored at the old version.
 func (r stepRunner) awaitStorageVersion(ctx context.Context) error {
 	s := r.Storage
 	return cluster.Poll(ctx, func(spent time.Duration) (bool, error) {
@@ -57,15 +61,23 @@ func (r stepRunner) awaitStorageVersion(ctx context.Context) error {
 	})
 }
 
+// stillStores returns an error unless the live CRD has the storage version that was planned.
 func stillStores(crd *kube.Object, s *schedule.Storage) error {
 	if crd == nil || kube.StorageVersion(crd) != s.Target {
-		return fmt.Errorf("%s no longer stores %s, as someone has changed it; run the command again to plan anew", s.CRD.Name, s.Target)
+		return fmt.Errorf("%s no longer stores %s, as someone has changed it; "+
+			"run the command again to plan anew", s.CRD.Name, s.Target)
 	}
 	return nil
 }
 
-// storagePass counts the instances of one pass: all, those that the server wrote, and those whose managers moved.
-type storagePass struct{ seen, written, moved atomic.Int64 }
+// storagePass counts the instances of one pass.
+type storagePass struct {
+	seen atomic.Int64
+	// written counts the instances that the server stored again.
+	written atomic.Int64
+	// moved counts the instances whose managedFields named an old version.
+	moved atomic.Int64
+}
 
 func (r stepRunner) storeAll(ctx context.Context, pass *storagePass) error {
 	group, writing := errgroup.WithContext(ctx)
@@ -82,7 +94,8 @@ func (r stepRunner) storeAll(ctx context.Context, pass *storagePass) error {
 	return group.Wait()
 }
 
-// storeOne sends a patch that changes no value. The server writes it only if the stored bytes would differ.
+// storeOne sends a patch that changes no value. The server stores the instance again only if the stored bytes would
+// differ.
 func (r stepRunner) storeOne(ctx context.Context, s *schedule.Storage, o *kube.Object, pass *storagePass) error {
 	at := addressOf(o, s.Resource)
 	return r.Cluster.WriteLocked(ctx, at, o, func(live *kube.Object) error {
@@ -110,7 +123,7 @@ func (r stepRunner) storeOne(ctx context.Context, s *schedule.Storage, o *kube.O
 	})
 }
 
-// refused reports whether a schema or an admission webhook has turned a write down.
+// refused reports whether a schema or an admission webhook has rejected a write.
 func refused(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err)
 }
@@ -119,6 +132,7 @@ func addressOf(o *kube.Object, resource schema.GroupVersionResource) kube.Addres
 	return kube.Address{ID: kube.IDOf(o), Version: resource.Version, Resource: resource.Resource}
 }
 
+// trim sets the CRD's status.storedVersions to the storage version alone.
 func (r stepRunner) trim(ctx context.Context) error {
 	s := r.Storage
 	at := kube.CRDAddress(s.CRD.Name)

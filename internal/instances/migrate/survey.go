@@ -5,8 +5,8 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// Survey says where each instance stands against a version or, if that is empty, against the newest of them.
-// Its items have no outcome.
+// Survey compares the version of each instance with the given version or, if that is empty, with the highest one
+// among the instances. The items that it returns have no outcome.
 func Survey(instances []*kube.Object, version, ownerLabel string) Items {
 	target := migration.Target{Version: version, AnyOwner: true, OwnerLabel: ownerLabel}
 	if version == "" {

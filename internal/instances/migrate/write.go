@@ -13,20 +13,22 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// metadata is what one write needs to know of the one before: the resource version, and the managed fields.
+// metadata carries the resource version and the managed fields from one write of an instance to the next.
 type metadata = metav1.ObjectMeta
 
 func metadataOf(o *kube.Object) metadata {
 	return metadata{ResourceVersion: o.GetResourceVersion(), ManagedFields: o.GetManagedFields()}
 }
 
-// writeLocked writes a pending item. After a conflict it starts again from what replan makes of a fresh read.
-func (f Selection) writeLocked(ctx context.Context, item Item, replan func(*kube.Object) Item, write func(Item) (metadata, error)) (Item, metadata) {
+// writeLocked writes a pending item. After a conflict it reads the instance again, and writes the item that replan
+// returns for it.
+func (s Selection) writeLocked(ctx context.Context, item Item, replan func(*kube.Object) Item, write func(Item) (metadata, error)) (Item, metadata) {
 	var written metadata
-	err := f.whileConflicting(ctx, item.Before, func(fresh *kube.Object) (err error) {
+	err := s.whileConflicting(ctx, item.Before, func(fresh *kube.Object) (err error) {
 		if fresh != nil {
 			again := replan(fresh)
-			if again.Outcome == Unchanged { // An earlier attempt got through unanswered, or someone else did the same.
+			// An earlier attempt succeeded although its answer was lost, or someone else has made the same change.
+			if again.Outcome == Unchanged {
 				written = metadataOf(fresh)
 				return nil
 			}
@@ -48,15 +50,15 @@ func (f Selection) writeLocked(ctx context.Context, item Item, replan func(*kube
 	return item, written
 }
 
-// whileConflicting calls try with nil, and after each conflict with a fresh read of o.
-func (f Selection) whileConflicting(ctx context.Context, o *kube.Object, try func(fresh *kube.Object) error) error {
+// whileConflicting calls try with nil first. After each conflict it reads o again and calls try with the result.
+func (s Selection) whileConflicting(ctx context.Context, o *kube.Object, try func(fresh *kube.Object) error) error {
 	first := true
 	return retry.RetryOnConflict(wait.Backoff{Steps: 20, Duration: 5 * time.Millisecond, Factor: 1.2, Jitter: 2}, func() error {
 		if first {
 			first = false
 			return try(nil)
 		}
-		fresh, err := f.get(ctx, f.addressOf(o))
+		fresh, err := s.get(ctx, s.addressOf(o))
 		if err != nil {
 			return err
 		}
@@ -64,17 +66,18 @@ func (f Selection) whileConflicting(ctx context.Context, o *kube.Object, try fun
 	})
 }
 
-// put sends the whole instance, because a merge patch cannot write a null, as in a receiver with no settings.
-func (f Selection) put(ctx context.Context, o *kube.Object) (metadata, error) {
+// put replaces the whole instance. A merge patch would not do, because it cannot write a null, such as an
+// OpenTelemetry receiver without settings.
+func (s Selection) put(ctx context.Context, o *kube.Object) (metadata, error) {
 	body, meta := maps.Clone(o.Object), maps.Clone(kube.Map(o.Object, "metadata"))
-	delete(meta, "managedFields") // The server keeps its own.
+	delete(meta, "managedFields") // The server keeps the live managedFields.
 	body["metadata"] = meta
-	answer, err := f.Client.Write().Replace(ctx, f.addressOf(o), &kube.Object{Object: body})
+	answer, err := s.Client.Write().Replace(ctx, s.addressOf(o), &kube.Object{Object: body})
 	return answer.Metadata, err
 }
 
-// patchMetadata sets the fields that are not empty. The resource version among them is the lock.
-func (f Selection) patchMetadata(ctx context.Context, o *kube.Object, fields metadata) (metadata, error) {
-	answer, err := f.Client.Write().Patch(ctx, f.addressOf(o), map[string]any{"metadata": fields})
+// patchMetadata sets the metadata fields that are not empty. A resource version among them acts as the precondition.
+func (s Selection) patchMetadata(ctx context.Context, o *kube.Object, fields metadata) (metadata, error) {
+	answer, err := s.Client.Write().Patch(ctx, s.addressOf(o), map[string]any{"metadata": fields})
 	return answer.Metadata, err
 }

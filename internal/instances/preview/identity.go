@@ -8,8 +8,8 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// identities returns the owners under which the workloads among objects may claim instances: each one's
-// namespace, with its OPERATOR_NAME or its own name, and any identity in that namespace that it is passed.
+// identities returns the owner names under which the workloads among the objects may claim instances. A name is the
+// workload's namespace, a dot, and its OPERATOR_NAME or else its own name. An argument of that form counts too.
 func identities(objects []*kube.Object) []string {
 	index := kube.Index(objects)
 	var found []string
@@ -38,7 +38,7 @@ func identities(objects []*kube.Object) []string {
 	return slices.Compact(found)
 }
 
-// environment returns the variables of a container whose values are in the release.
+// environment returns those of a container's environment variables whose values can be found in the release.
 func environment(container map[string]any, namespace string, index map[kube.ID]*kube.Object) map[string]string {
 	data := func(ref map[string]any) map[string]any {
 		if o := index[kube.ID{Kind: "ConfigMap", Namespace: namespace, Name: kube.Field[string](ref, "name")}]; o != nil {

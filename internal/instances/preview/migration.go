@@ -13,21 +13,23 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// Migration is the rules of an upgrade, and which instances they are run on. The zero one migrates nothing.
+// Migration has the rules of an upgrade, and says which instances they run on. The zero Migration migrates nothing.
 type Migration struct {
 	Rules migration.Set
-	// From is the version that an instance without one counts as. If it is empty, such an instance is left behind.
-	From, To string
-	// Owners are the identities that the operator may have, as they appear in a label.
+	// From is the version assumed for an instance that records none. If it is empty, such an instance is not migrated.
+	From string
+	// To is the version that instances are migrated to.
+	To string
+	// Owners are the names under which the operator may own instances, as they appear in the owner label.
 	Owners []string
-	// Behind has the version at which earlier upgrades left the instances that record none, or "" if
-	// that is unknown. It comes before From.
+	// Behind has the version of each instance that records none and that an earlier upgrade did not migrate, or "" if
+	// that version is unknown. It takes precedence over From.
 	Behind map[types.UID]string
 
 	tally *tally
 }
 
-// Target returns the target for the instances that have this owner, which may be none.
+// Target returns the migration target for the instances that have this owner, which may be empty.
 func (m Migration) Target(owner string) migration.Target {
 	target := migration.Target{Version: m.To, Unversioned: m.From}
 	if slices.Contains(m.Owners, owner) {
@@ -36,7 +38,7 @@ func (m Migration) Target(owner string) migration.Target {
 	return target
 }
 
-// Migrators lets the checks judge instances as they will be after the migration.
+// Migrators returns the functions through which the checks see instances as they will be after the migration.
 func (m Migration) Migrators() map[schema.GroupKind]check.Migrator {
 	migrators := map[schema.GroupKind]check.Migrator{}
 	for _, rules := range m.Rules {
@@ -45,7 +47,8 @@ func (m Migration) Migrators() map[schema.GroupKind]check.Migrator {
 	return migrators
 }
 
-// Migrate is the check.Migrator for every kind that there are rules for.
+// Migrate returns an instance as the rules leave it, or nil if it is not due. If the instance stays at an older
+// version, leftBehind says why. Migrate is the check.Migrator of every kind that has rules.
 func (m Migration) Migrate(o *kube.Object) (migrated *kube.Object, leftBehind string) {
 	version, wasBehind := m.Behind[o.GetUID()]
 	if wasBehind {
@@ -72,14 +75,14 @@ func (m Migration) Migrate(o *kube.Object) (migrated *kube.Object, leftBehind st
 	return migrated, leftBehind
 }
 
-// needsBridge reports whether the migration of an instance would go wrong if the new CRD came first: because
-// that erases a value which the rules read, or puts a default in their way.
-func (m Migration) needsBridge(live, migrated *kube.Object, next *crd.Version) bool {
+// needsTransitionalCRD reports whether migrating an instance would give a wrong result if the new CRD were applied
+// first. That happens if the new CRD erases a value that the rules read, or sets a default where they write.
+func (m Migration) needsTransitionalCRD(live, migrated *kube.Object, next *crd.Version) bool {
 	pruned := &kube.Object{Object: next.Decoded(live.Object)}
 	if reflect.DeepEqual(Values(pruned), Values(live)) {
 		return false
 	}
-	m.tally = nil // That migration is never run.
+	m.tally = nil // This trial migration is never written, so its warnings must not be collected.
 	late, _ := m.Migrate(pruned)
 	return late == nil || !reflect.DeepEqual(next.Decoded(Values(late)), next.Decoded(Values(migrated)))
 }

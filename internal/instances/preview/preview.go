@@ -17,20 +17,25 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// Preview is what a migration or a restoration will do to the instances of one CRD. It is filled in as the
-// checks read them, so that it costs no list of its own.
+// Preview is what a migration or a restoration will do to the instances of one CRD. It is filled in as the checks
+// read the instances, so it needs no list request of its own.
 type Preview struct {
-	// Live and Next are the CRD as it is and as it will be.
-	Live, Next *crd.Definition
+	// Live is the CRD as it is now.
+	Live *crd.Definition
+	// Next is the CRD as it will be.
+	Next *crd.Definition
 	// Migration is used unless there is a Restoration.
-	Migration   Migration
+	Migration Migration
+	// Restoration is set for a rollback of a migration.
 	Restoration *Restoration
 
 	// Changed are the instances to restore that someone has changed since they were migrated.
 	Changed []kube.ID
-	// Bridged says that some instance cannot wait for the new CRD, and Unfit that the live CRD cannot hold one afterwards.
-	Bridged, Unfit bool
-	// Alters says that some instance gets more than a new version.
+	// NeedsTransitionalCRD says that some instance must be migrated before the new CRD is applied.
+	NeedsTransitionalCRD bool
+	// NeedsOlderCRD says that the live CRD would prune or reject a value of some restored instance.
+	NeedsOlderCRD bool
+	// Alters says that the rewrite changes more in some instance than its recorded version.
 	Alters bool
 
 	mutex sync.Mutex
@@ -38,62 +43,66 @@ type Preview struct {
 	due map[kube.ID][sha256.Size]byte
 }
 
-// Rewrite is a check.Migrator that also notes what it finds. It is safe for concurrent use.
-func (f *Preview) Rewrite(ctx context.Context, o *kube.Object) (after *kube.Object, leftBehind string) {
+// Rewrite returns an instance as it will be, like a check.Migrator, and records the change in the preview. It is safe
+// for concurrent use.
+func (p *Preview) Rewrite(ctx context.Context, o *kube.Object) (after *kube.Object, leftBehind string) {
 	changed := false
-	if f.Restoration != nil {
-		after, changed = f.Restoration.Restore(o, f.Live)
+	if p.Restoration != nil {
+		after, changed = p.Restoration.Restore(o, p.Live)
 	} else {
-		after, leftBehind = f.Migration.Migrate(o)
+		after, leftBehind = p.Migration.Migrate(o)
 	}
-	if after != nil && o.GroupVersionKind().Version == f.Live.Preferred().Name {
-		f.note(ctx, o, after, changed)
+	if after != nil && o.GroupVersionKind().Version == p.Live.Preferred().Name {
+		p.note(ctx, o, after, changed)
 	}
 	return after, leftBehind
 }
 
-func (f *Preview) note(ctx context.Context, before, after *kube.Object, changed bool) {
-	var bridged, unfit bool
-	if f.Restoration == nil {
-		bridged = f.needsBridge(ctx, before, after)
+// note records the rewrite of one instance.
+func (p *Preview) note(ctx context.Context, before, after *kube.Object, changed bool) {
+	var transitional, unfit bool
+	if p.Restoration == nil {
+		transitional = p.needsTransitionalCRD(ctx, before, after)
 	} else {
-		unfit = !reflect.DeepEqual(f.Live.Storage.Pruned(Values(after)), Values(after)) || mistyped(ctx, f.Live.Storage, after)
+		unfit = !reflect.DeepEqual(p.Live.Storage.Pruned(Values(after)), Values(after)) || mistyped(ctx, p.Live.Storage, after)
 	}
 	change := kube.MergePatch(Values(before), Values(after))
 
-	f.mutex.Lock()
-	defer f.mutex.Unlock()
-	if f.due == nil {
-		f.due = map[kube.ID][sha256.Size]byte{}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.due == nil {
+		p.due = map[kube.ID][sha256.Size]byte{}
 	}
 	id := kube.IDOf(before)
-	if _, again := f.due[id]; changed && !again {
-		f.Changed = append(f.Changed, id)
+	if _, again := p.due[id]; changed && !again {
+		p.Changed = append(p.Changed, id)
 	}
-	f.due[id], f.Bridged, f.Unfit = sha256.Sum256(change), f.Bridged || bridged, f.Unfit || unfit
-	f.Alters = f.Alters || string(change) != "{}" || !sameMarks(before, after)
+	p.due[id], p.NeedsTransitionalCRD, p.NeedsOlderCRD = sha256.Sum256(change), p.NeedsTransitionalCRD || transitional, p.NeedsOlderCRD || unfit
+	p.Alters = p.Alters || string(change) != "{}" || !sameLabelsAndAnnotations(before, after)
 }
 
-// sameMarks compares the labels and annotations, apart from the version.
-func sameMarks(a, b *kube.Object) bool {
+// sameLabelsAndAnnotations compares the labels and annotations of two objects, apart from the version annotation.
+func sameLabelsAndAnnotations(a, b *kube.Object) bool {
 	first, second := a.GetAnnotations(), b.GetAnnotations()
 	delete(first, migration.VersionAnnotation)
 	delete(second, migration.VersionAnnotation)
 	return maps.Equal(first, second) && maps.Equal(a.GetLabels(), b.GetLabels())
 }
 
-func (f *Preview) needsBridge(ctx context.Context, before, after *kube.Object) bool {
-	return slices.ContainsFunc(f.Next.Versions, func(next *crd.Version) bool {
-		// These would hold it until it is migrated. With a webhook, only that knows how it looks at another version.
-		holds := next.Name == f.Live.Preferred().Name || f.Direct() && (next == f.Next.Storage || next == f.Next.Preferred())
-		return holds && (f.Migration.needsBridge(before, after, next) || mistyped(ctx, next, before) && !mistyped(ctx, next, after))
+func (p *Preview) needsTransitionalCRD(ctx context.Context, before, after *kube.Object) bool {
+	return slices.ContainsFunc(p.Next.Versions, func(next *crd.Version) bool {
+		// These are the versions that the instance passes through until it is migrated. With a conversion webhook,
+		// only the webhook knows how the instance looks at another version, so only the current one is checked.
+		holds := next.Name == p.Live.Preferred().Name || p.Direct() && (next == p.Next.Storage || next == p.Next.Preferred())
+		return holds && (p.Migration.needsTransitionalCRD(before, after, next) || mistyped(ctx, next, before) && !mistyped(ctx, next, after))
 	})
 }
 
-// Direct reports whether no conversion webhook comes between the versions.
-func (f *Preview) Direct() bool { return !f.Live.Webhook && !f.Next.Webhook }
+// Direct reports whether neither the live nor the next CRD has a conversion webhook.
+func (p *Preview) Direct() bool { return !p.Live.Webhook && !p.Next.Webhook }
 
-// mistyped reports a value that a typed operator for this schema could not even decode.
+// mistyped reports whether o has a value of the wrong type for a version's schema. An operator with Go types for that
+// schema could not decode o at all.
 func mistyped(ctx context.Context, version *crd.Version, o *kube.Object) bool {
 	return slices.ContainsFunc(version.Validate(ctx, version.Decoded(o.Object)), func(problem crd.Problem) bool {
 		return !problem.Path.InStatus() && strings.Contains(problem.Reason, "must be of type")
@@ -101,21 +110,21 @@ func mistyped(ctx context.Context, version *crd.Version, o *kube.Object) bool {
 }
 
 // Count returns how many instances are to be rewritten.
-func (f *Preview) Count() int { return len(f.due) }
+func (p *Preview) Count() int { return len(p.due) }
 
-// Instances returns those that are to be rewritten, in order.
-func (f *Preview) Instances() []kube.ID {
-	return slices.SortedFunc(maps.Keys(f.due), kube.ID.Compare)
+// Instances returns the instances that are to be rewritten, sorted by ID.
+func (p *Preview) Instances() []kube.ID {
+	return slices.SortedFunc(maps.Keys(p.due), kube.ID.Compare)
 }
 
-// Digest stands for what becomes of which instance.
-func (f *Preview) Digest() string {
+// Digest returns a hash of which instances are rewritten, and of the change to each.
+func (p *Preview) Digest() string {
 	hash := sha256.New()
-	for _, id := range f.Instances() {
-		fmt.Fprintln(hash, id, f.due[id])
+	for _, id := range p.Instances() {
+		fmt.Fprintln(hash, id, p.due[id])
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
 // Resource returns the instances' resource.
-func (f *Preview) Resource() schema.GroupResource { return f.Live.Resource("").GroupResource() }
+func (p *Preview) Resource() schema.GroupResource { return p.Live.Resource("").GroupResource() }

@@ -11,8 +11,8 @@ import (
 	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
-// Saved is an instance before and after a revision migrates or restores it. It is recorded first, so
-// the write may never have happened.
+// Saved is an instance before and after a revision migrates or restores it. It is recorded before the write, so the
+// write may never have happened.
 type Saved struct {
 	Before *kube.Object `json:"before"`
 	After  *kube.Object `json:"after"`
@@ -20,40 +20,43 @@ type Saved struct {
 
 // Restoration undoes what later revisions did to the instances of one CRD.
 type Restoration struct {
-	// trails has each instance's rewrites, oldest first.
-	trails map[kube.ID][]Saved
-	// forms are the CRDs that the instances may have been under. Their defaults are nobody's change.
-	forms []*crd.Definition
+	// rewrites has each instance's rewrites, oldest first.
+	rewrites map[kube.ID][]Saved
+	// definitions are the CRDs that the instances may have been stored under. A value that one of them sets by default
+	// does not count as a change.
+	definitions []*crd.Definition
 }
 
-// NewRestoration takes the saved instances, oldest first.
-func NewRestoration(saved []Saved, forms []*crd.Definition) *Restoration {
-	r := &Restoration{trails: map[kube.ID][]Saved{}, forms: forms}
+// NewRestoration returns the restoration of the saved instances, which must be ordered oldest first. The definitions
+// are all CRDs that the instances may have been stored under since.
+func NewRestoration(saved []Saved, definitions []*crd.Definition) *Restoration {
+	r := &Restoration{rewrites: map[kube.ID][]Saved{}, definitions: definitions}
 	for _, s := range saved {
 		id := kube.IDOf(s.Before)
-		trail := r.trails[id]
-		switch last := len(trail) - 1; {
-		case last < 0 || versionOf(trail[last].Before) != versionOf(s.Before):
-			r.trails[id] = append(trail, s)
-		case versionOf(trail[last].After) != versionOf(s.After) || !reflect.DeepEqual(Values(trail[last].After), Values(s.After)):
-			trail[last] = s // The earlier write never happened.
-		} // Of two that end alike the earlier stays, as a new CRD may have pruned the later.
+		history := r.rewrites[id]
+		switch last := len(history) - 1; {
+		case last < 0 || versionOf(history[last].Before) != versionOf(s.Before):
+			r.rewrites[id] = append(history, s)
+		case versionOf(history[last].After) != versionOf(s.After) || !reflect.DeepEqual(Values(history[last].After), Values(s.After)):
+			history[last] = s // The earlier write never happened.
+		} // If both have the same result, the earlier record stays, because a new CRD may have pruned the later one.
 	}
 	return r
 }
 
-// Restore returns o as it was before, or nil if it is so already. changed reports that someone has changed it
-// since it was rewritten, which the restored form would undo. under is the CRD that o was read under.
+// Restore returns o as it was before it was rewritten, or nil if there is nothing to restore. The result changed says
+// that someone has changed o since the rewrite, and that restoring it would undo that change. The argument under is
+// the CRD that o was read under.
 func (r *Restoration) Restore(o *kube.Object, under *crd.Definition) (restored *kube.Object, changed bool) {
-	trail := r.trails[kube.IDOf(o)]
-	if len(trail) == 0 || versionOf(o) == versionOf(trail[0].Before) {
+	history := r.rewrites[kube.IDOf(o)]
+	if len(history) == 0 || versionOf(o) == versionOf(history[0].Before) {
 		return nil, false
 	}
 	state := o
-	for _, s := range slices.Backward(trail) {
+	for _, s := range slices.Backward(history) {
 		now, before, after := versionOf(state), versionOf(s.Before), versionOf(s.After)
 		if now == before || now != after && !kube.Lower(after, before) && (now == "" || kube.Lower(now, after)) {
-			continue // This rewrite never reached it.
+			continue // This rewrite was recorded, but never written to the instance.
 		}
 		changed = changed || s.changesValues() && !r.same(state, s.After, under)
 		state = s.undone(state)
@@ -64,12 +67,13 @@ func (r *Restoration) Restore(o *kube.Object, under *crd.Definition) (restored *
 	return state, changed
 }
 
+// same reports whether a live instance still has the values that were written, apart from defaults and pruning.
 func (r *Restoration) same(live, written *kube.Object, under *crd.Definition) bool {
 	name := live.GroupVersionKind().Version
 	normal := func(o *kube.Object) map[string]any {
 		values := Values(o)
-		for _, form := range r.forms {
-			for _, version := range form.Versions {
+		for _, definition := range r.definitions {
+			for _, version := range definition.Versions {
 				values = version.Defaulted(values)
 			}
 		}
@@ -81,11 +85,12 @@ func (r *Restoration) same(live, written *kube.Object, under *crd.Definition) bo
 	return reflect.DeepEqual(normal(live), normal(written))
 }
 
-// changesValues is false for a migration that only stamps the version, which no later change can be in the way of.
+// changesValues reports whether the rewrite changed more than metadata and status. If it did not, undoing it cannot
+// undo anybody's later change.
 func (s Saved) changesValues() bool { return !reflect.DeepEqual(Values(s.Before), Values(s.After)) }
 
-// undone keeps the status of o, and the labels and annotations that the rewrite did not touch.
-// Its managedFields are the saved ones, which say whom the restored values belong to.
+// undone returns o with the rewrite undone. It keeps o's status, and the labels and annotations that the rewrite did
+// not touch. The result has the saved managedFields, which say who owned the restored values.
 func (s Saved) undone(o *kube.Object) *kube.Object {
 	before, undone := s.Before.DeepCopy(), o.DeepCopy()
 	if s.changesValues() {
@@ -114,5 +119,6 @@ func setOrRemove(o *kube.Object, value any, path ...string) {
 		unstructured.RemoveNestedField(o.Object, path...)
 		return
 	}
-	_ = unstructured.SetNestedField(o.Object, value, path...) // The server keeps nothing but maps on the way.
+	// This fails only if a parent is not a map, which the server does not allow.
+	_ = unstructured.SetNestedField(o.Object, value, path...)
 }

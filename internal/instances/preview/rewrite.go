@@ -1,5 +1,5 @@
-// Package preview works out what an upgrade does to instances: their migration by rules, their restoration by
-// a rollback, and the transitional CRD that either may need. Nothing here talks to a cluster.
+// Package preview works out what an upgrade does to instances: their migration by rules, their restoration by a
+// rollback, and the transitional CRD that either may need. It talks to no cluster. Start with Preview.
 package preview
 
 import (
@@ -9,7 +9,8 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// Values returns what an instance says: everything but its type, metadata and status. It shares o's maps.
+// Values returns an instance's top-level fields other than apiVersion, kind, metadata and status. The result shares
+// its nested maps with o.
 func Values(o *kube.Object) map[string]any {
 	values := maps.Clone(o.Object)
 	for _, key := range []string{"apiVersion", "kind", "metadata", "status"} {

@@ -13,12 +13,13 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// rulesLabel, set to "true", marks a ConfigMap of a release whose every value is a rule file.
+// rulesLabel is set to "true" on a ConfigMap of a release to say that each of its values is a file of migration
+// rules.
 const rulesLabel = "opgrade.dev/migrations"
 
-// NewMigration returns the migration that an upgrade from installed to next runs: by the given rules, or if
-// those are nil by next's own, to the version to, or if that is empty to next's. The objects of both releases
-// must be in their namespaces. Whatever is known of installed will do, even nothing.
+// NewMigration returns the migration that an upgrade from installed to next runs. If given is nil, it uses the rules
+// that next ships. If to is empty, it migrates to next's version. The objects of both releases must be in their
+// namespaces, and installed may be incomplete or empty.
 func NewMigration(given migration.Set, to string, installed, next source.Release) (m Migration, err error) {
 	if m.Rules = given; given == nil {
 		if m.Rules, err = ShippedRules(next.Objects); err != nil {
@@ -31,7 +32,7 @@ func NewMigration(given migration.Set, to string, installed, next source.Release
 		return Migration{}, errors.New("--to says how far to migrate, but the release ships no rules; pass --rules")
 	case m.To == "" && given != nil:
 		return Migration{}, errors.New("the release has no version to migrate the instances to; pass --to VERSION")
-	case m.To == "": // A release's own rules end where it stands.
+	case m.To == "": // The release has no version, so its own rules run up to their last step.
 		if m.To = lastStep(m.Rules); m.To == "" {
 			return Migration{}, nil
 		}
@@ -41,7 +42,7 @@ func NewMigration(given migration.Set, to string, installed, next source.Release
 	return m, m.Target("").Validate()
 }
 
-// asVersion drops what cannot be ordered, such as the tag "latest".
+// asVersion returns text if it is a version that can be ordered, and "" for anything else, such as the tag "latest".
 func asVersion(text string) string {
 	if (migration.Target{Version: text}).Validate() != nil {
 		return ""
@@ -49,6 +50,7 @@ func asVersion(text string) string {
 	return text
 }
 
+// lastStep returns the highest version that the rules have a step for.
 func lastStep(set migration.Set) (version string) {
 	for _, rules := range set {
 		for _, step := range rules.Steps {
@@ -60,7 +62,7 @@ func lastStep(set migration.Set) (version string) {
 	return version
 }
 
-// ShippedRules returns the rules in the ConfigMaps among objects that are marked as such.
+// ShippedRules parses the rules in those ConfigMaps among the objects that have the label opgrade.dev/migrations.
 func ShippedRules(objects []*kube.Object) (migration.Set, error) {
 	var all migration.Set
 	for _, o := range objects {

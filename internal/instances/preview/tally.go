@@ -13,17 +13,18 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// mostWarnings bounds the findings, as a rule's message may differ for each instance.
+// mostWarnings limits the number of findings, because a rule's message may differ for each instance.
 const mostWarnings = 20
 
-// tally is what a Migration has met in the instances that it was given. It is safe for concurrent use, and nil keeps nothing.
+// tally collects what a Migration finds out about the instances that it is given. It is safe for concurrent use. A
+// nil tally collects nothing.
 type tally struct {
 	mutex sync.Mutex
 	// warnings has the instances that each warning concerns.
 	warnings map[string]map[kube.ID]bool
-	// behind has the version of each instance that records none and is left behind.
+	// behind has the version of each instance that records none and is not migrated.
 	behind map[types.UID]string
-	// caughtUp has those that were behind, and now record one.
+	// caughtUp has the instances that an earlier upgrade did not migrate, and that now record a version.
 	caughtUp map[types.UID]bool
 }
 
@@ -48,7 +49,7 @@ func (t *tally) warn(id kube.ID, messages []string) {
 	}
 }
 
-// StillBehind returns Behind for the next migration, once Migrate is done with the instances.
+// StillBehind returns the value of Behind for the next upgrade. Call it after Migrate has seen all instances.
 func (m Migration) StillBehind() map[types.UID]string {
 	behind := map[types.UID]string{}
 	maps.Copy(behind, m.Behind)
@@ -59,7 +60,7 @@ func (m Migration) StillBehind() map[types.UID]string {
 	return behind
 }
 
-// Warnings returns what the rules have warned of in the instances that Migrate was given, once it is done with them.
+// Warnings returns the rules' warnings as findings. Call it after Migrate has seen all instances.
 func (m Migration) Warnings() []check.Finding {
 	if m.tally == nil {
 		return nil
@@ -69,9 +70,9 @@ func (m Migration) Warnings() []check.Finding {
 	for _, message := range all[:min(len(all), mostWarnings)] {
 		ids := slices.SortedFunc(maps.Keys(m.tally.warnings[message]), kube.ID.Compare)
 		findings = append(findings, check.Finding{
-			ID: check.NewID(check.Migration, fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(message)))), Check: check.Migration, Severity: check.Warn,
-			Message: message,
-			Fix:     "correct these instances first, unless that is intended",
+			ID:    check.NewID(check.Migration, fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(message)))),
+			Check: check.Migration, Severity: check.Warn, Message: message,
+			Fix: "correct these instances first, unless that is intended",
 		}.About(ids...))
 	}
 	if more := len(all) - mostWarnings; more > 0 {

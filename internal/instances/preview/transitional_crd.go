@@ -12,13 +12,13 @@ import (
 
 const preserveUnknown = "x-kubernetes-preserve-unknown-fields"
 
-// TransitionalCRD returns the transitional CRD under which instances can be rewritten from live's form to next's without
-// either being pruned or refused. It is next, still serving the version through, with one schema for all
-// versions: without a conversion webhook, a value passes through several on its way to storage.
+// TransitionalCRD returns a CRD that neither prunes nor rejects an instance in the shape of live or of next. It is a
+// copy of next that also serves the version through. All its versions have one schema, because without a conversion
+// webhook a value passes through several versions on its way to storage.
 func TransitionalCRD(live, next *kube.Object, through string) *kube.Object {
 	var schema map[string]any
-	bridge := next.DeepCopy()
-	spec := kube.Map(bridge.Object, "spec")
+	transitional := next.DeepCopy()
+	spec := kube.Map(transitional.Object, "spec")
 	for _, version := range slices.Concat(kube.Versions(live), kube.Maps(spec, "versions")) {
 		if own := kube.Map(version, "schema", "openAPIV3Schema"); schema == nil {
 			schema = own
@@ -35,12 +35,13 @@ func TransitionalCRD(live, next *kube.Object, through string) *kube.Object {
 	for _, version := range kube.Maps(spec, "versions") {
 		version["schema"] = map[string]any{"openAPIV3Schema": runtime.DeepCopyJSON(schema)}
 		version["served"] = version["served"] == true || version["name"] == through
-		delete(version, "selectableFields") // They must have a type.
+		// A selectable field must have a type, which the united schema may have dropped.
+		delete(version, "selectableFields")
 	}
-	return bridge
+	return transitional
 }
 
-// unite returns a schema that keeps and accepts whatever a or b does. It shares their maps.
+// unite returns a schema that keeps and accepts every value that a or b does. The result shares maps with both.
 func unite(a, b map[string]any) map[string]any {
 	if reflect.DeepEqual(a, b) {
 		return a
@@ -50,7 +51,7 @@ func unite(a, b map[string]any) map[string]any {
 	}
 	united := maps.Clone(a)
 	maps.DeleteFunc(united, func(key string, value any) bool { return !reflect.DeepEqual(value, b[key]) })
-	// These judge the fields below, which differ. The release's own CRD brings them back.
+	// These keywords constrain the nested fields, which differ between a and b. The release's own CRD restores them.
 	for _, key := range []string{"x-kubernetes-validations", "allOf", "anyOf", "oneOf", "not", "enum", "default"} {
 		if a["type"] == "object" || a["type"] == "array" || key == "x-kubernetes-validations" {
 			delete(united, key)
@@ -65,6 +66,7 @@ func unite(a, b map[string]any) map[string]any {
 	return united
 }
 
+// uniteChildren sets the items, properties and required fields of united from those of a and b.
 func uniteChildren(united, a, b map[string]any) {
 	for _, key := range []string{"items", "additionalProperties"} {
 		if x, y := kube.Map(a, key), kube.Map(b, key); x != nil && y != nil {
@@ -88,7 +90,8 @@ func uniteChildren(united, a, b map[string]any) {
 	}
 }
 
-// keepsKeys reports whether a list can keep its type, and with it the managers of its items.
+// keepsKeys reports whether a united list schema is still valid with its x-kubernetes-list-type. Keeping that type
+// preserves the field managers of the list's items.
 func keepsKeys(list map[string]any) bool {
 	item, keys := kube.Map(list, "items"), kube.Field[[]any](list, "x-kubernetes-list-map-keys")
 	lost := func(key any) bool {
@@ -99,8 +102,8 @@ func keepsKeys(list map[string]any) bool {
 	return item["type"] != nil && (list["x-kubernetes-list-type"] == "map") == (len(keys) > 0) && !slices.ContainsFunc(keys, lost)
 }
 
-// uniteProperties gives no default to a field of one side alone: it would stand in the way of the value that
-// moves there, or come back after its value has moved on.
+// uniteProperties returns the properties of both schemas. A field that only one has loses its default, because the
+// default would block a value that the rules move there, or come back after they have moved its value away.
 func uniteProperties(a, b map[string]any) map[string]any {
 	united := map[string]any{}
 	for _, side := range []map[string]any{a, b} {

@@ -85,7 +85,7 @@ func (s Schedule) For(id kube.ID) CRDMigration {
 // canSkip reports whether --no-wait may skip a migration that was not requested and only updates the recorded version.
 // A release's own rules stay in every later release, so they would otherwise rule out --no-wait for good.
 func (in Input) canSkip(p *preview.Preview) bool {
-	return in.Draft.Input().NoWait && !in.Requested && p.Restoration == nil && !p.Alters && !p.Bridged
+	return in.Draft.Input().NoWait && !in.Requested && p.Restoration == nil && !p.Alters && !p.NeedsTransitionalCRD
 }
 
 func (in Input) newRewrite(p *preview.Preview, stopped bool) *Rewrite {

@@ -26,7 +26,7 @@ func NeedsWebhooks(previews []*preview.Preview) bool {
 
 // wantsStop reports whether the operator should be down while the instances are rewritten. Under a transitional CRD,
 // an operator would erase the fields that it does not know. During a restoration, it would migrate each instance again.
-func wantsStop(p *preview.Preview) bool { return p.Bridged || p.Restoration != nil }
+func wantsStop(p *preview.Preview) bool { return p.NeedsTransitionalCRD || p.Restoration != nil }
 
 // decideStop decides whether the operator is stopped while the instances of one CRD are rewritten. If it is not, they
 // are rewritten last. The findings include a block if rewriting them last would lose data.
@@ -37,7 +37,7 @@ func (in Input) decideStop(p *preview.Preview) (stop bool, _ []check.Finding) {
 	switch why, fix := in.whyOperatorCannotStop(p); {
 	case why == "" && in.Webhooks.Forbidden != nil:
 		return true, []check.Finding{webhooksUnchecked(p, in.Webhooks.Forbidden)}
-	case why != "" && p.Bridged:
+	case why != "" && p.NeedsTransitionalCRD:
 		return false, []check.Finding{cannotStop(p, why, fix)}
 	default:
 		return why == "", nil

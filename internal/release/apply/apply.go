@@ -20,19 +20,19 @@ type Handler func(context.Context, plan.Step) error
 type Runner struct {
 	Cluster  *cluster.Client
 	Progress plan.Progress
-	// Deadline is when waiting ends in failure. Writes go on after it, so that a short time limit
-	// leaves no stage half done.
+	// Deadline is the time after which a wait fails. Writes continue after the deadline, so that a short timeout does
+	// not leave a step half done.
 	Deadline time.Time
 	// Handlers carry out the kinds of step that a plan.Schedule adds.
 	Handlers map[plan.StepKind]Handler
-	// Before, if set, is called just before each step. Its error ends the run.
+	// Before, if set, is called just before each step. If it returns an error, the run ends.
 	Before func(context.Context, plan.Step) error
 
 	jobs *jobLog
 }
 
-// Run carries out the steps in order, and stops at the first that fails. Running a plan that is
-// made afterwards finishes the job.
+// Run carries out the steps in order, and stops at the first that fails. A new plan made after a failure finishes the
+// job.
 func (r Runner) Run(ctx context.Context, steps []plan.Step) error {
 	r.jobs = &jobLog{}
 	for _, step := range steps {
@@ -64,7 +64,8 @@ func (r Runner) step(ctx context.Context, step plan.Step) error {
 	return fmt.Errorf("step %q is of the unknown kind %q", step.Title, step.Kind)
 }
 
-// writeAll lets the other writes finish when one fails: cancelling a recreate would leave its object deleted.
+// writeAll makes a step's changes in parallel. It lets the others finish when one fails, because cancelling a
+// recreate would leave its object deleted.
 func (r Runner) writeAll(ctx context.Context, step plan.Step) error {
 	var group errgroup.Group
 	group.SetLimit(cluster.Parallel)

@@ -23,7 +23,7 @@ func (r Runner) create(ctx context.Context, title string, c *plan.Change) error 
 	return cluster.RetryOnConflict(ctx, func() error {
 		body := kube.WithOwnMetadata(c.Body())
 		body.SetResourceVersion(version)
-		err := r.RetryUntilServed(ctx, title, oldSchema(c), func() error { return r.sendNew(ctx, c, body) })
+		err := r.RetryUntilServed(ctx, title, maybeOldSchema(c), func() error { return r.sendNew(ctx, c, body) })
 		if !apierrors.IsConflict(err) {
 			return err
 		}
@@ -49,7 +49,7 @@ func (r Runner) create(ctx context.Context, title string, c *plan.Change) error 
 	})
 }
 
-// sendNew sends the request that creates an object. Body is what to apply.
+// sendNew sends the request that creates an object. The body is used for server-side apply.
 func (r Runner) sendNew(ctx context.Context, c *plan.Change, body *kube.Object) (err error) {
 	var answer cluster.Answer
 	if c.Method() == merge.NoApply {

@@ -11,8 +11,8 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 )
 
-// jobLog is what one run knows of its Jobs. A Job with ttlSecondsAfterFinished can be gone before a poll sees it
-// finish, and it is deleted whether it has completed or failed, so its absence alone says nothing.
+// jobLog is what one run knows about its Jobs. A Job with ttlSecondsAfterFinished can be deleted before a poll sees
+// it finish. It is deleted whether it completed or failed, so its absence alone says nothing about its result.
 type jobLog struct {
 	mu   sync.Mutex
 	jobs map[kube.ID]jobEntry
@@ -40,8 +40,8 @@ func (l *jobLog) set(id kube.ID, entry jobEntry) {
 	l.jobs[id] = entry
 }
 
-// judge returns the state of a target, whose live object is nil if it does not exist.
-func (r Runner) judge(ctx context.Context, t plan.Target, live *kube.Object) health.State {
+// stateOf returns the state of a target, whose live object is nil if it does not exist.
+func (r Runner) stateOf(ctx context.Context, t plan.Target, live *kube.Object) health.State {
 	if t.Job == nil {
 		return t.Health(live)
 	}
@@ -51,19 +51,20 @@ func (r Runner) judge(ctx context.Context, t plan.Target, live *kube.Object) hea
 	}
 	state := t.Health(live)
 	if live == nil {
-		state = r.judgeDeletedJob(ctx, t, cmp.Or(entry.existedAt, t.Job.ResourceVersion))
+		state = r.deletedJobState(ctx, t, cmp.Or(entry.existedAt, t.Job.ResourceVersion))
 	}
 	if state.Ready || state.Failed {
 		entry.result = &state
 	} else if live != nil {
-		current, _ := r.Cluster.ExistsAt(ctx, t.At) // The Job's own version is the next best.
+		current, _ := r.Cluster.ExistsAt(ctx, t.At) // If this fails, the Job's own resource version is used.
 		entry.existedAt = cmp.Or(current, live.GetResourceVersion())
 	}
 	r.jobs.set(t.At.ID, entry)
 	return state
 }
 
-func (r Runner) judgeDeletedJob(ctx context.Context, t plan.Target, existedAt string) health.State {
+// deletedJobState returns the last state that a Job had before it was deleted, as far as the server still knows it.
+func (r Runner) deletedJobState(ctx context.Context, t plan.Target, existedAt string) health.State {
 	last, err := r.Cluster.LastState(ctx, t.At, existedAt)
 	switch {
 	case err != nil && t.Job.Expires && ctx.Err() == nil:

@@ -33,7 +33,8 @@ func (r Runner) createWithoutApply(ctx context.Context, c *plan.Change) (cluster
 	return answer, r.recordAsApplied(ctx, c.At)
 }
 
-// updateWithoutApply updates an object that server-side apply would refuse. The version is its lock.
+// updateWithoutApply updates an object that server-side apply would refuse, provided that the object still has this
+// resource version.
 func (r Runner) updateWithoutApply(ctx context.Context, c *plan.Change, version string) error {
 	if _, err := r.Cluster.Write().Patch(ctx, c.At, c.Result.WholePatch(version)); err != nil {
 		return err
@@ -47,7 +48,7 @@ func (r Runner) recordAsApplied(ctx context.Context, at kube.Address) error {
 	return r.Cluster.Amend(ctx, at, func(live *kube.Object) map[string]any {
 		moved := kube.WithOwnMetadata(live)
 		if csaupgrade.UpgradeManagedFields(moved, sets.New(kube.Manager), kube.Manager) != nil {
-			return nil // It fails only on entries that do not parse, which the server does not store.
+			return nil // The conversion fails only on entries that do not parse, which the server does not store.
 		}
 		return fields.Patch(moved.GetManagedFields())
 	})

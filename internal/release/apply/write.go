@@ -36,8 +36,9 @@ func (r Runner) write(ctx context.Context, title string, c *plan.Change) error {
 	return err
 }
 
-// rebasing runs a write that fails if the object has moved on, and then tries it on the fresh object if that
-// is harmless. It returns the change as it was last tried.
+// rebasing makes a write that fails if the object has changed since the plan. After such a failure it works the
+// change out again for the fresh object, and tries again if the result does nothing that the plan did not show. It
+// returns the change as it was last tried.
 func (r Runner) rebasing(ctx context.Context, title string, c *plan.Change, write func(context.Context, *plan.Change) error) (*plan.Change, error) {
 	err := r.Cluster.WriteLocked(ctx, c.At, c.Live, func(live *kube.Object) error {
 		if live == nil && c.Action != plan.Update {
@@ -50,20 +51,22 @@ func (r Runner) rebasing(ctx context.Context, title string, c *plan.Change, writ
 			}
 			c = rebased
 		}
-		return r.RetryUntilServed(ctx, title, oldSchema(c), func() error { return write(ctx, c) })
+		return r.RetryUntilServed(ctx, title, maybeOldSchema(c), func() error { return write(ctx, c) })
 	})
 	return c, err
 }
 
-// oldSchema says of an error whether it may come from the CRD that the plan has just replaced.
-func oldSchema(c *plan.Change) func(error) bool {
+// maybeOldSchema returns a function that reports whether an error may come from a server that still uses the CRD
+// which the plan has just replaced.
+func maybeOldSchema(c *plan.Change) func(error) bool {
 	return func(err error) bool { return c.NewSchema && c.Action != plan.Delete && !apierrors.IsConflict(err) }
 }
 
-// update takes two requests if field managers must change first. Only the second can start a rollout.
+// update writes a changed object. If field managers have to change, it patches them first in a separate request,
+// which cannot start a rollout.
 func (r Runner) update(ctx context.Context, c *plan.Change) error {
 	if len(c.Result.Diffs) == 0 && !c.Result.Adopting {
-		return nil // A write whose answer was lost has done it.
+		return nil // An earlier attempt made the change, and its answer was lost.
 	}
 	version := c.Live.GetResourceVersion()
 	if c.Shared { // An apply would remove the fields that another installation set under the same field manager.
@@ -93,7 +96,8 @@ func (r Runner) update(ctx context.Context, c *plan.Change) error {
 	return r.applyAt(ctx, c, answer.Metadata.ResourceVersion)
 }
 
-// applyAt takes the version as its lock. Without the UID, the apply would bring a deleted object back.
+// applyAt applies the change provided that the object still has this resource version. It sends the UID too, because
+// the apply would otherwise create a deleted object again.
 func (r Runner) applyAt(ctx context.Context, c *plan.Change, version string) error {
 	body := kube.WithOwnMetadata(c.Body())
 	body.SetResourceVersion(version)
@@ -106,12 +110,13 @@ func (r Runner) delete(ctx context.Context, c *plan.Change) error {
 	return r.Cluster.Write().Delete(ctx, c.At, metav1.Preconditions{UID: new(c.Live.GetUID()), ResourceVersion: new(c.Live.GetResourceVersion())})
 }
 
+// recreate deletes an object, waits until it is gone, and creates its replacement.
 func (r Runner) recreate(ctx context.Context, title string, c *plan.Change) error {
 	c, err := r.rebasing(ctx, title, c, r.delete)
 	if err != nil {
 		return err
 	}
-	// Giving up now would leave it deleted.
+	// The wait is vital, because giving up here would leave the object deleted.
 	if err := r.wait(ctx, plan.Step{Title: title, Targets: []plan.Target{{At: c.At, Health: health.Gone}}, Vital: true}); err != nil {
 		return err
 	}
@@ -124,7 +129,7 @@ func (r Runner) recreate(ctx context.Context, title string, c *plan.Change) erro
 	})
 }
 
-// define writes a CRD that an earlier step has written too.
+// define writes a CRD that an earlier step has written too, so each change is first merged with the CRD as it is now.
 func (r Runner) define(ctx context.Context, step plan.Step) error {
 	for _, c := range step.Changes {
 		fresh, err := r.Cluster.Get(ctx, c.At)

@@ -121,7 +121,7 @@ func (d *Draft) showsOtherRelease(id kube.ID, e merge.Edit, operatorTag string) 
 		return true
 	case e.Origin == merge.Applied:
 		return namesRelease(e)
-	case !e.Retagged || !isOperator(id.Type()) || !strings.HasSuffix(e.Path, ".image"):
+	case !e.Retagged || !id.Type().RunsContinuously() || !strings.HasSuffix(e.Path, ".image"):
 		return false
 	case e.Origin == merge.Restored:
 		return true
@@ -308,7 +308,7 @@ func (d *Draft) forgotten() []kube.ID {
 		}
 	}
 	// An uninstall also leaves what is marked to keep. A workload, however, shows that the operator is still there.
-	provesInstallation := func(id kube.ID) bool { return isOperator(id.Type()) || !owner.MarkedToKeep(d.in.Live[id]) }
+	provesInstallation := func(id kube.ID) bool { return id.Type().RunsContinuously() || !owner.MarkedToKeep(d.in.Live[id]) }
 	if !slices.ContainsFunc(labelled, provesInstallation) {
 		return nil
 	}

@@ -49,7 +49,7 @@ func (d *Draft) operatorLeftOut() []kube.ID {
 	}
 	var ids []kube.ID
 	for _, c := range d.deletions(kube.StageWorkloads) {
-		if isOperator(c.Object.Type()) {
+		if c.Object.Type().RunsContinuously() {
 			ids = append(ids, c.Object)
 		}
 	}
@@ -60,7 +60,7 @@ func (d *Draft) operatorLeftOut() []kube.ID {
 func (d *Draft) baseAbsent() []kube.ID {
 	var ids []kube.ID
 	for _, o := range d.in.Past.Base.Objects {
-		if id := kube.IDOf(o); isOperator(id.Type()) {
+		if id := kube.IDOf(o); id.Type().RunsContinuously() {
 			if d.in.Live[id] != nil {
 				return nil
 			}

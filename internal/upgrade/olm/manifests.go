@@ -5,8 +5,9 @@ import (
 	"opgrade.dev/opgrade/internal/source"
 )
 
-// ForGit returns the release's objects as a GitOps tool needs them. They are in normal form, so every port
-// has its protocol. The CRDs ask Argo CD for server-side apply, as one is too large for a last-applied annotation.
+// ForGit returns the release's objects in the form that a GitOps tool needs. They are normalised, so every port has
+// its protocol. The CRDs are annotated for server-side apply in Argo CD, because one of them is too large for a
+// last-applied annotation.
 func ForGit(r source.Release) []*kube.Object {
 	objects := make([]*kube.Object, len(r.Objects))
 	for i, o := range r.Objects {

@@ -1,4 +1,4 @@
-// Package olm upgrades the Operator Lifecycle Manager itself.
+// Package olm upgrades the Operator Lifecycle Manager itself through the usual pipeline. Start with Prepare.
 package olm
 
 import (
@@ -52,10 +52,11 @@ func Load(ctx context.Context, from, version string) (source.Release, error) {
 	return r, err
 }
 
-// Prepare makes a request OLM's: it refuses OpenShift, loads the installed version as the base if there is
-// no other, and has the apply wait for the package server.
+// Prepare turns a request into an upgrade of OLM to the target release. It refuses OpenShift, loads the installed
+// version as the base if there is no other base, and makes the apply wait for the package server.
 func Prepare(ctx context.Context, u *upgrade.Upgrader, from string, target source.Release, request upgrade.Request) (upgrade.Request, error) {
-	request.Installation, request.Operation, request.Release, request.Await = Installation, plan.Upgrade, target, await
+	request.Installation, request.Operation = Installation, plan.Upgrade
+	request.Release, request.Await = target, await
 	apis, err := u.Cluster.APIs(ctx)
 	if err != nil {
 		return request, err
@@ -75,13 +76,15 @@ func Prepare(ctx context.Context, u *upgrade.Upgrader, from string, target sourc
 		base, err = Load(ctx, from, installed)
 	}
 	if err != nil {
-		return request, fmt.Errorf("OLM %s is installed, and its release is needed to tell your edits from its values: %w; add it to --from, or pass its files as --base", installed, err)
+		return request, fmt.Errorf("OLM %s is installed, and its release is needed to tell your edits from its values: "+
+			"%w; add it to --from, or pass its files as --base", installed, err)
 	}
 	request.Base = base
 	return request, nil
 }
 
-// isOpenShift goes by groups that only the platform serves; its config CRDs are also installed elsewhere.
+// isOpenShift looks for APIs that only OpenShift serves. The group config.openshift.io alone is no proof, because
+// some of its CRDs are also installed on other clusters.
 func isOpenShift(apis kube.APIs) bool {
 	groups := slices.Clone(apis.Down)
 	for kind := range apis.Kinds {
@@ -90,10 +93,11 @@ func isOpenShift(apis kube.APIs) bool {
 		}
 		groups = append(groups, kind.Group)
 	}
-	return slices.Contains(groups, "apps.openshift.io") || slices.Contains(groups, "security.openshift.io") || slices.Contains(groups, "project.openshift.io")
+	return slices.Contains(groups, "apps.openshift.io") || slices.Contains(groups, "security.openshift.io") ||
+		slices.Contains(groups, "project.openshift.io")
 }
 
-// installedVersion returns "" if OLM is absent, or has lost its packageserver CSV.
+// installedVersion returns the version of OLM's packageserver CSV, or "" if the cluster has no such CSV.
 func installedVersion(ctx context.Context, u *upgrade.Upgrader, apis kube.APIs) (string, error) {
 	at, served := apis.Locate(csvAddress().ID, "")
 	if !served {

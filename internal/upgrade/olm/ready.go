@@ -13,9 +13,9 @@ func csvAddress() kube.Address {
 	return kube.Address{ID: id, Version: "v1alpha1", Resource: "clusterserviceversions"}
 }
 
-// await adds the package server to OLM's two Deployments. Its CSV keeps its name from one release to the
-// next, and with it a phase that may be the old version's, so the Deployment must show the new image too.
-// See https://github.com/operator-framework/operator-lifecycle-manager/issues/706.
+// await returns the package server's objects, to be waited for besides OLM's two Deployments. The CSV keeps its name
+// from one release to the next, so its phase may still be the old version's. The Deployment must therefore show the
+// new image too. See https://github.com/operator-framework/operator-lifecycle-manager/issues/706.
 func await(after []*kube.Object) []plan.Target {
 	csv := kube.Index(after)[csvAddress().ID]
 	if csv == nil {
@@ -30,6 +30,7 @@ func await(after []*kube.Object) []plan.Target {
 	}
 }
 
+// running returns a health check that also requires a workload to have the wanted images.
 func running(wanted []string) func(*kube.Object) health.State {
 	return func(live *kube.Object) health.State {
 		for _, image := range wanted {
