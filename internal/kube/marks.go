@@ -5,7 +5,7 @@ const (
 	Manager = "opgrade"
 	// InstallationLabel names the installation that an object or a revision belongs to.
 	InstallationLabel = "opgrade.dev/installation"
-	// KeepAnnotation, set to "true", spares an object from pruning.
+	// KeepAnnotation, if set to "true", prevents an object from being pruned.
 	KeepAnnotation = "opgrade.dev/keep"
 	// CertificateAnnotation marks a Secret that opgrade signed, and the webhook configurations and CRDs
 	// whose caBundle comes from it. Its value is the Secret's name.

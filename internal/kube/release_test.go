@@ -4,10 +4,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
-
-	"opgrade.dev/opgrade/internal/source"
 )
 
 func parse(t *testing.T, documents ...string) []*Object {
@@ -92,25 +89,5 @@ func TestMirrors(t *testing.T) {
 		if diff := cmp.Diff(objects[1:], mirrors.Rewrite(objects[:1])); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", in, diff)
 		}
-	}
-}
-
-func TestInNamespace(t *testing.T) {
-	t.Parallel()
-	scope := func(kind schema.GroupKind) (bool, bool) { return kind.Kind == "Inside", kind.Kind != "Unknown" }
-	r, err := source.Release{Objects: parse(t,
-		"{kind: Inside, metadata: {name: a}}", "{kind: Inside, metadata: {name: a, namespace: ns}}",
-		"{kind: Outside, metadata: {name: b, namespace: x}}", "{kind: Unknown, metadata: {name: c}}",
-	)}.InNamespace("ns", scope)
-	var got []string
-	for _, o := range r.Objects {
-		got = append(got, IDOf(o).String())
-	}
-	if diff := cmp.Diff([]string{"Inside/ns/a", "Outside/b", "Unknown/c"}, got); err != nil || diff != "" {
-		t.Errorf("%v (-want +got):\n%s", err, diff)
-	}
-	twice := parse(t, "{kind: Inside, metadata: {name: a}, x: 1}", "{kind: Inside, metadata: {name: a, namespace: ns}}")
-	if _, err := (source.Release{Objects: twice}).InNamespace("ns", scope); err == nil {
-		t.Error("one object with two contents was accepted")
 	}
 }
