@@ -15,7 +15,7 @@ import (
 	"opgrade.dev/opgrade/internal/source/bundle"
 )
 
-// Check runs the instance, schema and permission checks, and gives each hop its findings. It only reads.
+// Check runs the checks on each bundle of the InstallPlan, and stores the findings in its hop. It only reads.
 func (p *Pending) Check(ctx context.Context) error {
 	apis, err := p.client.APIs(ctx)
 	if err != nil {
@@ -58,32 +58,36 @@ func (p *Pending) Check(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// NotRun returns an unchecked finding for each denied check that cannot run on a plan which OLM carries out.
+// NotRun returns an "unchecked" finding for each check that overrides denies but that cannot run on an InstallPlan.
 func NotRun(overrides check.Overrides) []check.Finding {
 	return overrides.Lacking(check.NeedsDraft|check.NeedsBase|check.NeedsRevisions|check.NeedsDryRun,
 		"OLM writes the objects, and opgrade sees only its InstallPlan")
 }
 
+// unreadable returns the block for a bundle whose content cannot be read, and so cannot be checked.
 func (p *Pending) unreadable(b *contentBundle) check.Finding {
 	return check.Finding{
 		ID: check.NewID(check.Unchecked, b.name), Check: check.Unchecked, Severity: check.Block,
 		Count: 1, Objects: []kube.ID{p.id()},
 		Message: fmt.Sprintf("the plan for %s cannot be read: %v", b.name, b.unreadable),
-		Fix:     "allow reading ConfigMaps in the CatalogSource's namespace; if the bundle is gone or broken, delete the InstallPlan, and OLM makes a new one",
+		Fix: "allow reading ConfigMaps in the CatalogSource's namespace; " +
+			"if the bundle is gone or broken, delete the InstallPlan, and OLM makes a new one",
 	}
 }
 
-// required returns what OLM needs of the cluster: the CSV's minKubeVersion, and the API of each further object.
-// OLM's resolver has seen to the bundle's other requirements.
+// required returns what OLM needs from the cluster: the CSV's minKubeVersion, and the APIs of the bundle's other
+// objects. OLM's resolver has already checked the remaining requirements.
 func (p *Pending) required(b *contentBundle) check.Required {
 	return check.Required{
-		Of:         kube.ID{Group: olm.GroupName, Kind: olm.ClusterServiceVersionKind, Namespace: p.Plan.Namespace, Name: b.name},
+		Of: kube.ID{
+			Group: olm.GroupName, Kind: olm.ClusterServiceVersionKind, Namespace: p.Plan.Namespace, Name: b.name,
+		},
 		Kubernetes: kube.Field[string](b.csv.Object, "spec", "minKubeVersion"), APIs: b.kinds,
 	}
 }
 
-// manifests returns the bundle's CRDs by name. OLM validates instances against these, before it adds the CSV's
-// conversion webhooks.
+// manifests returns the bundle's unmodified CRDs by name. OLM validates instances against these CRDs before it adds
+// the CSV's conversion webhooks.
 func (b *contentBundle) manifests() map[string]*kube.Object {
 	crds := map[string]*kube.Object{}
 	for _, o := range b.objects {
@@ -116,7 +120,8 @@ func (b *contentBundle) definitions() []*kube.Object {
 	return crds
 }
 
-// adviseOnStorage replaces the advice for a dropped version, which under OLM cannot be to apply the CRD with opgrade.
+// adviseOnStorage rewrites the fix of a stored-version finding. The usual fix is to apply the CRD with opgrade, which
+// does not suit a CRD that OLM manages.
 func (p *Pending) adviseOnStorage(ctx context.Context, f *check.Finding, crds []*kube.Object) {
 	if f.Check != check.StoredVersion || len(f.Objects) == 0 {
 		return
@@ -124,7 +129,8 @@ func (p *Pending) adviseOnStorage(ctx context.Context, f *check.Finding, crds []
 	name := f.Objects[0].Name
 	command := "`opgrade instances migrate-storage " + name + "`"
 	f.Fix = "run " + command + ", which rewrites the instances in the current storage version; OLM does not"
-	live, _ := p.client.Get(ctx, kube.CRDAddress(name)) // Without it the usual advice stands.
+	// If the CRD cannot be read, the advice above is kept.
+	live, _ := p.client.Get(ctx, kube.CRDAddress(name))
 	next := kube.Index(crds)[f.Objects[0]]
 	if live == nil || next == nil {
 		return
@@ -132,7 +138,8 @@ func (p *Pending) adviseOnStorage(ctx context.Context, f *check.Finding, crds []
 	for _, version := range kube.Versions(live) {
 		same := func(other map[string]any) bool { return other["name"] == version["name"] }
 		if kube.Field[bool](version, "storage") && !slices.ContainsFunc(kube.Versions(next), same) {
-			f.Fix = fmt.Sprintf("first install a release that serves %s and stores a version that this one keeps, then run %s", version["name"], command)
+			f.Fix = fmt.Sprintf("first install a release that serves %s and stores a version that this one keeps, then run %s",
+				version["name"], command)
 		}
 	}
 }
@@ -171,18 +178,20 @@ func (p *Pending) access(
 	return before, after, nil
 }
 
+// installedAccess returns the RBAC objects for the installed CSV, or nil if there is none.
 func (p *Pending) installedAccess(ctx context.Context, name string, targets []string) ([]*kube.Object, error) {
 	if name == "" {
 		return nil, nil
 	}
-	csv, err := p.client.Get(ctx, address(olm.ClusterServiceVersionKind, "clusterserviceversions", p.Plan.Namespace, name))
+	at := address(olm.ClusterServiceVersionKind, "clusterserviceversions", p.Plan.Namespace, name)
+	csv, err := p.client.Get(ctx, at)
 	if csv == nil {
 		return nil, err
 	}
 	return bundle.Access(csv, p.Plan.Namespace, targets)
 }
 
-// targets returns the namespaces that the plan's operators serve. None means all.
+// targets returns the target namespaces of the InstallPlan's OperatorGroup. An empty list means all namespaces.
 func (p *Pending) targets(ctx context.Context) ([]string, error) {
 	at := kube.ListOf(operatorsv1.GroupVersion.WithResource("operatorgroups"), operatorsv1.OperatorGroupKind)
 	at.Namespace = p.Plan.Namespace

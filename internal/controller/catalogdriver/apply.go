@@ -29,7 +29,7 @@ func (s *state) upgradeTo(b *bundle.Bundle, rules approval.Rules) upgrade.Reques
 	request := s.request(plan.Upgrade)
 	request.Release, request.Running = b, s.at.Running
 	request.Config, request.WatchNamespaces = s.policy.Spec.Subscription.Config, s.watched
-	request.RollbackOnFailure, request.Overrides = s.past.base != nil || s.at.Running != nil, rules.Overrides
+	request.RollbackOnFailure, request.Overrides = s.revisions.base != nil || s.at.Running != nil, rules.Overrides
 	if rules.Checks != v1alpha1.ChecksEnforce {
 		request.Overrides = acceptAll()
 	}

@@ -19,21 +19,21 @@ const (
 	quickRead = 250 * time.Millisecond
 	// mostSkipped limits how many polls in a row are skipped for a slow catalog.
 	mostSkipped = 40
-	// memoryLife is how long a cache entry lasts. Expiry frees the entries of deleted policies, and makes the driver
+	// cacheTTL is how long a cache entry lasts. Expiry frees the entries of deleted policies, and makes the driver
 	// compare an installation with its policy again.
-	memoryLife = time.Hour
+	cacheTTL = time.Hour
 )
 
-// memory caches the work of earlier passes for one generation of a policy. Losing it only costs time. It needs no
+// policyCache caches the work of earlier passes for one generation of a policy. Losing it only costs time. It needs no
 // lock, because passes over one policy never overlap.
-type memory struct {
+type policyCache struct {
 	generation string
 	made       time.Time
 
 	// listed is the package from the last read of the catalog.
 	listed *catalog.Package
-	// unread is the error from the last read of the catalog, if any.
-	unread error
+	// readErr is the error from the last read of the catalog, if any.
+	readErr error
 	// bundles holds the bundles that were loaded since that read, by CSV name.
 	bundles map[string]loaded
 	// read is when the catalog was last read.
@@ -50,21 +50,21 @@ type loaded struct {
 	err    error
 }
 
-type memories struct {
+type policyCaches struct {
 	mu  sync.Mutex
-	all map[policy.Key]*memory
+	all map[policy.Key]*policyCache
 }
 
 // of returns the policy's cache entry, which is new if the policy's spec has changed or the old entry has expired.
-func (m *memories) of(p *policy.Policy) *memory {
+func (m *policyCaches) of(p *policy.Policy) *policyCache {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.all == nil {
-		m.all = map[policy.Key]*memory{}
+		m.all = map[policy.Key]*policyCache{}
 	}
-	maps.DeleteFunc(m.all, func(_ policy.Key, old *memory) bool { return time.Since(old.made) > memoryLife })
+	maps.DeleteFunc(m.all, func(_ policy.Key, old *policyCache) bool { return time.Since(old.made) > cacheTTL })
 	if old := m.all[p.Key]; old == nil || old.generation != generation(p) {
-		m.all[p.Key] = &memory{generation: generation(p), made: time.Now()}
+		m.all[p.Key] = &policyCache{generation: generation(p), made: time.Now()}
 	}
 	return m.all[p.Key]
 }
@@ -75,9 +75,9 @@ func generation(p *policy.Policy) string {
 }
 
 // channel returns the policy's channel, and reads the catalog again if that is due.
-func (m *memory) channel(ctx context.Context, p *policy.Policy, poll time.Duration) (*catalog.Channel, error) {
+func (m *policyCache) channel(ctx context.Context, p *policy.Policy, poll time.Duration) (*catalog.Channel, error) {
 	skipped := min(int(m.cost/quickRead), mostSkipped)
-	if m.unread != nil {
+	if m.readErr != nil {
 		// A read that timed out took long without doing much work, so retry soon.
 		skipped = min(skipped, 2)
 	}
@@ -87,11 +87,11 @@ func (m *memory) channel(ctx context.Context, p *policy.Policy, poll time.Durati
 			ref = "oci://" + strings.TrimPrefix(p.Spec.Catalog.Image, "oci://")
 		}
 		start := time.Now()
-		m.listed, m.unread = catalog.ReadPackage(ctx, ref, p.Package())
+		m.listed, m.readErr = catalog.ReadPackage(ctx, ref, p.Package())
 		m.bundles, m.read, m.cost = map[string]loaded{}, time.Now(), time.Since(start)
 	}
-	if m.unread != nil {
-		return nil, m.unread
+	if m.readErr != nil {
+		return nil, m.readErr
 	}
 	channel, err := m.listed.Channel(p.Spec.Subscription.Channel)
 	if err != nil { // Channel also returns a broken channel, which must not be used.
@@ -101,7 +101,7 @@ func (m *memory) channel(ctx context.Context, p *policy.Policy, poll time.Durati
 }
 
 // bundle loads a bundle, and caches the result until the catalog is read again.
-func (m *memory) bundle(ctx context.Context, name string) (*bundle.Bundle, error) {
+func (m *policyCache) bundle(ctx context.Context, name string) (*bundle.Bundle, error) {
 	l, known := m.bundles[name]
 	if !known {
 		start := time.Now()

@@ -23,12 +23,12 @@ func csv(verdict driver.Verdict, reason, format string, args ...any) driver.Cond
 }
 
 func (s *state) checkCSV() driver.Condition {
-	switch base := s.past.base; {
+	switch base := s.revisions.base; {
 	case base == nil:
 		return csv(driver.Bad, "ClusterServiceVersionMissing", "no release has succeeded")
 	case !s.policy.Rules.Allows(s.installed(), base.Version):
 		return driver.Unapproved(s.installed())
-	case len(s.past.attempts) > 0:
+	case len(s.revisions.attempts) > 0:
 		last := s.history.Log.Last()
 		return csv(driver.Bad, "InstallUnfinished", "revision %d is %s; see `opgrade status %s`",
 			last.Number, last.Status, last.Installation)
@@ -39,7 +39,7 @@ func (s *state) checkCSV() driver.Condition {
 
 func (s *state) checkDeployments() driver.Condition {
 	var deployments []driver.Deployment
-	for _, w := range s.standing.Workloads {
+	for _, w := range s.status.Workloads {
 		if w.Object.Type() == kube.Deployment {
 			deployments = append(deployments, driver.Deployment{
 				ObjectMeta: metav1.ObjectMeta{Namespace: w.Object.Namespace, Name: w.Object.Name},
@@ -62,7 +62,7 @@ func (s *state) deprecations() driver.Deprecations {
 	}
 	entry, _ := s.channel.Entry(s.installed()) // A CSV that the channel does not list is not deprecated.
 	return driver.Deprecations{
-		Package: driver.Deprecation{Name: s.policy.Package(), Message: s.memory.listed.Deprecated},
+		Package: driver.Deprecation{Name: s.policy.Package(), Message: s.cache.listed.Deprecated},
 		Channel: driver.Deprecation{Name: s.channel.Name, Message: s.channel.Deprecated},
 		Bundle:  driver.Deprecation{Name: entry.Name, Message: entry.Deprecated},
 	}
@@ -70,12 +70,12 @@ func (s *state) deprecations() driver.Deprecations {
 
 // failed returns the value for the policy's status.failed, or nil if the last upgrade did not fail.
 func (s *state) failed() *v1alpha1.FailedUpgrade {
-	failure := s.past.failure()
+	failure := s.revisions.failure()
 	if failure == nil {
 		return nil
 	}
 	failed := &v1alpha1.FailedUpgrade{CSV: cmp.Or(failure.Cause.CSV, s.nameOf(failure.Version)), Message: failure.Error}
-	if len(s.past.attempts) == 0 {
+	if len(s.revisions.attempts) == 0 {
 		failed.Message += "; it was rolled back"
 	} else if s.rollbackHeld != "" {
 		failed.Message = fmt.Sprintf("it was not rolled back, as that is held by %s; see `opgrade rollback %s`. %s",

@@ -25,7 +25,7 @@ type Options struct {
 // Driver is the driver.Driver for catalogs.
 type Driver struct {
 	Options
-	memories memories
+	caches policyCaches
 }
 
 // New returns a driver.
@@ -53,7 +53,10 @@ func (d *Driver) Observe(ctx context.Context, p *policy.Policy) (driver.Observat
 	} else if err != nil {
 		return driver.Observation{}, err
 	}
-	s := &state{Driver: d, policy: p, memory: d.memories.of(p), history: record, past: newRevisions(record.Log)}
+	s := &state{
+		Driver: d, policy: p, cache: d.caches.of(p), history: record,
+		revisions: newRevisions(record.Log),
+	}
 	if p.Rules.MustNotHave {
 		return s.observeRemoval(), nil
 	}
@@ -65,7 +68,7 @@ func (d *Driver) Observe(ctx context.Context, p *policy.Policy) (driver.Observat
 	seen.Installed, seen.Failed = s.installed(), s.failed()
 	seen.Conditions = []driver.Condition{
 		subscription, s.checkCSV(), s.checkDeployments(),
-		driver.CheckCatalog(p, s.trouble), driver.CheckDeprecations(p, s.deprecations()),
+		driver.CheckCatalog(p, s.catalogErr), driver.CheckDeprecations(p, s.deprecations()),
 	}
 	return seen, err
 }

@@ -18,7 +18,7 @@ import (
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
-// offer presents the next hop, planned against the cluster.
+// offer returns the operator's next hop in the catalog, planned and checked against the cluster.
 func (s *state) offer(ctx context.Context) (driver.Offer, error) {
 	idle := driver.Offer{Offer: approval.Offer{State: approval.StateIdle}}
 	from, err := s.locate(ctx)
@@ -36,38 +36,42 @@ func (s *state) offer(ctx context.Context) (driver.Offer, error) {
 	offer := driver.Offer{ChannelHead: s.channel.Head}
 	offer.Hop = approval.Hop{
 		Package: s.policy.Package(), From: from.String(), To: next.Name, Version: next.Version.String(),
-		Unsettled: s.past.base != nil && len(s.past.attempts) == 0 && !s.standing.Ready(),
+		Unsettled: s.revisions.base != nil && len(s.revisions.attempts) == 0 && !s.status.Ready(),
 	}
 	cause := history.Cause{Policy: generation(s.policy), CSV: next.Name, Channel: digest(s.channel), Bundle: b.Digest()}
-	switch undone := s.past.undone(cause); {
+	switch undone := s.revisions.undone(cause); {
 	case undone != nil && undone.Status == history.Failed && !s.startedLate():
 		offer.State = approval.StateFailed
 		offer.Note = "it is not tried again until the policy or the catalog changes: " + undone.Error
 		return offer, nil
-	case s.past.base != nil && (undone != nil || s.withdrawn(*next)):
+	case s.revisions.base != nil && (undone != nil || s.withdrawn(*next)):
 		offer.Hop.RolledBack = true
 	}
 	err = s.inspect(ctx, &offer, b, cause)
 	if offer.Hop.RolledBack && offer.State == approval.StateWaiting && s.policy.Rules.Enforce {
-		offer.Note = fmt.Sprintf("to return to it, run `opgrade approve %s/%s --to %s`", s.policy.Namespace(), s.policy.Package(), next.Name)
+		offer.Note = fmt.Sprintf("to return to it, run `opgrade approve %s/%s --to %s`",
+			s.policy.Namespace(), s.policy.Package(), next.Name)
 	}
 	return offer, err
 }
 
+// withdrawn reports whether a person has rolled back from the entry, so that only a person may approve it again.
 func (s *state) withdrawn(e catalog.Entry) bool {
 	wanted := func(later string) bool { return s.policy.Rules.Allows(s.nameOf(later), later) }
-	return s.past.withdrawn(e.Version.String(), wanted) || e.Name != s.installed() && s.past.ranRebuild(e.Name)
+	return s.revisions.withdrawn(e.Version.String(), wanted) || e.Name != s.installed() && s.revisions.ranRebuild(e.Name)
 }
 
-// startedLate reports a first install that timed out and has become healthy since. Applying it again records that.
+// startedLate reports whether a first install timed out but has become healthy since. Applying it again records the
+// success.
 func (s *state) startedLate() bool {
-	return s.past.base == nil && len(s.past.attempts) == 1 && s.standing.Ready()
+	return s.revisions.base == nil && len(s.revisions.attempts) == 1 && s.status.Ready()
 }
 
-// locate returns where in the catalog the operator stands, or nil if a bundle is needed to tell and cannot be had.
+// locate returns the operator's position in the catalog. It returns nil if the position depends on a bundle that
+// cannot be loaded.
 func (s *state) locate(ctx context.Context) (*catalog.Position, error) {
-	if base := s.past.base; base != nil {
-		from := s.memory.listed.Installed(s.installed(), base.Version)
+	if base := s.revisions.base; base != nil {
+		from := s.cache.listed.Installed(s.installed(), base.Version)
 		from.Name = s.installed()
 		return &from, nil
 	}
@@ -87,11 +91,11 @@ func (s *state) locate(ctx context.Context) (*catalog.Position, error) {
 	return &s.at.Position, err
 }
 
-// next returns the first hop towards the newest allowed version. If there is none, it returns a hop that the
-// policy will refuse, so that its status shows what there is.
+// next returns the first hop towards the newest allowed version. If there is none, it returns a hop that the policy
+// will refuse, so that the policy's status still shows the available upgrade.
 func (s *state) next(ctx context.Context, from catalog.Position) (*catalog.Entry, error) {
 	rules := s.policy.Rules
-	if s.past.cutOff() {
+	if s.revisions.interrupted() {
 		if entry, err := s.channel.Entry(s.history.Log.Last().Cause.CSV); err == nil {
 			return &entry, nil
 		}
@@ -112,7 +116,7 @@ func (s *state) next(ctx context.Context, from catalog.Position) (*catalog.Entry
 	if hop != nil {
 		return hop, nil
 	}
-	if b := s.installedBundle(ctx); s.past.base != nil && b != nil && (s.republished(b) || len(s.past.attempts) > 0) {
+	if b := s.installedBundle(ctx); s.revisions.base != nil && b != nil && (s.republished(b) || len(s.revisions.attempts) > 0) {
 		entry, err := s.channel.Entry(s.installed())
 		return &entry, err
 	}
@@ -129,8 +133,8 @@ func (s *state) firstHop(from catalog.Position, usable func(catalog.Entry) bool)
 	return nil
 }
 
-// runningEntry returns the entry of an operator that runs without revisions, or nil if that is not usable.
-// Applying the entry takes the operator over at its own version.
+// runningEntry returns the catalog entry of an operator that is running but has no revisions, or nil if that entry is
+// not usable. Applying the entry takes over the operator without changing its version.
 func (s *state) runningEntry(usable func(catalog.Entry) bool) *catalog.Entry {
 	if entry, err := s.channel.Entry(s.at.String()); s.at.Running != nil && err == nil && usable(entry) {
 		return &entry
@@ -138,7 +142,8 @@ func (s *state) runningEntry(usable func(catalog.Entry) bool) *catalog.Entry {
 	return nil
 }
 
-// inspect plans the hop, and gives the offer the rules that approve exactly what can be applied.
+// inspect plans the hop and completes the offer. It adjusts the offer's rules so that they approve only a plan that
+// can be applied.
 func (s *state) inspect(ctx context.Context, offer *driver.Offer, b *bundle.Bundle, cause history.Cause) error {
 	planned, granted, err := s.planGranted(ctx, b, offer.Hop.To)
 	rules := *cmp.Or(granted, &s.policy.Rules)
@@ -155,10 +160,12 @@ func (s *state) inspect(ctx context.Context, offer *driver.Offer, b *bundle.Bund
 	if granted != nil {
 		offer.Hop.Unsettled, offer.Hop.RolledBack = false, false
 	}
-	if planned.Blocked && rules.Checks != v1alpha1.ChecksEnforce { // No mode lifts a conflict, say.
+	// Some blocks, such as a conflict, apply in every checks mode. Enforce those, and accept the rest.
+	if planned.Blocked && rules.Checks != v1alpha1.ChecksEnforce {
 		rules.Checks, rules.Overrides = v1alpha1.ChecksEnforce, acceptAll()
 	}
-	offer.State, offer.Rules, offer.Digest, offer.Hop.Findings = approval.StateWaiting, &rules, s.digestOf(planned), planned.Findings
+	offer.State, offer.Rules = approval.StateWaiting, &rules
+	offer.Digest, offer.Hop.Findings = s.digestOf(planned), planned.Findings
 	offer.Approve = func(ctx context.Context) error {
 		_, err := s.apply(ctx, planned, cause)
 		return err
@@ -166,15 +173,15 @@ func (s *state) inspect(ctx context.Context, offer *driver.Offer, b *bundle.Bund
 	return nil
 }
 
-// planGranted returns the plan that a person has approved and the rules that then hold, or nil for both.
-// An apply that was cut off has had its approval.
+// planGranted returns the plan that a person has approved and the rules that apply to it, or nil for both. An
+// interrupted apply counts as approved, so that it can resume.
 func (s *state) planGranted(ctx context.Context, b *bundle.Bundle, csv string) (*upgrade.Plan, *approval.Rules, error) {
 	grant := grantOf(s.policy.Object)
 	if grant.CSV != csv {
 		grant = Grant{}
 	}
 	last := s.history.Log.Last().Cause
-	resumes := s.past.cutOff() && last.CSV == csv && last.Bundle == b.Digest()
+	resumes := s.revisions.interrupted() && last.CSV == csv && last.Bundle == b.Digest()
 	if grant.CSV == "" && !resumes {
 		return nil, nil, nil
 	}
@@ -186,8 +193,8 @@ func (s *state) planGranted(ctx context.Context, b *bundle.Bundle, csv string) (
 	return planned, &rules, nil
 }
 
-// digestOf ties a plan to the revision that it starts from, so that an approval is spent once it has been
-// used. After a rollback the same plan comes up again.
+// digestOf returns a digest of a plan and of the revision that it starts from, so that an approval can be used only
+// once. The plan's own digest is not enough, because the same plan comes up again after a rollback.
 func (s *state) digestOf(planned *upgrade.Plan) string {
 	last := s.history.Log.Last()
 	return digest(fmt.Sprint(planned.Digest, last.Number, last.Time.UnixNano()))
@@ -195,6 +202,6 @@ func (s *state) digestOf(planned *upgrade.Plan) string {
 
 func digest(value any) string {
 	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode(value) // Only plain data comes here.
+	_ = json.NewEncoder(hash).Encode(value) // Callers pass only plain data, so encoding cannot fail.
 	return hex.EncodeToString(hash.Sum(nil)[:16])
 }

@@ -15,14 +15,14 @@ import (
 // the policy.
 func (s *state) propose(ctx context.Context, seen *driver.Observation) (verdict driver.Condition, err error) {
 	verdict = subscription(driver.Good, "Matches", "the installation matches the policy")
-	if s.past.base == nil {
+	if s.revisions.base == nil {
 		verdict = subscription(driver.Bad, "Missing", "the operator is not installed")
 	}
-	if s.past.byHand() {
+	if s.revisions.byHand() {
 		seen.Offer = s.manualRevisionOffer()
 		return verdict, nil
 	}
-	if s.past.needsRollback() {
+	if s.revisions.needsRollback() {
 		if seen.Repairs, err = s.rollback(ctx); err != nil || len(seen.Repairs) > 0 {
 			return verdict, err
 		}
@@ -30,7 +30,7 @@ func (s *state) propose(ctx context.Context, seen *driver.Observation) (verdict 
 	if s.channel == nil {
 		return verdict, nil
 	}
-	if s.past.base != nil && len(s.past.attempts) == 0 {
+	if s.revisions.base != nil && len(s.revisions.attempts) == 0 {
 		mismatch, repairs, err := s.reconfigure(ctx)
 		if mismatch != "" {
 			verdict = subscription(driver.Bad, "Mismatch", "the installation does not match the policy: "+mismatch)
@@ -48,7 +48,7 @@ func (s *state) propose(ctx context.Context, seen *driver.Observation) (verdict 
 
 // takeoverMessage describes an operator that is running but that opgrade has no revisions for.
 func (s *state) takeoverMessage(offer driver.Offer) string {
-	if offer.Hop.To == "" && s.trouble == nil {
+	if offer.Hop.To == "" && s.catalogErr == nil {
 		return fmt.Sprintf("the operator already runs as %s, from which the channel has no path; "+
 			"upgrade it with `opgrade apply %s BUNDLE --base INSTALLED`, and the policy takes over", s.at, s.policy.Package())
 	}

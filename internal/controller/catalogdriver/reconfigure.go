@@ -17,24 +17,25 @@ import (
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
-// reconfigure plans the installed bundle again, which brings in a changed config or operatorGroup and renews
-// certificates. That needs no approval, so it never brings in content that was published since.
+// reconfigure plans the installed bundle again, to apply a changed config or operatorGroup and to renew certificates.
+// This needs no approval, so it does nothing if the bundle has been republished with different content.
 func (s *state) reconfigure(ctx context.Context) (mismatch string, repairs []driver.Action, _ error) {
 	b := s.installedBundle(ctx)
 	at := func(revision int) string { return fmt.Sprint(revision, s.watched) }
-	if b == nil || s.republished(b) || s.memory.matched == at(s.past.base.Number) && !s.standing.CertificateDue {
+	if b == nil || s.republished(b) || s.cache.matched == at(s.revisions.base.Number) && !s.status.CertificateDue {
 		return "", nil, nil
 	}
 	cause := history.Cause{Policy: generation(s.policy), CSV: s.installed(), Bundle: b.Digest()}
 	planned, err := s.plan(ctx, s.reapply(b))
-	switch undone := s.past.undone(cause); {
+	switch undone := s.revisions.undone(cause); {
 	case err != nil:
 		return "", nil, err
 	case planned.Idle():
-		s.memory.matched = at(s.past.base.Number)
+		s.cache.matched = at(s.revisions.base.Number)
 		return "", nil, nil
 	case undone != nil:
-		return fmt.Sprintf("revision %d applied it and was rolled back, so it is not applied again until the policy changes", undone.Number), nil, nil
+		return fmt.Sprintf("revision %d applied it and was rolled back, "+
+			"so it is not applied again until the policy changes", undone.Number), nil, nil
 	case planned.Blocked:
 		return "applying it is held by " + approval.Summarize(planned.Findings, check.Block), nil, nil
 	}
@@ -43,16 +44,19 @@ func (s *state) reconfigure(ctx context.Context) (mismatch string, repairs []dri
 		if err != nil {
 			return nil, err
 		}
-		s.memory.matched = at(revision.Number)
+		s.cache.matched = at(revision.Number)
 		return []driver.Condition{subscription(driver.Good, "Updated", "the installation was updated to match the policy")}, nil
 	}
-	return "a change to its config, targets, certificates or instances is due", []driver.Action{{Description: "reconfigure " + s.installed(), Run: run}}, nil
+	repairs = []driver.Action{{Description: "reconfigure " + s.installed(), Run: run}}
+	return "a change to its config, targets, certificates or instances is due", repairs, nil
 }
 
-// reapply requests the installed bundle again. Nobody approves that, so it undoes no rollback and erases no value.
+// reapply returns the request to apply the installed bundle again. Nobody approves that request, so it never accepts
+// data loss, and keeps any newer CRDs that a rollback left in place.
 func (s *state) reapply(installed *bundle.Bundle) upgrade.Request {
 	request := s.upgradeTo(installed, s.policy.Rules)
-	request.Overrides.Accept = slices.DeleteFunc(slices.Clone(request.Overrides.Accept), func(name string) bool { return name == string(check.DataLoss) })
+	isDataLoss := func(name string) bool { return name == string(check.DataLoss) }
+	request.Overrides.Accept = slices.DeleteFunc(slices.Clone(request.Overrides.Accept), isDataLoss)
 	request.Release = source.Func(func(ctx context.Context, env source.Environment) (source.Rendered, error) {
 		rendered, err := installed.Render(ctx, env)
 		rendered.Release.Objects = withKeptCRDs(rendered.Release.Objects, s.history.Latest().Objects)
@@ -61,7 +65,7 @@ func (s *state) reapply(installed *bundle.Bundle) upgrade.Request {
 	return request
 }
 
-// withKeptCRDs puts the newer CRDs that a rollback has kept in place of the bundle's own.
+// withKeptCRDs replaces the bundle's CRDs with the newer ones that a rollback has kept.
 func withKeptCRDs(rendered, recorded []*kube.Object) []*kube.Object {
 	spec := func(o *kube.Object) map[string]any { return kube.Map(o.Object, "spec") }
 	objects, index := slices.Clone(rendered), kube.Index(recorded)
@@ -71,29 +75,31 @@ func withKeptCRDs(rendered, recorded []*kube.Object) []*kube.Object {
 			continue
 		}
 		objects[i] = kept.DeepCopy()
-		if own.GetAnnotations()[kube.CertificateAnnotation] != "" { // It has the present CA.
+		// The freshly rendered CRD has the current CA bundle for the conversion webhook.
+		if own.GetAnnotations()[kube.CertificateAnnotation] != "" {
 			spec(objects[i])["conversion"] = spec(own)["conversion"]
 		}
 	}
 	return objects
 }
 
-// republished reports that the catalog has other content under the installed CSV's name.
+// republished reports whether the catalog now has different content under the installed CSV's name.
 func (s *state) republished(installed *bundle.Bundle) bool {
-	if applied := s.past.origin().Bundle; applied != "" {
+	if applied := s.revisions.origin().Bundle; applied != "" {
 		return applied != installed.Digest()
 	}
-	// A person's revision has no cause to tell by, so render the bundle as that run would have.
+	// A revision that a person made does not record the bundle's digest. Render the bundle with that revision's
+	// options, and compare the objects instead.
 	recorded := kube.Index(s.history.Latest().Objects)
 	rendered, err := bundle.Render(installed, bundle.Options{
-		Namespace: s.history.Latest().Namespace, WatchNamespaces: s.history.Latest().WatchNamespaces, Now: s.past.base.Time,
+		Namespace: s.history.Latest().Namespace, WatchNamespaces: s.history.Latest().WatchNamespaces, Now: s.revisions.base.Time,
 		Config:       s.history.Latest().Config,
 		Certificates: func(id kube.ID) (*kube.Object, error) { return recorded[id], nil },
 	})
 	if err != nil {
 		return true
 	}
-	if s.past.base.Operation == plan.Rollback {
+	if s.revisions.base.Operation == plan.Rollback {
 		rendered.Release.Objects = withKeptCRDs(rendered.Release.Objects, s.history.Latest().Objects)
 	}
 	home := kube.NamespaceID(s.history.Latest().Namespace)

@@ -9,8 +9,8 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 )
 
-// past interprets an installation's revisions, so that the driver can decide what to try next.
-type past struct {
+// revisions interprets an installation's revisions, so that the driver can decide what to try next.
+type revisions struct {
 	log history.Log
 	// base is the last successful revision, or nil if there is none.
 	base *history.Revision
@@ -18,9 +18,9 @@ type past struct {
 	attempts history.Log
 }
 
-func newRevisions(log history.Log) past {
+func newRevisions(log history.Log) revisions {
 	base, attempts := log.Current()
-	return past{log: log, base: base, attempts: attempts}
+	return revisions{log: log, base: base, attempts: attempts}
 }
 
 // byPolicy reports whether the controller made a revision on behalf of a policy.
@@ -28,7 +28,7 @@ func byPolicy(r history.Revision) bool { return r.Cause != history.Cause{} }
 
 // origin returns the cause of the policy's revision that applied the current release, or an empty cause if a person
 // applied it. A rollback records no cause, so origin uses the revision that the rollback restored.
-func (p past) origin() history.Cause {
+func (p revisions) origin() history.Cause {
 	for _, r := range slices.Backward(p.log) {
 		if p.base != nil && (sameBundle(r, *p.base) || r.Number == p.base.Restores) && byPolicy(r) {
 			return r.Cause
@@ -44,19 +44,19 @@ func sameBundle(a, b history.Revision) bool {
 }
 
 // byHand reports whether a revision that a person started is still running, or was left unfinished.
-func (p past) byHand() bool {
+func (p revisions) byHand() bool {
 	last := p.log.Last()
 	undoesOurs := last.Operation == plan.Rollback && slices.ContainsFunc(p.attempts, byPolicy)
 	return len(p.attempts) > 0 && !byPolicy(last) && !undoesOurs
 }
 
-// cutOff reports whether the controller was interrupted during an apply.
-func (p past) cutOff() bool {
+// interrupted reports whether the controller was interrupted during an apply.
+func (p revisions) interrupted() bool {
 	return p.log.Last().Status == history.Pending && byPolicy(p.log.Last())
 }
 
 // needsRollback reports whether a policy's attempt has failed and its rollback has not yet succeeded or failed.
-func (p past) needsRollback() bool {
+func (p revisions) needsRollback() bool {
 	if p.base == nil || len(p.attempts) == 0 || p.byHand() {
 		return false
 	}
@@ -69,7 +69,7 @@ func (p past) needsRollback() bool {
 
 // undone returns the latest revision with the given cause if that revision failed or was later rolled back, and
 // otherwise nil.
-func (p past) undone(cause history.Cause) *history.Revision {
+func (p revisions) undone(cause history.Cause) *history.Revision {
 	for i, r := range slices.Backward(p.log) {
 		if r.Cause != cause {
 			continue
@@ -87,21 +87,21 @@ func (p past) undone(cause history.Cause) *history.Revision {
 
 // withdrawn reports whether a person has rolled back from version, or from a later version that is still wanted and
 // that version would lead to. The controller never rolls back a successful revision, so it must have been a person.
-func (p past) withdrawn(version string, wanted func(version string) bool) bool {
+func (p revisions) withdrawn(version string, wanted func(version string) bool) bool {
 	return p.base != nil && kube.Lower(p.base.Version, version) && slices.ContainsFunc(p.log, func(r history.Revision) bool {
 		return r.Status == history.Succeeded && (r.Version == version || kube.Lower(version, r.Version) && wanted(r.Version))
 	})
 }
 
 // ranRebuild reports whether csv is a build of the installed version that has already been installed successfully.
-func (p past) ranRebuild(csv string) bool {
+func (p revisions) ranRebuild(csv string) bool {
 	return p.base != nil && slices.ContainsFunc(p.log, func(r history.Revision) bool {
 		return r.Status == history.Succeeded && r.Version == p.base.Version && cmp.Or(r.Cause.CSV, r.CSV) == csv
 	})
 }
 
 // failure returns the last failed revision, or nil if anything other than a rollback has followed it.
-func (p past) failure() *history.Revision {
+func (p revisions) failure() *history.Revision {
 	for i, r := range slices.Backward(p.log) {
 		switch {
 		case r.Operation == plan.Rollback:

@@ -35,7 +35,7 @@ func logOf(revisions string) history.Log {
 func TestWhatRevisionsSayOfASecondVersion(t *testing.T) {
 	for revisions, want := range map[string]string{
 		"policy 2.0 succeeded":                                             "",
-		"policy 2.0 pending":                                               "cutOff",
+		"policy 2.0 pending":                                               "interrupted",
 		"policy 2.0 failed":                                                "needsRollback undone failure",
 		"policy 2.0 failed, rollback 1 pending":                            "needsRollback undone failure",
 		"policy 2.0 failed, rollback 1 failed":                             "undone failure",
@@ -63,7 +63,7 @@ func TestWhatRevisionsSayOfASecondVersion(t *testing.T) {
 			}
 		}
 		add("byHand", p.byHand())
-		add("cutOff", p.cutOff())
+		add("interrupted", p.interrupted())
 		add("needsRollback", p.needsRollback())
 		add("undone", p.undone(causeOf("2.0")) != nil)
 		add("withdrawn", p.withdrawn("2.0", func(version string) bool { return version != "9.0" }))

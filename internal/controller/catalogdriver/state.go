@@ -20,16 +20,16 @@ import (
 // state holds what one pass has read about a policy and its operator.
 type state struct {
 	*Driver
-	policy  *policy.Policy
-	memory  *memory
-	history history.State
-	past    past
-	// standing is the installation's health and version. It is empty if there are no revisions.
-	standing history.InstallationStatus
+	policy    *policy.Policy
+	cache     *policyCache
+	history   history.State
+	revisions revisions
+	// status is the installation's health and version. It is empty if there are no revisions.
+	status history.InstallationStatus
 	// channel is the policy's channel, or nil if the catalog cannot be used.
 	channel *catalog.Channel
-	// trouble is the error from reading the catalog or loading a bundle, if any.
-	trouble error
+	// catalogErr is the error from reading the catalog or loading a bundle, if any.
+	catalogErr error
 	// watched lists the namespaces that the operator should watch, as targets returns them.
 	watched []string
 	// at is the operator's position in the catalog. It is set only after the catalog has been read.
@@ -44,15 +44,15 @@ func (s *state) readState(ctx context.Context) (err error) {
 		return policy.Invalid("spec.subscription: %s", why)
 	}
 	if len(s.history.Log) > 0 {
-		if s.standing, err = s.Upgrader.Status(ctx, s.policy.Package()); err != nil {
+		if s.status, err = s.Upgrader.Status(ctx, s.policy.Package()); err != nil {
 			return err
 		}
 	} else if other := s.otherInstallation(); other != "" {
 		return policy.Invalid("spec.subscription: the package runs as the installation %s; "+
 			"run `opgrade uninstall %[1]s --orphan`, and the policy takes over", other)
 	}
-	s.channel, s.trouble = s.memory.channel(ctx, s.policy, s.Poll)
-	if s.memory.listed != nil {
+	s.channel, s.catalogErr = s.cache.channel(ctx, s.policy, s.Poll)
+	if s.cache.listed != nil {
 		s.at.Position = s.catalog().LocateBase(ctx, s.history)
 	}
 	s.watched, err = s.targets(ctx)
@@ -112,7 +112,7 @@ func (s *state) targets(ctx context.Context) ([]string, error) {
 }
 
 func (s *state) catalog() upgrade.Catalog {
-	return upgrade.Catalog{Package: s.memory.listed, Load: s.memory.bundle}
+	return upgrade.Catalog{Package: s.cache.listed, Load: s.cache.bundle}
 }
 
 // installed returns the name of the running CSV, even if the catalog no longer lists it or cannot be read.
@@ -121,15 +121,15 @@ func (s *state) installed() string {
 	if s.at.Version != nil {
 		located = s.at.Name
 	}
-	if s.past.base == nil {
+	if s.revisions.base == nil {
 		return located
 	}
-	return cmp.Or(s.past.origin().CSV, located, s.past.base.CSV, s.nameOf(s.past.base.Version))
+	return cmp.Or(s.revisions.origin().CSV, located, s.revisions.base.CSV, s.nameOf(s.revisions.base.Version))
 }
 
 // nameOf returns the CSV name for a version: from the catalog, else from the policy's status, else by convention.
 func (s *state) nameOf(version string) string {
-	if listed := s.memory.listed; listed != nil && listed.Locate(version).Name != "" {
+	if listed := s.cache.listed; listed != nil && listed.Locate(version).Name != "" {
 		return listed.Locate(version).Name
 	}
 	if last := s.policy.Status.Installed; strings.HasSuffix(last, ".v"+version) {
@@ -151,9 +151,9 @@ func (s *state) installedBundle(ctx context.Context) *bundle.Bundle {
 // load returns a bundle. On failure it returns nil and records the error, so that the catalog is reported as
 // unhealthy.
 func (s *state) load(ctx context.Context, name string) *bundle.Bundle {
-	b, err := s.memory.bundle(ctx, name)
+	b, err := s.cache.bundle(ctx, name)
 	if err != nil {
-		s.trouble = err
+		s.catalogErr = err
 	}
 	return b
 }
