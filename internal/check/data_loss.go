@@ -8,18 +8,20 @@ import (
 	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
-// The variants of data-loss that only warn.
+// These variants of data-loss only warn, because the erased value is just the old default or null.
 const (
 	onlyDefault = "default"
 	onlyNull    = "null"
 )
 
+// dataLoss returns a violation for each erased value. It blocks unless the value is in the status, is null or is a
+// default that nobody set.
 func (t *instanceCheck) dataLoss(to target, erased []crd.Path) []violation {
-	var hits []violation
+	var violations []violation
 	for _, path := range erased {
-		h := erasure(DataLoss, path)
+		v := erasure(DataLoss, path)
 		if t.movesTo(t.from, to.Version) {
-			h.note = to.Name
+			v.note = to.Name
 		}
 		value, planned := path.Lookup(t.future)
 		if !planned {
@@ -27,26 +29,27 @@ func (t *instanceCheck) dataLoss(to target, erased []crd.Path) []violation {
 		}
 		switch {
 		case path.InStatus():
-			h.severity = Warn
+			v.severity = Warn
 		case value == nil:
-			h.severity, h.variant = Warn, onlyNull
+			v.severity, v.variant = Warn, onlyNull
 		case t.unsetDefault(path, value):
-			h.severity, h.variant = Warn, onlyDefault
+			v.severity, v.variant = Warn, onlyDefault
 		}
-		hits = append(hits, h)
+		violations = append(violations, v)
 	}
-	return hits
+	return violations
 }
 
-// erasure names the very key that is erased, even one of the user's choice: its siblings may be kept.
+// erasure returns the violation for an erased value. If the value is under a map key that the user chose, the field
+// names that key, because the other keys of the map may be kept.
 func erasure(check Name, path crd.Path) violation {
-	h := hitAt(check, Block, path)
+	v := violationAt(check, Block, path)
 	if last := len(path) - 1; path[last].Kind != crd.Property {
 		parent := slices.Clip(path[:last])
-		h.field = append(parent, crd.Step{Key: path[last].Key}).Field()
-		h.family = append(parent, crd.Step{Kind: crd.Entry}).Field()
+		v.field = append(parent, crd.Step{Key: path[last].Key}).Field()
+		v.family = append(parent, crd.Step{Kind: crd.Entry}).Field()
 	}
-	return h
+	return v
 }
 
 // unsetDefault reports whether the value is the old schema's default, and nobody is known to have asked for it.
@@ -54,7 +57,7 @@ func (t *instanceCheck) unsetDefault(path crd.Path, value any) bool {
 	return t.from.IsDefault(path, value) && !t.live.declares(path)
 }
 
-func (c *change) dataLossFinding(g *group) Finding {
+func (c *crdUpgrade) dataLossFinding(g *group) Finding {
 	f := g.finding(c.before)
 	instances := c.instances(f.Count)
 	switch {
@@ -69,8 +72,9 @@ func (c *change) dataLossFinding(g *group) Finding {
 		f.Fix = "nothing, if the operator rebuilds its status"
 	default:
 		why := "the new schema does not have it"
-		if !g.notes[""] { // The version that they are in now may well keep it.
-			why = fmt.Sprintf("the upgrade moves to %s, which does not have it", some(slices.Sorted(maps.Keys(g.notes))))
+		if !g.notes[""] { // The instances' present version may still have the field, so name the version that lacks it.
+			versions := firstFew(slices.Sorted(maps.Keys(g.notes)))
+			why = fmt.Sprintf("the upgrade moves to %s, which does not have it", versions)
 		}
 		f.Message = fmt.Sprintf("%s would be erased from %s: %s", g.field, instances, why)
 		f.Fix = "move the values elsewhere or remove them before the upgrade, by hand or with migration rules"

@@ -13,8 +13,9 @@ func (o Overrides) Lacking(lacks Need, why string) []Finding {
 	return o.NotRun(why, needing(lacks)...)
 }
 
-// NotRun returns an unchecked finding for each of the checks that is denied, which Apply then makes a block. It is for
-// checks that a command cannot run at all, and that would otherwise be noise in every result.
+// NotRun returns an unchecked finding for each of the given checks that the user has denied. Apply turns these
+// findings into blocks. Checks that are not denied get no finding, because a command that can never run them would
+// repeat it in every result.
 func (o Overrides) NotRun(why string, checks ...Name) []Finding {
 	var findings []Finding
 	for _, name := range checks {
@@ -29,7 +30,8 @@ func (o Overrides) NotRun(why string, checks ...Name) []Finding {
 	return findings
 }
 
-// blockIfSkipped makes a block of the warning that a denied check could not run. Whoever denies a check relies on it.
+// blockIfSkipped turns a warning that a check could not run into a block, if that check is denied. A user who denies
+// a check relies on it having run.
 func (o Overrides) blockIfSkipped(f *Finding) {
 	skipped := f.Skipped()
 	if i := slices.IndexFunc(skipped, o.denies); i >= 0 && f.Severity == Warn {
@@ -51,8 +53,9 @@ func CheckOf(id string) Name {
 	return Name(name)
 }
 
-// Skipped returns the checks that an unchecked finding says could not run in full. It reads the ID, which unlike a
-// further field is also in a policy's status. To stand in for a check, give a finding the ID unchecked:CHECK[:...].
+// Skipped returns the checks that could not run in full, if f is an unchecked finding. It works from the ID, because
+// a policy's status stores the ID and would not store a new field. A check that cannot run should therefore give its
+// finding the ID unchecked:CHECK or unchecked:CHECK:DETAIL.
 func (f Finding) Skipped() []Name {
 	about, isUnchecked := strings.CutPrefix(f.ID, string(Unchecked)+":")
 	subject, _, _ := strings.Cut(about, ":")

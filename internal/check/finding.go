@@ -1,6 +1,3 @@
-// Package check holds the rules about an upgrade. It blocks on proven harm to the cluster, and warns on risk.
-//
-// Every check is a function from values to findings, and none uses a Kubernetes client.
 package check
 
 import (
@@ -12,7 +9,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Name names a check.
+// Name is the name of a check, as users give it to --accept and --deny.
 type Name string
 
 // These checks have no Check function of their own. Every other name is declared beside its function.
@@ -36,27 +33,30 @@ const (
 // Severity says what a finding does to an upgrade.
 type Severity string
 
-// The severities, gravest first.
+// The severities, the most severe first.
 const (
 	Block Severity = "block"
 	Warn  Severity = "warn"
 	Info  Severity = "info"
 )
 
-// Finding is one cause of harm or risk, with the objects that it touches.
+// Finding is one problem or risk, together with the objects that it affects.
 type Finding struct {
 	// ID is the same in every run, so that --accept can name it. See NewID.
 	ID       string   `json:"id"`
 	Check    Name     `json:"check"`
 	Severity Severity `json:"severity"`
-	Path     string   `json:"path,omitempty"`
-	// Count is the number of objects touched. Objects may hold only the first of very many.
-	Count   int       `json:"count"`
+	// Path is the field that the finding is about, if there is one.
+	Path string `json:"path,omitempty"`
+	// Count is the number of affected objects.
+	Count int `json:"count"`
+	// Objects lists the affected objects, or the first MaxObjects of them.
 	Objects []kube.ID `json:"objects"`
 	Message string    `json:"message"`
 	// Details are further lines under the message, such as one per permission.
 	Details []string `json:"details,omitempty"`
-	Fix     string   `json:"fix"`
+	// Fix tells the user what to do about the finding.
+	Fix string `json:"fix"`
 	// Accepted marks a block that the user turned into a warning.
 	Accepted bool `json:"accepted,omitempty"`
 	// Final marks a block that --accept cannot lift.
@@ -76,7 +76,7 @@ type Overrides struct {
 	Deny []string
 }
 
-// Validate refuses a misspelt check, which would otherwise be ignored in silence.
+// Validate refuses a misspelt check name, which would otherwise have no effect and go unnoticed.
 func (o Overrides) Validate() error {
 	for _, value := range slices.Concat(o.Accept, o.Deny) {
 		if !slices.Contains(Names(), CheckOf(value)) {
@@ -86,8 +86,8 @@ func (o Overrides) Validate() error {
 	return nil
 }
 
-// Apply returns the findings with the overrides applied, gravest first. Accepting wins over denying,
-// so that one finding of a denied check can be let through.
+// Apply returns the findings with the overrides applied, the most severe first. Accept wins over Deny, so that a user
+// can let one finding of a denied check through.
 func (o Overrides) Apply(findings []Finding) []Finding {
 	result := slices.Clone(findings)
 	for i := range result {

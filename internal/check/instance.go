@@ -14,22 +14,23 @@ import (
 	"opgrade.dev/opgrade/internal/kube/owner"
 )
 
-// instance is a custom resource, and what is known of who wrote it.
+// instance is a custom resource, together with what is known about who wrote it.
 type instance struct {
 	*kube.Object
 	managers []manager
-	// manifest is the file that the instance was read from, if it has never been on a server.
+	// manifest is the object as its file has it, if the instance came from a file and has never been on a server.
 	manifest *kube.Object
-	// written is the version that the instance's file has, if it came from one.
+	// written is the API version in the instance's file, if the instance came from a file.
 	written string
 }
 
 // manager is one entry of managedFields.
 type manager struct {
 	name, version, time string
-	applies             bool
-	subresource         bool
-	fields              map[string]any
+	// applies is true if the entry comes from a server-side apply.
+	applies     bool
+	subresource bool
+	fields      map[string]any
 }
 
 func newInstance(o *kube.Object) instance {
@@ -53,13 +54,14 @@ func (i instance) writtenAt(version string) bool {
 	return i.written == version || slices.ContainsFunc(i.managers, func(m manager) bool { return m.version == version })
 }
 
-// declares reports whether a manifest is known to set the value at path. The manager of a create or an
-// update proves nothing, since it also owns the defaults that the server filled in.
+// declares reports whether someone's manifest is known to set the value at path. Ownership through a create or an
+// update does not count, because such a manager also owns the defaults that the server filled in.
 func (i instance) declares(path crd.Path) bool {
 	var manifest map[string]any
+	applied := kube.Field[string](i.Object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 	if i.manifest != nil {
 		manifest = i.manifest.Object
-	} else if applied := kube.Field[string](i.Object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation); applied != "" {
+	} else if applied != "" {
 		_ = json.Unmarshal([]byte(applied), &manifest) // A damaged annotation declares nothing.
 	}
 	_, declared := path.Lookup(manifest)
@@ -68,21 +70,25 @@ func (i instance) declares(path crd.Path) bool {
 	})
 }
 
-// deploys reports a manager that writes whole manifests, and so removes what a release no longer has.
+// deploys reports whether the manager applies whole manifests, and so removes the fields that a release no longer
+// has.
 func (m manager) deploys() bool {
 	tool, redeploys := owner.ToolOf(m.name)
 	return redeploys || tool == kube.Manager || tool == owner.Kubectl
 }
 
+// ownership says in what way a field manager owns a value.
 type ownership int
 
 const (
 	ownsNothing ownership = iota
 	// ownsWhole means that the value is part of a list or map that is owned as one piece.
 	ownsWhole
+	// ownsValue means that managedFields names the value itself.
 	ownsValue
 )
 
+// owns looks up path in the manager's fields. object is needed to identify the list items along the path.
 func (m manager) owns(path crd.Path, object map[string]any) ownership {
 	node := m.fields
 	for depth, step := range path {
@@ -102,7 +108,8 @@ func (m manager) owns(path crd.Path, object map[string]any) ownership {
 	return ownsValue
 }
 
-// entryOf finds an item of a keyed list, which managedFields names as k:{"name":"http"}.
+// entryOf returns the managedFields entry for one item of a keyed list. Such an entry has a name like
+// k:{"name":"http"}.
 func entryOf(list map[string]any, item any) map[string]any {
 	fields, _ := item.(map[string]any)
 	for name := range list {

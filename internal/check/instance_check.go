@@ -2,7 +2,6 @@ package check
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -10,30 +9,32 @@ import (
 	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
-// instanceCheck is the judging of one instance along one route.
+// instanceCheck holds the state for checking one instance, read at one version, against the new CRD.
 type instanceCheck struct {
-	*change
+	*crdUpgrade
 	route
 	live instance
-	// future is what the instance will be given as: the live content, unless the upgrade rewrites it.
+	// future is the content that the instance will have. It is the live content unless the upgrade rewrites the
+	// instance.
 	future map[string]any
-	// rewrittenAt is the version at which the upgrade writes the instance, if it does.
+	// rewrittenAt is the API version at which the upgrade writes the instance, or empty if it does not write it.
 	rewrittenAt string
-	isShipped   bool
+	// isShipped is true if the instance is one of the release's own objects.
+	isShipped bool
 }
 
-// judge returns everything that the change does to one instance.
-func (c *change) judge(ctx context.Context, r route, live instance) []violation {
+// checkInstance returns every violation that the CRD's upgrade causes in one instance.
+func (c *crdUpgrade) checkInstance(ctx context.Context, r route, live instance) []violation {
 	id := kube.IDOf(live.Object)
 	if c.pruned[id] {
 		return nil
 	}
-	t := instanceCheck{change: c, route: r, live: live, future: live.Object.Object}
-	hits := t.foresee(id)
-	hits = append(hits, t.redefinition()...)
-	hits = append(hits, t.retiredManagers()...)
+	t := instanceCheck{crdUpgrade: c, route: r, live: live, future: live.Object.Object}
+	violations := t.findFuture(id)
+	violations = append(violations, t.redefinition()...)
+	violations = append(violations, t.retiredManagers()...)
 	if !t.isShipped {
-		hits = append(hits, t.staleManifests()...)
+		violations = append(violations, t.staleManifests()...)
 	}
 	for _, to := range r.targets {
 		if t.rewrittenAt != "" && to.Version != c.after.Storage && to.Name != t.rewrittenAt {
@@ -41,18 +42,19 @@ func (c *change) judge(ctx context.Context, r route, live instance) []violation 
 		}
 		erased := t.erased(to)
 		if to.stores || t.writes(to) {
-			hits = append(hits, t.dataLoss(to, erased)...)
-			hits = append(hits, t.redefaulted(to)...)
+			violations = append(violations, t.dataLoss(to, erased)...)
+			violations = append(violations, t.changedDefaults(to)...)
 		}
 		if to.validate && (to.Rejects || to.rewritten || len(erased) > 0 || t.rewrittenAt != "") {
-			hits = append(hits, t.invalid(ctx, to)...)
+			violations = append(violations, t.invalid(ctx, to)...)
 		}
 	}
-	return hits
+	return violations
 }
 
-// foresee finds the form in which the upgrade leaves the instance, and reports one that is left behind.
-func (t *instanceCheck) foresee(id kube.ID) []violation {
+// findFuture sets future and rewrittenAt from the release or from the migration rules. It returns a violation if the
+// migration leaves the instance behind.
+func (t *instanceCheck) findFuture(id kube.ID) []violation {
 	if shipped := t.shipped[id]; shipped != nil {
 		t.isShipped = true
 		t.future = maps.Clone(shipped.Object)
@@ -61,7 +63,7 @@ func (t *instanceCheck) foresee(id kube.ID) []violation {
 		}
 		t.rewrittenAt = shipped.GroupVersionKind().Version
 		if !t.direct && t.rewrittenAt != t.from.Name {
-			t.targets = nil // Only the webhook knows how that form looks at this version.
+			t.targets = nil // Only the conversion webhook could tell how the shipped form looks at this version.
 		}
 		return nil
 	}
@@ -77,18 +79,18 @@ func (t *instanceCheck) foresee(id kube.ID) []violation {
 		if t.direct {
 			t.rewrittenAt = t.after.Storage.Name
 		} else if t.in.List != nil && t.from != t.routes[0].from {
-			t.targets = nil // As above.
+			t.targets = nil // Only the conversion webhook could tell how the migrated form looks at this version.
 		}
 	}
 	return nil
 }
 
-// writes reports whether someone can be expected to write the instance through the target.
+// writes reports whether someone can be expected to write the instance through the target version.
 func (t *instanceCheck) writes(to target) bool {
 	return to.main || to.Name == t.rewrittenAt || t.live.writtenAt(to.Name)
 }
 
-// erased returns the values that the target prunes, and that the cluster keeps today.
+// erased returns the paths of the values that the cluster keeps today and that the target version's schema prunes.
 func (t *instanceCheck) erased(to target) []crd.Path {
 	if !to.Erases && t.rewrittenAt == "" {
 		return nil
@@ -108,19 +110,22 @@ func (t *instanceCheck) erased(to target) []crd.Path {
 	return paths
 }
 
-// erasedEdits returns what the target prunes of the values that the release's own apply would leave in place.
+// erasedEdits returns the values that someone added to a shipped instance and that the target version prunes. It is
+// needed only if another tool applies the release, because the shipped form then lacks those edits.
 func (t *instanceCheck) erasedEdits(to target) []crd.Path {
 	if !t.in.Unmerged {
 		return nil
 	}
 	live := t.live.Object.Object
 	return slices.DeleteFunc(to.Erased(live, t.from), func(path crd.Path) bool {
-		return !slices.ContainsFunc(t.live.managers, func(m manager) bool { return !m.deploys() && m.owns(path, live) == ownsValue })
+		edited := func(m manager) bool { return !m.deploys() && m.owns(path, live) == ownsValue }
+		return !slices.ContainsFunc(t.live.managers, edited)
 	})
 }
 
-// instanceFindings words what the survey found, apart from what other checks go on to use.
-func (c *change) instanceFindings(seen *violationSet) []Finding {
+// instanceFindings turns the groups of violations into findings. The groups for stored-version, schema-change and
+// unchecked are left to those checks, which combine them with what they know about the CRD.
+func (c *crdUpgrade) instanceFindings(seen *violationSet) []Finding {
 	words := map[Name]func(*group) Finding{
 		DataLoss:        c.dataLossFinding,
 		InvalidInstance: c.invalidFinding,
@@ -134,11 +139,4 @@ func (c *change) instanceFindings(seen *violationSet) []Finding {
 		}
 	}
 	return findings
-}
-
-func (c *change) leftBehindFinding(g *group) Finding {
-	f := g.finding(c.before)
-	f.Message = fmt.Sprintf("%s will not be migrated: %s", c.instances(f.Count), g.variant)
-	f.Fix = "nothing, if that is intended; `opgrade instances migrate` can migrate them later"
-	return f
 }

@@ -57,42 +57,43 @@ func checkInstances(ctx context.Context, in Input, reader Reader) (Result, error
 // Instances is the input of the checks on CRDs and their instances: data-loss, invalid-instance,
 // stored-version, stale-manifest, schema-change and left-behind.
 type Instances struct {
-	// Before holds the CRDs as they are now. Other objects are ignored.
+	// Before holds the CRDs as they are now. Other objects in it are ignored.
 	Before []*kube.Object
-	// After holds the release's objects as they will be. Instances among them are judged in that form.
+	// After holds the release's objects as they will be. An instance that the release ships is checked in that form.
 	After []*kube.Object
-	// Unmerged reports that After lacks the edits to live objects, as when another tool will apply it.
-	// What someone else has set in an instance of the release is then taken to stay.
+	// Unmerged is true if After lacks the edits made to live objects, as when another tool will apply the release.
+	// The checks then assume that a value which someone else has set in a shipped instance stays there.
 	Unmerged bool
-	// Pruned are the objects that the upgrade deletes. Instances among them are not judged.
+	// Pruned lists the objects that the upgrade deletes. Instances among them are not checked.
 	Pruned []kube.ID
 
-	// List reads a cluster's instances. If it is nil, the instances are those among Files.
-	List  Lister
+	// List reads the instances from a cluster. It is nil if there is no cluster.
+	List Lister
+	// Files holds the instances to check if List is nil.
 	Files []*kube.Object
 
 	// Kubernetes is the version of the server, if there is one.
 	Kubernetes kube.Kubernetes
-	// OLM holds, by name, the CRDs that OLM will write, as their bundle has them. It needs List.
+	// OLM holds, by name, the CRDs that OLM will write, exactly as their bundle has them. List must be set too.
 	OLM map[string]*kube.Object
 
 	// Migrators hold the migration that the upgrade runs on each kind, if any.
 	Migrators map[schema.GroupKind]Migrator
-	// CanMigrateStorage reports that whoever upgrades will carry out the result's storage migrations.
+	// CanMigrateStorage is true if the caller will carry out the storage migrations that the Result asks for.
 	CanMigrateStorage bool
 	// Progress, if set, is told now and then how many instances of a CRD have been read. Calls never overlap.
 	Progress func(crd string, read int)
 }
 
-// Lister yields each instance of a resource once, as JSON. An error is the last thing it yields.
+// Lister yields each instance of a resource once, as JSON. It yields nothing more after an error.
 type Lister func(context.Context, schema.GroupVersionResource) iter.Seq2[[]byte, error]
 
-// Migrator returns an instance's migrated form, or why it is left behind, or neither if it is up to date.
-// It is called concurrently, perhaps twice for one instance, and must not change its argument.
-// Instances are grouped by the reason, so that should not name the instance.
+// Migrator returns the migrated form of an instance, or the reason why the instance is not migrated, or neither if
+// the instance is up to date. It is called concurrently, perhaps twice for one instance, and must not modify its
+// argument. Findings group instances by the reason, so the reason should not name the instance.
 type Migrator func(*kube.Object) (migrated *kube.Object, leftBehind string)
 
-// postponed returns the Migrator that leaves behind, for that reason, what m would migrate.
+// postponed returns a Migrator that migrates nothing, and gives the reason for each instance that m would migrate.
 func (m Migrator) postponed(reason string) Migrator {
 	if m == nil {
 		return nil
@@ -108,33 +109,36 @@ func (m Migrator) postponed(reason string) Migrator {
 
 // Result is what an upgrade would do to a cluster.
 type Result struct {
-	// Findings have their own severity, before any Overrides.
+	// Findings have the severity that their check gave them, before any Overrides.
 	Findings []Finding
-	// Impacts holds the CRDs that harm an instance or need a storage migration, by name.
+	// Impacts has an entry for each CRD whose change blocks or needs a storage migration.
 	Impacts []Impact
 }
 
-// Impact is what a change of one CRD asks of the upgrade.
+// Impact says what the upgrade must do about the change of one CRD, such as back up or migrate its instances.
 type Impact struct {
 	CRD kube.ID
-	// Harmful reports that the new CRD would harm an instance, or that this cannot be ruled out because
-	// they cannot be read. A rollback then keeps the CRD that the cluster has.
+	// Harmful is true if the new CRD has a blocking finding, for example because an instance would lose data or
+	// the instances cannot be read. A rollback then keeps the CRD that the cluster has.
 	Harmful bool
-	// Affected are all instances of the blocking data-loss and invalid-instance findings, sorted.
-	// They need a backup before those findings are accepted.
+	// Affected lists, sorted, every instance of the blocking data-loss and invalid-instance findings. If the user
+	// accepts those findings, these instances are backed up first.
 	Affected []kube.ID
-	// Unforeseen reports that the upgrade rewrites every instance through a conversion webhook, so all need a backup.
+	// Unforeseen is true if the upgrade rewrites every instance through a conversion webhook. The result of that
+	// cannot be predicted, so all instances need a backup.
 	Unforeseen bool
-	// Resources are where to read the instances so as to see every stored value, the preferred version first.
+	// Resources lists the versions at which to read the instances in order to see every stored value. The preferred
+	// version comes first.
 	Resources []schema.GroupVersionResource
 	// Storage is nil unless the CRD needs a storage migration, and the upgrade can carry it out.
 	Storage *StorageMigration
 }
 
-// crdsAtOnce bounds how many lists are read, and so how many pages are held, at one time.
+// crdsAtOnce limits how many CRDs are checked concurrently, and thus how many pages of instances are in memory.
 const crdsAtOnce = 4
 
-// Check runs the checks. What cannot be read becomes a finding, so the only error is the context's.
+// Check checks each CRD that changes or whose instances are migrated. Anything that cannot be read becomes a finding,
+// so Check returns an error only if the context ends.
 func (in Instances) Check(ctx context.Context) (Result, error) {
 	if progress := in.Progress; progress != nil {
 		var one sync.Mutex
@@ -178,6 +182,7 @@ func isV1(o *kube.Object) bool {
 	return o != nil && o.GetAPIVersion() == apiextensionsv1.SchemeGroupVersion.String()
 }
 
+// checkCRD runs every instance check for one CRD.
 func (in Instances) checkCRD(ctx context.Context, before, after *kube.Object) Result {
 	if in.Migrators[kube.DefinedKind(before)] == nil && sameDefinition(before, after) {
 		return Result{}
@@ -187,12 +192,12 @@ func (in Instances) checkCRD(ctx context.Context, before, after *kube.Object) Re
 	if err := cmp.Or(errOld, errNext); err != nil {
 		return Result{Findings: []Finding{unparsed(kube.IDOf(after), err)}}
 	}
-	c := newChange(in, old, next)
-	seen := c.survey(ctx)
+	c := newCRDUpgrade(in, old, next)
+	seen := c.scan(ctx)
 	if version := c.withoutWebhook(seen.failure); version != nil {
-		c = newChange(in, old, next, version)
+		c = newCRDUpgrade(in, old, next, version)
 		c.migrator = c.migrator.postponed("its CRD's conversion webhook does not answer")
-		seen = c.survey(ctx)
+		seen = c.scan(ctx)
 	}
 
 	impact := Impact{CRD: kube.IDOf(after), Affected: seen.affected()}
@@ -210,7 +215,8 @@ func (in Instances) checkCRD(ctx context.Context, before, after *kube.Object) Re
 	return result
 }
 
-// sameDefinition spares the parsing of a CRD that differs in nothing that bears on instances.
+// sameDefinition reports whether two CRDs agree in everything that affects instances. Such a pair need not be parsed,
+// which is slow.
 func sameDefinition(a, b *kube.Object) bool {
 	webhook := func(o *kube.Object) bool {
 		return kube.Field[string](o.Object, "spec", "conversion", "strategy") == string(apiextensionsv1.WebhookConverter)

@@ -9,15 +9,15 @@ import (
 	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
-// underOLM adds to one CRD's findings what would make OLM fail its InstallPlan. OLM does not retry a failed plan,
-// so accepting such a block could not help, and it is final. manifest is the CRD as the bundle has it.
+// underOLM adds to one CRD's findings the errors that would make OLM fail its InstallPlan. These blocks are final:
+// OLM does not retry a failed plan, so accepting one could not help. manifest is the CRD as the bundle has it.
 func (in Instances) underOLM(ctx context.Context, live, manifest *kube.Object, findings []Finding) []Finding {
 	before, errBefore := crd.Parse(live)
 	after, errAfter := crd.Parse(manifest)
 	if errBefore != nil || errAfter != nil {
 		return findings // checkCRD reports a CRD that does not parse.
 	}
-	c := &change{in: in, before: before, after: after}
+	c := &crdUpgrade{in: in, before: before, after: after}
 	seen := c.validateAsOLM(ctx)
 	for i, f := range findings {
 		droppedVersion := f.Check == StoredVersion && f.Severity == Block
@@ -44,29 +44,29 @@ func (in Instances) underOLM(ctx context.Context, live, manifest *kube.Object, f
 // the instances at every version that stays served, even if the CRD does not change, and validates each as it is
 // read: with its status, and without ratcheting, the new schema's defaults or CEL rules. If the manifest names a
 // conversion webhook, only the lists must succeed.
-func (c *change) validateAsOLM(ctx context.Context) *violationSet {
-	seen := newLedger(c.before.Kind)
+func (c *crdUpgrade) validateAsOLM(ctx context.Context) *violationSet {
+	seen := newViolationSet(c.before.Kind)
 	defer seen.close()
 	for _, version := range c.after.Versions {
 		if !version.Served || !c.before.Serves(version.Name) {
 			continue
 		}
-		_, seen.failure = c.surveyVersion(ctx, version.Name, seen, 0, func(_ context.Context, live instance) []violation {
+		_, seen.failure = c.scanVersion(ctx, version.Name, seen, 0, func(_ context.Context, live instance) []violation {
 			if c.after.Webhook {
 				return nil
 			}
-			var hits []violation
+			var violations []violation
 			for _, problem := range version.ValidateOpenAPI(live.Object.Object) {
-				h := hitAt(InvalidInstance, Block, problem.Path)
-				if h.note = problem.Reason; version != c.after.Preferred() {
-					h.note += " at " + version.Name
+				v := violationAt(InvalidInstance, Block, problem.Path)
+				if v.note = problem.Reason; version != c.after.Preferred() {
+					v.note += " at " + version.Name
 				}
 				if problem.OutOfRange() {
-					h.variant = outOfRange
+					v.variant = outOfRange
 				}
-				hits = append(hits, h)
+				violations = append(violations, v)
 			}
-			return hits
+			return violations
 		})
 		if seen.failure != nil {
 			break
@@ -75,7 +75,8 @@ func (c *change) validateAsOLM(ctx context.Context) *violationSet {
 	return seen
 }
 
-func (c *change) olmFinding(g *group) Finding {
+// olmFinding reports a group of instances that OLM's validation would reject.
+func (c *crdUpgrade) olmFinding(g *group) Finding {
 	f := g.finding(c.before)
 	f.Message = fmt.Sprintf("%s; OLM would fail the InstallPlan, because the new schema rejects %s",
 		g.reasons(), c.instances(f.Count))

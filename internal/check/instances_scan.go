@@ -12,23 +12,23 @@ import (
 	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
-// progressEvery is the number of instances between two reports of progress.
+// progressEvery is the number of instances that are read between two progress reports.
 const progressEvery = 500
 
-// survey judges every instance that the change can touch.
-func (c *change) survey(ctx context.Context) *violationSet {
-	seen := newLedger(c.before.Kind)
+// scan checks every instance that the CRD's upgrade can affect.
+func (c *crdUpgrade) scan(ctx context.Context) *violationSet {
+	seen := newViolationSet(c.before.Kind)
 	if c.in.List == nil {
-		c.surveyFiles(ctx, seen)
+		c.scanFiles(ctx, seen)
 		return seen
 	}
 	read := 0
 	for _, r := range c.routes {
-		if !c.matters(r) {
+		if !c.mustRead(r) {
 			continue
 		}
-		count, err := c.surveyVersion(ctx, r.from.Name, seen, read, func(ctx context.Context, live instance) []violation {
-			return c.judge(ctx, r, live)
+		count, err := c.scanVersion(ctx, r.from.Name, seen, read, func(ctx context.Context, live instance) []violation {
+			return c.checkInstance(ctx, r, live)
 		})
 		read += count
 		seen.total = max(seen.total, count)
@@ -41,10 +41,11 @@ func (c *change) survey(ctx context.Context) *violationSet {
 	return seen
 }
 
-// surveyVersion lists the instances at one version. It decodes and judges on all cores, and keeps no instance longer
-// than that takes.
-func (c *change) surveyVersion(
-	ctx context.Context, version string, seen *violationSet, already int, judge func(context.Context, instance) []violation,
+// scanVersion lists the instances at one API version and passes each to check. It decodes and checks on all cores,
+// and keeps an instance in memory only for that time. already is the number read at other versions, for progress
+// reports.
+func (c *crdUpgrade) scanVersion(
+	ctx context.Context, version string, seen *violationSet, already int, check func(context.Context, instance) []violation,
 ) (count int, _ error) {
 	queue := make(chan []byte, 4*runtime.GOMAXPROCS(0))
 	group, ctx := errgroup.WithContext(ctx)
@@ -55,7 +56,7 @@ func (c *change) surveyVersion(
 				if err := json.Unmarshal(item, &o.Object); err != nil {
 					return fmt.Errorf("decoding an instance: %w", err)
 				}
-				seen.add(o, judge(ctx, newInstance(o)))
+				seen.add(o, check(ctx, newInstance(o)))
 			}
 			return nil
 		})
@@ -84,14 +85,14 @@ func (c *change) surveyVersion(
 	return count, err
 }
 
-func (c *change) report(read int) {
+func (c *crdUpgrade) report(read int) {
 	if c.in.Progress != nil {
 		c.in.Progress(c.before.Name(), read)
 	}
 }
 
-// surveyFiles judges each file's instance as the old CRD would have stored it.
-func (c *change) surveyFiles(ctx context.Context, seen *violationSet) {
+// scanFiles checks the instances that came from files, each in the form in which the old CRD would have stored it.
+func (c *crdUpgrade) scanFiles(ctx context.Context, seen *violationSet) {
 	defer seen.close()
 	routes := map[*crd.Version]route{}
 	for _, o := range c.in.Files {
@@ -101,7 +102,8 @@ func (c *change) surveyFiles(ctx context.Context, seen *violationSet) {
 		seen.total++
 		written := c.before.Version(o.GroupVersionKind().Version)
 		if written == nil {
-			seen.add(o, []violation{{cause: cause{check: Unchecked, severity: Warn, variant: o.GroupVersionKind().Version}}})
+			unknownVersion := cause{check: Unchecked, severity: Warn, variant: o.GroupVersionKind().Version}
+			seen.add(o, []violation{{cause: unknownVersion}})
 			continue
 		}
 		from := written
@@ -117,6 +119,6 @@ func (c *change) surveyFiles(ctx context.Context, seen *violationSet) {
 		if _, ok := routes[from]; !ok {
 			routes[from] = c.route(from, []*crd.Version{from})
 		}
-		seen.add(o, c.judge(ctx, routes[from], i))
+		seen.add(o, c.checkInstance(ctx, routes[from], i))
 	}
 }

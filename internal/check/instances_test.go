@@ -198,7 +198,7 @@ func TestOneVersionChanges(t *testing.T) {
 	}
 }
 
-func TestAVersionThatIsNotStoredHarmsOnlyItsClients(t *testing.T) {
+func TestAVersionThatIsNotStoredAffectsOnlyItsClients(t *testing.T) {
 	t.Parallel()
 	stored := crdVersion{Spec: withColour, Storage: true}
 	expectFindings(t, check.Instances{
@@ -281,7 +281,7 @@ func TestAChangeOfScopeBlocksOnlyWithInstances(t *testing.T) {
 	expectFindings(t, in, "block invalid-instance:definition a")
 }
 
-func TestTheReleasesOwnInstancesAreJudgedAsTheyWillBe(t *testing.T) {
+func TestTheReleasesOwnInstancesAreCheckedAsTheyWillBe(t *testing.T) {
 	t.Parallel()
 	live := widgets(t, "v1", "spec: {colour: red}", "spec: {colour: red}", "spec: {size: 1}", "spec: {colour: red}")
 	shipped := widgets(t, "v1", "spec: {size: 1}", "spec: {colour: red}", "spec: {size: 1, typo: 1}")
@@ -307,7 +307,7 @@ func TestAnEditToAShippedInstanceOutlivesAnotherToolsApply(t *testing.T) {
 	expectFindings(t, in, "block data-loss:spec.colour b")
 }
 
-func TestMigratedInstancesAreJudgedInTheirNewForm(t *testing.T) {
+func TestMigratedInstancesAreCheckedInTheirNewForm(t *testing.T) {
 	t.Parallel()
 	rename := func(o *kube.Object) (*kube.Object, string) {
 		if o.GetName() == "b" {
@@ -416,7 +416,8 @@ func TestAnInterruptedCheckIsAnError(t *testing.T) {
 	}
 }
 
-// BenchmarkEveryInstanceHarmed is the worst case for memory. Run it alone: it reports all that the process took from the system.
+// BenchmarkEveryInstanceHarmed is the worst case for memory. Run it alone, because it reports all the memory that
+// the process took from the system.
 func BenchmarkEveryInstanceHarmed(b *testing.B) {
 	const count = 100_000
 	in := check.Instances{Before: widgetCRD(b, crdVersion{Spec: withColour}), After: widgetCRD(b, crdVersion{Spec: smallSize}), List: manyWidgets(count)}

@@ -17,21 +17,22 @@ const (
 	unusedVersion = "unused-version"
 	// invalidAlready marks a further error in an instance that the old schema refuses too.
 	invalidAlready = "invalid-already"
-	// throughStatus marks a rule about the whole instance that it breaks only with its status.
+	// throughStatus marks a rule on the whole instance that is broken only because of the instance's status.
 	throughStatus = "through-status"
-	// outOfRange marks an error that only some versions of Kubernetes see.
+	// outOfRange marks a number that does not fit its format, such as int32. Only some versions of Kubernetes reject
+	// that.
 	outOfRange = "out-of-range"
 	// redefinedCRD marks a change of scope or kind.
 	redefinedCRD = "definition"
 )
 
-// formerErrors is what the old schema says of an instance.
+// formerErrors summarises the validation errors that an instance already has under the old schema.
 type formerErrors struct {
-	// invalid reports an error outside the status.
+	// invalid is true if there is an error outside the status.
 	invalid bool
-	// unwritable reports that the server refuses every write already.
+	// unwritable is true if the server already rejects every write of the instance.
 	unwritable bool
-	// paths has each path with an error, and whether that error refuses every write.
+	// paths maps each path that has an error to whether that error makes the server reject every write.
 	paths map[string]bool
 }
 
@@ -41,6 +42,8 @@ func (f formerErrors) include(problem crd.Problem) bool {
 	return known && (anyWrite || !problem.AnyWrite)
 }
 
+// invalid returns a violation for each validation error that the target version adds to those the instance already
+// has.
 func (t *instanceCheck) invalid(ctx context.Context, to target) []violation {
 	problems := t.problems(ctx, to)
 	if len(problems) == 0 {
@@ -48,7 +51,7 @@ func (t *instanceCheck) invalid(ctx context.Context, to target) []violation {
 	}
 	former := formerErrors{paths: map[string]bool{}}
 	for _, old := range to.baseline.Validate(ctx, t.at(to.baseline, t.live.Object.Object)) {
-		if old.OutOfRange() { // The cluster accepted it, so it excuses no other error.
+		if old.OutOfRange() { // The cluster accepted this value, so the instance does not count as invalid already.
 			problems = slices.DeleteFunc(problems, func(p crd.Problem) bool { return p.String() == old.String() })
 			continue
 		}
@@ -56,29 +59,31 @@ func (t *instanceCheck) invalid(ctx context.Context, to target) []violation {
 		former.unwritable = former.unwritable || old.AnyWrite
 		former.paths[old.Path.String()] = former.paths[old.Path.String()] || old.AnyWrite
 	}
-	var hits []violation
+	var violations []violation
 	for _, problem := range problems {
-		// An old error is not the upgrade's doing, but without ratcheting it fails the upgrade's own writes.
+		// The upgrade did not cause an old error, but without ratcheting that error fails the upgrade's own writes.
 		failsUpgrade := t.unratcheted(problem) && (t.migrated() || to.rewritten)
 		if former.include(problem) && !failsUpgrade {
 			continue
 		}
-		h := hitAt(InvalidInstance, Block, problem.Path)
-		h.note, h.anyWrite, h.statusWrite = problem.Reason, problem.AnyWrite, problem.StatusWrite
-		h.severity, h.variant = t.grade(ctx, to, problem, former)
-		switch h.variant {
+		v := violationAt(InvalidInstance, Block, problem.Path)
+		v.note, v.anyWrite, v.statusWrite = problem.Reason, problem.AnyWrite, problem.StatusWrite
+		v.severity, v.variant = t.classify(ctx, to, problem, former)
+		switch v.variant {
 		case outOfRange:
-			h.anyWrite, h.statusWrite = false, false
+			v.anyWrite, v.statusWrite = false, false
 		case unusedVersion:
-			h.note += " at " + to.Name
+			v.note += " at " + to.Name
 		}
-		hits = append(hits, h)
+		violations = append(violations, v)
 	}
-	return hits
+	return violations
 }
 
-// grade gives a problem its severity and variant.
-func (t *instanceCheck) grade(ctx context.Context, to target, problem crd.Problem, former formerErrors) (Severity, string) {
+// classify returns the severity and the variant of a validation problem.
+func (t *instanceCheck) classify(
+	ctx context.Context, to target, problem crd.Problem, former formerErrors,
+) (Severity, string) {
 	unratcheted := t.unratcheted(problem)
 	switch {
 	case problem.OutOfRange():
@@ -99,8 +104,9 @@ func (t *instanceCheck) grade(ctx context.Context, to target, problem crd.Proble
 	return Block, ""
 }
 
-// unratcheted reports a problem that refuses every write on a server without ratcheting. Such a server validates the
-// stored status with each write of the spec or metadata, so an error in the status is as grave as any other.
+// unratcheted reports whether the problem blocks every write because the server has no validation ratcheting. Such a
+// server validates the stored status with each write of the spec or metadata, so an error in the status is as serious
+// as any other.
 func (t *instanceCheck) unratcheted(problem crd.Problem) bool {
 	return problem.AnyWrite && !t.in.Kubernetes.Ratchets()
 }
@@ -108,7 +114,7 @@ func (t *instanceCheck) unratcheted(problem crd.Problem) bool {
 // migrated reports whether migration rules, or a rollback of them, rewrite the instance.
 func (t *instanceCheck) migrated() bool { return t.rewrittenAt != "" && !t.isShipped }
 
-// blamesStatus reports whether the instance as a whole is valid once it has no status.
+// blamesStatus reports whether the rules on the whole instance pass once its status is removed.
 func (t *instanceCheck) blamesStatus(ctx context.Context, to target) bool {
 	bare := *t
 	bare.future = maps.Clone(t.future)
@@ -116,7 +122,8 @@ func (t *instanceCheck) blamesStatus(ctx context.Context, to target) bool {
 	return !slices.ContainsFunc(bare.problems(ctx, to), func(p crd.Problem) bool { return len(p.Path) == 0 })
 }
 
-// problems returns why the target refuses the instance. It may omit what the baseline refuses too.
+// problems returns the reasons why the target version rejects the instance. It may omit those that the baseline has
+// too.
 func (t *instanceCheck) problems(ctx context.Context, to target) []crd.Problem {
 	storedIn := t.after.Version(t.from.Name)
 	switch {
@@ -132,17 +139,20 @@ func (t *instanceCheck) problems(ctx context.Context, to target) []crd.Problem {
 	return to.narrowed.Validate(ctx, to.Defaulted(t.future))
 }
 
-// rewriteProblems judges the form that the upgrade writes and, if that is valid, the write itself.
+// rewriteProblems validates the form of the instance that the upgrade writes. If that form is valid, it also
+// evaluates the CEL transition rules, which compare the new form with the old one.
 func (t *instanceCheck) rewriteProblems(ctx context.Context, to target) []crd.Problem {
 	future := t.at(to.Version, to.Decoded(t.future))
 	problems := to.Validate(ctx, future)
-	if len(problems) > 0 || to.Name != t.rewrittenAt || t.isShipped && t.in.Unmerged { // Another tool's write is not known in full.
+	unknownWrite := t.isShipped && t.in.Unmerged // opgrade does not know exactly what another tool will write.
+	if len(problems) > 0 || to.Name != t.rewrittenAt || unknownWrite {
 		return problems
 	}
 	for _, problem := range to.Transition(ctx, t.at(to.Version, to.Decoded(t.live.Object.Object)), future) {
-		// A migration may run under a transitional CRD, which lacks the rules of whatever changes.
+		// A migration may run under a transitional CRD, which omits the rules on the fields that change.
 		lifted := !t.isShipped && slices.ContainsFunc(to.Changes, func(change crd.Change) bool {
-			return crd.Within(change.Field, problem.Path.Field()) || change.Kind == crd.Added && crd.Within(problem.Path.Field(), change.Field)
+			return crd.Within(change.Field, problem.Path.Field()) ||
+				change.Kind == crd.Added && crd.Within(problem.Path.Field(), change.Field)
 		})
 		if !lifted {
 			problem.Reason += ", when the upgrade rewrites it"
@@ -152,7 +162,8 @@ func (t *instanceCheck) rewriteProblems(ctx context.Context, to target) []crd.Pr
 	return problems
 }
 
-// at converts content from the version that it was read at.
+// at converts content from the version that it was read at to the given version, as a server without a conversion
+// webhook does.
 func (t *instanceCheck) at(version *crd.Version, content map[string]any) map[string]any {
 	if version.Name == t.from.Name && t.rewrittenAt == "" {
 		return content
@@ -162,8 +173,9 @@ func (t *instanceCheck) at(version *crd.Version, content map[string]any) map[str
 	return converted
 }
 
-// redefined describes a change that no existing instance can follow, or is empty.
-func (c *change) redefined() string {
+// redefined describes a change of the CRD's scope or kind, which no existing instance can survive. It returns "" if
+// there is none.
+func (c *crdUpgrade) redefined() string {
 	switch {
 	case c.before.Scope != c.after.Scope:
 		return fmt.Sprintf("its scope changes from %s to %s", c.before.Scope, c.after.Scope)
@@ -173,6 +185,7 @@ func (c *change) redefined() string {
 	return ""
 }
 
+// redefinition returns a violation if the CRD's scope or kind changes.
 func (t *instanceCheck) redefinition() []violation {
 	if t.redefined() == "" {
 		return nil
@@ -180,7 +193,7 @@ func (t *instanceCheck) redefinition() []violation {
 	return []violation{{cause: cause{check: InvalidInstance, severity: Block, variant: redefinedCRD}}}
 }
 
-func (c *change) invalidFinding(g *group) Finding {
+func (c *crdUpgrade) invalidFinding(g *group) Finding {
 	f := g.finding(c.before)
 	instances := c.instances(f.Count)
 	if g.variant == redefinedCRD {
@@ -226,7 +239,7 @@ func (c *change) invalidFinding(g *group) Finding {
 	return f
 }
 
-// reasons gives the field and the first reasons why it is rejected.
+// reasons returns the field and the first two reasons why the schema rejects it.
 func (g *group) reasons() string {
 	reasons := strings.Join(text.Shorten(slices.Sorted(maps.Keys(g.notes)), 2), "; ")
 	if g.field == "" {
@@ -235,7 +248,7 @@ func (g *group) reasons() string {
 	return g.field + ": " + reasons
 }
 
-// mistyped reports a value of the wrong type, which the server cannot merge.
+// mistyped reports whether a value has the wrong type. Server-side apply cannot merge into such an object.
 func (g *group) mistyped() bool {
 	types := []string{"string", "integer", "number", "boolean", "array", "object"}
 	return slices.ContainsFunc(types, func(name string) bool { return g.notes["must be of type "+name] })

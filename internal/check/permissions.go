@@ -50,7 +50,9 @@ func checkPermissions(ctx context.Context, in Input, reader Reader) (Result, err
 
 // accessIDs lists the objects whose present form decides what the operator may do before the upgrade.
 func accessIDs(in Input) []kube.ID {
-	ids := in.idsWhere(func(t kube.Type) bool { return rbac.GrantsPermissions(t) || t == kube.ServiceAccount || t.IsWorkload() })
+	ids := in.idsWhere(func(t kube.Type) bool {
+		return rbac.GrantsPermissions(t) || t == kube.ServiceAccount || t.IsWorkload()
+	})
 	for _, id := range in.Pruned {
 		if rbac.GrantsPermissions(id.Type()) {
 			ids = append(ids, id)
@@ -73,16 +75,18 @@ func Roles(ctx context.Context, reader Reader) ([]*kube.Object, error) {
 
 // Access is what the permissions check compares. Objects that have no bearing on RBAC are ignored.
 type Access struct {
-	// Before and After are the operator's objects. What only Before has is taken to be deleted.
-	Before, After []*kube.Object
+	// Before holds the operator's objects as they are now. An object that After lacks is assumed to be deleted.
+	Before []*kube.Object
+	// After holds the operator's objects as they will be.
+	After []*kube.Object
 	// Others are the cluster's roles and bindings, if known. They may include those of Before.
 	Others []*kube.Object
-	// FirstInstall makes the findings information, since everything is new.
+	// FirstInstall lowers the findings to Info, because on a first install every permission is new.
 	FirstInstall bool
 }
 
-// Growth returns one finding for each of the operator's service accounts that can do more afterwards.
-// An account that a workload changes to is compared with the one that the workload ran as.
+// Growth returns one finding for each of the operator's service accounts that gains permissions, those with sensitive
+// gains first. If a workload switches accounts, the new account is compared with the old one.
 func (a Access) Growth() []Finding {
 	old := kube.Index(a.Before)
 	others := slices.DeleteFunc(slices.Clone(a.Others), func(o *kube.Object) bool { return old[kube.IDOf(o)] != nil })
@@ -128,20 +132,21 @@ func (a Access) finding(s rbac.Succession, gains []rbac.Gain) Finding {
 			sensitive = append(sensitive, gain.Resources...)
 		}
 	}
-	// The message must stand alone in an event or a policy's status.
+	// Events and a policy's status show the message without the details, so it names the resources too.
 	if len(sensitive) > 0 {
-		f.Message += ", including sensitive ones on " + some(sensitive)
+		f.Message += ", including sensitive ones on " + firstFew(sensitive)
 	} else if len(gains[0].Verbs) > 0 {
-		f.Message += " on " + some(all)
+		f.Message += " on " + firstFew(all)
 	}
 	return f
 }
 
-// PermissionsUnchecked says that roles or bindings could not be read.
+// PermissionsUnchecked returns the warning that permissions could not be compared because of err.
 func PermissionsUnchecked(err error) Finding {
 	return Finding{
 		ID: NewID(Unchecked, string(Permissions)), Check: Unchecked, Severity: Warn, Objects: []kube.ID{},
 		Message: fmt.Sprintf("permissions could not be compared in full: %v", err),
-		Fix:     "run as a user who may list roles and bindings in all namespaces; `opgrade manifests --reader` prints such a role",
+		Fix: "run as a user who may list roles and bindings in all namespaces; " +
+			"`opgrade manifests --reader` prints such a role",
 	}
 }

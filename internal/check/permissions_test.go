@@ -106,9 +106,9 @@ func TestAWorkloadThatChangesItsAccount(t *testing.T) {
 	}
 	powerful := []string{"warn permissions:ServiceAccount/ops/boss:old"}
 	for name, test := range map[string]struct{ after, want []string }{
-		"to a new one with the same rights": {after: []string{runs("serviceAccountName: new"), grants("new", "pods")}},
-		"to a powerful one that exists":     {after: []string{runs("serviceAccountName: boss")}, want: powerful},
-		"by the field's older name":         {after: []string{runs("serviceAccount: boss")}, want: powerful},
+		"to a new one with the same permissions": {after: []string{runs("serviceAccountName: new"), grants("new", "pods")}},
+		"to a powerful one that exists":          {after: []string{runs("serviceAccountName: boss")}, want: powerful},
+		"by the field's older name":              {after: []string{runs("serviceAccount: boss")}, want: powerful},
 	} {
 		access.After = checktest.Objects(t, test.after...)
 		if diff := cmp.Diff(test.want, checktest.Brief(access.Growth())); diff != "" {

@@ -63,6 +63,7 @@ func (f Files) List(_ context.Context, kind schema.GroupKind) ([]*kube.Object, e
 // An offline check uses List, which returns each instance at the version that it was written in.
 func (Files) Instances(_ context.Context, resource schema.GroupVersionResource) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		yield(nil, fmt.Errorf("%s cannot be read at version %s without a cluster", resource.GroupResource(), resource.Version))
+		yield(nil, fmt.Errorf("%s cannot be read at version %s without a cluster",
+			resource.GroupResource(), resource.Version))
 	}
 }

@@ -36,8 +36,8 @@ func checkRequirements(ctx context.Context, in Input, _ Reader) (Result, error) 
 	return Result{Findings: slices.Concat(missing, Unsupported(in.APIs.Kubernetes), in.Required.Unmet(offer))}, nil
 }
 
-// MissingAPIs returns one finding for each API that some of the objects need, and that will not be
-// served once their own CRDs and APIServices are in.
+// MissingAPIs returns one finding for each API that some of the objects need and that will not be served, even after
+// the CRDs and APIServices among the objects are installed.
 func MissingAPIs(objects []*kube.Object, served kube.APIs) []Finding {
 	served = served.After(objects)
 	users := map[schema.GroupVersionKind][]kube.ID{}
@@ -47,13 +47,15 @@ func MissingAPIs(objects []*kube.Object, served kube.APIs) []Finding {
 		}
 	}
 	var findings []Finding
-	for _, gvk := range slices.SortedFunc(maps.Keys(users), func(a, b schema.GroupVersionKind) int { return cmp.Compare(a.String(), b.String()) }) {
-		findings = append(findings, missingAPI(gvk, served, slices.SortedFunc(slices.Values(users[gvk]), kube.ID.Compare)...))
+	byName := func(a, b schema.GroupVersionKind) int { return cmp.Compare(a.String(), b.String()) }
+	for _, gvk := range slices.SortedFunc(maps.Keys(users), byName) {
+		slices.SortFunc(users[gvk], kube.ID.Compare)
+		findings = append(findings, missingAPI(gvk, served, users[gvk]...))
 	}
 	return findings
 }
 
-// aggregates reports whether the objects bring an API server of their own for the version.
+// aggregates reports whether an APIService or a CSV among the objects provides the group and version.
 func aggregates(objects []*kube.Object, version schema.GroupVersion) bool {
 	return slices.ContainsFunc(objects, func(o *kube.Object) bool {
 		services := kube.Maps(o.Object, "spec", "apiservicedefinitions", "owned")
@@ -70,14 +72,16 @@ func missingAPI(gvk schema.GroupVersionKind, served kube.APIs, users ...kube.ID)
 	api := gvk.GroupVersion().String() + "/" + gvk.Kind
 	f := Finding{
 		ID: NewID(Requirements, api), Check: Requirements, Severity: Block,
-		Message: fmt.Sprintf("%s needs %s at %s, which neither the cluster nor the release serves", users[0], gvk.Kind, gvk.GroupVersion()),
-		Fix:     "install what provides this API first, or leave out what needs it",
+		Message: fmt.Sprintf("%s needs %s at %s, which neither the cluster nor the release serves",
+			users[0], gvk.Kind, gvk.GroupVersion()),
+		Fix: "install what provides this API first, or leave out what needs it",
 	}
 	if others := served.Kinds[gvk.GroupKind()].Versions; len(others) > 0 {
 		f.Fix = fmt.Sprintf("use a release that is written for a served version: %s", strings.Join(others, ", "))
 	}
 	if slices.Contains(served.Down, gvk.Group) {
-		f.Message = fmt.Sprintf("%s needs %s at %s, whose API server does not answer", users[0], gvk.Kind, gvk.GroupVersion())
+		f.Message = fmt.Sprintf("%s needs %s at %s, whose API server does not answer",
+			users[0], gvk.Kind, gvk.GroupVersion())
 		f.Fix = "repair it first; `kubectl get apiservices` shows why it is not available"
 	}
 	return f.About(users...)
@@ -85,12 +89,12 @@ func missingAPI(gvk schema.GroupVersionKind, served kube.APIs, users ...kube.ID)
 
 // Required is what a bundle asks of a cluster.
 type Required struct {
-	// Of is the object that states the needs, such as a CSV.
+	// Of is the object that states the requirements, such as a CSV.
 	Of kube.ID
-	// Kubernetes is the lowest version, or empty.
+	// Kubernetes is the lowest Kubernetes version that will do, or empty for any.
 	Kubernetes string
 	APIs       []schema.GroupVersionKind
-	// Packages have a range as their Version.
+	// Packages are the other operators that must be installed. The Version of each is a range.
 	Packages []Package
 	// Unchecked describes the constraints that only OLM's resolver can evaluate.
 	Unchecked []string
@@ -114,72 +118,74 @@ type Package struct {
 	Version string
 }
 
-// Offer is what a cluster has.
+// Offer is what a cluster has, for comparison with what is Required.
 type Offer struct {
 	// Kubernetes is the server's version, such as v1.33.2-eks-1.
 	Kubernetes string
-	// APIs should include the release's own; see release.APIs.After.
+	// APIs should include the release's own; see kube.APIs.After.
 	APIs     kube.APIs
 	Packages []Package
 	// PackagesErr is set if Packages may be incomplete. A package that is not among them then only warns.
 	PackagesErr error
 }
 
-// Unmet returns one finding for each need that the cluster does not meet.
-func (n Required) Unmet(offer Offer) []Finding {
-	findings := n.kubernetes(offer.Kubernetes)
-	for i, gvk := range n.APIs {
-		if !offer.APIs.Serves(gvk) && !slices.Contains(n.APIs[:i], gvk) {
-			findings = append(findings, missingAPI(gvk, offer.APIs, n.Of))
+// Unmet returns one finding for each requirement that the cluster does not meet or that could not be checked.
+func (r Required) Unmet(offer Offer) []Finding {
+	findings := r.kubernetes(offer.Kubernetes)
+	for i, gvk := range r.APIs {
+		if !offer.APIs.Serves(gvk) && !slices.Contains(r.APIs[:i], gvk) {
+			findings = append(findings, missingAPI(gvk, offer.APIs, r.Of))
 		}
 	}
-	for _, needed := range n.Packages {
+	for _, needed := range r.Packages {
 		seen := slices.ContainsFunc(offer.Packages, func(p Package) bool { return p.Name == needed.Name })
 		if offer.PackagesErr != nil && !seen {
-			findings = append(findings, n.unchecked("package/"+needed.Name, fmt.Sprintf(
-				"%s needs the package %s, which could not be looked for: %v", n.Of.Name, needed.Name, offer.PackagesErr)))
+			findings = append(findings, r.unchecked("package/"+needed.Name, fmt.Sprintf(
+				"%s needs the package %s, which could not be looked for: %v", r.Of.Name, needed.Name, offer.PackagesErr)))
 		} else {
-			findings = append(findings, n.dependency(needed, offer.Packages)...)
+			findings = append(findings, r.dependency(needed, offer.Packages)...)
 		}
 	}
-	for _, constraint := range n.Unchecked {
-		message := "only OLM can check this requirement of " + n.Of.Name + ": " + constraint
-		findings = append(findings, n.unchecked(constraint, message))
+	for _, constraint := range r.Unchecked {
+		message := "only OLM can check this requirement of " + r.Of.Name + ": " + constraint
+		findings = append(findings, r.unchecked(constraint, message))
 	}
 	return findings
 }
 
-func (n Required) unchecked(need, message string) Finding {
+func (r Required) unchecked(need, message string) Finding {
 	return Finding{
 		ID: NewID(Unchecked, string(Requirements), need), Check: Unchecked, Severity: Warn,
 		Message: message, Fix: "make sure by hand that the cluster meets it",
-	}.About(n.Of)
+	}.About(r.Of)
 }
 
-// kubernetes ignores suffixes, since a vendor's v1.30.0-gke.1 is no pre-release of 1.30.0.
-func (n Required) kubernetes(running string) []Finding {
-	if n.Kubernetes == "" {
+// kubernetes compares the running version with the required one. It ignores suffixes, because a vendor's
+// v1.30.0-gke.1 is not a pre-release of 1.30.0.
+func (r Required) kubernetes(running string) []Finding {
+	if r.Kubernetes == "" {
 		return nil
 	}
-	least, errLeast := utilversion.ParseGeneric(n.Kubernetes)
+	least, errLeast := utilversion.ParseGeneric(r.Kubernetes)
 	has, errHas := utilversion.ParseGeneric(running)
 	if err := cmp.Or(errLeast, errHas); err != nil {
-		return n.unreadable("kubernetes", err)
+		return r.unreadable("kubernetes", err)
 	}
 	if has.AtLeast(least) {
 		return nil
 	}
 	return []Finding{Finding{
 		ID: NewID(Requirements, "kubernetes"), Check: Requirements, Severity: Block,
-		Message: fmt.Sprintf("%s needs Kubernetes %s or later, and the cluster runs %s", n.Of, n.Kubernetes, running),
+		Message: fmt.Sprintf("%s needs Kubernetes %s or later, and the cluster runs %s", r.Of, r.Kubernetes, running),
 		Fix:     "upgrade the cluster first, or choose an older release",
-	}.About(n.Of)}
+	}.About(r.Of)}
 }
 
-func (n Required) dependency(needed Package, installed []Package) []Finding {
+// dependency blocks unless the package is installed at a version in the required range.
+func (r Required) dependency(needed Package, installed []Package) []Finding {
 	inRange, err := kube.ParseRange(cmp.Or(needed.Version, ">=0.0.0-0"))
 	if err != nil {
-		return n.unreadable("package/"+needed.Name, err)
+		return r.unreadable("package/"+needed.Name, err)
 	}
 	var found []string
 	for _, p := range installed {
@@ -194,19 +200,20 @@ func (n Required) dependency(needed Package, installed []Package) []Finding {
 	wanted := strings.TrimSpace(needed.Name + " " + needed.Version)
 	state := "which is not installed"
 	if len(found) > 0 {
-		state = "and the cluster has " + some(found)
+		state = "and the cluster has " + firstFew(found)
 	}
 	return []Finding{Finding{
 		ID: NewID(Requirements, "package/"+needed.Name), Check: Requirements, Severity: Block,
-		Message: fmt.Sprintf("%s needs the package %s, %s", n.Of, wanted, state),
+		Message: fmt.Sprintf("%s needs the package %s, %s", r.Of, wanted, state),
 		Fix:     fmt.Sprintf("install %s first", wanted),
-	}.About(n.Of)}
+	}.About(r.Of)}
 }
 
-func (n Required) unreadable(need string, err error) []Finding {
+// unreadable warns that a version or a range could not be parsed.
+func (r Required) unreadable(need string, err error) []Finding {
 	return []Finding{Finding{
 		ID: NewID(Unchecked, string(Requirements), need), Check: Unchecked, Severity: Warn,
-		Message: fmt.Sprintf("%s: the version required of %s could not be compared: %v", n.Of, need, err),
+		Message: fmt.Sprintf("%s: the version required of %s could not be compared: %v", r.Of, need, err),
 		Fix:     "compare the versions by hand",
-	}.About(n.Of)}
+	}.About(r.Of)}
 }

@@ -8,47 +8,55 @@ import (
 	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
-// change is the upgrade of one CRD.
-type change struct {
+// crdUpgrade is the upgrade of one CRD from its present definition to the release's.
+type crdUpgrade struct {
 	in            Instances
 	before, after *crd.Definition
-	// direct reports that versions differ only in name and schema, so that conversions can be worked out here.
+	// direct is true if neither definition has a conversion webhook. A conversion then only changes apiVersion and
+	// prunes fields, so opgrade can compute it.
 	direct bool
-	// routes are the versions at which instances are read, the preferred one first.
+	// routes has one entry for each version at which the instances are read. The preferred version comes first.
 	routes   []route
 	shipped  map[kube.ID]*kube.Object
 	pruned   map[kube.ID]bool
 	migrator Migrator
 }
 
-// route is what happens to the instances as they are read at one version.
+// route pairs a version of the old CRD, at which instances are read, with the versions of the new CRD to check them
+// against.
 type route struct {
 	from    *crd.Version
 	targets []target
 }
 
-// target is a version of the new CRD that those instances may pass through.
+// target is a version of the new CRD that instances may be stored in or written through, with its difference from the
+// baseline.
 type target struct {
 	*crd.Version
 	crd.Difference
-	// narrowed is enough to validate an instance that the upgrade does not rewrite.
+	// narrowed is the schema reduced to the parts that changed. It validates faster, and suffices for an instance
+	// that the upgrade does not rewrite.
 	narrowed *crd.Version
-	// baseline is the old schema that they met in its place. What that erased or refused is not the upgrade's doing.
+	// baseline is the version of the old CRD to compare with. A value that the baseline already pruned or rejected is
+	// not blamed on the upgrade.
 	baseline *crd.Version
-	// main reports the version that the new operator can be expected to write through.
+	// main is true for the version that the new operator can be expected to write through.
 	main bool
-	// stores reports that instances may be stored in it, and so be pruned by it whichever version clients use.
+	// stores is true if instances may be stored in this version. Its schema then prunes them whichever version
+	// clients use.
 	stores bool
-	// validate is false where another route sees more of the instance.
+	// validate is false if this version is not served, or if another route validates a more complete form of the
+	// instance against it.
 	validate bool
-	// rewritten reports that a storage migration may write every instance through this version, on a server without
-	// ratcheting. Errors that the old schema found too then matter.
+	// rewritten is true if a storage migration may write every instance through this version on a server without
+	// validation ratcheting. Such a write fails even on errors that the instance had under the old schema.
 	rewritten bool
 }
 
-// newChange reads the instances at the given versions, or else at those that it chooses.
-func newChange(in Instances, before, after *crd.Definition, reads ...*crd.Version) *change {
-	c := &change{
+// newCRDUpgrade prepares the checks for one CRD. The instances will be read at the given versions, or, if there are
+// none, at the versions that versionsToRead chooses.
+func newCRDUpgrade(in Instances, before, after *crd.Definition, reads ...*crd.Version) *crdUpgrade {
+	c := &crdUpgrade{
 		in: in, before: before, after: after, direct: !before.Webhook && !after.Webhook,
 		shipped: kube.Index(in.After), pruned: map[kube.ID]bool{}, migrator: in.Migrators[before.Kind],
 	}
@@ -56,7 +64,7 @@ func newChange(in Instances, before, after *crd.Definition, reads ...*crd.Versio
 		c.pruned[id] = true
 	}
 	if reads == nil {
-		reads = c.reads()
+		reads = c.versionsToRead()
 	}
 	for _, from := range reads {
 		c.routes = append(c.routes, c.route(from, reads))
@@ -64,9 +72,9 @@ func newChange(in Instances, before, after *crd.Definition, reads ...*crd.Versio
 	return c
 }
 
-// reads chooses the versions to list at. Each list costs as much as the first, so one is added only
-// if it can show something more.
-func (c *change) reads() []*crd.Version {
+// versionsToRead chooses the API versions at which to list the instances. Each list costs as much as the first, so a
+// version is added only if it can show values that the preferred version does not.
+func (c *crdUpgrade) versionsToRead() []*crd.Version {
 	first := c.before.Preferred()
 	if first == nil {
 		return nil
@@ -85,7 +93,8 @@ func (c *change) reads() []*crd.Version {
 	return reads
 }
 
-func (c *change) route(from *crd.Version, reads []*crd.Version) route {
+// route works out the targets for instances that are read at from. reads holds all the versions that are read.
+func (c *crdUpgrade) route(from *crd.Version, reads []*crd.Version) route {
 	r := route{from: from}
 	for _, to := range c.after.Versions {
 		own := to.Name == from.Name
@@ -116,39 +125,43 @@ func (c *change) route(from *crd.Version, reads []*crd.Version) route {
 	return r
 }
 
-func (c *change) dropsVersion() bool {
+func (c *crdUpgrade) dropsVersion() bool {
 	return slices.ContainsFunc(c.before.Versions, func(v *crd.Version) bool { return c.after.Version(v.Name) == nil })
 }
 
-// movesTo reports whether the upgrade itself sends instances from one version to another.
-func (c *change) movesTo(from, to *crd.Version) bool {
+// movesTo reports whether the upgrade itself moves instances from one version to another, by changing the storage
+// version or by no longer serving the old one.
+func (c *crdUpgrade) movesTo(from, to *crd.Version) bool {
 	if to.Name == from.Name {
 		return false
 	}
-	return to == c.after.Storage && to.Name != c.before.Storage.Name || to == c.after.Preferred() && !c.after.Serves(from.Name)
+	return to == c.after.Storage && to.Name != c.before.Storage.Name ||
+		to == c.after.Preferred() && !c.after.Serves(from.Name)
 }
 
-// matters reports whether the instances must be read along this route.
-func (c *change) matters(r route) bool {
+// mustRead reports whether listing the instances along a route could lead to any finding.
+func (c *crdUpgrade) mustRead(r route) bool {
 	if slices.ContainsFunc(r.targets, func(t target) bool { return t.Erases || t.Rejects || t.rewritten }) {
 		return true
 	}
-	return r.from == c.routes[0].from && c.concernsAll()
+	return r.from == c.routes[0].from && c.affectsAllInstances()
 }
 
-// concernsAll reports a change whose findings depend on which instances exist, whatever their values.
-func (c *change) concernsAll() bool {
+// affectsAllInstances reports whether the CRD changes in a way that concerns every instance, whatever values it has.
+func (c *crdUpgrade) affectsAllInstances() bool {
 	retired := slices.ContainsFunc(c.before.Versions, func(v *crd.Version) bool {
 		return c.after.Version(v.Name) == nil || v.Served && !c.after.Serves(v.Name)
 	})
-	return retired || c.migrator != nil || c.redefined() != "" || c.unknowable() != ""
+	return retired || c.migrator != nil || c.redefined() != "" || c.unpredictableConversion() != ""
 }
 
-// withoutWebhook returns the version at which the instances may still be read although the conversion webhook
-// has failed, if the upgrade takes storage back there. That is the way out of a release whose webhook never came up.
-func (c *change) withoutWebhook(failure error) *crd.Version {
+// withoutWebhook returns a version at which the instances may be readable although the conversion webhook has failed,
+// or nil. There is one if the upgrade drops the present storage version and returns to a version that is still
+// served. That lets a user back out of a release whose webhook never came up.
+func (c *crdUpgrade) withoutWebhook(failure error) *crd.Version {
 	back := c.after.Storage.Name
-	failed := failure != nil && strings.Contains(failure.Error(), "conversion webhook for") // Only the wording tells.
+	// The server gives a failed conversion no reason or cause of its own, so only the message identifies it.
+	failed := failure != nil && strings.Contains(failure.Error(), "conversion webhook for")
 	if !failed || c.after.Version(c.before.Storage.Name) != nil || !c.before.Serves(back) {
 		return nil
 	}

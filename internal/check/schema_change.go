@@ -12,24 +12,27 @@ import (
 
 const schemaFix = "make sure that no manifest or client outside the cluster relies on the old schema"
 
-// redefaulted finds the fields whose meaning changes because the instance leaves them to a default.
-func (t *instanceCheck) redefaulted(to target) []violation {
+// changedDefaults finds the fields that the instance does not set and whose default changes.
+func (t *instanceCheck) changedDefaults(to target) []violation {
 	if !to.Defaults {
 		return nil
 	}
-	var hits []violation
+	var violations []violation
 	for _, path := range to.Redefaulted(t.future, to.baseline) {
 		if !t.live.declares(path) {
-			hits = append(hits, hitAt(SchemaChange, Warn, path))
+			violations = append(violations, violationAt(SchemaChange, Warn, path))
 		}
 	}
-	return hits
+	return violations
 }
 
-// schemaChanges reports the breaking changes that no other finding covers.
-func (c *change) schemaChanges(seen *violationSet) []Finding {
+// schemaChanges reports the breaking schema changes that no finding about instances covers. It gives one finding for
+// each field, or, if there are many fields, one for each kind of change.
+func (c *crdUpgrade) schemaChanges(seen *violationSet) []Finding {
 	findings := c.definitionChanges(seen)
-	changes := slices.DeleteFunc(crd.Changes(c.before, c.after), func(change crd.Change) bool { return change.Kind == crd.Added })
+	changes := slices.DeleteFunc(crd.Changes(c.before, c.after), func(change crd.Change) bool {
+		return change.Kind == crd.Added
+	})
 	findings = append(findings, c.defaultFindings(seen.of(SchemaChange), changes)...)
 	changes = slices.DeleteFunc(changes, func(change crd.Change) bool {
 		return slices.ContainsFunc(seen.groups, func(g *group) bool { return g.shows(change) })
@@ -47,7 +50,7 @@ func (c *change) schemaChanges(seen *violationSet) []Finding {
 	return findings
 }
 
-// shows reports whether the group's finding already tells of the change.
+// shows reports whether the group's finding already tells the user about the schema change.
 func (g *group) shows(change crd.Change) bool {
 	switch {
 	case change.Kind == crd.Defaulted:
@@ -55,11 +58,14 @@ func (g *group) shows(change crd.Change) bool {
 	case g.check == DataLoss:
 		return (change.Kind == crd.Removed || change.Kind == crd.Retyped) && crd.Within(g.field, change.Field)
 	}
+	// If a list must now have unique items, the server reports the error on the duplicate item.
 	return g.check == InvalidInstance && g.variant != redefinedCRD &&
-		(g.field == change.Field || change.Kind == crd.Tightened && g.field == change.Field+"[]") // A duplicate is an item's error.
+		(g.field == change.Field || change.Kind == crd.Tightened && g.field == change.Field+"[]")
 }
 
-func (c *change) definitionChanges(seen *violationSet) []Finding {
+// definitionChanges reports a changed scope or kind, and versions that are no longer served, unless a finding about
+// instances already does.
+func (c *crdUpgrade) definitionChanges(seen *violationSet) []Finding {
 	var findings []Finding
 	if what := c.redefined(); what != "" && seen.total == 0 {
 		f := c.schemaFinding(redefinedCRD, what)
@@ -77,8 +83,9 @@ func (c *change) definitionChanges(seen *violationSet) []Finding {
 	return findings
 }
 
-// defaultFindings gives one finding for each changed default that instances rely on, or one for all if they are many.
-func (c *change) defaultFindings(groups []*group, changes []crd.Change) []Finding {
+// defaultFindings returns one finding for each changed default that instances rely on, or a single finding if there
+// are many.
+func (c *crdUpgrade) defaultFindings(groups []*group, changes []crd.Change) []Finding {
 	var findings []Finding
 	for _, g := range groups {
 		findings = append(findings, c.defaultFinding(g, changes))
@@ -94,7 +101,7 @@ func (c *change) defaultFindings(groups []*group, changes []crd.Change) []Findin
 	return []Finding{all}
 }
 
-func (c *change) defaultFinding(g *group, changes []crd.Change) Finding {
+func (c *crdUpgrade) defaultFinding(g *group, changes []crd.Change) Finding {
 	what := g.field + " has another default"
 	if i := slices.IndexFunc(changes, g.shows); i >= 0 {
 		what = changes[i].String()
@@ -106,7 +113,8 @@ func (c *change) defaultFinding(g *group, changes []crd.Change) Finding {
 	return f
 }
 
-func (c *change) fieldFinding(changes []crd.Change) Finding {
+// fieldFinding reports all changes to one field.
+func (c *crdUpgrade) fieldFinding(changes []crd.Change) Finding {
 	whole := changes[0]
 	for _, change := range changes[1:] {
 		whole.What += ", and " + change.What
@@ -116,8 +124,9 @@ func (c *change) fieldFinding(changes []crd.Change) Finding {
 	return f
 }
 
-// kindFinding lists the changes of one kind, with one line for a type that the schema embeds many times.
-func (c *change) kindFinding(changes []crd.Change) Finding {
+// kindFinding reports all changes of one kind, such as removed fields. Equal changes to fields of the same name share
+// a line, because a schema often embeds one type many times.
+func (c *crdUpgrade) kindFinding(changes []crd.Change) Finding {
 	if len(changes) == 1 {
 		return c.fieldFinding(changes)
 	}
@@ -126,7 +135,9 @@ func (c *change) kindFinding(changes []crd.Change) Finding {
 		crd.Tightened: "limits are new or tighter", crd.Defaulted: "defaults change",
 	}[changes[0].Kind]
 	f := c.schemaFinding(string(changes[0].Kind), fmt.Sprintf("%d %s", len(changes), what))
-	slices.SortStableFunc(changes, func(a, b crd.Change) int { return strings.Count(a.Field, ".") - strings.Count(b.Field, ".") })
+	slices.SortStableFunc(changes, func(a, b crd.Change) int {
+		return strings.Count(a.Field, ".") - strings.Count(b.Field, ".")
+	})
 	for _, alike := range groupBy(changes, func(change crd.Change) string {
 		return change.Field[strings.LastIndex(change.Field, ".")+1:] + " " + change.What
 	}) {
@@ -140,14 +151,14 @@ func (c *change) kindFinding(changes []crd.Change) Finding {
 	return f
 }
 
-func (c *change) schemaFinding(about, what string) Finding {
+func (c *crdUpgrade) schemaFinding(about, what string) Finding {
 	return Finding{
 		ID: strings.TrimSuffix(NewID(SchemaChange, c.before.Name(), about), ":"), Check: SchemaChange, Severity: Warn,
 		Message: c.before.Kind.Kind + ": " + what, Fix: schemaFix,
 	}.About(kube.IDOf(c.before.Object))
 }
 
-// groupBy keeps the order in which each key first appears.
+// groupBy groups the changes by key, in the order in which each key first appears.
 func groupBy(changes []crd.Change, key func(crd.Change) string) [][]crd.Change {
 	var groups [][]crd.Change
 	index := map[string]int{}

@@ -9,11 +9,12 @@ import (
 const (
 	// oldestKubernetes is the minor version of the oldest Kubernetes that opgrade supports and is tested with.
 	oldestKubernetes = 29
-	// kubernetesSubject is what the IDs of findings about the server's version name.
+	// kubernetesSubject is the second part of the ID of a finding about the server's version.
 	kubernetesSubject = "kubernetes"
 )
 
-// Unsupported warns of a server whose rules the checks may not know, because it is too old or its version is unknown.
+// Unsupported warns if the server is older than opgrade supports or if its version is unknown, because the checks may
+// then apply the wrong validation rules.
 func Unsupported(server kube.Kubernetes) []Finding {
 	f := Finding{ID: NewID(Unchecked, kubernetesSubject), Check: Unchecked, Severity: Warn}.About()
 	switch {

@@ -16,35 +16,44 @@ import (
 // wait until the server stores at Target; roll out the new operator; apply Retired; rewrite every instance and
 // its managedFields until a pass changes nothing; trim status.storedVersions; apply the release's own CRD.
 type StorageMigration struct {
-	// Dropped are the versions that instances are stored in, or that their managedFields name.
+	// Dropped lists the versions that the release drops and that instances are stored in or name in their
+	// managedFields.
 	Dropped []string
 	// Target is the new storage version.
 	Target string
-	// Resource is where to rewrite the instances: at Target, unless that is not served.
+	// Resource is the API through which the instances are rewritten. Its version is Target, unless Target is not
+	// served.
 	Resource schema.GroupVersionResource
-	// Serving is the release's CRD with the dropped versions added back, and Retired the same with them unserved.
-	Serving, Retired *kube.Object
-	// Early reports that the instances must also be rewritten before the new operator is rolled out, because
-	// only the old operator's webhook is known to convert them. Both CRDs then keep the live conversion.
+	// Serving is the release's CRD with the dropped versions added back.
+	Serving *kube.Object
+	// Retired is like Serving, except that the dropped versions are not served.
+	Retired *kube.Object
+	// Early is true if the instances must also be rewritten before the new operator is rolled out, because only the
+	// old operator's webhook is known to convert them. Serving and Retired then keep the live CRD's conversion
+	// settings.
 	Early bool
-	// Instances is how many there were when the plan was made.
+	// Instances is the number of instances at the time when the plan was made.
 	Instances int
 }
 
 // retiredManagers finds managedFields that name a version which is dropped. After the drop, every
 // server-side apply of such an instance fails: https://github.com/kubernetes/kubernetes/issues/111937.
 func (t *instanceCheck) retiredManagers() []violation {
-	var hits []violation
+	var violations []violation
 	for _, m := range t.live.managers {
 		if t.before.Version(m.version) != nil && t.after.Version(m.version) == nil {
-			hits = append(hits, violation{cause: cause{check: StoredVersion, variant: m.version}})
+			violations = append(violations, violation{cause: cause{check: StoredVersion, variant: m.version}})
 		}
 	}
-	return hits
+	return violations
 }
 
-func (c *change) storedVersions(seen *violationSet) ([]Finding, *StorageMigration) {
-	dropped := slices.DeleteFunc(slices.Clone(c.before.Stored), func(name string) bool { return c.after.Version(name) != nil })
+// storedVersions reports the dropped versions that are still in use. It also returns the storage migration that fixes
+// this, if one is possible and the caller can run it.
+func (c *crdUpgrade) storedVersions(seen *violationSet) ([]Finding, *StorageMigration) {
+	dropped := slices.DeleteFunc(slices.Clone(c.before.Stored), func(name string) bool {
+		return c.after.Version(name) != nil
+	})
 	stored := len(dropped) > 0
 	for _, g := range seen.of(StoredVersion) {
 		dropped = append(dropped, g.variant)
@@ -56,20 +65,23 @@ func (c *change) storedVersions(seen *violationSet) ([]Finding, *StorageMigratio
 	dropped = slices.Compact(dropped)
 	versions, target := strings.Join(dropped, " and "), c.after.Storage.Name
 
-	f := Finding{ID: NewID(StoredVersion, c.before.Name(), strings.Join(dropped, "+")), Check: StoredVersion, Severity: Block}.
-		About(kube.IDOf(c.before.Object))
+	f := Finding{
+		ID: NewID(StoredVersion, c.before.Name(), strings.Join(dropped, "+")), Check: StoredVersion, Severity: Block,
+	}.About(kube.IDOf(c.before.Object))
 	f.Message = fmt.Sprintf("%s drops %s, which is still a stored version", c.before.Name(), versions)
 	if !stored {
 		f.Severity = Warn
-		f.Message = fmt.Sprintf("%s drops %s, which the managedFields of its instances still name, so that server-side apply would fail on them", c.before.Name(), versions)
+		f.Message = fmt.Sprintf("%s drops %s, which the managedFields of its instances still name, "+
+			"so that server-side apply would fail on them", c.before.Name(), versions)
 	}
-	if why, fix := c.obstacle(seen, versions); why != "" {
+	if why, fix := c.whyStorageCannotMigrate(seen, versions); why != "" {
 		f.Message, f.Fix = f.Message+"; "+why, fix
 		return []Finding{f}, nil
 	}
 	if !c.in.CanMigrateStorage {
-		f.Fix = fmt.Sprintf("upgrade the CRDs with `opgrade apply --crds-only`, which migrates the instances to %s; or install a release "+
-			"that serves %s and stores %s, rewrite every instance, and take %s out of status.storedVersions", target, versions, target, versions)
+		f.Fix = fmt.Sprintf("upgrade the CRDs with `opgrade apply --crds-only`, which migrates the instances to %s; "+
+			"or install a release that serves %s and stores %s, rewrite every instance, "+
+			"and take %s out of status.storedVersions", target, versions, target, versions)
 		return []Finding{f}, nil
 	}
 	f.Severity = Info
@@ -81,10 +93,13 @@ func (c *change) storedVersions(seen *violationSet) ([]Finding, *StorageMigratio
 	return []Finding{f}, c.storageMigration(dropped, seen.total)
 }
 
-// obstacle says why nobody could carry the instances over in this one upgrade, and what to do instead.
-func (c *change) obstacle(seen *violationSet, versions string) (why, fix string) {
+// whyStorageCannotMigrate says why no tool could migrate the instances within this one upgrade, and what to do
+// instead. Both results are empty if a migration is possible.
+func (c *crdUpgrade) whyStorageCannotMigrate(seen *violationSet, versions string) (why, fix string) {
 	target := c.after.Storage.Name
-	stuck := slices.ContainsFunc(seen.of(InvalidInstance), func(g *group) bool { return g.anyWrite > 0 && g.variant != unusedVersion })
+	stuck := slices.ContainsFunc(seen.of(InvalidInstance), func(g *group) bool {
+		return g.anyWrite > 0 && g.variant != unusedVersion
+	})
 	switch {
 	case seen.failure != nil:
 		return "its instances cannot be read", "make the instances readable first"
@@ -96,12 +111,13 @@ func (c *change) obstacle(seen *violationSet, versions string) (why, fix string)
 		return fmt.Sprintf("no conversion webhook knows both %s and %s", versions, target),
 			fmt.Sprintf("first install a release that serves both %s and %s, and converts between them", versions, target)
 	case stuck:
-		return "some instances cannot be rewritten, as " + target + " rejects them on any write", "correct the instances that invalid-instance names first"
+		return "some instances cannot be rewritten, as " + target + " rejects them on any write",
+			"correct the instances that invalid-instance names first"
 	}
 	return "", ""
 }
 
-func (c *change) storageMigration(dropped []string, instances int) *StorageMigration {
+func (c *crdUpgrade) storageMigration(dropped []string, instances int) *StorageMigration {
 	early := c.before.Webhook && c.before.Version(c.after.Storage.Name) != nil
 	return &StorageMigration{
 		Dropped: dropped, Target: c.after.Storage.Name, Resource: c.after.Resource(c.after.Preferred().Name),
@@ -109,8 +125,9 @@ func (c *change) storageMigration(dropped []string, instances int) *StorageMigra
 	}
 }
 
-// transitional adds back every version that the release drops, since the old operator may use any of them.
-func (c *change) transitional(served, liveConversion bool) *kube.Object {
+// transitional returns the release's CRD with every dropped version added back, because the old operator may use any
+// of them. served says whether they stay served, and liveConversion whether to keep the live CRD's conversion.
+func (c *crdUpgrade) transitional(served, liveConversion bool) *kube.Object {
 	crd := c.after.Object.DeepCopy()
 	spec := kube.Map(crd.Object, "spec")
 	for _, version := range kube.Versions(c.before.Object) {

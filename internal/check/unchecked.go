@@ -9,8 +9,8 @@ import (
 	"opgrade.dev/opgrade/internal/text"
 )
 
-// unchecked says what the survey could not see.
-func (c *change) unchecked(seen *violationSet) []Finding {
+// unchecked reports what the scan of the instances could not see or predict.
+func (c *crdUpgrade) unchecked(seen *violationSet) []Finding {
 	id := kube.IDOf(c.before.Object)
 	if seen.failure != nil {
 		return []Finding{Unreadable(id, seen.failure)}
@@ -21,13 +21,15 @@ func (c *change) unchecked(seen *violationSet) []Finding {
 			ID: NewID(Unchecked, id.Name, about), Check: Unchecked, Severity: Warn, Message: message, Fix: fix,
 		}.About(id))
 	}
-	if why := c.unknowable(); why != "" && seen.total > 0 {
-		warn("conversion", fmt.Sprintf("%s: %s, so what becomes of %s cannot be known beforehand", id.Name, why, text.Count(seen.total, "instance")),
+	if why := c.unpredictableConversion(); why != "" && seen.total > 0 {
+		warn("conversion", fmt.Sprintf("%s: %s, so what becomes of %s cannot be known beforehand",
+			id.Name, why, text.Count(seen.total, "instance")),
 			"have a backup of the instances, and try the upgrade on a copy of them")
 	}
 	for _, name := range c.before.Stored {
 		if c.hides(name) && (seen.total > 0 || len(c.routes) == 0) && c.in.List != nil {
-			warn(name, fmt.Sprintf("%s: instances may be stored in %s, which is not served, so some of their values cannot be read", id.Name, name),
+			warn(name, fmt.Sprintf("%s: instances may be stored in %s, which is not served, "+
+				"so some of their values cannot be read", id.Name, name),
 				fmt.Sprintf("set served: true on %s in the CRD, and check again", name))
 		}
 	}
@@ -40,8 +42,9 @@ func (c *change) unchecked(seen *violationSet) []Finding {
 	return findings
 }
 
-// unknowable describes a conversion that the upgrade sets off and only a webhook can do, or is empty.
-func (c *change) unknowable() string {
+// unpredictableConversion describes a conversion that the upgrade causes and whose result depends on a webhook. It
+// returns "" if there is none.
+func (c *crdUpgrade) unpredictableConversion() string {
 	from, to := c.before.Storage.Name, c.after.Storage.Name
 	elsewhere := slices.ContainsFunc(c.before.Stored, func(name string) bool { return name != to })
 	switch {
@@ -57,8 +60,9 @@ func (c *change) unknowable() string {
 	return ""
 }
 
-// hides reports whether an unserved version may store values that no list shows and the upgrade erases.
-func (c *change) hides(name string) bool {
+// hides reports whether instances stored in an unserved version may hold values that no list can show and that the
+// upgrade erases.
+func (c *crdUpgrade) hides(name string) bool {
 	stored := c.before.Version(name)
 	if stored == nil || stored.Served {
 		return false
@@ -71,16 +75,18 @@ func (c *change) hides(name string) bool {
 	return !shown && (next == nil || crd.Compare(stored, next).Erases)
 }
 
-// Unreadable is the block for a CRD that could not be read, or whose instances could not.
+// Unreadable returns the blocking finding for a CRD that could not be read, or whose instances could not be read.
 func Unreadable(definition kube.ID, err error) Finding {
 	return Finding{
 		ID: NewID(Unchecked, definition.Name), Check: Unchecked, Severity: Block,
 		Message: fmt.Sprintf("the instances of %s could not be checked: %v", definition.Name, err),
-		Fix: "run as a user who may read the CRD and list its instances in all namespaces (`opgrade manifests --reader` prints such a role), " +
+		Fix: "run as a user who may read the CRD and list its instances in all namespaces " +
+			"(`opgrade manifests --reader` prints such a role), " +
 			"and make sure that its conversion webhook, if it has one, is running",
 	}.About(definition)
 }
 
+// unparsed returns the blocking finding for a CRD that could not be parsed.
 func unparsed(definition kube.ID, err error) Finding {
 	f := Unreadable(definition, err)
 	f.Fix = "correct the CRD"

@@ -19,161 +19,175 @@ type cause struct {
 	check    Name
 	severity Severity
 	field    string
-	// variant sets apart causes of one check and field.
+	// variant tells apart different causes that have the same check and field.
 	variant string
 }
 
-// violation is a cause as it shows in one instance.
+// violation is one occurrence of a cause in one instance.
 type violation struct {
 	cause
-	// at is the place in the instance, where that says more than the field.
+	// at is the exact path in the instance. Unlike field, it includes list indexes and map keys.
 	at string
-	// family is the field's parent and "*", if the field is a key of the user's choice.
-	family   string
-	note     string
+	// family is the field's parent followed by "*", if the field is a map key that the user chose.
+	family string
+	// note is a detail for the finding's message, such as the validation error or the name of a tool.
+	note string
+	// anyWrite is true if the server would reject every write of the instance.
 	anyWrite bool
-	// statusWrite is as in crd.Problem.
+	// statusWrite is true if the server would reject a write of the status that leaves the error in place.
 	statusWrite bool
 }
 
-func hitAt(check Name, severity Severity, path crd.Path) violation {
+func violationAt(check Name, severity Severity, path crd.Path) violation {
 	return violation{cause: cause{check: check, severity: severity, field: path.Field()}, at: path.String()}
 }
 
-// violationSet collects the hits on the instances of one CRD. It keeps the name of each instance that is hit
-// and a pointer for each hit, and nothing of the others.
+// violationSet collects the violations in the instances of one CRD. To save memory it stores equal violations once,
+// keeps only the name of an affected instance, and keeps nothing about the other instances.
 type violationSet struct {
 	kind schema.GroupKind
 	// total is the number of instances, or zero if there was no reason to read them.
 	total int
 	// failure says why some instances could not be read.
 	failure error
-	// groups is set by close.
+	// groups holds the violations grouped by cause. It is set by close.
 	groups []*group
 
-	mutex    sync.Mutex
-	distinct map[violation]*violation
-	hits     map[types.NamespacedName][]*violation
-	names    []types.NamespacedName
+	mutex      sync.Mutex
+	distinct   map[violation]*violation
+	byInstance map[types.NamespacedName][]*violation
+	names      []types.NamespacedName
 }
 
-// group is the instances that share a cause.
+// group is the instances that share a cause. Each group becomes one finding.
 type group struct {
 	cause
-	// objects holds the first MaxObjects of count.
-	objects  []kube.ID
-	count    int
+	// objects holds the first MaxObjects of the instances.
+	objects []kube.ID
+	count   int
+	// anyWrite is the number of instances for which the server would reject every write.
 	anyWrite int
-	notes    map[string]bool
-	// statusWrite reports that the status of some instance cannot be written while the error stays.
+	// notes is the set of the violations' notes.
+	notes map[string]bool
+	// statusWrite is true if the status of some instance cannot be written while the error stays.
 	statusWrite bool
-	// places says where the first instances are hit. at is the first place, and scattered that there are others.
-	places    []string
-	at        string
+	// places names the first few instances, each with the exact path of its violation.
+	places []string
+	// at is the exact path in the first instance.
+	at string
+	// scattered is true if some instance has the violation at a path other than at.
 	scattered bool
 }
 
-func newLedger(kind schema.GroupKind) *violationSet {
-	return &violationSet{kind: kind, distinct: map[violation]*violation{}, hits: map[types.NamespacedName][]*violation{}}
+func newViolationSet(kind schema.GroupKind) *violationSet {
+	return &violationSet{
+		kind: kind, distinct: map[violation]*violation{}, byInstance: map[types.NamespacedName][]*violation{},
+	}
 }
 
-func (l *violationSet) add(o *kube.Object, hits []violation) {
-	if len(hits) == 0 {
+// add records the violations of one instance. It is safe for concurrent use.
+func (s *violationSet) add(o *kube.Object, violations []violation) {
+	if len(violations) == 0 {
 		return
 	}
-	slices.SortFunc(hits, func(a, b violation) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.note, b.note)) })
+	slices.SortFunc(violations, func(a, b violation) int {
+		return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.note, b.note))
+	})
 	name := types.NamespacedName{Namespace: o.GetNamespace(), Name: o.GetName()}
-	// The first place is enough where every item of a long list is hit alike.
+	// If many items of a list have the same violation, only the first is recorded.
 	known := map[violation]bool{}
-	anywhere := func(h violation) violation {
-		h.at = ""
-		return h
+	anywhere := func(v violation) violation {
+		v.at = ""
+		return v
 	}
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	for _, h := range l.hits[name] {
-		known[anywhere(*h)] = true
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, v := range s.byInstance[name] {
+		known[anywhere(*v)] = true
 	}
-	for _, h := range hits {
-		if known[anywhere(h)] {
+	for _, v := range violations {
+		if known[anywhere(v)] {
 			continue
 		}
-		known[anywhere(h)] = true
-		if l.distinct[h] == nil {
-			l.distinct[h] = new(h)
+		known[anywhere(v)] = true
+		if s.distinct[v] == nil {
+			s.distinct[v] = new(v)
 		}
-		l.hits[name] = append(l.hits[name], l.distinct[h])
+		s.byInstance[name] = append(s.byInstance[name], s.distinct[v])
 	}
 }
 
-// close groups the hits, in an order that does not depend on which core saw an instance first.
-func (l *violationSet) close() {
-	l.foldFamilies()
-	l.names = slices.SortedFunc(maps.Keys(l.hits), func(a, b types.NamespacedName) int {
+// close groups the violations by cause. The order does not depend on the order in which instances were added.
+func (s *violationSet) close() {
+	s.foldFamilies()
+	s.names = slices.SortedFunc(maps.Keys(s.byInstance), func(a, b types.NamespacedName) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	})
 	groups := map[cause]*group{}
-	for _, name := range l.names {
+	for _, name := range s.names {
 		stuck := map[cause]bool{}
-		for _, h := range l.hits[name] {
-			if groups[h.cause] == nil {
-				groups[h.cause] = &group{cause: h.cause, notes: map[string]bool{}}
+		for _, v := range s.byInstance[name] {
+			if groups[v.cause] == nil {
+				groups[v.cause] = &group{cause: v.cause, notes: map[string]bool{}}
 			}
-			g := groups[h.cause]
-			g.notes[h.note] = true
-			g.statusWrite = g.statusWrite || h.statusWrite
-			wasStuck, again := stuck[h.cause]
+			g := groups[v.cause]
+			g.notes[v.note] = true
+			g.statusWrite = g.statusWrite || v.statusWrite
+			wasStuck, again := stuck[v.cause]
 			if !again {
-				g.include(l.id(name), h.at)
+				g.include(s.id(name), v.at)
 			}
-			if h.anyWrite && !wasStuck {
+			if v.anyWrite && !wasStuck {
 				g.anyWrite++
 			}
-			stuck[h.cause] = wasStuck || h.anyWrite
+			stuck[v.cause] = wasStuck || v.anyWrite
 		}
 	}
-	l.groups = slices.SortedFunc(maps.Values(groups), func(a, b *group) int {
+	s.groups = slices.SortedFunc(maps.Values(groups), func(a, b *group) int {
 		return cmp.Or(cmp.Compare(a.check, b.check), cmp.Compare(a.field, b.field), cmp.Compare(a.variant, b.variant))
 	})
 }
 
-// foldFamilies makes one cause of many keys that users chose under one parent.
-func (l *violationSet) foldFamilies() {
+// foldFamilies replaces the field of a violation with its family if more than maxDetails keys of one map are
+// affected, so that these keys give one finding and not one each.
+func (s *violationSet) foldFamilies() {
 	members := map[string]map[string]bool{}
-	for h := range l.distinct {
-		if members[h.family] == nil {
-			members[h.family] = map[string]bool{}
+	for v := range s.distinct {
+		if members[v.family] == nil {
+			members[v.family] = map[string]bool{}
 		}
-		members[h.family][h.field] = true
+		members[v.family][v.field] = true
 	}
-	for _, h := range l.distinct {
-		if h.family != "" && len(members[h.family]) > maxDetails {
-			h.field = h.family
+	for _, v := range s.distinct {
+		if v.family != "" && len(members[v.family]) > maxDetails {
+			v.field = v.family
 		}
 	}
 }
 
-func (l *violationSet) id(name types.NamespacedName) kube.ID {
-	return kube.ID{Group: l.kind.Group, Kind: l.kind.Kind, Namespace: name.Namespace, Name: name.Name}
+func (s *violationSet) id(name types.NamespacedName) kube.ID {
+	return kube.ID{Group: s.kind.Group, Kind: s.kind.Kind, Namespace: name.Namespace, Name: name.Name}
 }
 
 // affected returns every instance that loses a value or becomes invalid.
-func (l *violationSet) affected() []kube.ID {
+func (s *violationSet) affected() []kube.ID {
 	var ids []kube.ID
-	for _, name := range l.names {
-		if slices.ContainsFunc(l.hits[name], func(h *violation) bool {
-			return h.severity == Block && (h.check == DataLoss || h.check == InvalidInstance)
+	for _, name := range s.names {
+		if slices.ContainsFunc(s.byInstance[name], func(v *violation) bool {
+			return v.severity == Block && (v.check == DataLoss || v.check == InvalidInstance)
 		}) {
-			ids = append(ids, l.id(name))
+			ids = append(ids, s.id(name))
 		}
 	}
 	return ids
 }
 
-func (l *violationSet) of(check Name) []*group {
-	return slices.DeleteFunc(slices.Clone(l.groups), func(g *group) bool { return g.check != check })
+// of returns the groups that belong to one check.
+func (s *violationSet) of(check Name) []*group {
+	return slices.DeleteFunc(slices.Clone(s.groups), func(g *group) bool { return g.check != check })
 }
 
+// include adds an instance to the group. at is the exact path of its violation.
 func (g *group) include(id kube.ID, at string) {
 	if g.count++; g.count <= MaxObjects {
 		g.objects = append(g.objects, id)
@@ -187,7 +201,7 @@ func (g *group) include(id kube.ID, at string) {
 	}
 }
 
-// finding returns the group as a finding that lacks only its words.
+// finding returns the group as a finding. The caller fills in Message and Fix.
 func (g *group) finding(of *crd.Definition) Finding {
 	about := slices.DeleteFunc([]string{of.Name(), g.field, slug(g.variant)}, func(part string) bool { return part == "" })
 	return Finding{
@@ -196,7 +210,7 @@ func (g *group) finding(of *crd.Definition) Finding {
 	}
 }
 
-// details gives a place that all instances share only once.
+// details returns the lines that say where the violations are. If all instances have the same path, it is given once.
 func (g *group) details() []string {
 	if len(g.places) > 1 && !g.scattered {
 		return []string{"at " + g.at}
@@ -204,7 +218,7 @@ func (g *group) details() []string {
 	return g.places
 }
 
-// slug makes words fit for an ID, which users type as a flag's value.
+// slug turns words into a part of an ID, which users must be able to type as the value of a flag.
 func slug(words string) string {
 	return strings.Join(strings.FieldsFunc(strings.ToLower(words), func(r rune) bool {
 		return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '.'

@@ -6,24 +6,24 @@ import (
 )
 
 const (
-	// MaxObjects is how many objects a finding lists. Its count is exact.
+	// MaxObjects is the largest number of objects that a finding lists. The finding's Count still includes them all.
 	MaxObjects = 1000
-	// maxDetails is how many lines stand under a finding about instances or schemas.
+	// maxDetails is the largest number of detail lines under a finding about instances or schemas.
 	maxDetails = 5
 )
 
-// About completes a finding with the objects that it touches, which must be sorted.
+// About returns the finding with its Count and Objects set. The objects must be sorted.
 func (f Finding) About(objects ...kube.ID) Finding {
 	f.Count = len(objects)
 	f.Objects = append([]kube.ID{}, objects[:min(len(objects), MaxObjects)]...)
 	return f
 }
 
-// instances gives "2 Widget instances".
-func (c *change) instances(n int) string { return text.Count(n, c.before.Kind.Kind+" instance") }
+// instances returns a phrase such as "2 Widget instances".
+func (c *crdUpgrade) instances(n int) string { return text.Count(n, c.before.Kind.Kind+" instance") }
 
-// some names the first few distinct words.
-func some(words []string) string {
+// firstFew lists the first three distinct words, and says how many more there are.
+func firstFew(words []string) string {
 	const most = 3
 	var distinct []string
 	seen := map[string]bool{}

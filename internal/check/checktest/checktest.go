@@ -37,10 +37,13 @@ func Objects(t testing.TB, texts ...string) []*kube.Object {
 type Version struct {
 	// Name is v1 if empty.
 	Name string
-	// Spec and Status are what the two schemas have besides "type: object", in flow style.
-	Spec, Status string
-	// Storage is implied for a CRD's only version.
-	Storage, Unserved bool
+	// Spec is the schema of spec, in YAML flow style and without "type: object".
+	Spec string
+	// Status is the schema of status, in the same form.
+	Status string
+	// Storage marks the storage version. It may be left out if the CRD has only one version.
+	Storage  bool
+	Unserved bool
 }
 
 // CRD returns the definition of the namespaced kind Widget in a group.

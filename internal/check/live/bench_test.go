@@ -53,7 +53,7 @@ func BenchmarkHarm(b *testing.B) {
 			shared.Get(b).Kubectl(b, "get", "widgets."+l.group, "--all-namespaces", "-o", "json")
 			kubectl := time.Since(start)
 			for b.Loop() {
-				result := l.harm(check.Input{}, l.crd(test.next))
+				result := l.run(check.Input{}, l.crd(test.next))
 				if harmed := len(result.Impacts) > 0 && len(result.Impacts[0].Affected) == *harmInstances; harmed != test.harmful {
 					b.Fatalf("all harmed: %t", harmed)
 				}

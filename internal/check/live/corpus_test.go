@@ -20,7 +20,7 @@ import (
 	"opgrade.dev/opgrade/internal/testutil/corpus"
 )
 
-// corpusLab walks one operator through its real releases. It writes only what Harm reads.
+// corpusLab walks one operator through its real releases. It writes only what the checks read.
 type corpusLab struct {
 	widgetLab
 	installed []*kube.Object
@@ -68,14 +68,14 @@ func (l *corpusLab) write(objects []*kube.Object) {
 // check fails the test if going to the release is blocked.
 func (l *corpusLab) check(path string, objects []*kube.Object) []check.Finding {
 	l.t.Helper()
-	var request check.Input
+	var in check.Input
 	next := kube.Index(objects)
 	for id := range kube.Index(l.installed) {
 		if next[id] == nil {
-			request.Pruned = append(request.Pruned, id)
+			in.Pruned = append(in.Pruned, id)
 		}
 	}
-	findings := l.harm(request, objects...).Findings
+	findings := l.run(in, objects...).Findings
 	lines := 0
 	for _, f := range findings {
 		l.t.Logf("%s: %s %s: %s\n%s", path, f.Severity, f.ID, f.Message, strings.Join(f.Details, "\n"))
@@ -131,7 +131,7 @@ func (l *corpusLab) upgradeTo(path string, objects []*kube.Object) {
 		}
 	case "manifests/metallb/v0.14.9.yaml":
 		if !has(check.Permissions) {
-			l.t.Error("the new rights on servicel2statuses are not reported")
+			l.t.Error("the new permissions on servicel2statuses are not reported")
 		}
 	case "manifests/prometheus-operator/v0.53.0.yaml":
 		if !has(check.SchemaChange) {
@@ -140,7 +140,7 @@ func (l *corpusLab) upgradeTo(path string, objects []*kube.Object) {
 		l.write(checktest.Objects(l.t, `{apiVersion: monitoring.coreos.com/v1alpha1, kind: AlertmanagerConfig, metadata: {namespace: default, name: pager},
   spec: {receivers: [{name: phone, pushoverConfigs: [{retry: soon}]}]}}`))
 		want := "block invalid-instance:alertmanagerconfigs.monitoring.coreos.com:spec.receivers[].pushoverConfigs[].retry"
-		if got := checktest.Brief(l.harm(check.Input{}, objects...).Findings); !slices.Contains(got, want) {
+		if got := checktest.Brief(l.run(check.Input{}, objects...).Findings); !slices.Contains(got, want) {
 			l.t.Errorf("got %q, want %q among them", got, want)
 		}
 	}

@@ -20,10 +20,14 @@ import (
 
 var differentialSeed = flag.Uint64("differential-seed", 1, "seed of the schemas in TestVerdictsMatchTheServer")
 
-// fate is what becomes of one instance.
-type fate struct {
-	// Loses a value; is Rejected by a create or a write; is Stuck, so that no write at all gets through.
-	Loses, Rejected, Stuck bool
+// outcome is what becomes of one instance.
+type outcome struct {
+	// Loses is true if the instance loses a value.
+	Loses bool
+	// Rejected is true if a create or some write fails.
+	Rejected bool
+	// Stuck is true if every write fails.
+	Stuck bool
 }
 
 // Each case has a field of its own in one CRD, and one instance that sets only that field.
@@ -66,12 +70,12 @@ func compareWithServer(t *testing.T, l widgetLab, cases map[string]schemaCase, n
 	}
 
 	was := l.observe("v1", cases)
-	findings := l.harm(check.Input{}, next).Findings
+	findings := l.run(check.Input{}, next).Findings
 	l.install(next)
 	seen := map[string]int{}
 	for name, want := range l.observe(after.Name, cases) {
 		got, kind := predicted(findings, name), fmt.Sprintf("%+v", want)
-		if was[name].Rejected { // Only a new dead end is the upgrade's doing.
+		if was[name].Rejected { // The upgrade is to blame only if it makes every write fail.
 			kind = "invalid already"
 			want.Stuck = want.Stuck && !was[name].Stuck
 			want.Rejected = want.Stuck
@@ -90,7 +94,7 @@ func compareWithServer(t *testing.T, l widgetLab, cases map[string]schemaCase, n
 }
 
 // observe asks the server what it has left of each instance, and whether it would take that again.
-func (l widgetLab) observe(version string, cases map[string]schemaCase) map[string]fate {
+func (l widgetLab) observe(version string, cases map[string]schemaCase) map[string]outcome {
 	ctx, dryRun := l.t.Context(), []string{metav1.DryRunAll}
 	refused := func(_ *kube.Object, err error) bool {
 		if err != nil && !apierrors.IsInvalid(err) {
@@ -102,13 +106,13 @@ func (l widgetLab) observe(version string, cases map[string]schemaCase) map[stri
 	if err != nil || len(list.Items) != len(cases) {
 		l.t.Fatalf("listing: %v", err)
 	}
-	fates := map[string]fate{}
+	fates := map[string]outcome{}
 	for _, o := range list.Items {
 		name := o.GetName()
 		o.Object["metadata"] = map[string]any{"name": "copy"}
 		label := []byte(`{"metadata": {"labels": {"touched": "yes"}}}`)
 		stuck := refused(l.widgets(version).Patch(ctx, name, types.MergePatchType, label, metav1.PatchOptions{DryRun: dryRun}))
-		fates[name] = fate{
+		fates[name] = outcome{
 			Loses:    lacksAKey(cases[name].value, kube.Map(o.Object, "spec")[name]),
 			Rejected: refused(l.widgets(version).Create(ctx, &o, metav1.CreateOptions{DryRun: dryRun})) || stuck,
 			Stuck:    stuck,
@@ -117,8 +121,8 @@ func (l widgetLab) observe(version string, cases map[string]schemaCase) map[stri
 	return fates
 }
 
-func predicted(findings []check.Finding, name string) fate {
-	var f fate
+func predicted(findings []check.Finding, name string) outcome {
+	var f outcome
 	for _, finding := range findings {
 		if finding.Severity == check.Block && slices.ContainsFunc(finding.Objects, func(id kube.ID) bool { return id.Name == name }) {
 			f.Loses = f.Loses || finding.Check == check.DataLoss

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -31,7 +32,7 @@ type widgetLab struct {
 
 func newWidgetLab(t testing.TB, name string) widgetLab {
 	t.Helper()
-	return widgetLab{t: t, group: name + ".harm.example.com"}.as(shared.Get(t).Config)
+	return widgetLab{t: t, group: name + ".check.example.com"}.as(shared.Get(t).Config)
 }
 
 func (l widgetLab) as(config *rest.Config) widgetLab {
@@ -94,21 +95,21 @@ func (l widgetLab) apply(manager, version, name, content string, subresource ...
 	}
 }
 
-func (l widgetLab) harm(request check.Input, objects ...*kube.Object) check.Result {
+func (l widgetLab) run(in check.Input, objects ...*kube.Object) check.Result {
 	l.t.Helper()
-	request.After = objects
+	in.After = objects
 	var err error
-	if request.APIs, err = l.client.APIs(l.t.Context()); err != nil {
+	if in.APIs, err = l.client.APIs(l.t.Context()); err != nil {
 		l.t.Fatal(err)
 	}
-	result, err := check.Run(l.t.Context(), request, live.NewReader(l.client, request.APIs, nil))
+	result, err := check.Run(l.t.Context(), in, live.NewReader(l.client, in.APIs, nil))
 	if err != nil {
 		l.t.Fatal(err)
 	}
 	return result
 }
 
-// expect leaves out the findings about install's marker.
+// expect compares the findings, apart from those about the marker field that install adds to the CRD.
 func (l widgetLab) expect(result check.Result, want ...string) {
 	l.t.Helper()
 	got := slices.DeleteFunc(checktest.Brief(result.Findings), func(line string) bool { return strings.Contains(line, ":generation") })
@@ -131,7 +132,7 @@ func TestANewPatternOnStatusWarnsWithTheObjectAndPath(t *testing.T) {
 	l.apply("admin", "v1", "sync", "spec: {}")
 	l.apply("operator", "v1", "sync", `status: {conditions: [{reason: Done}, {reason: ""}]}`, "status")
 
-	result := l.harm(check.Input{}, l.crd(checktest.Version{Status: fmt.Sprintf(conditions, "pattern: '^[A-Z]'")}))
+	result := l.run(check.Input{}, l.crd(checktest.Version{Status: fmt.Sprintf(conditions, "pattern: '^[A-Z]'")}))
 	l.expect(result, "warn invalid-instance:status.conditions[].reason sync")
 	if diff := cmp.Diff([]string{"Widget/default/sync: status.conditions[1].reason"}, result.Findings[0].Details); diff != "" {
 		t.Error(diff)
@@ -149,7 +150,7 @@ func TestARewordedDescriptionIsSilentAndReadsNoInstance(t *testing.T) {
 		t.Fatal(err)
 	}
 	proxy := sandboxtest.NewProxy(t, shared.Get(t).Config, nil)
-	if result := l.as(proxy.Config).harm(check.Input{}, described("How large it is")); len(result.Findings) > 0 {
+	if result := l.as(proxy.Config).run(check.Input{}, described("How large it is")); len(result.Findings) > 0 {
 		t.Errorf("got %+v, want nothing", result.Findings)
 	}
 	for _, r := range proxy.Requests() {
@@ -167,10 +168,10 @@ func TestValuesThatOnlyAnOlderStoredVersionShowsAreFound(t *testing.T) {
 	l.apply("admin", "v1alpha1", "plain", "spec: {size: 1}")
 
 	flipped := l.crd(checktest.Version{Name: "v1alpha1", Spec: withColour}, checktest.Version{Spec: sizeOnly, Storage: true})
-	l.expect(l.harm(check.Input{}, flipped), "block data-loss:spec.colour red")
+	l.expect(l.run(check.Input{}, flipped), "block data-loss:spec.colour red")
 
 	l.install(flipped)
-	result := l.harm(check.Input{Applier: check.ByOpgrade}, l.crd(checktest.Version{Spec: sizeOnly}))
+	result := l.run(check.Input{Applier: check.ByOpgrade}, l.crd(checktest.Version{Spec: sizeOnly}))
 	l.expect(result, "block data-loss:spec.colour red", "info stored-version:v1alpha1", "warn schema-change:v1alpha1")
 	for _, crd := range []*kube.Object{result.Impacts[0].Storage.Serving, result.Impacts[0].Storage.Retired} {
 		if err := l.put(kube.CRDAddress(crd.GetName()), crd, metav1.DryRunAll); err != nil {
@@ -190,7 +191,7 @@ func TestDeployToolsAreKnownByWhatTheServerRecords(t *testing.T) {
 	l.apply("helm", "v1beta1", "helm", "spec: {ports: [{port: 80}]}")
 
 	next := l.crd(checktest.Version{Name: "v1beta1", Spec: old, Unserved: true}, checktest.Version{Spec: fmt.Sprintf(ports, ""), Storage: true})
-	l.expect(l.harm(check.Input{}, next),
+	l.expect(l.run(check.Input{}, next),
 		"block data-loss:spec.ports[].tls flux", "warn data-loss:spec.ports[].tls:default flux helm",
 		"block stale-manifest:v1beta1 helm", "block stale-manifest:spec.ports[].tls flux")
 }
@@ -222,32 +223,32 @@ func TestAConversionWebhookIsAskedAndNeverSecondGuessed(t *testing.T) {
 	l.install(converted(withColor, false))
 	l.apply("admin", "v2", "red", "spec: {color: red}")
 
-	l.expect(l.harm(check.Input{}, converted(withColor, true)), "warn unchecked:conversion")
-	l.expect(l.harm(check.Input{}, converted("properties: {color: {type: string, enum: [blue]}}", false)),
+	l.expect(l.run(check.Input{}, converted(withColor, true)), "warn unchecked:conversion")
+	l.expect(l.run(check.Input{}, converted("properties: {color: {type: string, enum: [blue]}}", false)),
 		"block invalid-instance:spec.color red")
 }
 
 func TestWhatCannotBeReadIsUnchecked(t *testing.T) {
 	t.Parallel()
-	s, l := shared.Get(t), newWidgetLab(t, "rights")
+	s, l := shared.Get(t), newWidgetLab(t, "permissions")
 	l.install(l.crd(checktest.Version{Spec: withColour}))
-	role := checktest.Object(t, "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: harm-unread}}")
-	user, err := s.User("harm-visitor")
+	role := checktest.Object(t, "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: check-unread}}")
+	user, err := s.User("check-visitor")
 	if err != nil {
 		t.Fatal(err)
 	}
 	visitor, next := l.as(user.Config), l.crd(checktest.Version{Spec: sizeOnly})
-	l.expect(visitor.harm(check.Input{}, next, role), "block unchecked", "warn unchecked:permissions")
+	l.expect(visitor.run(check.Input{}, next, role), "block unchecked", "warn unchecked:permissions")
 
-	s.Kubectl(t, "create", "clusterrole", "harm-visitor", "--verb=get", "--resource=customresourcedefinitions,clusterroles")
-	s.Kubectl(t, "create", "clusterrolebinding", "harm-visitor", "--clusterrole=harm-visitor", "--user=harm-visitor")
+	s.Kubectl(t, "create", "clusterrole", "check-visitor", "--verb=get", "--resource=customresourcedefinitions,clusterroles")
+	s.Kubectl(t, "create", "clusterrolebinding", "check-visitor", "--clusterrole=check-visitor", "--user=check-visitor")
 	sandboxtest.Eventually(t, func() error {
 		if _, err := visitor.client.Get(t.Context(), kube.CRDAddress(next.GetName())); apierrors.IsForbidden(err) {
 			return err
 		}
 		return nil
 	})
-	result := visitor.harm(check.Input{}, next, role)
+	result := visitor.run(check.Input{}, next, role)
 	l.expect(result, "block unchecked", "warn schema-change:spec.colour", "warn unchecked:permissions")
 	if !result.Impacts[0].Harmful {
 		t.Error("a CRD whose instances cannot be listed counts as harmless")
@@ -266,13 +267,13 @@ func TestPermissionsCountTheClustersOwnRolesAndBindings(t *testing.T) {
   roleRef: {kind: Role, name: operator}, subjects: [{kind: ServiceAccount, name: operator}]}`, namespace))
 	}
 	id := "permissions:ServiceAccount/" + namespace + "/operator"
-	l.expect(l.harm(check.Input{}, granting("pods")...), "info "+id)
+	l.expect(l.run(check.Input{}, granting("pods")...), "info "+id)
 
 	s.Kubectl(t, "-n", namespace, "create", "role", "operator", "--verb=get", "--resource=pods")
 	s.Kubectl(t, "-n", namespace, "create", "rolebinding", "operator", "--role=operator", "--serviceaccount="+namespace+":operator")
 	s.Kubectl(t, "-n", namespace, "create", "rolebinding", "by-hand", "--clusterrole=view", "--serviceaccount="+namespace+":operator")
-	l.expect(l.harm(check.Input{}, granting("pods, configmaps")...))
-	l.expect(l.harm(check.Input{}, granting("pods, secrets")...), "warn "+id)
+	l.expect(l.run(check.Input{}, granting("pods, configmaps")...))
+	l.expect(l.run(check.Input{}, granting("pods, secrets")...), "warn "+id)
 }
 
 func TestAChangeOfAccountIsSeenWithTheRightToListAlone(t *testing.T) {
@@ -281,9 +282,9 @@ func TestAChangeOfAccountIsSeenWithTheRightToListAlone(t *testing.T) {
 	namespace := s.Namespace(t)
 	s.Kubectl(t, "-n", namespace, "create", "deployment", "operator", "--image=example.com/operator")
 	s.Kubectl(t, "-n", namespace, "create", "rolebinding", "boss", "--clusterrole=cluster-admin", "--serviceaccount="+namespace+":boss")
-	s.Kubectl(t, "create", "clusterrole", "harm-lister", "--verb=list", "--resource=deployments,roles,rolebindings,clusterroles,clusterrolebindings")
-	s.Kubectl(t, "create", "clusterrolebinding", "harm-lister", "--clusterrole=harm-lister", "--user=harm-lister")
-	user, err := s.User("harm-lister")
+	s.Kubectl(t, "create", "clusterrole", "check-lister", "--verb=list", "--resource=deployments,roles,rolebindings,clusterroles,clusterrolebindings")
+	s.Kubectl(t, "create", "clusterrolebinding", "check-lister", "--clusterrole=check-lister", "--user=check-lister")
+	user, err := s.User("check-lister")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -294,5 +295,37 @@ func TestAChangeOfAccountIsSeenWithTheRightToListAlone(t *testing.T) {
 	})
 	next := checktest.Object(t, "{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: "+namespace+", name: operator}, "+
 		"spec: {template: {spec: {serviceAccountName: boss}}}}")
-	l.expect(lister.harm(check.Input{}, next), "warn permissions:ServiceAccount/"+namespace+"/boss:default")
+	l.expect(lister.run(check.Input{}, next), "warn permissions:ServiceAccount/"+namespace+"/boss:default")
+}
+
+func TestConcurrentChecksShareEachRead(t *testing.T) {
+	t.Parallel()
+	proxy := sandboxtest.NewProxy(t, shared.Get(t).Config, nil)
+	client := newWidgetLab(t, "once").as(proxy.Config).client
+	apis, err := client.APIs(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	existing, knownMissing := kube.NamespaceID("default"), kube.NamespaceID("kube-system")
+	reader := live.NewReader(client, apis, map[kube.ID]*kube.Object{knownMissing: nil})
+	discovery := len(proxy.Requests())
+	var checks sync.WaitGroup
+	for range 8 {
+		checks.Go(func() {
+			if o, err := reader.Get(t.Context(), existing); o == nil {
+				t.Errorf("got no %s: %v", existing, err)
+			}
+			if o, err := reader.Get(t.Context(), knownMissing); o != nil || err != nil {
+				t.Errorf("got %v, %v for an object that the caller knows to be missing", o, err)
+			}
+			classes := schema.GroupKind{Group: "scheduling.k8s.io", Kind: "PriorityClass"}
+			if listed, err := reader.List(t.Context(), classes); len(listed) == 0 {
+				t.Errorf("got no built-in priority class: %v", err)
+			}
+		})
+	}
+	checks.Wait()
+	if sent := proxy.Requests()[discovery:]; len(sent) != 2 {
+		t.Errorf("sent %v, want one get and one list", sent)
+	}
 }
