@@ -326,7 +326,8 @@ func (d *Draft) lostRevisions() []check.Finding {
 		Message: "opgrade applied these objects, but their revisions are gone, and with them the record of what was edited",
 		Fix:     "check --state-namespace, restore the revisions, or pass the installed release as --base",
 	}.About(d.mismatch.forgotten...)
-	if past := d.in.Past; (past.Base == nil || past.Partial || past.Guessed) && slices.ContainsFunc(d.Changes, d.mayUndoEdit) {
+	past := d.in.Past
+	if (past.Base == nil || past.Partial || past.Guessed) && slices.ContainsFunc(d.Changes, d.mayUndoEdit) {
 		f.Severity = check.Block
 		f.Fix += "; or accept this if none of the plan's changes undoes an edit"
 	}
