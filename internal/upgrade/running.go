@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/release/merge"
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/source"
@@ -29,9 +30,6 @@ type Running struct {
 	// complete says that objects is the whole release, as opgrade rendered it from the bundle.
 	complete bool
 }
-
-// olmOwner is the label in which OLM names the CSV of a Deployment.
-const olmOwner = "olm.owner"
 
 // locateRunning looks for a package's operator that runs without revisions. Another version may name its Deployments
 // differently, so it is not enough to look for those of the planned release.
@@ -158,7 +156,7 @@ func (c Catalog) likelyBundles(operator, unmanaged []*kube.Object) []string {
 	var names []string
 	all := c.Names()
 	for _, d := range slices.Concat(operator, unmanaged) {
-		if csv := d.GetLabels()[olmOwner]; slices.Contains(all, csv) {
+		if csv := d.GetLabels()[owner.OLMOwnerLabel]; slices.Contains(all, csv) {
 			names = append(names, csv)
 		}
 		names = append(names, c.Builds(kube.VersionOf([]*kube.Object{d}))...)

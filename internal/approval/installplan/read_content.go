@@ -16,6 +16,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/kube/owner"
 )
 
 // ErrChanged means that an InstallPlan has changed since it was read, so it must be read and checked again.
@@ -139,7 +140,7 @@ func (b *contentBundle) addStep(ctx context.Context, unpacked *unpacker, step ol
 	switch {
 	case err != nil:
 		return err
-	case rbac && (o == nil || strings.HasPrefix(step.Name, b.name+"-") && o.GetLabels()["olm.owner"] != ""):
+	case rbac && (o == nil || strings.HasPrefix(step.Name, b.name+"-") && o.GetLabels()[owner.OLMOwnerLabel] != ""):
 		// OLM generates these roles and bindings from the CSV, under names that change with every version. The
 		// permissions check reads the CSV instead.
 	case o == nil:
