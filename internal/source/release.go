@@ -23,6 +23,8 @@ type Release struct {
 	Hooks []kube.ID
 	// Unverified names the downloads that may have been cut off unnoticed, because they had no length and no pin.
 	Unverified []string
+	// EmptyFiles names the files of a folder that have no content at all, which a failed generator leaves behind.
+	EmptyFiles []string
 }
 
 // NewRelease returns a release of the objects, without the hooks among them. It normalises the objects in place.

@@ -64,13 +64,18 @@ func (u *Upgrader) Save(ctx context.Context, folder, name string, selections []b
 
 func (u *Upgrader) save(ctx context.Context, folder, name string, selections []backup.Selection) error {
 	backups, err := backup.ToFolder(ctx, u.Cluster, folder, name, selections)
+	hint := "To restore: "
+	if slices.ContainsFunc(selections, func(s backup.Selection) bool { return s.Object == nil }) {
+		hint = "To restore, once the old CRD is back: "
+	}
 	for _, b := range backups {
 		saved := text.Count(b.Instances, "instance")
 		if b.Version != "" {
 			saved += " as read at " + b.Version
 		}
 		u.Progress.Report(fmt.Sprintf("Saved %s to %s", saved, b.Path), "")
-		u.Progress.Report("To restore, once the old CRD is back: kubectl apply --server-side --force-conflicts -f "+text.Shell(b.Path), "")
+		restore := "kubectl apply --server-side --force-conflicts -f " + text.Shell(b.Path)
+		u.Progress.Report(hint+restore, "")
 	}
 	return err
 }

@@ -17,31 +17,43 @@ import (
 func (u *Upgrader) deployments(ctx context.Context, namespace, selector string) ([]*kube.Object, error) {
 	at := kube.Address{Version: "v1", Resource: "deployments"}
 	at.ID = kube.ID{Group: "apps", Kind: "Deployment", Namespace: namespace}
-	found, err := u.Cluster.List(ctx, at, selector, func(o *kube.Object) { delete(o.Object, "spec") })
+	found, err := u.Cluster.List(ctx, at, selector, func(o *kube.Object) { o.SetManagedFields(nil) })
 	return slices.DeleteFunc(found, func(o *kube.Object) bool { return len(o.GetOwnerReferences()) > 0 }), err
 }
 
-// strays returns the Deployments that have the installation's label and are not among the known objects, such as one
+// strays returns the Deployments that belong to the installation but are not among the known objects, such as one
 // that a release dropped and a restore brought back. It looks in the namespaces of the release's own Deployments.
 func (u *Upgrader) strays(ctx context.Context, in plan.Input, known map[kube.ID]*kube.Object) ([]kube.ID, error) {
 	var strays []kube.ID
 	asked := map[string]bool{}
+	current := kube.Images(slices.Collect(maps.Values(known)))
 	for _, o := range in.Release.Objects {
 		if kube.TypeOf(o) != kube.Deployment || asked[o.GetNamespace()] {
 			continue
 		}
 		asked[o.GetNamespace()] = true
-		labelled, err := u.deployments(ctx, o.GetNamespace(), kube.InstallationLabel+"="+in.Installation)
+		found, err := u.deployments(ctx, o.GetNamespace(), "")
 		if err != nil && !apierrors.IsForbidden(err) { // An upgrade does not need the permission to list.
 			return nil, err
 		}
-		for _, live := range labelled {
-			if id := kube.IDOf(live); known[id] == nil && live.GetDeletionTimestamp() == nil {
+		for _, live := range found {
+			ours := kube.InstallationOf(live) == in.Installation || runsEarlierRelease(live, in.Past.Images, current)
+			if id := kube.IDOf(live); ours && known[id] == nil && live.GetDeletionTimestamp() == nil {
 				strays = append(strays, id)
 			}
 		}
 	}
 	return strays, nil
+}
+
+// runsEarlierRelease recognises a Deployment that another tool has created from an earlier release, which does not
+// give it the installation's label. All its images are in recorded revisions, and one is no longer in use.
+func runsEarlierRelease(live *kube.Object, recorded, current []string) bool {
+	images := kube.Images([]*kube.Object{live})
+	missingFrom := func(list []string) bool {
+		return slices.ContainsFunc(images, func(image string) bool { return !slices.Contains(list, image) })
+	}
+	return kube.InstallationOf(live) == "" && !missingFrom(recorded) && missingFrom(current)
 }
 
 // unrecorded finds the installations that have Deployments in the cluster but are not among the recorded ones, and

@@ -416,3 +416,30 @@ func TestOrphanBlocksOnlyWhatMayUndoAnEdit(t *testing.T) {
 	finding(t, w.plan(2, "plan", "op", at("2.0.0", "debug")), check.StateMismatch, check.Block)
 	w.apply(at("2.0.0", "info"))
 }
+
+func TestARestoreThatUndoesARotationIsReported(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.apply(w.file(operator, shippedPassword))
+	restore := w.backUpObjects("secret/db")
+	w.rotatePassword()
+	v2 := w.file(operatorAt("2.0.0"), shippedPassword)
+	w.apply(v2)
+	w.wantAgreement()
+
+	restore(restoreMethods()[0])
+	wantText(t, w.opgrade(2, applyCommand(v2, "--deny", "state-mismatch")...).stdout, "have lost edits", "data.password")
+}
+
+func TestAnOldReleaseUnderItsOldNameIsReported(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	v1, v2 := w.file(operator), w.file(operatorAt("2.0.0", "{name: operator}", "{name: manager}"))
+	w.apply(v1)
+	w.apply(v2)
+	w.kubectl("create", "deployment", "unrelated", "--image=example.com/other:1.0.0")
+	w.wantAgreement()
+
+	w.kubectl("apply", "-f", v1)
+	wantText(t, w.opgrade(2, applyCommand(v2, "--deny", "state-mismatch")...).stdout, "a second operator may be running")
+}

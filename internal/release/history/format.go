@@ -80,23 +80,10 @@ func encode(r Revision, content Content) ([]*corev1.Secret, error) {
 	}
 	head.Data[partsKey] = []byte(strings.Join(names, "\n"))
 	head.Annotations[summaryAnnotation] = summary(r)
-	if images := strings.Join(imagesOf(content.Objects), " "); images != "" && len(images) <= maxImages {
+	if images := strings.Join(kube.Images(content.Objects), " "); images != "" && len(images) <= maxImages {
 		head.Annotations[imagesAnnotation] = images
 	}
 	return append(secrets, head), nil
-}
-
-// imagesOf returns the images of the objects' containers. They are stored beside the summary, so that a plan can
-// recognise the image of an earlier revision without reading that revision's content.
-func imagesOf(objects []*kube.Object) []string {
-	var images []string
-	for _, o := range objects {
-		for _, container := range kube.Containers(o) {
-			images = append(images, kube.Field[string](container, "image"))
-		}
-	}
-	slices.Sort(images)
-	return slices.Compact(images)
 }
 
 func newSecret(r Revision, name string) *corev1.Secret {

@@ -26,7 +26,8 @@ func (d *Draft) findings() []check.Finding {
 		findings = append(findings, check.ManagedBy(other, d.foreign[key], d.in.Adopt))
 	}
 	return slices.Concat(
-		findings, d.pruneFindings(), d.podSecurity(), d.wrongSources(), d.unverifiedSource(), d.Mismatches(),
+		findings, d.pruneFindings(), d.podSecurity(), d.wrongSources(), d.unverifiedSource(), d.emptyFiles(),
+		d.Mismatches(),
 	)
 }
 

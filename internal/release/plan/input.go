@@ -20,8 +20,8 @@ type Input struct {
 	APIs kube.APIs
 	// Others are the names of the other installations.
 	Others []string
-	// Strays are the Deployments that have the installation's label, but are in neither the release nor an earlier
-	// revision.
+	// Strays are the Deployments that are in neither the release nor its base, although they have the installation's
+	// label or run the images of an earlier revision.
 	Strays []kube.ID
 	// Autoscaled holds the workloads that an autoscaler targets.
 	Autoscaled map[kube.ID]bool

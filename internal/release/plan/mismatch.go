@@ -29,6 +29,8 @@ type mismatch struct {
 	// unexplained lists the fields that opgrade holds with a value that no revision has, where nothing proves another
 	// release. An admission webhook that was added after the last apply may have changed them.
 	unexplained []Mark
+	// undone lists the recorded edits of fields that have their shipped value again.
+	undone []Mark
 	// forgotten lists the objects that opgrade applied, but whose revisions are gone.
 	forgotten []kube.ID
 	// running is the operator's version, if that is known to differ from the base's.
@@ -55,6 +57,11 @@ func (d *Draft) compareWithBase() mismatch {
 	}
 	if len(m.otherRelease) > 0 {
 		m.unexplained = nil // The other release explains them.
+	} else {
+		// People take their own edits back all the time, but nobody returns to a shipped password on purpose.
+		m.undone = slices.DeleteFunc(m.undone, func(mark Mark) bool {
+			return mark.Object.Type() != kube.Secret || !strings.HasPrefix(mark.Path, "data")
+		})
 	}
 	return m
 }
@@ -62,7 +69,16 @@ func (d *Draft) compareWithBase() mismatch {
 // compareObject adds to m how one object of the base differs from its live form.
 func (d *Draft) compareObject(m *mismatch, base *kube.Object, operatorTag string) {
 	id := kube.IDOf(base)
-	edits := slices.DeleteFunc(d.editsAgainst(base), func(e merge.Edit) bool { return d.onRecord(id, e) })
+	edits := d.editsAgainst(base)
+	for _, field := range pathsIn(d.in.Past.KnownEdits, id) {
+		stands := slices.ContainsFunc(edits, func(e merge.Edit) bool {
+			return strings.HasPrefix(e.Path, field) || strings.HasPrefix(field, e.Path)
+		})
+		if !stands && id.Type() != kube.CRD && len(d.in.Past.Attempts) == 0 {
+			m.undone = append(m.undone, Mark{id, field})
+		}
+	}
+	edits = slices.DeleteFunc(edits, func(e merge.Edit) bool { return d.onRecord(id, e) })
 	redeployed := slices.ContainsFunc(edits, changesVersionLabel) && slices.ContainsFunc(edits, changesImage)
 	var evidence []Mark
 	for _, e := range edits {
@@ -259,133 +275,26 @@ func (d *Draft) Mismatches() []check.Finding {
 		"opgrade holds values in these objects that no revision has, as after a restore or a new admission webhook",
 		"they are kept as edits; review them, and give up with --take those that nobody made")
 	warn("stray", d.in.Strays,
-		"these have the installation's label but are in no release on record, so a second operator may be running",
-		"delete them if a restore brought them back, or apply the release that has them")
-	return slices.Concat(findings, d.lostRevisions(), d.unknownObjects(), d.lostObjects())
+		"these belong to another release of this installation, so a second operator may be running",
+		"delete them if a restore or another tool brought them back, or apply the release that has them")
+	return slices.Concat(findings, d.undoneEdits(), d.lostRevisions(), d.unknownObjects(), d.lostObjects())
 }
 
-// lostObjects reports recorded objects that are all missing, as when only the revisions were restored. The finding
-// blocks if one of the objects is known to have had edits, because the object would be created without them.
-func (d *Draft) lostObjects() []check.Finding {
-	if !d.in.Past.Applied || len(d.in.Past.Attempts) > 0 {
+// undoneEdits warns of recorded edits that the objects no longer have.
+func (d *Draft) undoneEdits() []check.Finding {
+	if len(d.mismatch.undone) == 0 {
 		return nil
 	}
 	f := check.Finding{
-		ID: check.NewID(check.StateMismatch, "objects"), Check: check.StateMismatch, Severity: check.Warn,
-		Message: "these objects are on record but not in the cluster; they would be created as shipped, without any edits",
-		Fix:     "if you have a backup of them, restore it first",
-	}
-	var missing []kube.ID
-	for _, c := range d.Changes {
-		if c.Action != Create || d.base[c.Object] == nil || kube.IsSigned(c.Shipped()) || d.deletedOnPurpose(c.Object) {
-			continue
-		}
-		missing = append(missing, c.Object)
-		for _, field := range pathsIn(d.in.Past.KnownEdits, c.Object) {
-			if !strings.HasPrefix(field, "metadata.") {
-				f.Severity, f.Details = check.Block, append(f.Details, "was edited: "+Mark{c.Object, field}.String())
-			}
-		}
-	}
-	if missing == nil {
-		return nil
-	}
-	return []check.Finding{f.About(missing...)}
-}
-
-// forgotten returns the release's objects that have opgrade's label although the installation has no revisions.
-func (d *Draft) forgotten() []kube.ID {
-	past := d.in.Past
-	if past.Recorded && !past.Partial || len(past.Attempts) > 0 || d.fresh {
-		return nil
-	}
-	var labelled []kube.ID
-	for _, o := range d.in.Release.Objects {
-		// An uninstall leaves CRDs, instances, Namespaces and volumes behind, so their labels prove nothing.
-		id := kube.IDOf(o)
-		if d.unrecorded(d.in.Live[id]) && !id.Type().HoldsData() && d.newCRDs[id.GroupKind()] == nil {
-			labelled = append(labelled, id)
-		}
-	}
-	// An uninstall also leaves what is marked to keep. A workload, however, shows that the operator is still there.
-	provesInstallation := func(id kube.ID) bool { return id.Type().RunsContinuously() || !owner.MarkedToKeep(d.in.Live[id]) }
-	if !slices.ContainsFunc(labelled, provesInstallation) {
-		return nil
-	}
-	return labelled
-}
-
-// lostRevisions reports the forgotten objects. It blocks if the plan has no base and makes a change that nobody
-// has decided, because that change might undo an edit.
-func (d *Draft) lostRevisions() []check.Finding {
-	if d.mismatch.forgotten == nil {
-		return nil
-	}
-	f := check.Finding{
-		ID: check.NewID(check.StateMismatch, "revisions"), Check: check.StateMismatch, Severity: check.Warn,
-		Message: "opgrade applied these objects, but their revisions are gone, and with them the record of what was edited",
-		Fix:     "check --state-namespace, restore the revisions, or pass the installed release as --base",
-	}.About(d.mismatch.forgotten...)
-	past := d.in.Past
-	if (past.Base == nil || past.Partial || past.Guessed) && slices.ContainsFunc(d.Changes, d.mayUndoEdit) {
-		f.Severity = check.Block
-		f.Fix += "; or accept this if none of the plan's changes undoes an edit"
-	}
-	return []check.Finding{f}
-}
-
-// unknownObjects blocks changes to labelled objects that are in none of the installation's revisions. Such objects
-// remain from before the revisions were lost, or a restore has brought them back.
-func (d *Draft) unknownObjects() []check.Finding {
-	if !d.in.Past.Recorded || d.mismatch.forgotten != nil {
-		return nil
+		ID: check.NewID(check.StateMismatch, "edits"), Check: check.StateMismatch, Severity: check.Warn,
+		Message: "these objects have lost edits that the last revision recorded, as after a restore of an older backup",
+		Fix:     "make the edits again if you still want them; the next revision forgets them",
 	}
 	var objects []kube.ID
-	for _, c := range d.Changes {
-		ours := c.Live != nil && kube.InstallationOf(c.Live) == d.in.Installation
-		if ours && c.writes() && slices.Contains(d.guessed, c.Object) && d.mayUndoEdit(c) {
-			objects = append(objects, c.Object)
-		}
+	for _, mark := range d.mismatch.undone {
+		objects, f.Details = append(objects, mark.Object), append(f.Details, "was edited: "+mark.String())
 	}
-	if objects == nil {
-		return nil
-	}
-	return []check.Finding{check.Finding{
-		ID: check.NewID(check.StateMismatch, "revisions"), Check: check.StateMismatch, Severity: check.Block,
-		Message: "opgrade applied these objects, but no revision has them, so it is unknown what was edited in them",
-		Fix:     "accept this if none of the plan's changes to them undoes an edit",
-	}.About(objects...)}
-}
-
-// unrecorded reports whether a live object has the label of this installation, or of one that has no revisions.
-func (d *Draft) unrecorded(live *kube.Object) bool {
-	return live != nil && kube.InstallationOf(live) != "" && !slices.Contains(d.in.Others, kube.InstallationOf(live))
-}
-
-// mayUndoEdit reports whether a change that was planned without a base does more than move to a new version and
-// carry out the user's decisions. Even an addition counts, since someone may have removed that field or object.
-func (d *Draft) mayUndoEdit(c *Change) bool {
-	if c.Object.Type().HoldsData() || kube.IsSigned(c.Shipped()) {
-		return false
-	}
-	return c.Action == Create || slices.ContainsFunc(c.Result.Diffs, func(diff merge.Diff) bool {
-		decided := slices.ContainsFunc(c.Result.Edits, func(e merge.Edit) bool {
-			return e.Outcome == merge.Taken && strings.HasPrefix(diff.Path, e.Path)
-		})
-		return !decided && !d.movesVersion(diff)
-	})
-}
-
-// movesVersion reports whether a diff changes an image or a version label, or does nothing but replace the running
-// version with the new one, as in the label helm.sh/chart.
-func (d *Draft) movesVersion(diff merge.Diff) bool {
-	if strings.HasSuffix(diff.Path, ".image") || strings.HasSuffix(diff.Path, versionLabelPath) {
-		return true
-	}
-	running, next := strings.TrimPrefix(d.Version(), "v"), strings.TrimPrefix(d.in.Release.Version, "v")
-	from, isText := diff.From.(string)
-	// A version without a dot, such as 1, also occurs in values that have nothing to do with it.
-	return isText && strings.Contains(running, ".") && diff.To == strings.ReplaceAll(from, running, next)
+	return []check.Finding{f.About(slices.Compact(objects)...)}
 }
 
 // returnedOwner finds a tool that has marked an object as its own again since the installation adopted it. Field

@@ -105,3 +105,22 @@ func (d *Draft) unverifiedSource() []check.Finding {
 	}
 	return []check.Finding{f.About(removed...)}
 }
+
+// emptyFiles blocks the deletion of objects if the source has a file with no content, because the objects may have been
+// in that file until a command that should have written it failed.
+func (d *Draft) emptyFiles() []check.Finding {
+	var pruned []kube.ID
+	for _, c := range d.Changes {
+		if c.Action == Delete {
+			pruned = append(pruned, c.Object)
+		}
+	}
+	if len(d.in.Release.EmptyFiles) == 0 || pruned == nil {
+		return nil
+	}
+	return []check.Finding{check.Finding{
+		ID: check.NewID(check.WrongSource, "empty-file"), Check: check.WrongSource, Severity: check.Block,
+		Message: "the plan deletes objects that may belong in an empty file: " + strings.Join(d.in.Release.EmptyFiles, ", "),
+		Fix:     "generate the file again, or delete it if it should have no objects",
+	}.About(pruned...)}
+}

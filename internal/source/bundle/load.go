@@ -54,6 +54,6 @@ func join(bundled, manifests source.Release) (source.Release, error) {
 	bundled.Source += ", " + manifests.Source
 	bundled.Objects = slices.Concat(bundled.Objects, manifests.Objects)
 	bundled.Hooks = slices.Concat(bundled.Hooks, manifests.Hooks)
-	bundled.Unverified = manifests.Unverified
+	bundled.Unverified, bundled.EmptyFiles = manifests.Unverified, manifests.EmptyFiles
 	return bundled, nil
 }

@@ -35,6 +35,8 @@ type Reader struct {
 	// unverified, if set, is called with the name of each download that may have been cut off. The reader then
 	// accepts such a download even if it ends in the middle of a line.
 	unverified func(name string)
+	// empty, if set, is called with the name of each file that has no content.
+	empty func(name string)
 }
 
 // Objects returns the objects in refs, in order and exactly as written. The result is meant for checking, not for
@@ -59,7 +61,8 @@ func (r Reader) Objects(ctx context.Context, refs ...string) ([]*kube.Object, er
 // Release combines the objects in refs into one release. Every ref must contribute an object to apply, because a source
 // that is empty by accident would cause its former objects to be pruned.
 func (r Reader) Release(ctx context.Context, refs ...string) (source.Release, error) {
-	var unverified []string
+	var unverified, empty []string
+	r.empty = func(name string) { empty = append(empty, name) }
 	r.unverified = func(name string) { unverified = append(unverified, name) }
 	sources, err := r.readAll(ctx, refs)
 	if err != nil {
@@ -74,7 +77,7 @@ func (r Reader) Release(ctx context.Context, refs ...string) (source.Release, er
 		names[i] = Name(ref)
 	}
 	result := source.NewRelease(strings.Join(names, ", "), objects)
-	result.Unverified = unverified
+	result.Unverified, result.EmptyFiles = unverified, empty
 	kept := kube.Index(result.Objects)
 	for i, entries := range sources {
 		if !slices.ContainsFunc(entries, func(e entry) bool { return kept[kube.IDOf(e.object)] != nil }) {
@@ -115,6 +118,11 @@ func (r Reader) readAll(ctx context.Context, refs []string) ([][]entry, error) {
 		files, err := r.files(ctx, Path(ref))
 		if err != nil {
 			return nil, err
+		}
+		for _, file := range files {
+			if len(file.Data) == 0 && r.empty != nil {
+				r.empty(file.Name)
+			}
 		}
 		if sources[i], err = decode(files); err != nil {
 			return nil, err
