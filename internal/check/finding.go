@@ -52,7 +52,9 @@ type Finding struct {
 	Count int `json:"count"`
 	// Objects lists the affected objects, or the first MaxObjects of them.
 	Objects []kube.ID `json:"objects"`
-	Message string    `json:"message"`
+	// Locations says where the objects are written, for those that were read from files.
+	Locations []kube.Location `json:"locations,omitempty"`
+	Message   string          `json:"message"`
 	// Details are further lines under the message, such as one per permission.
 	Details []string `json:"details,omitempty"`
 	// Fix tells the user what to do about the finding.

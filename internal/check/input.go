@@ -27,6 +27,15 @@ type Input struct {
 	After []*kube.Object
 	// Pruned lists the objects that the upgrade deletes.
 	Pruned []kube.ID
+	// Retained lists the objects that the upgrade leaves as they are, such as a CRD that the release drops.
+	Retained []kube.ID
+	// Recreated lists the objects of After that are deleted and created again.
+	Recreated []kube.ID
+	// Provided lists the objects of the source that are not in After because another tool will create them, such as
+	// Helm's hooks.
+	Provided []kube.ID
+	// Locations says where each instance that the user gave in a file is written.
+	Locations kube.Locations
 	// APIs is what the cluster serves without this release's CRDs.
 	APIs kube.APIs
 

@@ -19,7 +19,7 @@ import (
 // checkInstances is the one Check behind all findings about CRDs and their instances, so that they share one pass.
 func checkInstances(ctx context.Context, in Input, reader Reader) (Result, error) {
 	checks := Instances{
-		After: in.After, Unmerged: in.Applier == ByOtherTool, Pruned: in.Pruned,
+		After: in.After, Unmerged: in.Applier == ByOtherTool, Pruned: in.Pruned, Locations: in.Locations,
 		Kubernetes: in.APIs.Kubernetes, OLM: in.BundleCRDs,
 		Migrators: in.Migrators, CanMigrateStorage: in.Applier == ByOpgrade, Progress: in.Progress,
 	}
@@ -71,6 +71,8 @@ type Instances struct {
 	List Lister
 	// Files holds the instances to check if List is nil.
 	Files []*kube.Object
+	// Locations says where the instances in Files are written.
+	Locations kube.Locations
 
 	// Kubernetes is the version of the server, if there is one.
 	Kubernetes kube.Kubernetes

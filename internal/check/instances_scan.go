@@ -18,6 +18,7 @@ const progressEvery = 500
 // scan checks every instance that the CRD's upgrade can affect.
 func (c *crdUpgrade) scan(ctx context.Context) *violationSet {
 	seen := newViolationSet(c.before.Kind)
+	seen.locations = c.in.Locations
 	if c.in.List == nil {
 		c.scanFiles(ctx, seen)
 		return seen

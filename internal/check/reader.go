@@ -19,6 +19,8 @@ type Reader interface {
 	Get(context.Context, kube.ID) (*kube.Object, error)
 	// List returns the objects of a kind in all namespaces. With an error, it returns those that it could read.
 	List(context.Context, schema.GroupKind) ([]*kube.Object, error)
+	// ListIn is List for one namespace, or for all if the namespace is empty.
+	ListIn(ctx context.Context, kind schema.GroupKind, namespace string) ([]*kube.Object, error)
 	// Instances streams the custom resources of one version as JSON, because there may be too many to hold in memory.
 	// An error is the last thing that it yields.
 	Instances(context.Context, schema.GroupVersionResource) iter.Seq2[[]byte, error]
@@ -57,6 +59,13 @@ func (f Files) Get(_ context.Context, id kube.ID) (*kube.Object, error) { return
 // List implements Reader.
 func (f Files) List(_ context.Context, kind schema.GroupKind) ([]*kube.Object, error) {
 	return f.byKind[kind], nil
+}
+
+// ListIn implements Reader.
+func (f Files) ListIn(_ context.Context, kind schema.GroupKind, namespace string) ([]*kube.Object, error) {
+	return slices.DeleteFunc(slices.Clone(f.byKind[kind]), func(o *kube.Object) bool {
+		return namespace != "" && o.GetNamespace() != namespace
+	}), nil
 }
 
 // Instances implements Reader. It always fails, because only a server can convert instances to a given version.

@@ -30,6 +30,8 @@ type violation struct {
 	at string
 	// family is the field's parent followed by "*", if the field is a map key that the user chose.
 	family string
+	// file is the instance as it was read from a file, or nil. Several files may hold instances of one name.
+	file *kube.Object
 	// note is a detail for the finding's message, such as the validation error or the name of a tool.
 	note string
 	// anyWrite is true if the server would reject every write of the instance.
@@ -52,6 +54,8 @@ type violationSet struct {
 	failure error
 	// groups holds the violations grouped by cause. It is set by close.
 	groups []*group
+	// locations says where the instances from files are written.
+	locations kube.Locations
 
 	mutex      sync.Mutex
 	distinct   map[violation]*violation
@@ -65,6 +69,9 @@ type group struct {
 	// objects holds the first MaxObjects of the instances.
 	objects []kube.ID
 	count   int
+	// files holds the instances that were read from files, and locations says where those are written.
+	files     []*kube.Object
+	locations []kube.Location
 	// anyWrite is the number of instances for which the server would reject every write.
 	anyWrite int
 	// notes is the set of the violations' notes.
@@ -106,6 +113,9 @@ func (s *violationSet) add(o *kube.Object, violations []violation) {
 		known[anywhere(*v)] = true
 	}
 	for _, v := range violations {
+		if s.locations[o] != nil {
+			v.file = o
+		}
 		if known[anywhere(v)] {
 			continue
 		}
@@ -132,6 +142,9 @@ func (s *violationSet) close() {
 			}
 			g := groups[v.cause]
 			g.notes[v.note] = true
+			if v.file != nil {
+				g.files = append(g.files, v.file)
+			}
 			g.statusWrite = g.statusWrite || v.statusWrite
 			wasStuck, again := stuck[v.cause]
 			if !again {
@@ -142,6 +155,9 @@ func (s *violationSet) close() {
 			}
 			stuck[v.cause] = wasStuck || v.anyWrite
 		}
+	}
+	for _, g := range groups {
+		g.locations = locate(s.locations, g.files)
 	}
 	s.groups = slices.SortedFunc(maps.Values(groups), func(a, b *group) int {
 		return cmp.Or(cmp.Compare(a.check, b.check), cmp.Compare(a.field, b.field), cmp.Compare(a.variant, b.variant))
@@ -206,7 +222,7 @@ func (g *group) finding(of *crd.Definition) Finding {
 	about := slices.DeleteFunc([]string{of.Name(), g.field, slug(g.variant)}, func(part string) bool { return part == "" })
 	return Finding{
 		ID: NewID(g.check, about...), Check: g.check, Severity: g.severity, Path: g.field,
-		Count: g.count, Objects: g.objects, Details: g.details(),
+		Count: g.count, Objects: g.objects, Locations: g.locations, Details: g.details(),
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
@@ -45,9 +44,10 @@ func (f *flow) diff(ctx context.Context, old, next string, instanceRefs []string
 	if f.request.Release, err = f.readSources(ctx, []string{next}); err != nil {
 		return err
 	}
-	var instances []*kube.Object
+	var instances upgrade.Instances
 	if len(instanceRefs) > 0 {
-		if instances, err = (manifest.Reader{Stdin: f.In}).Objects(ctx, instanceRefs...); err != nil {
+		reader := manifest.Reader{Stdin: f.In}
+		if instances.Objects, instances.Locations, err = reader.Located(ctx, instanceRefs...); err != nil {
 			return err
 		}
 	}

@@ -122,7 +122,7 @@ func names(objects []kube.ID, count int) string {
 
 // subject names a finding's objects and field, leaving out what the finding's message already names.
 func subject(f check.Finding) string {
-	objects := names(f.Objects, f.Count)
+	objects := cmp.Or(locatedNames(f), names(f.Objects, f.Count))
 	if f.Count == 1 && strings.Contains(f.Message, objects) {
 		objects = ""
 	}

@@ -45,7 +45,7 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 	found, err := check.Run(ctx, check.Input{
 		Operation: check.Upgrade, Applier: check.ByOtherTool, After: checked.Objects, APIs: apis,
 		Required: check.RequiredBy(rendered.Requirements), Packages: u.installedPackages(apis),
-		Migrators: m.Migrators(), Progress: u.reportChecked,
+		Migrators: m.Migrators(), Progress: u.reportChecked, Provided: checked.Hooks,
 	}, live.NewReader(u.Cluster, apis, nil))
 	if err != nil {
 		return nil, secrets.HideIn(err)

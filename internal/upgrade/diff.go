@@ -13,9 +13,15 @@ import (
 	"opgrade.dev/opgrade/internal/source"
 )
 
+// Instances are the custom resources that a user gave in files.
+type Instances struct {
+	Objects   []*kube.Object
+	Locations kube.Locations
+}
+
 // Diff plans the upgrade from the request's Base to its Release without a cluster. It assumes a cluster that runs the
 // base exactly as it was shipped, and that holds the given instances.
-func Diff(ctx context.Context, request Request, instances []*kube.Object) (*plan.Plan, error) {
+func Diff(ctx context.Context, request Request, instances Instances) (*plan.Plan, error) {
 	old, err := request.unsigned(ctx, request.Base)
 	if err != nil {
 		return nil, err
@@ -54,7 +60,7 @@ func Diff(ctx context.Context, request Request, instances []*kube.Object) (*plan
 
 // evaluateOffline is the Evaluate stage for Diff. The checks read files, and the only dry runs are those that
 // validate shipped instances against the release's CRDs.
-func evaluateOffline(ctx context.Context, request Request, draft *plan.Draft, instances []*kube.Object) (plan.Evidence, error) {
+func evaluateOffline(ctx context.Context, request Request, draft *plan.Draft, instances Instances) (plan.Evidence, error) {
 	base := *draft.Input().Past.Base
 	m, err := preview.NewMigration(request.Rules, request.To, base, draft.Input().Release)
 	if err != nil {
@@ -63,12 +69,13 @@ func evaluateOffline(ctx context.Context, request Request, draft *plan.Draft, in
 	files, notes := assumedObjects(request, draft, instances)
 	in := checkInput(draft)
 	in.Offline, in.Before, in.Migrators = true, base.Objects, m.Migrators()
-	found, err := check.Run(ctx, in, check.NewFiles(files))
+	in.Locations = files.Locations
+	found, err := check.Run(ctx, in, check.NewFiles(files.Objects))
 	e := plan.Evidence{
 		Overrides: request.Overrides, Notes: notes, DryRuns: map[kube.ID]plan.DryRun{},
 		Findings: slices.Concat(found.Findings, m.Warnings()),
 	}
-	e.Findings = append(e.Findings, notRunOffline(request.Overrides, draft, len(instances) > 0)...)
+	e.Findings = append(e.Findings, notRunOffline(request.Overrides, draft, len(instances.Objects) > 0)...)
 	dryRunner := dryrun.New(nil, draft, false)
 	for _, c := range draft.Changes {
 		if c.NewSchema && c.Body() != nil {
@@ -95,24 +102,29 @@ func notRunOffline(overrides check.Overrides, draft *plan.Draft, hasInstances bo
 }
 
 // assumedObjects returns what the assumed cluster holds: the given instances in their namespaces, and the base.
-func assumedObjects(request Request, draft *plan.Draft, given []*kube.Object) (instances []*kube.Object, notes []string) {
+func assumedObjects(request Request, draft *plan.Draft, given Instances) (held Instances, notes []string) {
 	base := draft.Input().Past.Base.Objects
 	defined := kube.Definitions(base)
-	for _, o := range given {
+	held.Locations = kube.Locations{}
+	for _, o := range given.Objects {
 		if defined[kube.IDOf(o).GroupKind()] == nil {
 			continue
 		}
-		placed, _ := source.Release{Objects: []*kube.Object{o}}.InNamespace(request.statelessNamespace(), draft.Input().APIs.Scope) // One object cannot clash.
-		instances = append(instances, placed.Objects...)
-	}
-	if len(given) > 0 && len(instances) == 0 {
-		notes = []string{"Nothing in --instances is of a kind that the old release defines, so none of it was checked."}
-	}
-	known := kube.Index(instances)
-	for _, o := range base {
-		if known[kube.IDOf(o)] == nil {
-			instances = append(instances, o)
+		// InNamespace fails only if two objects get the same ID, which one object alone cannot.
+		alone := source.Release{Objects: []*kube.Object{o}}
+		placed, _ := alone.InNamespace(request.statelessNamespace(), draft.Input().APIs.Scope)
+		for _, instance := range placed.Objects {
+			held.Objects, held.Locations[instance] = append(held.Objects, instance), given.Locations[o]
 		}
 	}
-	return instances, notes
+	if len(given.Objects) > 0 && len(held.Objects) == 0 {
+		notes = []string{"Nothing in --instances is of a kind that the old release defines, so none of it was checked."}
+	}
+	known := kube.Index(held.Objects)
+	for _, o := range base {
+		if known[kube.IDOf(o)] == nil {
+			held.Objects = append(held.Objects, o)
+		}
+	}
+	return held, notes
 }

@@ -3,6 +3,7 @@ package upgrade
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -78,6 +79,9 @@ func (u *Upgrader) runChecks(
 	in := checkInput(draft)
 	in.Required, in.Packages = check.RequiredBy(t.requirements), u.installedPackages(t.apis)
 	in.Migrators, in.Progress = previews.migrators(ctx), u.reportChecked
+	if t.request.CRDsOnly { // Another tool is about to apply the rest of the release.
+		in.Provided = slices.Collect(maps.Keys(kube.Index(t.release.Objects)))
+	}
 	found, err := run(ctx, in, u.checkReader(draft))
 	if err != nil {
 		return evaluation{}, err
@@ -98,7 +102,19 @@ func checkInput(draft *plan.Draft) check.Input {
 		Operation: check.Operation(draft.Operation()), Applier: check.ByOpgrade,
 		From: draft.Version(), To: draft.Input().Release.Version,
 		After: draft.After, Pruned: draft.Deleted(), APIs: draft.Input().APIs,
+		Retained: changedBy(draft, plan.Retain), Recreated: changedBy(draft, plan.Recreate),
 	}
+}
+
+// changedBy returns the objects to which the draft applies an action.
+func changedBy(draft *plan.Draft, action plan.Action) []kube.ID {
+	var ids []kube.ID
+	for _, c := range draft.Changes {
+		if c.Action == action {
+			ids = append(ids, c.Object)
+		}
+	}
+	return ids
 }
 
 // checkReader returns a Reader that shows the draft's objects as the draft saw them, and reads all others anew.

@@ -22,7 +22,7 @@ type Reader struct {
 	// requests has one element for each get that is in flight, which limits their number.
 	requests chan struct{}
 	objects  memo[kube.ID, *kube.Object]
-	lists    memo[schema.GroupKind, []*kube.Object]
+	lists    memo[kube.ID, []*kube.Object]
 }
 
 // NewReader returns a Reader of a cluster that serves the given APIs. known holds the objects that the caller has
@@ -45,8 +45,10 @@ func (r *Reader) Get(ctx context.Context, id kube.ID) (*kube.Object, error) {
 		r.requests <- struct{}{}
 		defer func() { <-r.requests }()
 		o, err := r.client.Get(ctx, at)
-		if apierrors.IsForbidden(err) && id.Type().IsWorkload() { // The reader role may list workloads, but not get them.
-			return r.client.Find(ctx, at)
+		if apierrors.IsForbidden(err) { // The default reader role may list every kind, but get only some.
+			if found, listErr := r.client.Find(ctx, at); listErr == nil {
+				return found, nil
+			}
 		}
 		return o, err
 	})
@@ -55,8 +57,14 @@ func (r *Reader) Get(ctx context.Context, id kube.ID) (*kube.Object, error) {
 // List implements check.Reader. It leaves out managedFields and kubectl's last-applied annotation, which would take
 // most of the memory.
 func (r *Reader) List(ctx context.Context, kind schema.GroupKind) ([]*kube.Object, error) {
-	return r.lists.load(kind, func() ([]*kube.Object, error) {
-		at, served := r.apis.Locate(kube.ID{Group: kind.Group, Kind: kind.Kind}, "")
+	return r.ListIn(ctx, kind, "")
+}
+
+// ListIn implements check.Reader. It leaves out the same fields as List.
+func (r *Reader) ListIn(ctx context.Context, kind schema.GroupKind, namespace string) ([]*kube.Object, error) {
+	collection := kube.ID{Group: kind.Group, Kind: kind.Kind, Namespace: namespace}
+	return r.lists.load(collection, func() ([]*kube.Object, error) {
+		at, served := r.apis.Locate(collection, "")
 		if !served {
 			return nil, nil
 		}

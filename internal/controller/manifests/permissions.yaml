@@ -58,7 +58,7 @@ rules:
     verbs: [list, watch]
   # To run the checks. OLM unpacks each bundle into a ConfigMap in its catalog's namespace.
   - apiGroups: [""]
-    resources: [configmaps]
+    resources: [configmaps, serviceaccounts, services]
     verbs: [get]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles, clusterrolebindings, roles, rolebindings]

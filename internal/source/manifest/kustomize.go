@@ -22,7 +22,7 @@ func kustomize(dir string) ([]File, error) {
 	case disk.refused != nil:
 		return nil, disk.refused
 	case err == nil:
-		return []File{{Name: dir + " (kustomized)", Data: data}}, nil
+		return []File{{Name: dir + kustomizedSuffix, Data: data}}, nil
 	case disk.unparsable != nil:
 		return nil, disk.unparsable
 	}

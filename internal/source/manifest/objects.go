@@ -17,7 +17,9 @@ import (
 // entry is an object and where it was found.
 type entry struct {
 	object *kube.Object
-	place  string
+	// place describes the document and the item, for error messages.
+	place    string
+	location kube.Location
 }
 
 // decode parses documents in parallel. If several fail, it returns the error that comes first in the input.
@@ -65,7 +67,12 @@ func entriesOf(document Document, total *parsedSize) ([]entry, error) {
 	if err := total.add(value); err != nil {
 		return nil, fmt.Errorf("%s: %w", document, err)
 	}
-	return flatten(value, document.String())
+	entries, err := flatten(value, document.String())
+	fields, _ := value.(map[string]any)
+	for i, line := range document.objectLines(len(entries), isList(fields)) {
+		entries[i].location = kube.Location{Object: kube.IDOf(entries[i].object), File: document.Name, Line: line}
+	}
+	return entries, err
 }
 
 // flatten returns the items of value if it is a List, and otherwise value itself as a single object.
@@ -78,7 +85,7 @@ func flatten(value any, place string) ([]entry, error) {
 		if err := validate(fields); err != nil {
 			return nil, fmt.Errorf("%s: %w", place, err)
 		}
-		return []entry{{&kube.Object{Object: fields}, place}}, nil
+		return []entry{{object: &kube.Object{Object: fields}, place: place}}, nil
 	}
 	items, ok := fields["items"].([]any)
 	if !ok && fields["items"] != nil {

@@ -1,0 +1,87 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
+)
+
+// removals returns the present form of the objects that the upgrade deletes. `opgrade check` is not told of any. If
+// Helm installed the operator, they are the Services, service accounts and ConfigMaps beside its workloads that belong
+// to the Helm release and that the new manifests lack.
+func removals(ctx context.Context, in Input, reader Reader) ([]*kube.Object, error) {
+	if in.Applier != ByOtherTool {
+		pruned, errs := getAll(ctx, reader, in.Pruned)
+		return pruned, cmp.Or(errs...)
+	}
+	release, err := helmRelease(ctx, in, reader)
+	if release == "" {
+		return nil, err
+	}
+	namespaces := map[string]bool{}
+	for _, id := range in.idsWhere(kube.Type.IsWorkload) {
+		namespaces[id.Namespace] = true
+	}
+	kinds := []schema.GroupKind{{Kind: "Service"}, {Kind: "ServiceAccount"}, {Kind: "ConfigMap"}}
+	found, err := listEach(ctx, reader, kinds, slices.Sorted(maps.Keys(namespaces)))
+	shipped := kube.Index(in.After)
+	return slices.DeleteFunc(found, func(o *kube.Object) bool {
+		id := kube.IDOf(o)
+		return shipped[id] != nil || slices.Contains(in.Provided, id) || owner.HelmRelease(o) != release ||
+			!owner.HelmPrunes(o)
+	}), err
+}
+
+// helmRelease returns the Helm release that the operator's running workloads belong to, or "".
+func helmRelease(ctx context.Context, in Input, reader Reader) (string, error) {
+	running, errs := getAll(ctx, reader, in.idsWhere(kube.Type.RunsContinuously))
+	for _, workload := range running {
+		if release := owner.HelmRelease(workload); release != "" {
+			return release, nil
+		}
+	}
+	return "", cmp.Or(errs...)
+}
+
+// listEach lists each kind in each namespace concurrently. With an error, it returns the objects that it could read.
+func listEach(ctx context.Context, r Reader, kinds []schema.GroupKind, namespaces []string) ([]*kube.Object, error) {
+	lists := make([][]*kube.Object, len(kinds)*len(namespaces))
+	errs := make([]error, len(lists))
+	var group sync.WaitGroup
+	for i := range lists {
+		group.Go(func() { lists[i], errs[i] = r.ListIn(ctx, kinds[i%len(kinds)], namespaces[i/len(kinds)]) })
+	}
+	group.Wait()
+	return slices.Concat(lists...), cmp.Or(errs...)
+}
+
+// resultDespite returns a check's findings, followed by one unchecked warning if err says that it could not read
+// everything.
+func resultDespite(err error, name Name, findings []Finding) Result {
+	if err == nil {
+		return Result{Findings: findings}
+	}
+	return Result{Findings: append(findings, Finding{
+		ID: NewID(Unchecked, string(name)), Check: Unchecked, Severity: Warn,
+		Message: fmt.Sprintf("the check %s could not run in full: %v", name, err),
+		Fix: "run as a user who may read that; `opgrade manifests --reader` prints a role for everything but " +
+			"Secrets, which need get in the operator's namespace",
+	}.About())}
+}
+
+// changesInstallation reports whether an operator is installed both before and after the operation.
+func (in Input) changesInstallation() bool {
+	return in.Operation != Install && in.Operation != Uninstall
+}
+
+func sortedIDs(ids []kube.ID) []kube.ID {
+	return slices.Compact(slices.SortedFunc(slices.Values(ids), kube.ID.Compare))
+}
