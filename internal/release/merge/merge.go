@@ -91,6 +91,9 @@ type Input struct {
 	OwnerMarks []string
 	// Installation is the name to put in the object's installation label.
 	Installation string
+	// Renamed reports that New is a workload to be created in place of Live. Desired is then the release with all the
+	// edits that are kept, and without anything that a controller or admission has put into Live.
+	Renamed bool
 	// Decide may change an edit's outcome. It can be nil.
 	Decide func(Edit) Outcome
 }
@@ -131,7 +134,9 @@ func Merge(in Input) Result {
 	}
 	result.Desired = Labelled(&kube.Object{Object: out.desired.(map[string]any)}, in.Installation)
 	result.Diffs = diff(root.place, root.live, slot{value: out.merged})
-	result.Managers = m.handOver(result)
+	if !in.Renamed {
+		result.Managers = m.handOver(result)
+	}
 	return result
 }
 

@@ -44,6 +44,9 @@ func (m *merger) merge(n node) outcome {
 	}
 	known := len(m.edits)
 	out := m.mergeValue(n)
+	if m.Renamed {
+		return out // A new object has no other managers.
+	}
 	// An edit that is kept unchanged is not sent. Its manager stays the only owner, and can change it again without a
 	// field ownership conflict.
 	if len(m.edits) > known && m.owners.heldByOthers(n.managed) && reflect.DeepEqual(out.merged, n.live.value) {
@@ -60,6 +63,9 @@ func (m *merger) mergeValue(n node) outcome {
 		if n.same(n.live, n.next) {
 			return outcome{n.live.value, n.next.value}
 		}
+		return n.fromRelease()
+	case m.Renamed && (n.path == "spec.selector" || m.autoscaled(n)):
+		// The selector belongs to the old workload alone, and so does an autoscaler's replica count.
 		return n.fromRelease()
 	case m.isOwnerMark(n):
 		return outcome{}
@@ -103,7 +109,7 @@ func (m *merger) mergeAtomic(n node) outcome {
 		if n.released() {
 			return n.fromRelease()
 		}
-		if m.owners.atomicAncestor(n.managed) != nil {
+		if !m.Renamed && m.owners.atomicAncestor(n.managed) != nil {
 			return outcome{n.live.value, n.live.value} // The piece is sent whole.
 		}
 		return outcome{n.live.value, n.next.value}

@@ -32,6 +32,11 @@ type Change struct {
 	Schema []string `json:"schema,omitempty"`
 	// Reason says why an object is recreated or retained.
 	Reason string `json:"reason,omitempty"`
+	// Replaces is set on the create of a renamed workload, and names the workload that the plan deletes in its place.
+	// Fields then lists the differences between the two, apart from the name.
+	Replaces *kube.ID `json:"replaces,omitempty"`
+	// ReplacedBy is set on the delete of a renamed workload, and names the create whose Replaces refers back to it.
+	ReplacedBy *kube.ID `json:"replacedBy,omitempty"`
 
 	// At is where the object is written.
 	At kube.Address `json:"-"`
@@ -39,7 +44,7 @@ type Change struct {
 	LiveAt kube.Address `json:"-"`
 	// Live is the object that the change was planned on, or nil.
 	Live *kube.Object `json:"-"`
-	// Result holds what to send. For a create, only Desired and Merged are set.
+	// Result holds what to send. For a create, only Desired, Merged and the Edits carried by a rename are set.
 	Result merge.Result `json:"-"`
 	// NewSchema reports that the plan creates or changes the object's CRD before it writes the object.
 	NewSchema bool `json:"-"`
@@ -50,8 +55,10 @@ type Change struct {
 	partOfOLM bool
 	// immutable lists the immutable fields that make a recreate necessary.
 	immutable []string
-	input     merge.Input
-	stage     kube.Stage
+	// renameDiffs are the differences from the workload that Replaces names. They are shown, but are not in the digest.
+	renameDiffs []merge.Diff
+	input       merge.Input
+	stage       kube.Stage
 }
 
 // Field is one field that changes. From or To is left out where the field is absent.

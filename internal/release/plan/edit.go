@@ -32,6 +32,8 @@ type Edit struct {
 	installed bool
 	// disputed reports that the live value may come from another release and not from an edit.
 	disputed bool
+	// carried reports that the edit was found in the workload that Object replaces.
+	carried bool
 }
 
 // Mark identifies a field of an object, or the whole object if Path is empty.

@@ -75,7 +75,7 @@ const schemaLines = 5
 // describe fills in the Fields and Schema that are shown to users, with Secret values hidden.
 func (c *Change) describe() {
 	c.Fields = nil
-	for _, diff := range c.Result.Diffs {
+	for _, diff := range slices.Concat(c.Result.Diffs, c.renameDiffs) {
 		if c.Object.Type() == kube.CRD && diff.Path == "spec.versions" {
 			// The error can be ignored, because the checks report a CRD that does not parse.
 			c.Schema, _ = crd.Summary(c.Result.Current, c.Result.Merged, schemaLines)

@@ -40,6 +40,9 @@ func (d *Draft) prune() {
 		}
 		d.Changes = append(d.Changes, c)
 	}
+	if d.in.Operation != Uninstall {
+		d.protectEdits()
+	}
 	slices.SortFunc(d.Retained, func(a, b *kube.Object) int { return kube.IDOf(a).Compare(kube.IDOf(b)) })
 }
 
@@ -78,8 +81,6 @@ func (d *Draft) reasonToRetain(c *Change, shipped *kube.Object) string {
 		return "it is an instance"
 	case d.in.KeepInstances && d.definesKind(c.Object.GroupKind()):
 		return "deleting it would delete everything that it owns"
-	case !uninstall && d.keepsEdited(c, shipped):
-		return "someone has edited it"
 	}
 	return ""
 }
@@ -97,16 +98,36 @@ func whatGoesWith(live *kube.Object, uninstall bool) string {
 	return "deleting it would delete its data"
 }
 
-// keepsEdited reports whether an object that the release drops must stay because someone has edited its content. Such
-// an edit is recorded as a conflict, and the object is deleted only if the user gives the edit up.
-func (d *Draft) keepsEdited(c *Change, shipped *kube.Object) bool {
-	in := d.inputAgainstBase(c.Object, cmp.Or(d.base[c.Object], shipped))
+// protectEdits makes sure that no deletion loses an edit without the user's decision.
+func (d *Draft) protectEdits() {
+	renamed := map[kube.ID]bool{}
+	for _, r := range d.renames() {
+		if c := d.changeOf(r.From, Delete); c != nil {
+			renamed[r.From] = true
+			d.followRename(c, r.To)
+		}
+	}
+	for _, c := range d.Changes {
+		if c.Action == Delete && !renamed[c.Object] {
+			d.retainIfEdited(c)
+		}
+	}
+}
+
+// retainIfEdited retains an object that the release drops if someone has edited its content. Such an edit is recorded
+// as a conflict, and the object is deleted only if the user gives the edit up.
+func (d *Draft) retainIfEdited(c *Change) {
+	in := d.inputAgainstBase(c.Object, cmp.Or(d.base[c.Object], c.Shipped()))
 	edits := slices.DeleteFunc(merge.Merge(in).Edits, func(e merge.Edit) bool { return strings.HasPrefix(e.Path, "metadata.") })
 	if len(edits) == 0 {
-		return false
+		return
 	}
-	return merge.Taken != d.decideObject(c.Object, merge.Edit{
+	outcome := d.decideObject(c.Object, merge.Edit{
 		Outcome: merge.Conflict, Base: present, Live: edited,
 		Managers: edits[0].Managers, Parts: merge.Paths(edits), Image: len(kube.Containers(c.Live)) > 0,
 	})
+	if outcome != merge.Taken {
+		c.Action, c.Reason = Retain, "someone has edited it"
+		d.Retained = append(d.Retained, c.Shipped())
+	}
 }
