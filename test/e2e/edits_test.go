@@ -173,8 +173,10 @@ func TestBlanketKeepNeverLeavesTheOldOperatorRunning(t *testing.T) {
 	w := newWorld(t)
 	w.apply(w.file(operator))
 	w.kubectl("set", "resources", "deployment/operator", "--requests=memory=1Gi")
-	for _, renamed := range [][]string{{"name: manager", "name: controller"}, {"{name: operator}", "{name: controller}"}} {
-		p := w.plan(2, "plan", "op", w.file(operatorAt("2.0.0", renamed...)), "--on-conflict", "keep")
+	otherContainer := []string{"name: manager", "name: controller"}
+	otherWorkload := []string{"operator", "controller"} // This also replaces the selector and the image.
+	for _, dropped := range [][]string{otherContainer, otherWorkload} {
+		p := w.plan(2, "plan", "op", w.file(operatorAt("2.0.0", dropped...)), "--on-conflict", "keep")
 		w.wantList("details", finding(t, p, check.Conflict, check.Block).Details, "edited: spec.template.spec.containers[name=manager].resources.requests.memory")
 	}
 }

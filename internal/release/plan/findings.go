@@ -47,6 +47,9 @@ func conflictFinding(edit Edit) check.Finding {
 		f.Fix = "--keep leaves it deleted, and --take creates it"
 	case edit.disputed:
 		f.Message = "this field differs from the release last recorded: it is an edit, or another release's value"
+	case edit.carried && edit.Path == pausedPath:
+		f.Message = "someone paused the Deployment that this one replaces, and a new one that is paused starts no pods"
+		f.Fix = "--take starts the new Deployment, and --keep creates it paused"
 	case edit.Doubtful:
 		f.Message = "someone may have edited this field, and without a base it is unknown what the release changes"
 		f.Fix = "pass the installed release as --base; or else " + f.Fix
