@@ -2,11 +2,13 @@ package check
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
 	"sync"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/kube"
@@ -24,6 +26,9 @@ type Reader interface {
 	// Instances streams the custom resources of one version as JSON, because there may be too many to hold in memory.
 	// An error is the last thing that it yields.
 	Instances(context.Context, schema.GroupVersionResource) iter.Seq2[[]byte, error]
+	// DryRunPod asks the API server whether it would create a pod, and returns its message if it would not. An error
+	// means that there is no answer, as when the user may not create pods.
+	DryRunPod(context.Context, *corev1.Pod) (refusal string, _ error)
 }
 
 // getAll gets objects concurrently. It returns those that exist, and the error, if any, for each of the IDs.
@@ -66,6 +71,11 @@ func (f Files) ListIn(_ context.Context, kind schema.GroupKind, namespace string
 	return slices.DeleteFunc(slices.Clone(f.byKind[kind]), func(o *kube.Object) bool {
 		return namespace != "" && o.GetNamespace() != namespace
 	}), nil
+}
+
+// DryRunPod implements Reader. It always fails, because only a server has admission control.
+func (Files) DryRunPod(context.Context, *corev1.Pod) (string, error) {
+	return "", errors.New("a dry run needs a cluster")
 }
 
 // Instances implements Reader. It always fails, because only a server can convert instances to a given version.

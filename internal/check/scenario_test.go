@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/check"
@@ -29,6 +30,8 @@ type scenario struct {
 	recreated []kube.ID
 	// forbidden is a kind that may not be read.
 	forbidden string
+	// admit returns the server's reason for refusing a pod, or "". If it is nil, pods may not be created.
+	admit func(*corev1.Pod) string
 	// want has each finding's severity and ID, followed by the names of its objects.
 	want []string
 }
@@ -84,7 +87,7 @@ func (s scenario) run(t *testing.T) []check.Finding {
 			}
 		}
 	}
-	result, err := check.Run(t.Context(), in, scenarioReader{check.NewFiles(existing), in.APIs, s.forbidden})
+	result, err := check.Run(t.Context(), in, scenarioReader{check.NewFiles(existing), in.APIs, s.forbidden, s.admit})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -96,6 +99,7 @@ type scenarioReader struct {
 	check.Files
 	apis      kube.APIs
 	forbidden string
+	admit     func(*corev1.Pod) string
 }
 
 var errMayNotRead = errors.New("forbidden")
@@ -105,6 +109,17 @@ func (r scenarioReader) Get(ctx context.Context, id kube.ID) (*kube.Object, erro
 		return nil, errMayNotRead
 	}
 	return r.Files.Get(ctx, id)
+}
+
+func (r scenarioReader) List(ctx context.Context, kind schema.GroupKind) ([]*kube.Object, error) {
+	return r.ListIn(ctx, kind, "")
+}
+
+func (r scenarioReader) DryRunPod(_ context.Context, pod *corev1.Pod) (string, error) {
+	if r.admit == nil {
+		return "", errMayNotRead
+	}
+	return r.admit(pod), nil
 }
 
 func (r scenarioReader) ListIn(ctx context.Context, kind schema.GroupKind, namespace string) ([]*kube.Object, error) {

@@ -39,7 +39,7 @@ func (d *Draft) Finish(e Evidence) *Plan {
 	findings := slices.Concat(
 		d.findings(), d.recreateFindings(e.Reviewed), d.dryRunFindings(e.DryRuns), d.notRun(e), e.Findings,
 	)
-	p.Findings = append([]check.Finding{}, e.Overrides.Apply(findings)...)
+	p.Findings = append([]check.Finding{}, e.Overrides.Apply(check.WithoutRepeats(findings))...)
 	for i, f := range p.Findings {
 		p.Findings[i].Objects = append([]kube.ID{}, f.Objects...) // Scripts iterate over the list, so it is never null.
 	}

@@ -32,7 +32,7 @@ func (in Input) SecretValues() kube.SecretValues {
 func (p *Plan) HideSecrets(secrets kube.SecretValues) {
 	p.Secrets = secrets
 	for i, f := range p.Findings {
-		if f.Check == check.Rejected || f.Check == check.Unchecked {
+		if f.Check == check.Rejected || f.Check == check.RefusedPods || f.Check == check.Unchecked {
 			p.Findings[i].Message = secrets.Hide(f.Message)
 		}
 	}
