@@ -37,8 +37,9 @@ type outcome struct {
 func (u upgrader) outcome(o *unstructured.Unstructured, d migration.Decision) outcome {
 	o = u.claim(o, d)
 	if u.gitOps && d.Verdict != migration.Newer && annotatedVersion(o) != d.Version && d.Version != "" {
-		// The annotation differs from the status, for example because a commit was reverted. GitOps mode never stores a
-		// migration, so only the annotation says which version the spec is written for.
+		// The version annotation differs from status.version, for example because a commit was reverted. With
+		// Options.GitOps, the wrapper never writes a migrated spec, so only the annotation says which version the spec
+		// is written for. The decision is therefore made again without the status.
 		file := o.DeepCopy()
 		delete(file.Object, "status")
 		out := u.outcomeOfClaimed(o, migration.Decide(file, u.target))
@@ -48,14 +49,16 @@ func (u upgrader) outcome(o *unstructured.Unstructured, d migration.Decision) ou
 	return u.outcomeOfClaimed(o, d)
 }
 
-// outcomeOfClaimed decides whether to migrate a claimed instance, reconcile it as it is, or skip it.
+// outcomeOfClaimed decides whether to migrate an instance, reconcile it as it is, or skip it. The instance must come
+// from claim, which sets its owner label and version annotation.
 func (u upgrader) outcomeOfClaimed(o *unstructured.Unstructured, d migration.Decision) outcome {
 	switch annotated := annotatedVersion(o); {
 	case d.State == migration.Unmanaged:
 		return u.skipReconcile(o, report{version: d.Version, reason: ReasonUnmanaged,
 			message: "The operator neither reconciles nor migrates this instance, as it is unmanaged."})
 	case d.State == "" || d.Version == "":
-		// An invalid state might have been meant as unmanaged, and an invalid version could be any version.
+		// The management state or the version is invalid, so reconciling is not safe. The user may have meant
+		// "unmanaged", and the spec could be written for any version.
 		return u.skipReconcile(o, report{
 			version: d.Version,
 			reason:  string(d.Reason),
@@ -145,7 +148,8 @@ func (u upgrader) fail(o *unstructured.Unstructured, d migration.Decision, cause
 func (u upgrader) reconcileAsIs(o *unstructured.Unstructured, r report) outcome {
 	out := outcome{store: o, show: o, shownVersion: r.version, report: r}
 	bare := o.DeepCopy()
-	// An annotation records which values are defaults. Without it, Migrate changes no existing value.
+	// Migrate updates the values that an annotation records as defaults. Without the annotations, it only fills in
+	// unset fields.
 	bare.SetAnnotations(nil)
 	// If the defaults cannot be applied to a spec of this version, the instance is passed on without them.
 	if filled, err := u.rules.Migrate(bare, r.version, r.version, migration.Merge); err == nil {

@@ -117,7 +117,8 @@ func uses(o *kube.Object, id kube.ID) bool {
 	}
 }
 
-// isActive is false for a Job or pod that has finished, or that the workload which controls it stands for.
+// isActive is false for a Job or pod that has finished. It is also false for an object that a workload controls, such
+// as a Deployment's pod, because that workload is checked instead.
 func isActive(o *kube.Object) bool {
 	if controller := metav1.GetControllerOfNoCopy(o); controller != nil {
 		kind := schema.FromAPIVersionAndKind(controller.APIVersion, controller.Kind).GroupKind()

@@ -221,7 +221,8 @@ func (c *referenceCheck) finding(ctx context.Context, to referent, references []
 	return f
 }
 
-// effectOfNoService says what follows from a missing Service or port, and whether that is certain to do harm.
+// effectOfNoService describes the effect of a missing Service or port, and reports whether requests are certain to
+// fail.
 func (c *referenceCheck) effectOfNoService(ctx context.Context, id kube.ID, calls []kube.Reference) (string, bool) {
 	if !slices.ContainsFunc(calls, func(r kube.Reference) bool { return !r.Optional }) {
 		return "the webhooks that call it are skipped", false

@@ -159,7 +159,8 @@ func sameProject(old, next string) bool {
 	return !slices.Contains(common, project) && slices.Contains(strings.Split(next, "."), project)
 }
 
-// remainingInstances returns a finding without words about the instances of a CRD that the upgrade does not prune.
+// remainingInstances lists those instances of a CRD that the upgrade does not delete. It returns them as the objects of
+// an otherwise empty Finding, to which describe adds the ID, message and fix.
 func remainingInstances(ctx context.Context, in Input, reader Reader, definition *kube.Object) (Finding, error) {
 	kind := kube.DefinedKind(definition)
 	if in.Offline {

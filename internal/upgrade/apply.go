@@ -44,7 +44,8 @@ func (u *Upgrader) Apply(ctx context.Context, p *Plan) (history.Revision, error)
 	if !now.Same(p.log) {
 		return history.Revision{}, fmt.Errorf("%s was changed by another run after the plan was made, and nothing was written; run the command again", p.Installation)
 	}
-	// The instances are checked before the intent is recorded, so that a stop here leaves no failed revision to roll back.
+	// The instances are checked before the pending revision is written, so that a failure here leaves no revision to
+	// roll back.
 	if err := u.recheck(ctx, p); err != nil {
 		return history.Revision{}, fmt.Errorf("nothing was written: %w", p.Secrets.HideIn(err))
 	}
@@ -82,7 +83,7 @@ func (u *Upgrader) carryOut(ctx context.Context, p *Plan) (history.Revision, err
 	if p.Operation == plan.Orphan {
 		return history.Revision{}, u.History.Forget(ctx, p.log)
 	}
-	log, err := u.recordIntent(ctx, p)
+	log, err := u.recordPending(ctx, p)
 	if err != nil {
 		return history.Revision{}, err
 	}
@@ -99,8 +100,8 @@ func (u *Upgrader) carryOut(ctx context.Context, p *Plan) (history.Revision, err
 	return revision, u.History.Finish(ctx, revision)
 }
 
-// recordIntent writes the plan's revisions, deletes the oldest ones beyond the limit, and returns the new log.
-func (u *Upgrader) recordIntent(ctx context.Context, p *Plan) (history.Log, error) {
+// recordPending writes the plan's revisions, deletes the oldest ones beyond the limit, and returns the new log.
+func (u *Upgrader) recordPending(ctx context.Context, p *Plan) (history.Log, error) {
 	log := slices.Clone(p.log)
 	for _, r := range p.records {
 		r.Time = time.Now().UTC()

@@ -71,8 +71,8 @@ func (u *Upgrader) evaluate(ctx context.Context, t target, draft *plan.Draft) (e
 // checkRunner is check.Run or check.RunOnInstances.
 type checkRunner func(context.Context, check.Input, check.Reader) (check.Result, error)
 
-// runChecks returns an evaluation without dry runs. It fills in the previews, which must be new, as the checks read
-// the instances.
+// runChecks returns an evaluation without dry runs. It modifies the previews: they must be empty, and are filled in as
+// the checks read the instances.
 func (u *Upgrader) runChecks(
 	ctx context.Context, run checkRunner, t target, draft *plan.Draft, migration preview.Migration, previews previews,
 ) (evaluation, error) {

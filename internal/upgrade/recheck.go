@@ -185,7 +185,7 @@ func unplanned(planned, needed schedule.CRDMigration) string {
 	switch {
 	case planned.Rewrite == nil && w.Restoration != nil:
 		return "to be restored"
-	case planned.Rewrite == nil && (w.Alters || w.NeedsTransitionalCRD):
+	case planned.Rewrite == nil && (w.ChangesContent || w.NeedsTransitionalCRD):
 		return "a migration"
 	case w.Stopped && !planned.Rewrite.Stopped:
 		return "a rewrite with the operator stopped"

@@ -31,8 +31,8 @@ func (u *Upgrader) verify(ctx context.Context, t target, draft *plan.Draft, e ev
 		if err != nil {
 			return verification{}, err
 		}
-		// A refusal of the final CRD stands, except before a storage migration: the server always refuses to drop
-		// a version until that migration has run.
+		// If the server refused the final CRD, the plan keeps that refusal. A storage migration is the exception,
+		// because the server always refuses to drop a stored version until that migration has run.
 		if id := transitional.Object; v.dryRuns[id].Refusal == "" || s.For(id).Storage != nil {
 			v.dryRuns[id] = run
 		}

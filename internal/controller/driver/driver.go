@@ -72,7 +72,8 @@ type Offer struct {
 type Action struct {
 	// Description says what is done, for logs and errors: "create Subscription/widgets/widget".
 	Description string
-	// Run makes the change. The conditions that it returns replace the observed ones of their types.
+	// Run makes the change. Each condition that it returns replaces the condition of the same type in
+	// Observation.Conditions, so that the policy's status shows the result.
 	Run func(context.Context) ([]Condition, error)
 }
 

@@ -33,8 +33,9 @@ func (r stepRunner) pending(ctx context.Context, under *crd.Definition, version 
 	}), err
 }
 
-// due returns the records to save for the items. It leaves out an item of which only status.version is out of date.
-func due(items Items) []preview.Saved {
+// recordsToSave returns each instance before and after its migration, which is what a rollback needs. It leaves out an
+// instance of which only status.version is out of date.
+func recordsToSave(items Items) []preview.Saved {
 	var saved []preview.Saved
 	for _, item := range items {
 		if item.Decision.Verdict != migration.Due || item.After == nil {
@@ -53,16 +54,18 @@ func due(items Items) []preview.Saved {
 	return saved
 }
 
-// save records the instances that are due, as they are under the live CRD.
+// save stores the instances that need migrating for a later rollback. It reads them under the live CRD, before a new
+// schema can prune them.
 func (r stepRunner) save(ctx context.Context) error {
 	_, items, err := r.pending(ctx, r.Rewrite.Live, r.Rewrite.Live.Preferred().Name)
 	if err != nil {
 		return err
 	}
-	return r.writer.Save(ctx, due(items))
+	return r.writer.Save(ctx, recordsToSave(items))
 }
 
-// migrate repeats the migration until a new list has no instance that is due.
+// migrate lists and migrates the instances repeatedly until none needs migrating, because someone may write an instance
+// in the old form meanwhile.
 func (r stepRunner) migrate(ctx context.Context) error {
 	for range maxPasses {
 		var migrated int
@@ -77,12 +80,12 @@ func (r stepRunner) migrate(ctx context.Context) error {
 	return fmt.Errorf("%s: someone keeps writing instances in the old form; stop that, and run the command again", r.Rewrite.Live.Name())
 }
 
-// migrateAll makes one pass over the instances, and returns how many were due.
+// migrateAll makes one pass over the instances, and returns how many needed migrating.
 func (r stepRunner) migrateAll(ctx context.Context) (int, error) {
 	w := r.Rewrite
 	selection, items, err := r.pending(ctx, w.Under, w.Version)
 	if err == nil {
-		err = r.writer.Save(ctx, due(items))
+		err = r.writer.Save(ctx, recordsToSave(items))
 	}
 	if err != nil {
 		return 0, err
@@ -104,10 +107,10 @@ func (r stepRunner) migrateAll(ctx context.Context) (int, error) {
 	}
 	r.warn(items, results)
 	// An instance that changed during the pass was migrated again, so its new state is saved too.
-	if err := r.writer.Save(ctx, due(results)); err != nil {
+	if err := r.writer.Save(ctx, recordsToSave(results)); err != nil {
 		return 0, err
 	}
-	return len(due(items)), results.Err()
+	return len(recordsToSave(items)), results.Err()
 }
 
 // shownWarnings is how many of a migration's warnings are reported.

@@ -22,8 +22,8 @@ type Migration struct {
 	To string
 	// Owners are the names under which the operator may own instances, as they appear in the owner label.
 	Owners []string
-	// Behind has the version of each instance that records none and that an earlier upgrade did not migrate, or "" if
-	// that version is unknown. It takes precedence over From.
+	// Behind lists the instances that an earlier upgrade did not migrate and that record no version themselves. Each
+	// value is the version that the instance was left at, or "" if that is unknown. It takes precedence over From.
 	Behind map[types.UID]string
 
 	tally *tally
@@ -47,8 +47,8 @@ func (m Migration) Migrators() map[schema.GroupKind]check.Migrator {
 	return migrators
 }
 
-// Migrate returns an instance as the rules leave it, or nil if it is not due. If the instance stays at an older
-// version, leftBehind says why. Migrate is the check.Migrator of every kind that has rules.
+// Migrate returns a migrated copy of an instance, or nil if the instance needs no migration or cannot have one. If the
+// instance stays at an older version, leftBehind says why. The checks call Migrate as a check.Migrator.
 func (m Migration) Migrate(o *kube.Object) (migrated *kube.Object, leftBehind string) {
 	version, wasBehind := m.Behind[o.GetUID()]
 	if wasBehind {

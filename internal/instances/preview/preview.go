@@ -35,8 +35,8 @@ type Preview struct {
 	NeedsTransitionalCRD bool
 	// NeedsOlderCRD says that the live CRD would prune or reject a value of some restored instance.
 	NeedsOlderCRD bool
-	// Alters says that the rewrite changes more in some instance than its recorded version.
-	Alters bool
+	// ChangesContent says that the rewrite changes more in some instance than its recorded version.
+	ChangesContent bool
 
 	mutex sync.Mutex
 	// due has a hash of the change to each instance that is to be rewritten.
@@ -78,7 +78,7 @@ func (p *Preview) note(ctx context.Context, before, after *kube.Object, changed 
 		p.Changed = append(p.Changed, id)
 	}
 	p.due[id], p.NeedsTransitionalCRD, p.NeedsOlderCRD = sha256.Sum256(change), p.NeedsTransitionalCRD || transitional, p.NeedsOlderCRD || unfit
-	p.Alters = p.Alters || string(change) != "{}" || !sameLabelsAndAnnotations(before, after)
+	p.ChangesContent = p.ChangesContent || string(change) != "{}" || !sameLabelsAndAnnotations(before, after)
 }
 
 // sameLabelsAndAnnotations compares the labels and annotations of two objects, apart from the version annotation.
@@ -91,15 +91,17 @@ func sameLabelsAndAnnotations(a, b *kube.Object) bool {
 
 func (p *Preview) needsTransitionalCRD(ctx context.Context, before, after *kube.Object) bool {
 	return slices.ContainsFunc(p.Next.Versions, func(next *crd.Version) bool {
-		// These are the versions that the instance passes through until it is migrated. With a conversion webhook,
-		// only the webhook knows how the instance looks at another version, so only the current one is checked.
-		holds := next.Name == p.Live.Preferred().Name || p.Direct() && (next == p.Next.Storage || next == p.Next.Preferred())
+		// Until it is migrated, the instance is read and stored at the live preferred version, and at the next CRD's
+		// storage and preferred versions. With a conversion webhook, only the webhook knows how the instance looks at
+		// another version, so only the live preferred version is checked.
+		holds := next.Name == p.Live.Preferred().Name ||
+			p.NoConversionWebhook() && (next == p.Next.Storage || next == p.Next.Preferred())
 		return holds && (p.Migration.needsTransitionalCRD(before, after, next) || mistyped(ctx, next, before) && !mistyped(ctx, next, after))
 	})
 }
 
-// Direct reports whether neither the live nor the next CRD has a conversion webhook.
-func (p *Preview) Direct() bool { return !p.Live.Webhook && !p.Next.Webhook }
+// NoConversionWebhook reports whether neither the live nor the next CRD has a conversion webhook.
+func (p *Preview) NoConversionWebhook() bool { return !p.Live.Webhook && !p.Next.Webhook }
 
 // mistyped reports whether o has a value of the wrong type for a version's schema. An operator with Go types for that
 // schema could not decode o at all.

@@ -44,9 +44,9 @@ func NewRestoration(saved []Saved, definitions []*crd.Definition) *Restoration {
 	return r
 }
 
-// Restore returns o as it was before it was rewritten, or nil if there is nothing to restore. The result changed says
-// that someone has changed o since the rewrite, and that restoring it would undo that change. The argument under is
-// the CRD that o was read under.
+// Restore returns o as it was before it was rewritten, or nil if there is nothing to restore. If changed is true,
+// someone has edited o since the rewrite, and restoring o would undo that edit. The API server returned o while the CRD
+// given as `under` was installed.
 func (r *Restoration) Restore(o *kube.Object, under *crd.Definition) (restored *kube.Object, changed bool) {
 	history := r.rewrites[kube.IDOf(o)]
 	if len(history) == 0 || versionOf(o) == versionOf(history[0].Before) {

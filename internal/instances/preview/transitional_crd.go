@@ -12,9 +12,10 @@ import (
 
 const preserveUnknown = "x-kubernetes-preserve-unknown-fields"
 
-// TransitionalCRD returns a CRD that neither prunes nor rejects an instance in the shape of live or of next. It is a
-// copy of next that also serves the version through. All its versions have one schema, because without a conversion
-// webhook a value passes through several versions on its way to storage.
+// TransitionalCRD returns the CRD to install while instances are rewritten. It neither prunes nor rejects an instance
+// that fits the live or the next schema. It is a copy of next that also serves the API version named by `through`. All
+// its versions have one schema, because without a conversion webhook the API server prunes an instance with the schemas
+// of both the requested version and the storage version.
 func TransitionalCRD(live, next *kube.Object, through string) *kube.Object {
 	var schema map[string]any
 	transitional := next.DeepCopy()

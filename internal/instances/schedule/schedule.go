@@ -85,7 +85,8 @@ func (s Schedule) For(id kube.ID) CRDMigration {
 // canSkip reports whether --no-wait may skip a migration that was not requested and only updates the recorded version.
 // A release's own rules stay in every later release, so they would otherwise rule out --no-wait for good.
 func (in Input) canSkip(p *preview.Preview) bool {
-	return in.Draft.Input().NoWait && !in.Requested && p.Restoration == nil && !p.Alters && !p.NeedsTransitionalCRD
+	return in.Draft.Input().NoWait && !in.Requested && p.Restoration == nil &&
+		!p.ChangesContent && !p.NeedsTransitionalCRD
 }
 
 func (in Input) newRewrite(p *preview.Preview, stopped bool) *Rewrite {
@@ -93,7 +94,7 @@ func (in Input) newRewrite(p *preview.Preview, stopped bool) *Rewrite {
 		Preview: p, Under: p.Next, Version: p.Next.Preferred().Name, Stopped: stopped,
 		Skip: map[kube.ID]bool{}, Accepted: map[kube.ID]bool{},
 	}
-	if current := p.Live.Preferred().Name; !p.Direct() && p.Next.Serves(current) {
+	if current := p.Live.Preferred().Name; !p.NoConversionWebhook() && p.Next.Serves(current) {
 		w.Version = current // The checks saw the instances at this version, and the webhook may show others differently.
 	}
 	for _, id := range slices.AppendSeq(in.Draft.Deleted(), maps.Keys(kube.Index(in.Draft.After))) {

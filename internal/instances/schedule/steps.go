@@ -15,7 +15,7 @@ const (
 	StepStart plan.StepKind = "start"
 	// StepSave stores the instances that will be migrated beside the revision, for a rollback.
 	StepSave plan.StepKind = "save"
-	// StepMigrate saves each instance that is due, and runs the rules on it.
+	// StepMigrate saves each instance that needs migrating, and runs the rules on it.
 	StepMigrate plan.StepKind = "migrate"
 	// StepRestore saves each migrated instance, and gives it the values that it had before the migration.
 	StepRestore plan.StepKind = "restore"

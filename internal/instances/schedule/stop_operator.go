@@ -21,7 +21,9 @@ type Webhooks struct {
 
 // NeedsWebhooks reports whether Build needs the cluster's webhooks to decide whether the operator can be stopped.
 func NeedsWebhooks(previews []*preview.Preview) bool {
-	return slices.ContainsFunc(previews, func(p *preview.Preview) bool { return p.Count() > 0 && wantsStop(p) && p.Direct() })
+	return slices.ContainsFunc(previews, func(p *preview.Preview) bool {
+		return p.Count() > 0 && wantsStop(p) && p.NoConversionWebhook()
+	})
 }
 
 // wantsStop reports whether the operator should be down while the instances are rewritten. Under a transitional CRD,
@@ -47,7 +49,7 @@ func (in Input) decideStop(p *preview.Preview) (stop bool, _ []check.Finding) {
 // whyOperatorCannotStop returns the reason why the operator cannot be stopped while the instances are rewritten, and
 // the way out. Both are empty if the operator can be stopped.
 func (in Input) whyOperatorCannotStop(p *preview.Preview) (why, fix string) {
-	if !p.Direct() {
+	if !p.NoConversionWebhook() {
 		return "its conversion webhook must keep running", upgradeInTwoSteps
 	}
 	if id, found := blockingWebhook(in.Draft, p.Resource(), in.Webhooks.Configurations); found {

@@ -47,9 +47,10 @@ func MoveVersions(entries []Entry, to schema.GroupVersion, keep []string) []Entr
 	return result
 }
 
-// Transfer gives fields that opgrade has just updated at apiVersion to the managers in former, which are the entries
-// from before that update. For each former entry, pick returns the part of the written fields that its manager gets.
-// Transfer returns the new entries, or nil if no field changes its manager.
+// Transfer undoes a side effect of an update: the API server makes opgrade the owner of every field that it changes, so
+// the previous owner's next server-side apply could conflict. The argument entries is managedFields after opgrade's
+// update at apiVersion, and former is managedFields before it. For each former entry, pick chooses which of opgrade's
+// fields go to that entry's manager. Transfer returns the new entries, or nil if no field changes its manager.
 func Transfer(entries, former []Entry, apiVersion string, pick func(was Entry, written *fieldpath.Set) *fieldpath.Set) []Entry {
 	ours := slices.IndexFunc(entries, func(e Entry) bool {
 		return e.Manager == kube.Manager && e.Operation == metav1.ManagedFieldsOperationUpdate &&
