@@ -13,8 +13,9 @@ import (
 	"opgrade.dev/opgrade/internal/testutil/corpus"
 )
 
-// timed runs a program to its end. Status 1 is how `kubectl diff` says that there are differences. It also
-// fails on the last of OLM's objects, whose new field it tries on the old CRD, and has done its work by then.
+// timed runs a program and returns how long it took. Status 1 is how `kubectl diff` says that there are differences.
+// That command also fails on OLM's last object, because the old CRD lacks one of its fields. By then it has compared
+// all the others, so the time is still valid.
 func timed(b *testing.B, program string, args ...string) time.Duration {
 	b.Helper()
 	cmd := exec.CommandContext(b.Context(), program, args...)

@@ -93,7 +93,7 @@ func TestBackupRollbackKeepsTheNewerCRD(t *testing.T) {
 	w.wantField("deployment/operator", "{"+manager+".image}", "example.com/operator:1.0.0")
 	w.wantKnobs("v1", "one map[color:red]")
 
-	w.wantNoDoubts(w.apply(w.file(knobDefinition(knobVersion("v1", withColor)), operatorAt("3.0.0"))))
+	w.wantOnlyEdits(w.apply(w.file(knobDefinition(knobVersion("v1", withColor)), operatorAt("3.0.0"))))
 	w.wantKnobs("v1", "one map[color:red]")
 }
 

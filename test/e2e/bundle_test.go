@@ -115,8 +115,8 @@ func (w *world) installLongAgo(ref string) {
 	}
 }
 
-// wantFitCertificate checks that the Secret is far from its end, and that the webhook trusts its CA.
-func (w *world) wantFitCertificate() {
+// wantValidCertificate checks that the certificate is not about to expire, and that the webhook trusts its CA.
+func (w *world) wantValidCertificate() {
 	w.t.Helper()
 	secret := w.get(cogCertificate)
 	if end, _ := bundle.Expiry(secret); time.Until(end) < bundle.RenewBefore {
@@ -138,16 +138,16 @@ func TestCertificatesAreRenewed(t *testing.T) {
 	wantText(t, w.opgrade(0, "status").stdout, "op: The webhook certificate")
 
 	w.wantList("changes", actions(w.apply(b, "--expect", w.plan(0, "plan", "op", b).Digest)), "update Secret/operator-service-cert", "update Deployment/operator")
-	w.wantFitCertificate()
+	w.wantValidCertificate()
 	w.wantIdle(applyCommand(b)...)
 
 	w.kubectl("patch", cogCertificate, "-p", `{"data":{"tls.crt":"`+base64.StdEncoding.EncodeToString([]byte("damaged"))+`"}}`)
 	w.apply(b)
-	w.wantFitCertificate()
+	w.wantValidCertificate()
 	w.kubectl("delete", cogCertificate)
 	wantText(t, w.opgrade(0, "status", "op").stdout, "unhealthy", "operator-service-cert has been deleted")
 	w.apply(b)
-	w.wantFitCertificate()
+	w.wantValidCertificate()
 }
 
 func TestRollbackKeepsARenewedCertificate(t *testing.T) {
@@ -157,7 +157,7 @@ func TestRollbackKeepsARenewedCertificate(t *testing.T) {
 	w.apply(w.bundle(withWebhook("1.1.0")))
 	w.opgrade(0, "rollback", "op", "--yes")
 	w.wantImage("example.com/cog:1.0.0")
-	w.wantFitCertificate()
+	w.wantValidCertificate()
 }
 
 func TestWatchNamespace(t *testing.T) {

@@ -271,7 +271,8 @@ func TestAFailedUpgradeIsRolledBackAndNotTriedAgain(t *testing.T) {
 	g := newGoverned(t, "10m")
 	g.startBrokenUpgrade()
 
-	// The apply that waits holds up no other policy, and one that is cut off is finished.
+	// An apply that waits for a rollout must not delay another policy. If the controller stops during that apply, it
+	// resumes the apply after a restart.
 	g.govern("metadata: {name: cog,", "metadata: {name: other,", "enforce", "inform")
 	g.Kubectl(t, "-n", g.state, "wait", "operatorpolicy/other", "--for=jsonpath={.status.installed}=cog.v1.0.0", "--timeout=1m")
 	g.Kubectl(t, "-n", g.state, "delete", "operatorpolicy/other")

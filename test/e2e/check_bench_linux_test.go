@@ -30,9 +30,9 @@ func BenchmarkPlanInstances(b *testing.B) {
 	w.createManyCogs(*planInstances)
 
 	for _, test := range []struct {
-		name   string
-		crd    string
-		harmed int
+		name     string
+		crd      string
+		affected int
 	}{
 		{"all but one pass a new rule", replace(cogs, "type: integer", "type: integer, x-kubernetes-validations: [{rule: self > 0}]"), 1},
 		{"all lose a value", replace(cogs, colour, ""), *planInstances},
@@ -51,8 +51,8 @@ func BenchmarkPlanInstances(b *testing.B) {
 				run.Stdout = &out
 				used := measure(b, run, 2)
 				planning, peak = planning+used.took, max(peak, used.peakKiB)
-				if p := decode[plan.Plan](b, out.String()); p.Findings[0].Count != test.harmed {
-					b.Fatalf("%d instances are harmed, want %d", p.Findings[0].Count, test.harmed)
+				if p := decode[plan.Plan](b, out.String()); p.Findings[0].Count != test.affected {
+					b.Fatalf("%d instances are affected, want %d", p.Findings[0].Count, test.affected)
 				}
 			}
 			b.ReportMetric(float64(planning.Nanoseconds())/float64(b.N), "ns/op")

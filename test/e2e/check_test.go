@@ -100,7 +100,7 @@ func TestCheckBehindHelmUnderTheReaderRole(t *testing.T) {
 	w.createCog()
 	w.addFlag("deployment/operator", "--debug")
 	w.kubectl("set", "image", "deployment/operator", "manager=example.com/own:1.0.0")
-	gate := func(reader *world, status int, chart string, flags ...string) *plan.Plan {
+	runCheck := func(reader *world, status int, chart string, flags ...string) *plan.Plan {
 		t.Helper()
 		rendered := w.helm("template", "cog", chart, "--include-crds", "--dry-run=server", "--no-hooks", "--is-upgrade")
 		r := reader.run(t.Context(), rendered, append([]string{"check", "-", "-o", "json"}, flags...)...)
@@ -110,16 +110,16 @@ func TestCheckBehindHelmUnderTheReaderRole(t *testing.T) {
 		return new(decode[plan.Plan](t, r.stdout))
 	}
 	reader := w.asReader()
-	harmless := gate(reader, 0, w.cogChart("1.1.0", cogs, cogAccess))
+	harmless := runCheck(reader, 0, w.cogChart("1.1.0", cogs, cogAccess))
 	w.wantList("a harmless upgrade's findings", findingIDs(harmless))
 	w.wantList("versions", []string{harmless.From, harmless.To}, "1.0.0", "1.1.0")
 
 	lossy := w.cogChart("2.0.0", replace(cogs, colour, ""), replace(cogAccess, "rules: [", secretsToo))
-	p := gate(reader, 2, lossy)
+	p := runCheck(reader, 2, lossy)
 	w.wantList("findings", findingIDs(p), "block data-loss:cogs.$NS.example.com:spec.colour", "warn permissions:ServiceAccount/$NS/cog")
-	w.wantList("harmed", []string{p.Findings[0].Objects[0].String()}, "Cog/$NS/one")
-	gate(reader, 0, lossy, "--accept", "data-loss")
-	gate(reader, 2, lossy, "--accept", "data-loss", "--deny", "permissions")
+	w.wantList("affected", []string{p.Findings[0].Objects[0].String()}, "Cog/$NS/one")
+	runCheck(reader, 0, lossy, "--accept", "data-loss")
+	runCheck(reader, 2, lossy, "--accept", "data-loss", "--deny", "permissions")
 
 	status := reader.opgrade(0, "status").stdout
 	wantText(t, strings.Join(strings.Fields(status), " "), w.expand("cog Helm 1.0.0 $NS.example.com 1 -"))

@@ -34,7 +34,7 @@ func TestDiffIsThePlanThatAClusterGives(t *testing.T) {
 	w.wantList("findings", findingIDs(compared), findingIDs(planned)...)
 	w.wantList("changes", actions(compared), "update CustomResourceDefinition/cogs.$NS.example.com", "update ClusterRole/$NS",
 		"create ConfigMap/added", "recreate Deployment/operator", "delete ConfigMap/dropped")
-	w.wantList("harmed", []string{compared.Findings[0].Objects[0].String()}, "Cog/$NS/one")
+	w.wantList("affected", []string{compared.Findings[0].Objects[0].String()}, "Cog/$NS/one")
 }
 
 func TestDiff(t *testing.T) {

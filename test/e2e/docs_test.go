@@ -109,7 +109,8 @@ func TestDocsCommandsParse(t *testing.T) {
 	for _, path := range append(pages, "../../README.md", "../../CONTRIBUTING.md") {
 		for _, match := range command.FindAllStringSubmatch(codeOf(page(t, strings.TrimPrefix(path, "../../"))), -1) {
 			found++
-			// A flag that is named without its value takes the first --help for one.
+			// --help is passed twice, because a flag that the docs name without a value consumes the first as its
+			// value.
 			if r := w.run(t.Context(), "", append(strings.Fields(match[1]), "--help", "--help")...); r.status != 0 {
 				t.Errorf("%s: opgrade %s: %s", path, match[1], r.stderr)
 			}

@@ -194,7 +194,7 @@ func TestEditThatTheServerRefusesIsNamed(t *testing.T) {
 	w.wantField("deployment/operator", "{"+manager+".resources.limits}", `{"cpu":"2"}`)
 }
 
-func TestRightsThatSomeoneRemovedDoNotComeBack(t *testing.T) {
+func TestPermissionsThatSomeoneRemovedDoNotComeBack(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	role := `{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: r}, rules: [{apiGroups: [""], resources: [pods, secrets], verbs: [get]}]}`

@@ -95,7 +95,7 @@ func (w *world) userWith(rules ...string) *world {
 	return w.as(access)
 }
 
-func TestReadOnlyRights(t *testing.T) {
+func TestReadOnlyPermissions(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.apply(w.file(operator, configMap("old", "")))

@@ -55,7 +55,7 @@ func TestRenameAndItsRollback(t *testing.T) {
 	wantText(t, text, "colour: red", "colour: blue")
 	w.wantKnobs("v1", afterRename...)
 	w.wantOperator("2.0.0")
-	w.wantNoDoubts(w.plan(0, "plan", "op", r.v2), "kept spec.replicas")
+	w.wantOnlyEdits(w.plan(0, "plan", "op", r.v2), "kept spec.replicas")
 	w.wantIdle(applyCommand(r.v2)...)
 
 	w.opgrade(0, "rollback", "op", "--yes")
@@ -111,7 +111,7 @@ func TestRenameLeavesOthersBehind(t *testing.T) {
 	finding(t, p, check.LeftBehind, check.Info)
 	w.wantList("objects", knobNames(finding(t, p, check.DataLoss, check.Block)), "foreign", "pinned")
 
-	// A schema that keeps both fields needs no stop, and harms nobody.
+	// If the schema keeps both fields, the operator need not stop and no instance loses data.
 	gentle := []string{w.file(knobDefinition(knobVersion("v1", withBoth)), operatorAt("2.0.0")), "--rules", w.file(knobRules)}
 	other := w.plan(0, "plan", "op", gentle[0], "--rules", w.file(replace(knobRules, "to: spec.color}", "to: spec.color}, {remove: spec.size}")))
 	w.opgrade(2, applyCommand(append(gentle, "--expect", other.Digest)...)...)
@@ -222,7 +222,7 @@ func TestRenameBlocksWhereTheOperatorCannotBeStopped(t *testing.T) {
 	wantText(t, why(w.file(knobDefinition(knobVersion("v1", withColor)), writer, operatorAt("2.0.0", daemons...))), "cannot be scaled to zero")
 }
 
-func TestRenameBlocksWithoutTheRightsToFinishIt(t *testing.T) {
+func TestRenameBlocksWithoutThePermissionsToFinishIt(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	r := newRename(w)
@@ -283,7 +283,7 @@ func TestCutRename(t *testing.T) {
 				r := newRename(w)
 				return cutRun{command: applyCommand(r.v2), next: next(w), state: r.state, afterCut: func(w *world) {
 					w.wantEveryValue()
-					w.wantNoDoubts(w.plan(0, "plan", "op", r.v2), "kept spec.replicas")
+					w.wantOnlyEdits(w.plan(0, "plan", "op", r.v2), "kept spec.replicas")
 				}}
 			}}.run(t)
 		})

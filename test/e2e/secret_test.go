@@ -14,10 +14,10 @@ import (
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
-// echo says what a webhook does with the writes of one resource. It warns of them unless it denies them.
+// echo configures how a test webhook answers the writes of one resource. It answers with a warning unless deny is set.
 type echo struct {
 	resource string
-	// deny is the code of the denial, and passDryRuns spares dry runs from it.
+	// deny is the HTTP status code with which writes are denied. If passDryRuns is set, dry runs are not denied.
 	deny        int32
 	passDryRuns bool
 }
@@ -105,8 +105,8 @@ func TestAdmissionControlCannotRevealARevision(t *testing.T) {
 	}
 }
 
-// podTrouble is what the stand-in writes into the status of an unschedulable pod. As a password, it stands for one that
-// a container runtime quotes there.
+// podTrouble is the text that the simulated scheduler writes into the status of an unschedulable pod. A test uses the
+// same text as a password, to imitate a container runtime that quotes a Secret in a pod's status.
 const podTrouble = "Insufficient cpu"
 
 func TestWhyAWorkloadIsNotReadyRevealsNoSecret(t *testing.T) {

@@ -115,8 +115,9 @@ func dataSteps(p *plan.Plan) []string {
 	return kinds
 }
 
-// wantNoDoubts checks that a plan takes nothing that a killed run left for someone else's work.
-func (w *world) wantNoDoubts(p *plan.Plan, edits ...string) {
+// wantOnlyEdits checks that a plan lists exactly these edits and calls no CRD stale. A plan must not mistake what an
+// interrupted run left behind for a user's change.
+func (w *world) wantOnlyEdits(p *plan.Plan, edits ...string) {
 	w.t.Helper()
 	w.wantList("edits", outcomes(p), edits...)
 	if notes := strings.Join(p.Notes, "\n"); strings.Contains(notes, "stale") {
@@ -124,7 +125,8 @@ func (w *world) wantNoDoubts(p *plan.Plan, edits ...string) {
 	}
 }
 
-// eventuallyKubectl is for a write that the server takes once it uses the last CRD.
+// eventuallyKubectl retries a kubectl command until it succeeds. The API server needs a moment to start using an
+// updated CRD.
 func (w *world) eventuallyKubectl(args ...string) {
 	w.t.Helper()
 	sandboxtest.Eventually(w.t, func() error {

@@ -209,7 +209,7 @@ func TestCutStorageMigration(t *testing.T) {
 			cutScenario{sample: 3, setUp: func(w *world) cutRun {
 				g := newGraduation(w)
 				return cutRun{command: applyCommand(g.stable), next: next(w), state: g.state, afterCut: func(w *world) {
-					w.wantNoDoubts(w.plan(0, "plan", "op", g.stable))
+					w.wantOnlyEdits(w.plan(0, "plan", "op", g.stable))
 				}}
 			}}.run(t)
 		})

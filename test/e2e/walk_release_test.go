@@ -69,7 +69,7 @@ type walkField struct {
 	required bool
 	// atomic says that the field lies in a list or map that server-side apply replaces as a whole.
 	atomic bool
-	// immutable says that a change recreates the object, so that only releases make one.
+	// immutable says that changing the field recreates the object. Only releases change it, and never administrators.
 	immutable bool
 }
 

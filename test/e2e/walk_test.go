@@ -25,7 +25,8 @@ var (
 
 const walkSteps = 24
 
-// TestRandomWalk takes an installation through a random history, and has the oracle judge every run of opgrade.
+// TestRandomWalk takes an installation through a random history, and checks every run of opgrade against the rules in
+// walk_oracle_test.go.
 func TestRandomWalk(t *testing.T) {
 	t.Parallel()
 	for seed := *walkSeed; seed < *walkSeed+*walkSeeds; seed++ {
@@ -96,7 +97,7 @@ type randomWalk struct {
 	// latest is the newest release, and shipped has the values of every release by its version.
 	latest  walkRelease
 	shipped map[string]fieldValues
-	// edits are the values that administrators have set, which must stand.
+	// edits are the values that administrators have set, which opgrade must keep.
 	edits fieldValues
 	// recorded are the releases that opgrade has on record as running: the last that succeeded, and those tried since.
 	recorded []fieldValues
@@ -251,7 +252,8 @@ func (w *randomWalk) converge(sabotage sandboxtest.Hook, command []string) error
 
 // surrendered lists the fields whose edits the user has given up in answer to a block.
 type surrendered struct {
-	// taken were conflicts. Such an edit stands until a run really overwrites it.
+	// taken are the conflicts that were resolved with --take. Such an edit is expected to remain until a run overwrites
+	// it.
 	taken []fieldRef
 	// disowned were listed as changes by a plan that blocked for want of revisions. In accepting that block,
 	// the user declared that they are no edits.

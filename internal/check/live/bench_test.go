@@ -14,10 +14,10 @@ import (
 	"opgrade.dev/opgrade/internal/kube/cluster"
 )
 
-var harmInstances = flag.Int("harm-instances", 10_000, "number of instances in BenchmarkHarm")
+var benchInstances = flag.Int("instances", 10_000, "number of instances in BenchmarkCheckInstances")
 
-// BenchmarkHarm also reports its time as a share of what kubectl takes to print the same instances.
-func BenchmarkHarm(b *testing.B) {
+// BenchmarkCheckInstances also reports its time as a share of what kubectl takes to print the same instances.
+func BenchmarkCheckInstances(b *testing.B) {
 	l := newWidgetLab(b, "benchmark")
 	schema := func(size, colour string) checktest.Version {
 		return checktest.Version{Spec: fmt.Sprintf(`properties: {size: {type: integer, %s}, %s image: {type: string},
@@ -28,7 +28,7 @@ func BenchmarkHarm(b *testing.B) {
 	template := checktest.Widget(b, l.group+"/v1", "w", "spec: {size: 3, colour: red, image: 'example.com/widget:1.0', ports: [{name: http, port: 80}]}")
 	var group errgroup.Group
 	group.SetLimit(cluster.Parallel)
-	for i := range *harmInstances {
+	for i := range *benchInstances {
 		group.Go(func() error {
 			o := template.DeepCopy()
 			o.SetName(fmt.Sprint("w", i))
@@ -41,9 +41,9 @@ func BenchmarkHarm(b *testing.B) {
 	}
 
 	for _, test := range []struct {
-		name    string
-		next    checktest.Version
-		harmful bool
+		name   string
+		next   checktest.Version
+		blocks bool
 	}{
 		{"all pass", schema("x-kubernetes-validations: [{rule: self < 10}]", colour), false},
 		{"all lose a value and are rejected", schema("maximum: 2", ""), true},
@@ -54,8 +54,8 @@ func BenchmarkHarm(b *testing.B) {
 			kubectl := time.Since(start)
 			for b.Loop() {
 				result := l.run(check.Input{}, l.crd(test.next))
-				if harmed := len(result.Impacts) > 0 && len(result.Impacts[0].Affected) == *harmInstances; harmed != test.harmful {
-					b.Fatalf("all harmed: %t", harmed)
+				if affected := len(result.Impacts) > 0 && len(result.Impacts[0].Affected) == *benchInstances; affected != test.blocks {
+					b.Fatalf("all affected: %t", affected)
 				}
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(kubectl), "of-kubectl")

@@ -93,7 +93,8 @@ func compareWithServer(t *testing.T, l widgetLab, cases map[string]schemaCase, n
 	}
 }
 
-// observe asks the server what it has left of each instance, and whether it would take that again.
+// observe reads each instance back, to see which values the server has pruned and whether it would accept the instance
+// in an update.
 func (l widgetLab) observe(version string, cases map[string]schemaCase) map[string]outcome {
 	ctx, dryRun := l.t.Context(), []string{metav1.DryRunAll}
 	refused := func(_ *kube.Object, err error) bool {

@@ -125,7 +125,7 @@ func TestWorkloadsBecomeReadyByStatusAlone(t *testing.T) {
 	}
 }
 
-func TestFailingRolloutUntilMended(t *testing.T) {
+func TestFailingRolloutUntilFixed(t *testing.T) {
 	for _, test := range []struct {
 		name, kind, ready string
 		spec              []string
