@@ -111,8 +111,8 @@ func (t clues) byDeployment(crds []*kube.Object, from origin) []*family {
 	return families
 }
 
-// belongsWith reports whether two families are one operator. A common origin is not enough: one Flux Kustomization,
-// Argo CD application or umbrella chart can hold many.
+// belongsWith reports whether two sets of CRDs belong to the same operator. It is not enough that they were installed
+// together, because one Flux Kustomization, Argo CD application or umbrella chart can hold many operators.
 func (f *family) belongsWith(other *family) bool {
 	switch {
 	case f.origin != other.origin:

@@ -46,8 +46,9 @@ func (u *Upgrader) strays(ctx context.Context, in plan.Input, known map[kube.ID]
 	return strays, nil
 }
 
-// runsEarlierRelease recognises a Deployment that another tool has created from an earlier release, which does not
-// give it the installation's label. All its images are in recorded revisions, and one is no longer in use.
+// runsEarlierRelease reports whether another tool seems to have created a Deployment from an earlier release of the
+// installation. Such a Deployment lacks the installation's label, so its images identify it: all of them appear in
+// recorded revisions, and at least one is not among the current images.
 func runsEarlierRelease(live *kube.Object, recorded, current []string) bool {
 	images := kube.Images([]*kube.Object{live})
 	missingFrom := func(list []string) bool {

@@ -14,8 +14,8 @@ const (
 	argument  = arguments + "[]"
 )
 
-// keyArguments splits one form of a container's args into elements that are keyed by flag name. If any form repeats a
-// flag, that flag holds a set of values, so each value becomes part of its element's key.
+// keyArguments splits a container's args into elements that are keyed by flag name. If any of the lists being merged
+// repeats a flag, that flag holds a set of values, so each value becomes part of its element's key.
 func keyArguments(words []any, of forms) []element {
 	repeated := map[string]bool{}
 	for _, list := range slices.Concat(of.others, of.shipped) {

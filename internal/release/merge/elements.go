@@ -12,14 +12,15 @@ import (
 
 // element is an entry of a list that is merged independently of the other entries.
 type element struct {
-	// key identifies the entry in every form of the list.
+	// key identifies the entry across the base, the live object and the new release, as a container's name does.
 	key string
 	// managed identifies the entry in managedFields.
 	managed fieldpath.PathElement
 	value   any
 }
 
-// forms holds the forms of one list.
+// forms holds one list as each of the objects being merged has it: the base, the new release, the live object and any
+// pending or failed revision.
 type forms struct {
 	// shipped are the list in the base and in the new release.
 	shipped [][]any

@@ -8,7 +8,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// keyedList is one form of a list, divided into elements.
+// keyedList is a list from one of the objects being merged, divided into elements.
 type keyedList struct {
 	order []string
 	byKey map[string]element
@@ -36,13 +36,15 @@ func (d keyedList) agrees(other keyedList) bool {
 	return slices.Equal(common(d, other), common(other, d))
 }
 
-// lists holds every form of one list, each divided into elements.
+// lists holds one list as the base, the live object, the new release and each pending or failed revision have it. Each
+// is divided into elements.
 type lists struct {
 	base, live, next keyedList
 	attempts         []keyedList
 }
 
-// elements divides every form of a list into elements. It returns false if the value is merged as a whole.
+// elements divides the node's list into elements, in each of the objects being merged. It returns false if the value is
+// merged as a whole.
 func (n node) elements() (lists, bool) {
 	of := forms{shipped: [][]any{n.base.items(), n.next.items()}, others: [][]any{n.live.items()}}
 	for _, attempt := range n.attempts {

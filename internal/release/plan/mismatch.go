@@ -26,8 +26,9 @@ type mismatch struct {
 	evidence []Mark
 	// deployers are the field managers that changed an object's version label together with its image.
 	deployers []string
-	// unexplained lists the fields that opgrade holds with a value that no revision has, where nothing proves another
-	// release. An admission webhook that was added after the last apply may have changed them.
+	// unexplained lists the fields that opgrade's field manager owns, but whose live value is in no revision. An
+	// admission webhook that was added after the last apply may have changed them. The list is empty if the cluster is
+	// known to run another release, which would explain the values.
 	unexplained []Mark
 	// undone lists the recorded edits of fields that have their shipped value again.
 	undone []Mark
