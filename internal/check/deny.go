@@ -67,7 +67,7 @@ func (f Finding) Skipped() []Name {
 	case subject == "dry-run":
 		return needing(NeedsDryRun)
 	case subject == "revisions":
-		return needing(NeedsBase | NeedsRevisions)
+		return needing(NeedsBase | NeedsVersions | NeedsRevisions)
 	case subject == kubernetesSubject:
 		return []Name{InvalidInstance, Rejected}
 	case strings.Contains(subject, ".") && len(validation.IsDNS1123Subdomain(subject)) == 0: // The name of a CRD.

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source"
 )
 
 // Input describes an upgrade to the checks, whichever tool will perform it.
@@ -18,6 +19,8 @@ type Input struct {
 	From string
 	// To is the release's version, or empty if it has none.
 	To string
+	// Edges say from which versions the release may be reached directly, if it is a bundle.
+	Edges source.Edges
 
 	// Before holds the installed release if it cannot be read object by object. Offline, that is the old release.
 	// Under OLM, it is the RBAC that the installed CSV stands for. Otherwise Before is empty, and Reader.Get returns

@@ -44,6 +44,7 @@ func (c *crdUpgrade) checkInstance(ctx context.Context, r route, live instance) 
 		if to.stores || t.writes(to) {
 			violations = append(violations, t.dataLoss(to, erased)...)
 			violations = append(violations, t.changedDefaults(to)...)
+			violations = append(violations, t.retiredFields(to)...)
 		}
 		if to.validate && (to.Rejects || to.rewritten || len(erased) > 0 || t.rewrittenAt != "") {
 			violations = append(violations, t.invalid(ctx, to)...)
@@ -130,6 +131,7 @@ func (c *crdUpgrade) instanceFindings(seen *violationSet) []Finding {
 		DataLoss:        c.dataLossFinding,
 		InvalidInstance: c.invalidFinding,
 		StaleManifest:   c.staleFinding,
+		RetiredField:    c.retiredFinding,
 		LeftBehind:      c.leftBehindFinding,
 	}
 	var findings []Finding

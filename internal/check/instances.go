@@ -55,7 +55,7 @@ func checkInstances(ctx context.Context, in Input, reader Reader) (Result, error
 }
 
 // Instances is the input of the checks on CRDs and their instances: data-loss, invalid-instance,
-// stored-version, stale-manifest, schema-change and left-behind.
+// stored-version, stale-manifest, retired-field, schema-change and left-behind.
 type Instances struct {
 	// Before holds the CRDs as they are now. Other objects in it are ignored.
 	Before []*kube.Object
@@ -177,7 +177,9 @@ func (in Instances) Check(ctx context.Context) (Result, error) {
 	if err := group.Wait(); err != nil {
 		return Result{}, err
 	}
-	return joined(results), nil
+	all := joined(results)
+	all.Findings = withOneRetiredUnchecked(all.Findings)
+	return all, nil
 }
 
 func isV1(o *kube.Object) bool {
@@ -208,7 +210,7 @@ func (in Instances) checkCRD(ctx context.Context, before, after *kube.Object) Re
 	}
 	stored, migration := c.storedVersions(seen)
 	impact.Storage, impact.Unforeseen = migration, migration != nil && !c.direct && seen.total > 0
-	findings := slices.Concat(c.instanceFindings(seen), stored, c.unchecked(seen))
+	findings := slices.Concat(c.instanceFindings(seen), stored, c.unchecked(seen), c.retiredUnchecked(seen))
 	impact.Harmful = slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Block })
 	result := Result{Findings: append(findings, c.schemaChanges(seen)...)}
 	if impact.Harmful || impact.Storage != nil {

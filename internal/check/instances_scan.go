@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -26,6 +27,7 @@ func (c *crdUpgrade) scan(ctx context.Context) *violationSet {
 	read := 0
 	for _, r := range c.routes {
 		if !c.mustRead(r) {
+			read += c.scanNotices(ctx, r, seen, read)
 			continue
 		}
 		count, err := c.scanVersion(ctx, r.from.Name, seen, read, func(ctx context.Context, live instance) []violation {
@@ -40,6 +42,19 @@ func (c *crdUpgrade) scan(ctx context.Context) *violationSet {
 	}
 	seen.close()
 	return seen
+}
+
+// scanNotices reads the instances along a route on which the schema cannot harm them, if a description has a new
+// notice. It returns how many it read. Neither that number nor a failure has any bearing on the other checks.
+func (c *crdUpgrade) scanNotices(ctx context.Context, r route, seen *violationSet, already int) int {
+	if !r.hasNotices() || seen.noticeFailure != nil {
+		return 0
+	}
+	count, err := c.scanVersion(ctx, r.from.Name, seen, already, func(ctx context.Context, live instance) []violation {
+		return slices.DeleteFunc(c.checkInstance(ctx, r, live), func(h violation) bool { return h.check != RetiredField })
+	})
+	seen.noticeFailure = err
+	return count
 }
 
 // scanVersion lists the instances at one API version and passes each to check. It decodes and checks on all cores,

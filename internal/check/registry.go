@@ -29,11 +29,13 @@ func registry() []row {
 		{name: RefusedPods, needs: NeedsCluster, check: checkRefusedPods},
 		{name: OperatorReach, check: checkOperatorReach},
 		{name: WebhookReach, check: checkWebhookReach},
+		{name: RetiredField, needs: NeedsInstances},
 		{name: SchemaChange},
 		{name: Permissions, check: checkPermissions},
 		{name: Recreate, needs: NeedsDraft},
 		{name: Requirements, needs: NeedsCluster, check: checkRequirements},
-		{name: Downgrade, needs: NeedsBase, check: checkDowngrade},
+		{name: Downgrade, needs: NeedsVersions, check: checkDowngrade},
+		{name: SkippedVersion, needs: NeedsVersions, check: checkSkippedVersion},
 		{name: WrongSource, needs: NeedsBase},
 		{name: StateMismatch, needs: NeedsRevisions},
 		{name: Migration},
@@ -67,6 +69,8 @@ const (
 	NeedsDraft
 	// NeedsBase is the installed release as it was shipped, from a revision or from files.
 	NeedsBase
+	// NeedsVersions is the installed version and the release's.
+	NeedsVersions
 	// NeedsRevisions is the installation's history in the cluster.
 	NeedsRevisions
 	// NeedsDryRun is the API server's answer to a dry run of each write.

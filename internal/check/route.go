@@ -34,6 +34,8 @@ type route struct {
 type target struct {
 	*crd.Version
 	crd.Difference
+	// notices are what its descriptions announce and those of the baseline did not.
+	notices []crd.Notice
 	// narrowed is the schema reduced to the parts that changed. It validates faster, and suffices for an instance
 	// that the upgrade does not rewrite.
 	narrowed *crd.Version
@@ -115,7 +117,7 @@ func (c *crdUpgrade) route(from *crd.Version, reads []*crd.Version) route {
 		if old := c.before.Version(to.Name); old != nil && !c.movesTo(from, to) {
 			t.baseline = old
 		}
-		t.Difference = crd.Compare(t.baseline, to)
+		t.Difference, t.notices = crd.Compare(t.baseline, to), crd.Notices(t.baseline, to)
 		t.narrowed = to.Narrowed(t.Changes)
 		if t.rewritten = t.main && !c.in.Kubernetes.Ratchets() && c.dropsVersion(); t.rewritten {
 			t.narrowed = to

@@ -52,6 +52,8 @@ type violationSet struct {
 	total int
 	// failure says why some instances could not be read.
 	failure error
+	// noticeFailure is like failure, for instances that were read only to find retired fields.
+	noticeFailure error
 	// groups holds the violations grouped by cause. It is set by close.
 	groups []*group
 	// locations says where the instances from files are written.

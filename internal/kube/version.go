@@ -7,6 +7,9 @@ import (
 	"github.com/blang/semver/v4"
 )
 
+// VersionLabel is the label that Kubernetes recommends for an application's version.
+const VersionLabel = "app.kubernetes.io/version"
+
 // VersionOf returns the version of the operator that the objects install. It tries the CSV's version, then the
 // app.kubernetes.io/version label, then the operator's image tag, and returns "" if there is none.
 func VersionOf(objects []*Object) string {
@@ -17,7 +20,7 @@ func VersionOf(objects []*Object) string {
 	}
 	operator := operatorOf(objects)
 	for _, o := range append(operator, objects...) {
-		if version := o.GetLabels()["app.kubernetes.io/version"]; version != "" {
+		if version := o.GetLabels()[VersionLabel]; version != "" {
 			return version
 		}
 	}

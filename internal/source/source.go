@@ -36,6 +36,7 @@ type Rendered struct {
 	// Package is nil unless the release is a version of an OLM package.
 	Package      *Package
 	Requirements Requirements
+	Edges        Edges
 	// Notes are sentences to show in the plan.
 	Notes []string
 }

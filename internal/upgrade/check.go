@@ -42,8 +42,10 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 			return nil, err
 		}
 	}
+	from, to := comparableVersions(running, checked)
 	found, err := check.Run(ctx, check.Input{
 		Operation: check.Upgrade, Applier: check.ByOtherTool, After: checked.Objects, APIs: apis,
+		From: from, To: to, Edges: rendered.Edges,
 		Required: check.RequiredBy(rendered.Requirements), Packages: u.installedPackages(apis),
 		Migrators: m.Migrators(), Progress: u.reportChecked, Provided: checked.Hooks,
 	}, live.NewReader(u.Cluster, apis, nil))
@@ -52,6 +54,10 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 	}
 	notRun := request.Overrides.Lacking(check.NeedsDraft|check.NeedsBase|check.NeedsRevisions|check.NeedsDryRun,
 		"`opgrade check` makes no dry run and reads no revision")
+	if from == "" {
+		notRun = append(notRun, request.Overrides.Lacking(check.NeedsVersions,
+			"no workload of the release runs with a version that can be read")...)
+	}
 	evidence := plan.Evidence{
 		Findings:  slices.Concat(found.Findings, m.Warnings(), notRun),
 		Overrides: request.Overrides, Notes: checkNotes(checked, m.Rules != nil),

@@ -49,7 +49,7 @@ func Diff(ctx context.Context, request Request, instances Instances) (*plan.Plan
 		in.Live[kube.IDOf(o)] = merge.Labelled(o, request.Installation)
 	}
 	draft := plan.NewDraft(in)
-	evidence, err := evaluateOffline(ctx, request, draft, instances)
+	evidence, err := evaluateOffline(ctx, request, draft, next.Edges, instances)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,9 @@ func Diff(ctx context.Context, request Request, instances Instances) (*plan.Plan
 
 // evaluateOffline is the Evaluate stage for Diff. The checks read files, and the only dry runs are those that
 // validate shipped instances against the release's CRDs.
-func evaluateOffline(ctx context.Context, request Request, draft *plan.Draft, instances Instances) (plan.Evidence, error) {
+func evaluateOffline(
+	ctx context.Context, request Request, draft *plan.Draft, edges source.Edges, instances Instances,
+) (plan.Evidence, error) {
 	base := *draft.Input().Past.Base
 	m, err := preview.NewMigration(request.Rules, request.To, base, draft.Input().Release)
 	if err != nil {
@@ -68,6 +70,7 @@ func evaluateOffline(ctx context.Context, request Request, draft *plan.Draft, in
 	}
 	files, notes := assumedObjects(request, draft, instances)
 	in := checkInput(draft)
+	in.Edges = edges
 	in.Offline, in.Before, in.Migrators = true, base.Objects, m.Migrators()
 	in.Locations = files.Locations
 	found, err := check.Run(ctx, in, check.NewFiles(files.Objects))

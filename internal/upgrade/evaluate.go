@@ -77,6 +77,7 @@ func (u *Upgrader) runChecks(
 	ctx context.Context, run checkRunner, t target, draft *plan.Draft, migration preview.Migration, previews previews,
 ) (evaluation, error) {
 	in := checkInput(draft)
+	in.Edges = t.edges
 	in.Required, in.Packages = check.RequiredBy(t.requirements), u.installedPackages(t.apis)
 	in.Migrators, in.Progress = previews.migrators(ctx), u.reportChecked
 	if t.request.CRDsOnly { // Another tool is about to apply the rest of the release.

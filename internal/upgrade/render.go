@@ -21,7 +21,7 @@ func (u *Upgrader) withRendered(ctx context.Context, t target) (target, error) {
 	if err != nil {
 		return t, err
 	}
-	t.release, t.requirements = rendered.Release, rendered.Requirements
+	t.release, t.requirements, t.edges = rendered.Release, rendered.Requirements, rendered.Edges
 	t = t.withNotes(rendered.Notes...)
 	if rendered.Package == nil {
 		t.watched, t.config = nil, nil

@@ -41,6 +41,7 @@ type target struct {
 	// These fields are set only if the release comes from a bundle.
 	watched []string
 	config  *olm.SubscriptionConfig
+	edges   source.Edges
 	pkg     string
 	csv     string
 

@@ -21,6 +21,7 @@ type Bundle struct {
 	// Name and Version are the CSV's.
 	Name, Version string
 	Requirements  source.Requirements
+	Edges         source.Edges
 
 	csv *csv
 	// objects holds everything in the bundle except the CSV.
@@ -58,6 +59,7 @@ func (b *Bundle) fill(objects []*kube.Object, properties []Property) (err error)
 	if _, err := semver.ParseTolerant(b.Version); err != nil {
 		return fmt.Errorf("%s: spec.version %q is not a semantic version", b.Name, b.Version)
 	}
+	b.Edges = source.EdgesOf(csvs[0])
 	if b.Package == "" {
 		b.Package, _ = SplitName(b.Name)
 	}

@@ -75,7 +75,7 @@ func render(b *Bundle, options Options) (source.Rendered, error) {
 	result.Version = b.Version
 	return source.Rendered{
 		Release: result, Package: &source.Package{Name: b.Package, CSV: b.Name},
-		Requirements: b.Requirements, Notes: r.notes,
+		Requirements: b.Requirements, Edges: b.Edges, Notes: r.notes,
 	}, nil
 }
 

@@ -25,7 +25,7 @@ func (p *Package) Bundle(ctx context.Context, name string) (*bundle.Bundle, erro
 		return nil, fmt.Errorf("%s: the catalog lists %s as version %s, but the bundle holds version %s; "+
 			"tell the catalog's publisher", b.Source, name, l.version, b.Version)
 	}
-	b.Package = p.Name
+	b.Package, b.Edges.FromCatalog = p.Name, true
 	return b, nil
 }
 
