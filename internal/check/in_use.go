@@ -69,20 +69,23 @@ func removedWhileUsed(ctx context.Context, in Input, reader Reader, removed []*k
 			findings = append(findings, Finding{
 				ID: NewID(InUse, id.String()), Check: InUse, Severity: Warn,
 				Message: fmt.Sprintf("%s is deleted, and is still used by %s", id, text.Count(len(users), "object")),
-				Fix: "move them off it first, unless the new operator does so; or keep it by annotating it with " +
-					in.keepAnnotation(),
+				Fix:     "move them off it first, unless the new operator does so; or keep it by " + in.howToKeep(),
 			}.About(sortedIDs(users)...))
 		}
 	}
 	return findings, firstErr
 }
 
-// keepAnnotation returns the annotation that stops the applier from pruning an object.
-func (in Input) keepAnnotation() string {
-	if in.Applier == ByOtherTool {
-		return "helm.sh/resource-policy=keep"
+// howToKeep says what stops the applier from pruning an object.
+func (in Input) howToKeep() string {
+	switch in.Applier {
+	case ByOtherTool:
+		return "annotating it with helm.sh/resource-policy=keep"
+	case ByOLM:
+		return "removing its owner reference to the CSV"
+	default:
+		return "annotating it with " + kube.KeepAnnotation + "=true"
 	}
-	return kube.KeepAnnotation + "=true"
 }
 
 // userKinds returns the kinds of object that may depend on an object.
@@ -153,7 +156,7 @@ func lostAddress(in Input, live, next *kube.Object) []Finding {
 		Fix:     "reserve the address with your provider, or plan to move DNS records and clients to the new one",
 	}
 	if next == nil {
-		f.Fix += "; or keep the Service by annotating it with " + in.keepAnnotation()
+		f.Fix += "; or keep the Service by " + in.howToKeep()
 	}
 	return []Finding{f.About(id)}
 }

@@ -55,7 +55,10 @@ func checkReferences(ctx context.Context, in Input, reader Reader) (Result, erro
 		return Result{}, nil
 	}
 	removed, removedErr := removals(ctx, in, reader)
-	installed, errs := getAll(ctx, reader, sortedIDs(referrers))
+	installed, errs := in.Before, []error(nil)
+	if in.Applier != ByOLM {
+		installed, errs = getAll(ctx, reader, sortedIDs(referrers))
+	}
 	if err := cmp.Or(errs...); err != nil { // Without the installed objects, every reference would look new.
 		return resultDespite(err, MissingReference, nil), nil
 	}
@@ -100,9 +103,6 @@ func formerKey(r kube.Reference) kube.Reference {
 
 func (c *referenceCheck) resolvesInRelease(r kube.Reference) bool {
 	target := c.shipped[r.To]
-	if target == nil && c.in.Applier == ByOLM { // A bundle's objects have no namespace until OLM places them.
-		target = c.shipped[kube.ID{Kind: r.To.Kind, Name: r.To.Name}]
-	}
 	if target != nil {
 		return hasPort(target, r.Port)
 	}

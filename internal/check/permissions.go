@@ -22,6 +22,11 @@ func checkPermissions(ctx context.Context, in Input, reader Reader) (Result, err
 		return Result{}, nil
 	}
 	access := Access{Before: in.Before, After: in.After, FirstInstall: in.Operation == Install}
+	if in.Applier == ByOLM {
+		// Policies accept these findings by ID, and the ID would change if an account were traced through its workload.
+		isOther := func(t kube.Type) bool { return !t.IsWorkload() }
+		access.Before, access.After = ofTypes(in.Before, isOther), ofTypes(in.After, isOther)
+	}
 	var rolesErr, workloadErr error
 	access.Others, rolesErr = Roles(ctx, reader)
 	if !in.Offline && in.Applier != ByOLM {

@@ -5,14 +5,11 @@ import (
 	"fmt"
 	"slices"
 
-	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
-	"opgrade.dev/opgrade/internal/approval"
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/check/live"
 	"opgrade.dev/opgrade/internal/kube"
-	"opgrade.dev/opgrade/internal/source/bundle"
 )
 
 // Check runs the checks on each bundle of the InstallPlan, and stores the findings in its hop. It only reads.
@@ -33,25 +30,17 @@ func (p *Pending) Check(ctx context.Context) error {
 			hop.Findings = []check.Finding{p.unreadable(b)}
 			continue
 		}
-		crds := b.definitions()
-		in := check.Input{
-			Operation: check.Upgrade, Applier: check.ByOLM, APIs: apis,
-			Required: p.required(b), BundleCRDs: b.manifests(),
-		}
-		if hop.From == "" {
-			in.Operation = check.Install
-		}
-		before, after, accessErr := p.access(ctx, reader, *hop, b)
-		in.Before, in.After = before, slices.Concat(crds, after)
+		in, inputErr := p.input(ctx, reader, *hop)
+		in.APIs = apis
 		result, err := check.Run(ctx, in, reader)
 		if err != nil {
 			return fmt.Errorf("checking %s: %w", hop.To, err)
 		}
 		for j := range result.Findings {
-			p.adviseOnStorage(ctx, &result.Findings[j], crds)
+			p.adviseOnStorage(ctx, &result.Findings[j], in.After)
 		}
-		if hop.Findings = result.Findings; accessErr != nil {
-			hop.Findings = append(hop.Findings, check.PermissionsUnchecked(accessErr))
+		if hop.Findings = result.Findings; inputErr != nil {
+			hop.Findings = append(hop.Findings, check.OperatorUnchecked(inputErr)...)
 		}
 		p.Impacts = append(p.Impacts, result.Impacts...)
 	}
@@ -142,69 +131,4 @@ func (p *Pending) adviseOnStorage(ctx context.Context, f *check.Finding, crds []
 				version["name"], command)
 		}
 	}
-}
-
-// access returns the RBAC before and after a hop: what each CSV asks for, and the roles that the bundle ships.
-func (p *Pending) access(
-	ctx context.Context, reader check.Reader, hop approval.Hop, b *contentBundle,
-) (before, after []*kube.Object, err error) {
-	namespace := p.Plan.Namespace
-	targets, err := p.targets(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	if after, err = bundle.Access(b.csv, namespace, targets); err != nil {
-		return nil, nil, err
-	}
-	if before, err = p.installedAccess(ctx, hop.From, targets); err != nil {
-		return nil, nil, err
-	}
-	roles, _ := check.Roles(ctx, reader) // The permissions check gets the same error, and reports it.
-	existing := kube.Index(roles)
-	for _, o := range b.objects {
-		if kube.TypeOf(o) == kube.CRD {
-			continue
-		}
-		o = o.DeepCopy()
-		o.SetNamespace("")
-		if t := kube.TypeOf(o); t == kube.Role || t == kube.RoleBinding {
-			o.SetNamespace(namespace)
-		}
-		after = append(after, o)
-		if old := existing[kube.IDOf(o)]; old != nil {
-			before = append(before, old)
-		}
-	}
-	return before, after, nil
-}
-
-// installedAccess returns the RBAC objects for the installed CSV, or nil if there is none.
-func (p *Pending) installedAccess(ctx context.Context, name string, targets []string) ([]*kube.Object, error) {
-	if name == "" {
-		return nil, nil
-	}
-	at := address(olm.ClusterServiceVersionKind, "clusterserviceversions", p.Plan.Namespace, name)
-	csv, err := p.client.Get(ctx, at)
-	if csv == nil {
-		return nil, err
-	}
-	return bundle.Access(csv, p.Plan.Namespace, targets)
-}
-
-// targets returns the target namespaces of the InstallPlan's OperatorGroup. An empty list means all namespaces.
-func (p *Pending) targets(ctx context.Context) ([]string, error) {
-	at := kube.ListOf(operatorsv1.GroupVersion.WithResource("operatorgroups"), operatorsv1.OperatorGroupKind)
-	at.Namespace = p.Plan.Namespace
-	groups, err := p.client.List(ctx, at, "", nil)
-	if err != nil || len(groups) == 0 {
-		return nil, err
-	}
-	group, err := kube.As[operatorsv1.OperatorGroup](groups[0])
-	if err != nil {
-		return nil, err
-	}
-	if len(group.Spec.TargetNamespaces) > 0 {
-		return group.Spec.TargetNamespaces, nil
-	}
-	return group.Status.Namespaces, nil
 }

@@ -10,7 +10,7 @@ import (
 func TestADeniedCheckThatCannotRunUnderOLMBlocks(t *testing.T) {
 	t.Parallel()
 	for name, want := range map[check.Name]bool{
-		check.StateMismatch: true, check.Conflict: true, check.Rejected: true, check.Downgrade: true,
+		check.StateMismatch: true, check.Conflict: true, check.Rejected: true, check.Downgrade: false,
 		check.Permissions: false, check.DataLoss: false, check.Requirements: false,
 	} {
 		overrides := check.Overrides{Deny: []string{string(name)}}

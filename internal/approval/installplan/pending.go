@@ -28,6 +28,8 @@ type Pending struct {
 
 	client  *cluster.Client
 	bundles map[string]*contentBundle
+	// configs holds each Subscription's spec.config, by the name of the CSV that it is upgraded to.
+	configs map[string]*olm.SubscriptionConfig
 	// namespaceState summarises the state of the namespace's Subscriptions and CSVs that a decision depends on. Approve
 	// refuses if the summary has changed.
 	namespaceState string
@@ -45,6 +47,7 @@ func Read(ctx context.Context, client *cluster.Client, namespace Namespace, plan
 
 func newPending(client *cluster.Client, namespace Namespace, c *content) *Pending {
 	p := &Pending{Plan: c.plan, Digest: c.digest, client: client, bundles: map[string]*contentBundle{}}
+	p.configs = map[string]*olm.SubscriptionConfig{}
 	for _, b := range c.bundles {
 		p.bundles[b.name] = b
 		hop := approval.Hop{Package: b.properties.pkg, To: b.name, Version: b.properties.version}
@@ -60,6 +63,7 @@ func newPending(client *cluster.Client, namespace Namespace, c *content) *Pendin
 			continue // An earlier InstallPlan has already installed this CSV.
 		default:
 			hop.Package, hop.From = sub.Spec.Package, sub.Status.InstalledCSV
+			p.configs[hop.To] = sub.Spec.Config
 			hop.Automatic = sub.GetInstallPlanApproval() == olm.ApprovalAutomatic
 			from := namespace.CSV(hop.From)
 			hop.Unsettled = hop.From != "" && (from == nil || from.Status.Phase != olm.CSVPhaseSucceeded)

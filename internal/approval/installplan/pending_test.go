@@ -50,6 +50,7 @@ func TestWithoutRunningOLM(t *testing.T) {
 	t.Run("denied checks that cannot run", s.testDenied)
 	t.Run("what OLM needs of the cluster", s.testUnmet)
 	t.Run("an instance that is invalid already", s.testInvalidAlready)
+	t.Run("the operator's pods, webhooks and reach", s.testOperator)
 }
 
 // put creates one of OLM's objects with its status.

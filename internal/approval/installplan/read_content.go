@@ -40,6 +40,8 @@ type contentBundle struct {
 	// kinds are the kinds of the bundle's other objects. OLM can only create those objects if the cluster serves the
 	// kinds.
 	kinds []schema.GroupVersionKind
+	// others are the Services, Secrets and similar objects that the bundle ships and that its pods may refer to.
+	others []kube.ID
 	// subscribes is true if the InstallPlan creates the bundle's Subscription, as it does for a dependency.
 	subscribes bool
 	// unreadable is the error that left csv or objects incomplete, if any.
@@ -109,6 +111,7 @@ func readBundle(ctx context.Context, unpacked *unpacker, plan *olm.InstallPlan, 
 	for _, step := range plan.Status.Plan {
 		if step.Resolving == name {
 			b.unreadable = cmp.Or(b.unreadable, b.addStep(ctx, unpacked, step.Resource))
+			b.others = append(b.others, referable(step.Resource, plan.Namespace)...)
 		}
 	}
 	if b.csv == nil {
@@ -117,6 +120,17 @@ func readBundle(ctx context.Context, unpacked *unpacker, plan *olm.InstallPlan, 
 		b.properties.addCSV(b.csv)
 	}
 	return b
+}
+
+// referable returns the ID of the object that a step creates, if pods or webhooks can refer to objects of its kind.
+func referable(step olm.StepResource, namespace string) []kube.ID {
+	switch kind := strings.TrimPrefix(step.Kind, "Bundle"); kind { // OLM calls a bundle's Secret a BundleSecret.
+	case "Secret", "ServiceAccount", "Service", "ConfigMap":
+		return []kube.ID{{Kind: kind, Namespace: namespace, Name: step.Name}}
+	case "PriorityClass":
+		return []kube.ID{{Group: step.Group, Kind: kind, Name: step.Name}}
+	}
+	return nil
 }
 
 // addStep records what the checks need from one step of the InstallPlan.

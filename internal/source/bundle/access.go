@@ -14,20 +14,6 @@ import (
 
 const defaultAccount = "default"
 
-// Access renders only the service accounts and RBAC objects of a CSV. Their names do not depend on the CSV's version.
-// targets lists the watched namespaces, where an empty list or [""] means all namespaces. Access does not check the
-// CSV's install modes.
-func Access(clusterServiceVersion *kube.Object, namespace string, targets []string) ([]*kube.Object, error) {
-	c, err := parseCSV(clusterServiceVersion)
-	if err != nil {
-		return nil, fmt.Errorf("reading permissions: %w", err)
-	}
-	if slices.Contains(targets, "") {
-		targets = nil
-	}
-	return access(c, namespace, targets), nil
-}
-
 // access renders at most one ClusterRole for each service account, and one Role in each namespace, regardless of how
 // the CSV groups its rules.
 func access(c *csv, namespace string, targets []string) []*kube.Object {

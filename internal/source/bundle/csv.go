@@ -82,6 +82,8 @@ type api struct {
 	Group   string `json:"group"`
 	Version string `json:"version"`
 	Kind    string `json:"kind"`
+	// DeploymentName is set for an APIService that the CSV owns.
+	DeploymentName string `json:"deploymentName"`
 }
 
 func (a api) gvk() schema.GroupVersionKind {

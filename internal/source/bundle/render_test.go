@@ -102,8 +102,9 @@ spec: {install: {spec: {permissions: [
   {serviceAccountName: a, rules: [{verbs: [list]}]},
   {rules: [{verbs: [get]}]}]}}}`))
 		expect.NoError(t, err)
-		objects, err := Access(csv[0], "ops", []string{"ops"})
+		rendered, err := RenderUnderOLM(csv[0], "ops", []string{"ops"}, nil)
 		expect.NoError(t, err)
+		objects := rendered.Objects
 		expect.Equal(t, ids(objects), []string{
 			"ServiceAccount/ops/a", "Role/ops/ops.a", "RoleBinding/ops/ops.a", "Role/ops/ops.default.gadget", "RoleBinding/ops/ops.default.gadget",
 		})

@@ -1,0 +1,36 @@
+package check
+
+import "slices"
+
+// beyondCRDs lists the checks that read more of a cluster than CRDs, instances and RBAC. A controller whose role was
+// printed before these checks existed may not read that.
+func beyondCRDs() []Name {
+	return []Name{Unreconciled, MissingReference, InUse, RefusedPods, OperatorReach, WebhookReach}
+}
+
+// OperatorUnchecked returns a warning for each check that needs the operator's workloads and RBAC, if err kept the
+// caller from putting those into the Input.
+func OperatorUnchecked(err error) []Finding {
+	findings := []Finding{PermissionsUnchecked(err)}
+	for _, name := range beyondCRDs() {
+		findings = append(findings, resultDespite(err, name, nil).Findings...)
+	}
+	return findings
+}
+
+// ApplyUnattended is Apply for a policy. Denying unchecked as a whole does not block on the checks that need optional
+// permissions, because a policy would then hold every upgrade until someone extended the controller's role. Denying one
+// of those checks by name still blocks if it cannot run.
+func (o Overrides) ApplyUnattended(findings []Finding) []Finding {
+	lenient := o
+	lenient.Deny = slices.DeleteFunc(slices.Clone(o.Deny), func(name string) bool { return name == string(Unchecked) })
+	var weighed []Finding
+	for _, f := range findings {
+		overrides := o
+		if skipped := f.Skipped(); len(skipped) == 1 && slices.Contains(beyondCRDs(), skipped[0]) {
+			overrides = lenient
+		}
+		weighed = append(weighed, overrides.Apply([]Finding{f})...)
+	}
+	return Overrides{}.Apply(weighed)
+}
