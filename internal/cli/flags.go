@@ -53,6 +53,13 @@ func (a *app) completeInstallation(cmd *cobra.Command, args []string, _ string) 
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
+// planOutputFlag is outputFlag for a command that prints plans, which can also be a page.
+func planOutputFlag(cmd *cobra.Command, format *report.Format) {
+	*format = report.FormatText
+	cmd.Flags().VarP(report.PlanFormat{Format: format}, "output", "o", "text, json, markdown or html")
+	complete(cmd, "output", report.PlanFormats()...)
+}
+
 func outputFlag(cmd *cobra.Command, format *report.Format) {
 	*format = report.FormatText
 	cmd.Flags().VarP(format, "output", "o", "text, json or markdown")

@@ -66,14 +66,18 @@ func (w *walk) runCatalog(ctx context.Context, name string) error {
 	for _, hop := range hops {
 		result.Path = append(result.Path, hop.Name)
 	}
-	if w.format == report.FormatJSON {
+	// JSON and HTML are one document for the whole walk, so they are printed at its end.
+	if w.format == report.FormatJSON || w.format == report.FormatHTML {
 		w.collect = func(shown *plan.Plan) { result.Plan, result.Plans = shown, append(result.Plans, shown) }
 	}
 	err = w.follow(ctx, u, p, channel, hops)
-	if result.Plan != nil {
-		err = errors.Join(err, w.printer(w.format).JSON(result))
+	switch {
+	case result.Plan == nil:
+		return err
+	case w.format == report.FormatHTML:
+		return errors.Join(err, w.printer(w.format).Walk(result.Path, result.Plans))
 	}
-	return err
+	return errors.Join(err, w.printer(w.format).JSON(result))
 }
 
 // findHops returns the upgrade path from the installed version to the requested one. It is empty if they are the same.

@@ -1,4 +1,4 @@
-// Package report prints plans, lists and progress as text, JSON or Markdown.
+// Package report prints plans, lists and progress as text, JSON or Markdown, and plans also as a page of HTML.
 //
 // Start with Printer, which has a method for each kind of result. Those methods decide what is shown; for a plan, they
 // build a PlanView. A Renderer then adds the markup of one format. Names, values and messages come from releases and

@@ -11,6 +11,9 @@ import (
 
 // Pending prints a table of the upgrades that wait for approval, and then each upgrade's messages and findings.
 func (p Printer) Pending(all []approval.Waiting) error {
+	if p.Format == FormatHTML {
+		return p.pendingPage(all)
+	}
 	if p.Format == FormatJSON {
 		return p.JSON(struct {
 			Pending []approval.Waiting `json:"pending"`
@@ -38,14 +41,7 @@ func (p Printer) Pending(all []approval.Waiting) error {
 
 // addPendingDetails adds a section for one waiting upgrade, unless it has neither messages nor findings.
 func addPendingDetails(out Renderer, w approval.Waiting) {
-	var remarks []string
-	if len(w.With) > 0 {
-		remarks = append(remarks, "The same plan installs "+strings.Join(w.With, ", ")+".")
-	}
-	// The message of a held upgrade would only repeat the findings.
-	if w.Message != "" && w.Reason != approval.Held {
-		remarks = append(remarks, w.Message)
-	}
+	remarks := pendingRemarks(w)
 	if len(remarks)+len(w.Findings) == 0 {
 		return
 	}
@@ -55,4 +51,17 @@ func addPendingDetails(out Renderer, w approval.Waiting) {
 		out.Paragraph(remark)
 	}
 	out.Findings(findingViews(w.Findings))
+}
+
+// pendingRemarks returns what there is to say about a waiting upgrade apart from its findings.
+func pendingRemarks(w approval.Waiting) []string {
+	var remarks []string
+	if len(w.With) > 0 {
+		remarks = append(remarks, "The same plan installs "+strings.Join(w.With, ", ")+".")
+	}
+	// The message of a held upgrade would only repeat the findings.
+	if w.Message != "" && w.Reason != approval.Held {
+		remarks = append(remarks, w.Message)
+	}
+	return remarks
 }

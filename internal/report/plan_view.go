@@ -73,6 +73,9 @@ type ChangeView struct {
 
 // Plan prints a plan.
 func (p Printer) Plan(shown *plan.Plan) error {
+	if p.Format == FormatHTML {
+		return p.page(page{}, shown)
+	}
 	if p.Format == FormatJSON {
 		return p.JSON(shown)
 	}
