@@ -171,3 +171,17 @@ func TestRenameThatIsCutOff(t *testing.T) {
 		wantText(t, finding(t, w.plan(2, command...), check.Conflict, check.Block).ID, "operator-v1.0.0")
 	})
 }
+
+func TestRenameCarriesEditsFromAnotherToolsInstallation(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	base := w.file(versionedOperator("1.0.0"))
+	w.kubectl("apply", "-f", base)
+	w.addFlag(firstName, "--debug")
+	w.apply(w.file(versionedOperator("2.0.0")), "--base", base)
+	w.wantOnlyDeployment(secondName)
+	w.wantField(secondName, "{.metadata.annotations}{"+manager+".args}", `["--level","info","--debug"]`)
+	w.opgrade(0, "rollback", "op", "--yes")
+	w.wantOnlyDeployment(firstName)
+	w.wantField(firstName, "{"+manager+".args}", `["--level","info","--debug"]`)
+}

@@ -56,10 +56,13 @@ func runsAs(o *kube.Object) []kube.ID {
 // with (From). The two differ only if a workload changes its account.
 type Succession struct{ From, To kube.ID }
 
-// Successions pairs each service account in after with the accounts that its workloads used in before. An account
-// without such a workload is paired with itself.
+// Successions pairs each service account in after with the accounts that its workloads used in before, even under
+// another name. An account without such a workload is paired with itself.
 func Successions(before, after []*kube.Object) []Succession {
 	old := kube.Index(before)
+	for _, rename := range kube.Renames(before, after) {
+		old[rename.To] = old[rename.From]
+	}
 	predecessors := map[kube.ID][]kube.ID{}
 	for _, o := range after {
 		if previous := old[kube.IDOf(o)]; previous != nil {
