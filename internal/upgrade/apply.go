@@ -31,6 +31,12 @@ func (u *Upgrader) Apply(ctx context.Context, p *Plan) (history.Revision, error)
 	if p.Idle() {
 		return p.log.Last(), u.run(ctx, p, p.log.Last())
 	}
+	// Taking the lock is a write to the cluster, so a folder that cannot hold the backup is reported first.
+	if folder := p.request.BackupFolder; folder != "" && len(p.backups) > 0 {
+		if err := backup.PrepareFolder(folder); err != nil {
+			return history.Revision{}, backupFailed(err)
+		}
+	}
 	ctx, unlock, err := u.History.Lock(ctx, p.Installation, u.Progress)
 	if err != nil {
 		return history.Revision{}, err

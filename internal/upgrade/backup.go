@@ -57,9 +57,13 @@ func backupsFor(request Request, draft *plan.Draft, e evaluation, s schedule.Sch
 // name starts with name. Call Save before the first write to the cluster. With no selections it does nothing.
 func (u *Upgrader) Save(ctx context.Context, folder, name string, selections []backup.Selection) error {
 	if err := u.save(ctx, folder, name, selections); err != nil {
-		return fmt.Errorf("%w; nothing was written to the cluster, and --backup-dir names another folder", err)
+		return backupFailed(err)
 	}
 	return nil
+}
+
+func backupFailed(cause error) error {
+	return fmt.Errorf("%w; nothing was written to the cluster, and --backup-dir names another folder", cause)
 }
 
 func (u *Upgrader) save(ctx context.Context, folder, name string, selections []backup.Selection) error {

@@ -4,10 +4,24 @@ import (
 	"bufio"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
 )
+
+// PrepareFolder creates a folder for backups if it is missing, and returns an error unless files can be created in it.
+func PrepareFolder(folder string) error {
+	var probe *os.File
+	err := os.MkdirAll(folder, 0o700)
+	if err == nil {
+		probe, err = os.CreateTemp(folder, ".opgrade-*")
+	}
+	if err != nil {
+		return fmt.Errorf("saving instances in %s: %w", folder, err)
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+}
 
 // backupFiles are the files of one backup. Each file is created when its first instance is written.
 type backupFiles struct {
