@@ -51,7 +51,11 @@ func removedWhileUsed(ctx context.Context, in Input, reader Reader, removed []*k
 		if len(kinds) == 0 {
 			continue
 		}
-		candidates, err := listEach(ctx, reader, kinds, []string{id.Namespace})
+		namespace := id.Namespace
+		if id.Type() == kube.Service { // The objects that call a Service are cluster-scoped.
+			namespace = ""
+		}
+		candidates, err := listEach(ctx, reader, kinds, []string{namespace})
 		firstErr = cmp.Or(firstErr, err)
 		var users []kube.ID
 		for _, o := range candidates {
@@ -59,9 +63,10 @@ func removedWhileUsed(ctx context.Context, in Input, reader Reader, removed []*k
 				users = append(users, user)
 			}
 		}
-		for _, o := range in.After { // The missing-reference check blocks on the release's own service accounts.
+		// The missing-reference check reports the service accounts and Services that the release itself needs.
+		for _, o := range in.After {
 			needs := func(r kube.Reference) bool { return r.To == id && !r.Optional }
-			if id.Type() != kube.ServiceAccount && slices.ContainsFunc(kube.References(o), needs) {
+			if id.Type() != kube.ServiceAccount && id.Type() != kube.Service && slices.ContainsFunc(kube.References(o), needs) {
 				users = append(users, kube.IDOf(o))
 			}
 		}
@@ -100,6 +105,11 @@ func userKinds(id kube.ID) []schema.GroupKind {
 			kinds = append(kinds, schema.GroupKind{Kind: "Pod"})
 		}
 		return kinds
+	case kube.Service:
+		return []schema.GroupKind{
+			schema.ParseGroupKind(string(kube.MutatingWebhooks)), schema.ParseGroupKind(string(kube.ValidatingWebhooks)),
+			schema.ParseGroupKind(string(kube.APIService)),
+		}
 	case "IngressClass.networking.k8s.io":
 		return []schema.GroupKind{{Group: "networking.k8s.io", Kind: "Ingress"}}
 	case "StorageClass.storage.k8s.io":
@@ -150,9 +160,10 @@ func lostAddress(in Input, live, next *kube.Object) []Finding {
 	if how == "" || len(addresses) == 0 && !in.Offline {
 		return nil
 	}
+	message := fmt.Sprintf("%s %s, and gives up its load balancer address %s", id, how, firstFew(addresses))
 	f := Finding{
-		ID: NewID(InUse, id.String()), Check: InUse, Severity: Warn,
-		Message: strings.TrimSpace(fmt.Sprintf("%s %s, and gives up its load balancer address %s", id, how, firstFew(addresses))),
+		ID: NewID(InUse, id.String(), "address"), Check: InUse, Severity: Warn,
+		Message: strings.TrimSpace(message),
 		Fix:     "reserve the address with your provider, or plan to move DNS records and clients to the new one",
 	}
 	if next == nil {

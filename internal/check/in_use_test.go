@@ -22,7 +22,7 @@ func TestInUse(t *testing.T) {
 	trusting := func(ca string) []string {
 		return append(secret("tls.crt: "+ca), named("apiregistration.k8s.io/v1", "APIService", "api", "spec: {caBundle: "+ca+"}"))
 	}
-	lostAddress, lostValue := []string{"warn in-use:Service/ops/door door"}, []string{"warn in-use:Secret/ops/key key"}
+	lostAddress, lostValue := []string{"warn in-use:Service/ops/door:address door"}, []string{"warn in-use:Secret/ops/key key"}
 	verify(t, check.InUse, []scenario{
 		{
 			name: "an account that others run as", before: []string{account},
@@ -49,6 +49,11 @@ func TestInUse(t *testing.T) {
 			before: []string{"{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}}"},
 			others: []string{deploymentWith("shop", "priorityClassName: high"), operator},
 			want:   []string{"warn in-use:PriorityClass/high shop"},
+		},
+		{
+			name: "a Service that another object calls", before: []string{service("", "")},
+			others: []string{named("apiregistration.k8s.io/v1", "APIService", "api", "spec: {service: {namespace: ops, name: door}}")},
+			want:   []string{"warn in-use:Service/ops/door api"},
 		},
 		{name: "a pruned load balancer", before: []string{balancer}, want: lostAddress},
 		{name: "a load balancer without an address", before: []string{service("type: LoadBalancer", "")}},

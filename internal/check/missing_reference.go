@@ -195,7 +195,9 @@ func (c *referenceCheck) problem(ctx context.Context, to referent, references []
 	return ""
 }
 
-func (c *referenceCheck) finding(ctx context.Context, to referent, references []kube.Reference, problem string) Finding {
+func (c *referenceCheck) finding(
+	ctx context.Context, to referent, references []kube.Reference, problem string,
+) Finding {
 	var referrers []kube.ID
 	for _, r := range references {
 		referrers = append(referrers, r.From)

@@ -23,6 +23,8 @@ type Reader interface {
 	List(context.Context, schema.GroupKind) ([]*kube.Object, error)
 	// ListIn is List for one namespace, or for all if the namespace is empty.
 	ListIn(ctx context.Context, kind schema.GroupKind, namespace string) ([]*kube.Object, error)
+	// ListMetadata is List for a caller that needs only the metadata of objects that may be large.
+	ListMetadata(context.Context, schema.GroupKind) ([]*kube.Object, error)
 	// Instances streams the custom resources of one version as JSON, because there may be too many to hold in memory.
 	// An error is the last thing that it yields.
 	Instances(context.Context, schema.GroupVersionResource) iter.Seq2[[]byte, error]
@@ -76,6 +78,11 @@ func (f Files) ListIn(_ context.Context, kind schema.GroupKind, namespace string
 // DryRunPod implements Reader. It always fails, because only a server has admission control.
 func (Files) DryRunPod(context.Context, *corev1.Pod) (string, error) {
 	return "", errors.New("a dry run needs a cluster")
+}
+
+// ListMetadata implements Reader.
+func (f Files) ListMetadata(ctx context.Context, kind schema.GroupKind) ([]*kube.Object, error) {
+	return f.List(ctx, kind)
 }
 
 // Instances implements Reader. It always fails, because only a server can convert instances to a given version.

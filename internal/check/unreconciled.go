@@ -31,12 +31,13 @@ func checkUnreconciled(ctx context.Context, in Input, reader Reader) (Result, er
 		return Result{}, nil
 	}
 	dropped, firstErr := droppedCRDs(ctx, in, reader)
+	if in.Offline && len(in.Locations) == 0 && len(dropped) > 0 {
+		return resultDespite(firstErr, Unreconciled, []Finding{droppedWithUnknownInstances(dropped)}), nil
+	}
 	var findings []Finding
 	for _, definition := range dropped {
 		f, err := remainingInstances(ctx, in, reader, definition.Object)
-		firstErr = cmp.Or(firstErr, err)
-		// If the instances are unknown, the dropped CRD is still worth a warning.
-		if f.Count > 0 || in.Offline && len(in.Locations) == 0 {
+		if firstErr = cmp.Or(firstErr, err); f.Count > 0 {
 			findings = append(findings, definition.describe(f, in.After))
 		}
 	}
@@ -46,40 +47,47 @@ func checkUnreconciled(ctx context.Context, in Input, reader Reader) (Result, er
 // droppedCRDs returns the dropped CRDs by name. They are known if opgrade applies the release, and are otherwise
 // inferred from the cluster.
 func droppedCRDs(ctx context.Context, in Input, reader Reader) ([]droppedCRD, error) {
-	shipped := kube.Index(in.After)
-	known := slices.DeleteFunc(slices.Clone(in.Retained), func(id kube.ID) bool {
-		return id.Type() != kube.CRD || shipped[id] != nil
-	})
-	var suspected []kube.ID
-	var release string
+	var inferred, inChart []kube.ID
 	var inferErr, helmErr error
-	if in.Applier == ByOtherTool {
-		release, helmErr = helmRelease(ctx, in, reader)
-	}
 	if in.Applier != ByOpgrade {
-		var inferred []kube.ID
-		inferred, suspected, inferErr = inferDroppedCRDs(ctx, in, reader)
-		known = append(known, inferred...)
+		inferred, inferErr = inferDroppedCRDs(ctx, in, reader)
 	}
-	if release == "" {
-		suspected = nil
+	if in.Applier == ByOtherTool {
+		inChart, helmErr = crdsOfHelmRelease(ctx, in, reader)
 	}
-	definitions, errs := getAll(ctx, reader, sortedIDs(slices.Concat(known, suspected)))
+	shipped := kube.Index(in.After)
+	ids := slices.DeleteFunc(slices.Concat(in.Retained, inferred, inChart), func(id kube.ID) bool {
+		return id.Type() != kube.CRD || shipped[id] != nil || slices.Contains(in.Provided, id)
+	})
+	definitions, errs := getAll(ctx, reader, sortedIDs(ids))
 	var dropped []droppedCRD
 	for _, o := range definitions {
-		inHelmRelease := release != "" && owner.HelmRelease(o) == release
-		if inHelmRelease || slices.Contains(known, kube.IDOf(o)) {
-			dropped = append(dropped, droppedCRD{o, (inHelmRelease || in.Offline) && owner.HelmPrunes(o)})
-		}
+		mayBeHelm := in.Offline || slices.Contains(inChart, kube.IDOf(o))
+		dropped = append(dropped, droppedCRD{o, mayBeHelm && owner.HelmPrunes(o)})
 	}
 	return dropped, cmp.Or(helmErr, inferErr, cmp.Or(errs...))
 }
 
+// crdsOfHelmRelease returns the CRDs that belong to the same Helm release as the running operator.
+func crdsOfHelmRelease(ctx context.Context, in Input, reader Reader) ([]kube.ID, error) {
+	release, err := helmRelease(ctx, in, reader)
+	if release == "" {
+		return nil, err
+	}
+	all, err := reader.ListMetadata(ctx, schema.ParseGroupKind(string(kube.CRD)))
+	var ids []kube.ID
+	for _, o := range all {
+		if owner.HelmRelease(o) == release {
+			ids = append(ids, kube.IDOf(o))
+		}
+	}
+	return ids, err
+}
+
 // inferDroppedCRDs goes through the kinds that the cluster serves and the release does not define. It returns the CRDs
-// that the running operator evidently reconciles and the new one does not, and those that it merely has to do with.
-// Operators watch many kinds of other operators, and unrelated operators use the same names for their kinds, so neither
-// sign is enough alone.
-func inferDroppedCRDs(ctx context.Context, in Input, reader Reader) (dropped, related []kube.ID, _ error) {
+// that the running operator evidently reconciles and the new one does not. Operators watch many kinds of other
+// operators, and unrelated operators use the same names for their kinds, so neither sign is enough alone.
+func inferDroppedCRDs(ctx context.Context, in Input, reader Reader) (dropped []kube.ID, _ error) {
 	before, after, err := operatorPermissions(ctx, in, reader)
 	shipped, groups := kube.Definitions(in.After), map[string]bool{}
 	for kind := range shipped {
@@ -98,13 +106,11 @@ func inferDroppedCRDs(ctx context.Context, in Input, reader Reader) (dropped, re
 		givenUp := watched && !after.Anywhere("watch", resource) && (akin || before.ByName("update", status))
 		moved := successor != "" && !successorExists && !after.ByName("watch", resource) &&
 			(watched || sameProject(kind.Group, successor))
-		if id := kube.CRDAddress(resource.String()).ID; givenUp || moved {
-			dropped = append(dropped, id)
-		} else if watched || akin {
-			related = append(related, id)
+		if givenUp || moved {
+			dropped = append(dropped, kube.CRDAddress(resource.String()).ID)
 		}
 	}
-	return dropped, related, err
+	return dropped, err
 }
 
 // operatorPermissions returns what the operator may do now, and what the release's own bindings let it do. Both are
@@ -185,7 +191,9 @@ func remainingInstances(ctx context.Context, in Input, reader Reader, definition
 		if err = cmp.Or(err, json.Unmarshal(item, &instance)); err != nil {
 			return Finding{}.About(sortedIDs(ids)...), err
 		}
-		id := kube.ID{Group: kind.Group, Kind: kind.Kind, Namespace: instance.Metadata.Namespace, Name: instance.Metadata.Name}
+		id := kube.ID{
+			Group: kind.Group, Kind: kind.Kind, Namespace: instance.Metadata.Namespace, Name: instance.Metadata.Name,
+		}
 		if !slices.Contains(in.Pruned, id) {
 			ids = append(ids, id)
 		}
@@ -204,15 +212,28 @@ func (d droppedCRD) describe(f Finding, release []*kube.Object) Finding {
 		f.Fix = "create them again in the group " + group + ", as the release notes say"
 	}
 	instances := text.Count(f.Count, kind.Kind+" instance")
-	if f.Count == 0 {
-		f, instances = f.About(kube.IDOf(d.Object)), "any instances of it"
-	} else if d.deleted {
-		f.Severity = Block
-	}
 	f.Message = fmt.Sprintf("%s, so nothing will reconcile %s", cause, instances)
 	if d.deleted {
+		f.Severity = Block
 		f.Message = fmt.Sprintf("%s, so Helm would delete the CRD and %s", cause, instances)
 		f.Fix = "annotate the CRD with helm.sh/resource-policy=keep, and then " + f.Fix
 	}
 	return f
+}
+
+// droppedWithUnknownInstances returns the one warning about all dropped CRDs for a comparison without any instances.
+func droppedWithUnknownInstances(dropped []droppedCRD) Finding {
+	var ids []kube.ID
+	for _, definition := range dropped {
+		ids = append(ids, kube.IDOf(definition.Object))
+	}
+	effect := "nothing will reconcile those"
+	if slices.ContainsFunc(dropped, func(d droppedCRD) bool { return d.deleted }) {
+		effect = "Helm would delete those"
+	}
+	return Finding{
+		ID: NewID(Unreconciled, "crds"), Check: Unreconciled, Severity: Warn,
+		Message: fmt.Sprintf("the release drops %s; if there are instances, %s", text.Count(len(ids), "CRD"), effect),
+		Fix:     "pass --instances, or run `opgrade check` on the cluster, to see whether there are any",
+	}.About(ids...)
 }

@@ -22,7 +22,7 @@ func TestUnreconciled(t *testing.T) {
 		{name: "an uninstall", operation: check.Uninstall, before: []string{old}, others: []string{kiln}},
 		{name: "unreadable instances", before: []string{old}, forbidden: "Kiln", want: []string{"warn unchecked:unreconciled"}},
 		{name: "instances in files", offline: true, before: []string{old}, others: []string{kiln}, want: warned},
-		{name: "no files", offline: true, before: []string{old}, want: []string{"warn" + id + "kilns.a.example.com"}},
+		{name: "no files", offline: true, before: []string{old}, want: []string{"warn unreconciled:crds kilns.a.example.com"}},
 		{name: "a chart's CRD in files", offline: true, before: []string{byHelm(old)}, others: []string{kiln}, want: blocked},
 		{
 			name: "a group that the operator stops watching", otherTool: true, others: []string{kiln, next},
@@ -42,7 +42,7 @@ func TestUnreconciled(t *testing.T) {
 		},
 		{
 			name: "a CRD that Helm deletes", otherTool: true, others: []string{kiln},
-			before: []string{byHelm(old), byHelm(operator)}, after: []string{next, operator}, want: blocked,
+			before: []string{byHelm(old), byHelm(operator)}, after: []string{operator}, want: blocked,
 		},
 		{
 			name: "a CRD that Helm keeps", otherTool: true, others: []string{kiln},

@@ -75,6 +75,15 @@ func (r *Reader) ListIn(ctx context.Context, kind schema.GroupKind, namespace st
 	})
 }
 
+// ListMetadata implements check.Reader. The result is not remembered.
+func (r *Reader) ListMetadata(ctx context.Context, kind schema.GroupKind) ([]*kube.Object, error) {
+	at, served := r.apis.Locate(kube.ID{Group: kind.Group, Kind: kind.Kind}, "")
+	if !served {
+		return nil, nil
+	}
+	return r.client.ListMetadata(ctx, at)
+}
+
 // Instances implements check.Reader.
 func (r *Reader) Instances(ctx context.Context, resource schema.GroupVersionResource) iter.Seq2[[]byte, error] {
 	return r.client.Instances(ctx, resource)

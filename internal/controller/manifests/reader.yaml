@@ -27,10 +27,10 @@ rules:
     verbs: [list]
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
-    verbs: [get]
+    verbs: [get, list]
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
-    verbs: [get]
+    verbs: [get, list]
   - apiGroups: {{ quote .InstanceGroups }}
     resources: ["*"]
     verbs: [list]

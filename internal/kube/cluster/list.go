@@ -45,6 +45,21 @@ func (c *Client) List(
 	return objects, nil
 }
 
+// ListMetadata returns a collection's objects with only their metadata. With an error, it returns
+// those that it could read.
+func (c *Client) ListMetadata(ctx context.Context, at kube.Address) ([]*kube.Object, error) {
+	var objects []*kube.Object
+	for o, err := range decoded((&pager{client: c, at: at, metadataOnly: true}).items(ctx)) {
+		if err != nil {
+			return objects, err
+		}
+		o.SetGroupVersionKind(at.GroupKind().WithVersion(at.Version))
+		kube.DropServerMetadata(o)
+		objects = append(objects, o)
+	}
+	return objects, nil
+}
+
 func decoded(items iter.Seq2[[]byte, error]) iter.Seq2[*kube.Object, error] {
 	return func(yield func(*kube.Object, error) bool) {
 		for item, err := range items {

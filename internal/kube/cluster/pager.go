@@ -60,8 +60,10 @@ type pager struct {
 	// at is the collection to list. If at has a name, only the object with that name is listed.
 	at     kube.Address
 	labels string
-	limit  int
-	token  string
+	// metadataOnly asks the server to leave out everything but each object's metadata.
+	metadataOnly bool
+	limit        int
+	token        string
 	// last is the storage key of the last object yielded. Lists are sorted by that key, so after a restart the pager
 	// skips everything up to last.
 	last     string
@@ -118,7 +120,11 @@ func (p *pager) fetch(ctx context.Context) ([]json.RawMessage, error) {
 	if p.at.Name != "" {
 		options.FieldSelector = fields.OneTermEqualSelector(metav1.ObjectNameField, p.at.Name).String()
 	}
-	result, err := do(ctx, p.client.REST.Get().AbsPath(p.at.Collection()).SetHeader("Accept", "application/json").
+	accept := "application/json"
+	if p.metadataOnly {
+		accept = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1," + accept
+	}
+	result, err := do(ctx, p.client.REST.Get().AbsPath(p.at.Collection()).SetHeader("Accept", accept).
 		SpecificallyVersionedParams(&options, metainternalversionscheme.ParameterCodec, metav1.SchemeGroupVersion))
 	if err != nil {
 		return nil, err

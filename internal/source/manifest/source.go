@@ -43,19 +43,8 @@ type Reader struct {
 // applying: different objects may share a name, as they do in a folder of examples or in the manifests of several
 // clusters. A ref without objects is an error.
 func (r Reader) Objects(ctx context.Context, refs ...string) ([]*kube.Object, error) {
-	sources, err := r.readAll(ctx, refs)
-	if err != nil {
-		return nil, err
-	}
-	var objects []*kube.Object
-	seen := map[kube.ID]*kube.Object{}
-	for _, e := range slices.Concat(sources...) {
-		if first := seen[kube.IDOf(e.object)]; first == nil || !sameContent(first, e.object) {
-			seen[kube.IDOf(e.object)] = e.object
-			objects = append(objects, e.object)
-		}
-	}
-	return objects, nil
+	objects, _, err := r.Located(ctx, refs...)
+	return objects, err
 }
 
 // Release combines the objects in refs into one release. Every ref must contribute an object to apply, because a source
