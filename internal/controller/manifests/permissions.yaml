@@ -63,6 +63,16 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles, clusterrolebindings, roles, rolebindings]
     verbs: [list]
+  # To create an upgrade's pods in a dry run, which RBAC does not tell from a real write, and to explain a refusal.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [namespaces, resourcequotas]
+    verbs: [get]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [get]
   {{- if .OCM }}
   # For the templates in Open Cluster Management's policies.
   - apiGroups: [""]

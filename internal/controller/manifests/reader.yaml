@@ -12,7 +12,7 @@ rules:
     verbs: [get, list]
   - apiGroups: [""]
     resources: [namespaces]
-    verbs: [get]
+    verbs: [get, list]
   - apiGroups: [""]
     resources: [serviceaccounts, services, configmaps]
     verbs: [get, list]
