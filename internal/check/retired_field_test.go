@@ -24,6 +24,8 @@ func TestRetiredFields(t *testing.T) {
 		schema, says string
 		instances    []string
 		want         []string
+		// liveOnly marks a case about a default. A file that has the same value has chosen it.
+		liveOnly bool
 	}{
 		"a field that some instances set": {
 			schema: mode, says: ignored, instances: []string{"spec: {mode: x}", "spec: {size: 1}"},
@@ -31,11 +33,11 @@ func TestRetiredFields(t *testing.T) {
 		},
 		"a field that no instance sets": {schema: mode, says: ignored, instances: []string{"spec: {size: 1}"}},
 		"a default that the server filled in": {
-			schema: "properties: {mode: {type: string, default: x, description: TEXT}}", says: ignored,
+			schema: "properties: {mode: {type: string, default: x, description: TEXT}}", says: ignored, liveOnly: true,
 			instances: []string{"spec: {mode: x}", "spec: {mode: z}"}, want: []string{"warn retired-field:spec.mode b"},
 		},
 		"a value from the parent's default": {
-			schema: "properties: {key: {type: object, default: {mode: x}, " + mode + "}}", says: ignored,
+			schema: "properties: {key: {type: object, default: {mode: x}, " + mode + "}}", says: ignored, liveOnly: true,
 			instances: []string{"spec: {key: {mode: x}}"},
 		},
 		"one value of a field": {
@@ -67,6 +69,9 @@ func TestRetiredFields(t *testing.T) {
 			}
 			instances := widgets(t, "v1", test.instances...)
 			for _, in := range []check.Instances{{List: listOf(instances, nil)}, {Files: instances}} {
+				if test.liveOnly && in.List == nil {
+					continue
+				}
 				in.Before, in.After = saying("It is a setting."), saying("It is a setting. "+test.says)
 				for _, f := range expectFindings(t, in, test.want...).Findings {
 					if !strings.Contains(f.Message, `"`+test.says+`"`) {

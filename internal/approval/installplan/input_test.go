@@ -58,6 +58,7 @@ func (s still) upgradeScene(t *testing.T, change func(*olm.ClusterServiceVersion
 	s.AwaitCRD(t, "crd/"+old.CRD().Name)
 	installed := &kube.Object{}
 	expect.NoError(t, json.Unmarshal(encode(withWebhook(old)), installed))
+	installed.Object["status"] = map[string]any{"phase": string(olm.CSVPhaseSucceeded)}
 	s.put(t, namespace, installed)
 	s.subscribe(t, namespace, "widget", next.Name())
 	s.Kubectl(t, "-n", namespace, "patch", "subscription", "widget", "--subresource=status", "--type=merge", "-p",
