@@ -40,13 +40,13 @@ func (in Input) versions() (from, to semver.Version) {
 // shows which minor version was the last of its major version, so 2.0 may follow any 1.x.
 func skippedBetween(from, to semver.Version) string {
 	const (
-		// A major version this high is a year or a date, as in 2025.3.1.
+		// A number this high is a year or a date, as in 2025.3.1 and 0.20250209.0.
 		fullYear = 1000
 		// A larger jump is a new way of numbering, as from 1.11 to 22.9.
 		mostMajors = 10
 	)
 	switch majors := to.Major - from.Major; {
-	case to.Major >= fullYear, majors > mostMajors:
+	case to.Major >= fullYear, to.Minor >= fullYear, majors > mostMajors:
 		return ""
 	case majors > 1:
 		return span("%d.x", from.Major+1, to.Major-1)

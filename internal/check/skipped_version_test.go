@@ -26,6 +26,7 @@ func TestTheVersionPath(t *testing.T) {
 		{from: "1.9.0", to: "2.1.0", want: check.SkippedVersion, ends: "skips 2.0"},
 		{from: "1.9.0", to: "3.0.0", want: check.SkippedVersion, ends: "skips 2.x"},
 		{from: "2024.1.0", to: "2025.6.0"},
+		{from: "0.20250131.0", to: "0.20250209.0"},
 		{from: "24.09.0", to: "25.3.0"},
 		{from: "26.0.1", to: "26.2.0", want: check.SkippedVersion, ends: "skips 26.1"},
 		{from: "1.11.0", to: "22.9.0"},

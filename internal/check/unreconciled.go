@@ -63,7 +63,14 @@ func droppedCRDs(ctx context.Context, in Input, reader Reader) ([]droppedCRD, er
 	var dropped []droppedCRD
 	for _, o := range definitions {
 		mayBeHelm := in.Offline || slices.Contains(inChart, kube.IDOf(o))
-		dropped = append(dropped, droppedCRD{o, mayBeHelm && owner.HelmPrunes(o)})
+		deleted := mayBeHelm && owner.HelmPrunes(o)
+		// A bundle that now requires the kind has handed it to another operator.
+		handedOver := slices.ContainsFunc(in.Required.APIs, func(api schema.GroupVersionKind) bool {
+			return api.GroupKind() == kube.DefinedKind(o)
+		})
+		if deleted || !handedOver {
+			dropped = append(dropped, droppedCRD{o, deleted})
+		}
 	}
 	return dropped, cmp.Or(helmErr, inferErr, cmp.Or(errs...))
 }

@@ -3,7 +3,11 @@ package check_test
 import (
 	"testing"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/check/checktest"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 func TestUnreconciled(t *testing.T) {
@@ -54,4 +58,18 @@ func TestUnreconciled(t *testing.T) {
 			before: append(watching("a.example.com", old), byHelm(operator)), after: watching("a.example.com"),
 		},
 	})
+}
+
+func TestAKindThatTheBundleNowRequiresIsStillReconciled(t *testing.T) {
+	t.Parallel()
+	old := checktest.Objects(t, definitionOf("Kiln", "a.example.com"))
+	for group, want := range map[string]int{"a.example.com": 0, "b.example.com": 1} {
+		result, err := check.Run(t.Context(), check.Input{
+			Applier: check.ByOpgrade, Offline: true, Before: old, Retained: []kube.ID{kube.IDOf(old[0])},
+			Required: check.Required{APIs: []schema.GroupVersionKind{{Group: group, Version: "v1", Kind: "Kiln"}}},
+		}, check.NewFiles(old))
+		if err != nil || len(result.Findings) != want {
+			t.Errorf("requiring Kiln in %s: got %+v and %v, want %d findings", group, result.Findings, err, want)
+		}
+	}
 }

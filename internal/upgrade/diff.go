@@ -49,7 +49,7 @@ func Diff(ctx context.Context, request Request, instances Instances) (*plan.Plan
 		in.Live[kube.IDOf(o)] = merge.Labelled(o, request.Installation)
 	}
 	draft := plan.NewDraft(in)
-	evidence, err := evaluateOffline(ctx, request, draft, next.Edges, instances)
+	evidence, err := evaluateOffline(ctx, request, draft, next, instances)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +61,7 @@ func Diff(ctx context.Context, request Request, instances Instances) (*plan.Plan
 // evaluateOffline is the Evaluate stage for Diff. The checks read files, and the only dry runs are those that
 // validate shipped instances against the release's CRDs.
 func evaluateOffline(
-	ctx context.Context, request Request, draft *plan.Draft, edges source.Edges, instances Instances,
+	ctx context.Context, request Request, draft *plan.Draft, next source.Rendered, instances Instances,
 ) (plan.Evidence, error) {
 	base := *draft.Input().Past.Base
 	m, err := preview.NewMigration(request.Rules, request.To, base, draft.Input().Release)
@@ -70,7 +70,7 @@ func evaluateOffline(
 	}
 	files, notes := assumedObjects(request, draft, instances)
 	in := checkInput(draft)
-	in.Edges = edges
+	in.Edges, in.Required = next.Edges, check.RequiredBy(next.Requirements)
 	in.Offline, in.Before, in.Migrators = true, base.Objects, m.Migrators()
 	in.Locations = files.Locations
 	found, err := check.Run(ctx, in, check.NewFiles(files.Objects))

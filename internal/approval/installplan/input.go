@@ -3,6 +3,7 @@ package installplan
 import (
 	"context"
 	"slices"
+	"strings"
 
 	operatorsv1 "github.com/operator-framework/api/pkg/operators/v1"
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
@@ -62,16 +63,18 @@ func (p *Pending) installedCSV(ctx context.Context, name string) (*kube.Object, 
 	return p.client.Get(ctx, address(olm.ClusterServiceVersionKind, "clusterserviceversions", p.Plan.Namespace, name))
 }
 
-// droppedCRDs returns the CRDs that the installed CSV owns and that no bundle of the InstallPlan has. OLM never deletes
-// a CRD.
+// droppedCRDs returns the CRDs that the installed CSV owns and that no bundle of the InstallPlan has, or requires of
+// another operator. OLM never deletes a CRD.
 func (p *Pending) droppedCRDs(installed *kube.Object) []kube.ID {
 	var dropped []kube.ID
 	for _, owned := range kube.Maps(installed.Object, "spec", "customresourcedefinitions", "owned") {
-		name, shipped := kube.Field[string](owned, "name"), false
+		name, kept := kube.Field[string](owned, "name"), false
+		_, group, _ := strings.Cut(name, ".")
+		isKind := func(c capability) bool { return c.Group == group && c.Kind == owned["kind"] }
 		for _, b := range p.bundles {
-			shipped = shipped || b.manifests()[name] != nil
+			kept = kept || b.manifests()[name] != nil || slices.ContainsFunc(b.properties.requires, isKind)
 		}
-		if !shipped {
+		if !kept {
 			dropped = append(dropped, kube.CRDAddress(name).ID)
 		}
 	}
