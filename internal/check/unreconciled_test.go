@@ -3,7 +3,11 @@ package check_test
 import (
 	"testing"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/check/checktest"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 func TestUnreconciled(t *testing.T) {
@@ -22,7 +26,7 @@ func TestUnreconciled(t *testing.T) {
 		{name: "an uninstall", operation: check.Uninstall, before: []string{old}, others: []string{kiln}},
 		{name: "unreadable instances", before: []string{old}, forbidden: "Kiln", want: []string{"warn unchecked:unreconciled"}},
 		{name: "instances in files", offline: true, before: []string{old}, others: []string{kiln}, want: warned},
-		{name: "no files", offline: true, before: []string{old}, want: []string{"warn" + id + "kilns.a.example.com"}},
+		{name: "no files", offline: true, before: []string{old}, want: []string{"warn unreconciled:crds kilns.a.example.com"}},
 		{name: "a chart's CRD in files", offline: true, before: []string{byHelm(old)}, others: []string{kiln}, want: blocked},
 		{
 			name: "a group that the operator stops watching", otherTool: true, others: []string{kiln, next},
@@ -42,7 +46,7 @@ func TestUnreconciled(t *testing.T) {
 		},
 		{
 			name: "a CRD that Helm deletes", otherTool: true, others: []string{kiln},
-			before: []string{byHelm(old), byHelm(operator)}, after: []string{next, operator}, want: blocked,
+			before: []string{byHelm(old), byHelm(operator)}, after: []string{operator}, want: blocked,
 		},
 		{
 			name: "a CRD that Helm keeps", otherTool: true, others: []string{kiln},
@@ -54,4 +58,18 @@ func TestUnreconciled(t *testing.T) {
 			before: append(watching("a.example.com", old), byHelm(operator)), after: watching("a.example.com"),
 		},
 	})
+}
+
+func TestAKindThatTheBundleNowRequiresIsStillReconciled(t *testing.T) {
+	t.Parallel()
+	old := checktest.Objects(t, definitionOf("Kiln", "a.example.com"))
+	for group, want := range map[string]int{"a.example.com": 0, "b.example.com": 1} {
+		result, err := check.Run(t.Context(), check.Input{
+			Applier: check.ByOpgrade, Offline: true, Before: old, Retained: []kube.ID{kube.IDOf(old[0])},
+			Required: check.Required{APIs: []schema.GroupVersionKind{{Group: group, Version: "v1", Kind: "Kiln"}}},
+		}, check.NewFiles(old))
+		if err != nil || len(result.Findings) != want {
+			t.Errorf("requiring Kiln in %s: got %+v and %v, want %d findings", group, result.Findings, err, want)
+		}
+	}
 }
