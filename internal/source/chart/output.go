@@ -37,6 +37,9 @@ type Output struct {
 	// CRDs are the objects in the crds/ folders of the chart and of its enabled subcharts, as written.
 	CRDs []*kube.Object
 
+	// Random is true if the chart called a function whose result differs each time, such as randAlphaNum or genCA.
+	Random bool
+
 	renderer *renderer
 }
 
@@ -83,7 +86,7 @@ func (o *Output) Release() source.Release {
 	return release
 }
 
-// Render makes an Output a source.Source that produces the same objects each time.
+// Render makes an Output a source.Source that produces the same objects each time, with PlanNotes as its notes.
 func (o *Output) Render(context.Context, source.Environment) (source.Rendered, error) {
-	return source.Rendered{Release: o.Release()}, nil
+	return source.Rendered{Release: o.Release(), Notes: o.PlanNotes()}, nil
 }

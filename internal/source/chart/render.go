@@ -74,8 +74,7 @@ func (r Request) run(ctx context.Context) (*Output, error) {
 	if values, e.defaults, err = r.Mode.combine(r.Values, r.Previous); err != nil {
 		return nil, err
 	}
-	output, err := e.output(ctx, values)
-	return output, e.hideValues(err, values)
+	return e.output(ctx, values)
 }
 
 // renderer renders one request, possibly several times with different values.
@@ -90,20 +89,30 @@ type renderer struct {
 func (e *renderer) output(ctx context.Context, values Values) (*Output, error) {
 	prepared, top, err := e.prepare(values)
 	if err != nil {
-		return nil, err
+		return nil, e.hideValues(err, values)
 	}
 	if !e.SkipSchemaValidation {
 		merged, _ := top["Values"].(common.Values)
-		if err := validate(prepared, merged); err != nil {
+		if err := validate(ctx, prepared, merged); err != nil {
 			return nil, err
 		}
 	}
-	files, err := e.execute(ctx, prepared, top, nil)
-	if err != nil {
-		return nil, err
-	}
 	output := &Output{Chart: prepared, Values: values, renderer: e}
-	return output, output.fill(files)
+	files, err := e.execute(ctx, prepared, top, watchedFunctions(&output.Random))
+	if err == nil {
+		err = output.fill(files)
+	}
+	return output, e.hideValues(err, values)
+}
+
+// repeatable renders the templates with fixed results in place of random ones, and without checking the schema.
+func (e *renderer) repeatable(ctx context.Context, values Values, seed int) (*helmchart.Chart, map[string]string, error) {
+	prepared, top, err := e.prepare(values)
+	if err != nil {
+		return nil, nil, err
+	}
+	files, err := e.execute(ctx, prepared, top, fixedFunctions(seed))
+	return prepared, files, err
 }
 
 // prepare returns the chart with only its enabled subcharts, and the data that templates see as the dot.
