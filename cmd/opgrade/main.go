@@ -13,12 +13,13 @@ import (
 	"k8s.io/klog/v2"
 
 	"opgrade.dev/opgrade/internal/cli"
+	"opgrade.dev/opgrade/internal/source/chart"
 	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
 func main() {
 	klog.SetLogger(logr.Discard()) // client-go would log what commands report as errors anyway.
-	log.SetOutput(manifest.KustomizeLog(os.Stderr))
+	log.SetOutput(chart.Log(manifest.KustomizeLog(os.Stderr)))
 	lipgloss.EnableLegacyWindowsANSI(os.Stdout)
 	lipgloss.EnableLegacyWindowsANSI(os.Stderr)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // Output piped into head must not kill an apply half-way.

@@ -20,7 +20,17 @@ const (
 	DownloadTimeout = 10 * time.Minute
 )
 
-func download(ctx context.Context, ref string, limit int64) (io.ReadCloser, error) {
+// Download returns the content of a URL, which it requests through the given transport.
+func Download(ctx context.Context, ref string, transport http.RoundTripper) (File, error) {
+	body, err := download(ctx, ref, MaxSize, transport)
+	if err != nil {
+		return File{}, fmt.Errorf("%s: %w", Name(ref), err)
+	}
+	defer body.Close()
+	return readFile(ctx, Name(ref), NewBudget(MaxSize).Reader(body))
+}
+
+func download(ctx context.Context, ref string, limit int64, transport http.RoundTripper) (io.ReadCloser, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, ref, nil)
 	if err != nil { // err is not wrapped, because it quotes the URL and any credentials in it.
 		return nil, errors.New("not a valid URL; percent-encode any special characters")
@@ -31,7 +41,7 @@ func download(ctx context.Context, ref string, limit int64) (io.ReadCloser, erro
 	}
 	request.Header.Set("User-Agent", "opgrade")
 	client := &http.Client{
-		Transport:     WithStallTimeout(http.DefaultTransport),
+		Transport:     WithStallTimeout(transport),
 		Timeout:       DownloadTimeout,
 		CheckRedirect: checkRedirect,
 	}
@@ -93,15 +103,15 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 		return errors.New("the server redirects from https to plain http, where anyone could change the content")
 	}
 	// net/http drops the user and password at any redirect that names a host, even the same one.
-	if next.URL.User == nil && sameServer(previous, next.URL) {
+	if next.URL.User == nil && SameServer(previous, next.URL) {
 		next.URL.User = previous.User
 	}
 	return nil
 }
 
-// sameServer reports whether two URLs have the same scheme, host and port. A move from http to https on their
+// SameServer reports whether two URLs have the same scheme, host and port. A move from http to https on their
 // default ports counts too.
-func sameServer(from, to *url.URL) bool {
+func SameServer(from, to *url.URL) bool {
 	port := func(u *url.URL) string {
 		return u.Scheme + ":" + cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"strings"
 )
@@ -32,7 +33,7 @@ func Open(ctx context.Context, ref string, limit int64) (io.ReadCloser, error) {
 func open(ctx context.Context, ref string, limit int64) (io.ReadCloser, error) {
 	switch {
 	case IsURL(ref):
-		return download(ctx, ref, limit)
+		return download(ctx, ref, limit, http.DefaultTransport)
 	case ref == "":
 		return nil, errors.New("the source's name is empty; is a shell variable unset?")
 	case ref == stdinRef:

@@ -1,0 +1,164 @@
+package chart
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	dockerconfig "github.com/docker/cli/cli/config"
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+	"helm.sh/helm/v4/pkg/helmpath"
+
+	"opgrade.dev/opgrade/internal/source/oci"
+)
+
+// These are the media types of a chart's layer. Helm wrote the second before version 3.7.
+const (
+	layerType       = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+	legacyLayerType = "application/tar+gzip"
+)
+
+// ErrNotChart means that an oci:// reference names something other than a chart, such as a bundle's image.
+var ErrNotChart = errors.New("this is an image or another artifact, and not a Helm chart")
+
+// pull loads a chart from an OCI registry.
+func pull(ctx context.Context, at Location) (*Chart, error) {
+	ref, digest, _ := strings.Cut(at.Chart[len(oci.Scheme):], "@")
+	var tag string
+	if i := strings.LastIndex(ref, ":"); i > strings.LastIndex(ref, "/") {
+		ref, tag = ref[:i], strings.ReplaceAll(ref[i+1:], "_", "+") // A tag cannot hold a plus sign.
+	}
+	var options []name.Option
+	if at.PlainHTTP {
+		options = append(options, name.Insecure)
+	}
+	repo, err := name.NewRepository(ref, options...)
+	if _, digestErr := v1.NewHash(digest); err != nil || digest != "" && digestErr != nil {
+		// The message omits the reference, because the most common cause is a password in it.
+		return nil, errors.New("not a chart's reference: write oci://REGISTRY/PATH/NAME in lower case, " +
+			"and keep credentials in `helm registry login`")
+	}
+	if tag != "" && at.Version != "" && tag != at.Version {
+		return nil, fmt.Errorf("%s%s: the tag is %s and --version is %s; give only one", oci.Scheme, ref, tag, at.Version)
+	}
+	plain, err := at.transport()
+	if err != nil {
+		return nil, err
+	}
+	defer plain.CloseIdleConnections()
+	client := oci.Client{Transport: registryTransport{plain, at.PlainHTTP}, Keychain: keychain(at.Access)}
+	var reference name.Reference = repo.Digest(digest)
+	if digest == "" {
+		if tag == "" {
+			if tag, err = chooseTag(ctx, client, repo, at); err != nil {
+				return nil, fmt.Errorf("%s%s: %w", oci.Scheme, ref, explainRegistry(err))
+			}
+		}
+		reference = repo.Tag(strings.ReplaceAll(tag, "+", "_"))
+	}
+	source := oci.Scheme + reference.Name()
+	data, err := client.Layer(ctx, reference, layerType, legacyLayerType)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", source, explainRegistry(err))
+	}
+	loaded, err := loadArchive(source, data)
+	if err == nil && digest != "" && at.Version != "" {
+		if _, err := at.choose([]string{loaded.Version()}); err != nil {
+			return nil, fmt.Errorf("%s: %w", source, err)
+		}
+	}
+	return loaded, err
+}
+
+// chooseTag returns the version to pull. Like Helm, it takes a version as the tag, and lists the tags only for a range.
+func chooseTag(ctx context.Context, client oci.Client, repo name.Repository, at Location) (string, error) {
+	if _, err := semver.NewVersion(at.Version); err == nil {
+		return at.Version, nil
+	}
+	tags, err := client.Tags(ctx, repo)
+	if err != nil {
+		return "", err
+	}
+	var versions []string
+	for _, tag := range tags {
+		if version, err := semver.StrictNewVersion(strings.ReplaceAll(tag, "_", "+")); err == nil {
+			versions = append(versions, version.Original())
+		}
+	}
+	return at.choose(versions)
+}
+
+func explainRegistry(err error) error {
+	answer, answered := errors.AsType[*transport.Error](err)
+	switch {
+	case errors.Is(err, oci.ErrNoLayer):
+		return ErrNotChart
+	case answered && (answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden):
+		return fmt.Errorf("%w; check the name, and log in with `helm registry login`", err)
+	case answered && answer.StatusCode == http.StatusNotFound:
+		return fmt.Errorf("%w; check the name and the version", err)
+	}
+	return explainTLS(err)
+}
+
+// registryTransport refuses plain HTTP to other machines unless the user asked for it. The registry library would
+// otherwise fall back to it for any private address, and send the password in the clear.
+type registryTransport struct {
+	next      http.RoundTripper
+	plainHTTP bool
+}
+
+func (t registryTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	host := request.URL.Hostname()
+	if request.URL.Scheme != "https" && !t.plainHTTP && host != "localhost" && !net.ParseIP(host).IsLoopback() {
+		return nil, errors.New("a registry without TLS needs --plain-http")
+	}
+	return t.next.RoundTrip(request)
+}
+
+// keychain provides the password of the command line, or else the one that `helm registry login` saved.
+type keychain Access
+
+func (k keychain) Resolve(target authn.Resource) (authn.Authenticator, error) {
+	if k.Username != "" || k.Password != "" {
+		return &authn.Basic{Username: k.Username, Password: k.Password}, nil
+	}
+	path := cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath("registry", "config.json"))
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return authn.Anonymous, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading Helm's registry credentials: %w", err)
+	}
+	defer file.Close()
+	config, err := dockerconfig.LoadFromReader(file)
+	if err != nil { // The error may quote a password.
+		return nil, fmt.Errorf("%s is not valid; remove it, and run `helm registry login` again", path)
+	}
+	server := target.RegistryStr()
+	if server == name.DefaultRegistry || server == "registry-1.docker.io" {
+		server = authn.DefaultAuthKey
+	}
+	saved, err := config.GetAuthConfig(server)
+	if err != nil {
+		return nil, fmt.Errorf("asking the credential helper that %s names: %w", path, err)
+	}
+	found := authn.AuthConfig{
+		Username: saved.Username, Password: saved.Password,
+		IdentityToken: saved.IdentityToken, RegistryToken: saved.RegistryToken,
+	}
+	if found == (authn.AuthConfig{}) {
+		return authn.Anonymous, nil
+	}
+	return authn.FromConfig(found), nil
+}
