@@ -125,6 +125,7 @@ Exit status: 0 done, or nothing blocks; 1 failed; 2 blocked, and nothing was wri
 		a.applyCommand(),
 		a.checkCommand(),
 		a.diffCommand(),
+		a.helmCommand(),
 		a.olmCommand(),
 		a.statusCommand(),
 		a.historyCommand(),

@@ -1,0 +1,75 @@
+// Package helm reads and writes the records in which Helm keeps its releases, and runs a chart's hooks. Start with
+// Store, which returns a release's History and each Record in it. hooks.go plans hooks, and run.go runs them.
+package helm
+
+import (
+	"cmp"
+	"fmt"
+
+	"helm.sh/helm/v4/pkg/release/common"
+	helmrelease "helm.sh/helm/v4/pkg/release/v1"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
+	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/source/chart"
+	"opgrade.dev/opgrade/internal/source/manifest"
+)
+
+// Status is how far a revision got, in Helm's words.
+type Status = common.Status
+
+// Record is one revision of a Helm release. Its Version is the revision's number, and its Config holds the values
+// that the user gave. Those values and the manifest may be secret.
+type Record struct {
+	helmrelease.Release
+}
+
+// ServerSide reports whether Helm 4 upgrades from this revision with server-side apply.
+func (r *Record) ServerSide() bool {
+	return r.ApplyMethod == string(helmrelease.ApplyMethodServerSideApply)
+}
+
+// Previous returns what the next upgrade's render needs to know about this revision.
+func (r *Record) Previous() *chart.Previous { return &chart.Previous{Chart: r.Chart, Values: r.Config} }
+
+// Owner returns the release as the owner of its objects.
+func (r *Record) Owner() owner.Owner {
+	return owner.Owner{Tool: owner.Helm, Name: r.Name, Namespace: r.Namespace}
+}
+
+// Shipped returns the objects of the manifest as Helm sends them: in their namespaces, and with the marks that Helm
+// adds outside the manifest. It has neither hooks nor the objects in crds/. The manifest is treated as plain data, so
+// it may have kinds that the cluster no longer serves.
+func (r *Record) Shipped(scope kube.Scope) (source.Release, error) {
+	shipped := source.Release{Source: fmt.Sprintf("revision %d of the Helm release %s", r.Version, r.Name)}
+	objects, err := manifest.DecodeFiles([]manifest.File{{Name: shipped.Source, Data: []byte(r.Manifest)}})
+	if err != nil {
+		return source.Release{}, err
+	}
+	for _, o := range objects {
+		kube.Normalize(o)
+		shipped.Objects = append(shipped.Objects, r.Owner().WithHelmMarks(o))
+	}
+	shipped.Version = r.OperatorVersion(shipped.Objects)
+	return shipped.InNamespace(r.Namespace, scope)
+}
+
+// OperatorVersion returns the version that the revision's objects show, or else the one that its chart declares.
+func (r *Record) OperatorVersion(objects []*kube.Object) string {
+	return cmp.Or(kube.VersionOf(objects), r.Chart.AppVersion(), r.Chart.Metadata.Version)
+}
+
+// CRDs returns the objects in the stored chart's crds/ folder. They may never have been applied, because
+// `helm upgrade` ignores that folder. Those of subcharts are missing, because the record has no subcharts.
+func (r *Record) CRDs() ([]*kube.Object, error) {
+	var files []manifest.File
+	for _, crd := range r.Chart.CRDObjects() {
+		files = append(files, manifest.File{Name: crd.Filename, Data: crd.File.Data})
+	}
+	objects, err := manifest.DecodeFiles(files)
+	for _, o := range objects {
+		kube.Normalize(o)
+	}
+	return objects, err
+}

@@ -1,0 +1,133 @@
+package helm
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
+)
+
+const (
+	// RunLabel identifies the run of opgrade that wrote a record. Helm copies such labels to the revisions that it
+	// writes later, so the value includes the revision's number.
+	RunLabel = "opgrade.dev/run"
+	// hooksAnnotation holds Entry.HookProgress.
+	hooksAnnotation = "opgrade.dev/hook-progress"
+	dataKey         = "release"
+)
+
+// Driver is the kind of object that holds the records. The zero value means Secrets, as it does for Helm.
+type Driver int
+
+// These are the drivers that opgrade supports.
+const (
+	Secrets Driver = iota
+	ConfigMaps
+)
+
+// ParseDriver returns the driver that a value of HELM_DRIVER names.
+func ParseDriver(name string) (Driver, error) {
+	switch name {
+	case "", "secret", "secrets":
+		return Secrets, nil
+	case "configmap", "configmaps":
+		return ConfigMaps, nil
+	}
+	return Secrets, fmt.Errorf("HELM_DRIVER is %q, and opgrade reads only the drivers secret and configmap", name)
+}
+
+// Store reads and writes the records of the Helm releases in one namespace. It does not use Helm's own storage
+// package, which ignores contexts and decodes every record of a release to find one.
+type Store struct {
+	Cluster   *cluster.Client
+	Namespace string
+	Driver    Driver
+}
+
+func (s Store) address(name string, revision int) kube.Address {
+	at := kube.Address{ID: kube.ID{Kind: "Secret", Namespace: s.Namespace}, Version: "v1", Resource: "secrets"}
+	if s.Driver == ConfigMaps {
+		at.Kind, at.Resource = "ConfigMap", "configmaps"
+	}
+	if name != "" {
+		at.Name = fmt.Sprintf("sh.helm.release.v1.%s.v%d", name, revision)
+	}
+	return at
+}
+
+// History lists a release's records. It is empty if the release does not exist.
+func (s Store) History(ctx context.Context, name string) (History, error) {
+	selector, err := labels.ValidatedSelectorFromSet(labels.Set{"owner": "helm", "name": name})
+	if err != nil {
+		return nil, fmt.Errorf("%q cannot be the name of a Helm release; `helm list` shows the names", name)
+	}
+	at := s.address("", 0)
+	records := s.Cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(at.Resource)).Namespace(s.Namespace)
+	list, err := cluster.Ask(ctx, func() (*metav1.PartialObjectMetadataList, error) {
+		return records.List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	})
+	if apierrors.IsForbidden(err) {
+		return nil, fmt.Errorf("reading the Helm release %s: %w; Helm keeps it in %ss, "+
+			"so get and list are needed on those in namespace %s", name, err, at.Kind, s.Namespace)
+	} else if err != nil {
+		return nil, fmt.Errorf("reading the Helm release %s: %w", name, err)
+	}
+	var history History
+	for _, item := range list.Items {
+		e := Entry{Status: Status(item.Labels["status"]), Created: item.CreationTimestamp.Time, Run: item.Labels[RunLabel]}
+		e.HookProgress, _ = strconv.Atoi(item.Annotations[hooksAnnotation]) // Without it, no hook has run.
+		// A copy that someone has made under another name is not a record.
+		if e.Revision, err = strconv.Atoi(item.Labels["version"]); err == nil &&
+			item.Name == s.address(name, e.Revision).Name {
+			history = append(history, e)
+		}
+	}
+	slices.SortFunc(history, func(a, b Entry) int { return cmp.Compare(a.Revision, b.Revision) })
+	return history, nil
+}
+
+// Get reads one record.
+func (s Store) Get(ctx context.Context, name string, revision int) (*Record, error) {
+	at := s.address(name, revision)
+	stored, err := s.Cluster.Get(ctx, at)
+	if err != nil {
+		return nil, err
+	} else if stored == nil {
+		return nil, fmt.Errorf("the Helm release %s has no revision %d; see `helm history %[1]s -n %[3]s`",
+			name, revision, s.Namespace)
+	}
+	data := []byte(kube.Field[string](stored.Object, "data", dataKey))
+	if s.Driver == Secrets {
+		data, _ = base64.StdEncoding.AppendDecode(nil, data) // The server encoded it.
+	}
+	r, err := decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("revision %d of the Helm release %s (%s) cannot be read: %w; restore it or delete it",
+			revision, name, at.ID, err)
+	}
+	r.Name, r.Namespace, r.Version, r.Labels = name, s.Namespace, revision, stored.GetLabels()
+	maps.DeleteFunc(r.Labels, func(key, _ string) bool {
+		return slices.Contains([]string{"name", "owner", "status", "version", "createdAt", "modifiedAt"}, key)
+	})
+	return r, nil
+}
+
+// Deployed returns the record of the revision that the cluster runs, or nil if there is none. See History.Current.
+func (s Store) Deployed(ctx context.Context, name string) (*Record, error) {
+	history, err := s.History(ctx, name)
+	if base, _ := history.Current(); base.Revision != 0 {
+		return s.Get(ctx, name, base.Revision)
+	}
+	return nil, err
+}
