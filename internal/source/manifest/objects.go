@@ -60,6 +60,7 @@ func decode(files []File) ([]entry, error) {
 }
 
 func entriesOf(document Document, total *parsedSize) ([]entry, error) {
+	document.text = withoutHelmBanner(document.text)
 	value, err := document.Value()
 	if err != nil || value == nil {
 		return nil, err

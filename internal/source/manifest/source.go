@@ -130,8 +130,8 @@ func (r Reader) files(ctx context.Context, ref string) ([]File, error) {
 		case info.IsDir() && containsFile(ref, konfig.RecognizedKustomizationFileNames()...):
 			return kustomize(ref)
 		case info.IsDir() && containsFile(ref, "Chart.yaml"):
-			return nil, fmt.Errorf("%s: this is a Helm chart; render it with helm template, and give the output as -",
-				ref)
+			return nil, fmt.Errorf("%s: this is a Helm chart; use `opgrade helm`, "+
+				"or render it with helm template, and give the output as -", ref)
 		case info.IsDir():
 			return ReadFolder(ctx, ref)
 		case isKustomization(ref):
