@@ -30,6 +30,7 @@ func registry() []row {
 		{name: OperatorReach, check: checkOperatorReach},
 		{name: WebhookReach, check: checkWebhookReach},
 		{name: RetiredField, needs: NeedsInstances},
+		{name: UnreadValue},
 		{name: SchemaChange},
 		{name: Permissions, check: checkPermissions},
 		{name: Recreate, needs: NeedsDraft},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
@@ -17,31 +18,38 @@ func (a *app) diffCommand() *cobra.Command {
 		Use:   "diff OLD NEW",
 		Short: "Compare two releases, with no cluster",
 		Long: `Show the plan and findings of an upgrade from the source OLD to the source NEW, as if a cluster
-ran OLD without edits. This needs neither a cluster nor a kubeconfig.` + sourcesHelp,
+ran OLD without edits. This needs neither a cluster nor a kubeconfig.
+
+OLD and NEW may also be two Helm charts, which are rendered with the same values. A chart is a
+folder, an archive, a URL, REPOSITORY/NAME or oci://CHART.` + sourcesHelp,
 		Example: `  opgrade diff v0.14.3.yaml v0.14.9.yaml
 
   # Check your own instances too
-  opgrade diff old/ new/ --instances ./clusters/production`,
+  opgrade diff old/ new/ --instances ./clusters/production
+
+  # Two versions of a Helm chart, with your values
+  opgrade diff kedacore/keda kedacore/keda --old-version 2.12.1 --version 2.17.2 -f values.yaml`,
 		Args: arguments(2, 2),
 	}
 	f := a.newCheckFlow(cmd)
 	cmd.Flags().StringArrayVar(&instances, "instances", nil, "a `SOURCE` of instances to check (repeatable)")
 	cmd.Flags().BoolVar(&f.exitCode, "exit-code", false, "exit with status 3 if the plan has changes")
+	var charts diffChartFlags
+	charts.add(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return f.diff(cmd.Context(), args[0], args[1], instances)
+		return f.diff(cmd.Context(), args[0], args[1], instances, &charts)
 	}
 	return cmd
 }
 
-func (f *flow) diff(ctx context.Context, old, next string, instanceRefs []string) (err error) {
+func (f *flow) diff(ctx context.Context, old, next string, instanceRefs []string, charts *diffChartFlags) (err error) {
 	isFile := func(ref string) bool { return ref != "-" }
-	if piped := slices.DeleteFunc(append([]string{old, next}, instanceRefs...), isFile); len(piped) > 1 {
-		return errors.New("standard input can be only one of OLD, NEW and --instances; save the others to files")
+	refs := slices.Concat([]string{old, next}, instanceRefs, charts.values.Files)
+	if piped := slices.DeleteFunc(refs, isFile); len(piped) > 1 {
+		return errors.New("standard input can be only one of OLD, NEW, --instances and --values; save the others to files")
 	}
-	if f.request.Base, err = f.readSources(ctx, []string{old}); err != nil {
-		return err
-	}
-	if f.request.Release, err = f.readSources(ctx, []string{next}); err != nil {
+	oldChart, nextChart, err := charts.open(ctx, old, next)
+	if err != nil {
 		return err
 	}
 	var instances upgrade.Instances
@@ -52,9 +60,24 @@ func (f *flow) diff(ctx context.Context, old, next string, instanceRefs []string
 		}
 	}
 	f.request.Namespace = *f.kube.Namespace
-	compared, err := upgrade.Diff(ctx, f.request, instances)
+	var compared *plan.Plan
+	if oldChart != nil {
+		compared, err = f.diffCharts(ctx, charts, oldChart, nextChart, instances)
+	} else {
+		compared, err = f.diffSources(ctx, old, next, instances)
+	}
 	if err != nil {
 		return err
 	}
 	return f.show(compared)
+}
+
+func (f *flow) diffSources(ctx context.Context, old, next string, instances upgrade.Instances) (_ *plan.Plan, err error) {
+	if f.request.Base, err = f.readSources(ctx, []string{old}); err != nil {
+		return nil, err
+	}
+	if f.request.Release, err = f.readSources(ctx, []string{next}); err != nil {
+		return nil, err
+	}
+	return upgrade.Diff(ctx, f.request, instances)
 }

@@ -64,18 +64,30 @@ func (a *app) olmFlowCommand(writes bool, cmd *cobra.Command) *cobra.Command {
 
 func (a *app) olmManifestsCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:     "manifests VERSION",
-		Short:   "Print a release of OLM, ready for Git or a Helm chart",
-		Example: `  opgrade olm manifests v0.31.0 > clusters/prod/olm.yaml`,
-		Args:    arguments(1, 1),
+		Use:   "manifests VERSION",
+		Short: "Print a release of OLM for Git, or write it as a Helm chart",
+		Example: `  opgrade olm manifests v0.31.0 > clusters/prod/olm.yaml
+
+  # As a Helm chart
+  opgrade olm manifests v0.31.0 --chart ./olm && helm install olm ./olm -n olm --create-namespace`,
+		Args: arguments(1, 1),
 	}
 	from := fromFlag(cmd)
+	chart := cmd.Flags().String("chart", "", "write a Helm chart to this `FOLDER` instead of printing")
+	_ = cmd.MarkFlagDirname("chart") // This fails only for an unknown flag.
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		r, err := olm.Load(cmd.Context(), *from, args[0])
 		if err != nil {
 			return err
 		}
-		return a.printer(report.FormatText).Manifests(olm.ForGit(r))
+		if *chart == "" {
+			return a.printer(report.FormatText).Manifests(olm.ForGit(r))
+		}
+		if err := olm.WriteChart(r, *chart); err != nil {
+			return err
+		}
+		a.say("Wrote OLM %s as a Helm chart to %s.", r.Version, *chart)
+		return nil
 	}
 	return cmd
 }

@@ -22,6 +22,11 @@ type Instances struct {
 // Diff plans the upgrade from the request's Base to its Release without a cluster. It assumes a cluster that runs the
 // base exactly as it was shipped, and that holds the given instances.
 func Diff(ctx context.Context, request Request, instances Instances) (*plan.Plan, error) {
+	return diff(ctx, request, instances, plan.Evidence{})
+}
+
+// diff is Diff, with the findings and notes of added in the plan.
+func diff(ctx context.Context, request Request, instances Instances, added plan.Evidence) (*plan.Plan, error) {
 	old, err := request.unsigned(ctx, request.Base)
 	if err != nil {
 		return nil, err
@@ -53,6 +58,8 @@ func Diff(ctx context.Context, request Request, instances Instances) (*plan.Plan
 	if err != nil {
 		return nil, err
 	}
+	evidence.Findings = append(evidence.Findings, added.Findings...)
+	evidence.Notes = append(evidence.Notes, added.Notes...)
 	finished := draft.Finish(evidence)
 	finished.Steps = []plan.Step{} // They depend on a cluster, and nobody carries them out.
 	return finished, nil

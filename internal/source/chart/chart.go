@@ -50,15 +50,15 @@ func Load(path string) (*Chart, error) {
 			return nil, err
 		}
 		return loadArchive(path, data)
-	case !hasChartFile(path):
+	case !hasFile(path, "Chart.yaml"):
 		return nil, fmt.Errorf("%s: not a Helm chart; give the folder that holds Chart.yaml", path)
 	}
 	loaded, err := loader.LoadDir(path)
 	return newChart(path, loaded, err)
 }
 
-func hasChartFile(folder string) bool {
-	_, err := os.Stat(filepath.Join(folder, "Chart.yaml"))
+func hasFile(folder, name string) bool {
+	_, err := os.Stat(filepath.Join(folder, name))
 	return err == nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+	"sigs.k8s.io/kustomize/api/konfig"
 
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/source/oci"
@@ -74,7 +75,9 @@ func Is(ref string) bool {
 	info, err := os.Stat(ref)
 	switch {
 	case err == nil && info.IsDir():
-		return hasChartFile(ref)
+		// A folder that is also a kustomization is built as one.
+		return hasFile(ref, "Chart.yaml") && !slices.ContainsFunc(konfig.RecognizedKustomizationFileNames(),
+			func(name string) bool { return hasFile(ref, name) })
 	case err == nil || manifest.IsURL(ref):
 		return strings.HasSuffix(manifest.Name(ref), ".tgz") || strings.HasSuffix(manifest.Name(ref), ".tar.gz")
 	}

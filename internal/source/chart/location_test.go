@@ -232,7 +232,7 @@ func TestRegistry(t *testing.T) {
 		{at: chart.Location{Chart: ref + "@" + digest, Version: "2.0.0"}, want: "no version matches"},
 		{at: chart.Location{Chart: ref, Version: "2.0.0"}, want: "check the name and the version"},
 		{at: chart.Location{Chart: "oci://" + public + "/image"}, want: "not a Helm chart"},
-		{at: chart.Location{Chart: "oci://me:" + secret + "@" + public + "/widget"}, want: "not a chart's reference"},
+		{at: chart.Location{Chart: "oci://me:" + secret + "@" + public + "/widget"}, want: "write oci://REGISTRY"},
 	} {
 		_, err := chart.Open(t.Context(), tc.at)
 		expectErrorWithoutSecret(t, err, tc.want)

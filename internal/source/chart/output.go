@@ -11,7 +11,6 @@ import (
 
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	helmrelease "helm.sh/helm/v4/pkg/release/v1"
-	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/source"
@@ -47,9 +46,9 @@ type Output struct {
 func (o *Output) fill(files map[string]string) error {
 	o.Notes = files[path.Join(o.Chart.Name(), "templates", notesFile)]
 	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasSuffix(name, notesFile) })
-	hooks, documents, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
+	hooks, documents, err := sortDocuments(files)
 	if err != nil {
-		return fmt.Errorf("the chart renders invalid YAML: %w; `helm template --debug` shows the text", err)
+		return err
 	}
 	o.Hooks = hooks
 	var text strings.Builder
@@ -60,7 +59,7 @@ func (o *Output) fill(files map[string]string) error {
 	}
 	o.Manifest = text.String()
 	if o.Objects, err = manifest.DecodeFiles(templated); err != nil {
-		return err
+		return invalidOutput(err)
 	}
 	for _, crd := range o.Chart.CRDObjects() {
 		crds = append(crds, manifest.File{Name: crd.Filename, Data: crd.File.Data})

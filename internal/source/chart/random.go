@@ -42,13 +42,9 @@ func (o *Output) Stable(ctx context.Context) Stable {
 	if !o.Random {
 		return stable
 	}
-	var fixed [2]*Output
-	for seed := range fixed {
-		prepared, files, err := o.renderer.repeatable(ctx, o.Values, seed)
-		fixed[seed] = &Output{Chart: prepared, renderer: o.renderer}
-		if err != nil || fixed[seed].fill(files) != nil {
-			return stable
-		}
+	fixed := []*Output{o.withSeed(ctx, 0), o.withSeed(ctx, 1)}
+	if slices.Contains(fixed, o) {
+		return stable
 	}
 	drawn, first, second := o.Release().Objects, fixed[0].Release().Objects, fixed[1].Release().Objects
 	if len(first) != len(drawn) || len(second) != len(drawn) {
@@ -60,6 +56,23 @@ func (o *Output) Stable(ctx context.Context) Stable {
 		stable.compare(at, object.Object, first[i].Object, second[i].Object)
 	}
 	return stable
+}
+
+// Repeatable returns the output with placeholders for what is random, so that two charts can be compared. The result
+// must never be applied.
+func (o *Output) Repeatable(ctx context.Context) *Output { return o.withSeed(ctx, 0) }
+
+// withSeed renders the chart again with fixedFunctions. It returns o itself if nothing is random, or if that fails.
+func (o *Output) withSeed(ctx context.Context, seed int) *Output {
+	if !o.Random {
+		return o
+	}
+	prepared, files, err := o.renderer.repeatable(ctx, o.Values, seed)
+	fixed := &Output{Chart: prepared, Values: o.Values, renderer: o.renderer}
+	if err != nil || fixed.fill(files) != nil {
+		return o
+	}
+	return fixed
 }
 
 func (s Stable) compare(at drawnValue, drawn, first, second any) {

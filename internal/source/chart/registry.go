@@ -28,8 +28,8 @@ const (
 	legacyLayerType = "application/tar+gzip"
 )
 
-// ErrNotChart means that an oci:// reference names something other than a chart, such as a bundle's image.
-var ErrNotChart = errors.New("this is an image or another artifact, and not a Helm chart")
+// ErrNotPulled means that a registry gave no chart, so that an oci:// reference may name something else.
+var ErrNotPulled = errors.New("cannot pull the chart")
 
 // pull loads a chart from an OCI registry.
 func pull(ctx context.Context, at Location) (*Chart, error) {
@@ -45,8 +45,8 @@ func pull(ctx context.Context, at Location) (*Chart, error) {
 	repo, err := name.NewRepository(ref, options...)
 	if _, digestErr := v1.NewHash(digest); err != nil || digest != "" && digestErr != nil {
 		// The message omits the reference, because the most common cause is a password in it.
-		return nil, errors.New("not a chart's reference: write oci://REGISTRY/PATH/NAME in lower case, " +
-			"and keep credentials in `helm registry login`")
+		return nil, fmt.Errorf("%w: write oci://REGISTRY/PATH/NAME in lower case, "+
+			"and keep credentials in `helm registry login`", ErrNotPulled)
 	}
 	if tag != "" && at.Version != "" && tag != at.Version {
 		return nil, fmt.Errorf("%s%s: the tag is %s and --version is %s; give only one", oci.Scheme, ref, tag, at.Version)
@@ -61,7 +61,7 @@ func pull(ctx context.Context, at Location) (*Chart, error) {
 	if digest == "" {
 		if tag == "" {
 			if tag, err = chooseTag(ctx, client, repo, at); err != nil {
-				return nil, fmt.Errorf("%s%s: %w", oci.Scheme, ref, explainRegistry(err))
+				return nil, fmt.Errorf("%w %s%s: %w", ErrNotPulled, oci.Scheme, ref, explainRegistry(err))
 			}
 		}
 		reference = repo.Tag(strings.ReplaceAll(tag, "+", "_"))
@@ -69,7 +69,7 @@ func pull(ctx context.Context, at Location) (*Chart, error) {
 	source := oci.Scheme + reference.Name()
 	data, err := client.Layer(ctx, reference, layerType, legacyLayerType)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", source, explainRegistry(err))
+		return nil, fmt.Errorf("%w %s: %w", ErrNotPulled, source, explainRegistry(err))
 	}
 	loaded, err := loadArchive(source, data)
 	if err == nil && digest != "" && at.Version != "" {
@@ -102,7 +102,7 @@ func explainRegistry(err error) error {
 	answer, answered := errors.AsType[*transport.Error](err)
 	switch {
 	case errors.Is(err, oci.ErrNoLayer):
-		return ErrNotChart
+		return errors.New("this is an image or another artifact, and not a Helm chart")
 	case answered && (answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden):
 		return fmt.Errorf("%w; check the name, and log in with `helm registry login`", err)
 	case answered && answer.StatusCode == http.StatusNotFound:

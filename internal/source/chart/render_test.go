@@ -6,6 +6,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -49,6 +50,7 @@ var umbrella = files{
 	"templates/a.yaml": "apiVersion: example.com/v1\nkind: Zebra\nmetadata: {name: z}\n---\n" +
 		"apiVersion: example.com/v1\nkind: Ant\nmetadata: {name: a}\n--- # The account comes first.\n\n" +
 		"apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: {{ include \"name\" . }}}\n\n\n",
+	"templates/crds.yaml": crd("ants") + "---\n" + crd("zebras"),
 	"templates/list.yaml": "apiVersion: v1\nkind: List\nitems:\n- {apiVersion: v1, kind: Secret, metadata: {name: s}}",
 	"templates/values.yaml": configMap("values", `all: {{ toJson .Values | quote }}
   big: "{{ .Values.big }} {{ kindOf .Values.number }}"
@@ -104,7 +106,9 @@ func TestRenderMatchesHelmTemplate(t *testing.T) {
 	expect.Equal(t, names(output.CRDs), []string{"widgets.example.com", "tables.example.com"})
 	expect.Equal(t, len(output.Hooks), 1)
 	expect.Equal(t, output.Hooks[0].Weight, -5)
-	expect.Equal(t, strings.TrimSpace(output.Manifest), strings.TrimSpace(helm(t, "helm", args...)))
+	// Versions of Helm differ in the number of empty lines that they keep at the end of a document.
+	trimmed := func(text string) string { return regexp.MustCompile(`\n+(---|$)`).ReplaceAllString(text, "\n$1") }
+	expect.Equal(t, trimmed(output.Manifest), trimmed(helm(t, "helm", args...)))
 }
 
 func names(objects []*kube.Object) []string {

@@ -12,16 +12,21 @@ func ForGit(r source.Release) []*kube.Object {
 	objects := make([]*kube.Object, len(r.Objects))
 	for i, o := range r.Objects {
 		objects[i] = o
-		if kube.TypeOf(o) != kube.CRD {
-			continue
+		if kube.TypeOf(o) == kube.CRD {
+			objects[i] = annotated(o, "argocd.argoproj.io/sync-options", "ServerSideApply=true")
 		}
-		objects[i] = o.DeepCopy()
-		annotations := o.GetAnnotations()
-		if annotations == nil {
-			annotations = map[string]string{}
-		}
-		annotations["argocd.argoproj.io/sync-options"] = "ServerSideApply=true"
-		objects[i].SetAnnotations(annotations)
 	}
 	return objects
+}
+
+// annotated returns a copy of o with one more annotation.
+func annotated(o *kube.Object, key, value string) *kube.Object {
+	o = o.DeepCopy()
+	annotations := o.GetAnnotations()
+	if annotations == nil {
+		annotations = map[string]string{}
+	}
+	annotations[key] = value
+	o.SetAnnotations(annotations)
+	return o
 }
