@@ -17,6 +17,24 @@ func (f Finding) aboutFiles(in Input, objects []*kube.Object) Finding {
 	return f.About(sortedIDs(ids)...)
 }
 
+// addLocations completes the findings that name instances from files only by ID. A check that knows which of several
+// files with the same ID it means sets the locations itself.
+func addLocations(known kube.Locations, findings []Finding) {
+	byID := map[kube.ID][]*kube.Object{}
+	for o := range known {
+		byID[kube.IDOf(o)] = append(byID[kube.IDOf(o)], o)
+	}
+	for i, f := range findings {
+		if f.Locations == nil {
+			var objects []*kube.Object
+			for _, id := range f.Objects {
+				objects = append(objects, byID[id]...)
+			}
+			findings[i].Locations = locate(known, objects)
+		}
+	}
+}
+
 // locate returns where the objects are written, in the order of their IDs, and at most MaxObjects places.
 func locate(known kube.Locations, objects []*kube.Object) []kube.Location {
 	var locations []kube.Location

@@ -102,8 +102,7 @@ func formerKey(r kube.Reference) kube.Reference {
 }
 
 func (c *referenceCheck) resolvesInRelease(r kube.Reference) bool {
-	target := c.shipped[r.To]
-	if target != nil {
+	if target := c.shipped[r.To]; target != nil {
 		return hasPort(target, r.Port)
 	}
 	generated := (r.To.Type() == kube.Secret || r.To.Type() == kube.ConfigMap) &&
@@ -209,7 +208,7 @@ func (c *referenceCheck) finding(
 	effect, proven := "pods that need it cannot start", false
 	switch to.id.Type() {
 	case kube.ServiceAccount:
-		effect, proven = "pods that run as it cannot be created", c.in.Applier != ByOLM
+		effect, proven = "pods that run as it cannot be created", true
 	case kube.Service:
 		f.ID = NewID(MissingReference, to.id.String(), strconv.FormatInt(to.port, 10))
 		f.Fix = "correct the Service's name, namespace or port where it is called, or add it to the release"

@@ -13,7 +13,7 @@ func TestMissingReference(t *testing.T) {
 	const call = "service: {namespace: ops, name: hooks}"
 	webhook := func(policy string) string {
 		return "{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: guard}, " +
-			"webhooks: [{failurePolicy: " + policy + ", clientConfig: {" + call + "}}]}"
+			"webhooks: [{rules: [{}], failurePolicy: " + policy + ", clientConfig: {" + call + "}}]}"
 	}
 	guard := webhook("Fail")
 	converted := func(versions ...string) []string {
@@ -48,6 +48,7 @@ func TestMissingReference(t *testing.T) {
 		{name: "a shipped Service", after: []string{guard, service("443")}},
 		{name: "a wrong port", after: []string{guard}, others: []string{service("8443")}, want: blocked},
 		{name: "a port that goes", before: []string{guard, service("443")}, after: []string{guard, service("8443")}, want: blocked},
+		{name: "a webhook without rules", after: []string{strings.Replace(guard, "[{}]", "[]", 1)}, want: warned},
 		{name: "a webhook that fails open", after: []string{webhook("Ignore")}, want: warned},
 		{
 			name:  "a Service that the operator may create",

@@ -122,7 +122,9 @@ func run(ctx context.Context, in Input, reader Reader, rows []row) (Result, erro
 	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
 		return Result{}, err
 	}
-	return joined(results), nil
+	all := joined(results)
+	addLocations(in.Locations, all.Findings)
+	return all, nil
 }
 
 func joined(results []Result) Result {

@@ -36,9 +36,12 @@ func serviceReferences(o *Object) []Reference {
 	var references []Reference
 	webhooks := Maps(o.Object, "webhooks")
 	for i, config := range CABundleHolders(o) {
+		// A webhook without rules is not called until its operator adds some.
+		optional := i < len(webhooks) &&
+			(webhooks[i]["failurePolicy"] == "Ignore" || len(Maps(webhooks[i], "rules")) == 0)
 		references = append(references, Reference{
 			From: IDOf(o), To: CalledService(config), Port: cmp.Or(Field[int64](config, "service", "port"), defaultPort),
-			Optional: i < len(webhooks) && webhooks[i]["failurePolicy"] == "Ignore",
+			Optional: optional,
 		})
 	}
 	return references
