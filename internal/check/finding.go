@@ -59,6 +59,8 @@ type Finding struct {
 	Details []string `json:"details,omitempty"`
 	// Fix tells the user what to do about the finding.
 	Fix string `json:"fix"`
+	// NoInstances marks a schema change to a kind that has no instances on the cluster.
+	NoInstances bool `json:"noInstances,omitempty"`
 	// Accepted marks a block that the user turned into a warning.
 	Accepted bool `json:"accepted,omitempty"`
 	// Final marks a block that --accept cannot lift.

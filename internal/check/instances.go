@@ -212,7 +212,7 @@ func (in Instances) checkCRD(ctx context.Context, before, after *kube.Object) Re
 	impact.Storage, impact.Unforeseen = migration, migration != nil && !c.direct && seen.total > 0
 	findings := slices.Concat(c.instanceFindings(seen), stored, c.unchecked(seen), c.retiredUnchecked(seen))
 	impact.Harmful = slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Block })
-	result := Result{Findings: append(findings, c.schemaChanges(seen)...)}
+	result := Result{Findings: append(findings, c.markIfUnused(c.schemaChanges(seen), seen)...)}
 	if impact.Harmful || impact.Storage != nil {
 		result.Impacts = []Impact{impact}
 	}

@@ -63,6 +63,16 @@ func (g *group) shows(change crd.Change) bool {
 		(g.field == change.Field || change.Kind == crd.Tightened && g.field == change.Field+"[]")
 }
 
+// markIfUnused sets NoInstances on findings if the cluster was asked for the CRD's instances, and has none. A changed
+// scope or kind is not marked, because the API server refuses it even then.
+func (c *crdUpgrade) markIfUnused(findings []Finding, seen *violationSet) []Finding {
+	listed := c.in.List != nil && seen.failure == nil && slices.ContainsFunc(c.routes, c.mustRead)
+	for i := range findings {
+		findings[i].NoInstances = listed && seen.total == 0 && c.redefined() == ""
+	}
+	return findings
+}
+
 // definitionChanges reports a changed scope or kind, and versions that are no longer served, unless a finding about
 // instances already does.
 func (c *crdUpgrade) definitionChanges(seen *violationSet) []Finding {
@@ -147,7 +157,6 @@ func (c *crdUpgrade) kindFinding(changes []crd.Change) Finding {
 		}
 		f.Details = append(f.Details, line)
 	}
-	f.Details = text.Shorten(f.Details, 2*maxDetails)
 	return f
 }
 

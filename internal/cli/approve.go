@@ -43,7 +43,7 @@ This works without the controller or a policy, and a policy's versions and windo
 		RunE: func(cmd *cobra.Command, args []string) error { return ap.run(cmd.Context(), args[0]) },
 	}
 	flags := cmd.Flags()
-	planOutputFlag(cmd, &ap.format)
+	a.planOutputFlag(cmd, &ap.format)
 	overrideFlags(cmd, &ap.request.Overrides)
 	backupFlag(cmd, &ap.backupFolder)
 	flags.StringSliceVar(&ap.request.To, "to", nil,

@@ -46,7 +46,7 @@ only reads. opgrade manifests --reader prints the role that it needs.` + sources
 // and are never applied.
 func (a *app) newCheckFlow(cmd *cobra.Command) *flow {
 	f := &flow{app: a}
-	planOutputFlag(cmd, &f.format)
+	a.planOutputFlag(cmd, &f.format)
 	overrideFlags(cmd, &f.request.Overrides)
 	mirrorFlag(cmd, &f.request.Mirrors)
 	watchFlag(cmd, &f.request.WatchNamespaces)

@@ -39,6 +39,8 @@ type app struct {
 	kube           *genericclioptions.ConfigFlags
 	stateNamespace string
 	progress       *report.Progress
+	// full is the --full flag of the commands that print plans or findings.
+	full bool
 }
 
 // Run runs a command line, without the program's name, and returns its exit status. It is safe for concurrent use.
@@ -164,5 +166,5 @@ func (a *app) say(format string, args ...any) {
 // printer returns a Printer for standard output, after erasing any progress line.
 func (a *app) printer(format report.Format) report.Printer {
 	a.progress.Clear()
-	return report.Printer{Out: a.Out, Format: format}
+	return report.Printer{Out: a.Out, Format: format, Full: a.full}
 }

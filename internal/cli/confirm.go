@@ -20,7 +20,7 @@ import (
 func (a *app) confirmPlan(ctx context.Context, question string, p *plan.Plan, format report.Format) error {
 	if report.IsTerminal(a.ErrOut) && (format != report.FormatText || !report.IsTerminal(a.Out)) {
 		// The plan went to a pipe or was not printed as text, so show it on the terminal before asking.
-		if err := (report.Printer{Out: a.ErrOut}).Plan(p); err != nil {
+		if err := (report.Printer{Out: a.ErrOut, Full: a.full}).Plan(p); err != nil {
 			return err
 		}
 	}

@@ -53,11 +53,12 @@ func (a *app) completeInstallation(cmd *cobra.Command, args []string, _ string) 
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-// planOutputFlag is outputFlag for a command that prints plans, which can also be a page.
-func planOutputFlag(cmd *cobra.Command, format *report.Format) {
+// planOutputFlag adds --output and --full to a command that prints a plan or findings.
+func (a *app) planOutputFlag(cmd *cobra.Command, format *report.Format) {
 	*format = report.FormatText
 	cmd.Flags().VarP(report.PlanFormat{Format: format}, "output", "o", "text, json, markdown or html")
 	complete(cmd, "output", report.PlanFormats()...)
+	cmd.Flags().BoolVar(&a.full, "full", false, "show every change and finding in full, however long that is")
 }
 
 func outputFlag(cmd *cobra.Command, format *report.Format) {

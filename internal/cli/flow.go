@@ -31,7 +31,7 @@ type flow struct {
 func (a *app) newFlow(cmd *cobra.Command, operation plan.Operation, writes bool) *flow {
 	f := &flow{app: a, request: upgrade.Request{Operation: operation}, dryRun: !writes}
 	flags := cmd.Flags()
-	planOutputFlag(cmd, &f.format)
+	a.planOutputFlag(cmd, &f.format)
 	overrideFlags(cmd, &f.request.Overrides)
 	if operation != plan.Uninstall {
 		decisionFlags(cmd, &f.request.Decisions)

@@ -21,7 +21,7 @@ versions. If the command is interrupted, run it again. opgrade apply does all th
 		Args:    arguments(1, 1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return f.migrateStorage(cmd.Context(), args[0]) },
 	}
-	planOutputFlag(cmd, &f.format)
+	a.planOutputFlag(cmd, &f.format)
 	overrideFlags(cmd, &f.request.Overrides)
 	backupFlag(cmd, &f.request.BackupFolder)
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask for confirmation; a blocked plan still stops")

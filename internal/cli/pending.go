@@ -29,6 +29,6 @@ check each against the cluster. This only reads, and works without the controlle
 			return a.printer(format).Pending(all)
 		},
 	}
-	planOutputFlag(cmd, &format)
+	a.planOutputFlag(cmd, &format)
 	return cmd
 }

@@ -33,14 +33,22 @@ func (p Printer) Pending(all []approval.Waiting) error {
 		})
 	}
 	out.Table([]string{"Operator", "Installed", "Pending", "Checks", "Policy", "Reason"}, rows)
+	// Several upgrades share the screen, so each gets less room than a plan of its own would.
+	builder := &viewBuilder{limits: foldingLevels()[1]}
+	if p.Full {
+		builder.limits = everything()
+	}
 	for _, w := range all {
-		addPendingDetails(out, w)
+		addPendingDetails(out, w, builder.findings(w.Findings))
+	}
+	if omission := builder.omission(); omission != "" {
+		out.Paragraph(omission)
 	}
 	return p.print(out)
 }
 
 // addPendingDetails adds a section for one waiting upgrade, unless it has neither messages nor findings.
-func addPendingDetails(out Renderer, w approval.Waiting) {
+func addPendingDetails(out Renderer, w approval.Waiting, findings []FindingView) {
 	remarks := pendingRemarks(w)
 	if len(remarks)+len(w.Findings) == 0 {
 		return
@@ -50,7 +58,7 @@ func addPendingDetails(out Renderer, w approval.Waiting) {
 	for _, remark := range remarks {
 		out.Paragraph(remark)
 	}
-	out.Findings(findingViews(w.Findings))
+	out.Findings(findings)
 }
 
 // pendingRemarks returns what there is to say about a waiting upgrade apart from its findings.

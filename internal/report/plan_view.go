@@ -41,9 +41,7 @@ type FindingView struct {
 	// Subject names the objects and the field, unless Message already does.
 	Subject string
 	Details []string
-	// ShortDetails is Details with a long list of schema changes cut short. Only the text renderer uses it.
-	ShortDetails []string
-	Fix          string
+	Fix     string
 	// NextHasSameFix is true if the next finding has the same Fix, so that a renderer can print the fix once.
 	NextHasSameFix bool
 }
@@ -59,11 +57,13 @@ type EditView struct {
 
 // ChangeView is what a person is shown of the change to one object.
 type ChangeView struct {
+	// Action is the change's action, or Rename.
 	Action plan.Action
 	// Sign is the one-character symbol for Action.
-	Sign   string
+	Sign string
+	// Object names the object, or counts the objects if the entry stands for several.
 	Object string
-	// Reason explains the action. It may be empty.
+	// Reason explains the action, or says which objects a count stands for. It may be empty.
 	Reason string
 	Lines  []DiffLine
 	// Source is the change that is shown, with its values whole. For a renamed workload it is the create. It is nil in
@@ -80,23 +80,32 @@ func (p Printer) Plan(shown *plan.Plan) error {
 		return p.JSON(shown)
 	}
 	out := p.renderer()
-	out.Plan(newPlanView(shown, p.AcceptOnly))
+	if p.Full {
+		out.Plan(newPlanView(shown, p.AcceptOnly))
+	} else {
+		out.Plan(p.foldedPlanView(shown))
+	}
 	return p.print(out)
 }
 
 // newPlanView returns the view that shows everything, with one entry for each finding and each object.
 func newPlanView(p *plan.Plan, acceptOnly bool) PlanView {
+	return (&viewBuilder{limits: everything()}).plan(p, acceptOnly)
+}
+
+func (b *viewBuilder) plan(p *plan.Plan, acceptOnly bool) PlanView {
 	view := PlanView{
 		Title:    title(p),
 		Cluster:  clusterName(p),
 		Summary:  summary(p),
 		Blocked:  p.Blocked,
 		Verdict:  verdict(p),
-		Findings: findingViews(p.Findings),
-		Edits:    editViews(p.Edits),
-		Changes:  changeViews(p.Changes),
+		Findings: b.findings(p.Findings),
+		Edits:    b.edits(p.Edits),
+		Changes:  b.changes(p),
 		Notes:    notes(p),
 	}
+	view.Omitted = b.omission()
 	if p.Blocked {
 		flags, needsFix := unblockFlags(p, acceptOnly)
 		view.Advice, view.UnblockFlags = advice(flags, needsFix), flags
@@ -107,44 +116,5 @@ func newPlanView(p *plan.Plan, acceptOnly bool) PlanView {
 	return view
 }
 
-func findingViews(findings []check.Finding) []FindingView {
-	views := make([]FindingView, len(findings))
-	for i, f := range findings {
-		views[i] = FindingView{
-			Severity:       f.Severity,
-			Check:          string(f.Check),
-			Message:        f.Message,
-			Subject:        subject(f),
-			Details:        f.Details,
-			ShortDetails:   shortDetails(f),
-			Fix:            f.Fix,
-			NextHasSameFix: i+1 < len(findings) && findings[i+1].Fix == f.Fix,
-		}
-		if f.Accepted {
-			views[i].Check += " (accepted)"
-		}
-	}
-	return views
-}
-
-func editViews(edits []plan.Edit) []EditView {
-	views := make([]EditView, len(edits))
-	for i, e := range edits {
-		views[i] = EditView{Outcome: e.Outcome, ID: e.ID, Values: editValues(e)}
-	}
-	return views
-}
-
-func changeViews(changes []*plan.Change) []ChangeView {
-	signs := map[plan.Action]string{
-		plan.Create: "+", plan.Update: "~", plan.Recreate: "!", plan.Delete: "-", plan.Retain: "=",
-	}
-	views := make([]ChangeView, len(changes))
-	for i, c := range changes {
-		views[i] = ChangeView{
-			Action: c.Action, Sign: signs[c.Action], Object: c.Object.String(), Reason: c.Reason, Lines: changeLines(c),
-			Source: c,
-		}
-	}
-	return views
-}
+// verdictAddsNothing reports whether the summary already is the verdict, as it is for a check that finds nothing.
+func (v PlanView) verdictAddsNothing() bool { return v.Verdict == v.Summary+"." }

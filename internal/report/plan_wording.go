@@ -48,7 +48,9 @@ func clusterName(p *plan.Plan) string {
 func summary(p *plan.Plan) string {
 	tally := map[string]int{"adopt": len(p.Adopted)}
 	for _, c := range p.Changes {
-		tally[string(c.Action)]++
+		if c.ReplacedBy == nil {
+			tally[string(shownAction(c))]++
+		}
 	}
 	for _, e := range p.Edits {
 		tally[string(e.Outcome)]++
@@ -57,7 +59,7 @@ func summary(p *plan.Plan) string {
 		tally[string(f.Severity)]++
 	}
 	var changes, rest []string
-	for _, action := range []string{"create", "update", "recreate", "delete", "retain", "adopt"} {
+	for _, action := range []string{"create", "update", "rename", "recreate", "delete", "retain", "adopt"} {
 		if n := tally[action]; n > 0 {
 			changes = append(changes, fmt.Sprintf("%d to %s", n, action))
 		}
@@ -87,13 +89,15 @@ func verdict(p *plan.Plan) string {
 		return "Blocked."
 	case slices.ContainsFunc(p.Findings, func(f check.Finding) bool { return f.Severity == check.Warn }):
 		return "Can go ahead, but read the findings first."
+	case p.Server == "" && p.Operation != plan.Check:
+		return "Nothing blocks in these files; no cluster was checked."
 	}
 	return "Nothing blocks."
 }
 
 // editValues describes an edit's live value, the field managers that set it, and the release's values.
-func editValues(e plan.Edit) string {
-	live := valueAt(e.Path, e.Live)
+func (b *viewBuilder) editValues(e plan.Edit) string {
+	live := b.valueAt(e.Path, e.Live)
 	if e.Live == nil {
 		live = "removed"
 	}
@@ -102,13 +106,14 @@ func editValues(e plan.Edit) string {
 	}
 	switch {
 	case e.Base == nil && e.Live == nil && !e.Doubtful:
-		return "permissions removed by someone; the release adds " + valueAt(e.Path, e.New)
+		return "permissions removed by someone; the release adds " + b.valueAt(e.Path, e.New)
 	case e.Doubtful || e.Outcome == merge.Kept && e.New != nil:
-		return live + "; the release has " + valueAt(e.Path, e.New)
+		return live + "; the release has " + b.valueAt(e.Path, e.New)
 	case e.Outcome == merge.Kept:
 		return live
 	}
-	return fmt.Sprintf("%s; the release had %s and has %s", live, valueAt(e.Path, e.Base), valueAt(e.Path, e.New))
+	return fmt.Sprintf("%s; the release had %s and has %s",
+		live, b.valueAt(e.Path, e.Base), b.valueAt(e.Path, e.New))
 }
 
 // names lists the first few objects, followed by "and N more" if count is larger.
@@ -118,27 +123,6 @@ func names(objects []kube.ID, count int) string {
 		named = append(named, id.String())
 	}
 	return text.List(named, count)
-}
-
-// subject names a finding's objects and field, leaving out what the finding's message already names.
-func subject(f check.Finding) string {
-	objects := cmp.Or(locatedNames(f), names(f.Objects, f.Count))
-	if f.Count == 1 && strings.Contains(f.Message, objects) {
-		objects = ""
-	}
-	if f.Path == "" || strings.Contains(f.Message, f.Path) {
-		return objects
-	}
-	return strings.TrimPrefix(objects+": "+f.Path, ": ")
-}
-
-// shortDetails truncates the list of a schema change that does not block, so that a typical plan fits on one screen.
-func shortDetails(f check.Finding) []string {
-	const most = 3
-	if f.Check != check.SchemaChange || f.Severity == check.Block || len(f.Details) <= most+1 {
-		return f.Details
-	}
-	return append(slices.Clone(f.Details[:most]), "and more; -o json lists them")
 }
 
 // notes returns the plan's notes, preceded by one that lists any skipped hooks.

@@ -10,27 +10,33 @@ import (
 // markdownRenderer is the Renderer for pull request comments and CI summaries.
 type markdownRenderer struct{ lineBuffer }
 
-// Plan puts the findings before the changes, because a pull request's reviewer decides by the findings.
 func (r *markdownRenderer) Plan(view PlanView) {
 	r.Title(view.Title)
-	r.linef("\n%s.", view.Summary)
+	if view.verdictAddsNothing() {
+		r.linef("\n**%s**", view.Verdict)
+	} else {
+		r.linef("\n%s. **%s**", view.Summary, view.Verdict)
+	}
 	if view.Cluster != "" {
 		r.linef("\nCluster: %s", codeSpan(view.Cluster))
 	}
 	r.Findings(view.Findings)
-	if view.Advice != "" {
-		r.linef("\n**%s**", view.Advice)
-	}
-	r.codeBlock("", view.UnblockFlags)
 	r.Edits(view.Edits)
 	r.changes(view.Changes)
 	r.section("Notes", len(view.Notes))
 	for _, note := range view.Notes {
 		r.linef("- %s", escapeMarkdown(note))
 	}
+	if view.Omitted != "" {
+		r.Paragraph(view.Omitted)
+	}
 	if view.Digest != "" {
 		r.linef("\nDigest: %s", codeSpan(view.Digest))
 	}
+	if view.Advice != "" {
+		r.linef("\n**%s**", view.Advice)
+	}
+	r.codeBlock("", view.UnblockFlags)
 }
 
 func (r *markdownRenderer) Findings(findings []FindingView) {
@@ -43,7 +49,7 @@ func (r *markdownRenderer) Findings(findings []FindingView) {
 		for _, detail := range f.Details {
 			r.linef("  - %s", codeSpan(detail))
 		}
-		if f.Fix != "" {
+		if f.Fix != "" && !f.NextHasSameFix {
 			r.linef("  - Fix: %s", escapeMarkdown(f.Fix))
 		}
 	}
@@ -100,7 +106,7 @@ func (r *markdownRenderer) Table(header []string, rows [][]string) {
 	r.linef("| %s |", strings.Join(header, " | "))
 	r.linef("|%s", strings.Repeat("---|", len(header)))
 	for _, row := range rows {
-		r.linef("| %s |", strings.Join(mapCells(row, escapeMarkdown), " | "))
+		r.linef("| %s |", strings.Join(mapped(row, escapeMarkdown), " | "))
 	}
 }
 

@@ -18,21 +18,32 @@ type textRenderer struct{ lineBuffer }
 func (r *textRenderer) Plan(view PlanView) {
 	heading := bold(text.Printable(view.Title))
 	r.linef("%s%s\n%s", heading, inParentheses(view.Cluster), view.Summary)
-	r.changes(view.Changes)
-	r.Edits(view.Edits)
+	if view.Blocked {
+		r.Line(bold(red(view.Verdict)))
+	} else if !view.verdictAddsNothing() {
+		r.Line(bold(view.Verdict))
+	}
 	r.Findings(view.Findings)
+	r.Edits(view.Edits)
+	r.changes(view.Changes)
 	r.section("Notes", len(view.Notes))
 	for _, note := range view.Notes {
 		r.linef("  %s", text.Printable(note))
+	}
+	if view.Omitted != "" || view.Digest != "" {
+		r.Line("")
+	}
+	if view.Omitted != "" {
+		r.Line(faint(view.Omitted))
+	}
+	if view.Digest != "" {
+		r.Line(faint("Digest: " + view.Digest))
 	}
 	if view.Advice != "" {
 		r.linef("\n%s", bold(red(view.Advice)))
 	}
 	for _, flag := range view.UnblockFlags {
 		r.linef("  %s", flag)
-	}
-	if view.Digest != "" {
-		r.linef("\n%s", faint("Digest: "+view.Digest))
 	}
 }
 
@@ -63,7 +74,7 @@ func (r *textRenderer) Findings(findings []FindingView) {
 		if f.Subject != "" {
 			r.linef("      %s", text.Printable(f.Subject))
 		}
-		for _, detail := range f.ShortDetails {
+		for _, detail := range f.Details {
 			r.linef("      %s", text.Printable(detail))
 		}
 		if f.Fix != "" && !f.NextHasSameFix {
@@ -90,8 +101,8 @@ func (r *textRenderer) Item(item, detail string) {
 func (r *textRenderer) Table(header []string, rows [][]string) {
 	var aligned strings.Builder
 	columns := tabwriter.NewWriter(&aligned, 0, 0, 3, ' ', 0)
-	for _, row := range append([][]string{mapCells(header, strings.ToUpper)}, rows...) {
-		fmt.Fprintln(columns, strings.Join(mapCells(row, text.Printable), "\t"))
+	for _, row := range append([][]string{mapped(header, strings.ToUpper)}, rows...) {
+		fmt.Fprintln(columns, strings.Join(mapped(row, text.Printable), "\t"))
 	}
 	_ = columns.Flush() // Writing to a strings.Builder cannot fail.
 	for line := range strings.Lines(aligned.String()) {

@@ -41,6 +41,8 @@ func (*Format) Type() string { return "format" }
 type Printer struct {
 	Out    io.Writer
 	Format Format
+	// Full turns off the folding of plans and findings.
+	Full bool
 	// AcceptOnly is true for a command whose only way to override a block is --accept, so no other flag is suggested.
 	AcceptOnly bool
 }

@@ -45,7 +45,7 @@ func (p Printer) Status(s history.InstallationStatus) error {
 		out.Line("")
 		out.Table([]string{"Object", "Health"}, rows)
 	}
-	out.Edits(editViews(s.Edits))
+	out.Edits((&viewBuilder{limits: foldingLevels()[0]}).edits(s.Edits))
 	return p.print(out)
 }
 

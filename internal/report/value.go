@@ -9,27 +9,30 @@ import (
 	"opgrade.dev/opgrade/internal/text"
 )
 
-const (
-	// valueWidth is the number of characters after which a value is truncated. JSON output is never truncated.
-	valueWidth = 140
-	// inlineWidth is the greatest combined length at which an old and a new value share one line.
-	inlineWidth = 60
-	// maxLines limits the added or removed lines shown for one multi-line value.
-	maxLines = 12
-	// maxFields limits the fields shown for one object.
-	maxFields = 40
-)
+// valueWidth is the number of characters after which a folded view truncates a value.
+const valueWidth = 140
 
-// value formats a value on one line, in roughly YAML's flow style, and truncates it to valueWidth.
-func value(v any) string {
+// value formats a value on one line, in roughly YAML's flow style.
+func (b *viewBuilder) value(v any) string { return b.valueAt("", v) }
+
+// valueAt is like value, but formats a container argument as it would be typed: "--level info".
+func (b *viewBuilder) valueAt(path string, v any) string {
+	shown := text.Printable(spell(path, v))
+	if b.brief && imageDigest.MatchString(shown) {
+		shown, b.omitted = imageDigest.ReplaceAllString(shown, "$1…"), true
+	}
+	return b.clip(shown, valueWidth)
+}
+
+// spell returns the whole value at a path as text, which is not yet printable.
+func spell(path string, v any) string {
+	if words, ok := v.([]any); ok && strings.Contains(path, "args[") {
+		return strings.TrimSuffix(fmt.Sprintln(words...), "\n")
+	}
 	if v == nil {
 		return "(none)"
 	}
-	text := []rune(text.Printable(flow(v)))
-	if len(text) > valueWidth {
-		return string(text[:valueWidth]) + "…"
-	}
-	return string(text)
+	return flow(v)
 }
 
 // flow formats a value recursively, with map keys in sorted order.
@@ -55,12 +58,4 @@ func flow(v any) string {
 		return "null"
 	}
 	return fmt.Sprint(v)
-}
-
-// valueAt is like value, but formats a container argument as it would be typed: "--level info".
-func valueAt(path string, v any) string {
-	if words, ok := v.([]any); ok && strings.Contains(path, "args[") {
-		return value(strings.TrimSuffix(fmt.Sprintln(words...), "\n"))
-	}
-	return value(v)
 }

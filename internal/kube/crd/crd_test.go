@@ -62,21 +62,22 @@ func TestSummaryOfOneField(t *testing.T) {
 		{object + open, object, "spec.f no longer keeps unknown fields"},
 		{"type: object, " + open, object + open, "spec.f.a was free-form and now has a schema"},
 	} {
-		got, err := crd.Summary(withField(t, test.before), withField(t, test.after), 5)
+		got, err := crd.Summary(withField(t, test.before), withField(t, test.after))
 		if err != nil || fmt.Sprint(got) != "["+test.want+"]" {
 			t.Errorf("{%s} to {%s}: got %q, %v; want %q", test.before, test.after, got, err, test.want)
 		}
 	}
 }
 
-func TestSummaryIsShortAndLeadsWithWhatBreaks(t *testing.T) {
+func TestSummaryLeadsWithWhatBreaks(t *testing.T) {
 	t.Parallel()
 	before := checktest.CRD(t, "example.com", checktest.Version{Name: "v1beta1", Spec: "properties: {z: {type: string}}"})
 	after := checktest.CRD(t, "example.com", checktest.Version{Spec: "properties: {a: &s {type: string}, b: *s, c: *s}"})
 	want := []string{
-		"version v1beta1 is removed", "version v1 is now served", "storage moves from v1beta1 to v1", "spec.z is removed", "spec.a is added", "and 2 more",
+		"version v1beta1 is removed", "version v1 is now served", "storage moves from v1beta1 to v1", "spec.z is removed",
+		"spec.a is added", "spec.b is added", "spec.c is added",
 	}
-	got, err := crd.Summary(before, after, 5)
+	got, err := crd.Summary(before, after)
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}

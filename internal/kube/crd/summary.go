@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"opgrade.dev/opgrade/internal/kube"
-	"opgrade.dev/opgrade/internal/text"
 )
 
 // successor returns the version of after that replaces v, a version of before. That is the version of the same name if
@@ -41,9 +40,8 @@ func Changes(before, after *Definition) []Change {
 }
 
 // Summary describes how a CRD changes: first its versions, then changes that can break clients, then added fields. The
-// list is shortened to limit lines plus one that counts the rest. It is empty if only descriptions change or limits are
-// loosened.
-func Summary(before, after *kube.Object, limit int) ([]string, error) {
+// list is empty if only descriptions change or limits are loosened.
+func Summary(before, after *kube.Object) ([]string, error) {
 	old, err := Parse(before)
 	if err != nil {
 		return nil, err
@@ -62,7 +60,7 @@ func Summary(before, after *kube.Object, limit int) ([]string, error) {
 		}
 	}
 	slices.SortStableFunc(additions, func(a, b string) int { return len(a) - len(b) }) // Top-level fields first.
-	return text.Shorten(append(lines, additions...), limit), nil
+	return append(lines, additions...), nil
 }
 
 func versionChanges(before, after *Definition) []string {

@@ -30,6 +30,8 @@ type Change struct {
 	Fields []Field `json:"fields,omitempty"`
 	// Schema lists a CRD's schema changes, in place of the schema itself.
 	Schema []string `json:"schema,omitempty"`
+	// Permissions says what a change to a role's rules allows and forbids.
+	Permissions *Permissions `json:"permissions,omitempty"`
 	// Reason says why an object is recreated or retained.
 	Reason string `json:"reason,omitempty"`
 	// Replaces is set on the create of a renamed workload, and names the workload that the plan deletes in its place.

@@ -54,6 +54,7 @@ func (d *Draft) Finish(e Evidence) *Plan {
 		}
 		if c.Action != Update || len(c.Result.Diffs) > 0 {
 			c.describe()
+			c.Permissions = c.permissions(p.Operation)
 			p.Changes = append(p.Changes, c)
 		}
 	}
@@ -69,16 +70,12 @@ func (d *Draft) Operation() Operation {
 	return d.in.Operation
 }
 
-// schemaLines is how many of a CRD's schema changes a plan lists.
-const schemaLines = 5
-
-// describe fills in the Fields and Schema that are shown to users, with Secret values hidden.
 func (c *Change) describe() {
 	c.Fields = nil
 	for _, diff := range slices.Concat(c.Result.Diffs, c.renameDiffs) {
 		if c.Object.Type() == kube.CRD && diff.Path == "spec.versions" {
 			// The error can be ignored, because the checks report a CRD that does not parse.
-			c.Schema, _ = crd.Summary(c.Result.Current, c.Result.Merged, schemaLines)
+			c.Schema, _ = crd.Summary(c.Result.Current, c.Result.Merged)
 			if !maps.Equal(printerColumns(c.Result.Current), printerColumns(c.Result.Merged)) {
 				c.Schema = append(c.Schema, "the printer columns become the release's")
 			}
