@@ -51,6 +51,8 @@ type pagePlan struct {
 	Anchor string
 	// Tone is the style of the verdict: "block", "warn" or "clear".
 	Tone string
+	// Offline is true if two releases were compared without a cluster.
+	Offline bool
 	// Severities and Checks are the choices of the two filters.
 	Severities, Checks []filterChoice
 	FindingGroups      []findingGroup
@@ -71,11 +73,23 @@ type findingGroup struct {
 	// CheckIndex is the check's position in pagePlan.Checks. The style sheet filters by it, and so holds no names.
 	CheckIndex int
 	// Shown are visible from the start, and Folded after a click. A block is never folded.
-	Shown, Folded []FindingView
+	Shown, Folded []pageFinding
 }
 
-// shownFindings is the number of a group's findings that are visible from the start, unless they block.
-const shownFindings = 6
+// pageFinding is a finding whose details are split into those that are visible from the start and the rest.
+type pageFinding struct {
+	FindingView
+	ShownDetails, FoldedDetails []string
+}
+
+// These limit what is visible from the start of findings that do not block.
+const (
+	// shownFindings is a number of findings in one group.
+	shownFindings = 6
+	// shownDetails and shownDetailBytes are the number and the total length of the details of one finding.
+	shownDetails     = 6
+	shownDetailBytes = 800
+)
 
 // Walk prints one page with the plans of the hops that a walk along a catalog's upgrade path has reached. The path
 // names the CSV of every hop.
@@ -110,8 +124,7 @@ func (p Printer) pendingPage(all []approval.Waiting) error {
 			Blocked: w.Blocked, Findings: w.Findings, Notes: notes,
 		})
 	}
-	// These plans have only findings, and approve is the command that takes the flags.
-	p.AcceptOnly = true
+	p.AcceptOnly = true // The suggested flags are for the approve command.
 	return p.page(content, plans...)
 }
 
@@ -149,6 +162,7 @@ func (p page) CheckIndexes() []int {
 func newPagePlan(p *plan.Plan, anchor string, acceptOnly bool) pagePlan {
 	view := newPlanView(p, acceptOnly)
 	result := pagePlan{PlanView: view, Anchor: anchor, Tone: "clear", ChangeGroups: changeGroups(view.Changes)}
+	result.Offline = view.Cluster == "" && p.Operation != plan.Check
 	for _, f := range view.Findings {
 		result.addFinding(f)
 		if f.Severity == check.Warn {
@@ -180,10 +194,20 @@ func (p *pagePlan) addFinding(f FindingView) {
 			findingGroup{Severity: f.Severity, Check: f.Check, Fix: f.Fix, CheckIndex: checkIndex})
 	}
 	if group := &p.FindingGroups[i]; f.Severity == check.Block || len(group.Shown) < shownFindings {
-		group.Shown = append(group.Shown, f)
+		group.Shown = append(group.Shown, foldDetails(f))
 	} else {
-		group.Folded = append(group.Folded, f)
+		group.Folded = append(group.Folded, foldDetails(f))
 	}
+}
+
+func foldDetails(f FindingView) pageFinding {
+	length := 0
+	for i, detail := range f.Details {
+		if length += len(detail); f.Severity != check.Block && (i == shownDetails || length > shownDetailBytes) {
+			return pageFinding{FindingView: f, ShownDetails: f.Details[:i], FoldedDetails: f.Details[i:]}
+		}
+	}
+	return pageFinding{FindingView: f, ShownDetails: f.Details}
 }
 
 // countChoice counts one more finding for the named choice, which it adds if need be, and returns its position.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -13,7 +14,9 @@ import (
 // changeGroup is one section of the page's changes.
 type changeGroup struct {
 	Title string
-	// Folded is true for a group that few readers need, which is closed from the start.
+	// Summary counts the changes by action.
+	Summary string
+	// Folded is true if the group is closed from the start, because it is long or few readers need it.
 	Folded  bool
 	Changes []pageChange
 }
@@ -31,9 +34,19 @@ type pageChange struct {
 	// Open is true if the change is unfolded from the start.
 	Open bool
 	// Lines are the differences that have no old and new value, such as those of a schema.
-	Lines  []DiffLine
-	Fields []comparison
+	Lines []DiffLine
+	// Fields are visible once the change is unfolded, and FoldedFields after another click.
+	Fields, FoldedFields []comparison
 }
+
+const (
+	// fewChanges is the greatest number of changes that are all unfolded from the start.
+	fewChanges = 3
+	// longGroup is the greatest number of changes in a group that is open from the start.
+	longGroup = 25
+	// shownFields is the number of fields that a workload shows from the start.
+	shownFields = 6
+)
 
 // These are the positions of the groups on the page.
 const (
@@ -58,8 +71,17 @@ func changeGroups(changes []ChangeView) []changeGroup {
 			continue // The create of the renamed workload stands for both changes.
 		}
 		change, group := newPageChange(view), groupOf(view.Source)
-		change.Open = group == workloadGroup || len(changes) <= 3
+		change.Open = group == workloadGroup || len(changes) <= fewChanges
+		if group == workloadGroup && len(change.Fields) > shownFields+1 {
+			change.Fields, change.FoldedFields = change.Fields[:shownFields], change.Fields[shownFields:]
+		}
 		groups[group].Changes = append(groups[group].Changes, change)
+	}
+	for i, g := range groups {
+		count := func(same []pageChange) string { return fmt.Sprintf("%d to %s", len(same), same[0].Action) }
+		byAction := groupBy(g.Changes, func(c pageChange) string { return c.Action })
+		groups[i].Summary = strings.Join(mapped(byAction, count), ", ")
+		groups[i].Folded = g.Folded || i != workloadGroup && len(g.Changes) > longGroup
 	}
 	return slices.DeleteFunc(groups, func(g changeGroup) bool { return len(g.Changes) == 0 })
 }
@@ -85,7 +107,7 @@ func isMetadata(f plan.Field) bool {
 	return strings.HasPrefix(f.Path, "metadata.labels") || strings.HasPrefix(f.Path, "metadata.annotations")
 }
 
-// newPageChange reads only the parts of a change that JSON has too, because the others hold the values of Secrets.
+// newPageChange takes values only from the change's Fields, in which those of Secrets are already hidden.
 func newPageChange(view ChangeView) pageChange {
 	c := view.Source
 	name := func(id kube.ID) string { return strings.TrimPrefix(id.String(), id.Kind+"/") }
@@ -94,6 +116,17 @@ func newPageChange(view ChangeView) pageChange {
 		change.Action, change.OldName = "rename", name(*c.Replaces)
 	}
 	var contents []string
+	b := &viewBuilder{limits: everything()}
+	images := b.createdImages(c)
+	for _, d := range slices.Concat(images, b.permissionDifferences(c)) {
+		change.Lines = append(change.Lines, d.lines...)
+	}
+	if len(images) > 0 {
+		contents = append(contents, text.Count(len(images), "image"))
+	}
+	if c.Permissions != nil {
+		contents = append(contents, permissionSummary(c.Permissions))
+	}
 	for _, line := range c.Schema {
 		change.Lines = append(change.Lines, DiffLine{"~", text.Printable(line)})
 	}
@@ -110,6 +143,18 @@ func newPageChange(view ChangeView) pageChange {
 	}
 	change.Contents = strings.Join(contents, ", ")
 	return change
+}
+
+func permissionSummary(p *plan.Permissions) string {
+	switch {
+	case slices.ContainsFunc(p.Gained, func(gained plan.Permission) bool { return gained.Sensitive }):
+		return "gains sensitive permissions"
+	case len(p.Gained) > 0:
+		return "gains permissions"
+	case len(p.Lost) > 0:
+		return "loses permissions"
+	}
+	return "allows the same"
 }
 
 // fieldRank puts images first, and labels and annotations last.

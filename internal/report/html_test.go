@@ -78,7 +78,7 @@ func TestPageHasEverything(t *testing.T) {
 	want := []string{long, "--keep Deployment/ns/operator:spec.replicas", "kubectl-edit", "Job/hook", "0123"}
 	for i := range 100 {
 		field, message, detail := fmt.Sprintf("field%d.", i), fmt.Sprintf("warning%d.", i), fmt.Sprintf("detail%d.", i)
-		shown.Changes[2].Fields = append(shown.Changes[2].Fields, plan.Field{Path: field, To: long})
+		shown.Changes[1].Fields = append(shown.Changes[1].Fields, plan.Field{Path: field, To: long})
 		shown.Findings = append(shown.Findings, check.Finding{Check: check.SchemaChange, Severity: check.Warn, Message: message})
 		shown.Findings[2].Details = append(shown.Findings[2].Details, detail)
 		want = append(want, field, message, detail)
@@ -98,6 +98,17 @@ func TestPageShowsARenamedWorkloadOnce(t *testing.T) {
 	if n := strings.Count(page, `class="change"`); n != 1 {
 		t.Errorf("the page has %d changes, want 1", n)
 	}
+}
+
+func TestPageShowsPermissionsGainedAndLost(t *testing.T) {
+	t.Parallel()
+	wantOnPage(t, pageOf(t, &plan.Plan{Operation: plan.Upgrade, Changes: []*plan.Change{{
+		Action: plan.Update, Object: kube.ID{Group: "rbac.authorization.k8s.io", Kind: "ClusterRole", Name: "operator"},
+		Permissions: &plan.Permissions{
+			Gained: []plan.Permission{{Verbs: []string{"get"}, Resources: []string{"secrets"}, Sensitive: true}},
+			Lost:   []plan.Permission{{Verbs: []string{"list"}, Resources: []string{"pods"}}},
+		},
+	}}}), "gains sensitive permissions", "gains get on secrets", "loses list on pods")
 }
 
 func TestPageOfPendingUpgrades(t *testing.T) {
