@@ -110,13 +110,15 @@ func TestCheckBehindHelmUnderTheReaderRole(t *testing.T) {
 		return new(decode[plan.Plan](t, r.stdout))
 	}
 	reader := w.asReader()
+	const podsUnchecked = "warn unchecked:refused-pods" // A read-only role may not create pods, even in a dry run.
 	harmless := runCheck(reader, 0, w.cogChart("1.1.0", cogs, cogAccess))
-	w.wantList("a harmless upgrade's findings", findingIDs(harmless))
+	w.wantList("a harmless upgrade's findings", findingIDs(harmless), podsUnchecked)
 	w.wantList("versions", []string{harmless.From, harmless.To}, "1.0.0", "1.1.0")
 
 	lossy := w.cogChart("2.0.0", replace(cogs, colour, ""), replace(cogAccess, "rules: [", secretsToo))
 	p := runCheck(reader, 2, lossy)
-	w.wantList("findings", findingIDs(p), "block data-loss:cogs.$NS.example.com:spec.colour", "warn permissions:ServiceAccount/$NS/cog")
+	w.wantList("findings", findingIDs(p),
+		"block data-loss:cogs.$NS.example.com:spec.colour", "warn permissions:ServiceAccount/$NS/cog", podsUnchecked)
 	w.wantList("affected", []string{p.Findings[0].Objects[0].String()}, "Cog/$NS/one")
 	runCheck(reader, 0, lossy, "--accept", "data-loss")
 	runCheck(reader, 2, lossy, "--accept", "data-loss", "--deny", "permissions")

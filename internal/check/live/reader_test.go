@@ -295,7 +295,8 @@ func TestAChangeOfAccountIsSeenWithTheRightToListAlone(t *testing.T) {
 	})
 	next := checktest.Object(t, "{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: "+namespace+", name: operator}, "+
 		"spec: {template: {spec: {serviceAccountName: boss}}}}")
-	l.expect(lister.run(check.Input{}, next), "warn permissions:ServiceAccount/"+namespace+"/boss:default")
+	l.expect(lister.run(check.Input{}, next), "warn unchecked:missing-reference", "warn unchecked:refused-pods",
+		"warn permissions:ServiceAccount/"+namespace+"/boss:default")
 }
 
 func TestConcurrentChecksShareEachRead(t *testing.T) {
