@@ -19,7 +19,7 @@ func (t *instanceCheck) changedDefaults(to target) []violation {
 	}
 	var violations []violation
 	for _, path := range to.Redefaulted(t.future, to.baseline) {
-		if !t.live.declares(path) {
+		if !path.InStatus() && !t.live.declares(path) {
 			violations = append(violations, violationAt(SchemaChange, Warn, path))
 		}
 	}
@@ -31,7 +31,7 @@ func (t *instanceCheck) changedDefaults(to target) []violation {
 func (c *crdUpgrade) schemaChanges(seen *violationSet) []Finding {
 	findings := c.definitionChanges(seen)
 	changes := slices.DeleteFunc(crd.Changes(c.before, c.after), func(change crd.Change) bool {
-		return change.Kind == crd.Added
+		return !change.Breaks()
 	})
 	findings = append(findings, c.defaultFindings(seen.of(SchemaChange), changes)...)
 	changes = slices.DeleteFunc(changes, func(change crd.Change) bool {

@@ -63,6 +63,10 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles, clusterrolebindings, roles, rolebindings]
     verbs: [list]
+  # To find the workloads that run as a service account which an upgrade deletes.
+  - apiGroups: ["", apps, batch]
+    resources: [pods, statefulsets, daemonsets, jobs, cronjobs]
+    verbs: [list]
   # To create an upgrade's pods in a dry run, which RBAC does not tell from a real write, and to explain a refusal.
   - apiGroups: [""]
     resources: [pods]

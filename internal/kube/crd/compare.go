@@ -38,6 +38,20 @@ func (c Change) String() string {
 	return c.Field + " " + c.What
 }
 
+// Breaks reports whether the change can break a manifest or a client. Besides additions, that leaves out stricter rules
+// and defaults for status, which only the operator writes, and a first default of "", which reads like an unset field.
+func (c Change) Breaks() bool {
+	if Within(c.Field, "status") {
+		return c.Kind == Removed || c.Kind == Retyped
+	}
+	return c.Kind != Added && c.What != fmt.Sprintf(firstDefault, emptyString)
+}
+
+const (
+	firstDefault = "now defaults to %s"
+	emptyString  = `""`
+)
+
 // Difference describes how a schema differs from an earlier one. Each flag says that instances can be affected in one
 // way. If a flag is false, instances need not be checked for that effect.
 type Difference struct {
@@ -127,7 +141,7 @@ func (c *comparison) defaults(field string, before, after any) {
 	switch {
 	case before == nil && after == nil:
 	case before == nil:
-		c.note(Defaulted, field, "now defaults to %s", brief(encode(after)))
+		c.note(Defaulted, field, firstDefault, brief(encode(after)))
 	case after == nil:
 		c.note(Defaulted, field, "no longer defaults to %s", brief(encode(before)))
 	case encode(before) != encode(after):

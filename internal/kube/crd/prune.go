@@ -130,7 +130,7 @@ func redefaulted(path Path, value any, before, after *structural.Structural) []P
 	case map[string]any:
 		for key, next := range after.Properties {
 			old, existed := before.Properties[key]
-			if !existed || old.Default.Object == nil && next.Default.Object == nil {
+			if !existed || old.Default.Object == nil && (next.Default.Object == nil || next.Default.Object == "") {
 				continue
 			}
 			was := encode(old.Default.Object)
