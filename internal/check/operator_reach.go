@@ -175,7 +175,7 @@ func (c reachComparison) lostBy(account kube.ID, definitions []*kube.Object) []F
 		if !kube.DefinesNamespaced(definition) { // A Role grants nothing on a cluster-scoped kind.
 			had = slices.DeleteFunc(had, func(namespace string) bool { return namespace != "" })
 		} else if watched := c.watched[successor].Namespaces; watched != nil && slices.Contains(had, "") {
-			had = watched
+			had = slices.Clone(watched)
 		}
 		lost := slices.DeleteFunc(had, func(namespace string) bool {
 			return has[""] || has[namespace] || namespace != "" && !c.watched[successor].Includes(namespace)

@@ -40,8 +40,9 @@ func TestAnOperatorThatMayNoLongerWatchItsKinds(t *testing.T) {
 		{name: "the binding names another namespace", before: v1, after: replacing(v1, "manager, namespace: ops}]", "manager, namespace: stock}]"), want: lost},
 		{name: "the binding becomes local", before: v1, after: local, want: lost},
 		{
-			name: "the binding becomes local, and so does the operator", before: v1,
-			after: replacing(local, "serviceAccountName: manager", "serviceAccountName: manager, containers: [{args: [--watch-namespace=ops]}]"),
+			name: "the binding becomes local, and so does the operator", before: replacing(withOven, "[kilns]", "['*']"),
+			after: replacing(append(slices.Clone(local), withOven[5]), "[kilns]", "['*']",
+				"serviceAccountName: manager", "serviceAccountName: manager, containers: [{args: [--watch-namespace=ops]}]"),
 		},
 		{name: "the role is renamed", before: v1, after: replacing(v1, "{name: manager}", "{name: new}", "ClusterRole, name: manager", "ClusterRole, name: new")},
 		{name: "everything is renamed", before: v1, after: append(slices.Clone(second), v1[4])},
