@@ -3,8 +3,6 @@ package e2e
 import (
 	"strings"
 	"testing"
-
-	"opgrade.dev/opgrade/internal/check"
 )
 
 // renaming returns 1.0.0 and 2.0.0, whose Deployments and service accounts have different names.
@@ -103,13 +101,14 @@ func TestAWalkReplacesAnOperatorOfAnotherName(t *testing.T) {
 		w.walk(0, "apply", releases)
 		w.wantDeployments("operator")
 	})
-	t.Run("unless someone has edited it", func(t *testing.T) {
+	t.Run("and carries its edits", func(t *testing.T) {
 		t.Parallel()
 		w := newWorld(t)
 		w.orphan(renaming()[0])
 		w.kubectl("set", "env", "deployment/old", "LEVEL=debug")
-		stopped := w.walk(2, "apply", renaming())
-		finding(t, &stopped.Plan, check.Conflict, check.Block)
+		w.walk(0, "apply", renaming())
+		w.wantDeployments("operator")
+		w.wantField(deployment, "{"+manager+".env[?(@.name=='LEVEL')].value}", "debug")
 	})
 }
 
