@@ -189,7 +189,10 @@ func TestEditThatTheServerRefusesIsNamed(t *testing.T) {
 	w.addFlag("deployment/operator", "--debug")
 	next := w.file(operatorAt("2.0.0", "64Mi", "512Mi"))
 	id := "Deployment/$NS/operator:spec.template.spec.containers[name=manager].resources.limits.memory"
-	wantText(t, w.opgrade(2, "plan", "op", next).stdout, w.expand("with these flags:\n  --take '"+id+"'\n\n"))
+	shown, flags := w.opgrade(2, "plan", "op", next).stdout, w.expand("with these flags:\n  --take '"+id+"'\n")
+	if !strings.HasSuffix(shown, flags) {
+		t.Errorf("the plan does not end with %q:\n%s", flags, shown)
+	}
 	w.apply(next, "--take", id)
 	w.wantField("deployment/operator", "{"+manager+".resources.limits}", `{"cpu":"2"}`)
 }
