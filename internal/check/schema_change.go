@@ -19,7 +19,7 @@ func (t *instanceCheck) changedDefaults(to target) []violation {
 	}
 	var violations []violation
 	for _, path := range to.Redefaulted(t.future, to.baseline) {
-		if !t.live.declares(path) {
+		if !path.InStatus() && !t.live.declares(path) {
 			violations = append(violations, violationAt(SchemaChange, Warn, path))
 		}
 	}
@@ -31,7 +31,7 @@ func (t *instanceCheck) changedDefaults(to target) []violation {
 func (c *crdUpgrade) schemaChanges(seen *violationSet) []Finding {
 	findings := c.definitionChanges(seen)
 	changes := slices.DeleteFunc(crd.Changes(c.before, c.after), func(change crd.Change) bool {
-		return change.Kind == crd.Added
+		return !change.Breaks()
 	})
 	findings = append(findings, c.defaultFindings(seen.of(SchemaChange), changes)...)
 	changes = slices.DeleteFunc(changes, func(change crd.Change) bool {
@@ -61,6 +61,16 @@ func (g *group) shows(change crd.Change) bool {
 	// If a list must now have unique items, the server reports the error on the duplicate item.
 	return g.check == InvalidInstance && g.variant != redefinedCRD &&
 		(g.field == change.Field || change.Kind == crd.Tightened && g.field == change.Field+"[]")
+}
+
+// markIfUnused sets NoInstances on findings if the cluster was asked for the CRD's instances, and has none. A changed
+// scope or kind is not marked, because the API server refuses it even then.
+func (c *crdUpgrade) markIfUnused(findings []Finding, seen *violationSet) []Finding {
+	listed := c.in.List != nil && seen.failure == nil && slices.ContainsFunc(c.routes, c.mustRead)
+	for i := range findings {
+		findings[i].NoInstances = listed && seen.total == 0 && c.redefined() == ""
+	}
+	return findings
 }
 
 // definitionChanges reports a changed scope or kind, and versions that are no longer served, unless a finding about
@@ -147,7 +157,6 @@ func (c *crdUpgrade) kindFinding(changes []crd.Change) Finding {
 		}
 		f.Details = append(f.Details, line)
 	}
-	f.Details = text.Shorten(f.Details, 2*maxDetails)
 	return f
 }
 
