@@ -281,6 +281,18 @@ linters:
         everywhere:
           list-mode: lax
           deny:
+            - pkg: helm.sh/helm/v4/pkg/action
+              desc: &wasm this part of Helm's SDK links a WebAssembly runtime; use internal/source/chart
+            - pkg: helm.sh/helm/v4/pkg/cli
+              desc: *wasm
+            - pkg: helm.sh/helm/v4/pkg/downloader
+              desc: *wasm
+            - pkg: helm.sh/helm/v4/pkg/getter
+              desc: *wasm
+            - pkg: helm.sh/helm/v4/pkg/postrenderer
+              desc: *wasm
+            - pkg: helm.sh/helm/v4/pkg/repo
+              desc: *wasm
             - pkg: sort$
               desc: use slices
             - pkg: k8s.io/client-go/dynamic/fake

@@ -92,7 +92,8 @@ func isolate(t *testing.T) string {
 		t.Setenv(name, home)
 	}
 	for name, path := range map[string]string{
-		"HELM_REPOSITORY_CONFIG": "repositories.yaml", "HELM_REPOSITORY_CACHE": "cache", "HELM_REGISTRY_CONFIG": "auth.json",
+		"HELM_REPOSITORY_CONFIG": "repositories.yaml", "HELM_REPOSITORY_CACHE": "cache",
+		"HELM_REGISTRY_CONFIG": "auth.json",
 	} {
 		t.Setenv(name, filepath.Join(home, path))
 	}

@@ -42,7 +42,9 @@ func chartRepository(t *testing.T, prefix string) *http.ServeMux {
 		data := archive(t, version, "")
 		index += fmt.Sprintf("  - {name: widget, version: %[1]s, digest: '%[2]x', urls: ['%[3]swidget-%[1]s.tgz'],\n"+
 			"     annotations: {artifacthub.io/changes: '[In %[1]s]'}}\n", version, sha256.Sum256(data), prefix)
-		mux.HandleFunc("/charts/widget-"+version+".tgz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(data) })
+		mux.HandleFunc("/charts/widget-"+version+".tgz", func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = w.Write(data)
+		})
 	}
 	mux.HandleFunc("/charts/index.yaml", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, index) })
 	return mux
@@ -220,7 +222,8 @@ func TestRegistry(t *testing.T) {
 	expect.Error(t, err, "helm registry login")
 	expectVersion(t, chart.Location{Chart: ref, Access: login}, "1.0.0")
 
-	saved := fmt.Appendf(nil, `{"auths": {%q: {"auth": %q}}}`, private, base64.StdEncoding.EncodeToString([]byte("me:"+secret)))
+	saved := fmt.Appendf(nil, `{"auths": {%q: {"auth": %q}}}`, private,
+		base64.StdEncoding.EncodeToString([]byte("me:"+secret)))
 	expect.NoError(t, os.WriteFile(filepath.Join(home, "auth.json"), saved, 0o600))
 	expectVersion(t, chart.Location{Chart: ref + ":1.0.0"}, "1.0.0")
 	expectVersion(t, chart.Location{Chart: ref + "@" + digest, Version: "1.0.0"}, "1.0.0")
@@ -242,7 +245,8 @@ func TestRegistry(t *testing.T) {
 func TestChangesOfSkippedVersionsComeFromTheIndex(t *testing.T) {
 	isolate(t)
 	installed := run(t, files{}.request(t, ""))
-	loaded := expectVersion(t, chart.Location{Chart: "widget", Repo: serve(t, chartRepository(t, "")) + "/charts"}, published[2])
+	at := chart.Location{Chart: "widget", Repo: serve(t, chartRepository(t, "")) + "/charts"}
+	loaded := expectVersion(t, at, published[2])
 	output := run(t, chart.Request{Chart: loaded, Name: "op", Previous: &chart.Previous{Chart: installed.Chart}})
 	expect.Equal(t, output.PlanNotes(), []string{"Chart 1.9.0, changed: In 1.9.0"})
 }

@@ -51,8 +51,8 @@ func (o *Output) PlanNotes() []string {
 		return notes
 	}
 	notes = append(notes, c.changesBetween(from, to)...)
-	if section := upgradeSection(readme(c.helm)); section != "" && section != upgradeSection(readme(previous.Chart)) {
-		notes = append(notes, "The chart's README has new advice on upgrading, which `helm show readme` prints: "+
+	if section := upgradeSection(readme(c.helm)); section != "" {
+		notes = append(notes, "From the advice on upgrading in the chart's README, which `helm show readme` prints: "+
 			excerpt(newLines(section, readme(previous.Chart))))
 	}
 	return notes
@@ -115,7 +115,8 @@ func changesOf(version *helmchart.Metadata) []change {
 	}
 	flagged := version.Annotations["artifacthub.io/containsSecurityUpdates"] == "true"
 	if flagged && !slices.ContainsFunc(changes, func(c change) bool { return c.Kind == "security" }) {
-		changes = append(changes, change{Kind: "security", Description: "It has security updates.", version: version.Version})
+		changes = append(changes,
+			change{Kind: "security", Description: "It has security updates.", version: version.Version})
 	}
 	return changes
 }
@@ -151,7 +152,7 @@ func upgradeSection(markdown string) string {
 	return strings.TrimSpace(section.String())
 }
 
-// newLines returns the lines of a section that an older text lacks, or the whole section if it has only lost lines.
+// newLines returns the lines of a section that an older text lacks, or the whole section if there are none.
 func newLines(section, older string) string {
 	known := map[string]bool{}
 	for line := range strings.Lines(older) {

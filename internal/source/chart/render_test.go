@@ -123,7 +123,8 @@ func TestReleasePrefersATemplatedCRDAndKeepsArgoHooks(t *testing.T) {
 	release := run(t, files{
 		"crds/a.yaml":      crd("widgets"),
 		"templates/a.yaml": strings.Replace(crd("widgets"), "Namespaced", "Cluster", 1),
-		"templates/b.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: b, annotations: {argocd.argoproj.io/hook: Sync}}}",
+		"templates/b.yaml": "{apiVersion: v1, kind: ConfigMap, " +
+			"metadata: {name: b, annotations: {argocd.argoproj.io/hook: Sync}}}",
 	}.request(t, "")).Release()
 	expect.Equal(t, names(release.Objects), []string{"b", "widgets.example.com"})
 	expect.Equal(t, kube.DefinesNamespaced(release.Objects[1]), false)

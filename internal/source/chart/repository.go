@@ -87,7 +87,8 @@ func (r repository) open(ctx context.Context, name string, at Location) (*Chart,
 		return nil, err
 	}
 	for _, entry := range entries {
-		loaded.siblings = append(loaded.siblings, &helmchart.Metadata{Version: entry.Version, Annotations: entry.Annotations})
+		loaded.siblings = append(loaded.siblings,
+			&helmchart.Metadata{Version: entry.Version, Annotations: entry.Annotations})
 	}
 	return loaded, nil
 }

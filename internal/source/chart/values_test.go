@@ -138,12 +138,14 @@ annotations:
     - {kind: removed, description: The value size}
 `,
 	}
-	expect.Equal(t, next.upgrade(t, old, "a: {x.y: "+secret+"}", "a: {x.y: other}", chart.ResetThenReuse).PlanNotes(), []string{
+	output := next.upgrade(t, old, "a: {x.y: "+secret+"}", "a: {x.y: other}", chart.ResetThenReuse)
+	expect.Equal(t, output.PlanNotes(), []string{
 		`Values that you change: a.x\.y.`,
 		"The chart widget is deprecated.",
 		"Chart 2.0.0, removed: The value size",
 		"Chart 2.0.0, changed: Faster start",
-		"The chart's README has new advice on upgrading, which `helm show readme` prints: ### To 2.0 Rename size.",
+		"From the advice on upgrading in the chart's README, which `helm show readme` prints: " +
+			"### To 2.0 Rename size.",
 	})
 	expect.Equal(t, next.upgrade(t, next, "", "", chart.Reset).PlanNotes(), []string{"The chart widget is deprecated."})
 }
