@@ -31,6 +31,7 @@ func registry() []row {
 		{name: WebhookReach, check: checkWebhookReach},
 		{name: RetiredField, needs: NeedsInstances},
 		{name: UnreadValue},
+		{name: HelmEdit, needs: NeedsCluster | NeedsDraft},
 		{name: SchemaChange},
 		{name: Permissions, check: checkPermissions},
 		{name: Recreate, needs: NeedsDraft},

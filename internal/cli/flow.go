@@ -22,6 +22,8 @@ type flow struct {
 	yes      bool
 	exitCode bool
 	dryRun   bool
+	// hideNotes leaves out the NOTES.txt of a chart.
+	hideNotes bool
 	// collect, if set, receives each plan instead of the plan being printed.
 	collect func(*plan.Plan)
 }
@@ -88,6 +90,12 @@ func (f *flow) run(ctx context.Context, u *upgrade.Upgrader) error {
 		f.say("%s is up to date at revision %d; nothing was written.", p.Installation, revision.Number)
 	default:
 		f.say("%s is at revision %d.", strings.TrimSpace(p.Installation+" "+p.To), revision.Number)
+		if notes := strings.TrimSpace(p.ChartNotes()); notes != "" && !f.hideNotes {
+			f.say("The chart's notes:")
+			for line := range strings.Lines(notes) {
+				f.say("  %s", strings.TrimRight(strings.ReplaceAll(line, "\t", "  "), "\r\n"))
+			}
+		}
 	}
 	return nil
 }

@@ -3,11 +3,13 @@ package cli
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"opgrade.dev/opgrade/internal/controller/pending"
+	"opgrade.dev/opgrade/internal/release/helm"
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/bundle"
@@ -49,7 +51,9 @@ func (a *app) readSources(ctx context.Context, refs []string) (source.Source, er
 	return reader.Release(ctx, refs...)
 }
 
+// loadBase reads --base. Without it, an adoption may find the base in Helm's records.
 func (f *releaseFlow) loadBase(ctx context.Context) (err error) {
+	f.request.HelmDriver, _ = helm.ParseDriver(os.Getenv("HELM_DRIVER")) // With another driver, no record is found.
 	if len(f.base) > 0 {
 		f.request.Base, err = f.readSources(ctx, f.base)
 	}

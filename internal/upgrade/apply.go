@@ -5,7 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
+	"maps"
 	"time"
 
 	"opgrade.dev/opgrade/internal/instances/backup"
@@ -37,13 +37,15 @@ func (u *Upgrader) Apply(ctx context.Context, p *Plan) (history.Revision, error)
 			return history.Revision{}, backupFailed(err)
 		}
 	}
-	ctx, unlock, err := u.History.Lock(ctx, p.Installation, u.Progress)
+	b := u.backend(p.request)
+	store, name := b.store()
+	ctx, unlock, err := store.Lock(ctx, name, u.Progress)
 	if err != nil {
 		return history.Revision{}, err
 	}
 	defer unlock()
 
-	now, err := u.History.Log(ctx, p.Installation)
+	now, err := b.log(ctx)
 	if err != nil {
 		return history.Revision{}, err
 	}
@@ -80,7 +82,12 @@ func (u *Upgrader) run(ctx context.Context, p *Plan, r history.Revision) error {
 		Cluster: u.Cluster, Progress: u.Progress.Hiding(p.Secrets), Deadline: deadline,
 		Before: func(ctx context.Context, step plan.Step) error { return u.protectInstances(ctx, p, r, step) },
 	}
-	runner.Handlers = migrate.Handlers(runner, backup.NewWriter(u.History, r))
+	// Instances are always migrated as opgrade, which then hands each field back to its former manager.
+	b := u.backend(p.request)
+	store, _ := b.store()
+	runner.Handlers = migrate.Handlers(runner, backup.NewWriter(store, r))
+	runner.Cluster = b.writer()
+	maps.Copy(runner.Handlers, b.handlers(runner, p))
 	return p.Secrets.HideIn(runner.Run(ctx, p.Steps))
 }
 
@@ -89,51 +96,39 @@ func (u *Upgrader) carryOut(ctx context.Context, p *Plan) (history.Revision, err
 	if p.Operation == plan.Orphan {
 		return history.Revision{}, u.History.Forget(ctx, p.log)
 	}
-	log, err := u.recordPending(ctx, p)
+	b := u.backend(p.request)
+	log, err := b.begin(ctx, p)
 	if err != nil {
 		return history.Revision{}, err
 	}
 	revision := log.Last()
 	switch err := u.run(ctx, p, revision); {
 	case ctx.Err() != nil:
-		return revision, interrupted(ctx, revision)
+		return revision, interrupted(ctx, p, revision)
 	case err != nil:
-		return u.fail(ctx, revision, err)
+		return u.fail(ctx, p, revision, err)
 	case p.Operation == plan.Uninstall:
 		return revision, u.History.Forget(ctx, log)
 	}
-	revision.Status, revision.Admitted = history.Succeeded, u.admitted(ctx, p)
-	return revision, u.History.Finish(ctx, revision)
-}
-
-// recordPending writes the plan's revisions, deletes the oldest ones beyond the limit, and returns the new log.
-func (u *Upgrader) recordPending(ctx context.Context, p *Plan) (history.Log, error) {
-	log := slices.Clone(p.log)
-	for _, r := range p.records {
-		r.Time = time.Now().UTC()
-		if err := u.History.Write(ctx, r); err != nil {
-			return nil, err
-		}
-		log = append(slices.DeleteFunc(log, func(old history.Revision) bool { return old.Number == r.Number }), r.Revision)
-	}
-	return log, u.History.Forget(ctx, log.Surplus())
+	revision.Status = history.Succeeded
+	return revision, b.finish(ctx, p, revision)
 }
 
 // interrupted returns the error for a run whose context has ended, which leaves the revision pending.
-func interrupted(ctx context.Context, r history.Revision) error {
+func interrupted(ctx context.Context, p *Plan, r history.Revision) error {
 	if cause := context.Cause(ctx); errors.Is(cause, history.ErrLockLost) {
 		return cause
 	}
-	return fmt.Errorf("interrupted, with revision %d of %s pending; run the command again to finish it: %w", r.Number, r.Installation, ctx.Err())
+	return fmt.Errorf("interrupted, with revision %d of %s pending; run the command again to finish it: %w", r.Number, p.Installation, ctx.Err())
 }
 
 // fail marks a revision as failed, and returns the error to report.
-func (u *Upgrader) fail(ctx context.Context, r history.Revision, cause error) (history.Revision, error) {
+func (u *Upgrader) fail(ctx context.Context, p *Plan, r history.Revision, cause error) (history.Revision, error) {
 	// The step may have failed because the server is gone, so the timeout is short. If this write fails too, the
 	// revision stays pending, and the next run finishes it.
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	r.Status, r.Error = history.Failed, fmt.Sprintf("%.500s", cause)
-	_ = u.History.Finish(ctx, r)
-	return r, fmt.Errorf("revision %d of %s failed: %w", r.Number, r.Installation, cause)
+	_ = u.backend(p.request).finish(ctx, p, r)
+	return r, fmt.Errorf("revision %d of %s failed: %w", r.Number, p.Installation, cause)
 }

@@ -96,7 +96,8 @@ func (u *Upgrader) saveToDisk(ctx context.Context, p *Plan) error {
 // backUp saves those of the selected instances that the run has not yet saved with their present values.
 func (u *Upgrader) backUp(ctx context.Context, p *Plan, r history.Revision, selections []backup.Selection) error {
 	if p.request.BackupFolder == "" {
-		return backup.ToRevision(ctx, u.History, r, p.saved.Except(selections))
+		store, _ := u.backend(p.request).store()
+		return backup.ToRevision(ctx, store, r, p.saved.Except(selections))
 	}
 	return u.save(ctx, p.request.BackupFolder, p.Installation, p.saved.Except(selections))
 }

@@ -20,6 +20,9 @@ func (t target) input() plan.Input {
 	}
 	in.Release.Objects = t.mirrors.Rewrite(in.Release.Objects)
 	in.Past.Guessed = t.guessedBase
+	if t.helm != nil { // A chart that has only CRDs is still the whole release.
+		in.Helm, in.Past.Partial = new(t.helm.next.Owner()), false
+	}
 	if t.request.CRDsOnly {
 		return in.CRDsOnly()
 	}

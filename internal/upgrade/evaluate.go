@@ -56,7 +56,7 @@ func (u *Upgrader) evaluate(ctx context.Context, t target, draft *plan.Draft) (e
 		return err
 	})
 	group.Go(func() (err error) {
-		dryRuns, err = dryrun.New(u.Cluster, draft, t.request.WillApply).All(ctx)
+		dryRuns, err = dryrun.New(u.backend(t.request).writer(), draft, t.request.WillApply).All(ctx)
 		return err
 	})
 	group.Go(func() (err error) {
@@ -168,15 +168,20 @@ func (u *Upgrader) checkStateAccess(ctx context.Context, t target, draft *plan.D
 	if !t.request.WillApply || len(draft.Changes) == 0 {
 		return nil, nil
 	}
-	missing, err := u.Cluster.MissingPermissions(ctx, u.History.Permissions()...)
+	needed := u.backend(t.request).permissions()
+	missing, err := u.Cluster.MissingPermissions(ctx, needed...)
 	if missing == nil {
 		return nil, err
+	}
+	fix := "ask for them"
+	if t.helm == nil {
+		fix += ", or name another --state-namespace"
 	}
 	return []check.Finding{{
 		ID: check.NewID(check.Rejected, "state"), Check: check.Rejected, Severity: check.Block, Final: true,
 		Message: fmt.Sprintf("you lack the permissions to %s in namespace %s, where revisions and locks are kept",
-			joinPermissions(missing), u.History.Namespace),
-		Fix: "ask for them, or name another --state-namespace",
+			joinPermissions(missing), needed[0].At.Namespace),
+		Fix: fix,
 	}}, nil
 }
 

@@ -29,6 +29,9 @@ func finish(t target, draft *plan.Draft, e evaluation, s schedule.Schedule, v ve
 	if request.Await != nil {
 		evidence.Await = request.Await(draft.After)
 	}
+	if t.helm != nil {
+		evidence = t.helm.addTo(evidence, draft)
+	}
 	finished := draft.Finish(evidence)
 	if request.Operation == plan.Rollback && !draft.Mismatched() {
 		// After a failed upgrade, the rollback starts from the version that failed, which is not the base's.

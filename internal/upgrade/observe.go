@@ -41,7 +41,7 @@ func (u *Upgrader) observe(ctx context.Context, t target) (snapshot, error) {
 			unknownInstallation = true
 		}
 	}
-	if unknownInstallation {
+	if unknownInstallation && t.helm == nil {
 		// That installation may have started after the revisions were read, and its objects would seem to have no owner.
 		// It records a revision before it writes any object, so a second listing includes it.
 		logs, err := u.History.Logs(ctx)

@@ -1,7 +1,6 @@
 package upgrade
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -12,7 +11,10 @@ import (
 //
 // Each stage returns a new value and leaves its inputs unchanged, and each is in the file of its name.
 func (u *Upgrader) Plan(ctx context.Context, request Request) (*Plan, error) {
-	if err := cmp.Or(ValidateName(request.Installation), request.Overrides.Validate()); err != nil {
+	if err := ValidateName(request.Installation); err != nil && request.Helm == nil { // Helm has its own rule.
+		return nil, err
+	}
+	if err := request.Overrides.Validate(); err != nil {
 		return nil, err
 	}
 	if request.Operation == plan.Orphan {

@@ -67,7 +67,8 @@ func (u *Upgrader) savedSince(ctx context.Context, t target) (map[schema.GroupKi
 		if t.request.Operation != plan.Rollback || r.Number <= t.restores || !r.Rewrites {
 			continue
 		}
-		instances, err := backup.Rewritten(ctx, u.History, r)
+		store, _ := u.backend(t.request).store()
+		instances, err := backup.Rewritten(ctx, store, r)
 		if err != nil {
 			return nil, err
 		}

@@ -26,6 +26,9 @@ func records(t target, draft *plan.Draft, e evaluation, s schedule.Schedule, fin
 	}
 	next.Content.Transitional, next.Content.Behind = transitionalCRDs(t, s), e.migration.StillBehind()
 	next.Rewrites = slices.ContainsFunc(s.Migrations, func(m schedule.CRDMigration) bool { return m.Rewrite != nil })
+	if t.helm != nil {
+		return t.helm.records(next, finished)
+	}
 	repeats := last.Digest == next.Digest && maps.Equal(t.mirrors, t.state.Latest().Mirrors) &&
 		(last.CSV == "" || last.CSV == next.CSV) // Two rebuilds of a version can have the same objects.
 	switch {
@@ -72,7 +75,7 @@ func revisionContent(t target, draft *plan.Draft, shipped source.Release, finish
 	content := history.Content{
 		Objects: shipped.Objects, Namespace: t.namespace, Mirrors: t.mirrors, WatchNamespaces: t.watched,
 		GuessedFields: t.guessedFields, Retained: draft.Retained, Agreed: draft.Agreed,
-		Config: t.config, Mismatched: draft.Mismatched(),
+		Config: t.config, Mismatched: draft.Mismatched(), Retires: t.retires,
 	}
 	found := kube.Index(draft.Found)
 	for _, o := range shipped.Objects {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/internal/check"
@@ -45,6 +44,11 @@ type target struct {
 	pkg     string
 	csv     string
 
+	// helm is set if the installation is a Helm release.
+	helm *helmTarget
+	// retires is the namespace and name of the Helm release that the installation adopts, or "".
+	retires string
+
 	// restores is the number of the revision that a rollback returns to.
 	restores int
 	// guessedFields lists the fields of that revision whose original value had to be inferred.
@@ -65,22 +69,7 @@ func (u *Upgrader) resolve(ctx context.Context, request Request) (target, error)
 	if err != nil {
 		return target{}, err
 	}
-	// A user who may not read Secrets can still plan for an operator that opgrade has never applied.
-	// The Observe stage confirms that from the labels of the live objects.
-	state, stateErr := u.History.State(ctx, request.Installation)
-	if stateErr != nil && (!apierrors.IsForbidden(stateErr) || request.WillApply || request.Operation != plan.Upgrade) {
-		return target{}, stateErr
-	}
-	t := newTarget(request, state, apis)
-	t.stateErr = stateErr
-	switch {
-	case request.Operation == plan.Upgrade:
-		t, err = u.withRelease(ctx, t)
-	case len(state.Log) == 0:
-		err = u.notInstalled(ctx, request.Installation)
-	case request.Operation == plan.Rollback:
-		t, err = u.withRevision(ctx, t)
-	}
+	t, err := u.backend(request).resolve(ctx, request, apis)
 	if err != nil {
 		return target{}, err
 	}
@@ -136,7 +125,10 @@ func (u *Upgrader) withRelease(ctx context.Context, t target) (target, error) {
 	if len(t.release.Objects) == 0 {
 		return t, fmt.Errorf("%s has nothing to apply; to remove an installation, use `opgrade uninstall`", t.release.Source)
 	}
-	return t.withBase(ctx)
+	if t, err = t.withBase(ctx); err != nil {
+		return t, err
+	}
+	return u.withAdoptedHelmRelease(ctx, t)
 }
 
 // withBase adds the release that another tool installed, unless a revision already says what the cluster runs.

@@ -13,7 +13,7 @@ import (
 // Unattended returns the request for a rollback that runs with nobody there to decide. The rollback keeps every edit
 // that it can.
 func (r Request) Unattended() Request {
-	return Request{
+	back := Request{
 		Installation: r.Installation, Operation: plan.Rollback, WillApply: r.WillApply,
 		Timeout: r.Timeout, Await: r.Await, BackupFolder: r.BackupFolder,
 		Options: plan.Options{
@@ -23,6 +23,11 @@ func (r Request) Unattended() Request {
 		// An object that the upgrade recreated has to be recreated again to roll it back.
 		Overrides: check.Overrides{Accept: []string{string(check.Recreate)}},
 	}
+	if r.Helm != nil {
+		back.Helm = &HelmRequest{NoHooks: r.Helm.NoHooks, MaxHistory: r.Helm.MaxHistory}
+		back.HelmDriver, back.Namespace = r.HelmDriver, r.statelessNamespace()
+	}
+	return back
 }
 
 // undo rolls a failed plan back to the last succeeded revision, unless the rollback is blocked. The caller must hold
@@ -31,7 +36,11 @@ func (u *Upgrader) undo(ctx context.Context, failed *Plan, cause error) error {
 	u.Progress.Report("Roll back", "")
 	back, err := u.Plan(ctx, failed.request.Unattended())
 	if err == nil && back.Blocked {
-		err = fmt.Errorf("%s: %s; see `opgrade rollback %s`", back.Findings[0].Check, back.Findings[0].Message, failed.Installation)
+		command := "opgrade rollback"
+		if failed.request.Helm != nil {
+			command = "opgrade helm rollback"
+		}
+		err = fmt.Errorf("%s: %s; see `%s %s`", back.Findings[0].Check, back.Findings[0].Message, command, failed.Installation)
 	}
 	if err == nil {
 		err = u.saveToDisk(ctx, back)

@@ -33,6 +33,9 @@ func (t target) withoutUnserved() target {
 			f.Message = f.Objects[0].String() + " needs the release's own aggregated API, which is not running yet"
 			f.Fix = "accept this to install the rest of the release, then apply it again"
 		}
+		if t.helm != nil { // Helm's record would list the objects, and Helm could then no longer upgrade the release.
+			f.Final, f.Fix = true, "install what provides this API first, or turn these objects off in the chart's values"
+		}
 		missing[kind], t.unserved = true, append(slices.Clip(t.unserved), f)
 	}
 	t.release.Objects = slices.DeleteFunc(slices.Clone(t.release.Objects), func(o *kube.Object) bool {

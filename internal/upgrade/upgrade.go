@@ -13,6 +13,7 @@ import (
 	"opgrade.dev/opgrade/internal/instances/schedule"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/release/helm"
 	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/source"
@@ -50,6 +51,11 @@ type Request struct {
 	Installation string
 	// Operation is plan.Upgrade, which also installs, or plan.Rollback, plan.Uninstall or plan.Orphan.
 	Operation plan.Operation
+
+	// Helm is set if the installation is a Helm release, which takes the place of Release and Base.
+	Helm *HelmRequest
+	// HelmDriver says where Helm keeps its records, for a Helm release and for the adoption of one.
+	HelmDriver helm.Driver
 
 	// Release is the source of the release to install or upgrade to.
 	Release source.Source

@@ -27,7 +27,7 @@ type verification struct {
 func (u *Upgrader) verify(ctx context.Context, t target, draft *plan.Draft, e evaluation, s schedule.Schedule) (verification, error) {
 	v := verification{dryRuns: maps.Clone(e.dryRuns)}
 	for _, transitional := range s.Steps.TransitionalCRDs {
-		run, err := dryrun.New(u.Cluster, draft, t.request.WillApply).One(ctx, transitional)
+		run, err := dryrun.New(u.backend(t.request).writer(), draft, t.request.WillApply).One(ctx, transitional)
 		if err != nil {
 			return verification{}, err
 		}

@@ -31,6 +31,8 @@ type Client struct {
 	REST rest.Interface
 	// Server is the API server's address, without credentials.
 	Server string
+	// Manager is the field manager of the writes that go through Write and DryRun.
+	Manager string
 
 	// reached is true once a discovery request has succeeded.
 	reached atomic.Bool
@@ -43,7 +45,7 @@ func New(config *rest.Config) (*Client, error) {
 	config.QPS = -1
 	config.RateLimiter = nil
 	config.WarningHandlerWithContext = rest.NoWarnings{} // Plans show the dry runs' warnings.
-	c := &Client{Server: config.Host}
+	c := &Client{Server: config.Host, Manager: kube.Manager}
 	if address, err := url.Parse(config.Host); err == nil {
 		c.Server = address.Redacted()
 	}
@@ -51,6 +53,16 @@ func New(config *rest.Config) (*Client, error) {
 		return nil, fmt.Errorf("connecting to %s: %w", c.Server, err)
 	}
 	return c, nil
+}
+
+// As returns a client on the same connection that writes under another field manager.
+func (c *Client) As(manager string) *Client {
+	other := &Client{
+		Typed: c.Typed, Dynamic: c.Dynamic, Metadata: c.Metadata, Discovery: c.Discovery, REST: c.REST,
+		Server: c.Server, Manager: manager,
+	}
+	other.reached.Store(c.reached.Load())
+	return other
 }
 
 func (c *Client) connect(config *rest.Config) error {

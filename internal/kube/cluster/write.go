@@ -20,17 +20,18 @@ type Answer struct {
 	Warnings []string          `json:"-"`
 }
 
-// Writer writes objects as opgrade's field manager, with strict field validation. It retries as Retry does.
+// Writer writes objects as its client's field manager, with strict field validation. It retries as Retry does.
 type Writer struct {
-	rest   rest.Interface
-	dryRun bool
+	rest    rest.Interface
+	manager string
+	dryRun  bool
 }
 
 // Write returns a Writer whose writes take effect.
-func (c *Client) Write() Writer { return Writer{rest: c.REST} }
+func (c *Client) Write() Writer { return Writer{rest: c.REST, manager: c.Manager} }
 
 // DryRun returns a Writer whose writes the server checks and then discards.
-func (c *Client) DryRun() Writer { return Writer{rest: c.REST, dryRun: true} }
+func (c *Client) DryRun() Writer { return Writer{rest: c.REST, manager: c.Manager, dryRun: true} }
 
 // Apply sends o as a server-side apply. If force is true, it takes over fields that other managers own. Otherwise such
 // fields cause a conflict.
@@ -85,7 +86,7 @@ func (w Writer) send(ctx context.Context, request *rest.Request, content any) (A
 	if w.dryRun {
 		request.Param("dryRun", metav1.DryRunAll)
 	}
-	request.Param("fieldManager", kube.Manager).Param("fieldValidation", metav1.FieldValidationStrict).
+	request.Param("fieldManager", w.manager).Param("fieldValidation", metav1.FieldValidationStrict).
 		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json").Body(body)
 	result, err := do(ctx, request)
 	var answer Answer

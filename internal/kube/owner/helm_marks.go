@@ -12,6 +12,7 @@ const HelmManager = "helm"
 const (
 	helmName      = helmMarkPrefix + "release-name"
 	helmNamespace = helmMarkPrefix + "release-namespace"
+	fluxHelmName  = "helm.toolkit.fluxcd.io/name"
 )
 
 // HelmReleaseOf returns the Helm release whose annotations an object carries.
@@ -44,3 +45,9 @@ func (o Owner) WithHelmMarks(object *kube.Object) *kube.Object {
 
 // HelmMarks returns the keys of the label and the annotations that WithHelmMarks sets.
 func HelmMarks() []string { return []string{managedBy, helmName, helmNamespace} }
+
+// HelmDriver returns the Flux HelmRelease or the OLM v1 ClusterExtension that installs an object through Helm.
+func HelmDriver(live *kube.Object) (Owner, bool) {
+	found, ok := Of(live, nil, nil)
+	return found, ok && (found.Tool == OLMv1 || found.Tool == Flux && marksOf(live)[fluxHelmName] != "")
+}

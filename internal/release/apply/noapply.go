@@ -47,7 +47,7 @@ func (r Runner) updateWithoutApply(ctx context.Context, c *plan.Change, version 
 func (r Runner) recordAsApplied(ctx context.Context, at kube.Address) error {
 	return r.Cluster.Amend(ctx, at, func(live *kube.Object) map[string]any {
 		moved := kube.WithOwnMetadata(live)
-		if csaupgrade.UpgradeManagedFields(moved, sets.New(kube.Manager), kube.Manager) != nil {
+		if csaupgrade.UpgradeManagedFields(moved, sets.New(r.Cluster.Manager), r.Cluster.Manager) != nil {
 			return nil // The conversion fails only on entries that do not parse, which the server does not store.
 		}
 		return fields.Patch(moved.GetManagedFields())

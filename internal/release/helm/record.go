@@ -4,7 +4,9 @@ package helm
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"maps"
 
 	"helm.sh/helm/v4/pkg/release/common"
 	helmrelease "helm.sh/helm/v4/pkg/release/v1"
@@ -33,6 +35,21 @@ func (r *Record) ServerSide() bool {
 // Previous returns what the next upgrade's render needs to know about this revision.
 func (r *Record) Previous() *chart.Previous { return &chart.Previous{Chart: r.Chart, Values: r.Config} }
 
+// SameAs reports whether two records have the same version of a chart, and the same values, manifest and hooks.
+func (r *Record) SameAs(other *Record) bool {
+	summary := func(r *Record) string {
+		values := map[string]any{}
+		maps.Copy(values, r.Config)
+		parts := []any{r.Chart.Name(), r.Chart.Metadata.Version, values, r.Manifest, r.Info.Notes}
+		for _, h := range r.Hooks {
+			parts = append(parts, h.Manifest)
+		}
+		text, _ := json.Marshal(parts) // Values come from YAML or JSON, so they encode.
+		return string(text)
+	}
+	return summary(r) == summary(other)
+}
+
 // Owner returns the release as the owner of its objects.
 func (r *Record) Owner() owner.Owner {
 	return owner.Owner{Tool: owner.Helm, Name: r.Name, Namespace: r.Namespace}
@@ -42,6 +59,15 @@ func (r *Record) Owner() owner.Owner {
 // adds outside the manifest. It has neither hooks nor the objects in crds/. The manifest is treated as plain data, so
 // it may have kinds that the cluster no longer serves.
 func (r *Record) Shipped(scope kube.Scope) (source.Release, error) {
+	shipped, err := r.AsRendered(scope)
+	for i, o := range shipped.Objects {
+		shipped.Objects[i] = r.Owner().WithHelmMarks(o)
+	}
+	return shipped, err
+}
+
+// AsRendered is like Shipped, but does not add Helm's marks.
+func (r *Record) AsRendered(scope kube.Scope) (source.Release, error) {
 	shipped := source.Release{Source: fmt.Sprintf("revision %d of the Helm release %s", r.Version, r.Name)}
 	objects, err := manifest.DecodeFiles([]manifest.File{{Name: shipped.Source, Data: []byte(r.Manifest)}})
 	if err != nil {
@@ -49,9 +75,8 @@ func (r *Record) Shipped(scope kube.Scope) (source.Release, error) {
 	}
 	for _, o := range objects {
 		kube.Normalize(o)
-		shipped.Objects = append(shipped.Objects, r.Owner().WithHelmMarks(o))
 	}
-	shipped.Version = r.OperatorVersion(shipped.Objects)
+	shipped.Objects, shipped.Version = objects, r.OperatorVersion(objects)
 	return shipped.InNamespace(r.Namespace, scope)
 }
 

@@ -101,6 +101,8 @@ type Content struct {
 	Behind map[types.UID]string `json:"behind,omitempty"`
 	// Transitional are the intermediate forms that the plan gives CRDs while it migrates their instances.
 	Transitional []*kube.Object `json:"transitional,omitempty"`
+	// Retires is the namespace and name of the Helm release that the revision adopts.
+	Retires string `json:"retires,omitempty"`
 }
 
 // Log is an installation's revisions, oldest first.

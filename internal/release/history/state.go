@@ -29,7 +29,7 @@ type State struct {
 
 // Log returns an installation's revisions, including those that cannot be read.
 func (s Store) Log(ctx context.Context, installation string) (Log, error) {
-	logs, err := s.Logs(ctx)
+	logs, err := s.allLogs(ctx)
 	return logs[installation], err
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,6 +20,10 @@ import (
 // DefaultNamespace is where revisions and locks are kept unless the user names another.
 const DefaultNamespace = "opgrade-system"
 
+// HelmPrefix starts the name under which revisions are kept beside the records of a Helm release. Such revisions are
+// not an installation, whose name cannot have a dot.
+const HelmPrefix = "helm."
+
 // Store keeps revisions and locks in one namespace.
 type Store struct {
 	Cluster   *cluster.Client
@@ -27,6 +32,12 @@ type Store struct {
 
 // Logs returns the revisions of every installation, keyed by the installation's name.
 func (s Store) Logs(ctx context.Context) (map[string]Log, error) {
+	logs, err := s.allLogs(ctx)
+	maps.DeleteFunc(logs, func(name string, _ Log) bool { return strings.HasPrefix(name, HelmPrefix) })
+	return logs, err
+}
+
+func (s Store) allLogs(ctx context.Context) (map[string]Log, error) {
 	heads, err := s.list(ctx, revisionLabel+",!"+partLabel)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 )
 
 // handOver returns the managedFields that the object needs so that applying r.Desired results in r.Merged. It returns
@@ -30,6 +31,9 @@ func (m *merger) handOver(r Result) []metav1.ManagedFieldsEntry {
 	ours := fieldOwner{fields: &fieldpath.Set{}}
 	ours.Manager, ours.Operation, ours.FieldsType = kube.Manager, metav1.ManagedFieldsOperationApply, "FieldsV1"
 	ours.APIVersion = m.Live.GetAPIVersion()
+	if m.ForHelm {
+		ours.Manager = owner.HelmManager
+	}
 
 	changed := false
 	var rest fieldOwners
@@ -41,7 +45,7 @@ func (m *merger) handOver(r Result) []metav1.ManagedFieldsEntry {
 				left.Insert(path)
 			case movesToOpgrade:
 				ours.fields.Insert(path)
-				changed = changed || !o.ours()
+				changed = changed || !o.ours() || o.foldsIn
 			case isDropped:
 				changed = true
 			}
@@ -123,6 +127,9 @@ func (m *merger) removedPaths(r Result) []fieldpath.Path {
 	}
 	if _, stale := m.Live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]; stale && r.Adopting {
 		gone = append(gone, fieldpath.MakePathOrDie("metadata", "annotations", corev1.LastAppliedConfigAnnotation))
+	}
+	if m.ForHelm && kube.InstallationOf(m.Live) != "" {
+		gone = append(gone, fieldpath.MakePathOrDie("metadata", "labels", kube.InstallationLabel))
 	}
 	return gone
 }

@@ -22,9 +22,9 @@ func (o fieldOwner) installs() bool {
 // earliest manager that is neither a person nor a controller and owns a field that the release sets. Only one manager
 // is chosen, because an administrator's later `kubectl apply` also looks like an installation.
 func (all fieldOwners) installer(shipped *kube.Object) string {
-	if slices.ContainsFunc(all, fieldOwner.ours) {
+	if i := slices.IndexFunc(all, fieldOwner.ours); i >= 0 {
 		// opgrade's entry has the time of its last apply, so by time an earlier edit would look like the installation.
-		return kube.Manager
+		return all[i].Manager
 	}
 	candidates := all.where(func(o fieldOwner) bool { return o.Subresource == "" && owner.InstallerRank(o.Manager) >= 0 })
 	if len(candidates) == 0 {
@@ -69,7 +69,7 @@ func LastApplied(in Input) *kube.Object {
 	}
 	base.SetNamespace(in.Live.GetNamespace())
 	kube.Normalize(base)
-	t, installer := kube.TypeOf(base), ownersOf(in.Live).installer(in.New)
+	t, installer := kube.TypeOf(base), ownersOf(in).installer(in.New)
 	switch {
 	case t == kube.Secret && shippedEmpty(in.New):
 		return nil

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 )
 
 // Outcome is what becomes of an edit.
@@ -49,6 +50,8 @@ type Edit struct {
 	Installed bool
 	// Image reports that keeping the edit would keep another image than the release's.
 	Image bool
+	// Enclosed reports that the live value is part of a list or map that can be written only as a whole.
+	Enclosed bool
 	// Doubtful reports that the base's value is unknown, so the live value may not be an edit at all.
 	Doubtful bool
 	// Origin says how the live value got there.
@@ -91,6 +94,9 @@ type Input struct {
 	OwnerMarks []string
 	// Installation is the name to put in the object's installation label.
 	Installation string
+	// ForHelm reports that the object is written on behalf of a Helm release. It then gets no installation label, and
+	// Helm's field manager takes the place of opgrade's throughout this package.
+	ForHelm bool
 	// Renamed reports that New is a workload to be created in place of Live. Desired is then the release with all the
 	// edits that are kept, and without anything that a controller or admission has put into Live.
 	Renamed bool
@@ -132,7 +138,13 @@ func Merge(in Input) Result {
 		Edits:    m.edits,
 		Agreed:   m.agreed,
 	}
-	result.Desired = Labelled(&kube.Object{Object: out.desired.(map[string]any)}, in.Installation)
+	result.Desired = &kube.Object{Object: out.desired.(map[string]any)}
+	if in.ForHelm {
+		release := owner.HelmRelease(in.New)
+		result.Adopting = result.Adopting || release != "" && release != owner.HelmRelease(in.Live)
+	} else {
+		result.Desired = Labelled(result.Desired, in.Installation)
+	}
 	result.Diffs = diff(root.place, root.live, slot{value: out.merged})
 	if !in.Renamed {
 		result.Managers = m.handOver(result)
@@ -148,6 +160,14 @@ func Labelled(o *kube.Object, installation string) *kube.Object {
 	labelled := kube.WithOwnMetadata(o)
 	kube.Map(labelled.Object, "metadata")["labels"] = labels
 	return labelled
+}
+
+// labelled returns o with the installation's label, if the desired object has one.
+func (r Result) labelled(o *kube.Object) *kube.Object {
+	if _, found := r.Desired.GetLabels()[kube.InstallationLabel]; !found {
+		return o
+	}
+	return Labelled(o, kube.InstallationOf(r.Desired))
 }
 
 // normalized returns a copy of a live object in normal form, without the installation's label.

@@ -84,7 +84,7 @@ func (d keyedList) repeatsKey() bool {
 // WholePatch is like Patch, but for a write that no apply follows. So it also covers the fields that the normal form
 // leaves out: the installation's label, the last-applied annotation and the deprecated field serviceAccount.
 func (r Result) WholePatch(version string) json.RawMessage {
-	from, to := r.Current.DeepCopy(), Labelled(r.Merged.DeepCopy(), kube.InstallationOf(r.Desired))
+	from, to := r.Current.DeepCopy(), r.labelled(r.Merged.DeepCopy())
 	to.SetResourceVersion(version)
 	if r.Adopting {
 		_ = unstructured.SetNestedField(from.Object, "", "metadata", "annotations", corev1.LastAppliedConfigAnnotation)

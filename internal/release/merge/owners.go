@@ -9,33 +9,43 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 )
 
 // fieldOwner is one entry of managedFields.
 type fieldOwner struct {
 	metav1.ManagedFieldsEntry
 	fields *fieldpath.Set
+	// helms is set on each of Helm's entries if the object is written for Helm.
+	helms bool
+	// foldsIn is set if such an entry is not the one of Helm's server-side apply, which would conflict with it.
+	foldsIn bool
 }
 
 // fieldOwners are the entries of one object's managedFields.
 type fieldOwners []fieldOwner
 
-func ownersOf(live *kube.Object) fieldOwners {
+func ownersOf(in Input) fieldOwners {
 	var all fieldOwners
-	for _, entry := range live.GetManagedFields() {
+	for _, entry := range in.Live.GetManagedFields() {
 		o := fieldOwner{ManagedFieldsEntry: entry, fields: &fieldpath.Set{}}
 		if entry.FieldsV1 != nil {
 			// The server stores only what it can parse.
 			_ = o.fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes()))
+		}
+		if tool, _ := owner.ToolOf(o.Manager); in.ForHelm && tool == owner.Helm && o.Subresource == "" {
+			o.foldsIn = o.Manager != owner.HelmManager || o.Operation != metav1.ManagedFieldsOperationApply
+			o.helms, o.Manager = true, owner.HelmManager
 		}
 		all = append(all, o)
 	}
 	return all
 }
 
-// ours reports whether this is the entry of opgrade's server-side apply.
+// ours reports whether this is the entry of opgrade's server-side apply, or counts as part of it.
 func (o fieldOwner) ours() bool {
-	return o.Manager == kube.Manager && o.Operation == metav1.ManagedFieldsOperationApply && o.Subresource == ""
+	return o.helms ||
+		o.Manager == kube.Manager && o.Operation == metav1.ManagedFieldsOperationApply && o.Subresource == ""
 }
 
 // mixed reports whether the API server has put the fields of several managers under this name.
@@ -107,7 +117,9 @@ func (all fieldOwners) heldByOthers(path fieldpath.Path) bool {
 	return slices.ContainsFunc(all, func(o fieldOwner) bool { return !o.ours() && o.fields.Has(path) })
 }
 
-func (all fieldOwners) onlyOurs() bool { return len(all) == 1 && all[0].ours() }
+func (all fieldOwners) onlyOurs() bool {
+	return len(all) > 0 && len(all.where(fieldOwner.ours)) == len(all)
+}
 
 func (all fieldOwners) onlyControllers() bool {
 	return len(all) > 0 && len(all.where(fieldOwner.controls)) == len(all)
@@ -128,7 +140,7 @@ func (all fieldOwners) scaledByController() bool {
 // names returns the sorted names of the managers to show to the user, which leaves out opgrade's own.
 func (all fieldOwners) names() []string {
 	var names []string
-	for _, o := range all.where(func(o fieldOwner) bool { return o.Manager != kube.Manager && !o.mixed() }) {
+	for _, o := range all.where(func(o fieldOwner) bool { return o.Manager != kube.Manager && !o.helms && !o.mixed() }) {
 		names = append(names, o.Manager)
 	}
 	slices.Sort(names)

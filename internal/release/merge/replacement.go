@@ -34,7 +34,7 @@ func (r Result) Replacement() *kube.Object {
 		unlessSent("spec", "clusterIPs")
 		dropUnusedByType(o, r.Current)
 	}
-	return Labelled(o, kube.InstallationOf(r.Desired))
+	return r.labelled(o)
 }
 
 // dropUnusedByType removes the fields that the old Service's type allowed and the new type does not. The API server

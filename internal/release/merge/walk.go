@@ -23,7 +23,7 @@ type merger struct {
 }
 
 func newMerger(in Input) *merger {
-	all := ownersOf(in.Live)
+	all := ownersOf(in)
 	return &merger{Input: in, owners: all, installer: all.installer(in.New), restorers: all.restorers()}
 }
 
@@ -156,6 +156,7 @@ func (m *merger) decide(n node, edit Edit) outcome {
 	if n.live.value != nil {
 		holders := m.owners.of(n.managed)
 		edit.Managers, edit.Installed = holders.names(), len(holders) > 0 && !holders.edited(m.installer)
+		edit.Enclosed = m.owners.atomicAncestor(n.managed) != nil
 	}
 	edit.Image, edit.Retagged = n.pinsImage(), n.retagged()
 	edit.Origin, edit.Known = m.origin(n), m.isKnownEdit(n)

@@ -20,7 +20,7 @@ func (d *Draft) findBase(id kube.ID, in *merge.Input) {
 		}
 	}
 	in.Agreed = pathsIn(past.Agreed, id)
-	ours := kube.InstallationOf(in.Live) == d.in.Installation
+	ours := d.owns(in.Live)
 	switch {
 	case d.base[id] != nil:
 		in.Base, in.GuessedFields = d.base[id], pathsIn(past.GuessedFields, id)
@@ -61,6 +61,7 @@ func (d *Draft) attemptWrote(id kube.ID, in merge.Input) bool {
 func (d *Draft) inputAgainstBase(id kube.ID, shipped *kube.Object) merge.Input {
 	in := merge.Input{
 		Live: d.in.Live[id], New: shipped, Autoscaled: d.in.Autoscaled[id], KnownEdits: d.protectedPaths(id),
+		ForHelm: d.in.Helm != nil,
 	}
 	if crd := d.liveCRDs[id.GroupKind()]; crd != nil {
 		in.Definitions = []*kube.Object{crd}
@@ -73,7 +74,7 @@ func (d *Draft) inputAgainstBase(id kube.ID, shipped *kube.Object) merge.Input {
 func (d *Draft) guessBase(id kube.ID, in *merge.Input) {
 	holdsSettings := id.Type() == kube.Secret || id.Type() == kube.ConfigMap
 	known := d.in.Past.Base != nil && !d.in.Past.Partial && !d.in.Past.Guessed || d.fresh || d.mismatch.forgotten != nil
-	if holdsSettings && known && kube.InstallationOf(in.Live) == "" && in.OwnerMarks == nil {
+	if holdsSettings && known && kube.InstallationOf(in.Live) == "" && !d.owns(in.Live) && in.OwnerMarks == nil {
 		// No release created this Secret or ConfigMap, so the base is empty and all of its values count as edits.
 		in.Base = &kube.Object{}
 		in.Base.SetGroupVersionKind(in.New.GroupVersionKind())

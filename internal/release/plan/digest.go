@@ -34,7 +34,7 @@ func (p *Plan) digest(withoutKeys func(*kube.Object) *kube.Object) string {
 		add(e.ID, e.Outcome, e.Live)
 	}
 	for _, s := range inDigestOrder(p.Steps) {
-		if s.Kind != StepWrite && s.Kind != StepWait {
+		if s.Kind != StepWrite && s.Kind != StepWait && s.Kind != StepHook { // A hook may have a random name.
 			add(s.Kind, s.Title, s.Objects)
 		}
 		if s.PayloadDigest != "" {

@@ -94,7 +94,7 @@ func (d *Draft) draft(o *kube.Object) {
 		if saved := d.in.Past.Saved[id]; saved != nil {
 			d.resume(c, o, saved)
 		} else if !d.staysDeleted(o) {
-			d.create(c, merge.Labelled(d.withInjectedBundles(o), d.in.Installation))
+			d.create(c, d.labelled(d.withInjectedBundles(o)))
 		}
 		return
 	}
@@ -121,7 +121,7 @@ func (d *Draft) draft(o *kube.Object) {
 func (d *Draft) change(o *kube.Object) *Change {
 	id, version := kube.IDOf(o), o.GroupVersionKind().Version
 	c := &Change{Object: id, Live: d.in.Live[id], stage: kube.StageOf(o, d.newCRDs[id.GroupKind()] != nil)}
-	c.input, c.partOfOLM = merge.Input{New: o, Installation: d.in.Installation}, d.installsOLM()
+	c.input, c.partOfOLM = merge.Input{New: o, Installation: d.label()}, d.installsOLM()
 	c.At, _ = d.served.Locate(id, version)
 	c.LiveAt, _ = d.in.APIs.Locate(id, version)
 	return c
@@ -156,11 +156,14 @@ func (d *Draft) merge(c *Change, o, live *kube.Object) {
 func (d *Draft) mergeInput(o, live *kube.Object) merge.Input {
 	id := kube.IDOf(o)
 	in := merge.Input{
-		Live: live, New: o, Installation: d.in.Installation, Autoscaled: d.in.Autoscaled[id],
-		KnownEdits: d.protectedPaths(id),
+		Live: live, New: o, Installation: d.label(), Autoscaled: d.in.Autoscaled[id],
+		KnownEdits: d.protectedPaths(id), ForHelm: d.in.Helm != nil,
 		Decide: func(edit merge.Edit) merge.Outcome {
 			if kube.IsSigned(o) && strings.HasPrefix(edit.Path, "data") && edit.New != nil {
 				return merge.Taken // The key must match the caBundle that is applied with it.
+			}
+			if d.in.Helm != nil && isHelmMark(edit.Path) {
+				return merge.Taken // Without its marks, Helm would not treat the object as part of the release.
 			}
 			return d.decide(id, edit)
 		},
@@ -180,7 +183,9 @@ func (d *Draft) mergeInput(o, live *kube.Object) merge.Input {
 // foreignOwner returns the other tool or installation that manages an object, and records it for the findings.
 func (d *Draft) foreignOwner(live, shipped *kube.Object) (owner.Owner, bool) {
 	other, ok := owner.Of(live, shipped, d.in.Others)
-	if kube.InstallationOf(live) == d.in.Installation {
+	if d.in.Helm != nil {
+		other, ok = d.ownerBesidesHelm(live, shipped)
+	} else if d.owns(live) {
 		other, ok = d.returnedOwner(live, shipped)
 	}
 	if !ok || other.Tool == owner.OLM && d.installsOLM() {

@@ -30,6 +30,8 @@ type Edit struct {
 
 	// installed reports that only the tool that installed the object owns the live value.
 	installed bool
+	// enclosed reports that the live value is part of a list or map that can be written only as a whole.
+	enclosed bool
 	// disputed reports that the live value may come from another release and not from an edit.
 	disputed bool
 	// carried reports that the edit was found in the workload that Object replaces.
@@ -101,7 +103,7 @@ func (d *Draft) addEdit(id kube.ID, e merge.Edit) {
 		ID: Mark{id, e.Path}.String(), Outcome: e.Outcome, Object: id, Path: e.Path,
 		Base: shown(id, e.Path, e.Base), Live: shown(id, e.Path, e.Live), New: shown(id, e.Path, e.New),
 		Managers: e.Managers, Parts: e.Parts, Image: e.Image, Doubtful: e.Doubtful, installed: e.Installed,
-		disputed: d.disputes(id, e),
+		disputed: d.disputes(id, e), enclosed: e.Enclosed,
 	})
 }
 

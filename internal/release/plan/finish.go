@@ -23,6 +23,8 @@ type Evidence struct {
 	Reviewed bool
 	// Schedule has the steps that are added to those that write the release.
 	Schedule Schedule
+	// PreHooks and PostHooks are the steps that run a chart's hooks before and after the release is written.
+	PreHooks, PostHooks []Step
 	// WithoutKeys, if set, returns an object without the private keys and certificates that are generated anew for
 	// each plan. Those must not affect the plan's digest.
 	WithoutKeys func(*kube.Object) *kube.Object
@@ -37,7 +39,7 @@ func (d *Draft) Finish(e Evidence) *Plan {
 		Steps: append([]Step{}, d.steps(e)...),
 	}
 	findings := slices.Concat(
-		d.findings(), d.recreateFindings(e.Reviewed), d.dryRunFindings(e.DryRuns), d.notRun(e), e.Findings,
+		d.findings(), d.helmFindings(), d.recreateFindings(e.Reviewed), d.dryRunFindings(e.DryRuns), d.notRun(e), e.Findings,
 	)
 	p.Findings = append([]check.Finding{}, e.Overrides.Apply(check.WithoutRepeats(findings))...)
 	for i, f := range p.Findings {

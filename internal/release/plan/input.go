@@ -4,12 +4,16 @@ import (
 	"maps"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/source"
 )
 
 // Input is everything that a draft is made from.
 type Input struct {
 	Installation string
+	// Helm is set if the installation is a Helm release. Its objects then carry Helm's marks, which Release and Past
+	// already have, in place of the installation's label.
+	Helm *owner.Owner
 	// Operation is Upgrade, Rollback or Uninstall. The draft finds out whether an upgrade is an install.
 	Operation Operation
 	Release   source.Release

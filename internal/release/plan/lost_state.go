@@ -42,7 +42,7 @@ func (d *Draft) lostObjects() []check.Finding {
 // forgotten returns the release's objects that have opgrade's label although the installation has no revisions.
 func (d *Draft) forgotten() []kube.ID {
 	past := d.in.Past
-	if past.Recorded && !past.Partial || len(past.Attempts) > 0 || d.fresh {
+	if past.Recorded && !past.Partial || len(past.Attempts) > 0 || d.fresh || d.in.Helm != nil {
 		return nil
 	}
 	var labelled []kube.ID
@@ -88,7 +88,7 @@ func (d *Draft) unknownObjects() []check.Finding {
 	}
 	var objects []kube.ID
 	for _, c := range d.Changes {
-		ours := c.Live != nil && kube.InstallationOf(c.Live) == d.in.Installation
+		ours := c.Live != nil && d.owns(c.Live)
 		if ours && c.writes() && slices.Contains(d.guessed, c.Object) && d.mayUndoEdit(c) {
 			objects = append(objects, c.Object)
 		}

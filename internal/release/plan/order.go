@@ -19,12 +19,15 @@ func (d *Draft) steps(e Evidence) []Step {
 	}
 	fixes := d.webhookFixes(e.DryRuns)
 	webhooks := slices.DeleteFunc(d.writes(kube.StageWebhooks), func(c *Change) bool { return slices.Contains(fixes, c) })
+	beforeHooks, definitions := d.splitDefinitions(e)
 	return slices.Concat(
+		beforeHooks,
+		e.PreHooks,
 		e.Schedule.First,
 		// The new operator may not serve a dropped webhook, which would then refuse every write.
 		WriteStep("Delete dropped webhooks", d.deletions(kube.StageWebhooks)),
 		WriteStep("Apply the fix to webhooks that do not answer", fixes),
-		WriteStep("Apply namespaces and CRDs", d.definitions(e.Schedule)),
+		WriteStep("Apply namespaces and CRDs", definitions),
 		vital(WaitStep("Wait for CRDs", d.unready(func(t kube.Type) bool { return t == kube.CRD }))),
 		e.Schedule.AfterCRDs,
 		WriteStep("Apply accounts, roles and configuration", d.writes(kube.StageConfig)),
@@ -37,6 +40,7 @@ func (d *Draft) steps(e Evidence) []Step {
 		WriteStep("Prune instances", d.deletions(kube.StageInstances)),
 		deleteSteps("Prune", d.deletions(kube.StageConfig, kube.StageAccess, kube.StageWorkloads)),
 		e.Schedule.Last,
+		e.PostHooks,
 	)
 }
 

@@ -54,7 +54,7 @@ func (d *Draft) mayPrune(id kube.ID) bool {
 	switch {
 	case live == nil || slices.Contains(d.in.Others, kube.InstallationOf(live)):
 		return false
-	case kube.InstallationOf(live) == d.in.Installation:
+	case d.owns(live):
 		return true
 	case d.base[id] == nil || d.in.Past.Applied:
 		return d.base[id] != nil // reasonToRetain will keep the object, and tell the user why.
@@ -69,7 +69,9 @@ func (d *Draft) reasonToRetain(c *Change, shipped *kube.Object) string {
 	switch {
 	case owner.MarkedToKeep(c.Live) || owner.MarkedToKeep(shipped):
 		return "it is marked to keep"
-	case d.in.Past.Applied && kube.InstallationOf(c.Live) != d.in.Installation:
+	case d.in.Helm != nil && !d.owns(c.Live):
+		return "it has lost the marks of the Helm release, and may be someone else's now"
+	case d.in.Past.Applied && !d.owns(c.Live):
 		return "it has lost the label " + kube.InstallationLabel + ", and may be someone else's now"
 	case d.in.Operation == Rollback && slices.Contains(d.in.Past.Preexisting, c.Object):
 		return "it was there before the installation took it"

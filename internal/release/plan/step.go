@@ -18,6 +18,8 @@ const (
 	StepWait StepKind = "wait"
 	// StepDefine writes a CRD that an earlier step has given a transitional form.
 	StepDefine StepKind = "define"
+	// StepHook runs a chart's hooks for one event. The caller supplies its handler.
+	StepHook StepKind = "hook"
 )
 
 // Step is one part of carrying out a plan. It starts when the previous step has finished.

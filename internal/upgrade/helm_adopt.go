@@ -1,0 +1,84 @@
+package upgrade
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/release/common"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
+	"opgrade.dev/opgrade/internal/release/helm"
+)
+
+// withAdoptedHelmRelease prepares the adoption of an operator that Helm installed. Helm's record becomes the base if
+// there is no other, and is retired once the upgrade has succeeded. A release counts only if the new release takes over
+// one of its workloads, so that adopting a shared CRD does not prune the rest of someone's chart.
+func (u *Upgrader) withAdoptedHelmRelease(ctx context.Context, t target) (target, error) {
+	if !t.request.Adopt || t.request.CRDsOnly {
+		return t, nil
+	}
+	release := u.helmReleaseToAdopt(ctx, t)
+	if release == "" {
+		return t, nil
+	}
+	store, name := u.helmStore(t.request, release)
+	record, err := store.Deployed(ctx, name)
+	if apierrors.IsForbidden(err) {
+		return t.withNotes(fmt.Sprintf("You may not read the record of the Helm release %s, "+
+			"so it is not the base and is not retired.", release)), nil
+	} else if record == nil {
+		return t, err
+	}
+	t.retires = release
+	t = t.withNotes(fmt.Sprintf("Once this has succeeded, the Helm release %s is marked as uninstalled, "+
+		"so that `helm uninstall` deletes none of its objects.", release))
+	if t.base != nil || t.state.Base != nil && !t.state.OnlyCRDs() {
+		return t, nil
+	}
+	base, err := record.AsRendered(t.apis.Scope)
+	t.base = &base
+	return t.withNotes("The base is " + base.Source + "."), err
+}
+
+// helmReleaseToAdopt returns the namespace and name of the Helm release that runs the target's workloads, or "". An
+// unfinished revision may have removed Helm's marks already, and has then recorded the release.
+func (u *Upgrader) helmReleaseToAdopt(ctx context.Context, t target) string {
+	for _, live := range u.running(ctx, t.release, t.apis).Objects {
+		_, driven := owner.HelmDriver(live)
+		if release := owner.HelmRelease(live); release != "" && !driven && kube.TypeOf(live).RunsContinuously() {
+			return release
+		}
+	}
+	for _, attempt := range t.state.Attempts {
+		if attempt.Content.Retires != "" {
+			return attempt.Content.Retires
+		}
+	}
+	return ""
+}
+
+func (u *Upgrader) helmStore(request Request, release string) (store helm.Store, name string) {
+	namespace, name, _ := strings.Cut(release, "/")
+	return helm.Store{Cluster: u.Cluster.As(owner.HelmManager), Namespace: namespace, Driver: request.HelmDriver}, name
+}
+
+// retireHelmRelease leaves the adopted release as `helm uninstall --keep-history` would, so its values can still be
+// read.
+func (u *Upgrader) retireHelmRelease(ctx context.Context, t target) error {
+	if t.retires == "" {
+		return nil
+	}
+	store, name := u.helmStore(t.request, t.retires)
+	entries, err := store.History(ctx, name)
+	if err != nil || !entries.Installed() {
+		return err
+	}
+	if err := store.Supersede(ctx, name, entries[:len(entries)-1]); err != nil {
+		return err
+	}
+	description := "Adopted by opgrade as " + t.request.Installation
+	return store.SetStatus(ctx, name, entries.Last().Revision, common.StatusUninstalled, description)
+}

@@ -1,0 +1,74 @@
+package upgrade
+
+import (
+	"slices"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
+	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/release/plan"
+)
+
+// addTo returns the evidence with the hooks and findings of a Helm release. A request that changes nothing runs no
+// hooks, so that repeating a finished command is harmless.
+func (h *helmTarget) addTo(evidence plan.Evidence, draft *plan.Draft) plan.Evidence {
+	evidence.Findings, evidence.WithoutKeys = slices.Concat(evidence.Findings, h.findings), h.stable.Mask
+	if h.repeatsBase() && !draft.Finish(evidence).Writes() {
+		return evidence
+	}
+	evidence.PreHooks, evidence.PostHooks = h.hooks.Pre.Steps(h.stable.Hooks), h.hooks.Post.Steps(h.stable.Hooks)
+	evidence.Findings = append(evidence.Findings, h.hooks.Findings()...)
+	return evidence
+}
+
+// repeatsBase reports whether the new record would say nothing that the newest one, which is deployed, does not.
+func (h *helmTarget) repeatsBase() bool {
+	if h.base == nil || len(h.attempts) > 0 || h.base.record.Manifest != h.next.Manifest {
+		return false
+	}
+	return h.base.supplement.Digest == h.digest || h.base.record.SameAs(h.next)
+}
+
+// records turns the revision that the pipeline has prepared into the supplement of the new record. It returns none if
+// the plan changes nothing.
+func (h *helmTarget) records(next history.Record, finished *plan.Plan) []history.Record {
+	if h.repeatsBase() && !finished.Writes() {
+		return nil
+	}
+	next.Installation, next.Number, next.Digest = history.HelmPrefix+h.next.Name, h.next.Version, h.digest
+	next.Content.Objects = slices.DeleteFunc(slices.Clone(next.Content.Objects), func(o *kube.Object) bool {
+		return owner.HelmRelease(o) != "" || kube.IDOf(o) == h.newNamespace
+	})
+	if h.resumes {
+		stored := h.interrupted().supplement
+		next.Time, next.Rewrites = stored.Time, next.Rewrites || stored.Rewrites
+	}
+	return []history.Record{next}
+}
+
+// ChartNotes returns the NOTES.txt of a Helm release, without the values of its Secrets and those that the user gave.
+// It is empty for any other plan.
+func (p *Plan) ChartNotes() string {
+	h := p.target.helm
+	if h == nil {
+		return ""
+	}
+	secrets := kube.SecretValuesOf(slices.Concat(h.hooks.Objects(), p.target.release.Objects))
+	var add func(value any)
+	add = func(value any) {
+		switch value := value.(type) {
+		case string:
+			secrets.Add(value)
+		case []any:
+			for _, item := range value {
+				add(item)
+			}
+		case map[string]any:
+			for _, field := range value {
+				add(field)
+			}
+		}
+	}
+	add(h.next.Config)
+	return p.Secrets.Hide(secrets.Hide(h.next.Info.Notes))
+}
