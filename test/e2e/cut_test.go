@@ -162,8 +162,11 @@ func (w *world) kill(hook sandboxtest.Hook, command ...string) (r result, wasCut
 }
 
 func (w *world) expireLocks() {
-	if err := w.Clientset(w.t).CoordinationV1().Leases(w.state).DeleteCollection(w.t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
-		w.t.Fatal(err)
+	for _, namespace := range []string{w.state, w.ns} { // The lock of a Helm release is in its own namespace.
+		leases := w.Clientset(w.t).CoordinationV1().Leases(namespace)
+		if err := leases.DeleteCollection(w.t.Context(), metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
+			w.t.Fatal(err)
+		}
 	}
 }
 
