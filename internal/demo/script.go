@@ -13,6 +13,7 @@ func (r *runner) runScript() {
 	r.keepData()
 	r.installByPolicy()
 	r.upgradeByPolicy()
+	r.upgradeHelmRelease()
 }
 
 func (r *runner) keepEdits() {

@@ -32,6 +32,7 @@ func TestDemo(t *testing.T) {
 			w := &world{t: t, kubeconfig: args[1], state: "opgrade-system", ns: "default"}
 			revisions = w.versions("widget")
 		case "approve": // The controller is at work by now.
+		case "helm": // The output shows what became of the chart's operator.
 		default:
 			story = append(story, command+": "+widgetState(t, args[1]))
 		}
@@ -53,7 +54,7 @@ func TestDemo(t *testing.T) {
 		"status: operator:2.0.1 256Mi "+after)
 	w.wantList("the policy's revisions", revisions,
 		"install 1.0.0 succeeded", "upgrade 1.1.0 succeeded", "upgrade 2.0.1 succeeded", "upgrade 2.1.0 failed", "rollback 2.0.1 succeeded")
-	wantText(t, output.String(), "data-loss", "Widget/shop/left")
+	wantText(t, output.String(), "data-loss", "Widget/shop/left", "helm-edit", "\nboiler ", "sh.helm.release.v1.gauge.v2")
 }
 
 // widgetState gives the operator's image and edits, and the values of two Widgets.
