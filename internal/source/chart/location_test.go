@@ -250,3 +250,13 @@ func TestChangesOfSkippedVersionsComeFromTheIndex(t *testing.T) {
 	output := run(t, chart.Request{Chart: loaded, Name: "op", Previous: &chart.Previous{Chart: installed.Chart}})
 	expect.Equal(t, output.PlanNotes(), []string{"Chart 1.9.0, changed: In 1.9.0"})
 }
+
+func TestChartThatHelmPushed(t *testing.T) {
+	home := isolate(t)
+	registry := strings.TrimPrefix(serve(t, withPassword(imagetest.Handler())), "http://")
+	packaged := filepath.Join(home, "widget.tgz")
+	expect.NoError(t, os.WriteFile(packaged, archive(t, "1.0.0+build.5", ""), 0o600))
+	helm(t, "helm", "registry", "login", registry, "--plain-http", "--username", "me", "--password", secret)
+	helm(t, "helm", "push", packaged, "oci://"+registry+"/charts", "--plain-http")
+	expectVersion(t, chart.Location{Chart: "oci://" + registry + "/charts/widget"}, "1.0.0+build.5")
+}
