@@ -35,7 +35,7 @@ func TestOLMChartInstallsWithHelm(t *testing.T) {
 			}
 
 			w.opgrade(0, "olm", "manifests", "1.0.0", "--from", from, "--chart", folder)
-			helm("install", "olm", folder, "--create-namespace")
+			helm("install", "olm", folder, "--create-namespace", "--wait")
 			w.ns = "olm"
 			w.wantField("clusterserviceversion/packageserver", "{.spec.description}", "{{ text }}")
 
