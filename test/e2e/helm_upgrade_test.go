@@ -137,7 +137,7 @@ func TestHelmHooksRunInOrder(t *testing.T) {
 	finding(t, watched.helmUpgrade(0, operatorChart("2.0.0", hooks)), check.Unchecked, check.Warn)
 	var writes []string
 	for _, r := range proxy.Writes() {
-		if _, object, _ := strings.Cut(r.Path, w.ns+"/"); !strings.HasPrefix(object, "secrets") && !isLockUpkeep(r) {
+		if _, object, _ := strings.Cut(r.Path, w.ns+"/"); !strings.HasPrefix(object, "secrets") && !strings.HasPrefix(object, "leases") {
 			writes = append(writes, r.Method+" "+object)
 		}
 	}
