@@ -14,6 +14,7 @@ import (
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/release/helm"
 	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
 const (
@@ -104,6 +105,39 @@ func TestHelmUpgradeFollowsCRDsBetweenFolders(t *testing.T) {
 		h.run("uninstall", "op")
 		w.wantField(oneGadget, "{.spec.size}", "1")
 	})
+}
+
+func TestHelmUpgradeOfAChartThatHasOnlyCRDs(t *testing.T) {
+	t.Parallel()
+	withEachHelm(t, func(t *testing.T, w *world, h plainHelm) {
+		chartAt := func(version string, versions ...string) chartFiles {
+			files := operatorChart(version, chartFiles{"crds/knobs.yaml": knobDefinition(versions...)})
+			delete(files, "templates/operator.yaml")
+			return files
+		}
+		h.run("install", "op", w.chartOnDisk(chartAt("1.0.0", knobVersion("v1beta1", withColour))))
+		w.applyKnobs(knob("v1beta1", "one", "colour: red"))
+		next := chartAt("2.0.0", knobVersion("v1", withColour))
+		w.helmUpgrade(0, next, "--skip-crds")
+		w.wantField(knobCRD, "{.status.storedVersions}", `["v1beta1"]`)
+		w.helmUpgrade(0, next)
+		w.wantField(knobCRD, "{.status.storedVersions}", `["v1"]`)
+		w.wantKnobs("v1", "one map[colour:red]")
+		w.wantIdle(w.helmUpgradeCommand(next)...)
+		wantText(t, h.run("status", "op"), "REVISION: 3")
+	})
+}
+
+func TestHelmUpgradeReplacesAnInterruptedRevision(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.helmUpgrade(0, operatorChart("1.0.0", nil))
+	second := operatorChart("2.0.0", chartFiles{"templates/new.yaml": configMap("new", "a: b")})
+	w.kill(sandboxtest.Once(writeTo("/deployments/"), sandboxtest.CutAfter()), w.helmUpgradeCommand(second)...)
+	w.wantList("statuses", w.helmStatuses(), "deployed", "pending-upgrade")
+	p := w.helmUpgrade(0, operatorChart("3.0.0", nil))
+	w.wantList("changes", actions(p), "update Deployment/operator", "delete ConfigMap/new")
+	w.wantList("statuses", w.helmStatuses(), "superseded", "failed", "deployed")
 }
 
 func TestHelmUpgradeMigratesInstancesAndRollsThemBack(t *testing.T) {

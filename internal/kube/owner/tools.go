@@ -136,9 +136,9 @@ var tools = []tool{{
 	hookAnnotation:  "helm.sh/hook",
 	advice: Advice{
 		ManagedBy: "the Helm release",
-		AfterAdoption: "Helm must leave them alone: `helm upgrade` would undo this upgrade, " +
-			"and `helm uninstall` would delete them",
-		Alternative: "pass --crds-only to upgrade just the CRDs that Helm installs from crds/ and never upgrades",
+		AfterAdoption: "Helm must leave them alone: until its record is retired, `helm upgrade` would undo " +
+			"this upgrade, and `helm uninstall` would delete them",
+		Alternative: "upgrade that release with `opgrade helm upgrade`, which also upgrades its CRDs",
 	},
 }, {
 	name:         ArgoCD,

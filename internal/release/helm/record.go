@@ -7,6 +7,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 
 	"helm.sh/helm/v4/pkg/release/common"
 	helmrelease "helm.sh/helm/v4/pkg/release/v1"
@@ -69,7 +71,7 @@ func (r *Record) Shipped(scope kube.Scope) (source.Release, error) {
 // AsRendered is like Shipped, but does not add Helm's marks.
 func (r *Record) AsRendered(scope kube.Scope) (source.Release, error) {
 	shipped := source.Release{Source: fmt.Sprintf("revision %d of the Helm release %s", r.Version, r.Name)}
-	objects, err := manifest.DecodeFiles([]manifest.File{{Name: shipped.Source, Data: []byte(r.Manifest)}})
+	objects, err := decodeManifest(shipped.Source, r.Manifest)
 	if err != nil {
 		return source.Release{}, err
 	}
@@ -78,6 +80,25 @@ func (r *Record) AsRendered(scope kube.Scope) (source.Release, error) {
 	}
 	shipped.Objects, shipped.Version = objects, r.OperatorVersion(objects)
 	return shipped.InNamespace(r.Namespace, scope)
+}
+
+// decodeManifest returns the objects of a stored manifest. If Helm has accepted two forms of one object, the later one
+// counts, as it does in the cluster. Refusing them would leave no way to upgrade to a chart that corrects the mistake.
+func decodeManifest(name, text string) ([]*kube.Object, error) {
+	objects, err := manifest.DecodeFiles([]manifest.File{{Name: name, Data: []byte(text)}})
+	if err == nil {
+		return objects, nil
+	}
+	for document := range strings.SplitSeq(text, "\n---\n") {
+		found, documentErr := manifest.DecodeFiles([]manifest.File{{Name: name, Data: []byte(document + "\n")}})
+		if documentErr != nil {
+			return nil, err // The first error has the position in the whole manifest.
+		}
+		later := kube.Index(found)
+		objects = slices.DeleteFunc(objects, func(o *kube.Object) bool { return later[kube.IDOf(o)] != nil })
+		objects = append(objects, found...)
+	}
+	return objects, nil
 }
 
 // OperatorVersion returns the version that the revision's objects show, or else the one that its chart declares.

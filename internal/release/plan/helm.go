@@ -137,7 +137,7 @@ func (d *Draft) notInRelease() []check.Finding {
 }
 
 // editsThatHelmUndoes warns of the kept edits that the next plain `helm upgrade` would revert or fail on. Helm leaves
-// an added field alone, unless it is an entry of a list that is written as a whole.
+// an added field alone, unless it is in a list that is written as a whole, or in an object that the plan creates anew.
 func (d *Draft) editsThatHelmUndoes() []check.Finding {
 	f := check.Finding{
 		ID: check.NewID(check.HelmEdit), Check: check.HelmEdit, Severity: check.Warn,
@@ -147,7 +147,8 @@ func (d *Draft) editsThatHelmUndoes() []check.Finding {
 	templated := kube.Index(d.in.Release.Only(func(o *kube.Object) bool { return !unmarked(o) }).Objects)
 	var objects []kube.ID
 	for _, edit := range d.edits {
-		if edit.Outcome == merge.Kept && templated[edit.Object] != nil && (edit.New != nil || edit.enclosed) {
+		helmOwns := edit.New != nil || edit.enclosed || edit.carried || d.changeOf(edit.Object, Recreate) != nil
+		if edit.Outcome == merge.Kept && templated[edit.Object] != nil && helmOwns {
 			objects, f.Details = append(objects, edit.Object), append(f.Details, "edited: "+edit.ID)
 		}
 	}
