@@ -33,6 +33,8 @@ type cutRun struct {
 	state func(*world) any
 	// afterCut, if set, checks what must hold at every moment.
 	afterCut func(*world)
+	// done, if set, reports whether the command finished before the cut, for one that would not be idle a second time.
+	done func(*world) bool
 	// fruitless, if set, is the error with which next may end when the cut left nothing for it to do.
 	fruitless string
 }
@@ -109,7 +111,7 @@ func (s cutScenario) try(w *world, c cut, want any) {
 	switch {
 	case run.next != nil:
 		r = w.run(w.t.Context(), "", run.next...)
-	case (c.after || !wasCut) && w.finished(run.command):
+	case (c.after || !wasCut) && (w.finished(run.command) || run.done != nil && run.done(w)):
 		r = result{} // Running a rollback again would now undo it.
 	default:
 		r = w.run(w.t.Context(), "", run.command...)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/base64"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -32,6 +33,7 @@ func helmCutRun(w *world, versions []string, to string, command ...string) cutRu
 	return cutRun{
 		command:  command,
 		afterCut: func(w *world) { atCut = w.kubectl("get", "job/before", "--ignore-not-found", "-o", job) },
+		done:     func(w *world) bool { return slices.Index(w.helmStatuses(), "deployed") == len(versions) },
 		state: func(w *world) any {
 			statuses := w.helmStatuses()
 			record, hook := w.helmRecord(len(statuses)), w.kubectl("get", "job/before", "-o", job)
