@@ -30,6 +30,8 @@ type Input struct {
 	After []*kube.Object
 	// Pruned lists the objects that the upgrade deletes.
 	Pruned []kube.ID
+	// PrunedIsComplete is true if another tool applies the release, and its record says what it deletes.
+	PrunedIsComplete bool
 	// Retained lists the objects that the upgrade leaves as they are, such as a CRD that the release drops.
 	Retained []kube.ID
 	// Recreated lists the objects of After that are deleted and created again.

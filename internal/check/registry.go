@@ -11,14 +11,14 @@ import (
 // registry lists every check, in the order in which findings of one severity are shown. docs/checks.md explains each.
 //
 // A row without a Check reserves a name for findings that are made elsewhere. Those about instances come from the
-// Check in the data-loss row, so that the instances are read once. The others come from the draft in release/plan, or
-// from the preview of a migration.
+// Check in the data-loss row, so that the instances are read once. The others come from the draft in release/plan, from
+// the prediction of a plain Helm upgrade, or from the preview of a migration.
 func registry() []row {
 	return []row{
 		{name: Conflict, needs: NeedsCluster | NeedsDraft},
 		{name: ForeignOwner, needs: NeedsCluster | NeedsDraft},
 		{name: Rejected, needs: NeedsDryRun},
-		{name: DataLoss, needs: NeedsInstances, check: checkInstances},
+		{name: DataLoss, needs: NeedsInstances, check: checkData},
 		{name: InvalidInstance, needs: NeedsInstances},
 		{name: StoredVersion},
 		{name: StaleManifest, needs: NeedsInstances},
@@ -30,7 +30,10 @@ func registry() []row {
 		{name: OperatorReach, check: checkOperatorReach},
 		{name: WebhookReach, check: checkWebhookReach},
 		{name: RetiredField, needs: NeedsInstances},
+		{name: RevertedEdit},
+		{name: DroppedValue},
 		{name: UnreadValue},
+		{name: StaleCRD},
 		{name: HelmEdit, needs: NeedsCluster | NeedsDraft},
 		{name: SchemaChange},
 		{name: Permissions, check: checkPermissions},

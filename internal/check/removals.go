@@ -14,11 +14,11 @@ import (
 	"opgrade.dev/opgrade/internal/kube/owner"
 )
 
-// removals returns the present form of the objects that the upgrade deletes. `opgrade check` is not told of any. If
-// Helm installed the operator, they are the Services, service accounts and ConfigMaps beside its workloads that belong
-// to the Helm release and that the new manifests lack.
+// removals returns the present form of the objects that the upgrade deletes. If Helm deletes them and its record is
+// not known, they are the Services, service accounts and ConfigMaps beside the operator's workloads that belong to the
+// Helm release and that the new manifests lack.
 func removals(ctx context.Context, in Input, reader Reader) ([]*kube.Object, error) {
-	if in.Applier != ByOtherTool {
+	if in.Applier != ByOtherTool || in.PrunedIsComplete {
 		pruned, errs := getAll(ctx, reader, in.Pruned)
 		return pruned, cmp.Or(errs...)
 	}
@@ -40,8 +40,12 @@ func removals(ctx context.Context, in Input, reader Reader) ([]*kube.Object, err
 	}), err
 }
 
-// helmRelease returns the Helm release that the operator's running workloads belong to, or "".
+// helmRelease returns the Helm release that the operator's running workloads belong to, for the checks that infer what
+// Helm deletes. It returns "" if there is none, or if Helm's record leaves nothing to infer.
 func helmRelease(ctx context.Context, in Input, reader Reader) (string, error) {
+	if in.PrunedIsComplete {
+		return "", nil
+	}
 	running, errs := getAll(ctx, reader, in.idsWhere(kube.Type.RunsContinuously))
 	for _, workload := range running {
 		if release := owner.HelmRelease(workload); release != "" {

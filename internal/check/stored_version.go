@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/text"
 )
 
@@ -79,9 +80,13 @@ func (c *crdUpgrade) storedVersions(seen *violationSet) ([]Finding, *StorageMigr
 		return []Finding{f}, nil
 	}
 	if !c.in.CanMigrateStorage {
-		f.Fix = fmt.Sprintf("upgrade the CRDs with `opgrade apply --crds-only`, which migrates the instances to %s; "+
+		command := "the CRDs with `opgrade apply --crds-only`"
+		if owner.HelmRelease(c.before.Object) != "" { // That command would have to take the CRD away from Helm.
+			command = "with `opgrade helm upgrade`"
+		}
+		f.Fix = fmt.Sprintf("upgrade %s, which migrates the instances to %s; "+
 			"or install a release that serves %s and stores %s, rewrite every instance, "+
-			"and take %s out of status.storedVersions", target, versions, target, versions)
+			"and take %s out of status.storedVersions", command, target, versions, target, versions)
 		return []Finding{f}, nil
 	}
 	f.Severity = Info

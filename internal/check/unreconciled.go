@@ -57,7 +57,8 @@ func droppedCRDs(ctx context.Context, in Input, reader Reader) ([]droppedCRD, er
 	}
 	shipped := kube.Index(in.After)
 	ids := slices.DeleteFunc(slices.Concat(in.Retained, inferred, inChart), func(id kube.ID) bool {
-		return id.Type() != kube.CRD || shipped[id] != nil || slices.Contains(in.Provided, id)
+		return id.Type() != kube.CRD || shipped[id] != nil || slices.Contains(in.Provided, id) ||
+			slices.Contains(in.Pruned, id) // The data-loss check reports a CRD that is known to be deleted.
 	})
 	definitions, errs := getAll(ctx, reader, sortedIDs(ids))
 	var dropped []droppedCRD

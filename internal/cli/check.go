@@ -1,9 +1,18 @@
 package cli
 
 import (
+	"context"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"opgrade.dev/opgrade/internal/release/helm"
+	"opgrade.dev/opgrade/internal/source/bundle"
+	"opgrade.dev/opgrade/internal/source/chart"
+	"opgrade.dev/opgrade/internal/source/manifest"
+	"opgrade.dev/opgrade/internal/upgrade"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -11,8 +20,11 @@ func (a *app) checkCommand() *cobra.Command {
 		Use:   "check SOURCE...",
 		Short: "Show what an upgrade by Helm, Argo CD or Flux would break",
 		Long: `Run the instance, schema and permission checks on a release, against the live cluster, for an
-upgrade that another tool will perform. check ignores ownership and edits, stores no state, and
-only reads. opgrade manifests --reader prints the role that it needs.` + sourcesHelp,
+upgrade that another tool will perform. check stores no state and writes nothing. opgrade
+manifests --reader prints the role that it needs.
+
+Given the output of helm template, it finds the Helm release from the live objects, and also
+checks ownership, edits and deletions as opgrade helm check does.` + sourcesHelp,
 		Example: `  helm template my-operator ./chart -n operators --include-crds --dry-run=server --no-hooks --is-upgrade |
     opgrade check - -n operators
 
@@ -23,23 +35,40 @@ only reads. opgrade manifests --reader prints the role that it needs.` + sources
 	f := a.newCheckFlow(cmd)
 	cmd.Flags().Lookup("rules").Usage = "check instances as if migrated with a rule `FILE`, " +
 		"or the built-in opentelemetry or jaeger"
+	var plain upgrade.PlainHelm
+	helmWriteFlags(cmd, &plain.Flags)
 	cmd.RunE = func(cmd *cobra.Command, refs []string) (err error) {
-		if f.request.Release, err = a.readSources(cmd.Context(), refs); err != nil {
-			return err
+		var files []manifest.File
+		reader := manifest.Reader{Stdin: a.In, Seen: func(file manifest.File) { files = append(files, file) }}
+		if slices.ContainsFunc(refs, bundle.Is) {
+			f.request.Release, err = a.readSources(cmd.Context(), refs)
+		} else {
+			f.request.Release, err = reader.Release(cmd.Context(), refs...)
 		}
-		u, err := a.connect()
+		if err == nil && len(files) == 1 {
+			plain.Templated, err = chart.ParseTemplateOutput(files[0])
+		}
 		if err != nil {
 			return err
 		}
-		f.request.Namespace = a.namespace()
-		checked, err := u.Check(cmd.Context(), f.request)
-		if err != nil {
-			return err
-		}
-		checked.Context = a.contextName()
-		return f.show(checked)
+		plain.Driver, _ = helm.ParseDriver(os.Getenv("HELM_DRIVER")) // With another driver, no record is found.
+		return f.runCheck(cmd.Context(), plain)
 	}
 	return cmd
+}
+
+func (f *flow) runCheck(ctx context.Context, plain upgrade.PlainHelm) error {
+	u, err := f.app.connect()
+	if err != nil {
+		return err
+	}
+	f.request.Namespace = f.namespace()
+	checked, err := u.Check(ctx, f.request, plain)
+	if err != nil {
+		return err
+	}
+	checked.Context = f.contextName()
+	return f.show(checked)
 }
 
 // newCheckFlow returns the flow for check and diff, and adds their flags to cmd. Their plans belong to no installation

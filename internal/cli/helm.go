@@ -19,6 +19,7 @@ func (a *app) helmCommand() *cobra.Command {
 		a.helmPlanCommand(),
 		a.helmUpgradeCommand(),
 		a.helmRollbackCommand(),
+		a.helmCheckCommand(),
 	)
 	a.addHelmConnection(cmd)
 	return cmd

@@ -16,12 +16,25 @@ import (
 )
 
 // Check runs the checks on a release that another tool will apply, and returns a plan that has only findings. It
-// needs no installation and no permission to write, and does not look at owners or edits.
-func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, error) {
+// needs no installation and writes nothing. It looks at owners, edits and deletions only if that tool is Helm.
+func (u *Upgrader) Check(ctx context.Context, request Request, helm PlainHelm) (*plan.Plan, error) {
 	apis, err := u.Cluster.APIs(ctx)
 	if err != nil {
 		return nil, err
 	}
+	var forecast helmForecast
+	if helm.Chart != nil {
+		forecast, err = u.forecastChart(ctx, request, helm, apis)
+		request.Release = source.Func(func(context.Context, source.Environment) (source.Rendered, error) {
+			return source.Rendered{Release: forecast.output.Release()}, nil
+		})
+	} else {
+		forecast, err = u.forecastTemplated(ctx, request, helm, apis)
+	}
+	if err != nil {
+		return nil, err
+	}
+	request.Namespace = cmp.Or(forecast.release.Namespace, request.Namespace)
 	rendered, err := request.unsigned(ctx, request.Release)
 	if err != nil {
 		return nil, err
@@ -43,24 +56,24 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 		}
 	}
 	from, to := comparableVersions(running, checked)
-	found, err := check.Run(ctx, check.Input{
+	found, err := check.Run(ctx, forecast.addTo(check.Input{
 		Operation: check.Upgrade, Applier: check.ByOtherTool, After: checked.Objects, APIs: apis,
 		From: from, To: to, Edges: rendered.Edges,
 		Required: check.RequiredBy(rendered.Requirements), Packages: u.installedPackages(apis),
 		Migrators: m.Migrators(), Progress: u.reportChecked, Provided: checked.Hooks,
-	}, live.NewReader(u.Cluster, apis, nil))
+	}), live.NewReader(u.Cluster, apis, nil))
 	if err != nil {
 		return nil, secrets.HideIn(err)
 	}
-	notRun := request.Overrides.Lacking(check.NeedsDraft|check.NeedsBase|check.NeedsRevisions|check.NeedsDryRun,
-		"`opgrade check` makes no dry run and reads no revision")
+	notRun := forecast.notRun(request.Overrides)
 	if from == "" {
 		notRun = append(notRun, request.Overrides.Lacking(check.NeedsVersions,
 			"no workload of the release runs with a version that can be read")...)
 	}
 	evidence := plan.Evidence{
-		Findings:  slices.Concat(found.Findings, m.Warnings(), notRun),
-		Overrides: request.Overrides, Notes: checkNotes(checked, m.Rules != nil),
+		Findings:  slices.Concat(forecast.joinedWith(found.Findings), m.Warnings(), notRun),
+		Overrides: request.Overrides,
+		Notes:     slices.Concat(checkNotes(checked, helm.Chart != nil, m.Rules != nil), forecast.notes, request.Notes),
 	}
 	summary := source.Release{Version: checked.Version, Hooks: checked.Hooks}
 	finished := plan.NewDraft(plan.Input{Operation: plan.Check, Release: summary}).Finish(evidence)
@@ -82,9 +95,9 @@ func (u *Upgrader) running(ctx context.Context, next source.Release, apis kube.A
 	return source.Release{Version: kube.VersionOf(live), Objects: live}
 }
 
-func checkNotes(checked source.Release, migrated bool) []string {
+func checkNotes(checked source.Release, isChart, migrated bool) []string {
 	var notes []string
-	if !slices.ContainsFunc(checked.Objects, kube.IsCRD) {
+	if !isChart && !slices.ContainsFunc(checked.Objects, kube.IsCRD) {
 		notes = append(notes, "The release has no CRD. "+
 			"`helm template` leaves out those in crds/ unless it is given --include-crds.")
 	}

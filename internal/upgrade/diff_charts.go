@@ -63,18 +63,7 @@ func deletedByHelm(old, next []*kube.Object, namespace string) ([]check.Finding,
 		if kept[id] != nil || !id.Type().HoldsData() || o.GetAnnotations()["helm.sh/resource-policy"] == "keep" {
 			continue
 		}
-		content := "everything in it"
-		if id.Type() == kube.CRD {
-			content = "every instance"
-		}
-		findings = append(findings, check.Finding{
-			ID: check.NewID(check.DataLoss, id.String()), Check: check.DataLoss, Severity: check.Block,
-			Count: 1, Objects: []kube.ID{id},
-			Message: "`helm upgrade` would delete " + id.String() + " with " + content +
-				": the new chart's templates do not have it",
-			Fix: "upgrade with `opgrade helm upgrade`, which keeps it, " +
-				"or first annotate it with helm.sh/resource-policy=keep",
-		})
+		findings = append(findings, check.DeletedByHelm(id))
 	}
 	return findings, nil
 }

@@ -98,8 +98,6 @@ func TestCheckBehindHelmUnderTheReaderRole(t *testing.T) {
 	w := newWorld(t)
 	w.helm("install", "cog", w.cogChart("1.0.0", cogs, cogAccess))
 	w.createCog()
-	w.addFlag("deployment/operator", "--debug")
-	w.kubectl("set", "image", "deployment/operator", "manager=example.com/own:1.0.0")
 	runCheck := func(reader *world, status int, chart string, flags ...string) *plan.Plan {
 		t.Helper()
 		rendered := w.helm("template", "cog", chart, "--include-crds", "--dry-run=server", "--no-hooks", "--is-upgrade")
@@ -111,17 +109,26 @@ func TestCheckBehindHelmUnderTheReaderRole(t *testing.T) {
 	}
 	reader := w.asReader()
 	const podsUnchecked = "warn unchecked:refused-pods" // A read-only role may not create pods, even in a dry run.
+	const writesUnchecked = "warn unchecked:dry-run:"
 	harmless := runCheck(reader, 0, w.cogChart("1.1.0", cogs, cogAccess))
-	w.wantList("a harmless upgrade's findings", findingIDs(harmless), podsUnchecked)
+	w.wantList("a harmless upgrade's findings", findingIDs(harmless),
+		writesUnchecked+"Deployment/$NS/operator", podsUnchecked)
 	w.wantList("versions", []string{harmless.From, harmless.To}, "1.0.0", "1.1.0")
 
 	lossy := w.cogChart("2.0.0", replace(cogs, colour, ""), replace(cogAccess, "rules: [", secretsToo))
 	p := runCheck(reader, 2, lossy)
 	w.wantList("findings", findingIDs(p),
-		"block data-loss:cogs.$NS.example.com:spec.colour", "warn permissions:ServiceAccount/$NS/cog", podsUnchecked)
+		"block data-loss:cogs.$NS.example.com:spec.colour", "warn stale-crd:cogs.$NS.example.com",
+		"warn permissions:ServiceAccount/$NS/cog", writesUnchecked+"Deployment/$NS/operator", podsUnchecked)
 	w.wantList("affected", []string{p.Findings[0].Objects[0].String()}, "Cog/$NS/one")
 	runCheck(reader, 0, lossy, "--accept", "data-loss")
 	runCheck(reader, 2, lossy, "--accept", "data-loss", "--deny", "permissions")
+
+	// The field managers show a conflict even to a user who may not make a dry run.
+	w.kubectl("set", "image", "deployment/operator", "manager=example.com/own:1.0.0")
+	next := w.cogChart("1.1.0", cogs, cogAccess)
+	wantText(t, finding(t, runCheck(reader, 2, next), check.Conflict, check.Block).Details[0], "image, set by kubectl-set")
+	finding(t, runCheck(reader, 0, next, "--force-conflicts"), check.RevertedEdit, check.Warn)
 
 	status := reader.opgrade(0, "status").stdout
 	wantText(t, strings.Join(strings.Fields(status), " "), w.expand("cog Helm 1.0.0 $NS.example.com 1 -"))

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/kube"
@@ -44,13 +43,7 @@ func (r *Reader) Get(ctx context.Context, id kube.ID) (*kube.Object, error) {
 		}
 		r.requests <- struct{}{}
 		defer func() { <-r.requests }()
-		o, err := r.client.Get(ctx, at)
-		if apierrors.IsForbidden(err) { // The default reader role may list every kind, but get only some.
-			if found, listErr := r.client.Find(ctx, at); listErr == nil {
-				return found, nil
-			}
-		}
-		return o, err
+		return r.client.GetOrFind(ctx, at)
 	})
 }
 

@@ -100,7 +100,7 @@ func (s Store) History(ctx context.Context, name string) (History, error) {
 // Get reads one record.
 func (s Store) Get(ctx context.Context, name string, revision int) (*Record, error) {
 	at := s.address(name, revision)
-	stored, err := s.Cluster.Get(ctx, at)
+	stored, err := s.Cluster.GetOrFind(ctx, at)
 	if err != nil {
 		return nil, err
 	} else if stored == nil {

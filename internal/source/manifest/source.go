@@ -31,6 +31,8 @@ const (
 type Reader struct {
 	// Stdin is what "-" reads.
 	Stdin io.Reader
+	// Seen, if set, is called with each file that is read, for a caller that also needs its comments.
+	Seen func(File)
 
 	// unverified, if set, is called with the name of each download that may have been cut off. The reader then
 	// accepts such a download even if it ends in the middle of a line.
@@ -109,6 +111,9 @@ func (r Reader) readAll(ctx context.Context, refs []string) ([][]entry, error) {
 			return nil, err
 		}
 		for _, file := range files {
+			if r.Seen != nil {
+				r.Seen(file)
+			}
 			if len(file.Data) == 0 && r.empty != nil {
 				r.empty(file.Name)
 			}
