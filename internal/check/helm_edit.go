@@ -1,4 +1,4 @@
 package check
 
-// HelmEdit is the check for an edit that opgrade keeps in a Helm release, and that plain Helm would undo.
+// HelmEdit is the check for an edit in a Helm release that plain Helm would undo.
 const HelmEdit Name = "helm-edit"

@@ -11,7 +11,6 @@ import (
 
 // These checks apply only to an upgrade that Helm itself performs. Package predict makes their findings.
 const (
-	RevertedEdit Name = "reverted-edit"
 	DroppedValue Name = "dropped-value"
 	StaleCRD     Name = "stale-crd"
 )

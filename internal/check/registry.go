@@ -30,7 +30,6 @@ func registry() []row {
 		{name: OperatorReach, check: checkOperatorReach},
 		{name: WebhookReach, check: checkWebhookReach},
 		{name: RetiredField, needs: NeedsInstances},
-		{name: RevertedEdit},
 		{name: DroppedValue},
 		{name: UnreadValue},
 		{name: StaleCRD},

@@ -194,7 +194,7 @@ func (f helmForecast) notRun(o check.Overrides) []check.Finding {
 		return slices.Concat(
 			o.Lacking(check.NeedsDraft|check.NeedsBase|check.NeedsRevisions|check.NeedsDryRun,
 				"`opgrade check` makes no dry run and reads no revision"),
-			o.NotRun("no Helm release was found", append(values, check.RevertedEdit, check.StaleCRD)...))
+			o.NotRun("no Helm release was found", append(values, check.StaleCRD)...))
 	case f.output == nil:
 		return slices.Concat(o.NotRun("Helm performs the upgrade", check.WrongSource),
 			o.NotRun("the output of `helm template` has no values", values...))

@@ -128,7 +128,7 @@ func TestCheckBehindHelmUnderTheReaderRole(t *testing.T) {
 	w.kubectl("set", "image", "deployment/operator", "manager=example.com/own:1.0.0")
 	next := w.cogChart("1.1.0", cogs, cogAccess)
 	wantText(t, finding(t, runCheck(reader, 2, next), check.Conflict, check.Block).Details[0], "image, set by kubectl-set")
-	finding(t, runCheck(reader, 0, next, "--force-conflicts"), check.RevertedEdit, check.Warn)
+	finding(t, runCheck(reader, 0, next, "--force-conflicts"), check.HelmEdit, check.Warn)
 
 	status := reader.opgrade(0, "status").stdout
 	wantText(t, strings.Join(strings.Fields(status), " "), w.expand("cog Helm 1.0.0 $NS.example.com 1 -"))

@@ -271,7 +271,7 @@ func (k *kiln) compare(program string) {
 		}
 	}
 	slices.Sort(reverted)
-	k.wantList("reverted", reported(p, check.RevertedEdit, check.Warn), slices.Compact(reverted)...)
+	k.wantList("reverted", reported(p, check.HelmEdit, check.Warn), slices.Compact(reverted)...)
 	glaze := k.kubectl("get", "configmap/settings", "-o", "jsonpath={.data.glaze}")
 	if warned := reported(p, check.DroppedValue, check.Warn) != nil; warned != (glaze != "blue") {
 		k.t.Errorf("opgrade says that a value is dropped: %t; the glaze is %s", warned, glaze)

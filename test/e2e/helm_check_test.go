@@ -59,7 +59,7 @@ func TestHelmCheckWithoutPermissions(t *testing.T) {
 	// This role may not read Secrets, so the marks on the CRD must show that Helm deletes it.
 	r := k.asReader("--instance-groups", "$NS.example.com").run(t.Context(), rendered, "check", "-", "-o", "json")
 	found := strings.Join(findingIDs(new(decode[plan.Plan](t, r.stdout))), "\n")
-	wantText(t, found, k.expand(deleted), "warn unchecked:reverted-edit:record", "warn unchecked:dry-run:")
+	wantText(t, found, k.expand(deleted), "warn unchecked:helm-edit:record", "warn unchecked:dry-run:")
 
 	k.kubectl("delete", "clusterrole,clusterrolebinding", "$NS-gate")
 	reader := k.asReader()

@@ -82,6 +82,16 @@ func (r *Record) AsRendered(scope kube.Scope) (source.Release, error) {
 	return shipped.InNamespace(r.Namespace, scope)
 }
 
+// AsWritten is like AsRendered, but does not normalise the objects. Helm computes its patches from this form.
+func (r *Record) AsWritten(scope kube.Scope) (source.Release, error) {
+	name := fmt.Sprintf("revision %d of the Helm release %s", r.Version, r.Name)
+	objects, err := decodeManifest(name, r.Manifest)
+	if err != nil {
+		return source.Release{}, err
+	}
+	return source.Release{Source: name, Objects: objects}.InNamespace(r.Namespace, scope)
+}
+
 // decodeManifest returns the objects of a stored manifest. If Helm has accepted two forms of one object, the later one
 // counts, as it does in the cluster. Refusing them would leave no way to upgrade to a chart that corrects the mistake.
 func decodeManifest(name, text string) ([]*kube.Object, error) {

@@ -80,7 +80,7 @@ func (w objectWrite) describeLost(lost []merge.Edit, byManagers bool) []check.Fi
 
 func revertedEdits(id kube.ID, fields []string) check.Finding {
 	return check.Finding{
-		ID: check.NewID(check.RevertedEdit, id.String()), Check: check.RevertedEdit, Severity: check.Warn,
+		ID: check.NewID(check.HelmEdit, id.String()), Check: check.HelmEdit, Severity: check.Warn,
 		Message: "`helm upgrade` would silently revert what was edited in " + id.String(), Details: fields,
 		Fix: "move the edits into the chart's values, or upgrade with `opgrade helm upgrade`, which keeps them",
 	}.About(id)

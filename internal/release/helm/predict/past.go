@@ -3,7 +3,6 @@ package predict
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"helm.sh/helm/v4/pkg/release/common"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,8 +13,6 @@ import (
 	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/release/helm"
-	"opgrade.dev/opgrade/internal/source"
-	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
 // Past is what Helm knows about a release before it upgrades it.
@@ -58,11 +55,7 @@ func ReadPast(ctx context.Context, store helm.Store, name string, scope kube.Sco
 		if err != nil {
 			return Past{}, err
 		}
-		objects, err := manifest.Decode("the manifest of the Helm release "+name, strings.NewReader(record.Manifest))
-		if err != nil {
-			return Past{}, err
-		}
-		placed, err := source.Release{Source: name, Objects: objects}.InNamespace(store.Namespace, scope)
+		placed, err := record.AsWritten(scope)
 		if err != nil {
 			return Past{}, err
 		}

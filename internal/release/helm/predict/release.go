@@ -20,7 +20,7 @@ import (
 func (u Upgrade) recordFindings() []check.Finding {
 	if u.Past.Unreadable != nil {
 		return []check.Finding{{
-			ID: check.NewID(check.Unchecked, string(check.RevertedEdit), "record"), Check: check.Unchecked,
+			ID: check.NewID(check.Unchecked, string(check.HelmEdit), "record"), Check: check.Unchecked,
 			Severity: check.Warn,
 			Message: "without Helm's record, the release's state and its edits were not checked, and what Helm " +
 				"deletes was inferred from the objects that you may list: " + u.Past.Unreadable.Error(),
