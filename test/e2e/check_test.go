@@ -119,7 +119,7 @@ func TestCheckBehindHelmUnderTheReaderRole(t *testing.T) {
 	p := runCheck(reader, 2, lossy)
 	w.wantList("findings", findingIDs(p),
 		"block data-loss:cogs.$NS.example.com:spec.colour", "warn stale-crd:cogs.$NS.example.com",
-		"warn permissions:ServiceAccount/$NS/cog", writesUnchecked+"Deployment/$NS/operator", podsUnchecked)
+		"warn permissions:ServiceAccount/$NS/cog", writesUnchecked+"ClusterRole/$NS", podsUnchecked)
 	w.wantList("affected", []string{p.Findings[0].Objects[0].String()}, "Cog/$NS/one")
 	runCheck(reader, 0, lossy, "--accept", "data-loss")
 	runCheck(reader, 2, lossy, "--accept", "data-loss", "--deny", "permissions")

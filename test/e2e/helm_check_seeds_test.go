@@ -128,7 +128,7 @@ func (k *kiln) mustHelm(program string, args ...string) string {
 
 func (k *kiln) install(program string) {
 	k.mustHelm(program, "install", "kiln", k.chart(), "--set", "glaze=blue")
-	k.AwaitCRD(k.t, k.expand("pools.$NS.example.com"))
+	k.AwaitCRD(k.t, k.expand("crd/pools.$NS.example.com"))
 	k.create(kilnInstance("Pool", "mine"))
 	k.change("Chart.yaml", "1.0.0", "1.1.0")
 	k.change("templates/operator.yaml", "1.0.0", "1.1.0")

@@ -100,9 +100,11 @@ func (p *predictor) staleCRDs(deleted []kube.ID) []check.Finding {
 			Fix:     "upgrade with `opgrade helm upgrade`, or first apply the CRDs with `opgrade apply --crds-only`",
 		}
 		if live != nil {
-			next := normalised(o)
-			differences := merge.Merge(merge.Input{Base: next, Live: live, New: next}).Edits
-			if !slices.ContainsFunc(differences, func(e merge.Edit) bool { return strings.HasPrefix(e.Path, "spec") }) {
+			next, take := normalised(o), func(merge.Edit) merge.Outcome { return merge.Taken }
+			diffs := merge.Merge(merge.Input{Base: next, Live: live, New: next, Decide: take}).Diffs
+			if !slices.ContainsFunc(diffs, func(d merge.Diff) bool {
+				return d.To != nil && strings.HasPrefix(d.Path, "spec")
+			}) {
 				continue
 			}
 			f.Message = "`helm upgrade` ignores crds/, so it would leave " + id.String() + " out of date"
