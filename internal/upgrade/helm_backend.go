@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"helm.sh/helm/v4/pkg/release/common"
@@ -60,6 +61,11 @@ func runOf(supplement history.Revision) string {
 	return fmt.Sprintf("%d-%d", supplement.Number, supplement.Time.UnixNano())
 }
 
+// supplements reports whether r is the supplement of the record that e describes.
+func supplements(r history.Revision, e helm.Entry) bool {
+	return r.Number == e.Revision && runOf(r) == e.Run
+}
+
 func (b helmBackend) writer() *cluster.Client { return b.records.Cluster }
 
 func (b helmBackend) store() (history.Store, string) {
@@ -100,7 +106,7 @@ func (b helmBackend) begin(ctx context.Context, p *Plan) (history.Log, error) {
 	surplus := append(slices.Clone(h.earlier()), helm.Entry{Status: common.StatusPendingUpgrade}).
 		Surplus(p.request.Helm.MaxHistory)
 	stale := slices.DeleteFunc(slices.Clone(h.supplements), func(s history.Revision) bool {
-		return slices.ContainsFunc(h.entries[len(surplus):], func(e helm.Entry) bool { return e.Run == runOf(s) && e.Revision == s.Number })
+		return slices.ContainsFunc(h.entries[len(surplus):], func(e helm.Entry) bool { return supplements(s, e) })
 	})
 	if err := b.supplements.Forget(ctx, stale); err != nil {
 		return nil, err
@@ -144,7 +150,7 @@ func (b helmBackend) handlers(runner apply.Runner, p *Plan) map[plan.StepKind]ap
 // finish marks the new record as deployed last of all, so that a run which is killed before that is resumed.
 func (b helmBackend) finish(ctx context.Context, p *Plan, r history.Revision) error {
 	h := p.target.helm
-	what := map[plan.Operation]string{plan.Install: "Install", plan.Upgrade: "Upgrade", plan.Rollback: "Rollback"}[h.operation]
+	what := strings.ToUpper(string(h.operation[:1])) + string(h.operation[1:])
 	if r.Status == history.Failed {
 		h.next.SetStatus(common.StatusFailed, fmt.Sprintf("%s %q failed: %s", what, b.name, r.Error))
 		return b.records.Update(ctx, h.next)

@@ -35,7 +35,7 @@ type helmRevision struct {
 
 // supplementOf returns the supplement of a record that opgrade wrote.
 func (s helmState) supplementOf(e helm.Entry) (history.Revision, bool) {
-	i := slices.IndexFunc(s.supplements, func(r history.Revision) bool { return r.Number == e.Revision && runOf(r) == e.Run })
+	i := slices.IndexFunc(s.supplements, func(r history.Revision) bool { return supplements(r, e) })
 	if i < 0 {
 		return history.Revision{}, false
 	}

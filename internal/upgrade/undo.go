@@ -40,7 +40,8 @@ func (u *Upgrader) undo(ctx context.Context, failed *Plan, cause error) error {
 		if failed.request.Helm != nil {
 			command = "opgrade helm rollback"
 		}
-		err = fmt.Errorf("%s: %s; see `%s %s`", back.Findings[0].Check, back.Findings[0].Message, command, failed.Installation)
+		block := back.Findings[0]
+		err = fmt.Errorf("%s: %s; see `%s %s`", block.Check, block.Message, command, failed.Installation)
 	}
 	if err == nil {
 		err = u.saveToDisk(ctx, back)

@@ -95,7 +95,9 @@ func (h Hooks) locate(apis kube.APIs) error {
 
 // ordered returns the hooks of an event by weight and then by name, as Helm runs them.
 func ordered(all []*helmrelease.Hook, event helmrelease.HookEvent) []*helmrelease.Hook {
-	hooks := slices.DeleteFunc(slices.Clone(all), func(h *helmrelease.Hook) bool { return !slices.Contains(h.Events, event) })
+	hooks := slices.DeleteFunc(slices.Clone(all), func(h *helmrelease.Hook) bool {
+		return !slices.Contains(h.Events, event)
+	})
 	slices.SortStableFunc(hooks, func(a, b *helmrelease.Hook) int {
 		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name))
 	})

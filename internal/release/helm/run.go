@@ -91,7 +91,7 @@ func (r hookRunner) run(ctx context.Context, h hook) error {
 	return r.store.setHookProgress(ctx, r.pending, h.succeeded())
 }
 
-var errLeftOver = errors.New("it is left from an earlier run, and its delete policy keeps it; delete it to run it again")
+var errLeftOver = errors.New("its delete policy has kept it from an earlier run; delete it to run it again")
 
 // clear deletes what an earlier revision left of a hook if the hook's policy says so, and waits until it is gone.
 func (r hookRunner) clear(ctx context.Context, h hook, runs bool) error {
