@@ -47,7 +47,7 @@ func checkInstances(ctx context.Context, in Input, reader Reader) (Result, error
 	for i, unread := range errs {
 		if unread != nil {
 			result.Findings = append(result.Findings, Unreadable(ids[i], unread))
-			result.Impacts = append(result.Impacts, Impact{CRD: ids[i], Harmful: true})
+			result.Impacts = append(result.Impacts, Impact{CRD: ids[i], Blocking: true})
 		}
 	}
 	result.Findings = in.finalIfOpgradeWrites(StoredVersion, result.Findings)
@@ -120,15 +120,15 @@ type Result struct {
 // Impact says what the upgrade must do about the change of one CRD, such as back up or migrate its instances.
 type Impact struct {
 	CRD kube.ID
-	// Harmful is true if the new CRD has a blocking finding, for example because an instance would lose data or
+	// Blocking is true if the new CRD has a blocking finding, for example because an instance would lose data or
 	// the instances cannot be read. A rollback then keeps the CRD that the cluster has.
-	Harmful bool
+	Blocking bool
 	// Affected lists, sorted, every instance of the blocking data-loss and invalid-instance findings. If the user
 	// accepts those findings, these instances are backed up first.
 	Affected []kube.ID
-	// Unforeseen is true if the upgrade rewrites every instance through a conversion webhook. The result of that
-	// cannot be predicted, so all instances need a backup.
-	Unforeseen bool
+	// ConvertedByWebhook is true if the upgrade rewrites every instance through a conversion webhook. The result
+	// of that cannot be predicted, so all instances need a backup.
+	ConvertedByWebhook bool
 	// Resources lists the versions at which to read the instances in order to see every stored value. The preferred
 	// version comes first.
 	Resources []schema.GroupVersionResource
@@ -209,11 +209,11 @@ func (in Instances) checkCRD(ctx context.Context, before, after *kube.Object) Re
 		impact.Resources = append(impact.Resources, old.Resource(r.from.Name))
 	}
 	stored, migration := c.storedVersions(seen)
-	impact.Storage, impact.Unforeseen = migration, migration != nil && !c.direct && seen.total > 0
+	impact.Storage, impact.ConvertedByWebhook = migration, migration != nil && !c.direct && seen.total > 0
 	findings := slices.Concat(c.instanceFindings(seen), stored, c.unchecked(seen), c.retiredUnchecked(seen))
-	impact.Harmful = slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Block })
+	impact.Blocking = slices.ContainsFunc(findings, func(f Finding) bool { return f.Severity == Block })
 	result := Result{Findings: append(findings, c.markIfUnused(c.schemaChanges(seen), seen)...)}
-	if impact.Harmful || impact.Storage != nil {
+	if impact.Blocking || impact.Storage != nil {
 		result.Impacts = []Impact{impact}
 	}
 	return result

@@ -19,7 +19,7 @@ import (
 func NeedBackup(impacts []check.Impact) []backup.Selection {
 	var selections []backup.Selection
 	for _, impact := range impacts {
-		if impact.Unforeseen {
+		if impact.ConvertedByWebhook {
 			selections = append(selections, backup.Selection{Resources: impact.Resources})
 		} else if len(impact.Affected) > 0 {
 			selections = append(selections, backup.Selection{Resources: impact.Resources, Only: impact.Affected})

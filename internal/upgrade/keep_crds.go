@@ -34,7 +34,7 @@ func keepNewerCRDs(t target, draft *plan.Draft, e evaluation) target {
 		block := slices.IndexFunc(findings, func(f check.Finding) bool {
 			return f.Severity == check.Block && strings.HasPrefix(f.ID+":", check.NewID(f.Check, id.Name)+":")
 		})
-		if !impact.Harmful || block < 0 || !canKeep(id, draft, e.previews) {
+		if !impact.Blocking || block < 0 || !canKeep(id, draft, e.previews) {
 			continue
 		}
 		reason := "the newer CRD stays, because the older one is not safe for the instances: " + findings[block].Message

@@ -171,7 +171,7 @@ func TestARollbackKeepsANewerCRDThatInstancesNeed(t *testing.T) {
 	old, installed := widgetRelease(t, "1.0.0", "colour"), widgetRelease(t, "2.0.0", "color")
 	id := kube.IDOf(old.Objects[0])
 	loss := evaluation{
-		impacts:  []check.Impact{{CRD: id, Harmful: true}},
+		impacts:  []check.Impact{{CRD: id, Blocking: true}},
 		findings: []check.Finding{{ID: check.NewID(check.DataLoss, id.Name, "spec.color"), Check: check.DataLoss, Severity: check.Block}},
 	}
 	replaced := []string{"update CustomResourceDefinition", "update Deployment"}

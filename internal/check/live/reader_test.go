@@ -250,7 +250,7 @@ func TestWhatCannotBeReadIsUnchecked(t *testing.T) {
 	})
 	result := visitor.run(check.Input{}, next, role)
 	l.expect(result, "block unchecked", "warn schema-change:spec.colour", "warn unchecked:permissions")
-	if !result.Impacts[0].Harmful {
+	if !result.Impacts[0].Blocking {
 		t.Error("a CRD whose instances cannot be listed counts as harmless")
 	}
 }
