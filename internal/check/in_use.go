@@ -13,6 +13,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/crd"
+	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/text"
 )
 
@@ -59,7 +60,8 @@ func removedWhileUsed(ctx context.Context, in Input, reader Reader, removed []*k
 		firstErr = cmp.Or(firstErr, err)
 		var users []kube.ID
 		for _, o := range candidates {
-			if user := kube.IDOf(o); shipped[user] == nil && gone[user] == nil && isActive(o) && uses(o, id) {
+			user := kube.IDOf(o)
+			if shipped[user] == nil && gone[user] == nil && isActive(o) && uses(o, id) && !in.deletesToo(o, gone[id]) {
 				users = append(users, user)
 			}
 		}
@@ -79,6 +81,19 @@ func removedWhileUsed(ctx context.Context, in Input, reader Reader, removed []*k
 		}
 	}
 	return findings, firstErr
+}
+
+// deletesToo reports whether an object that the release lacks is deleted together with a removed one. OLM and Helm
+// delete the workloads that a release drops, and removals does not list those.
+func (in Input) deletesToo(o, removed *kube.Object) bool {
+	switch in.Applier {
+	case ByOLM:
+		return slices.ContainsFunc(in.Before, func(old *kube.Object) bool { return kube.IDOf(old) == kube.IDOf(o) })
+	case ByOtherTool:
+		return prunedWith(owner.HelmRelease(removed), o)
+	default:
+		return false
+	}
 }
 
 // howToKeep says what stops the applier from pruning an object.

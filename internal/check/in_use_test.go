@@ -22,6 +22,10 @@ func TestInUse(t *testing.T) {
 	trusting := func(ca string) []string {
 		return append(secret("tls.crt: "+ca), named("apiregistration.k8s.io/v1", "APIService", "api", "spec: {caBundle: "+ca+"}"))
 	}
+	operand := func(manifest string) string {
+		const owned = "metadata: {ownerReferences: [{apiVersion: a.io/v1, kind: Kiln, name: big, controller: true}], "
+		return strings.Replace(byHelm(manifest), "metadata: {", owned, 1)
+	}
 	lostAddress, lostValue := []string{"warn in-use:Service/ops/door:address door"}, []string{"warn in-use:Secret/ops/key key"}
 	verify(t, check.InUse, []scenario{
 		{
@@ -37,6 +41,24 @@ func TestInUse(t *testing.T) {
 		{
 			name: "an account of a finished pod", before: []string{account},
 			others: []string{named("v1", "Pod", "done", "spec: {serviceAccountName: agent}, status: {phase: Succeeded}")},
+		},
+		{name: "an account that goes with its CSV's workload", olm: true, before: []string{account, agent}},
+		{
+			name: "a CSV's account that others run as", olm: true, before: []string{account}, others: []string{agent},
+			want: []string{"warn in-use:ServiceAccount/ops/agent agent"},
+		},
+		{
+			name: "an account that Helm prunes with its workload", otherTool: true,
+			before: []string{byHelm(account), byHelm(agent), byHelm(operator)}, after: []string{operator},
+		},
+		{
+			name: "an account that Helm prunes under an operand", otherTool: true, others: []string{operand(agent)},
+			before: []string{byHelm(account), byHelm(operator)}, after: []string{operator},
+			want: []string{"warn in-use:ServiceAccount/ops/agent agent"},
+		},
+		{
+			name: "an operand's load balancer with Helm's annotations", otherTool: true,
+			before: []string{byHelm(operator)}, after: []string{operator}, others: []string{operand(balancer)},
 		},
 		{name: "an uninstall", operation: check.Uninstall, before: []string{account, balancer}, others: []string{agent}},
 		{name: "unreadable users", before: []string{account}, forbidden: "Pod", want: []string{"warn unchecked:in-use"}},

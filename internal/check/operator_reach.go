@@ -99,7 +99,7 @@ func rolesThatHelmPrunes(ctx context.Context, in Input, reader Reader) ([]*kube.
 	roles, err := Roles(ctx, reader)
 	shipped := kube.Index(in.After)
 	return slices.DeleteFunc(roles, func(o *kube.Object) bool {
-		return shipped[kube.IDOf(o)] != nil || owner.HelmRelease(o) != release || !owner.HelmPrunes(o)
+		return shipped[kube.IDOf(o)] != nil || !prunedWith(release, o)
 	}), err
 }
 

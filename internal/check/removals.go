@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/kube"
@@ -35,9 +36,14 @@ func removals(ctx context.Context, in Input, reader Reader) ([]*kube.Object, err
 	shipped := kube.Index(in.After)
 	return slices.DeleteFunc(found, func(o *kube.Object) bool {
 		id := kube.IDOf(o)
-		return shipped[id] != nil || slices.Contains(in.Provided, id) || owner.HelmRelease(o) != release ||
-			!owner.HelmPrunes(o)
+		return shipped[id] != nil || slices.Contains(in.Provided, id) || !prunedWith(release, o)
 	}), err
+}
+
+// prunedWith reports whether Helm deletes a live object once the chart of that release drops it. An object that has a
+// controller is not Helm's, although operators copy Helm's annotations from an instance to what they create for it.
+func prunedWith(release string, o *kube.Object) bool {
+	return owner.HelmRelease(o) == release && owner.HelmPrunes(o) && metav1.GetControllerOfNoCopy(o) == nil
 }
 
 // helmRelease returns the Helm release that the operator's running workloads belong to, or "".

@@ -26,6 +26,8 @@ type scenario struct {
 	operation             check.Operation
 	// otherTool makes this a run of `opgrade check`, which is not told what the installed release is.
 	otherTool bool
+	// olm makes this the review of an InstallPlan, which is told only of the service accounts that are deleted.
+	olm       bool
 	offline   bool
 	recreated []kube.ID
 	// forbidden is a kind that may not be read.
@@ -86,6 +88,10 @@ func (s scenario) run(t *testing.T) []check.Finding {
 				in.Pruned = append(in.Pruned, id)
 			}
 		}
+	}
+	if s.olm {
+		in.Applier, in.Before = check.ByOLM, before
+		in.Pruned = slices.DeleteFunc(in.Pruned, func(id kube.ID) bool { return id.Type() != kube.ServiceAccount })
 	}
 	result, err := check.Run(t.Context(), in, scenarioReader{check.NewFiles(existing), in.APIs, s.forbidden, s.admit})
 	if err != nil {
