@@ -116,7 +116,10 @@ func (t podTrial) run(ctx context.Context) ([]Finding, error) {
 	}
 	refusal, otherAccount, err := t.dryRun(ctx)
 	if findings := t.refusedByLabels(ctx, err == nil); findings != nil {
-		return findings, nil
+		if err != nil { // Nothing is proven: the namespace may be exempt, or admission may add a security context.
+			findings[0].Severity = Warn
+		}
+		return findings, err
 	}
 	if refusal == nil {
 		return nil, err

@@ -28,8 +28,13 @@ func (t podTrial) releaseRemoves(ctx context.Context, refusal admission.Refusal)
 		}
 		return false, fmt.Errorf("namespace %s does not exist yet", refusal.Name)
 	case admission.MissingAccount:
-		// Kubernetes creates the default account. The missing-reference check covers all others, except in an install.
-		return t.in.Operation != Install || refusal.Name == "default" ||
+		// Kubernetes creates the default account. In an upgrade, the missing-reference check reports an account that
+		// the installed workloads do not run as.
+		account := kube.ID{Kind: "ServiceAccount", Namespace: t.pod.Namespace, Name: refusal.Name}
+		reported := t.in.Operation != Install && !slices.ContainsFunc(t.installed, func(o *kube.Object) bool {
+			return uses(o, account)
+		})
+		return reported || refusal.Name == "default" ||
 			t.ships("ServiceAccount", cmp.Or(t.pod.Spec.ServiceAccountName, refusal.Name)), nil
 	case admission.PodSecurity:
 		before, after, err := namespaceLabels(ctx, t.in, t.reader, t.pod.Namespace)

@@ -24,10 +24,12 @@ func OperatorUnchecked(err error) []Finding {
 func (o Overrides) ApplyUnattended(findings []Finding) []Finding {
 	lenient := o
 	lenient.Deny = slices.DeleteFunc(slices.Clone(o.Deny), func(name string) bool { return name == string(Unchecked) })
+	// Only retired-field lists the instances of a CRD in which nothing but descriptions change.
+	optional := append(beyondCRDs(), RetiredField)
 	var weighed []Finding
 	for _, f := range findings {
 		overrides := o
-		if skipped := f.Skipped(); len(skipped) == 1 && slices.Contains(beyondCRDs(), skipped[0]) {
+		if skipped := f.Skipped(); len(skipped) == 1 && slices.Contains(optional, skipped[0]) {
 			overrides = lenient
 		}
 		weighed = append(weighed, overrides.Apply([]Finding{f})...)
