@@ -83,7 +83,7 @@ func (t podTrial) fits(exceeded admission.ExceededQuota, quota corev1.ResourceQu
 	old, running, stoppedFirst := t.pod, 0, 0
 	if earlier != nil {
 		old = cmp.Or(kube.PodOf(earlier), old)
-		running = kube.WantedPods(earlier)
+		running = kube.ExistingPods(earlier)
 		if stoppedFirst = running; kube.IDOf(earlier) == kube.IDOf(t.workload) {
 			stoppedFirst = kube.PodsStoppedFirst(earlier, t.workload)
 		}

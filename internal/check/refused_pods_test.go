@@ -113,6 +113,10 @@ func TestPodsThatExceedAQuota(t *testing.T) {
 	renamed, gone := replacing(v1, "name: operator", "name: old"), []string{"info refused-pods:Deployment/ops/operator:quota operator"}
 	verify(t, check.RefusedPods, []scenario{
 		{name: "no room for a surge", before: v1, after: v2, admit: full, want: blocked},
+		{
+			name: "a rollback frees the surge of a stuck rollout", operation: check.Rollback, after: v1,
+			before: replacing(v2, "spec: {template:", "status: {replicas: 2}, spec: {template:"), admit: exceeding("1Gi", "2Gi", "2Gi"),
+		},
 		{name: "Recreate", before: v1, after: recreate, admit: full},
 		{name: "maxSurge 0", before: v1, after: having("strategy: {rollingUpdate: {maxSurge: 0}}"), admit: full},
 		{name: "maxUnavailable 1", before: v1, after: having("strategy: {rollingUpdate: {maxUnavailable: 1}}"), admit: full},

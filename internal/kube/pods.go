@@ -55,9 +55,15 @@ func WantedPods(workload *Object) int {
 	return 1
 }
 
+// ExistingPods returns how many pods a live workload has, and at least as many as it asks for. A Deployment whose
+// rollout is stuck has more, and its next rollout begins by stopping the surplus.
+func ExistingPods(workload *Object) int {
+	return max(WantedPods(workload), int(Field[int64](workload.Object, "status", "replicas")))
+}
+
 // PodsStoppedFirst returns how many pods of the workload before are stopped without waiting for a pod of after.
 func PodsStoppedFirst(before, after *Object) int {
-	had, wants := WantedPods(before), WantedPods(after)
+	had, wants := ExistingPods(before), WantedPods(after)
 	switch spec := Map(after.Object, "spec"); TypeOf(after) {
 	case Deployment:
 		// A Deployment's selector is immutable, so a new selector means that the Deployment is deleted first.
