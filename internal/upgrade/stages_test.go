@@ -260,3 +260,15 @@ func TestFinishPutsARecreateInThePlanAndNotInTheDraft(t *testing.T) {
 	expect.Equal(t, actions(written), []string{"recreate Deployment"})
 	expect.Equal(t, actions(draft.Changes), []string{"update Deployment"})
 }
+
+func TestWhichBlocksStopAnAutomaticRollback(t *testing.T) {
+	t.Parallel()
+	for name, stops := range map[check.Name]bool{
+		check.Recreate: false, check.RefusedPods: false, check.MissingReference: false, check.DataLoss: true,
+	} {
+		findings := Request{}.Unattended().Overrides.Apply([]check.Finding{{Check: name, Severity: check.Block}})
+		if got := check.Blocked(findings); got != stops {
+			t.Errorf("%s: stops is %t, want %t", name, got, stops)
+		}
+	}
+}

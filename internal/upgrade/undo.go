@@ -20,8 +20,11 @@ func (r Request) Unattended() Request {
 			NoWait: r.NoWait, Adopt: r.Adopt, KeepInstances: true,
 			Decisions: plan.Decisions{OnConflict: merge.Kept, KeepDropped: true},
 		},
-		// An object that the upgrade recreated has to be recreated again to roll it back.
-		Overrides: check.Overrides{Accept: []string{string(check.Recreate)}},
+		// An object that the upgrade recreated has to be recreated again to roll it back. Refused pods and missing
+		// references lose no data, and blocking on them would leave the failed release in place.
+		Overrides: check.Overrides{
+			Accept: []string{string(check.Recreate), string(check.RefusedPods), string(check.MissingReference)},
+		},
 	}
 }
 
