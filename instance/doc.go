@@ -3,8 +3,8 @@
 //
 // On every reconcile the wrapper:
 //
-//  1. claims an instance that has no owner, and ignores one that another operator owns;
-//  2. runs the migration steps that are due, as its management state and upgrade strategy allow;
+//  1. sets the owner label on an instance that has none, and ignores one that another operator owns;
+//  2. runs the migration steps that the instance still needs, as its management state and upgrade strategy allow;
 //  3. stores owner, spec and version in one write, which fails if the instance has changed meanwhile;
 //  4. reports through status.version, the condition [ConditionUpToDate], events and metrics;
 //  5. calls the reconciler.

@@ -19,7 +19,8 @@ type memo struct {
 	// sent identifies the last report written to the status. unstorable is true if the API server did not keep it.
 	sent       reportID
 	unstorable bool
-	// sends counts the writes of that report since the instance's metadata.generation became generation.
+	// sends counts how often that report has been written while the instance's metadata.generation has had the value in
+	// the field generation.
 	sends      int
 	generation int64
 }

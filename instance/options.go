@@ -35,7 +35,7 @@ type Options struct {
 	Identity string
 	// OwnerLabel is the label that records an instance's owner. It defaults to [migration.OwnerLabel].
 	OwnerLabel string
-	// DisableOwnership makes the operator reconcile every instance, and claim none.
+	// DisableOwnership makes the operator reconcile every instance, and set the owner label on none.
 	DisableOwnership bool
 }
 

@@ -36,7 +36,8 @@ func current(version string) report {
 	return report{version: version, reason: ReasonCurrent, message: fmt.Sprintf("The spec is written for %s.", version)}
 }
 
-// report writes r to the status of o, unless it is there already. It returns the stored instance, or o on an error.
+// report writes r to the status of o, unless the status already has it. It returns the instance as the API server
+// stored it, or o on an error.
 func (w *Wrapper) report(
 	ctx context.Context, m *memo, o *unstructured.Unstructured, r report,
 ) (*unstructured.Unstructured, error) {

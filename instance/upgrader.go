@@ -49,8 +49,8 @@ func (u upgrader) outcome(o *unstructured.Unstructured, d migration.Decision) ou
 	return u.outcomeOfClaimed(o, d)
 }
 
-// outcomeOfClaimed decides whether to migrate an instance, reconcile it as it is, or skip it. The instance must come
-// from claim, which sets its owner label and version annotation.
+// outcomeOfClaimed decides whether to migrate an instance, reconcile it as it is, or skip it. The caller must first
+// pass the instance through the method claim, which sets its owner label and version annotation.
 func (u upgrader) outcomeOfClaimed(o *unstructured.Unstructured, d migration.Decision) outcome {
 	switch annotated := annotatedVersion(o); {
 	case d.State == migration.Unmanaged:
@@ -127,8 +127,8 @@ func (u upgrader) migrate(o *unstructured.Unstructured, d migration.Decision) ou
 	return out
 }
 
-// needsEditing reports whether the file for o must be edited, which is the case if the migration changes more than the
-// new version's defaults would.
+// needsEditing reports whether the manifest of o in Git must be edited, which is the case if the migration changes more
+// than the new version's defaults would.
 func (u upgrader) needsEditing(o, migrated *unstructured.Unstructured, strategy migration.Strategy) bool {
 	relabelled, err := u.rules.Migrate(o, u.target.Version, u.target.Version, strategy)
 	return err != nil || !sameContent(relabelled.Object, migrated)

@@ -72,7 +72,7 @@ type Decision struct {
 	State State
 	// Strategy is the instance's upgrade strategy. It is empty if the instance has an invalid value.
 	Strategy Strategy
-	// Owner is empty if nobody has claimed the instance.
+	// Owner is the operator that the instance's labels name as its owner. It is empty if they name none.
 	Owner string
 	// Foreign is true if the instance's owner is not the target's Owner.
 	Foreign bool

@@ -2,7 +2,7 @@
 // one.
 //
 // Start with [Decide], which says whether an instance may be migrated, based on its management state, upgrade strategy,
-// owner and version. [Rules.Migrate] then runs the steps that are due on a copy of the instance. Steps are either Go
+// owner and version. [Rules.Migrate] then runs the outstanding steps on a copy of the instance. Steps are either Go
 // functions, or YAML rules with CEL expressions that [Parse] reads. docs/migrations.md is the reference for the rule
 // language.
 //

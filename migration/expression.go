@@ -95,7 +95,7 @@ func (e *expression) evaluateWith(r *run, variables map[string]any) (any, error)
 	return value, nil
 }
 
-// holds evaluates the expression as a condition.
+// holds evaluates the expression as a condition, and reports whether it is true.
 func (e *expression) holds(r *run) (bool, error) {
 	value, err := e.evaluate(r, nil)
 	holds, isBool := value.(bool)

@@ -22,7 +22,7 @@ type run struct {
 	opened     []openField
 	// items holds the current item of each enclosing forEach rule, outermost first.
 	items []item
-	// loops holds all the paths that each of those forEach rules iterates over.
+	// loops has, for each enclosing forEach rule, all the paths that the rule iterates over.
 	loops [][]fieldPath
 	spent uint64
 }

@@ -31,7 +31,7 @@ func Decide(rules Rules, offer Offer, now time.Time) Decision {
 	return decideWaiting(offer, now)
 }
 
-// decideWaiting decides an offer that waits for approval. The offer's own hop must have Rules.
+// decideWaiting decides whether to approve an upgrade that waits for approval. offer.Hop.Rules must not be nil.
 func decideWaiting(offer Offer, now time.Time) Decision {
 	own := offer.Hop
 	d := Decision{Pending: true, NextWindow: nextWindow(offer, now)}
@@ -65,8 +65,8 @@ func decideWaiting(offer Offer, now time.Time) Decision {
 	return d
 }
 
-// refusal returns the reason why a hop may not go ahead now, or an empty reason if it may. A hop without Rules has no
-// limit on versions or times.
+// refusal returns the reason why one operator's upgrade (a hop) may not go ahead now, or an empty reason if it may. A
+// hop without Rules has no limit on versions or times.
 func refusal(offer Offer, hop Hop, now time.Time) (Reason, string) {
 	var rules Rules
 	if hop.Rules != nil {
@@ -96,7 +96,7 @@ func refusal(offer Offer, hop Hop, now time.Time) (Reason, string) {
 	return "", ""
 }
 
-// blockers describes each other operator's hop that prevents the shared plan from being approved.
+// blockers describes each upgrade of another operator that is in the same InstallPlan and prevents its approval.
 func blockers(offer Offer, now time.Time) []string {
 	wanted := offer.Wanted()
 	var blockers []string

@@ -8,7 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
-// Lacking is NotRun for every check that, according to the registry, needs any part of what the command lacks.
+// Lacking returns an "unchecked" finding for each check that the user has denied and that cannot run, because the check
+// needs something that the command lacks. The registry says what each check needs.
 func (o Overrides) Lacking(lacks Need, why string) []Finding {
 	return o.NotRun(why, needing(lacks)...)
 }

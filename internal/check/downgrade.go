@@ -14,7 +14,8 @@ func checkDowngrade(_ context.Context, in Input, _ Reader) (Result, error) {
 	if in.Operation == Rollback || in.Operation == Uninstall || !kube.Lower(in.To, in.From) {
 		return Result{}, nil
 	}
-	// Publishers number a rebuild of 1.2.0 as 1.2.0-1, which sorts lower, and give it an edge from the original.
+	// Publishers number a rebuild of 1.2.0 as 1.2.0-1, which sorts lower. That is not a downgrade if the bundle
+	// declares that it upgrades from the installed version.
 	if from, to := in.versions(); from.FinalizeVersion() == to.FinalizeVersion() && in.Edges.Allow(from) {
 		return Result{}, nil
 	}

@@ -22,9 +22,9 @@ type Input struct {
 	// Edges say from which versions the release may be reached directly, if it is a bundle.
 	Edges source.Edges
 
-	// Before holds the installed release if it cannot be read object by object. Offline, that is the old release.
-	// Under OLM, it is the RBAC, Deployments and webhooks of the installed CSV. Otherwise Before is empty, and
-	// Reader.Get returns the present form of each object in After and Pruned.
+	// Before holds the installed release if it cannot be read object by object. Offline, that is the old release. Under
+	// OLM, it is the RBAC, Deployments and webhooks of the installed CSV. Otherwise Before is empty, and Reader.Get
+	// returns the live copy of each object in After and Pruned.
 	Before []*kube.Object
 	// After holds the release's objects as they will be, each in its namespace, including those that do not change.
 	After []*kube.Object

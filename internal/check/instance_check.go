@@ -53,8 +53,9 @@ func (c *crdUpgrade) checkInstance(ctx context.Context, r route, live instance) 
 	return violations
 }
 
-// findFuture sets future and rewrittenAt from the release or from the migration rules. It returns a violation if the
-// migration leaves the instance behind.
+// findFuture works out what the upgrade will write to the instance, from the release's own copy or from the migration
+// rules, and sets future and rewrittenAt. It returns a violation if the instance stays at an older version because it
+// cannot be migrated.
 func (t *instanceCheck) findFuture(id kube.ID) []violation {
 	if shipped := t.shipped[id]; shipped != nil {
 		t.isShipped = true
@@ -64,7 +65,7 @@ func (t *instanceCheck) findFuture(id kube.ID) []violation {
 		}
 		t.rewrittenAt = shipped.GroupVersionKind().Version
 		if !t.direct && t.rewrittenAt != t.from.Name {
-			t.targets = nil // Only the conversion webhook could tell how the shipped form looks at this version.
+			t.targets = nil // Only the conversion webhook knows how the release's copy looks at this version.
 		}
 		return nil
 	}
@@ -80,7 +81,7 @@ func (t *instanceCheck) findFuture(id kube.ID) []violation {
 		if t.direct {
 			t.rewrittenAt = t.after.Storage.Name
 		} else if t.in.List != nil && t.from != t.routes[0].from {
-			t.targets = nil // Only the conversion webhook could tell how the migrated form looks at this version.
+			t.targets = nil // Only the conversion webhook knows how the migrated copy looks at this version.
 		}
 	}
 	return nil
@@ -111,8 +112,9 @@ func (t *instanceCheck) erased(to target) []crd.Path {
 	return paths
 }
 
-// erasedEdits returns the values that someone added to a shipped instance and that the target version prunes. It is
-// needed only if another tool applies the release, because the shipped form then lacks those edits.
+// erasedEdits returns the values that someone added to one of the release's own instances and that the target version
+// prunes. It is needed only if another tool applies the release, because opgrade has then not merged those edits into
+// the release's copy.
 func (t *instanceCheck) erasedEdits(to target) []crd.Path {
 	if !t.in.Unmerged {
 		return nil

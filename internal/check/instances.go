@@ -59,7 +59,8 @@ func checkInstances(ctx context.Context, in Input, reader Reader) (Result, error
 type Instances struct {
 	// Before holds the CRDs as they are now. Other objects in it are ignored.
 	Before []*kube.Object
-	// After holds the release's objects as they will be. An instance that the release ships is checked in that form.
+	// After holds the release's objects as they will be. For an instance that is part of the release, the checks use
+	// the copy in After.
 	After []*kube.Object
 	// Unmerged is true if After lacks the edits made to live objects, as when another tool will apply the release.
 	// The checks then assume that a value which someone else has set in a shipped instance stays there.
@@ -90,9 +91,9 @@ type Instances struct {
 // Lister yields each instance of a resource once, as JSON. It yields nothing more after an error.
 type Lister func(context.Context, schema.GroupVersionResource) iter.Seq2[[]byte, error]
 
-// Migrator returns the migrated form of an instance, or the reason why the instance is not migrated, or neither if
-// the instance is up to date. It is called concurrently, perhaps twice for one instance, and must not modify its
-// argument. Findings group instances by the reason, so the reason should not name the instance.
+// Migrator returns a migrated copy of an instance, or the reason why the instance is not migrated, or neither if the
+// instance is up to date. It is called concurrently, perhaps twice for one instance, and must not modify its argument.
+// Findings group instances by the reason, so the reason should not name the instance.
 type Migrator func(*kube.Object) (migrated *kube.Object, leftBehind string)
 
 // postponed returns a Migrator that migrates nothing, and gives the reason for each instance that m would migrate.

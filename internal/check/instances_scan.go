@@ -44,8 +44,9 @@ func (c *crdUpgrade) scan(ctx context.Context) *violationSet {
 	return seen
 }
 
-// scanNotices reads the instances along a route on which the schema cannot harm them, if a description has a new
-// notice. It returns how many it read. Neither that number nor a failure has any bearing on the other checks.
+// scanNotices reads the instances at an API version whose schema change cannot erase or invalidate anything, if a
+// field's description newly announces a deprecation or another default. It returns how many instances it read. Neither
+// that number nor a failure has any bearing on the other checks.
 func (c *crdUpgrade) scanNotices(ctx context.Context, r route, seen *violationSet, already int) int {
 	if !r.hasNotices() || seen.noticeFailure != nil {
 		return 0
@@ -107,7 +108,7 @@ func (c *crdUpgrade) report(read int) {
 	}
 }
 
-// scanFiles checks the instances that came from files, each in the form in which the old CRD would have stored it.
+// scanFiles checks the instances that came from files, each as the old CRD would have stored it.
 func (c *crdUpgrade) scanFiles(ctx context.Context, seen *violationSet) {
 	defer seen.close()
 	routes := map[*crd.Version]route{}

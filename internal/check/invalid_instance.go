@@ -122,8 +122,8 @@ func (t *instanceCheck) blamesStatus(ctx context.Context, to target) bool {
 	return !slices.ContainsFunc(bare.problems(ctx, to), func(p crd.Problem) bool { return len(p.Path) == 0 })
 }
 
-// problems returns the reasons why the target version rejects the instance. It may omit those that the baseline has
-// too.
+// problems returns the reasons why the target version rejects the instance. It may omit reasons for which the old
+// schema rejects the instance too.
 func (t *instanceCheck) problems(ctx context.Context, to target) []crd.Problem {
 	storedIn := t.after.Version(t.from.Name)
 	switch {
@@ -139,8 +139,8 @@ func (t *instanceCheck) problems(ctx context.Context, to target) []crd.Problem {
 	return to.narrowed.Validate(ctx, to.Defaulted(t.future))
 }
 
-// rewriteProblems validates the form of the instance that the upgrade writes. If that form is valid, it also
-// evaluates the CEL transition rules, which compare the new form with the old one.
+// rewriteProblems validates the instance as the upgrade will write it. If that content is valid, it also evaluates the
+// CEL transition rules, which compare the new content with the old.
 func (t *instanceCheck) rewriteProblems(ctx context.Context, to target) []crd.Problem {
 	future := t.at(to.Version, to.Decoded(t.future))
 	problems := to.Validate(ctx, future)

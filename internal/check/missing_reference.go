@@ -78,8 +78,8 @@ func checkReferences(ctx context.Context, in Input, reader Reader) (Result, erro
 	return resultDespite(c.err, MissingReference, findings), nil
 }
 
-// mustResolve reports whether this check follows a reference. Kubernetes or OpenShift puts the objects that are named
-// here into every namespace.
+// mustResolve reports whether this check requires the target of a reference to exist. The names that are exempted below
+// are of objects that Kubernetes or OpenShift puts into every namespace.
 func mustResolve(r kube.Reference) bool {
 	switch r.To.Type() {
 	case kube.Service:
@@ -93,7 +93,8 @@ func mustResolve(r kube.Reference) bool {
 	}
 }
 
-// formerKey makes a pod's reference the same whichever workload has it, so that renaming a workload adds none.
+// formerKey returns the key by which a reference is compared with those of the installed release. Except for a call to
+// a Service, the key omits the referring object, so that a renamed workload's references do not look new.
 func formerKey(r kube.Reference) kube.Reference {
 	if r.To.Type() != kube.Service {
 		r.From = kube.ID{}

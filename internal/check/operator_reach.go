@@ -28,7 +28,7 @@ func checkOperatorReach(ctx context.Context, in Input, reader Reader) (Result, e
 	installed, err := installedObjects(ctx, in, reader, func(t kube.Type) bool {
 		return t.RunsContinuously() || rbac.GrantsPermissions(t)
 	})
-	if err != nil || len(installed) == 0 { // `opgrade check` knows a first install only by finding nothing.
+	if err != nil || len(installed) == 0 { // To `opgrade check`, finding nothing means a first install.
 		return resultDespite(err, OperatorReach, nil), nil
 	}
 	lost, rbacErr := lostWatches(ctx, in, reader, installed, definitions)
@@ -202,8 +202,9 @@ func (c reachComparison) lostBy(account kube.ID, definitions []*kube.Object) []F
 	}.About(successor)}
 }
 
-// stillWatched returns the namespaces in which an account's work on a resource can go on, with "" for all of them.
-// Another account can take that work over. If the account wrote the resource, one that only reads it cannot.
+// stillWatched returns the namespaces in which the operator can still watch a resource that the account watched before,
+// with "" for all of them. Another of the operator's accounts counts too. If the old account could write the resource,
+// an account that can only read it does not count.
 func (c reachComparison) stillWatched(account, successor kube.ID, resource schema.GroupResource) map[string]bool {
 	status := schema.GroupResource{Group: resource.Group, Resource: resource.Resource + "/status"}
 	writes := func(g rbac.Grants) bool {

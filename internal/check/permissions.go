@@ -23,7 +23,8 @@ func checkPermissions(ctx context.Context, in Input, reader Reader) (Result, err
 	}
 	access := Access{Before: in.Before, After: in.After, FirstInstall: in.Operation == Install}
 	if in.Applier == ByOLM {
-		// Policies accept these findings by ID, and the ID would change if an account were traced through its workload.
+		// Workloads are left out. Policies accept these findings by ID, and the ID would change if a service account
+		// were compared with the one that its workload used before.
 		isOther := func(t kube.Type) bool { return !t.IsWorkload() }
 		access.Before, access.After = ofTypes(in.Before, isOther), ofTypes(in.After, isOther)
 	}
@@ -53,7 +54,7 @@ func checkPermissions(ctx context.Context, in Input, reader Reader) (Result, err
 	return Result{Findings: findings}, nil
 }
 
-// accessIDs lists the objects whose present form decides what the operator may do before the upgrade.
+// accessIDs lists the objects that must be read to know what the operator may do before the upgrade.
 func accessIDs(in Input) []kube.ID {
 	ids := in.idsWhere(func(t kube.Type) bool {
 		return rbac.GrantsPermissions(t) || t == kube.ServiceAccount || t.IsWorkload()

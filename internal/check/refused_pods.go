@@ -73,7 +73,7 @@ func checkRefusedPods(ctx context.Context, in Input, reader Reader) (Result, err
 	return Result{Findings: findings}, nil
 }
 
-// startsNewPods reports whether writing a workload over its live form, which may be nil, starts pods of a new template.
+// startsNewPods reports whether writing the workload next over live, which may be nil, starts pods of a new template.
 func startsNewPods(in Input, live, next *kube.Object) bool {
 	switch {
 	case kube.WantedPods(next) == 0:
@@ -86,7 +86,8 @@ func startsNewPods(in Input, live, next *kube.Object) bool {
 	// The Go type gives quantities and empty values one spelling. Converting it back cannot fail.
 	before, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(kube.PodOf(live))
 	after, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(kube.PodOf(next))
-	// What only the live template has may be a default or an edit. Only opgrade's merge tells those from a removal.
+	// A value that only the live template has may be a default, an edit, or something that the release removes. Which
+	// of these it is can be known only if opgrade merges and writes the release.
 	return !equality.Semantic.DeepDerivative(after, before) ||
 		in.Applier == ByOpgrade && removesAdmissionFields(kube.PodOf(live), kube.PodOf(next))
 }
@@ -136,8 +137,9 @@ func (t podTrial) run(ctx context.Context) ([]Finding, error) {
 	return t.blocked(*refusal), nil
 }
 
-// dryRun returns why the server refuses the pod, or nil. The server names only its first reason. If that is a class or
-// an account that the release creates, dryRun tries again without it, to find the reasons that it hides.
+// dryRun returns why the server refuses the pod, or nil. The server names only its first reason. If that reason is a
+// missing class or service account that the release creates, dryRun tries again without the reference, to find any
+// further reasons.
 func (t podTrial) dryRun(ctx context.Context) (_ *admission.Refusal, otherAccount bool, _ error) {
 	for pod := t.pod.DeepCopy(); ; {
 		message, err := t.reader.DryRunPod(ctx, pod)
@@ -178,8 +180,9 @@ func dependsOnAccount(cause admission.Cause) bool {
 	}, cause)
 }
 
-// refusedByLabels applies the namespace's pod security level where a dry run cannot: if there was no answer, or if the
-// release relabels the namespace. When opgrade writes the release, the draft does this.
+// refusedByLabels checks the pod against its namespace's pod security level where a dry run cannot: if the dry run gave
+// no answer, or if the release relabels the namespace. When opgrade writes the release, planning makes this check
+// instead.
 func (t podTrial) refusedByLabels(ctx context.Context, answered bool) []Finding {
 	if t.in.Applier == ByOpgrade || answered && !t.ships("Namespace", t.pod.Namespace) {
 		return nil

@@ -140,7 +140,7 @@ func (t podTrial) escapesPolicy(ctx context.Context, refusal admission.Refusal) 
 		return changed, err
 	}
 	pair, _ := getAll(ctx, t.reader, []kube.ID{policyID, bindingID})
-	if len(pair) < 2 { // The refusal stands unless these two show a way out.
+	if len(pair) < 2 { // Without both the policy and its binding, assume that the pod is still refused.
 		return false, nil
 	}
 	policy, policyErr := kube.As[registrationv1.ValidatingAdmissionPolicy](pair[0])

@@ -15,9 +15,9 @@ import (
 	"opgrade.dev/opgrade/internal/kube/owner"
 )
 
-// removals returns the present form of the objects that the upgrade deletes. `opgrade check` is not told of any. If
-// Helm installed the operator, they are the Services, service accounts and ConfigMaps beside its workloads that belong
-// to the Helm release and that the new manifests lack.
+// removals returns the objects that the upgrade deletes, as they are now. `opgrade check` is not told which those are.
+// If Helm installed the operator, they are the Services, service accounts and ConfigMaps in its workloads' namespaces
+// that belong to the Helm release and that the new manifests lack.
 func removals(ctx context.Context, in Input, reader Reader) ([]*kube.Object, error) {
 	if in.Applier != ByOtherTool {
 		pruned, errs := getAll(ctx, reader, in.Pruned)

@@ -17,7 +17,8 @@ const RetiredField Name = "retired-field"
 // newDefault is the variant of retired-field for instances that leave the field unset.
 const newDefault = "default"
 
-// retiredFields returns the places where the target's new notices concern the instance.
+// retiredFields returns a violation for each field that the instance relies on, and whose description in the target
+// version newly retires the field or changes its default.
 func (t *instanceCheck) retiredFields(to target) []violation {
 	var hits []violation
 	for _, notice := range to.notices {
@@ -56,7 +57,8 @@ func (t *instanceCheck) chosen(path crd.Path) bool {
 	}
 }
 
-// hasNotices reports whether a description along the route announces something new.
+// hasNotices reports whether a field description in any of the route's target versions newly announces a deprecation or
+// another default.
 func (r route) hasNotices() bool {
 	return slices.ContainsFunc(r.targets, func(t target) bool { return len(t.notices) > 0 })
 }

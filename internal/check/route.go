@@ -29,12 +29,12 @@ type route struct {
 	targets []target
 }
 
-// target is a version of the new CRD that instances may be stored in or written through, with its difference from the
-// baseline.
+// target is a version of the new CRD that instances may be stored in or written through, with how its schema differs
+// from the corresponding version of the old CRD (the baseline).
 type target struct {
 	*crd.Version
 	crd.Difference
-	// notices are what its descriptions announce and those of the baseline did not.
+	// notices are the deprecations and changed defaults that this version's field descriptions newly announce.
 	notices []crd.Notice
 	// narrowed is the schema reduced to the parts that changed. It validates faster, and suffices for an instance
 	// that the upgrade does not rewrite.
@@ -47,8 +47,8 @@ type target struct {
 	// stores is true if instances may be stored in this version. Its schema then prunes them whichever version
 	// clients use.
 	stores bool
-	// validate is false if this version is not served, or if another route validates a more complete form of the
-	// instance against it.
+	// validate says whether to validate instances against this version. It is false if the version is not served, or if
+	// the instances are also read at another API version that shows more of their values, and validated from there.
 	validate bool
 	// rewritten is true if a storage migration may write every instance through this version on a server without
 	// validation ratcheting. Such a write fails even on errors that the instance had under the old schema.
@@ -95,7 +95,8 @@ func (c *crdUpgrade) versionsToRead() []*crd.Version {
 	return reads
 }
 
-// route works out the targets for instances that are read at from. reads holds all the versions that are read.
+// route works out which versions of the new CRD to check against, for instances that are read at the API version
+// `from`. reads lists all the versions that are read.
 func (c *crdUpgrade) route(from *crd.Version, reads []*crd.Version) route {
 	r := route{from: from}
 	for _, to := range c.after.Versions {
@@ -141,7 +142,7 @@ func (c *crdUpgrade) movesTo(from, to *crd.Version) bool {
 		to == c.after.Preferred() && !c.after.Serves(from.Name)
 }
 
-// mustRead reports whether listing the instances along a route could lead to any finding.
+// mustRead reports whether listing the instances at the route's API version could lead to any finding.
 func (c *crdUpgrade) mustRead(r route) bool {
 	if slices.ContainsFunc(r.targets, func(t target) bool { return t.Erases || t.Rejects || t.rewritten }) {
 		return true

@@ -2,8 +2,8 @@ package check
 
 import "slices"
 
-// beyondCRDs lists the checks that read more of a cluster than CRDs, instances and RBAC. A controller whose role was
-// printed before these checks existed may not read that.
+// beyondCRDs lists the checks that read more of a cluster than CRDs, instances and RBAC. A controller that was
+// installed from the manifests of an earlier opgrade may lack the permissions that these checks need.
 func beyondCRDs() []Name {
 	return []Name{Unreconciled, MissingReference, InUse, RefusedPods, OperatorReach, WebhookReach}
 }
@@ -18,9 +18,9 @@ func OperatorUnchecked(err error) []Finding {
 	return findings
 }
 
-// ApplyUnattended is Apply for a policy. Denying unchecked as a whole does not block on the checks that need optional
-// permissions, because a policy would then hold every upgrade until someone extended the controller's role. Denying one
-// of those checks by name still blocks if it cannot run.
+// ApplyUnattended is Apply for a policy. Normally, denying "unchecked" blocks on every check that could not run. Here
+// the checks that need optional permissions are exempt, because a policy would otherwise block every upgrade until
+// someone extended the controller's role. Denying one of those checks by name still blocks if it cannot run.
 func (o Overrides) ApplyUnattended(findings []Finding) []Finding {
 	lenient := o
 	lenient.Deny = slices.DeleteFunc(slices.Clone(o.Deny), func(name string) bool { return name == string(Unchecked) })

@@ -14,7 +14,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
-// cause is what the instances of one finding have in common.
+// cause is what the instances of one finding have in common: the same check objects to the same field in each.
 type cause struct {
 	check    Name
 	severity Severity
@@ -28,7 +28,8 @@ type violation struct {
 	cause
 	// at is the exact path in the instance. Unlike field, it includes list indexes and map keys.
 	at string
-	// family is the field's parent followed by "*", if the field is a map key that the user chose.
+	// family is the path of the field's parent followed by "*", if the field is a map key that the user chose. It
+	// replaces field when many keys of that map are affected, so that they share one finding.
 	family string
 	// file is the instance as it was read from a file, or nil. Several files may hold instances of one name.
 	file *kube.Object
@@ -166,8 +167,8 @@ func (s *violationSet) close() {
 	})
 }
 
-// foldFamilies replaces the field of a violation with its family if more than maxDetails keys of one map are
-// affected, so that these keys give one finding and not one each.
+// foldFamilies gives the keys of one map a single finding, instead of one each, if more than maxDetails of them are
+// affected. It replaces the field of their violations with the map's path followed by "*".
 func (s *violationSet) foldFamilies() {
 	members := map[string]map[string]bool{}
 	for v := range s.distinct {

@@ -37,7 +37,7 @@ func checkWebhookReach(ctx context.Context, in Input, reader Reader) (Result, er
 	installed, err := installedObjects(ctx, in, reader, func(t kube.Type) bool {
 		return t.IsWebhooks() || t.RunsContinuously()
 	})
-	if err != nil || len(installed) == 0 { // `opgrade check` knows a first install only by finding nothing.
+	if err != nil || len(installed) == 0 { // To `opgrade check`, finding nothing means a first install.
 		return resultDespite(err, WebhookReach, nil), nil
 	}
 	c := webhookComparison{in, reader, admission.Webhooks(installed), installed, definedGroups(in.After)}
@@ -114,7 +114,8 @@ func (c webhookComparison) growth(ctx context.Context, w admission.Webhook) (way
 			if !old.HasRuleFor(request) {
 				continue
 			}
-			// A new webhook for the operator's own kinds is ordinary, so there only a change to one counts.
+			// A new webhook for the operator's own kinds is ordinary. For those kinds, only a change to an existing
+			// webhook is reported.
 			if differences := c.differences(ctx, old, w); !compared || len(differences) < len(least) {
 				if len(differences) == 0 || old.Name == w.Name || !c.isOwn(request.Group) {
 					least, compared = differences, true
@@ -178,7 +179,8 @@ func (c webhookComparison) newVictims(ctx context.Context, w admission.Webhook) 
 		if unchanged && maps.Equal(podBefore, podAfter) && shipped[kube.NamespaceID(namespace)] == nil {
 			return false
 		}
-		before, after, _ := namespaceLabels(ctx, c.in, c.reader, namespace) // Its name is known in any case.
+		// Even after an error, the name label is known.
+		before, after, _ := namespaceLabels(ctx, c.in, c.reader, namespace)
 		return stopsPod(w, after, podAfter) &&
 			!slices.ContainsFunc(c.before, func(old admission.Webhook) bool { return stopsPod(old, before, podBefore) })
 	}

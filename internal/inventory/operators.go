@@ -55,8 +55,8 @@ func byGroup(a, b *kube.Object) int {
 	return cmp.Compare(kube.DefinedKind(a).Group, kube.DefinedKind(b).Group)
 }
 
-// families divides CRDs by API group, origin and Deployment. The families that have a Deployment come first,
-// so that the others can join them.
+// families divides CRDs into sets that share an API group, an installing tool and a Deployment. The sets that have a
+// Deployment come first, so that the sets without one can be joined to them.
 func (t clues) families(crds []*kube.Object) []*family {
 	type key struct {
 		group string
@@ -89,7 +89,7 @@ func (t clues) families(crds []*kube.Object) []*family {
 }
 
 // byDeployment divides the CRDs of one API group, which several operators can share. A CRD belongs to the group's most
-// likely operator, unless that has no permission to watch the CRD and another Deployment of the same origin has.
+// likely operator, unless that operator may not watch the CRD and another Deployment from the same installation may.
 func (t clues) byDeployment(crds []*kube.Object, from origin) []*family {
 	var families []*family
 	likeliest := t.controllers(crds)
@@ -122,8 +122,8 @@ func (f *family) belongsWith(other *family) bool {
 	case len(f.running) > 0:
 		return slices.ContainsFunc(f.running, func(d *kube.Object) bool { return slices.Contains(other.running, d) })
 	case f.version == "":
-		// A Helm release or an installation is usually one operator. With any other tool, joining the families could
-		// show CRDs with a version that is not theirs.
+		// A Helm release or an opgrade installation is usually one operator. With any other tool, joining the two sets
+		// could show CRDs with another operator's version.
 		return other.version == "" || f.installer == owner.Helm || f.installer == kube.Manager
 	}
 	return f.version == other.version

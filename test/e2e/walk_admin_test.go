@@ -35,7 +35,7 @@ func (w *randomWalk) editField() {
 	w.setField(f, n, manager)
 }
 
-// applyingManager edits by server-side apply where it can.
+// applyingManager is the field manager that makes its edits by server-side apply where it can.
 const applyingManager = "platform-team"
 
 func (w *randomWalk) setField(f walkField, n int, manager string) {
@@ -64,8 +64,9 @@ func (w *randomWalk) setField(f walkField, n int, manager string) {
 	}
 }
 
-// recordEdit notes a value that must stand. A value that a recorded release has too is no edit: the administrator
-// has only undone something. That includes the absence of a field, so without a record a removal is no edit.
+// recordEdit notes a value that opgrade must keep. A value is not an edit if a release in opgrade's revisions has it
+// too, because the administrator has then only undone something. The same goes for an absent field. If there are no
+// revisions, opgrade cannot know that a field was removed, so a removal is not an edit either.
 func (w *randomWalk) recordEdit(f fieldRef, value string) {
 	delete(w.edits, f)
 	released := slices.ContainsFunc(w.recorded, func(shipped fieldValues) bool { return shipped[f] == value })
@@ -85,7 +86,7 @@ func (w *randomWalk) deleteObject() {
 	w.recordEdit(fieldRef{object: name}, "")
 }
 
-// walkBackup is a copy of the cluster, and of what the oracle knew about it.
+// walkBackup is a copy of the cluster, and of what the test knew about its edits and releases at that time.
 type walkBackup struct {
 	objects  objectSet
 	state    []kube.Object
@@ -139,7 +140,7 @@ func (w *randomWalk) loseState() {
 	w.reviewEdits()
 }
 
-// reviewEdits forgets the edits that nothing in the cluster can show any more, now that the record has changed.
+// reviewEdits forgets the values that opgrade can no longer recognise as edits, now that its revisions have changed.
 func (w *randomWalk) reviewEdits() {
 	for f, value := range maps.Clone(w.edits) {
 		w.recordEdit(f, value)
@@ -162,7 +163,7 @@ func newAdministrator(w *world) administrator {
 		a.resources[o.name] = a.cluster.Dynamic.Resource(resource).Namespace(o.render(w).GetNamespace())
 	}
 	a.secrets = a.cluster.Dynamic.Resource(schema.GroupVersionResource{Version: "v1", Resource: "secrets"}).Namespace(w.state)
-	// Every CRD that stays makes discovery slower for the walks that follow.
+	// The CRD is deleted, because each one that is left makes discovery slower for later tests.
 	w.t.Cleanup(func() {
 		_ = a.resources[walkCRD].Delete(context.WithoutCancel(w.t.Context()), a.nameOf(walkCRD), metav1.DeleteOptions{})
 	})
@@ -225,7 +226,8 @@ func (a administrator) log() history.Log {
 	return log
 }
 
-// returnsToAdoption reports whether a revision may hold what opgrade found in the cluster, and not a generated release.
+// returnsToAdoption reports whether a rollback to this revision may return to the objects that opgrade found when it
+// adopted the operator, instead of to a release that the test generated.
 func (a administrator) returnsToAdoption(number string) bool {
 	for _, r := range slices.Backward(a.log()) {
 		switch {

@@ -12,10 +12,11 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 )
 
-// The oracle of the random walk compares what the server holds before and after a run with the plan that the run
-// printed, and with the walk's own list of edits. It merges nothing, and shares no code with the package merge.
+// This file is the oracle of the random walk: the code that decides whether a run of opgrade was correct. It compares
+// the objects on the server before and after a run with the plan that the run printed, and with the test's own list of
+// edits. It merges nothing, and shares no code with the package merge.
 
-// These are the three promises that a run can break.
+// These errors name the three guarantees that a run of opgrade can break.
 var (
 	errUnplanned  = errors.New("a change was not in the plan")
 	errEditLost   = errors.New("an edit was lost without a block")
@@ -88,7 +89,7 @@ func (v fieldValues) add(at fieldRef, value any) {
 			v.add(fieldRef{at.object, at.path + "[" + elementKey(name, item) + "]"}, item)
 		}
 	default:
-		v[at] += jsonOf(value) // An element that occurs twice must not look like one.
+		v[at] += jsonOf(value) // Appending makes a duplicated element differ from a single one.
 	}
 }
 
@@ -121,7 +122,7 @@ type observedRun struct {
 	before, after objectSet
 	// shipped are the values of the release that the run goes to, or nil if the walk did not generate it.
 	shipped fieldValues
-	// sabotaged says that the walk made the run fail.
+	// sabotaged says that the test made the run fail on purpose.
 	sabotaged bool
 }
 
@@ -135,7 +136,8 @@ func shown(c *plan.Change) (values fieldValues, fields []fieldRef) {
 	return values, fields
 }
 
-// matches allows for the value of a Secret, which a plan hides.
+// matches reports whether a value is the one that the plan showed. A plan hides a Secret's values, so a hidden value
+// matches any value that is present.
 func matches(planned, value string) bool {
 	return planned == value || planned == `"(hidden)"` && value != ""
 }
@@ -184,7 +186,7 @@ func (r observedRun) planned(f fieldRef, value string) bool {
 	return slices.ContainsFunc(fields, f.within) && matches(values[f], value)
 }
 
-// lost checks that the edits, which the walk has not given up, still stand.
+// lost returns an error for each of the edits whose value is no longer in the cluster after the run.
 func (r observedRun) lost(edits fieldValues) (errs []error) {
 	after := r.after.values()
 	for _, f := range edits.sorted() {

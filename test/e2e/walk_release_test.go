@@ -17,7 +17,7 @@ type walkObject struct {
 	name string
 	// resource is the plural under which the server has the kind.
 	resource string
-	// manifest is what every release has in the object.
+	// manifest is the part of the object that is the same in every release.
 	manifest string
 	// optional says that some releases leave the object out.
 	optional bool
@@ -142,7 +142,7 @@ func plainField(object, path string, value func(int) any) walkField {
 	}}
 }
 
-// listField is a field that is set and removed with the list element that it lies in.
+// listField returns a field that is set by adding a whole list element, and removed by deleting that element.
 func listField(object, path string, element func(int) any) walkField {
 	open := strings.LastIndex(path, "[")
 	key, _, _ := strings.Cut(path[open+1:], "]")
@@ -174,7 +174,8 @@ func flagField(flag string) walkField {
 	return f
 }
 
-// ruleField is an RBAC rule. It has a single value, because a changed rule is another rule.
+// ruleField returns a field that is one RBAC rule. It has only one possible value, because a rule has no key, so a
+// changed rule would count as a different rule.
 func ruleField(resource string) walkField {
 	f := listField("Role/operator", "rules[get "+resource+"]", func(int) any {
 		return map[string]any{"apiGroups": []any{""}, "resources": []any{resource}, "verbs": []any{"get"}}
@@ -187,7 +188,7 @@ func ruleField(resource string) walkField {
 type walkRelease struct {
 	// serial counts the releases, and gives the version.
 	serial int
-	// values has the number of each field's value, or 0 for a field that the release lacks.
+	// values has the number that is passed to each field's set function, or 0 for a field that the release lacks.
 	values map[fieldRef]int
 	// omitted marks the optional objects that the release lacks.
 	omitted map[string]bool

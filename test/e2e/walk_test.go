@@ -38,7 +38,7 @@ func TestRandomWalk(t *testing.T) {
 				err = w.step()
 			}
 			if err == nil {
-				err = w.upgrade() // This run puts the last edits and restores to the test.
+				err = w.upgrade() // A final run checks the last edits and restores.
 			}
 			if err != nil {
 				t.Error(err)
@@ -47,7 +47,8 @@ func TestRandomWalk(t *testing.T) {
 	}
 }
 
-// TestRandomWalkNoticesFaults breaks each promise on purpose, behind the oracle's back.
+// TestRandomWalkNoticesFaults breaks each of the three guarantees in walk_oracle_test.go on purpose, to prove that the
+// random walk detects such a fault.
 func TestRandomWalkNoticesFaults(t *testing.T) {
 	t.Parallel()
 	region := plainField("ConfigMap/settings", "data.region", func(int) any { return "edited" })
@@ -87,7 +88,7 @@ func TestRandomWalkNoticesFaults(t *testing.T) {
 	}
 }
 
-// randomWalk is one installation, and what the oracle knows about it.
+// randomWalk is one installation, and what the test knows about its releases and edits.
 type randomWalk struct {
 	*world
 	admin  administrator
@@ -187,8 +188,9 @@ func (w *randomWalk) rollBack(sabotage sandboxtest.Hook) error {
 	return w.converge(sabotage, []string{"rollback", "op", strconv.Itoa(pick(w.random, log...).Number)})
 }
 
-// fail leaves a failed revision: either its image never starts, or the server refuses the writes of one stage.
-// A whole stage is refused because its writes are parallel, and the seed could not decide which of them get through.
+// fail leaves a failed revision: either its image never starts, or the server refuses the writes of one stage of the
+// plan. A stage's writes run in parallel, so refusing only some would make the result depend on timing and not on the
+// seed alone.
 func (w *randomWalk) fail() error {
 	stage := pick(w.random,
 		[]string{"serviceaccounts", "configmaps", "secrets/credentials", "roles"},
@@ -214,7 +216,8 @@ func refuseWrites(resources ...string) sandboxtest.Hook {
 	}
 }
 
-// converge runs a command as a user would: while it is blocked, the user decides and runs it again.
+// converge runs a command as a user would: each time that the plan is blocked, it adds flags that lift the blocks and
+// runs the command again.
 func (w *randomWalk) converge(sabotage sandboxtest.Hook, command []string) error {
 	runner := w.world
 	if sabotage != nil {
@@ -255,8 +258,8 @@ type surrendered struct {
 	// taken are the conflicts that were resolved with --take. Such an edit is expected to remain until a run overwrites
 	// it.
 	taken []fieldRef
-	// disowned were listed as changes by a plan that blocked for want of revisions. In accepting that block,
-	// the user declared that they are no edits.
+	// disowned are the fields that a plan listed as changes while it was blocked because the revisions were missing. By
+	// accepting that block, the user declared that their values are not edits.
 	disowned []fieldRef
 }
 
@@ -286,8 +289,8 @@ func (w *randomWalk) decide(p *plan.Plan, givenUp *surrendered) (flags []string)
 	return flags
 }
 
-// account updates what the oracle knows after a run that was not blocked. An edit ends only if the user gave it up,
-// if a release has made the same change, or if it is in the metadata of a pruned object.
+// account updates the test's list of edits and releases after a run that was not blocked. An edit is dropped only if
+// the user gave it up, if a release has made the same change, or if it is in the metadata of a pruned object.
 func (w *randomWalk) account(r observedRun, givenUp surrendered) {
 	if r.status == 0 {
 		w.recorded = nil

@@ -16,7 +16,8 @@ import (
 	"opgrade.dev/opgrade/internal/source/bundle"
 )
 
-// input describes a hop to the checks. With an error, it returns an Input that has only the bundle's CRDs.
+// input describes one operator's upgrade (a hop) to the checks. With an error, it returns an Input that has only the
+// bundle's CRDs.
 func (p *Pending) input(ctx context.Context, reader check.Reader, hop approval.Hop) (check.Input, error) {
 	b, namespace := p.bundles[hop.To], p.Plan.Namespace
 	in := check.Input{

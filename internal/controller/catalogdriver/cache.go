@@ -74,7 +74,8 @@ func generation(p *policy.Policy) string {
 	return fmt.Sprintf("%s/%s/%d", p.Key.Name, p.Object.GetUID(), p.Object.GetGeneration())
 }
 
-// channel returns the policy's channel, and reads the catalog again if that is due.
+// channel returns the policy's channel. It reads the catalog again if enough time has passed since the last read, and
+// waits longer for a catalog that is slow to read.
 func (m *policyCache) channel(ctx context.Context, p *policy.Policy, poll time.Duration) (*catalog.Channel, error) {
 	skipped := min(int(m.cost/quickRead), mostSkipped)
 	if m.readErr != nil {

@@ -18,7 +18,7 @@ import (
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
-// offer returns the operator's next hop in the catalog, planned and checked against the cluster.
+// offer returns the operator's next upgrade in the catalog, planned and checked against the cluster.
 func (s *state) offer(ctx context.Context) (driver.Offer, error) {
 	idle := driver.Offer{Offer: approval.Offer{State: approval.StateIdle}}
 	from, err := s.locate(ctx)

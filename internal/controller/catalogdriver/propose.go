@@ -68,7 +68,7 @@ func (s *state) manualRevisionOffer() driver.Offer {
 	return offer
 }
 
-// rollback returns the action that rolls back a failed attempt, or no action if the checks block the rollback.
+// rollback returns the action that rolls back a failed revision, or no action if the checks block the rollback.
 func (s *state) rollback(ctx context.Context) ([]driver.Action, error) {
 	back, err := s.plan(ctx, s.request(plan.Rollback).Unattended())
 	if err != nil {

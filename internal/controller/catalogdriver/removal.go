@@ -11,7 +11,7 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 )
 
-// observeRemoval observes a mustnothave policy, without reading the catalog. No other policy uninstalls an operator.
+// observeRemoval observes a mustnothave policy, without reading the catalog. Only such a policy uninstalls an operator.
 func (s *state) observeRemoval() driver.Observation {
 	seen := driver.Observation{Recheck: s.Poll}
 	verdict := csv(driver.Good, "ClusterServiceVersionNotPresent", "the operator is not installed")

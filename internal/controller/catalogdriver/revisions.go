@@ -55,7 +55,8 @@ func (p revisions) interrupted() bool {
 	return p.log.Last().Status == history.Pending && byPolicy(p.log.Last())
 }
 
-// needsRollback reports whether a policy's attempt has failed and its rollback has not yet succeeded or failed.
+// needsRollback reports whether a revision that a policy made has failed, and its rollback has not yet succeeded or
+// failed.
 func (p revisions) needsRollback() bool {
 	if p.base == nil || len(p.attempts) == 0 || p.byHand() {
 		return false
@@ -67,8 +68,8 @@ func (p revisions) needsRollback() bool {
 	return last.Status == history.Failed
 }
 
-// undone returns the latest revision with the given cause if that revision failed or was later rolled back, and
-// otherwise nil.
+// undone finds the latest revision that applied the policy and bundle which cause identifies. It returns that revision
+// if it failed or was later rolled back, and otherwise nil.
 func (p revisions) undone(cause history.Cause) *history.Revision {
 	for i, r := range slices.Backward(p.log) {
 		if r.Cause != cause {

@@ -34,7 +34,7 @@ type state struct {
 	watched []string
 	// at is the operator's position in the catalog. It is set only after the catalog has been read.
 	at upgrade.Location
-	// rollbackHeld says what blocks the rollback of a failed attempt.
+	// rollbackHeld says what blocks the rollback of a failed revision.
 	rollbackHeld string
 }
 
@@ -60,7 +60,7 @@ func (s *state) readState(ctx context.Context) (err error) {
 }
 
 // foreign explains why the installation that is named after the package is not the policy's operator. It returns "" if
-// it is, or if there is no such installation.
+// the installation is the policy's operator, or if there is no such installation.
 func (s *state) foreign() string {
 	name := s.policy.Package()
 	switch log := s.history.Log; {

@@ -84,10 +84,10 @@ func (d *Driver) inspect(ctx context.Context, s *state, pending *installplan.Pen
 	return err
 }
 
-// refresh handles a refused InstallPlan that may be hiding a fixed release, because OLM does not resolve again while
-// an InstallPlan waits: https://github.com/operator-framework/operator-lifecycle-manager/issues/1871. It adds a note
-// to the offer. If the channel has gained an allowed head since the InstallPlan was first seen, it also returns a
-// write that deletes the InstallPlan.
+// refresh handles a refused InstallPlan that may be hiding a fixed release, because OLM does not resolve again while an
+// InstallPlan waits: https://github.com/operator-framework/operator-lifecycle-manager/issues/1871. It adds a note to
+// the offer. If the channel's newest CSV has changed since the InstallPlan was first seen, and the policy allows that
+// CSV, refresh also returns a write that deletes the InstallPlan.
 func (s *state) refresh(offer *driver.Offer) []write {
 	if offer.State != approval.StateWaiting {
 		return nil

@@ -14,14 +14,16 @@ import (
 )
 
 const (
-	// relinkWindow is how long a scheduled relink stays valid. After that, OLM is given a new grace period.
+	// relinkWindow is how long after its scheduled time the driver may still fix a Subscription whose CSV is
+	// unreferenced. After that, OLM is given a new grace period to recover by itself.
 	relinkWindow = 10 * time.Second
 	// goneAnnotation records on a Subscription the last deleted CSV that OLM still reported as unreferenced.
 	goneAnnotation = "opgrade.dev/gone-csv"
 )
 
 // relink fixes a Subscription that OLM cannot resolve because a CSV "is not referenced by a subscription". It first
-// gives OLM a grace period to recover by itself. If there is something to fix, it also returns when the fix is due.
+// gives OLM a grace period to recover by itself. If there is something to fix, it also returns the time for which the
+// fix is scheduled.
 func (s *state) relink(v verdict, grace time.Duration) (verdict, *metav1.Time) {
 	if v.Reason != unsatisfiable || !s.policy.Rules.Enforce {
 		return v, nil

@@ -79,8 +79,9 @@ func (f Fingerprints) add(o *kube.Object) bool {
 type File struct {
 	Path      string
 	Instances int
-	// Version is empty for the main file. An instance that shows other values at another API version also goes into
-	// a file for that version, because applying both forms from one file would undo the first.
+	// Version is the API version of the file's instances, and is empty for the main file. An instance that shows other
+	// values at another API version also goes into a file for that version. If one file had both copies, applying the
+	// second would undo the first.
 	Version string
 }
 
@@ -103,7 +104,7 @@ func ToFolder(ctx context.Context, client *cluster.Client, folder, name string, 
 func ToRevision(ctx context.Context, store history.Store, r history.Revision, selections []Selection) error {
 	return store.Attach(ctx, r, manifestsAttachment, func(out io.Writer) error {
 		return export(ctx, store.Cluster, selections, func(version string, document []byte) error {
-			if version != "" { // Applying this form would undo the preferred one, so it is stored as a YAML comment.
+			if version != "" { // Applying this copy would undo the main one, so it is stored as a YAML comment.
 
 				document = append([]byte("# "), bytes.ReplaceAll(bytes.TrimSuffix(document, []byte("\n")), []byte("\n"), []byte("\n# "))...)
 			}

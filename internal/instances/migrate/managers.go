@@ -89,8 +89,8 @@ func beneath(owned *fieldpath.Set, o *kube.Object, paths [][]string) *fieldpath.
 	return found
 }
 
-// startsWith reports whether a managed field is at or below a path. A managed field names a list item by its keys and
-// a path by its index, so the comparison follows both through the object's value at.
+// startsWith reports whether a managed field is at or below path. The field names a list item by its keys, and path
+// names it by its index, so both are followed through the object, which is passed as `at`.
 func startsWith(field fieldpath.Path, path []string, at any) bool {
 	if len(field) < len(path) {
 		return false

@@ -70,7 +70,8 @@ func (s Selection) Migrate(ctx context.Context, m Migration, plan Items) Items {
 	})
 }
 
-// putSpec writes a migrated instance. Until the time settled, it tries again if the server does not know a field yet.
+// putSpec writes a migrated instance. A CRD's update takes a moment to reach every request, so until the deadline
+// `settled` putSpec tries again if the server refuses a field as unknown.
 func (s Selection) putSpec(ctx context.Context, item Item, m Migration, settled time.Time) (metadata, error) {
 	o := item.After
 	if s.Kind.mirror == mirrorWithSpec {

@@ -11,8 +11,8 @@ import (
 type Migration struct {
 	Rules  migration.Set
 	Target migration.Target
-	// Behind has the version of some instances that record none, or "" if it is unknown. It takes precedence over
-	// Target.Unversioned.
+	// Behind gives the version of instances that an earlier upgrade did not migrate and that record no version
+	// themselves, or "" if it is unknown. It takes precedence over Target.Unversioned.
 	Behind map[types.UID]string
 }
 

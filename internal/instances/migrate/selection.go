@@ -29,8 +29,9 @@ type Selection struct {
 	// Settle is how long a write is tried again while the server refuses one of its fields as unknown.
 	// Set it right after a CRD's update, which takes a moment to reach every request.
 	Settle time.Duration
-	// Dropped lists the API versions that a storage migration is about to remove from managedFields. A manager at one
-	// of these versions is given its moved fields as if its entry had been updated already.
+	// Dropped lists the API versions that a storage migration is about to remove from managedFields. When the rules
+	// move a field, a field manager recorded at one of these versions keeps its ownership as if its entry already named
+	// the instance's own API version.
 	Dropped []string
 }
 

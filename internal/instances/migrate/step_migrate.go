@@ -42,8 +42,8 @@ func recordsToSave(items Items) []preview.Saved {
 			continue
 		}
 		before := item.Before
-		// The saved copy gets the assumed version. Without one, it would count as migrated until the rollback has
-		// finished.
+		// The instance records no version, so the saved copy gets the version that the migration assumed. Without a
+		// version, the restored instance would count as migrated until the rollback has finished.
 		if item.Decision.Assumed {
 			before = before.DeepCopy()
 			// This fails only if metadata or annotations is not a map.
@@ -65,7 +65,7 @@ func (r stepRunner) save(ctx context.Context) error {
 }
 
 // migrate lists and migrates the instances repeatedly until none needs migrating, because someone may write an instance
-// in the old form meanwhile.
+// with the old fields meanwhile.
 func (r stepRunner) migrate(ctx context.Context) error {
 	for range maxPasses {
 		var migrated int

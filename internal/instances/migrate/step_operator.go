@@ -85,7 +85,8 @@ func (r stepRunner) running(ctx context.Context, workloads []schedule.Workload) 
 	return "", nil
 }
 
-// start gives each workload its replicas back, unless the release or someone else has given it others meanwhile.
+// start restores the replica count of each stopped workload, unless the release or someone else has set another count
+// meanwhile.
 func (r stepRunner) start(ctx context.Context) error {
 	for _, w := range r.Workloads {
 		err := r.Cluster.Amend(ctx, w.At, func(live *kube.Object) map[string]any {

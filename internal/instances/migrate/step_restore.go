@@ -91,7 +91,8 @@ func (r stepRunner) handBack(ctx context.Context, at kube.Address, former []meta
 }
 
 // putBack writes a restored instance, and lowers its status.version first. An instance's version is the higher of its
-// annotation and its status. In the other order, a kill could leave an old spec that counts as migrated.
+// annotation and its status. If the spec were written first and opgrade were then killed, the old spec would count as
+// migrated.
 func (r stepRunner) putBack(ctx context.Context, at kube.Address, live, restored *kube.Object) error {
 	restored.SetManagedFields(nil) // The server keeps the live managedFields.
 	if from, to := preview.StatusVersion(live), preview.StatusVersion(restored); from != "" && (to == "" || kube.Lower(to, from)) {

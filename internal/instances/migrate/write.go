@@ -20,14 +20,14 @@ func metadataOf(o *kube.Object) metadata {
 	return metadata{ResourceVersion: o.GetResourceVersion(), ManagedFields: o.GetManagedFields()}
 }
 
-// writeLocked writes a pending item. After a conflict it reads the instance again, and writes the item that replan
-// returns for it.
+// writeLocked writes an item whose change is still pending. After a conflict it reads the instance again, passes the
+// fresh copy to replan, and writes the item that replan returns.
 func (s Selection) writeLocked(ctx context.Context, item Item, replan func(*kube.Object) Item, write func(Item) (metadata, error)) (Item, metadata) {
 	var written metadata
 	err := s.whileConflicting(ctx, item.Before, func(fresh *kube.Object) (err error) {
 		if fresh != nil {
 			again := replan(fresh)
-			// An earlier attempt succeeded although its answer was lost, or someone else has made the same change.
+			// An earlier request succeeded although its answer was lost, or someone else has made the same change.
 			if again.Outcome == Unchanged {
 				written = metadataOf(fresh)
 				return nil

@@ -8,8 +8,9 @@ import (
 	"opgrade.dev/opgrade/migration"
 )
 
-// identities returns the owner names under which the workloads among the objects may claim instances. A name is the
-// workload's namespace, a dot, and its OPERATOR_NAME or else its own name. An argument of that form counts too.
+// identities returns the names that the workloads among the objects may write into an instance's owner label. A name is
+// the workload's namespace, a dot, and its OPERATOR_NAME or else its own name. A container argument that looks like
+// such a name counts too.
 func identities(objects []*kube.Object) []string {
 	index := kube.Index(objects)
 	var found []string

@@ -43,8 +43,8 @@ type Preview struct {
 	due map[kube.ID][sha256.Size]byte
 }
 
-// Rewrite returns an instance as it will be, like a check.Migrator, and records the change in the preview. It is safe
-// for concurrent use.
+// Rewrite returns an instance as it will be after the migration or restoration, and records the change in the preview.
+// If the instance stays at an older version, leftBehind says why. Rewrite is safe for concurrent use.
 func (p *Preview) Rewrite(ctx context.Context, o *kube.Object) (after *kube.Object, leftBehind string) {
 	changed := false
 	if p.Restoration != nil {

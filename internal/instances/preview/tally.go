@@ -49,7 +49,8 @@ func (t *tally) warn(id kube.ID, messages []string) {
 	}
 }
 
-// StillBehind returns the value of Behind for the next upgrade. Call it after Migrate has seen all instances.
+// StillBehind returns the instances that remain unmigrated and record no version, with the version that each is at. The
+// next upgrade uses the result as Migration.Behind. Call StillBehind after Migrate has seen all instances.
 func (m Migration) StillBehind() map[types.UID]string {
 	behind := map[types.UID]string{}
 	maps.Copy(behind, m.Behind)

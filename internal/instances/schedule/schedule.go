@@ -100,7 +100,7 @@ func (in Input) newRewrite(p *preview.Preview, stopped bool) *Rewrite {
 	for _, id := range slices.AppendSeq(in.Draft.Deleted(), maps.Keys(kube.Index(in.Draft.After))) {
 		w.Skip[id] = true
 	}
-	// These instances are the subject of blocks, so the plan is applied only if the user has accepted them.
+	// Blocking findings name these instances, so the plan is applied only if the user has accepted those findings.
 	accepted := p.Changed
 	for _, impact := range in.Impacts {
 		if impact.CRD == kube.IDOf(p.Live.Object) {

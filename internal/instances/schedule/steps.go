@@ -98,8 +98,8 @@ func stoppedSteps(d *plan.Draft, migrations []CRDMigration, stop []kube.ID) []pl
 	return slices.Concat(workloadStep(d, StepStop, "Stop the operator", stop), rewrite, verify, define)
 }
 
-// lastSteps run once the old operator is gone, because a single write by it at a dropped version would undo a storage
-// migration.
+// lastSteps returns the steps that run once the old operator is gone. If the old operator wrote even one instance at a
+// dropped API version, that would undo a storage migration.
 func (m CRDMigration) lastSteps(d *plan.Draft) []plan.Step {
 	var rewrite []plan.Step
 	if m.Rewrite != nil && !m.Rewrite.Stopped {
@@ -127,8 +127,8 @@ func (m CRDMigration) rewriteStep(following *Storage) plan.Step {
 	}
 	step := m.step(kind, title, Payload{Storage: following})
 	step.WritesInstances = true
-	// Digests were first defined with the rewrite after the storage migration. Both orders have the same result,
-	// so the digest keeps the old order, and approvals that name a digest stay valid.
+	// A plan's digest hashes this step after the storage migration, although the step runs before it. Both orders have
+	// the same result, and changing the digest would invalidate the approvals that name it.
 	step.HashLater = following != nil
 	return step
 }

@@ -60,8 +60,9 @@ func workloads(d *plan.Draft, ids []kube.ID) []Workload {
 	return all
 }
 
-// StoppedWorkloads returns the workloads that the steps start again after a stop. If the steps start none, because the
-// release has renamed its workloads, it returns the stopped ones, and as their successors those that the steps create.
+// StoppedWorkloads returns the workloads that the steps start again after a stop. The steps start none if the release
+// has renamed its workloads. StoppedWorkloads then returns the workloads that the steps stop, and in successors the
+// workloads that the steps create.
 func StoppedWorkloads(steps []plan.Step) (stopped, successors []kube.Address) {
 	addresses := func(step plan.Step) (all []kube.Address) {
 		for _, w := range PayloadOf(step).Workloads {

@@ -10,9 +10,9 @@ import (
 )
 
 // A CRD has no marker for a deprecated field or for a default that the operator applies, so this file reads the English
-// of descriptions. A sentence that is in doubt gives no notice.
+// of descriptions. An ambiguous sentence is not reported.
 
-// adverbs may stand between a verb and the word that retires a field.
+// adverbs matches the words that may come between a verb and a word such as "deprecated", as in "is now deprecated".
 const adverbs = `(?:(?:now|currently|being|also|always|silently|simply|completely|considered|marked(?: as)?) )*`
 
 var (
@@ -37,7 +37,7 @@ var (
 	aboutBehaviour = regexp.MustCompile(`(?i)^\W*(?:this|that) (?:behaviou?r|usage|form|syntax)\b`)
 	// auxiliary matches the verbs that are left at the end of a subject.
 	auxiliary = regexp.MustCompile(`(?i)(?:\s+(?:is|are|will|has|have|now|be|deprecated and|deprecated))*\s*$`)
-	// self matches the end of a subject that stands for the field itself.
+	// self matches the end of a sentence's subject that means the described field itself, such as "it" or "this field".
 	self = regexp.MustCompile(`(?i)(?:^\W*|deprecated\W*|\b(?:it|and|this|setting (?:it|this)` +
 		`|(?:this(?: \w+)?|the|its) (?:field|option|property|setting|section|parameter|flag|attribute|value)))\s*$`)
 	quoted = regexp.MustCompile("[`\"']([\\w./:-]+)[`\"']")
@@ -207,8 +207,8 @@ func newDefault(before, after string) (sentence string, explicit bool) {
 
 var unitNames = strings.NewReplacer(" millisecond", "ms", " second", "s", " minute", "m", " hour", "h", " day", "d")
 
-// defaultIn returns the default that the sentences state, in a form that can be compared, and the sentence that states
-// it. It returns nothing if they state several, which then depend on circumstances.
+// defaultIn returns the default that the sentences state, normalised for comparison, and the sentence that states it.
+// It returns nothing if they state several defaults, because the default then depends on circumstances.
 func defaultIn(sentences []string) (value, sentence string) {
 	for _, s := range sentences {
 		for _, match := range statedDefault.FindAllStringSubmatch(s, -1) {

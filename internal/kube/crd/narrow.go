@@ -27,7 +27,7 @@ func narrow(field string, props apiextensions.JSONSchemaProps, changes []Change)
 		props.Items = &apiextensions.JSONSchemaPropsOrArray{Schema: new(narrow(field+"[]", *props.Items.Schema, changes))}
 	}
 	if props.AdditionalProperties != nil {
-		return props // A property that was left out would be taken for an additional one.
+		return props // If a property were left out, it would be validated against additionalProperties.
 	}
 	all := props.Properties
 	props.Properties = map[string]apiextensions.JSONSchemaProps{}

@@ -14,7 +14,7 @@ type Notice struct {
 	// Sentence is the announcement, in the words of the description.
 	Sentence string
 
-	// field leads to the field. Its Item and Entry steps stand for every item and every entry.
+	// field is the path of the described field. Its Item and Entry steps match every list item and every map key.
 	field Path
 	// values are the values that the notice retires. It is empty if the notice is about the field as a whole.
 	values []string
@@ -31,7 +31,8 @@ const (
 	Deprecated NoticeKind = iota + 1
 	// Ignored means that the field has no effect, or is no longer supported.
 	Ignored
-	// NewDefault means that the operator treats an unset field differently. The schema's own defaults are a Change.
+	// NewDefault means that the operator treats an unset field differently. A changed default in the schema itself is
+	// reported as a Change instead.
 	NewDefault
 )
 

@@ -92,8 +92,8 @@ func (v *Version) ValidateOpenAPI(instance map[string]any) []Problem {
 	return v.explain(validation.ValidateCustomResource(nil, instance, compiled.openAPI), instance)
 }
 
-// Transition returns the problems for which the server would reject updating an instance from one stored form to
-// another. It returns nil unless the schema has a transition rule, which is a CEL rule that uses oldSelf.
+// Transition returns the problems for which the server would reject an update of an instance from the content `from` to
+// the content `to`. It returns nil unless the schema has a transition rule, which is a CEL rule that uses oldSelf.
 func (v *Version) Transition(ctx context.Context, from, to map[string]any) []Problem {
 	compiled := v.validators()
 	if compiled.err != nil || !compiled.transitions {

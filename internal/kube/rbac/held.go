@@ -6,7 +6,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Held is what some service accounts may do between them.
+// Held is the combined permissions of several service accounts.
 type Held struct {
 	// byNamespace has the cluster-wide permissions under "".
 	byNamespace map[string]allowed

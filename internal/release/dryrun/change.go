@@ -81,7 +81,7 @@ func (t dryRun) send(ctx context.Context) (cluster.Answer, error) {
 }
 
 // inDefaultNamespace validates an object whose namespace the plan has yet to create, by a dry run in the default
-// namespace. Refusals by that namespace's admission policies are ignored.
+// namespace. Refusals by the default namespace's admission policies are ignored.
 func (t dryRun) inDefaultNamespace(ctx context.Context) (plan.DryRun, error) {
 	at, body := t.change.At, t.change.Body().DeepCopy()
 	at.Namespace = metav1.NamespaceDefault

@@ -62,7 +62,7 @@ func encode(r Revision, content Content) ([]*corev1.Secret, error) {
 	}
 	var packed bytes.Buffer
 	zip, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed) // The level is valid.
-	_, _ = zip.Write(plain)                                // A buffer takes everything.
+	_, _ = zip.Write(plain)                                // Writing to a buffer cannot fail.
 	_ = zip.Close()
 
 	head := newSecret(r, headName(r))

@@ -161,8 +161,8 @@ func (l lock) tryToTake(ctx context.Context, abandoned string) (other *coordinat
 	return other, err
 }
 
-// take writes the Lease if it is free or still has the resource version abandoned. Otherwise it returns the other
-// run's Lease.
+// take writes the Lease if it is free, or if its resource version is still the one given as `abandoned`. Otherwise it
+// returns the other run's Lease.
 func (l lock) take(ctx context.Context, abandoned string) (other *coordinationv1.Lease, err error) {
 	now := metav1.NowMicro()
 	spec := coordinationv1.LeaseSpec{

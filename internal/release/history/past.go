@@ -63,8 +63,9 @@ func (s State) Past(given *source.Release, mirrors kube.Mirrors) plan.Past {
 	return past
 }
 
-// transitions returns one copy of an unfinished revision's objects for each transitional CRD that it may have written.
-// Each copy counts as an attempt, so a CRD that an interrupted run left in such a form is neither stale nor edited.
+// transitions returns one copy of an unfinished revision's objects for each temporary CRD that the revision may have
+// installed to migrate instances. The merge treats each copy as another unfinished revision, so a temporary CRD that an
+// interrupted run left in the cluster counts neither as stale nor as edited.
 func (s State) transitions() []map[kube.ID]*kube.Object {
 	var all []map[kube.ID]*kube.Object
 	for _, r := range s.Attempts {

@@ -48,8 +48,8 @@ type Revision struct {
 	// Error says why a revision failed.
 	Error string `json:"error,omitempty"`
 
-	// Admitted holds the result of plan.Admitted from just after the revision was applied. It is nil if that is
-	// unknown.
+	// Admitted has hashes of the edited images and of the values that admission control changed, as plan.Admitted
+	// computed them just after the revision was applied. It is nil if they are unknown.
 	Admitted []string `json:"-"`
 	// Images are the container images of the revision's objects. Older revisions lack them.
 	Images []string `json:"-"`
@@ -99,7 +99,7 @@ type Content struct {
 	// Behind holds the version of each instance that a migration skipped and that does not record its own version. The
 	// version is "" if it is unknown.
 	Behind map[types.UID]string `json:"behind,omitempty"`
-	// Transitional are the intermediate forms that the plan gives CRDs while it migrates their instances.
+	// Transitional are the temporary CRDs that the plan installs while it migrates their instances.
 	Transitional []*kube.Object `json:"transitional,omitempty"`
 }
 
@@ -133,9 +133,9 @@ func (l Log) Same(other Log) bool {
 // Keep is how many revisions are kept.
 const Keep = 10
 
-// Surplus returns the oldest revisions to delete so that Keep remain. The base is never among them. Neither is a later
-// unfinished revision that has saved instances or is the last attempt at its release, because only that revision says
-// what may have been written.
+// Surplus returns the oldest revisions to delete so that Keep remain. The last succeeded revision is never among them.
+// Neither is a later unfinished revision that has saved instances or is the last one that tried to apply its release,
+// because only that revision says what may have been written.
 func (l Log) Surplus() Log {
 	base, _ := l.Current()
 	var surplus Log

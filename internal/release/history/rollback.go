@@ -31,7 +31,7 @@ func (l Log) RollbackTarget(number int) (Revision, error) {
 		return last, fmt.Errorf("%s has no earlier release to roll back to; see `opgrade history %[1]s`", last.Installation)
 	}
 	if number == last.Restores && len(attempts) > 0 {
-		// The target was deleted as surplus when the rollback began. The rollback's revision has the same objects.
+		// The target was deleted to make room for the rollback's own revision, which has the same objects.
 		return last, nil
 	}
 	return last, fmt.Errorf("%s has no revision %d; see `opgrade history %[1]s`", last.Installation, number)

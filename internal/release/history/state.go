@@ -74,7 +74,7 @@ func (s Store) StateOf(ctx context.Context, log Log) (State, error) {
 // OtherNames returns the names of the other installations, in order.
 func (s State) OtherNames() []string { return slices.Sorted(maps.Keys(s.Others)) }
 
-// records returns the base and the attempts, oldest first.
+// records returns the last succeeded revision and the pending and failed revisions after it, oldest first.
 func (s State) records() []Record {
 	if s.Base == nil {
 		return s.Attempts

@@ -112,8 +112,8 @@ func (s Store) Finish(ctx context.Context, r Revision) error {
 	return nil
 }
 
-// Forget deletes revisions in the given order. It deletes each head before its parts, so that an interruption leaves
-// no incomplete revision.
+// Forget deletes revisions in the given order. It deletes a revision's main Secret before the Secrets in which its
+// content continues, so that an interruption leaves no incomplete revision.
 func (s Store) Forget(ctx context.Context, revisions Log) error {
 	for _, r := range revisions {
 		selector := fmt.Sprintf("%s=%s,%s=%d,%s",

@@ -52,7 +52,7 @@ func isEmpty(x slot) bool {
 	return x.fields() != nil && len(x.fields()) == 0 || x.items() != nil && len(x.items()) == 0
 }
 
-// Covers reports whether every one of diffs is among the result's, so that they do nothing unplanned.
+// Covers reports whether the result already has every one of diffs. If so, writing them does nothing unplanned.
 func (r Result) Covers(diffs []Diff) bool {
 	for _, d := range diffs {
 		if !slices.ContainsFunc(r.Diffs, func(planned Diff) bool {
@@ -70,7 +70,8 @@ func (r Result) Changes(path string) bool {
 	return slices.ContainsFunc(r.Diffs, func(d Diff) bool { return within(d.Path, path) || within(path, d.Path) })
 }
 
-// Patch returns the JSON merge patch from Current to Merged. A resource version, unless empty, is its lock.
+// Patch returns the JSON merge patch from Current to Merged. Unless version is empty, the patch succeeds only while the
+// object has that resource version.
 func (r Result) Patch(version string) json.RawMessage {
 	merged := kube.WithOwnMetadata(r.Merged)
 	merged.SetResourceVersion(version)

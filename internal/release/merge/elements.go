@@ -28,7 +28,8 @@ type forms struct {
 	others [][]any
 }
 
-// split divides one form of a list into elements. It returns false if the list has no keys and is merged as a whole.
+// split divides items into elements. The argument of has the same list in all the objects being merged. It returns
+// false if the list has no keys and is merged as a whole.
 func (s shape) split(items []any, of forms) ([]element, bool) {
 	var elements []element
 	switch keys := s.keys(); {

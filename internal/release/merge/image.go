@@ -10,7 +10,7 @@ import (
 func (n node) pinsImage() bool {
 	live := imagesIn(n.place, n.live)
 	if n.next.value == nil && n.base.value != nil {
-		return len(live) > 0 // As with a container that the release has renamed.
+		return len(live) > 0 // The release drops this value, as when it renames a container.
 	}
 	return slices.ContainsFunc(imagesIn(n.place, n.next), func(image string) bool {
 		return len(live) > 0 && !slices.Contains(live, image)

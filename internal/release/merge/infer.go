@@ -90,8 +90,9 @@ func (g *inferrer) inferAtomic(n node) any {
 	return n.next.value
 }
 
-// mayBeLostEdit reports whether a value that opgrade wrote may contain an edit that only the lost revisions knew of.
-// That is possible for any value of a Secret, and for a list or map with entries that the release lacks.
+// mayBeLostEdit reports whether a value that opgrade wrote may include a user's edit, of which the only record was in
+// revisions that no longer exist. That is possible for any value of a Secret, and for a list or map with entries that
+// the release lacks.
 func (g *inferrer) mayBeLostEdit(n node) bool {
 	if n.name == "Secret.data[]" && kube.InstallationOf(g.Live) != "" {
 		return true

@@ -61,7 +61,7 @@ func (n node) elements() (lists, bool) {
 	return lists{base: all[0], live: all[1], next: all[2], attempts: all[3:]}, true
 }
 
-// elementChild returns the node of the element that has the given key.
+// elementChild returns the node of the list element that has the given key.
 func (n node) elementChild(l lists, key string) node {
 	all := append([]keyedList{l.base, l.live, l.next}, l.attempts...)
 	holder := all[slices.IndexFunc(all, func(d keyedList) bool { return d.has(key) })]

@@ -41,7 +41,7 @@ type Edit struct {
 	Path            string
 	Outcome         Outcome
 	Base, Live, New any
-	// Managers are the field managers that hold the live value.
+	// Managers are the field managers that own the live value.
 	Managers []string
 	// Parts are the paths of the edited fields, if the release drops the whole value around them.
 	Parts []string
@@ -68,10 +68,12 @@ func Paths(edits []Edit) []string {
 	return paths
 }
 
-// Input is one object in its three forms, and what else is known about the object. Merge does not change it.
+// Input is one object as the base, the cluster and the new release have it, and what else is known about the object.
+// Merge does not change its input.
 type Input struct {
 	Base, Live, New *kube.Object
-	// Attempts are the object's forms in pending and failed revisions. A value that one of them wrote is not an edit.
+	// Attempts has the object as each pending or failed revision since the base has it. A value that one of those
+	// revisions wrote is not an edit.
 	Attempts []*kube.Object
 	// Agreed lists the paths that already had the new value before an unfinished revision tried to set it.
 	Agreed []string
@@ -168,8 +170,8 @@ func withoutLabel(o *kube.Object) *kube.Object {
 	return o
 }
 
-// root returns the node of the whole object. Every form gets the new release's API version, because a difference in
-// that is never an edit.
+// root returns the node of the whole object. The base, the live object and the objects of unfinished revisions all get
+// the new release's API version, because a different API version is never an edit.
 func (m *merger) root(current *kube.Object) node {
 	form := func(o *kube.Object) slot {
 		if o == nil {

@@ -51,7 +51,8 @@ func within(path, outer string) bool {
 	return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
-// node is one place in an object, with the value that each form of the object has there. next is the new release's.
+// node is one place in an object, with the value that each of the objects being merged has there. next is the new
+// release's value, and attempts has the value of each pending or failed revision.
 type node struct {
 	place
 	base, live, next slot
@@ -60,7 +61,8 @@ type node struct {
 
 func (n node) forms() []slot { return append([]slot{n.base, n.live, n.next}, n.attempts...) }
 
-// descend returns the node at a place below n. pick returns the value there for each index into n.forms().
+// descend returns the node at a place below n. pick returns the value at that place: in the base for 0, in the live
+// object for 1, in the new release for 2, and in the unfinished revisions from 3 on.
 func (n node) descend(to place, pick func(form int) slot) node {
 	child := node{place: to, base: pick(0), live: pick(1), next: pick(2)}
 	for i := range n.attempts {

@@ -130,7 +130,7 @@ func (s shape) whole() bool {
 	}
 	for field := range s.valueType().Fields() {
 		if tag := field.Tag.Get("json"); tag != "" && !field.Anonymous && !strings.Contains(tag, ",omit") {
-			return s.goType.Kind() == reflect.Pointer // A struct held by value is never absent.
+			return s.goType.Kind() == reflect.Pointer // A struct field that is not a pointer is never absent.
 		}
 	}
 	return false

@@ -110,7 +110,8 @@ func (m *merger) mergeAtomic(n node) outcome {
 			return n.fromRelease()
 		}
 		if !m.Renamed && m.owners.atomicAncestor(n.managed) != nil {
-			return outcome{n.live.value, n.live.value} // The piece is sent whole.
+			// The value is part of an atomic list or map, which is sent whole.
+			return outcome{n.live.value, n.live.value}
 		}
 		return outcome{n.live.value, n.next.value}
 	case n.released():

@@ -92,7 +92,7 @@ func (d *Document) asJSON(data map[string]any) string {
 		return strings.ReplaceAll(compact.String(), "\n", "") + d.text[len(body):]
 	}
 	indent := second[:len(second)-len(strings.TrimLeft(second, " \t"))]
-	_ = json.Indent(&indented, compact.Bytes(), "", indent) // With notices a failure when it reads the text back.
+	_ = json.Indent(&indented, compact.Bytes(), "", indent) // If this fails, Document.With rejects the result.
 	return strings.ReplaceAll(strings.TrimSpace(indented.String()), "\n", d.newline()) + d.text[len(body):]
 }
 
@@ -150,7 +150,8 @@ func (d *Document) newline() string {
 	return "\n"
 }
 
-// encode returns node as YAML, or "" if it cannot be encoded. With detects that failure when it parses the result.
+// encode returns node as YAML, or "" if it cannot be encoded. Document.With detects that failure when it parses the
+// result.
 func encode(node *yaml.Node) string {
 	var text strings.Builder
 	encoder := yaml.NewEncoder(&text)
