@@ -84,7 +84,7 @@ func (r Rules) Weigh(findings []check.Finding) []check.Finding {
 	if r.Checks == v1alpha1.ChecksOff {
 		return nil
 	}
-	weighed := r.Overrides.ApplyUnattended(findings)
+	weighed := r.Overrides.Apply(findings)
 	for i := range weighed {
 		if r.Checks == v1alpha1.ChecksWarn && weighed[i].Severity == check.Block {
 			weighed[i].Severity = check.Warn

@@ -96,7 +96,8 @@ func (o Overrides) Apply(findings []Finding) []Finding {
 	result := slices.Clone(findings)
 	for i := range result {
 		f := &result[i]
-		if f.Severity == Warn && f.namedIn(o.Deny) {
+		denied := slices.Contains(o.Deny, f.ID) || f.namedIn(o.Deny) && !f.aboutOptionalCheck()
+		if f.Severity == Warn && denied {
 			f.Severity = Block
 		}
 		o.blockIfSkipped(f)

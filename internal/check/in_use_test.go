@@ -52,6 +52,12 @@ func TestInUse(t *testing.T) {
 			before: []string{byHelm(account), byHelm(agent), byHelm(operator)}, after: []string{operator},
 		},
 		{
+			name: "an account that Helm prunes while it renames the operator", otherTool: true,
+			before: []string{byHelm(account), byHelm(deploymentWith("operator-v1", ""))},
+			after:  []string{deploymentWith("operator-v2", "")}, others: []string{operand(agent)},
+			want: []string{"warn in-use:ServiceAccount/ops/agent agent"},
+		},
+		{
 			name: "an account that Helm prunes under an operand", otherTool: true, others: []string{operand(agent)},
 			before: []string{byHelm(account), byHelm(operator)}, after: []string{operator},
 			want: []string{"warn in-use:ServiceAccount/ops/agent agent"},

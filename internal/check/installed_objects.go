@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/kube"
 )
@@ -28,16 +30,47 @@ func ofTypes(objects []*kube.Object, wanted func(kube.Type) bool) []*kube.Object
 	return slices.DeleteFunc(slices.Clone(objects), func(o *kube.Object) bool { return !wanted(kube.TypeOf(o)) })
 }
 
-// earlierWorkload returns the installed workload that a workload of the release takes over from, or nil. That is the
-// one with the same name, unless the release renames it.
-func earlierWorkload(in Input, workload *kube.Object, installed []*kube.Object) *kube.Object {
-	id := kube.IDOf(workload)
-	for _, rename := range kube.Renames(installed, in.After) {
-		if rename.To == id {
-			id = rename.From
+// predecessors maps the ID of each of the release's workloads to the installed workload that it takes over from. That
+// is the one with the same name, unless the release renames it.
+func predecessors(shipped, installed []*kube.Object) map[kube.ID]*kube.Object {
+	earlier := kube.Index(installed)
+	for _, rename := range kube.Renames(installed, shipped) {
+		earlier[rename.To] = earlier[rename.From]
+	}
+	return earlier
+}
+
+// RunningWorkloads returns the live workloads of the wanted types that the shipped ones take over from, for a caller
+// that has no record of the installed release. If a Deployment does not exist, it looks for one with an earlier name,
+// provided that it may list the namespace. With an error, it returns those that it could read.
+func RunningWorkloads(
+	ctx context.Context, reader Reader, shipped []*kube.Object, wanted func(kube.Type) bool,
+) ([]*kube.Object, error) {
+	var ids []kube.ID
+	for _, o := range ofTypes(shipped, wanted) {
+		ids = append(ids, kube.IDOf(o))
+	}
+	sameName, errs := getAll(ctx, reader, ids)
+	live, namespaces := kube.Index(sameName), map[string]bool{}
+	for i, id := range ids {
+		if id.Type() == kube.Deployment && live[id] == nil && errs[i] == nil {
+			namespaces[id.Namespace] = true
 		}
 	}
-	return kube.Index(installed)[id]
+	kinds := []schema.GroupKind{{Group: "apps", Kind: "Deployment"}}
+	neighbours, _ := listEach(ctx, reader, kinds, slices.Sorted(maps.Keys(namespaces)))
+	// An operand may run the operator's image, and is no earlier version of it.
+	renamed := predecessors(shipped, slices.DeleteFunc(neighbours, func(o *kube.Object) bool {
+		controller := metav1.GetControllerOfNoCopy(o)
+		return controller != nil && controller.Kind != "ClusterServiceVersion"
+	}))
+	var running []*kube.Object
+	for _, id := range ids {
+		if found := cmp.Or(live[id], renamed[id]); found != nil {
+			running = append(running, found)
+		}
+	}
+	return running, cmp.Or(errs...)
 }
 
 // namespaceLabels returns a namespace's labels before and after the upgrade. With an error, it returns only the labels

@@ -251,6 +251,6 @@ func (c *referenceCheck) operatorMayCreate(ctx context.Context, service kube.ID)
 		c.err = cmp.Or(c.err, err)
 		return true
 	}
-	held := policy.HeldBy(rbac.Accounts(neighbours))
+	held := policy.GrantsOfAny(rbac.Accounts(neighbours))
 	return held.In(service.Namespace, "create", schema.GroupResource{Resource: "services"})
 }

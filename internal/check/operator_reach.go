@@ -149,12 +149,13 @@ func newReachComparison(ctx context.Context, in Input, reader Reader, old []*kub
 	for _, account := range operatorAccounts(in, in.After) {
 		c.after[account] = after.Grants(account, mayExist)
 	}
+	replaced := predecessors(in.After, old)
 	for _, workload := range ofTypes(in.After, kube.Type.RunsContinuously) {
 		for _, account := range rbac.RunningAs([]*kube.Object{workload}) {
 			if watched := watchedAfter(in, workload); len(watched.Namespaces) > 0 {
 				c.watched[account] = watched
 			}
-			if earlier := earlierWorkload(in, workload, old); earlier != nil && kube.PodOf(earlier) != nil {
+			if earlier := replaced[kube.IDOf(workload)]; earlier != nil && kube.PodOf(earlier) != nil {
 				c.successors[rbac.RunningAs([]*kube.Object{earlier})[0]] = account
 			}
 		}

@@ -25,9 +25,10 @@ func narrowedNamespaces(ctx context.Context, in Input, r Reader, installed, crds
 	}
 	var err error
 	var findings []Finding
+	replaced := predecessors(in.After, installed)
 	for _, workload := range workloads {
 		after := watchedAfter(in, workload)
-		before, known, readErr := watchedBefore(ctx, in, r, earlierWorkload(in, workload, installed))
+		before, known, readErr := watchedBefore(ctx, in, r, replaced[kube.IDOf(workload)])
 		if err = cmp.Or(err, readErr); !known || !watchesLess(before, after) {
 			continue
 		}

@@ -27,6 +27,8 @@ type podTrial struct {
 	pod      *corev1.Pod
 	// installed holds the installation's workloads as they are now.
 	installed []*kube.Object
+	// earlier is the one among them that workload takes over from, or nil.
+	earlier *kube.Object
 }
 
 func checkRefusedPods(ctx context.Context, in Input, reader Reader) (Result, error) {
@@ -38,10 +40,12 @@ func checkRefusedPods(ctx context.Context, in Input, reader Reader) (Result, err
 		return resultDespite(err, RefusedPods, nil), nil
 	}
 	var trials []podTrial
-	live := kube.Index(installed)
+	live, replaced := kube.Index(installed), predecessors(in.After, installed)
 	for _, o := range in.After {
 		if pod := kube.PodOf(o); pod != nil && startsNewPods(in, live[kube.IDOf(o)], o) {
-			trials = append(trials, podTrial{in: in, reader: reader, workload: o, pod: pod, installed: installed})
+			trials = append(trials, podTrial{
+				in: in, reader: reader, workload: o, pod: pod, installed: installed, earlier: replaced[kube.IDOf(o)],
+			})
 		}
 	}
 	found, errs := make([][]Finding, len(trials)), make([]error, len(trials))
@@ -156,8 +160,8 @@ func (t podTrial) dryRun(ctx context.Context) (_ *admission.Refusal, otherAccoun
 			spec.RuntimeClassName, spec.Overhead = nil, nil
 		case refusal.Cause == admission.MissingAccount && !otherAccount && t.ships("ServiceAccount", refusal.Name):
 			otherAccount, spec.ServiceAccountName, spec.DeprecatedServiceAccount = true, "", ""
-			if earlier := earlierWorkload(t.in, t.workload, t.installed); earlier != nil && kube.PodOf(earlier) != nil {
-				spec.ServiceAccountName = kube.PodOf(earlier).Spec.ServiceAccountName
+			if t.earlier != nil && kube.PodOf(t.earlier) != nil {
+				spec.ServiceAccountName = kube.PodOf(t.earlier).Spec.ServiceAccountName
 			}
 		default:
 			return &refusal, otherAccount, nil

@@ -69,12 +69,12 @@ func quotaSpec(o *kube.Object) corev1.ResourceQuotaSpec {
 
 // replacedWorkload returns the workload whose pods the new ones replace, or nil.
 func (t podTrial) replacedWorkload(ctx context.Context) (*kube.Object, error) {
-	if earlier := earlierWorkload(t.in, t.workload, t.installed); earlier != nil || t.in.Applier != ByOtherTool {
-		return earlier, nil
+	if t.earlier != nil || t.in.Applier != ByOtherTool {
+		return t.earlier, nil
 	}
 	// `opgrade check` is not told what is pruned, so a renamed workload has to be looked for.
 	neighbours, err := t.reader.ListIn(ctx, kube.IDOf(t.workload).GroupKind(), t.pod.Namespace)
-	return earlierWorkload(t.in, t.workload, neighbours), err
+	return predecessors(t.in.After, neighbours)[kube.IDOf(t.workload)], err
 }
 
 // fits reports whether the quota has room both for the first new pod, once the rollout has stopped the pods that it

@@ -48,13 +48,13 @@ func prunedWith(release string, o *kube.Object) bool {
 
 // helmRelease returns the Helm release that the operator's running workloads belong to, or "".
 func helmRelease(ctx context.Context, in Input, reader Reader) (string, error) {
-	running, errs := getAll(ctx, reader, in.idsWhere(kube.Type.RunsContinuously))
+	running, err := RunningWorkloads(ctx, reader, in.After, kube.Type.RunsContinuously)
 	for _, workload := range running {
 		if release := owner.HelmRelease(workload); release != "" {
 			return release, nil
 		}
 	}
-	return "", cmp.Or(errs...)
+	return "", err
 }
 
 // listEach lists each kind in each namespace concurrently. With an error, it returns the objects that it could read.

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"fmt"
+	"regexp"
 
 	"github.com/blang/semver/v4"
 
@@ -19,7 +20,8 @@ func checkSkippedVersion(_ context.Context, in Input, _ Reader) (Result, error) 
 	}
 	from, to := in.versions()
 	skipped := skippedBetween(from, to)
-	if skipped == "" || in.Edges.Allow(from) {
+	dated := yearAndMonth.MatchString(in.From) || yearAndMonth.MatchString(in.To)
+	if skipped == "" || dated || in.Edges.Allow(from) {
 		return Result{}, nil
 	}
 	return Result{Findings: []Finding{Finding{
@@ -50,8 +52,6 @@ func skippedBetween(from, to semver.Version) string {
 		return ""
 	case majors > 1:
 		return span("%d.x", from.Major+1, to.Major-1)
-	case mayBeYearAndMonth(from) && mayBeYearAndMonth(to):
-		return ""
 	case majors == 1 && to.Minor > 0:
 		return span(fmt.Sprint(to.Major)+".%d", 0, to.Minor-1)
 	case majors == 0 && to.Minor > from.Minor+1:
@@ -60,10 +60,9 @@ func skippedBetween(from, to semver.Version) string {
 	return ""
 }
 
-// mayBeYearAndMonth reports a version such as 24.9.0. Such an operator does not release in every month.
-func mayBeYearAndMonth(v semver.Version) bool {
-	return v.Major >= 18 && v.Major < 40 && v.Minor >= 1 && v.Minor <= 12
-}
+// yearAndMonth matches a version such as 24.09.0. Only the zero tells it from a version such as 26.1.0, which is no
+// date. An operator with such versions does not release in every month.
+var yearAndMonth = regexp.MustCompile(`^v?\d\d\.0[1-9]\b`)
 
 func span(format string, first, last uint64) string {
 	if first == last {

@@ -29,6 +29,8 @@ func TestTheVersionPath(t *testing.T) {
 		{from: "0.20250131.0", to: "0.20250209.0"},
 		{from: "24.09.0", to: "25.3.0"},
 		{from: "26.0.1", to: "26.2.0", want: check.SkippedVersion, ends: "skips 26.1"},
+		{from: "v24.10.0", to: "v25.03.0"},
+		{from: "26.1.0", to: "26.3.0", want: check.SkippedVersion, ends: "skips 26.2"},
 		{from: "1.11.0", to: "22.9.0"},
 		{from: "latest", to: "1.6.0"},
 		{from: "", to: "1.6.0"},

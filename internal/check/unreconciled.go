@@ -110,7 +110,7 @@ func inferDroppedCRDs(ctx context.Context, in Input, reader Reader) (dropped []k
 		_, successorExists := in.APIs.Kinds[schema.GroupKind{Group: successor, Kind: kind.Kind}]
 		watched, akin := before.ByGroup("watch", resource), groups[kind.Group] || successor != ""
 
-		givenUp := watched && !after.Anywhere("watch", resource) && (akin || before.ByName("update", status))
+		givenUp := watched && !after.AllowsAny(resource, "watch") && (akin || before.ByName("update", status))
 		moved := successor != "" && !successorExists && !after.ByName("watch", resource) &&
 			(watched || sameProject(kind.Group, successor))
 		if givenUp || moved {
@@ -122,7 +122,7 @@ func inferDroppedCRDs(ctx context.Context, in Input, reader Reader) (dropped []k
 
 // operatorPermissions returns what the operator may do now, and what the release's own bindings let it do. Both are
 // empty if the release binds no role, because it then says nothing about the operator's permissions.
-func operatorPermissions(ctx context.Context, in Input, reader Reader) (before, after rbac.Held, _ error) {
+func operatorPermissions(ctx context.Context, in Input, reader Reader) (before, after rbac.Grants, _ error) {
 	isBinding := func(t kube.Type) bool { return t == kube.RoleBinding || t == kube.ClusterRoleBinding || t == kube.CSV }
 	if len(in.idsWhere(isBinding)) == 0 {
 		return before, after, nil
@@ -133,7 +133,7 @@ func operatorPermissions(ctx context.Context, in Input, reader Reader) (before, 
 	}
 	installed := in.Before
 	if in.Applier == ByOtherTool { // helmRelease reads the same workloads, and reports an error.
-		installed, _ = getAll(ctx, reader, in.idsWhere(kube.Type.RunsContinuously))
+		installed, _ = RunningWorkloads(ctx, reader, in.After, kube.Type.RunsContinuously)
 	}
 	unbound := slices.DeleteFunc(slices.Clone(roles), func(o *kube.Object) bool { return isBinding(kube.TypeOf(o)) })
 	old, oldErr := rbac.NewPolicy(slices.Concat(roles, in.Before))
@@ -147,7 +147,7 @@ func operatorPermissions(ctx context.Context, in Input, reader Reader) (before, 
 		return !t.IsWorkload() && t != kube.ServiceAccount && t != kube.CSV
 	})
 	accounts := rbac.Accounts(own)
-	return old.HeldBy(accounts), next.HeldBy(accounts), nil
+	return old.GrantsOfAny(accounts), next.GrantsOfAny(accounts), nil
 }
 
 // successorGroup returns the API group in which the release defines a kind of the same name, or "".

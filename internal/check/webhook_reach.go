@@ -23,8 +23,8 @@ type webhookComparison struct {
 	in     Input
 	reader Reader
 	before []admission.Webhook
-	// installed holds the installation's webhook configurations and workloads as they are now.
-	installed []*kube.Object
+	// replaced holds the installed workload that each of the release's workloads takes over from.
+	replaced map[kube.ID]*kube.Object
 	// ownGroups holds the API groups that the release defines.
 	ownGroups map[string]bool
 }
@@ -40,7 +40,8 @@ func checkWebhookReach(ctx context.Context, in Input, reader Reader) (Result, er
 	if err != nil || len(installed) == 0 { // To `opgrade check`, finding nothing means a first install.
 		return resultDespite(err, WebhookReach, nil), nil
 	}
-	c := webhookComparison{in, reader, admission.Webhooks(installed), installed, definedGroups(in.After)}
+	replaced := predecessors(in.After, installed)
+	c := webhookComparison{in, reader, admission.Webhooks(installed), replaced, definedGroups(in.After)}
 	findings := c.findings(ctx, closed)
 	if len(findings) > 0 && in.Applier == ByOtherTool {
 		// `opgrade check` is not told what is pruned, so a renamed configuration is recognised by its Service.
@@ -186,7 +187,7 @@ func (c webhookComparison) newVictims(ctx context.Context, w admission.Webhook) 
 	}
 	var victims []string
 	if slices.ContainsFunc(ofTypes(c.in.After, kube.Type.RunsContinuously), func(workload *kube.Object) bool {
-		earlier := cmp.Or(earlierWorkload(c.in, workload, c.installed), workload)
+		earlier := cmp.Or(c.replaced[kube.IDOf(workload)], workload)
 		return newly(workload.GetNamespace(), podLabels(earlier), podLabels(workload))
 	}) {
 		victims = append(victims, "the operator's own pods")

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"opgrade.dev/opgrade/internal/report"
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
@@ -56,5 +57,6 @@ func (f *flow) diff(ctx context.Context, old, next string, instanceRefs []string
 	if err != nil {
 		return err
 	}
+	f.sources = report.Sources{Old: old, New: next}
 	return f.show(compared)
 }

@@ -24,6 +24,8 @@ type flow struct {
 	dryRun   bool
 	// collect, if set, receives each plan instead of the plan being printed.
 	collect func(*plan.Plan)
+	// sources is set only by diff.
+	sources report.Sources
 }
 
 // newFlow returns a flow and adds its flags to cmd. The flags for applying a plan are added only if the command
@@ -101,9 +103,11 @@ func (f *flow) ask(ctx context.Context, p *plan.Plan) error {
 
 // show prints a plan. It returns upgrade.ErrBlocked or errChanges if the plan calls for a non-zero exit status.
 func (f *flow) show(p *plan.Plan) error {
+	printer := f.printer(f.format)
+	printer.Sources = f.sources
 	if f.collect != nil {
 		f.collect(p)
-	} else if err := f.printer(f.format).Plan(p); err != nil {
+	} else if err := printer.Plan(p); err != nil {
 		// The error is deliberately not wrapped, so that RunAs reports it even if the cause is a closed pipe.
 		return errors.New("the plan could not be shown, so nothing was written: " + err.Error())
 	}

@@ -6,6 +6,7 @@ import (
 	"embed"
 	"fmt"
 	"html/template"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -44,6 +45,27 @@ type page struct {
 	Plans               []pagePlan
 }
 
+// Sources are the paths or URLs of an old release and a new one.
+type Sources struct{ Old, New string }
+
+// String returns "OLD → NEW", or "" if there are no sources.
+func (s Sources) String() string {
+	if s == (Sources{}) {
+		return ""
+	}
+	return sourceName(s.Old) + " → " + sourceName(s.New)
+}
+
+// credentialsInURL matches a URL, and captures all but its user and its query, which may hold a password or a token.
+var credentialsInURL = regexp.MustCompile(`^(\w+://)(?:[^/?#]*@)?([^?#]*).*`)
+
+func sourceName(ref string) string {
+	if ref == "-" {
+		return "standard input"
+	}
+	return credentialsInURL.ReplaceAllString(ref, "$1$2")
+}
+
 // pagePlan is a PlanView arranged for the page.
 type pagePlan struct {
 	PlanView
@@ -53,6 +75,8 @@ type pagePlan struct {
 	Tone string
 	// Offline is true if two releases were compared without a cluster.
 	Offline bool
+	// Compared names those releases.
+	Compared string
 	// Severities and Checks are the choices of the two filters.
 	Severities, Checks []filterChoice
 	FindingGroups      []findingGroup
@@ -131,7 +155,9 @@ func (p Printer) pendingPage(all []approval.Waiting) error {
 // page adds the plans to content and prints it. It prints nothing if the page cannot be completed.
 func (p Printer) page(content page, plans ...*plan.Plan) error {
 	for i, shown := range plans {
-		content.Plans = append(content.Plans, newPagePlan(shown, fmt.Sprintf("plan-%d", i+1), p.AcceptOnly))
+		arranged := newPagePlan(shown, fmt.Sprintf("plan-%d", i+1), p.AcceptOnly)
+		arranged.Compared = p.Sources.String()
+		content.Plans = append(content.Plans, arranged)
 	}
 	// html/template keeps text from becoming markup, but leaves control and invisible characters as they are. The
 	// template therefore passes all text from releases and clusters through printable.

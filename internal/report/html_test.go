@@ -40,6 +40,21 @@ func wantOnPage(t *testing.T, page string, texts ...string) {
 	}
 }
 
+func TestThePageNamesTheComparedSources(t *testing.T) {
+	for _, test := range []struct{ ref, want string }{
+		{ref: "widget/<1.2>", want: "widget/&lt;1.2&gt;"},
+		{ref: "-", want: "standard input"},
+		{ref: "https://me:secret@example.com/op.yaml?token=secret", want: "https://example.com/op.yaml"},
+		{ref: "oci://example.com/op@sha256:ab", want: "oci://example.com/op@sha256:ab"},
+	} {
+		page := printedPage(t, func(p Printer) error {
+			p.Sources = Sources{Old: "old", New: test.ref}
+			return p.Plan(&plan.Plan{Operation: plan.Upgrade})
+		})
+		wantOnPage(t, page, "(old → "+test.want+")</title>", "<code>old → "+test.want+"</code>")
+	}
+}
+
 // planSaying returns a plan that has s wherever a release or a cluster can put text.
 func planSaying(s string) *plan.Plan {
 	id := kube.ID{Kind: s, Namespace: s, Name: s}

@@ -45,6 +45,8 @@ type Printer struct {
 	Full bool
 	// AcceptOnly is true for a command whose only way to override a block is --accept, so no other flag is suggested.
 	AcceptOnly bool
+	// Sources names the two releases that are compared without a cluster. Only the HTML page shows them.
+	Sources Sources
 }
 
 // Table prints rows under a header. In JSON format it prints value instead, which holds the same data.

@@ -34,7 +34,10 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 		return nil, err
 	}
 	secrets := kube.SecretValuesOf(checked.Objects)
-	running := u.running(ctx, checked, apis)
+	reader := live.NewReader(u.Cluster, apis, nil)
+	// The checks that need a workload which cannot be read get the same error, and report it.
+	workloads, _ := check.RunningWorkloads(ctx, reader, checked.Objects, kube.Type.IsWorkload)
+	running := source.Release{Version: kube.VersionOf(workloads), Objects: workloads}
 	var m preview.Migration
 	// Other tools do not run the rules that a release ships, so rules count only if the user asks for a migration.
 	if request.Rules != nil || request.To != "" {
@@ -48,7 +51,7 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 		From: from, To: to, Edges: rendered.Edges,
 		Required: check.RequiredBy(rendered.Requirements), Packages: u.installedPackages(apis),
 		Migrators: m.Migrators(), Progress: u.reportChecked, Provided: checked.Hooks,
-	}, live.NewReader(u.Cluster, apis, nil))
+	}, reader)
 	if err != nil {
 		return nil, secrets.HideIn(err)
 	}
@@ -67,19 +70,6 @@ func (u *Upgrader) Check(ctx context.Context, request Request) (*plan.Plan, erro
 	finished.HideSecrets(secrets)
 	finished.From, finished.Server = running.Version, u.Cluster.Server
 	return finished, nil
-}
-
-// running returns the live workloads that have the same names as the release's, as far as they can be read.
-func (u *Upgrader) running(ctx context.Context, next source.Release, apis kube.APIs) source.Release {
-	var live []*kube.Object
-	for _, o := range next.Objects {
-		if at, served := apis.Locate(kube.IDOf(o), ""); served && at.Type().IsWorkload() {
-			if found, _ := u.Cluster.Find(ctx, at); found != nil {
-				live = append(live, found)
-			}
-		}
-	}
-	return source.Release{Version: kube.VersionOf(live), Objects: live}
 }
 
 func checkNotes(checked source.Release, migrated bool) []string {

@@ -12,6 +12,9 @@ import (
 // place: a version label is never compared with an image tag, nor the operator with another of its workloads.
 func comparableVersions(running, next source.Release) (from, to string) {
 	live := kube.Index(running.Objects)
+	for _, rename := range kube.Renames(running.Objects, next.Objects) {
+		live[rename.To] = live[rename.From]
+	}
 	workloads := next.Only(func(o *kube.Object) bool { return kube.TypeOf(o).IsWorkload() })
 	same := workloads.Only(func(o *kube.Object) bool { return live[kube.IDOf(o)] != nil }).Objects
 	if kube.VersionOf(same) != kube.VersionOf(workloads.Objects) {

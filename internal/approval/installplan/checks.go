@@ -41,6 +41,9 @@ func (p *Pending) Check(ctx context.Context) error {
 		}
 		if hop.Findings = result.Findings; inputErr != nil {
 			hop.Findings = append(hop.Findings, check.OperatorUnchecked(inputErr)...)
+			if hop.From != "" && in.From == "" {
+				hop.Findings = append(hop.Findings, check.VersionsUnchecked(inputErr)...)
+			}
 		}
 		p.Impacts = append(p.Impacts, result.Impacts...)
 	}

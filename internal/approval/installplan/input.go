@@ -17,7 +17,7 @@ import (
 )
 
 // input describes one operator's upgrade (a hop) to the checks. With an error, it returns an Input that has only the
-// bundle's CRDs.
+// bundle's CRDs and, if the installed CSV could be read, its version.
 func (p *Pending) input(ctx context.Context, reader check.Reader, hop approval.Hop) (check.Input, error) {
 	b, namespace := p.bundles[hop.To], p.Plan.Namespace
 	in := check.Input{
@@ -27,6 +27,13 @@ func (p *Pending) input(ctx context.Context, reader check.Reader, hop approval.H
 	if hop.From == "" {
 		in.Operation = check.Install
 	}
+	installed, err := p.installedCSV(ctx, hop.From)
+	if err != nil {
+		return in, err
+	}
+	if installed != nil {
+		in.From = kube.Field[string](installed.Object, "spec", "version")
+	}
 	targets, err := p.targets(ctx)
 	if err != nil {
 		return in, err
@@ -35,16 +42,12 @@ func (p *Pending) input(ctx context.Context, reader check.Reader, hop approval.H
 	if err != nil {
 		return in, err
 	}
-	installed, err := p.installedCSV(ctx, hop.From)
-	if err != nil {
-		return in, err
-	}
 	var old bundle.UnderOLM
 	if installed != nil {
 		if old, err = bundle.RenderUnderOLM(installed, namespace, targets, p.configs[hop.To]); err != nil {
 			return in, err
 		}
-		in.From, in.Retained = kube.Field[string](installed.Object, "spec", "version"), p.droppedCRDs(installed)
+		in.Retained = p.droppedCRDs(installed)
 	}
 	rolesBefore, rolesAfter := p.shippedRoles(ctx, reader, b)
 	in.Before, in.After = slices.Concat(old.Objects, rolesBefore), slices.Concat(in.After, next.Objects, rolesAfter)

@@ -119,9 +119,30 @@ func (s still) testOperator(t *testing.T) {
 	expect.NoError(t, err)
 	findings, brief = review(limited, harmful)
 	holds := func(denied check.Name) bool {
-		return check.Blocked(check.Overrides{Deny: []string{string(denied)}}.ApplyUnattended(findings))
+		return check.Blocked(check.Overrides{Deny: []string{string(denied)}}.Apply(findings))
 	}
 	if holds(check.Unchecked) || !holds(check.RefusedPods) {
 		t.Errorf("without permission, only a denied check must hold a policy: %s", strings.Join(brief, ", "))
+	}
+
+	s.Kubectl(t, "create", "clusterrole", "list-csvs", "--verb=list", "--resource=clusterserviceversions")
+	s.Kubectl(t, "create", "clusterrolebinding", "list-csvs", "--clusterrole=list-csvs", "--user=no-csv")
+	for _, test := range []struct {
+		user, mayRead string
+		holds         bool
+	}{
+		{user: "no-csv", mayRead: "operatorgroups", holds: true},
+		{user: "no-group", mayRead: "clusterserviceversions"},
+	} {
+		s.Kubectl(t, "create", "clusterrole", test.user, "--verb=get,list", "--resource=configmaps,"+
+			"customresourcedefinitions,subscriptions,installplans,catalogsources,"+test.mayRead+",*."+operatorGroup)
+		s.Kubectl(t, "create", "clusterrolebinding", test.user, "--clusterrole="+test.user, "--user="+test.user)
+		config.Impersonate.UserName = test.user
+		limited, err = cluster.New(rest.CopyConfig(config))
+		expect.NoError(t, err)
+		findings, brief = review(limited, harmless)
+		if holds(check.Downgrade) != test.holds || holds(check.SkippedVersion) != test.holds {
+			t.Errorf("%+v: got %v", test, brief)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package rbac
 
 import (
+	"maps"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -9,7 +10,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// Grants answers questions about what one service account may do.
+// Grants answers questions about what a service account may do, or several between them.
 type Grants struct {
 	// byNamespace has the key "" for cluster-wide permissions.
 	byNamespace map[string]allowed
@@ -31,6 +32,26 @@ func (p *Policy) Grants(account kube.ID, mayExist func(role kube.ID) bool) Grant
 		g.byNamespace[namespace] = allowedBy(rules)
 	}
 	return g
+}
+
+// GrantsOfAny returns the permissions that any of the accounts has. A role whose rules are unknown allows nothing.
+func (p *Policy) GrantsOfAny(accounts []kube.ID) Grants {
+	g := Grants{byNamespace: map[string]allowed{}}
+	for _, account := range accounts {
+		for namespace, rules := range p.permissionsOf(account).rules {
+			if g.byNamespace[namespace] == nil {
+				g.byNamespace[namespace] = allowed{}
+			}
+			maps.Copy(g.byNamespace[namespace], allowedBy(rules))
+		}
+	}
+	return g
+}
+
+// In reports whether the verb is allowed on a resource in the namespace.
+func (g Grants) In(namespace, verb string, resource schema.GroupResource) bool {
+	p := permission{verb: verb, group: resource.Group, resource: resource.Resource}
+	return g.byNamespace[""].covers(p) || g.byNamespace[namespace].covers(p)
 }
 
 // Where returns the sorted namespaces in which the account may use all the verbs on a resource. The result is [""] if
@@ -55,6 +76,22 @@ func (g Grants) Where(resource schema.GroupResource, verbs ...string) []string {
 // AllowsAny reports whether the account may use at least one of the verbs on a resource, in any namespace.
 func (g Grants) AllowsAny(resource schema.GroupResource, verbs ...string) bool {
 	return slices.ContainsFunc(verbs, func(verb string) bool { return g.Where(resource, verb) != nil })
+}
+
+// ByName reports whether a rule that spells out both the group and the resource allows the verb, in any namespace.
+func (g Grants) ByName(verb string, resource schema.GroupResource) bool {
+	for _, local := range g.byNamespace {
+		if local[permission{verb: verb, group: resource.Group, resource: resource.Resource}] ||
+			local[permission{verb: rbacv1.VerbAll, group: resource.Group, resource: resource.Resource}] {
+			return true
+		}
+	}
+	return false
+}
+
+// ByGroup is like ByName, but also counts the rules that spell out only the group.
+func (g Grants) ByGroup(verb string, resource schema.GroupResource) bool {
+	return g.ByName(verb, resource) || g.ByName(verb, schema.GroupResource{Group: resource.Group, Resource: "*"})
 }
 
 // WatchesCustomResources reports whether the account may watch anything outside the API groups of Kubernetes itself.
