@@ -149,7 +149,8 @@ func (t *instanceCheck) rewriteProblems(ctx context.Context, to target) []crd.Pr
 		return problems
 	}
 	for _, problem := range to.Transition(ctx, t.at(to.Version, to.Decoded(t.live.Object.Object)), future) {
-		// A migration may run under a transitional CRD, which omits the rules on the fields that change.
+		// While instances are migrated, opgrade may install a temporary CRD that has both the old and the new fields.
+		// That CRD omits the transition rules of the fields that change.
 		lifted := !t.isShipped && slices.ContainsFunc(to.Changes, func(change crd.Change) bool {
 			return crd.Within(change.Field, problem.Path.Field()) ||
 				change.Kind == crd.Added && crd.Within(problem.Path.Field(), change.Field)

@@ -111,10 +111,12 @@ func (c *referenceCheck) resolvesInRelease(r kube.Reference) bool {
 	return generated || slices.Contains(c.in.Provided, r.To)
 }
 
-// hasPort reports whether a Service accepts calls on a port. It is true for every other kind of object.
+// hasPort reports whether a Service accepts TCP connections on a port. It is true for every other kind of object.
 func hasPort(o *kube.Object, port int64) bool {
 	return kube.TypeOf(o) != kube.Service || kube.Field[string](o.Object, "spec", "type") == "ExternalName" ||
-		slices.ContainsFunc(kube.Maps(o.Object, "spec", "ports"), func(p map[string]any) bool { return p["port"] == port })
+		slices.ContainsFunc(kube.Maps(o.Object, "spec", "ports"), func(p map[string]any) bool {
+			return p["port"] == port && cmp.Or(kube.Field[string](p, "protocol"), "TCP") == "TCP"
+		})
 }
 
 // generates reports whether o can be expected to bring a Secret or ConfigMap into being.

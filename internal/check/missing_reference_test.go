@@ -47,6 +47,7 @@ func TestMissingReference(t *testing.T) {
 		{name: "a Service that was missing before", before: []string{guard}, after: []string{guard}},
 		{name: "a shipped Service", after: []string{guard, service("443")}},
 		{name: "a wrong port", after: []string{guard}, others: []string{service("8443")}, want: blocked},
+		{name: "a UDP port", after: []string{guard}, others: []string{service("443, protocol: UDP")}, want: blocked},
 		{name: "a port that goes", before: []string{guard, service("443")}, after: []string{guard, service("8443")}, want: blocked},
 		{name: "a webhook without rules", after: []string{strings.Replace(guard, "[{}]", "[]", 1)}, want: warned},
 		{name: "a webhook that fails open", after: []string{webhook("Ignore")}, want: warned},

@@ -37,7 +37,8 @@ func records(t target, draft *plan.Draft, e evaluation, s schedule.Schedule, fin
 		next.Number, next.Rewrites = last.Number, next.Rewrites || last.Rewrites
 	case finished.Operation == plan.Upgrade && (len(t.state.Log) == 0 || t.state.OnlyCRDs() && adoptsMoreThanCRDs(t, draft)):
 		next.Number++
-		next.Content.Preexisting = nil // The revision that records the adoption has these objects.
+		// An extra revision records the objects that another tool had installed, so this one need not list them.
+		next.Content.Preexisting = nil
 		return []history.Record{adoption(t, draft, finished), next}
 	}
 	return []history.Record{next}

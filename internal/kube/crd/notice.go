@@ -68,7 +68,8 @@ func notices(field Path, before, after, parent *structural.Structural) []Notice 
 func announced(field Path, before, after, parent *structural.Structural) []Notice {
 	name := field.lastKey()
 	found := newRetirements(descriptionOf(name, before, parent), descriptionOf(name, after, parent))
-	// The server fills in a default that the schema has, so no instance leaves such a field to the operator.
+	// If the schema has a default, the API server sets the field in every instance. A default that the description
+	// announces then never applies.
 	filled := before.Default.Object != nil || after.Default.Object != nil
 	if last := len(field) - 1; last >= 0 && field[last].Kind == Property && !filled {
 		if sentence, explicit := newDefault(before.Description, after.Description); sentence != "" {
