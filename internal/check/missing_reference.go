@@ -78,8 +78,8 @@ func checkReferences(ctx context.Context, in Input, reader Reader) (Result, erro
 	return resultDespite(c.err, MissingReference, findings), nil
 }
 
-// mustResolve reports whether this check follows a reference. Kubernetes or OpenShift puts the objects that are named
-// here into every namespace.
+// mustResolve reports whether this check requires the target of a reference to exist. The names that are exempted below
+// are of objects that Kubernetes or OpenShift puts into every namespace.
 func mustResolve(r kube.Reference) bool {
 	switch r.To.Type() {
 	case kube.Service:
@@ -93,7 +93,8 @@ func mustResolve(r kube.Reference) bool {
 	}
 }
 
-// formerKey makes a pod's reference the same whichever workload has it, so that renaming a workload adds none.
+// formerKey returns the key by which a reference is compared with those of the installed release. Except for a call to
+// a Service, the key omits the referring object, so that a renamed workload's references do not look new.
 func formerKey(r kube.Reference) kube.Reference {
 	if r.To.Type() != kube.Service {
 		r.From = kube.ID{}
@@ -110,10 +111,12 @@ func (c *referenceCheck) resolvesInRelease(r kube.Reference) bool {
 	return generated || slices.Contains(c.in.Provided, r.To)
 }
 
-// hasPort reports whether a Service accepts calls on a port. It is true for every other kind of object.
+// hasPort reports whether a Service accepts TCP connections on a port. It is true for every other kind of object.
 func hasPort(o *kube.Object, port int64) bool {
 	return kube.TypeOf(o) != kube.Service || kube.Field[string](o.Object, "spec", "type") == "ExternalName" ||
-		slices.ContainsFunc(kube.Maps(o.Object, "spec", "ports"), func(p map[string]any) bool { return p["port"] == port })
+		slices.ContainsFunc(kube.Maps(o.Object, "spec", "ports"), func(p map[string]any) bool {
+			return p["port"] == port && cmp.Or(kube.Field[string](p, "protocol"), "TCP") == "TCP"
+		})
 }
 
 // generates reports whether o can be expected to bring a Secret or ConfigMap into being.
@@ -250,6 +253,6 @@ func (c *referenceCheck) operatorMayCreate(ctx context.Context, service kube.ID)
 		c.err = cmp.Or(c.err, err)
 		return true
 	}
-	held := policy.HeldBy(rbac.Accounts(neighbours))
+	held := policy.GrantsOfAny(rbac.Accounts(neighbours))
 	return held.In(service.Namespace, "create", schema.GroupResource{Resource: "services"})
 }

@@ -28,7 +28,7 @@ func checkOperatorReach(ctx context.Context, in Input, reader Reader) (Result, e
 	installed, err := installedObjects(ctx, in, reader, func(t kube.Type) bool {
 		return t.RunsContinuously() || rbac.GrantsPermissions(t)
 	})
-	if err != nil || len(installed) == 0 { // `opgrade check` knows a first install only by finding nothing.
+	if err != nil || len(installed) == 0 { // To `opgrade check`, finding nothing means a first install.
 		return resultDespite(err, OperatorReach, nil), nil
 	}
 	lost, rbacErr := lostWatches(ctx, in, reader, installed, definitions)
@@ -99,7 +99,7 @@ func rolesThatHelmPrunes(ctx context.Context, in Input, reader Reader) ([]*kube.
 	roles, err := Roles(ctx, reader)
 	shipped := kube.Index(in.After)
 	return slices.DeleteFunc(roles, func(o *kube.Object) bool {
-		return shipped[kube.IDOf(o)] != nil || owner.HelmRelease(o) != release || !owner.HelmPrunes(o)
+		return shipped[kube.IDOf(o)] != nil || !prunedWith(release, o)
 	}), err
 }
 
@@ -149,12 +149,13 @@ func newReachComparison(ctx context.Context, in Input, reader Reader, old []*kub
 	for _, account := range operatorAccounts(in, in.After) {
 		c.after[account] = after.Grants(account, mayExist)
 	}
+	replaced := predecessors(in.After, old)
 	for _, workload := range ofTypes(in.After, kube.Type.RunsContinuously) {
 		for _, account := range rbac.RunningAs([]*kube.Object{workload}) {
 			if watched := watchedAfter(in, workload); len(watched.Namespaces) > 0 {
 				c.watched[account] = watched
 			}
-			if earlier := earlierWorkload(in, workload, old); earlier != nil && kube.PodOf(earlier) != nil {
+			if earlier := replaced[kube.IDOf(workload)]; earlier != nil && kube.PodOf(earlier) != nil {
 				c.successors[rbac.RunningAs([]*kube.Object{earlier})[0]] = account
 			}
 		}
@@ -202,8 +203,9 @@ func (c reachComparison) lostBy(account kube.ID, definitions []*kube.Object) []F
 	}.About(successor)}
 }
 
-// stillWatched returns the namespaces in which an account's work on a resource can go on, with "" for all of them.
-// Another account can take that work over. If the account wrote the resource, one that only reads it cannot.
+// stillWatched returns the namespaces in which the operator can still watch a resource that the account watched before,
+// with "" for all of them. Another of the operator's accounts counts too. If the old account could write the resource,
+// an account that can only read it does not count.
 func (c reachComparison) stillWatched(account, successor kube.ID, resource schema.GroupResource) map[string]bool {
 	status := schema.GroupResource{Group: resource.Group, Resource: resource.Resource + "/status"}
 	writes := func(g rbac.Grants) bool {

@@ -69,12 +69,12 @@ func quotaSpec(o *kube.Object) corev1.ResourceQuotaSpec {
 
 // replacedWorkload returns the workload whose pods the new ones replace, or nil.
 func (t podTrial) replacedWorkload(ctx context.Context) (*kube.Object, error) {
-	if earlier := earlierWorkload(t.in, t.workload, t.installed); earlier != nil || t.in.Applier != ByOtherTool {
-		return earlier, nil
+	if t.earlier != nil || t.in.Applier != ByOtherTool {
+		return t.earlier, nil
 	}
 	// `opgrade check` is not told what is pruned, so a renamed workload has to be looked for.
 	neighbours, err := t.reader.ListIn(ctx, kube.IDOf(t.workload).GroupKind(), t.pod.Namespace)
-	return earlierWorkload(t.in, t.workload, neighbours), err
+	return predecessors(t.in.After, neighbours)[kube.IDOf(t.workload)], err
 }
 
 // fits reports whether the quota has room both for the first new pod, once the rollout has stopped the pods that it
@@ -83,7 +83,7 @@ func (t podTrial) fits(exceeded admission.ExceededQuota, quota corev1.ResourceQu
 	old, running, stoppedFirst := t.pod, 0, 0
 	if earlier != nil {
 		old = cmp.Or(kube.PodOf(earlier), old)
-		running = kube.WantedPods(earlier)
+		running = kube.ExistingPods(earlier)
 		if stoppedFirst = running; kube.IDOf(earlier) == kube.IDOf(t.workload) {
 			stoppedFirst = kube.PodsStoppedFirst(earlier, t.workload)
 		}

@@ -72,11 +72,18 @@ func TestPodsThatAdmissionRefuses(t *testing.T) {
 		{name: "a new account hides a refusal", before: v1, after: withAccount, admit: noAccount(tooLarge), want: podsBlocked("limit-range")},
 		{name: "the other account may be what is refused", before: v1, after: withAccount, admit: noAccount(denial), want: unchecked},
 		{name: "a missing account is another check's", before: v1, after: asNew, admit: noAccount("")},
+		{
+			name: "an account that was missing before", before: replacing(asNew, "op:2", "op:1"), after: asNew,
+			admit: noAccount(""), want: podsBlocked("service-account"),
+		},
 		{name: "a missing account in an install", after: asNew, operation: check.Install, admit: noAccount(""), want: podsBlocked("service-account")},
 		{name: "the default account is not there yet", after: v2, operation: check.Install, admit: refusing(`serviceaccount "default" not found`)},
 		{name: "the release creates the namespace", after: operatorAt("2", namespaceWith("ops", "")), otherTool: true, admit: refusing(`namespaces "ops" not found`)},
 		{name: "pod security", before: v1, after: v2, others: []string{restricted}, otherTool: true, admit: insecure, want: podsBlocked("pod-security")},
-		{name: "pod security without a dry run", before: v1, after: v2, others: []string{restricted}, otherTool: true, want: podsBlocked("pod-security")},
+		{
+			name: "pod security without a dry run", before: v1, after: v2, others: []string{restricted}, otherTool: true,
+			want: append([]string{"warn refused-pods:Deployment/ops/operator:pod-security operator"}, unchecked...),
+		},
 		{name: "the release relaxes the level", before: operatorAt("1", restricted), after: operatorAt("2", namespaceWith("ops", enforce+"baseline")), otherTool: true, admit: insecure},
 		{name: "the release raises the level", before: v1, after: operatorAt("2", restricted), otherTool: true, admit: noClass(""), want: podsBlocked("pod-security")},
 		{name: "a webhook stays", before: operatorAt("1", hook), after: operatorAt("2", hook), admit: denied, want: podsBlocked("webhook")},
@@ -106,6 +113,10 @@ func TestPodsThatExceedAQuota(t *testing.T) {
 	renamed, gone := replacing(v1, "name: operator", "name: old"), []string{"info refused-pods:Deployment/ops/operator:quota operator"}
 	verify(t, check.RefusedPods, []scenario{
 		{name: "no room for a surge", before: v1, after: v2, admit: full, want: blocked},
+		{
+			name: "a rollback frees the surge of a stuck rollout", operation: check.Rollback, after: v1,
+			before: replacing(v2, "spec: {template:", "status: {replicas: 2}, spec: {template:"), admit: exceeding("1Gi", "2Gi", "2Gi"),
+		},
 		{name: "Recreate", before: v1, after: recreate, admit: full},
 		{name: "maxSurge 0", before: v1, after: having("strategy: {rollingUpdate: {maxSurge: 0}}"), admit: full},
 		{name: "maxUnavailable 1", before: v1, after: having("strategy: {rollingUpdate: {maxUnavailable: 1}}"), admit: full},

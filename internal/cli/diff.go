@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/report"
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
@@ -69,6 +70,7 @@ func (f *flow) diff(ctx context.Context, old, next string, instanceRefs []string
 	if err != nil {
 		return err
 	}
+	f.sources = report.Sources{Old: old, New: next}
 	return f.show(compared)
 }
 

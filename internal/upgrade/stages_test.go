@@ -171,7 +171,7 @@ func TestARollbackKeepsANewerCRDThatInstancesNeed(t *testing.T) {
 	old, installed := widgetRelease(t, "1.0.0", "colour"), widgetRelease(t, "2.0.0", "color")
 	id := kube.IDOf(old.Objects[0])
 	loss := evaluation{
-		impacts:  []check.Impact{{CRD: id, Harmful: true}},
+		impacts:  []check.Impact{{CRD: id, Blocking: true}},
 		findings: []check.Finding{{ID: check.NewID(check.DataLoss, id.Name, "spec.color"), Check: check.DataLoss, Severity: check.Block}},
 	}
 	replaced := []string{"update CustomResourceDefinition", "update Deployment"}
@@ -259,4 +259,16 @@ func TestFinishPutsARecreateInThePlanAndNotInTheDraft(t *testing.T) {
 	}
 	expect.Equal(t, actions(written), []string{"recreate Deployment"})
 	expect.Equal(t, actions(draft.Changes), []string{"update Deployment"})
+}
+
+func TestWhichBlocksStopAnAutomaticRollback(t *testing.T) {
+	t.Parallel()
+	for name, stops := range map[check.Name]bool{
+		check.Recreate: false, check.RefusedPods: false, check.MissingReference: false, check.DataLoss: true,
+	} {
+		findings := Request{}.Unattended().Overrides.Apply([]check.Finding{{Check: name, Severity: check.Block}})
+		if got := check.Blocked(findings); got != stops {
+			t.Errorf("%s: stops is %t, want %t", name, got, stops)
+		}
+	}
 }

@@ -14,7 +14,7 @@ type Notice struct {
 	// Sentence is the announcement, in the words of the description.
 	Sentence string
 
-	// field leads to the field. Its Item and Entry steps stand for every item and every entry.
+	// field is the path of the described field. Its Item and Entry steps match every list item and every map key.
 	field Path
 	// values are the values that the notice retires. It is empty if the notice is about the field as a whole.
 	values []string
@@ -31,7 +31,8 @@ const (
 	Deprecated NoticeKind = iota + 1
 	// Ignored means that the field has no effect, or is no longer supported.
 	Ignored
-	// NewDefault means that the operator treats an unset field differently. The schema's own defaults are a Change.
+	// NewDefault means that the operator treats an unset field differently. A changed default in the schema itself is
+	// reported as a Change instead.
 	NewDefault
 )
 
@@ -67,7 +68,8 @@ func notices(field Path, before, after, parent *structural.Structural) []Notice 
 func announced(field Path, before, after, parent *structural.Structural) []Notice {
 	name := field.lastKey()
 	found := newRetirements(descriptionOf(name, before, parent), descriptionOf(name, after, parent))
-	// The server fills in a default that the schema has, so no instance leaves such a field to the operator.
+	// If the schema has a default, the API server sets the field in every instance. A default that the description
+	// announces then never applies.
 	filled := before.Default.Object != nil || after.Default.Object != nil
 	if last := len(field) - 1; last >= 0 && field[last].Kind == Property && !filled {
 		if sentence, explicit := newDefault(before.Description, after.Description); sentence != "" {
