@@ -40,7 +40,8 @@ Flags that do not change what Helm writes, such as --wait and --atomic, are acce
 	ignoredHelmFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if flags.Changed("post-renderer") {
-			return errors.New("opgrade runs no post-renderer; pipe `helm template --post-renderer` into `opgrade check -`")
+			return errors.New("opgrade runs no post-renderer; " +
+				"pipe `helm template --post-renderer` into `opgrade check -`")
 		}
 		if plain.Driver, err = helm.ParseDriver(os.Getenv("HELM_DRIVER")); err != nil {
 			return err
@@ -93,7 +94,9 @@ func ignoredHelmFlags(cmd *cobra.Command) {
 	} {
 		add(name, "", "true")
 	}
-	for _, name := range []string{"timeout", "history-max", "description", "keyring", "post-renderer", "post-renderer-args"} {
+	for _, name := range []string{
+		"timeout", "history-max", "description", "keyring", "post-renderer", "post-renderer-args",
+	} {
 		add(name, "", "")
 	}
 	add("labels", "l", "")

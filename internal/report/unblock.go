@@ -11,6 +11,7 @@ import (
 
 // unblockFlags returns the flags that override the plan's blocks. needsFix is true if some block has no such flag.
 func unblockFlags(p *plan.Plan, acceptOnly bool) (flags []string, needsFix bool) {
+	decides := p.Operation != plan.Check // The commands that only check have no --keep, --take or --adopt.
 	adopt, acceptable := false, map[check.Name]int{}
 	for _, f := range p.Findings {
 		if f.Severity == check.Block && !f.Final {
@@ -22,10 +23,10 @@ func unblockFlags(p *plan.Plan, acceptOnly bool) (flags []string, needsFix bool)
 		case f.Severity != check.Block:
 		case acceptOnly && (f.Final || f.Check == check.Conflict || f.Check == check.ForeignOwner):
 			needsFix = true
-		case f.Check == check.Conflict:
+		case f.Check == check.Conflict && decides:
 			id := text.Shell(strings.TrimPrefix(f.ID, string(check.Conflict)+":"))
 			flags = append(flags, "--keep "+id, "  or --take "+id)
-		case f.Check == check.ForeignOwner:
+		case f.Check == check.ForeignOwner && decides:
 			adopt = true
 		case f.Final:
 			takes := refusedEdits(p, f)

@@ -96,8 +96,8 @@ func uncheckedFindings(byReason map[string][]kube.ID) []check.Finding {
 	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
 		objects := slices.SortedFunc(slices.Values(byReason[reason]), kube.ID.Compare)
 		findings = append(findings, check.Finding{
-			ID: check.NewID(check.Unchecked, "dry-run", objects[0].String()), Check: check.Unchecked, Severity: check.Warn,
-			Message: "Helm's write was not checked by the server in a dry run: " + reason,
+			ID: check.NewID(check.Unchecked, "dry-run", objects[0].String()), Check: check.Unchecked,
+			Severity: check.Warn, Message: "Helm's write was not checked by the server in a dry run: " + reason,
 		}.About(objects...))
 	}
 	return findings
