@@ -8,6 +8,8 @@ import (
 	"helm.sh/helm/v4/pkg/release/common"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/check/live"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/release/helm"
@@ -46,9 +48,12 @@ func (u *Upgrader) withAdoptedHelmRelease(ctx context.Context, t target) (target
 // helmReleaseToAdopt returns the namespace and name of the Helm release that runs the target's workloads, or "". An
 // unfinished revision may have removed Helm's marks already, and has then recorded the release.
 func (u *Upgrader) helmReleaseToAdopt(ctx context.Context, t target) string {
-	for _, live := range u.running(ctx, t.release, t.apis).Objects {
-		_, driven := owner.HelmDriver(live)
-		if release := owner.HelmRelease(live); release != "" && !driven && kube.TypeOf(live).RunsContinuously() {
+	// A workload that cannot be read fails the Observe stage, which reports the error.
+	reader := live.NewReader(u.Cluster, t.apis, nil)
+	workloads, _ := check.RunningWorkloads(ctx, reader, t.release.Objects, kube.Type.RunsContinuously)
+	for _, workload := range workloads {
+		_, driven := owner.HelmDriver(workload)
+		if release := owner.HelmRelease(workload); release != "" && !driven {
 			return release
 		}
 	}
