@@ -246,6 +246,7 @@ linters:
             - "!${base-path}/internal/check/live/**"
             - "!${base-path}/internal/release/dryrun/**"
             - "!${base-path}/internal/release/apply/**"
+            - "!${base-path}/internal/release/helm/**"
             - "!${base-path}/internal/release/history/**"
             - "!${base-path}/internal/approval/installplan/**"
             - "!${base-path}/internal/instances/backup/**"
@@ -269,6 +270,8 @@ linters:
             - pkg: opgrade.dev/opgrade/internal/release/dryrun
               desc: *pure
             - pkg: opgrade.dev/opgrade/internal/release/apply
+              desc: *pure
+            - pkg: opgrade.dev/opgrade/internal/release/helm
               desc: *pure
             - pkg: opgrade.dev/opgrade/internal/release/history
               desc: *pure
