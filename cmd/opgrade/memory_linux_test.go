@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"opgrade.dev/opgrade/internal/source/oci/imagetest"
+	"opgrade.dev/opgrade/internal/testutil/imagetest"
 )
 
 // memoryCap, in MiB, is half of what the controller's pod may use.

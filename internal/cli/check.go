@@ -58,7 +58,7 @@ checks ownership, edits and deletions as opgrade helm check does.` + sourcesHelp
 }
 
 func (f *flow) runCheck(ctx context.Context, plain upgrade.PlainHelm) error {
-	u, err := f.app.connect()
+	u, err := f.connect()
 	if err != nil {
 		return err
 	}

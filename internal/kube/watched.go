@@ -49,7 +49,7 @@ func WatchedBy(workload *Object, get func(ID) *Object) (Watched, bool) {
 	})
 	var watched Watched
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		for _, namespace := range strings.Fields(strings.ReplaceAll(settings[name], ",", " ")) {
+		for namespace := range strings.FieldsSeq(strings.ReplaceAll(settings[name], ",", " ")) {
 			if namespace == "*" {
 				return Watched{}, true
 			}

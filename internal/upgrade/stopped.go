@@ -29,7 +29,7 @@ func (u *Upgrader) noteStopped(ctx context.Context, p *Plan, cause error) error 
 	var names []string
 	for _, at := range stopped {
 		if o := live[at.ID]; o != nil && isStopped(o) {
-			names = append(names, at.ID.String())
+			names = append(names, at.String())
 		}
 	}
 	if names == nil || slices.ContainsFunc(successors, func(at kube.Address) bool { return live[at.ID] != nil }) {

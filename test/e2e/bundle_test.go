@@ -14,8 +14,8 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/bundle"
-	"opgrade.dev/opgrade/internal/source/oci/imagetest"
 	"opgrade.dev/opgrade/internal/testutil/corpus"
+	"opgrade.dev/opgrade/internal/testutil/imagetest"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 

@@ -19,7 +19,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 	"opgrade.dev/opgrade/internal/source/bundle"
-	"opgrade.dev/opgrade/internal/source/oci/imagetest"
+	"opgrade.dev/opgrade/internal/testutil/imagetest"
 )
 
 // governed is a world with a controller, and a catalog on loopback.

@@ -163,6 +163,7 @@ func TestCheckABundle(t *testing.T) {
 	w.apply(w.bundle(cogRelease{version: "1.0.0"}))
 	w.createCog()
 	reader := w.asReader()
-	w.wantList("findings", findingIDs(reader.plan(0, "check", w.bundle(withWebhook("1.1.0")))))
+	w.wantList("findings", findingIDs(reader.plan(0, "check", w.bundle(withWebhook("1.1.0")))),
+		"warn unchecked:refused-pods") // A reader may not send a pod as a dry run.
 	finding(t, reader.plan(2, "check", w.bundle(cogRelease{version: "2.0.0", pairs: []string{colour, ""}})), check.DataLoss, check.Block)
 }

@@ -72,7 +72,8 @@ func TestWithoutABase(t *testing.T) {
 	const pod = "{.spec.replicas} {" + manager + ".image} {" + manager + ".args} {.spec.template.spec.priorityClassName}/{.spec.template.spec.serviceAccountName}"
 	w.wantField(deployment, pod, `2 example.com/operator:2.0.0 ["--level","info","--debug"] /`)
 
-	w.opgrade(0, "rollback", "op", "--yes")
+	// The account and the class "old" do not exist.
+	w.opgrade(0, "rollback", "op", "--yes", "--accept", "missing-reference", "--accept", "refused-pods")
 	w.wantField(deployment, pod, `2 example.com/operator:1.0.0 ["--level","info","--debug"] old/old`)
 	w.wantList("against the first release", actions(w.plan(0, "plan", "op", v1, "--on-conflict", "keep")))
 }

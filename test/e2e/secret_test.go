@@ -84,10 +84,11 @@ func TestAdmissionControlCannotRevealASecret(t *testing.T) {
 		{args: []string{"history", "op"}, want: "(hidden)"},
 	} {
 		mode.Store(&c.echo)
-		var all string
+		var outputs []string
 		for _, format := range []string{"text", "json", "markdown"} {
-			all += w.opgrade(c.status, append(c.args, "-o", format)...).String()
+			outputs = append(outputs, w.opgrade(c.status, append(c.args, "-o", format)...).String())
 		}
+		all := strings.Join(outputs, "")
 		if wantText(t, all, c.want); strings.Contains(all, "hunter") || strings.Contains(all, encode("hunter")) {
 			t.Errorf("%+v: a value shows in:\n%s", c.echo, all)
 		}

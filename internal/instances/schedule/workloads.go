@@ -73,7 +73,8 @@ func StoppedWorkloads(steps []plan.Step) (stopped, successors []kube.Address) {
 	for _, step := range steps {
 		if step.Kind == StepStart {
 			return addresses(step), nil
-		} else if step.Kind == StepStop {
+		}
+		if step.Kind == StepStop {
 			stopped = addresses(step)
 		}
 		for _, c := range step.Changes {

@@ -57,11 +57,12 @@ func (r Runner) step(ctx context.Context, step plan.Step) error {
 		return r.wait(ctx, step)
 	case plan.StepDefine:
 		return r.define(ctx, step)
+	default:
+		if handle := r.Handlers[step.Kind]; handle != nil {
+			return handle(ctx, step)
+		}
+		return fmt.Errorf("step %q is of the unknown kind %q", step.Title, step.Kind)
 	}
-	if handle := r.Handlers[step.Kind]; handle != nil {
-		return handle(ctx, step)
-	}
-	return fmt.Errorf("step %q is of the unknown kind %q", step.Title, step.Kind)
 }
 
 // writeAll makes a step's changes in parallel. It lets the others finish when one fails, because cancelling a

@@ -85,7 +85,7 @@ func (r hookRunner) run(ctx context.Context, h hook) error {
 		expires := kube.Map(h.object.Object, "spec")["ttlSecondsAfterFinished"] != nil
 		target.Health, target.Job = health.Of, &plan.AwaitedJob{ResourceVersion: version, Expires: expires}
 	}
-	if err := r.Run(ctx, plan.WaitStep("Wait for "+h.at.ID.String(), []plan.Target{target})); err != nil {
+	if err := r.Run(ctx, plan.WaitStep("Wait for "+h.at.String(), []plan.Target{target})); err != nil {
 		return err
 	}
 	return r.store.setHookProgress(ctx, r.pending, h.succeeded())
@@ -114,7 +114,7 @@ func (r hookRunner) clear(ctx context.Context, h hook, runs bool) error {
 		}
 		return health.Gone(o)
 	}
-	return r.Run(ctx, plan.WaitStep("Replace "+h.at.ID.String(), []plan.Target{{At: h.at, Health: replaced}}))
+	return r.Run(ctx, plan.WaitStep("Replace "+h.at.String(), []plan.Target{{At: h.at, Health: replaced}}))
 }
 
 // create applies a hook's object and returns its resource version. Doing so again changes nothing.

@@ -37,8 +37,6 @@ func (s shape) isDefault(x slot) bool {
 
 // defaultUnder returns the field's default, which may depend on the other fields of its parent. It returns nil if the
 // field has no default.
-//
-//nolint:gocyclo // A table, not logic.
 func (s shape) defaultUnder(parent map[string]any) any {
 	switch s.name {
 	case "Container.imagePullPolicy":
@@ -191,7 +189,6 @@ func pullPolicyFor(image string) string {
 	return "IfNotPresent"
 }
 
-//nolint:gocyclo // A table, not logic.
 func defaultNumber(field string) (int64, bool) {
 	switch field {
 	case "RollingUpdateDaemonSet.maxSurge", "RollingUpdateStatefulSetStrategy.partition",

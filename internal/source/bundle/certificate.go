@@ -8,7 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/cert" //nolint:depguard // This package reads PEM, and is no client.
 
 	"opgrade.dev/opgrade/internal/kube"
 )

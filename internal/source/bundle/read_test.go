@@ -11,8 +11,8 @@ import (
 
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/manifest"
-	"opgrade.dev/opgrade/internal/source/oci/imagetest"
 	"opgrade.dev/opgrade/internal/testutil/expect"
+	"opgrade.dev/opgrade/internal/testutil/imagetest"
 )
 
 func TestRequirements(t *testing.T) {
@@ -22,9 +22,11 @@ func TestRequirements(t *testing.T) {
 	expect.Equal(t, b.Requirements, source.Requirements{
 		Of:             b.Name,
 		MinKubeVersion: "1.25.0",
-		Packages:       []source.RequiredPackage{{"gears", ">=1.2.0"}, {"springs", "<3.0.0"}, {"belts", "1.x"}},
-		APIs:           []schema.GroupVersionKind{{Group: "gears.example.com", Version: "v1", Kind: "Gear"}},
-		Unchecked:      []string{"a certified operator"},
+		Packages: []source.RequiredPackage{
+			{Name: "gears", Range: ">=1.2.0"}, {Name: "springs", Range: "<3.0.0"}, {Name: "belts", Range: "1.x"},
+		},
+		APIs:      []schema.GroupVersionKind{{Group: "gears.example.com", Version: "v1", Kind: "Gear"}},
+		Unchecked: []string{"a certified operator"},
 	})
 }
 

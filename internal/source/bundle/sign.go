@@ -10,8 +10,8 @@ import (
 	"encoding/pem"
 	"time"
 
-	"k8s.io/client-go/util/cert"
-	"k8s.io/client-go/util/keyutil"
+	"k8s.io/client-go/util/cert"    //nolint:depguard // This package reads PEM, and is no client.
+	"k8s.io/client-go/util/keyutil" //nolint:depguard // This package reads PEM, and is no client.
 )
 
 const (

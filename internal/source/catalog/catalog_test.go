@@ -15,9 +15,9 @@ import (
 
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/manifest"
-	"opgrade.dev/opgrade/internal/source/oci/imagetest"
 	"opgrade.dev/opgrade/internal/testutil/corpus"
 	"opgrade.dev/opgrade/internal/testutil/expect"
+	"opgrade.dev/opgrade/internal/testutil/imagetest"
 )
 
 func TestBrokenChannelSpoilsNothingElse(t *testing.T) {

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"opgrade.dev/opgrade/internal/testutil/expect"
@@ -9,15 +10,16 @@ import (
 
 func rebuiltPackage(t *testing.T) (*Package, *Channel) {
 	t.Helper()
-	text := catalogOf("a", `
+	var text strings.Builder
+	text.WriteString(catalogOf("a", `
   {name: a-v1.0.0-2, replaces: a.v1.0.0, skipRange: "<=1.0.0"},
   {name: a-v1.0.0-10, replaces: a-v1.0.0-2, skips: [a-v1.0.0-3]},
-  {name: a.v2.0.0, replaces: a-v1.0.0-10}`, "2.0.0")
+  {name: a.v2.0.0, replaces: a-v1.0.0-10}`, "2.0.0"))
 	for _, release := range []string{"2", "10"} {
-		text += fmt.Sprintf("---\n{schema: olm.bundle, package: a, name: a-v1.0.0-%s, "+
+		fmt.Fprintf(&text, "---\n{schema: olm.bundle, package: a, name: a-v1.0.0-%s, "+
 			"properties: [{type: olm.package, value: {version: 1.0.0, release: '%[1]s'}}]}\n", release)
 	}
-	p, err := ReadPackage(t.Context(), file(t, text), "a")
+	p, err := ReadPackage(t.Context(), file(t, text.String()), "a")
 	expect.NoError(t, err)
 	channel, err := p.Channel("")
 	expect.NoError(t, err)

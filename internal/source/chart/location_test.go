@@ -1,6 +1,7 @@
 package chart_test
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/pem"
@@ -22,8 +23,8 @@ import (
 
 	"opgrade.dev/opgrade/internal/source/chart"
 	"opgrade.dev/opgrade/internal/source/manifest"
-	"opgrade.dev/opgrade/internal/source/oci/imagetest"
 	"opgrade.dev/opgrade/internal/testutil/expect"
+	"opgrade.dev/opgrade/internal/testutil/imagetest"
 )
 
 var published = []string{"1.9.0", "2.0.0-rc.1", "1.10.0+build.5", "1.0.0"}
@@ -37,10 +38,10 @@ func serve(t *testing.T, handler http.Handler) string {
 // chartRepository serves the published versions under /charts. The index puts prefix before each archive's name.
 func chartRepository(t *testing.T, prefix string) *http.ServeMux {
 	mux := http.NewServeMux()
-	index := "apiVersion: v1\nentries:\n  widget:\n  - null\n"
+	index := bytes.NewBufferString("apiVersion: v1\nentries:\n  widget:\n  - null\n")
 	for _, version := range published {
 		data := archive(t, version, "")
-		index += fmt.Sprintf("  - {name: widget, version: %[1]s, digest: '%[2]x', urls: ['%[3]swidget-%[1]s.tgz'],\n"+
+		fmt.Fprintf(index, "  - {name: widget, version: %[1]s, digest: '%[2]x', urls: ['%[3]swidget-%[1]s.tgz'],\n"+
 			"     annotations: {artifacthub.io/changes: '[In %[1]s]'}}\n", version, sha256.Sum256(data), prefix)
 		mux.HandleFunc("/charts/widget-"+version+".tgz", func(w http.ResponseWriter, _ *http.Request) {
 			_, _ = w.Write(data)

@@ -90,7 +90,7 @@ func loadSchema(ctx context.Context, ref string) (any, error) {
 
 // describe returns one line for each rule that is broken. The lines quote the schema, and never a value.
 func describe(invalid *jsonschema.ValidationError, chart valuePath) []string {
-	at := valuePath(slices.Concat(chart, invalid.InstanceLocation))
+	at := slices.Concat(chart, invalid.InstanceLocation)
 	var lines []string
 	problem := ""
 	switch rule := invalid.ErrorKind.(type) {

@@ -19,7 +19,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 
 	"opgrade.dev/opgrade/internal/source/oci"
-	"opgrade.dev/opgrade/internal/source/oci/imagetest"
+	"opgrade.dev/opgrade/internal/testutil/imagetest"
 )
 
 type layer = []imagetest.File

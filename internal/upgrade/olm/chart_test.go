@@ -1,6 +1,7 @@
 package olm_test
 
 import (
+	"bytes"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,16 +17,16 @@ import (
 func TestChartOrdersItsCRDsAndReplacesThoseOfAnEarlierRelease(t *testing.T) {
 	folder := t.TempDir()
 	write := func(kinds ...string) {
-		documents := "{apiVersion: example.com/v1, kind: Used, metadata: {name: one}}"
+		documents := bytes.NewBufferString("{apiVersion: example.com/v1, kind: Used, metadata: {name: one}}")
 		for _, kind := range kinds {
-			documents += strings.NewReplacer("KIND", kind, "PLURAL", strings.ToLower(kind)).Replace(`
+			documents.WriteString(strings.NewReplacer("KIND", kind, "PLURAL", strings.ToLower(kind)).Replace(`
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: PLURAL.example.com}
-spec: {group: example.com, scope: Cluster, names: {kind: KIND, plural: PLURAL}, versions: [{name: v1}]}`)
+spec: {group: example.com, scope: Cluster, names: {kind: KIND, plural: PLURAL}, versions: [{name: v1}]}`))
 		}
-		objects, err := manifest.Decode("release", strings.NewReader(documents))
+		objects, err := manifest.Decode("release", documents)
 		expect.NoError(t, err)
 		expect.NoError(t, olm.WriteChart(source.Release{Version: "v1.0.0", Objects: objects}, folder))
 	}
