@@ -2,6 +2,7 @@ package upgrade
 
 import (
 	"context"
+	"maps"
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/history"
@@ -16,16 +17,27 @@ func (u *Upgrader) admitted(ctx context.Context, p *Plan) []string {
 	if p.request.CRDsOnly {
 		return nil
 	}
-	apis, err := u.Cluster.APIs(ctx)
-	if err != nil {
-		return nil
-	}
+	planned := p.draft.Input()
+	apis := planned.APIs.After(p.draft.After)
 	state := history.State{Base: &p.records[len(p.records)-1]}
 	in := plan.Input{Installation: p.Installation, APIs: apis, Past: state.Past(nil, state.Latest().Mirrors)}
 	in.Past.Base, in.Past.Retained = new(in.Past.Base.Only(kube.IsNoCRD)), map[kube.ID]*kube.Object{}
-	s, err := u.readLive(ctx, in)
+
+	// The CRDs and Namespaces around the objects are known from the plan, so only the objects themselves are read.
+	in.Live, in.Autoscaled = map[kube.ID]*kube.Object{}, planned.Autoscaled
+	maps.Copy(in.Live, planned.Live)
+	maps.Copy(in.Live, kube.Index(p.draft.After))
+	var addresses []kube.Address
+	for id, o := range in.Past.Shipped() {
+		delete(in.Live, id)
+		if at, served := apis.Locate(id, o.GroupVersionKind().Version); served {
+			addresses = append(addresses, at)
+		}
+	}
+	written, err := u.Cluster.GetAll(ctx, addresses)
 	if err != nil {
 		return nil
 	}
-	return plan.Admitted(s.addTo(in))
+	maps.Copy(in.Live, written)
+	return plan.Admitted(in)
 }

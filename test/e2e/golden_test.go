@@ -64,6 +64,7 @@ func removeProse(plan map[string]any) {
 		delete(plan, field)
 	}
 	prose := map[string][]string{"changes": {"reason", "schema"}, "findings": {"message", "details", "fix"}}
+	prose["findings"] = append(prose["findings"], "locations") // They name the test's temporary files.
 	for list, fields := range prose {
 		for _, entry := range plan[list].([]any) {
 			for _, field := range fields {

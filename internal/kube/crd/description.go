@@ -44,12 +44,27 @@ var (
 	word   = regexp.MustCompile(`[\w-]+`)
 )
 
+// mentionsRetirement reports whether text has a word without which no pattern of retirement can match. A large CRD has
+// thousands of descriptions, and this test is far cheaper than the patterns.
+func mentionsRetirement(text string) bool {
+	return mentions(text, "deprecat", "obsolete", "removed", "dropped", "longer", "any more", "anymore",
+		"ignored", "unused", "no-op", "noop", "no effect")
+}
+
+// mentions reports whether text contains one of the lower-case phrases, whatever its case and line breaks.
+func mentions(text string, phrases ...string) bool {
+	text = strings.ToLower(oneLine(text))
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
 // sentences splits a description, and puts each sentence on one line.
 func sentences(description string) []string {
 	var all []string
 	start := 0
 	for _, end := range append(sentenceEnd.FindAllStringIndex(description, -1), []int{0, len(description)}) {
-		sentence := strings.Trim(strings.Join(strings.Fields(description[start:end[1]]), " "), " *-")
+		sentence := strings.Trim(oneLine(description[start:end[1]]), " *-")
 		if abbreviated := strings.HasSuffix(sentence, "e.g.") || strings.HasSuffix(sentence, "i.e."); !abbreviated {
 			all, start = append(all, sentence), end[1]
 		}
@@ -109,7 +124,7 @@ func (d description) retirements() []Notice {
 
 // retirement returns the notice that a sentence gives about the field or about some of its values, if any.
 func (d description) retirement(sentence string) (Notice, bool) {
-	if aboutBehaviour.MatchString(sentence) {
+	if !mentionsRetirement(sentence) || aboutBehaviour.MatchString(sentence) {
 		return Notice{}, false
 	}
 	conditional := condition.MatchString(noCondition.ReplaceAllString(sentence, ""))
@@ -190,7 +205,12 @@ var (
 // newDefault returns the sentence of after that gives the field another default than before did, or "". explicit is
 // true if the sentence says that the default has changed, and false if it only states a different one.
 func newDefault(before, after string) (sentence string, explicit bool) {
-	announces := func(s string) bool { return changedDefault.MatchString(s) && !possibility.MatchString(s) }
+	if !mentions(after, "default") {
+		return "", false
+	}
+	announces := func(s string) bool {
+		return mentions(s, "default") && changedDefault.MatchString(s) && !possibility.MatchString(s)
+	}
 	old, next := sentences(before), sentences(after)
 	was, _ := defaultIn(old)
 	is, stating := defaultIn(next)
@@ -211,6 +231,9 @@ var unitNames = strings.NewReplacer(" millisecond", "ms", " second", "s", " minu
 // It returns nothing if they state several defaults, because the default then depends on circumstances.
 func defaultIn(sentences []string) (value, sentence string) {
 	for _, s := range sentences {
+		if !mentions(s, "default") {
+			continue
+		}
 		for _, match := range statedDefault.FindAllStringSubmatch(s, -1) {
 			stated := unitNames.Replace(strings.ToLower(match[1] + match[2] + match[3]))
 			if duration, err := time.ParseDuration(stated); err == nil {

@@ -46,7 +46,7 @@ func notices(field Path, before, after, parent *structural.Structural) []Notice 
 		return nil
 	}
 	var found []Notice
-	if before.Description != after.Description {
+	if before.Description != after.Description && oneLine(before.Description) != oneLine(after.Description) {
 		found = announced(field, before, after, parent)
 	}
 	if slices.ContainsFunc(found, func(n Notice) bool { return n.Kind != NewDefault && len(n.values) == 0 }) {
@@ -67,7 +67,10 @@ func notices(field Path, before, after, parent *structural.Structural) []Notice 
 // announced compares the two descriptions of one field.
 func announced(field Path, before, after, parent *structural.Structural) []Notice {
 	name := field.lastKey()
-	found := newRetirements(descriptionOf(name, before, parent), descriptionOf(name, after, parent))
+	var found []Notice
+	if mentionsRetirement(after.Description) {
+		found = newRetirements(descriptionOf(name, before, parent), descriptionOf(name, after, parent))
+	}
 	// If the schema has a default, the API server sets the field in every instance. A default that the description
 	// announces then never applies.
 	filled := before.Default.Object != nil || after.Default.Object != nil
