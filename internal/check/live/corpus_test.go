@@ -75,6 +75,14 @@ func (l *corpusLab) check(path string, objects []*kube.Object) []check.Finding {
 			in.Pruned = append(in.Pruned, id)
 		}
 	}
+	if strings.HasPrefix(path, "bundles/") {
+		// Only a bundle's CRDs are read here, and whoever installs the bundle adds the Service that they call.
+		for _, o := range objects {
+			for _, reference := range kube.References(o) {
+				in.Provided = append(in.Provided, reference.To)
+			}
+		}
+	}
 	findings := l.run(in, objects...).Findings
 	lines := 0
 	for _, f := range findings {
