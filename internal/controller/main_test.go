@@ -65,6 +65,7 @@ type site struct {
 // of its own service account.
 func commonSite(t testing.TB) *site {
 	t.Helper()
+	sandboxtest.SkipIfShort(t)
 	common.once.Do(func() {
 		s := &site{kubeconfig: os.Getenv(realOLM)}
 		if s.kubeconfig == "" {
