@@ -19,6 +19,8 @@ type Release struct {
 	// Source says where the objects came from, without credentials.
 	Source  string
 	Objects []*kube.Object
+	// Origin says where to look for newer versions.
+	Origin Origin
 	// Hooks are the Helm and Argo CD hooks that the source held. They are never applied.
 	Hooks []kube.ID
 	// Unverified names the downloads that may have been cut off unnoticed, because they had no length and no pin.

@@ -148,7 +148,7 @@ func (b helmBackend) withChart(ctx context.Context, t target) (target, error) {
 			h.untemplated = output.CRDs
 		}
 	}
-	t.release.Source = render.Chart.Source
+	t.release.Source, t.release.Origin = render.Chart.Source, render.Chart.Origin
 	return t.withNotes(output.PlanNotes()...), nil
 }
 

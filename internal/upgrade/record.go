@@ -20,7 +20,7 @@ func records(t target, draft *plan.Draft, e evaluation, s schedule.Schedule, fin
 		Revision: history.Revision{
 			Installation: t.request.Installation, Number: last.Number + 1, Status: history.Pending,
 			Operation: finished.Operation, Version: shipped.Version, Source: shipped.Source, Digest: shipped.Digest(),
-			Restores: t.restores, Package: t.pkg, CSV: t.recordedCSV(),
+			Restores: t.restores, Origin: shipped.Origin, Package: t.pkg, CSV: t.recordedCSV(),
 		},
 		Content: revisionContent(t, draft, shipped, finished),
 	}

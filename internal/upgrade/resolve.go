@@ -107,6 +107,7 @@ func (u *Upgrader) withRevision(ctx context.Context, t target) (target, error) {
 		content.Objects, err = bundle.Rekey(content.Objects, u.secretReader(ctx))
 	}
 	t.release = source.Release{Version: revision.Version, Source: revision.Source, Objects: content.Objects}
+	t.release.Origin = revision.Origin
 	t.restores, t.guessedFields, t.namespace = revision.Number, content.GuessedFields, content.Namespace
 	t.watched, t.pkg = content.WatchNamespaces, revision.Package
 	t.config, t.csv = content.Config, cmp.Or(revision.CSV, revision.Cause.CSV)

@@ -22,8 +22,10 @@ import (
 // neither the number nor the size of the objects.
 const (
 	firstPageItems = 100
-	maxPageItems   = 2000
-	pageBytes      = 2 << 20
+	// firstPageCRDs is lower, because a CRD can be a megabyte in size.
+	firstPageCRDs = 20
+	maxPageItems  = 2000
+	pageBytes     = 2 << 20
 	// maxRestarts is how often a list may start over because its continue token expired.
 	maxRestarts = 5
 )
@@ -112,6 +114,9 @@ func (p *pager) resume(expired error) bool {
 }
 
 func (p *pager) fetch(ctx context.Context) ([]json.RawMessage, error) {
+	if p.limit == 0 && p.at.Resource == kube.CRDAddress("").Resource && !p.metadataOnly {
+		p.limit = firstPageCRDs
+	}
 	options := metav1.ListOptions{
 		LabelSelector: p.labels,
 		Limit:         int64(cmp.Or(p.limit, firstPageItems)),

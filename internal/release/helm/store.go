@@ -99,24 +99,50 @@ func (s Store) History(ctx context.Context, name string) (History, error) {
 
 // Get reads one record.
 func (s Store) Get(ctx context.Context, name string, revision int) (*Record, error) {
+	packed, err := s.Fetch(ctx, name, revision)
+	if err != nil {
+		return nil, err
+	}
+	return packed.Unpack()
+}
+
+// Packed is a record that is still compressed. Unpacked, it takes many times the memory.
+type Packed struct {
+	name     string
+	revision int
+	stored   kube.ID
+	labels   map[string]string
+	data     []byte
+}
+
+// Fetch is like Get, but leaves the record packed.
+func (s Store) Fetch(ctx context.Context, name string, revision int) (Packed, error) {
 	at := s.address(name, revision)
 	stored, err := s.Cluster.GetOrFind(ctx, at)
 	if err != nil {
-		return nil, err
+		return Packed{}, err
 	} else if stored == nil {
-		return nil, fmt.Errorf("the Helm release %s has no revision %d; see `helm history %[1]s -n %[3]s`",
+		return Packed{}, fmt.Errorf("the Helm release %s has no revision %d; see `helm history %[1]s -n %[3]s`",
 			name, revision, s.Namespace)
 	}
 	data := []byte(kube.Field[string](stored.Object, "data", dataKey))
 	if s.Driver == Secrets {
 		data, _ = base64.StdEncoding.AppendDecode(nil, data) // The server encoded it.
 	}
-	r, err := decode(data)
+	return Packed{name: name, revision: revision, stored: at.ID, labels: stored.GetLabels(), data: data}, nil
+}
+
+// Size returns the size of the packed record in bytes.
+func (p Packed) Size() int { return len(p.data) }
+
+// Unpack decodes the record.
+func (p Packed) Unpack() (*Record, error) {
+	r, err := decode(p.data)
 	if err != nil {
 		return nil, fmt.Errorf("revision %d of the Helm release %s (%s) cannot be read: %w; restore it or delete it",
-			revision, name, at.ID, err)
+			p.revision, p.name, p.stored, err)
 	}
-	r.Name, r.Namespace, r.Version, r.Labels = name, s.Namespace, revision, stored.GetLabels()
+	r.Name, r.Namespace, r.Version, r.Labels = p.name, p.stored.Namespace, p.revision, maps.Clone(p.labels)
 	maps.DeleteFunc(r.Labels, func(key, _ string) bool {
 		return slices.Contains([]string{"name", "owner", "status", "version", "createdAt", "modifiedAt"}, key)
 	})

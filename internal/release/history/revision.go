@@ -11,6 +11,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source"
 )
 
 // Status is how far a revision got.
@@ -37,6 +38,8 @@ type Revision struct {
 	// CSV is the name of the bundle's ClusterServiceVersion, which distinguishes rebuilds of one version. Older
 	// revisions lack it.
 	CSV string `json:"csv,omitempty"`
+	// Origin says where to look for newer versions. Older revisions lack it.
+	Origin source.Origin `json:"origin,omitzero"`
 	// Digest is the digest of the release.
 	Digest string `json:"digest"`
 	// Restores is the revision that a rollback returns to.

@@ -16,6 +16,7 @@ import (
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
+	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/text"
 )
@@ -24,6 +25,8 @@ import (
 type Chart struct {
 	// Source says where the chart came from, without credentials.
 	Source string
+	// Origin is set for a chart from a repository or a registry.
+	Origin source.Origin
 
 	helm *helmchart.Chart
 	// siblings describes every version of the chart in its repository. It is empty for a chart from anywhere else.

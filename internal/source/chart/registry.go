@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -19,6 +20,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"helm.sh/helm/v4/pkg/helmpath"
 
+	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/oci"
 )
 
@@ -66,18 +68,23 @@ func pull(ctx context.Context, at Location) (*Chart, error) {
 		}
 		reference = repo.Tag(strings.ReplaceAll(tag, "+", "_"))
 	}
-	source := oci.Scheme + reference.Name()
+	pulled := oci.Scheme + reference.Name()
 	data, err := client.Layer(ctx, reference, layerType, legacyLayerType)
 	if err != nil {
-		return nil, fmt.Errorf("%w %s: %w", ErrNotPulled, source, explainRegistry(err))
+		return nil, fmt.Errorf("%w %s: %w", ErrNotPulled, pulled, explainRegistry(err))
 	}
-	loaded, err := loadArchive(source, data)
-	if err == nil && digest != "" && at.Version != "" {
+	loaded, err := loadArchive(pulled, data)
+	if err != nil {
+		return nil, err
+	}
+	parent, chart := path.Split(repo.Name())
+	loaded.Origin = source.Origin{Repository: RepositoryURL(oci.Scheme + parent), Chart: chart}
+	if digest != "" && at.Version != "" {
 		if _, err := at.choose([]string{loaded.Version()}); err != nil {
-			return nil, fmt.Errorf("%s: %w", source, err)
+			return nil, fmt.Errorf("%s: %w", pulled, err)
 		}
 	}
-	return loaded, err
+	return loaded, nil
 }
 
 // chooseTag returns the version to pull. Like Helm, it takes a version as the tag, and lists the tags only for a range.
@@ -89,13 +96,18 @@ func chooseTag(ctx context.Context, client oci.Client, repo name.Repository, at 
 	if err != nil {
 		return "", err
 	}
+	return at.choose(versionsIn(tags))
+}
+
+// versionsIn returns the versions that a registry's tags stand for, and skips the other tags.
+func versionsIn(tags []string) []string {
 	var versions []string
 	for _, tag := range tags {
 		if version, err := semver.StrictNewVersion(strings.ReplaceAll(tag, "_", "+")); err == nil {
 			versions = append(versions, version.Original())
 		}
 	}
-	return at.choose(versions)
+	return versions
 }
 
 func explainRegistry(err error) error {

@@ -17,6 +17,7 @@ import (
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/helmpath"
 
+	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/source/oci"
 )
@@ -86,6 +87,7 @@ func (r repository) open(ctx context.Context, name string, at Location) (*Chart,
 	if err != nil {
 		return nil, err
 	}
+	loaded.Origin = source.Origin{Repository: RepositoryURL(r.URL), Chart: name}
 	for _, entry := range entries {
 		loaded.siblings = append(loaded.siblings,
 			&helmchart.Metadata{Version: entry.Version, Annotations: entry.Annotations})

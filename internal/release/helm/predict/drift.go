@@ -1,0 +1,87 @@
+package predict
+
+import (
+	"context"
+	"slices"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/kube/crd"
+)
+
+// Drift is how the live objects of a Helm release differ from its record, in the ways that matter to any upgrade.
+type Drift struct {
+	// Edits has a finding for each object whose edits the next `helm upgrade` would revert, or fail on.
+	Edits []check.Finding
+	// StaleCRDs has a finding for each CRD that is missing, or older than its form in the chart's crds/ folder.
+	StaleCRDs []check.Finding
+	// Unread lists the objects that the user may not read.
+	Unread []kube.ID
+}
+
+// FindDrift predicts an upgrade to the chart and the values that are already installed. crds are the objects in that
+// chart's crds/ folder. Unlike Predict, it sends no dry runs, and goes by the field managers.
+func FindDrift(ctx context.Context, client *cluster.Client, apis kube.APIs, past Past, crds []*kube.Object) (Drift, error) {
+	p := &predictor{cluster: client, stored: kube.Index(past.Stored)}
+	p.Release, p.Past, p.APIs, p.Templates = past.Current.Owner(), past, apis, past.Stored
+	p.CRDs = slices.DeleteFunc(slices.Clone(crds), func(o *kube.Object) bool {
+		return !kube.IsCRD(o) || p.stored[kube.IDOf(o)] != nil
+	})
+	objects := slices.Concat(p.Templates, p.CRDs)
+	if err := p.readLive(ctx, objects); err != nil {
+		return Drift{}, err
+	}
+	var drift Drift
+	for _, o := range objects {
+		if _, readable := p.live[kube.IDOf(o)]; !readable {
+			drift.Unread = append(drift.Unread, kube.IDOf(o))
+		}
+	}
+	for _, o := range p.Templates {
+		drift.Edits = append(drift.Edits, p.editsAtRisk(o)...)
+	}
+	p.CRDs = slices.DeleteFunc(p.CRDs, func(o *kube.Object) bool { return isAhead(p.live[kube.IDOf(o)], o) })
+	drift.StaleCRDs = p.staleCRDs(nil)
+	return drift, nil
+}
+
+// editsAtRisk reports the edits that are lost if Helm writes an object of the stored manifest again.
+func (p *predictor) editsAtRisk(stored *kube.Object) []check.Finding {
+	id := kube.IDOf(stored)
+	live, readable := p.live[id]
+	at, served := p.APIs.Locate(id, stored.GroupVersionKind().Version)
+	switch {
+	case !readable || !served || at.Version != stored.GroupVersionKind().Version:
+		return nil
+	case live == nil && (id.Type() == kube.Job || len(p.Past.Attempts) > 0):
+		return nil // A finished Job may have deleted itself, and an unfinished upgrade may have pruned the object.
+	case live == nil:
+		return []check.Finding{revertedEdits(id, []string{"the object was deleted, and comes back"})}
+	}
+	w := objectWrite{predictor: p, at: at, base: stored, current: live, next: p.Release.WithHelmMarks(stored)}
+	local, err := newPatch(stored, live, w.next, p.AppliesServerSide())
+	if err != nil || local.empty() { // Without a patch, Helm reverts nothing.
+		return nil
+	}
+	return slices.DeleteFunc(w.editFindings(local.result, false), func(f check.Finding) bool {
+		return f.Check != check.HelmEdit && f.Check != check.Conflict
+	})
+}
+
+// isAhead reports whether a live CRD seems newer than a chart's: it has a version or a field that the chart's lacks,
+// and lacks none itself. That is the state between applying a new chart's CRDs and upgrading the release.
+func isAhead(live, shipped *kube.Object) bool {
+	if live == nil {
+		return false
+	}
+	has, liveErr := crd.Parse(live)
+	ships, shippedErr := crd.Parse(shipped)
+	return liveErr == nil && shippedErr == nil && adds(ships, has) && !adds(has, ships)
+}
+
+// adds reports whether after has a version or a field that before lacks.
+func adds(before, after *crd.Definition) bool {
+	return slices.ContainsFunc(after.Versions, func(v *crd.Version) bool { return before.Version(v.Name) == nil }) ||
+		slices.ContainsFunc(crd.Changes(before, after), func(c crd.Change) bool { return c.Kind == crd.Added })
+}
