@@ -100,7 +100,7 @@ func (in Input) deletesToo(o, removed *kube.Object) bool {
 func (in Input) howToKeep() string {
 	switch in.Applier {
 	case ByOtherTool:
-		return "annotating it with helm.sh/resource-policy=keep"
+		return "annotating it with " + cmp.Or(in.Pruner.KeepAnnotation, "helm.sh/resource-policy=keep")
 	case ByOLM:
 		return "removing its owner reference to the CSV"
 	default:

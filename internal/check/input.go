@@ -32,6 +32,8 @@ type Input struct {
 	Pruned []kube.ID
 	// PrunedIsComplete is true if another tool applies the release, and its record says what it deletes.
 	PrunedIsComplete bool
+	// Pruner describes that tool, unless it is plain Helm.
+	Pruner Pruner
 	// Retained lists the objects that the upgrade leaves as they are, such as a CRD that the release drops.
 	Retained []kube.ID
 	// Recreated lists the objects of After that are deleted and created again.

@@ -12,7 +12,7 @@ import (
 //
 // A row without a Check reserves a name for findings that are made elsewhere. Those about instances come from the
 // Check in the data-loss row, so that the instances are read once. The others come from the draft in release/plan, from
-// the prediction of a plain Helm upgrade, or from the preview of a migration.
+// the prediction of a plain Helm upgrade, from the preview of a migration, or from the review of a GitOps repository.
 func registry() []row {
 	return []row{
 		{name: Conflict, needs: NeedsCluster | NeedsDraft},
@@ -23,6 +23,10 @@ func registry() []row {
 		{name: StoredVersion},
 		{name: StaleManifest, needs: NeedsInstances},
 		{name: UnservedVersion, needs: NeedsInstances, check: checkUnservedVersions},
+		{name: Reinstall},
+		{name: MovedObject},
+		{name: RemovedUnit},
+		{name: LargeCRD},
 		{name: Unreconciled, check: checkUnreconciled},
 		{name: MissingReference, check: checkReferences},
 		{name: InUse, check: checkInUse},

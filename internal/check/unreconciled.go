@@ -32,7 +32,7 @@ func checkUnreconciled(ctx context.Context, in Input, reader Reader) (Result, er
 	}
 	dropped, firstErr := droppedCRDs(ctx, in, reader)
 	if in.Offline && len(in.Locations) == 0 && len(dropped) > 0 {
-		return resultDespite(firstErr, Unreconciled, []Finding{droppedWithUnknownInstances(dropped)}), nil
+		return resultDespite(firstErr, Unreconciled, []Finding{droppedWithUnknownInstances(in, dropped)}), nil
 	}
 	var findings []Finding
 	for _, definition := range dropped {
@@ -63,7 +63,7 @@ func droppedCRDs(ctx context.Context, in Input, reader Reader) ([]droppedCRD, er
 	definitions, errs := getAll(ctx, reader, sortedIDs(ids))
 	var dropped []droppedCRD
 	for _, o := range definitions {
-		mayBeHelm := in.Offline || slices.Contains(inChart, kube.IDOf(o))
+		mayBeHelm := in.Offline && !in.PrunedIsComplete || slices.Contains(inChart, kube.IDOf(o))
 		deleted := mayBeHelm && owner.HelmPrunes(o)
 		// A bundle that now requires the kind has handed it to another operator.
 		handedOver := slices.ContainsFunc(in.Required.APIs, func(api schema.GroupVersionKind) bool {
@@ -230,7 +230,7 @@ func (d droppedCRD) describe(f Finding, release []*kube.Object) Finding {
 }
 
 // droppedWithUnknownInstances returns the one warning about all dropped CRDs for a comparison without any instances.
-func droppedWithUnknownInstances(dropped []droppedCRD) Finding {
+func droppedWithUnknownInstances(in Input, dropped []droppedCRD) Finding {
 	var ids []kube.ID
 	for _, definition := range dropped {
 		ids = append(ids, kube.IDOf(definition.Object))
@@ -239,9 +239,13 @@ func droppedWithUnknownInstances(dropped []droppedCRD) Finding {
 	if slices.ContainsFunc(dropped, func(d droppedCRD) bool { return d.deleted }) {
 		effect = "Helm would delete those"
 	}
+	how := "pass --instances, or run `opgrade check` on the cluster,"
+	if in.Applier == ByOtherTool { // Of the commands that have no cluster, only review has another tool apply.
+		how = "pass --live"
+	}
 	return Finding{
 		ID: NewID(Unreconciled, "crds"), Check: Unreconciled, Severity: Warn,
 		Message: fmt.Sprintf("the release drops %s; if there are instances, %s", text.Count(len(ids), "CRD"), effect),
-		Fix:     "pass --instances, or run `opgrade check` on the cluster, to see whether there are any",
+		Fix:     how + " to see whether there are any",
 	}.About(ids...)
 }

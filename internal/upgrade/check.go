@@ -73,6 +73,7 @@ func (u *Upgrader) Check(ctx context.Context, request Request, helm PlainHelm) (
 		notRun = append(notRun, request.Overrides.Lacking(check.NeedsVersions,
 			"no workload of the release runs with a version that can be read")...)
 	}
+	notRun = append(notRun, check.UnopenedUnits(nil, checked.Objects)...)
 	evidence := plan.Evidence{
 		Findings:  slices.Concat(forecast.joinedWith(found.Findings), m.Warnings(), notRun),
 		Overrides: request.Overrides,

@@ -22,11 +22,14 @@ type Instances struct {
 // Diff plans the upgrade from the request's Base to its Release without a cluster. It assumes a cluster that runs the
 // base exactly as it was shipped, and that holds the given instances.
 func Diff(ctx context.Context, request Request, instances Instances) (*plan.Plan, error) {
-	return diff(ctx, request, instances, plan.Evidence{})
+	return diff(ctx, request, instances, nil, plan.Evidence{})
 }
 
-// diff is Diff, with the findings and notes of added in the plan.
-func diff(ctx context.Context, request Request, instances Instances, added plan.Evidence) (*plan.Plan, error) {
+// diff is Diff, with the findings and notes of added in the plan, and with a finding for each object that holds data
+// and that plain Helm would delete.
+func diff(
+	ctx context.Context, request Request, instances Instances, helmDeletes []kube.ID, added plan.Evidence,
+) (*plan.Plan, error) {
 	old, err := request.unsigned(ctx, request.Base)
 	if err != nil {
 		return nil, err
@@ -43,32 +46,39 @@ func diff(ctx context.Context, request Request, instances Instances, added plan.
 	if err != nil {
 		return nil, err
 	}
-	in := plan.Input{
-		Installation: request.Installation, Operation: plan.Upgrade, APIs: apis,
-		Past: plan.Past{Base: &base, Recorded: true, Applied: true}, Live: map[kube.ID]*kube.Object{},
-	}
-	if in.Release, err = request.placed(next.Release, apis); err != nil {
-		return nil, err
-	}
-	for _, o := range base.Objects {
-		in.Live[kube.IDOf(o)] = merge.Labelled(o, request.Installation)
-	}
-	draft := plan.NewDraft(in)
-	evidence, err := evaluateOffline(ctx, request, draft, next, instances)
+	release, err := request.placed(next.Release, apis)
 	if err != nil {
 		return nil, err
 	}
-	evidence.Findings = append(evidence.Findings, added.Findings...)
+	draft := assumedDraft(request.Installation, base, release, apis)
+	evidence, err := evaluateOffline(ctx, request, draft, next, instances, helmDeletes)
+	if err != nil {
+		return nil, err
+	}
+	evidence.Findings = slices.Concat(evidence.Findings, added.Findings, check.UnopenedUnits(base.Objects, release.Objects))
 	evidence.Notes = append(evidence.Notes, added.Notes...)
 	finished := draft.Finish(evidence)
 	finished.Steps = []plan.Step{} // They depend on a cluster, and nobody carries them out.
 	return finished, nil
 }
 
+// assumedDraft drafts the upgrade to release on a cluster that runs the base exactly as it was shipped.
+func assumedDraft(installation string, base, release source.Release, apis kube.APIs) *plan.Draft {
+	in := plan.Input{
+		Installation: installation, Operation: plan.Upgrade, APIs: apis, Release: release,
+		Past: plan.Past{Base: &base, Recorded: true, Applied: true}, Live: map[kube.ID]*kube.Object{},
+	}
+	for _, o := range base.Objects {
+		in.Live[kube.IDOf(o)] = merge.Labelled(o, installation)
+	}
+	return plan.NewDraft(in)
+}
+
 // evaluateOffline is the Evaluate stage for Diff. The checks read files, and the only dry runs are those that
 // validate shipped instances against the release's CRDs.
 func evaluateOffline(
 	ctx context.Context, request Request, draft *plan.Draft, next source.Rendered, instances Instances,
+	helmDeletes []kube.ID,
 ) (plan.Evidence, error) {
 	base := *draft.Input().Past.Base
 	m, err := preview.NewMigration(request.Rules, request.To, base, draft.Input().Release)
@@ -80,7 +90,11 @@ func evaluateOffline(
 	in.Edges, in.Required = next.Edges, check.RequiredBy(next.Requirements)
 	in.Offline, in.Before, in.Migrators = true, base.Objects, m.Migrators()
 	in.Locations = files.Locations
-	found, err := check.Run(ctx, in, check.NewFiles(files.Objects))
+	reader := check.NewFiles(files.Objects)
+	found, err := check.Run(ctx, in, reader)
+	for _, id := range helmDeletes {
+		found.Findings = append(found.Findings, check.DeletedWithData(ctx, in, reader, id))
+	}
 	e := plan.Evidence{
 		Overrides: request.Overrides, Notes: notes, DryRuns: map[kube.ID]plan.DryRun{},
 		Findings: slices.Concat(found.Findings, m.Warnings()),

@@ -36,17 +36,16 @@ func DiffCharts(ctx context.Context, request Request, old, next chart.Request, i
 	if len(upgraded.Hooks) > 0 {
 		added.Notes = append(added.Notes, "The chart's hooks were not compared.")
 	}
-	deleted, err := deletedByHelm(installed.Objects, upgraded.Objects, request.statelessNamespace())
+	deleted, err := dataLeavingTemplates(installed.Objects, upgraded.Objects, request.statelessNamespace())
 	if err != nil {
 		return nil, err
 	}
-	added.Findings = append(added.Findings, deleted...)
-	return diff(ctx, request, instances, added)
+	return diff(ctx, request, instances, deleted, added)
 }
 
-// deletedByHelm reports the CRDs, Namespaces and volumes that leave a chart's templates. Helm deletes such an object
-// even if it has only moved to crds/.
-func deletedByHelm(old, next []*kube.Object, namespace string) ([]check.Finding, error) {
+// dataLeavingTemplates lists the CRDs, Namespaces and volumes that leave a chart's templates and are not marked to
+// keep. Helm deletes such an object even if it has only moved to crds/.
+func dataLeavingTemplates(old, next []*kube.Object, namespace string) ([]kube.ID, error) {
 	scope := kube.Assume(slices.Concat(old, next)).Scope
 	before, err := source.Release{Objects: old}.InNamespace(namespace, scope)
 	if err != nil {
@@ -56,14 +55,14 @@ func deletedByHelm(old, next []*kube.Object, namespace string) ([]check.Finding,
 	if err != nil {
 		return nil, err
 	}
-	var findings []check.Finding
+	var ids []kube.ID
 	kept := kube.Index(after.Objects)
 	for _, o := range before.Objects {
 		id := kube.IDOf(o)
 		if kept[id] != nil || !id.Type().HoldsData() || o.GetAnnotations()["helm.sh/resource-policy"] == "keep" {
 			continue
 		}
-		findings = append(findings, check.DeletedByHelm(id))
+		ids = append(ids, id)
 	}
-	return findings, nil
+	return ids, nil
 }
