@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/chart"
 )
 
@@ -76,13 +77,15 @@ func (f *chartFlags) mode(fallback chart.Mode) chart.Mode {
 
 // chartRequest loads the chart at ref and reads the values. The caller adds the release and the cluster.
 func (a *app) chartRequest(ctx context.Context, f *chartFlags, ref string, fallback chart.Mode) (chart.Request, error) {
-	values, err := f.values.Merge(ctx, a.In)
+	flags := f.values
+	flags.Files, flags.SetFile = a.expandAll(flags.Files), a.expandAll(flags.SetFile)
+	values, err := flags.MergeFrom(ctx, a.reader())
 	if err != nil {
 		return chart.Request{}, err
 	}
 	at := f.location
-	at.Chart = ref
-	loaded, err := chart.Open(ctx, at)
+	at.Chart = a.expand(ref)
+	loaded, err := source.Cached(a.cache, at.Chart, func() (*chart.Chart, error) { return chart.Open(ctx, at) })
 	return chart.Request{
 		Chart: loaded, Values: values, Mode: f.mode(fallback), SkipSchemaValidation: f.skipSchemaValidation,
 	}, err

@@ -18,6 +18,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/text"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
@@ -41,6 +42,8 @@ type app struct {
 	progress       *report.Progress
 	// full is the --full flag of the commands that print plans or findings.
 	full bool
+	// cache is set only with --wave, where the clusters share the sources.
+	cache *source.Cache
 }
 
 // Run runs a command line, without the program's name, and returns its exit status. It is safe for concurrent use.

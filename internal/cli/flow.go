@@ -26,6 +26,8 @@ type flow struct {
 	hideNotes bool
 	// collect, if set, receives each plan instead of the plan being printed.
 	collect func(*plan.Plan)
+	// delegate, if set, receives each request instead of the flow planning and applying it. --wave sets it.
+	delegate func(context.Context, upgrade.Request) error
 	// sources is set only by diff.
 	sources report.Sources
 }
@@ -58,15 +60,23 @@ func (a *app) newFlow(cmd *cobra.Command, operation plan.Operation, writes bool)
 	return f
 }
 
-// run plans the flow's request and, unless it is a dry run, applies it.
-func (f *flow) run(ctx context.Context, u *upgrade.Upgrader) error {
-	if err := validateDecisions(f.request.Decisions); err != nil {
-		return err
-	}
+func (f *flow) validate() error {
 	if !f.dryRun && f.request.Timeout <= 0 {
 		return errors.New("--timeout must be positive; --no-wait skips waiting")
 	}
-	f.request.Namespace, f.request.DefaultNamespace, f.request.WillApply = *f.kube.Namespace, f.namespace(), !f.dryRun
+	return validateDecisions(f.request.Decisions)
+}
+
+// run plans the flow's request and, unless it is a dry run, applies it.
+func (f *flow) run(ctx context.Context, u *upgrade.Upgrader) error {
+	f.request.Namespace, f.request.DefaultNamespace = *f.kube.Namespace, f.namespace()
+	if f.delegate != nil {
+		return f.delegate(ctx, f.request)
+	}
+	if err := f.validate(); err != nil {
+		return err
+	}
+	f.request.WillApply = !f.dryRun
 	p, err := u.Plan(ctx, f.request)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -65,11 +66,14 @@ func (a *app) helmChartCommand(cmd *cobra.Command, writes bool) *cobra.Command {
 			[]string{"false", "none"}, func(on bool) { f.dryRun = on })
 	}
 	cmd.Args = arguments(2, 2)
-	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if options.Chart, err = a.chartRequest(cmd.Context(), charts, args[1], chart.ResetThenReuse); err != nil {
-			return err
-		}
-		return f.runHelm(cmd, args[0])
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return f.start(cmd.Context(), func(ctx context.Context, f *flow) (_ job, err error) {
+			f.request.Helm = new(*options) // Each cluster has its own values.
+			if f.request.Helm.Chart, err = f.chartRequest(ctx, charts, args[1], chart.ResetThenReuse); err != nil {
+				return nil, err
+			}
+			return f.helmJob(cmd, args[0])
+		})
 	}
 	return cmd
 }
@@ -94,7 +98,7 @@ REVISION, return to the last revision that succeeded before the newest one.`,
 				return fmt.Errorf("%q is not a revision's number; see `helm history %s`", args[1], args[0])
 			}
 		}
-		return f.runHelm(cmd, args[0])
+		return f.start(cmd.Context(), func(_ context.Context, f *flow) (job, error) { return f.helmJob(cmd, args[0]) })
 	}
 	return cmd
 }
@@ -128,17 +132,14 @@ func optionalValueFlag(cmd *cobra.Command, name, usage string, on, off []string,
 	})
 }
 
-func (f *flow) runHelm(cmd *cobra.Command, release string) (err error) {
+// helmJob returns the job for a Helm release, after reading the settings that Helm takes from the environment.
+func (f *flow) helmJob(cmd *cobra.Command, release string) (_ job, err error) {
 	f.request.Installation = release
 	if f.request.HelmDriver, err = helm.ParseDriver(os.Getenv("HELM_DRIVER")); err != nil {
-		return err
+		return nil, err
 	}
 	if limit, err := strconv.Atoi(os.Getenv("HELM_MAX_HISTORY")); err == nil && !cmd.Flags().Changed("history-max") {
 		f.request.Helm.MaxHistory = limit
 	}
-	u, err := f.connect()
-	if err != nil {
-		return err
-	}
-	return f.run(cmd.Context(), u)
+	return f.run, nil
 }

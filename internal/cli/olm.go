@@ -1,9 +1,13 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/upgrade"
 	"opgrade.dev/opgrade/internal/upgrade/olm"
 )
 
@@ -42,24 +46,30 @@ func (a *app) olmFlowCommand(writes bool, cmd *cobra.Command) *cobra.Command {
 	f, from := a.newReleaseFlow(cmd, writes), fromFlag(cmd)
 	cmd.Args = arguments(1, 1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx := cmd.Context()
-		target, err := olm.Load(ctx, *from, args[0])
-		if err != nil {
-			return err
-		}
-		if err := f.loadBase(ctx); err != nil {
-			return err
-		}
-		u, err := a.connect()
-		if err != nil {
-			return err
-		}
-		if f.request, err = olm.Prepare(ctx, u, *from, target, f.request); err != nil {
+		return f.start(cmd.Context(), func(ctx context.Context, one *flow) (job, error) {
+			return f.on(one).olmJob(ctx, one.expand(*from), args[0])
+		})
+	}
+	return cmd
+}
+
+// olmJob returns the job that installs a version of OLM from the releases at from.
+func (f *releaseFlow) olmJob(ctx context.Context, from, version string) (job, error) {
+	load := func(version string) (source.Release, error) {
+		return source.Cached(f.cache, "OLM "+version+" from "+from, func() (source.Release, error) {
+			return olm.Load(ctx, from, version)
+		})
+	}
+	target, err := load(version)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, u *upgrade.Upgrader) (err error) {
+		if f.request, err = olm.Prepare(ctx, u, load, target, f.request); err != nil {
 			return err
 		}
 		return f.run(ctx, u)
-	}
-	return cmd
+	}, f.loadBase(ctx)
 }
 
 func (a *app) olmManifestsCommand() *cobra.Command {

@@ -13,7 +13,6 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/bundle"
-	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -41,10 +40,17 @@ func (a *app) newReleaseFlow(cmd *cobra.Command, writes bool) *releaseFlow {
 	return f
 }
 
+// on returns a copy of the release flow for the cluster of another flow.
+func (f *releaseFlow) on(one *flow) *releaseFlow {
+	other := *f
+	other.flow = one
+	return &other
+}
+
 // readSources reads plain manifests immediately, so that bad input fails before any request to the cluster. A bundle
 // is rendered later, when its namespace and certificates are known.
 func (a *app) readSources(ctx context.Context, refs []string) (source.Source, error) {
-	reader := manifest.Reader{Stdin: a.In}
+	reader, refs := a.reader(), a.expandAll(refs)
 	if slices.ContainsFunc(refs, bundle.Is) {
 		return bundle.Source(reader, refs...), nil
 	}
@@ -83,40 +89,37 @@ func (a *app) upgradeCommand(cmd *cobra.Command, writes bool) *cobra.Command {
 		return arguments(1, 1)(cmd, args)
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if w.catalog == "" {
-			return w.runSources(cmd, args)
+		if err := upgrade.ValidateName(args[0]); err != nil {
+			return err
 		}
-		return w.runCatalog(cmd.Context(), args[0])
+		w.request.Installation = args[0]
+		return w.start(cmd.Context(), func(ctx context.Context, one *flow) (job, error) {
+			w := *w
+			if w.releaseFlow = w.on(one); w.catalog == "" {
+				return w.sourcesJob(ctx, args[1:])
+			}
+			return w.catalogJob(ctx)
+		})
 	}
 	return cmd
 }
 
-// runSources runs the flow for the arguments NAME SOURCE...
-func (f *releaseFlow) runSources(cmd *cobra.Command, args []string) (err error) {
-	ctx, refs := cmd.Context(), args[1:]
-	f.request.Installation = args[0]
-	if err := upgrade.ValidateName(args[0]); err != nil {
-		return err
-	}
+// sourcesJob returns the job for the arguments SOURCE...
+func (f *releaseFlow) sourcesJob(ctx context.Context, refs []string) (_ job, err error) {
 	if slices.Contains(refs, "-") && slices.Contains(f.base, "-") {
-		return errors.New("standard input cannot be both the release and --base; save one of them to a file")
+		return nil, errors.New("standard input cannot be both the release and --base; save one of them to a file")
 	}
 	if f.request.Release, err = f.readSources(ctx, refs); err != nil {
-		return err
+		return nil, err
 	}
-	if err := f.loadBase(ctx); err != nil {
-		return err
-	}
-	u, err := f.connect()
-	if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(refs, bundle.Is) {
-		if err := f.usePolicyConfig(ctx, u); err != nil {
-			return err
+	return func(ctx context.Context, u *upgrade.Upgrader) error {
+		if slices.ContainsFunc(f.expandAll(refs), bundle.Is) {
+			if err := f.usePolicyConfig(ctx, u); err != nil {
+				return err
+			}
 		}
-	}
-	return f.run(ctx, u)
+		return f.run(ctx, u)
+	}, f.loadBase(ctx)
 }
 
 // usePolicyConfig makes the request render bundles with the subscription.config of the policy that manages the

@@ -9,6 +9,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/report"
+	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/catalog"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
@@ -35,26 +36,33 @@ type walked struct {
 	Plans []*plan.Plan `json:"plans"`
 }
 
-func (w *walk) runCatalog(ctx context.Context, name string) error {
-	w.request.Installation = name
-	if err := upgrade.ValidateName(name); err != nil {
-		return err
-	}
-	p, err := catalog.ReadPackage(ctx, w.catalog, cmp.Or(w.pkg, name))
+// catalogJob reads the catalog, and returns the job that follows its upgrade path.
+func (w *walk) catalogJob(ctx context.Context) (job, error) {
+	ref, name := w.expand(w.catalog), cmp.Or(w.pkg, w.request.Installation)
+	p, err := source.Cached(w.cache, ref+" "+name, func() (*catalog.Package, error) {
+		return catalog.ReadPackage(ctx, ref, name)
+	})
 	if err != nil {
-		return err
+		return nil, err
 	}
 	channel, err := p.Channel(w.channel)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := w.loadBase(ctx); err != nil {
-		return err
-	}
-	u, err := w.connect()
-	if err != nil {
-		return err
-	}
+	return func(ctx context.Context, u *upgrade.Upgrader) error {
+		return w.runCatalog(ctx, u, p, channel)
+	}, w.loadBase(ctx)
+}
+
+// bundleSource returns the source of one of the package's bundles. With --wave, all clusters share it.
+func (w *walk) bundleSource(ctx context.Context, p *catalog.Package, name string) source.Source {
+	shared, _ := source.Cached(w.cache, p.Source()+" "+p.Name+" "+name, func() (source.Source, error) {
+		return p.BundleSource(ctx, name), nil
+	})
+	return shared
+}
+
+func (w *walk) runCatalog(ctx context.Context, u *upgrade.Upgrader, p *catalog.Package, channel *catalog.Channel) error {
 	if err := w.usePolicyConfig(ctx, u); err != nil {
 		return err
 	}
@@ -92,7 +100,7 @@ func (w *walk) findHops(
 	if err != nil {
 		return nil, err
 	}
-	w.request.Release = p.BundleSource(ctx, end.Name)
+	w.request.Release = w.bundleSource(ctx, p, end.Name)
 	w.request.Namespace, w.request.DefaultNamespace = *w.kube.Namespace, w.namespace()
 	from, err := u.Locate(ctx, w.request, record, upgrade.Catalog{Package: p, Load: p.Bundle})
 	if err != nil {
@@ -104,7 +112,7 @@ func (w *walk) findHops(
 			"The operator already runs in namespace %s, and this installs a second one. To upgrade it, pass -n %[1]s.", from.Elsewhere))
 	}
 	hops, err := channel.Path(from.Position, end.Name)
-	if len(hops) > 1 && w.request.Expect != "" && !w.dryRun {
+	if len(hops) > 1 && w.request.Expect != "" && w.request.WillApply {
 		return nil, fmt.Errorf("--expect covers one plan, and %s is %d hops away; add --version %s",
 			end.Name, len(hops), hops[0].Version)
 	}
@@ -126,7 +134,7 @@ func (w *walk) follow(
 		w.request = last
 		w.request.Notes = append(hopNotes(p, channel, hops, i), last.Notes...)
 		if i < len(hops)-1 {
-			w.request.Release, w.request.NoWait, w.request.To = p.BundleSource(ctx, hop.Name), false, ""
+			w.request.Release, w.request.NoWait, w.request.To = w.bundleSource(ctx, p, hop.Name), false, ""
 		}
 		switch err := w.run(ctx, u); {
 		case i > 0 && errors.Is(err, upgrade.ErrBlocked):

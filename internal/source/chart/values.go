@@ -32,10 +32,14 @@ type ValueFlags struct {
 // Merge reads the values. As in Helm, a later argument overrides an earlier one of the same flag, and the flags override
 // each other in a fixed order: -f, --set-json, --set, --set-string, --set-file, --set-literal.
 func (f ValueFlags) Merge(ctx context.Context, stdin io.Reader) (Values, error) {
+	return f.MergeFrom(ctx, manifest.Reader{Stdin: stdin})
+}
+
+// MergeFrom is like Merge, but reads the files with the given reader.
+func (f ValueFlags) MergeFrom(ctx context.Context, reader manifest.Reader) (Values, error) {
 	if i := slices.Index(f.Files, "-"); i >= 0 && slices.Contains(f.Files[i+1:], "-") {
 		return nil, errors.New("standard input can be read only once; give -f - once")
 	}
-	reader := manifest.Reader{Stdin: stdin}
 	values := Values{}
 	for _, ref := range f.Files {
 		file, err := reader.File(ctx, ref)

@@ -33,6 +33,8 @@ type Reader struct {
 	Stdin io.Reader
 	// Seen, if set, is called with each file that is read, for a caller that also needs its comments.
 	Seen func(File)
+	// Cache, if set, makes the reader fetch each file, and build each release, only once.
+	Cache *source.Cache
 
 	// unverified, if set, is called with the name of each download that may have been cut off. The reader then
 	// accepts such a download even if it ends in the middle of a line.
@@ -52,6 +54,12 @@ func (r Reader) Objects(ctx context.Context, refs ...string) ([]*kube.Object, er
 // Release combines the objects in refs into one release. Every ref must contribute an object to apply, because a source
 // that is empty by accident would cause its former objects to be pruned.
 func (r Reader) Release(ctx context.Context, refs ...string) (source.Release, error) {
+	return source.Cached(r.Cache, strings.Join(refs, "\x00"), func() (source.Release, error) {
+		return r.release(ctx, refs)
+	})
+}
+
+func (r Reader) release(ctx context.Context, refs []string) (source.Release, error) {
 	var unverified, empty []string
 	r.empty = func(name string) { empty = append(empty, name) }
 	r.unverified = func(name string) { unverified = append(unverified, name) }
@@ -149,6 +157,25 @@ func (r Reader) files(ctx context.Context, ref string) ([]File, error) {
 
 // File returns the unparsed content of one file, URL or standard input.
 func (r Reader) File(ctx context.Context, ref string) (File, error) {
+	type fetched struct {
+		file       File
+		unverified bool
+	}
+	result, err := source.Cached(r.Cache, ref, func() (result fetched, err error) {
+		noting := r
+		if r.unverified != nil {
+			noting.unverified = func(string) { result.unverified = true }
+		}
+		result.file, err = noting.fetch(ctx, ref)
+		return result, err
+	})
+	if result.unverified && r.unverified != nil {
+		r.unverified(Name(ref))
+	}
+	return result.file, err
+}
+
+func (r Reader) fetch(ctx context.Context, ref string) (File, error) {
 	if ref == stdinRef && r.Stdin != nil {
 		return readFile(ctx, Name(ref), NewBudget(MaxSize).Reader(r.Stdin))
 	}

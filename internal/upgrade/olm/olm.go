@@ -54,7 +54,10 @@ func Load(ctx context.Context, from, version string) (source.Release, error) {
 
 // Prepare turns a request into an upgrade of OLM to the target release. It refuses OpenShift, loads the installed
 // version as the base if there is no other base, and makes the apply wait for the package server.
-func Prepare(ctx context.Context, u *upgrade.Upgrader, from string, target source.Release, request upgrade.Request) (upgrade.Request, error) {
+func Prepare(
+	ctx context.Context, u *upgrade.Upgrader, load func(version string) (source.Release, error), target source.Release,
+	request upgrade.Request,
+) (upgrade.Request, error) {
 	request.Installation, request.Operation = Installation, plan.Upgrade
 	request.Release, request.Await = target, await
 	apis, err := u.Cluster.APIs(ctx)
@@ -73,7 +76,7 @@ func Prepare(ctx context.Context, u *upgrade.Upgrader, from string, target sourc
 	}
 	base := target
 	if strings.TrimPrefix(installed, "v") != strings.TrimPrefix(base.Version, "v") {
-		base, err = Load(ctx, from, installed)
+		base, err = load(installed)
 	}
 	if err != nil {
 		return request, fmt.Errorf("OLM %s is installed, and its release is needed to tell your edits from its values: "+
