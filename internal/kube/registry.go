@@ -48,7 +48,7 @@ func (m Mirrors) rewrite(field string, value any) any {
 		}
 	case string:
 		if field == "image" {
-			if mirrored := m.reference(onDockerHub(v)); mirrored != onDockerHub(v) {
+			if mirrored := m.Image(v); mirrored != v {
 				return mirrored
 			}
 		}
@@ -58,6 +58,14 @@ func (m Mirrors) rewrite(field string, value any) any {
 		}
 	}
 	return value
+}
+
+// Image returns the name under which an image is pulled. A short name such as nginx counts as one of Docker Hub's.
+func (m Mirrors) Image(image string) string {
+	if mirrored := m.reference(onDockerHub(image)); mirrored != onDockerHub(image) {
+		return mirrored
+	}
+	return m.reference(image)
 }
 
 // text rewrites every image reference within a string such as --images=a,b.

@@ -25,6 +25,8 @@ type Environment struct {
 	WatchNamespaces []string
 	// Config is applied to the operator's Deployments like a Subscription's spec.config. It may be nil.
 	Config *olm.SubscriptionConfig
+	// Mirrors move the pull of a source that is an image. The source leaves the images in its objects as they are.
+	Mirrors kube.Mirrors
 	// Secret returns a live Secret, or nil if it does not exist, so that the source can reuse a certificate.
 	// If the field itself is nil, the release will only be checked or compared, and needs no certificates.
 	Secret func(kube.ID) (*kube.Object, error)

@@ -64,7 +64,7 @@ func (u *Upgrader) evaluate(ctx context.Context, t target, draft *plan.Draft) (e
 		return err
 	})
 	err = group.Wait()
-	e.findings, e.dryRuns = slices.Concat(t.unserved, e.findings, access), dryRuns
+	e.findings, e.dryRuns = slices.Concat(t.unserved, t.overlayFindings(draft), e.findings, access), dryRuns
 	return e, err
 }
 

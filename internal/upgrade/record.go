@@ -30,6 +30,7 @@ func records(t target, draft *plan.Draft, e evaluation, s schedule.Schedule, fin
 		return t.helm.records(next, finished)
 	}
 	repeats := last.Digest == next.Digest && maps.Equal(t.mirrors, t.state.Latest().Mirrors) &&
+		t.overlay.Equal(t.state.Latest().Overlay) &&
 		(last.CSV == "" || last.CSV == next.CSV) // Two rebuilds of a version can have the same objects.
 	switch {
 	case repeats && last.Status == history.Succeeded && !finished.Writes() && !draft.Mismatched():
@@ -76,7 +77,7 @@ func revisionContent(t target, draft *plan.Draft, shipped source.Release, finish
 	content := history.Content{
 		Objects: shipped.Objects, Namespace: t.namespace, Mirrors: t.mirrors, WatchNamespaces: t.watched,
 		GuessedFields: t.guessedFields, Retained: draft.Retained, Agreed: draft.Agreed,
-		Config: t.config, Mismatched: draft.Mismatched(), Retires: t.retires,
+		Config: t.config, Overlay: t.overlay, Mismatched: draft.Mismatched(), Retires: t.retires,
 	}
 	found := kube.Index(draft.Found)
 	for _, o := range shipped.Objects {

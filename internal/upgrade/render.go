@@ -16,7 +16,8 @@ var errNoBundle = errors.New("--watch-namespace applies only to a bundle, and no
 // withRendered returns the target with the request's release, and with what a bundle says about itself.
 func (u *Upgrader) withRendered(ctx context.Context, t target) (target, error) {
 	rendered, err := t.request.Release.Render(ctx, source.Environment{
-		Namespace: t.namespace, WatchNamespaces: t.watched, Config: t.config, Secret: u.secretReader(ctx),
+		Namespace: t.namespace, WatchNamespaces: t.watched, Config: t.config, Mirrors: t.mirrors,
+		Secret: u.secretReader(ctx),
 	})
 	if err != nil {
 		return t, err

@@ -15,6 +15,7 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/bundle"
+	"opgrade.dev/opgrade/internal/source/overlay"
 )
 
 // target is the result of the Resolve stage: the release that a request leads to, and the history that it starts from.
@@ -29,6 +30,9 @@ type target struct {
 	release   source.Release
 	namespace string
 	mirrors   kube.Mirrors
+	// overlay is the user's patches and skips. overlaid says what they matched, and is zero for a rollback.
+	overlay  overlay.Overlay
+	overlaid overlay.Result
 	// base is the release that another tool installed. It is nil if it is unknown, or if a revision is the base.
 	base *source.Release
 	// guessedBase says that base was made from live objects, and has only those that the release lacks.
@@ -87,6 +91,7 @@ func newTarget(request Request, state history.State, apis kube.APIs) target {
 	if request.Operation != plan.Upgrade {
 		return t
 	}
+	t.overlay = request.Overlay.Or(latest.Overlay)
 	if t.watched = request.WatchNamespaces; len(t.watched) == 0 {
 		t.watched = latest.WatchNamespaces
 	}
@@ -109,7 +114,7 @@ func (u *Upgrader) withRevision(ctx context.Context, t target) (target, error) {
 	t.release = source.Release{Version: revision.Version, Source: revision.Source, Objects: content.Objects}
 	t.release.Origin = revision.Origin
 	t.restores, t.guessedFields, t.namespace = revision.Number, content.GuessedFields, content.Namespace
-	t.watched, t.pkg = content.WatchNamespaces, revision.Package
+	t.watched, t.pkg, t.overlay = content.WatchNamespaces, revision.Package, content.Overlay
 	t.config, t.csv = content.Config, cmp.Or(revision.CSV, revision.Cause.CSV)
 	return t.withNotes(fmt.Sprintf("This returns to revision %d.", revision.Number)), err
 }
@@ -118,6 +123,9 @@ func (u *Upgrader) withRevision(ctx context.Context, t target) (target, error) {
 func (u *Upgrader) withRelease(ctx context.Context, t target) (target, error) {
 	t, err := u.withRendered(ctx, t)
 	if err != nil {
+		return t, err
+	}
+	if t, err = t.withOverlay(); err != nil {
 		return t, err
 	}
 	if t.release, err = t.place(t.release); err != nil {

@@ -17,6 +17,7 @@ import (
 	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/source/overlay"
 	"opgrade.dev/opgrade/migration"
 )
 
@@ -87,6 +88,8 @@ type Request struct {
 	DefaultNamespace string
 	// Mirrors are added to the registry mirrors that the last revision recorded.
 	Mirrors kube.Mirrors
+	// Overlay patches and skips objects of the release. Each of its lists that is nil comes from the last revision.
+	Overlay overlay.Overlay
 	// CRDsOnly leaves everything but the release's CRDs as it is.
 	CRDsOnly bool
 

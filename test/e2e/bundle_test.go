@@ -14,6 +14,7 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/bundle"
+	"opgrade.dev/opgrade/internal/source/oci"
 	"opgrade.dev/opgrade/internal/testutil/corpus"
 	"opgrade.dev/opgrade/internal/testutil/imagetest"
 	"opgrade.dev/opgrade/internal/upgrade"
@@ -94,7 +95,7 @@ func TestExpectHoldsAlthoughKeysAreFresh(t *testing.T) {
 // installLongAgo installs a bundle whose certificate has only 30 days left.
 func (w *world) installLongAgo(ref string) {
 	w.t.Helper()
-	b, err := bundle.Read(w.t.Context(), ref)
+	b, err := bundle.Read(w.t.Context(), oci.Puller{}, ref)
 	if err != nil {
 		w.t.Fatal(err)
 	}

@@ -12,6 +12,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/source/overlay"
 )
 
 // Status is how far a revision got.
@@ -84,6 +85,8 @@ type Content struct {
 	WatchNamespaces []string `json:"watchNamespaces,omitempty"`
 	// Config is the subscription.config of a policy that a bundle was rendered with.
 	Config *olm.SubscriptionConfig `json:"config,omitempty"`
+	// Overlay is the user's patches and skips, which Objects already reflect.
+	Overlay overlay.Overlay `json:"overlay,omitzero"`
 	// Edits lists the edits that the plan kept.
 	Edits []plan.Mark `json:"edits,omitempty"`
 	// GuessedFields lists the fields of Objects whose values had to be inferred.

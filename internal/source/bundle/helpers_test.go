@@ -8,6 +8,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/manifest"
+	"opgrade.dev/opgrade/internal/source/oci"
 	"opgrade.dev/opgrade/internal/testutil/expect"
 )
 
@@ -23,7 +24,7 @@ func gadget(t *testing.T, pairs ...string) (*Bundle, error) {
 	for _, file := range files {
 		expect.NoError(t, os.WriteFile(file.Name, []byte(strings.NewReplacer(pairs...).Replace(string(file.Data))), 0o644))
 	}
-	return Read(t.Context(), dir)
+	return Read(t.Context(), oci.Puller{}, dir)
 }
 
 // withModes replaces the bundle's install modes, and drops the conversion that rules most of them out.

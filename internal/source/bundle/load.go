@@ -9,16 +9,23 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/manifest"
+	"opgrade.dev/opgrade/internal/source/oci"
 )
 
-// Load reads a release from a list of sources, which may be manifests, one bundle, or one bundle plus manifests.
-func Load(ctx context.Context, reader manifest.Reader, options Options, refs ...string) (source.Rendered, error) {
+// Loader reads sources that may be manifests, one bundle, or one bundle plus manifests.
+type Loader struct {
+	Manifests manifest.Reader
+	Puller    oci.Puller
+}
+
+// Load reads one release from the sources.
+func (l Loader) Load(ctx context.Context, options Options, refs ...string) (source.Rendered, error) {
 	first := slices.IndexFunc(refs, Is)
 	if first < 0 {
 		if len(options.WatchNamespaces) > 0 {
 			return source.Rendered{}, errors.New("--watch-namespace applies only to a bundle, and no source is one")
 		}
-		manifests, err := reader.Release(ctx, refs...)
+		manifests, err := l.Manifests.Release(ctx, refs...)
 		return source.Rendered{Release: manifests}, err
 	}
 	others := slices.Delete(slices.Clone(refs), first, first+1)
@@ -27,7 +34,7 @@ func Load(ctx context.Context, reader manifest.Reader, options Options, refs ...
 			"give one",
 			manifest.Name(refs[first]), manifest.Name(others[second]))
 	}
-	b, err := Read(ctx, refs[first])
+	b, err := Read(ctx, l.Puller, refs[first])
 	if err != nil {
 		return source.Rendered{}, err
 	}
@@ -35,7 +42,7 @@ func Load(ctx context.Context, reader manifest.Reader, options Options, refs ...
 	if err != nil || len(others) == 0 {
 		return rendered, err
 	}
-	manifests, err := reader.Release(ctx, others...)
+	manifests, err := l.Manifests.Release(ctx, others...)
 	if err != nil {
 		return source.Rendered{}, err
 	}

@@ -36,9 +36,9 @@ func Is(ref string) bool {
 }
 
 // Read reads the bundle in a folder, or in oci://IMAGE.
-func Read(ctx context.Context, ref string) (*Bundle, error) {
+func Read(ctx context.Context, puller oci.Puller, ref string) (*Bundle, error) {
 	if oci.IsRef(ref) {
-		return Pull(ctx, ref, nil)
+		return Pull(ctx, puller, ref, nil)
 	}
 	ref = manifest.Path(ref)
 	metadata, err := manifest.ReadFolder(ctx, filepath.Join(ref, metadataFolder))
@@ -53,10 +53,10 @@ func Read(ctx context.Context, ref string) (*Bundle, error) {
 }
 
 // Pull reads the bundle in an image. properties come from a catalog, and are added to the bundle's own.
-func Pull(ctx context.Context, ref string, properties []Property) (*Bundle, error) {
+func Pull(ctx context.Context, puller oci.Puller, ref string, properties []Property) (*Bundle, error) {
 	ctx, cancel := context.WithTimeout(ctx, manifest.DownloadTimeout)
 	defer cancel()
-	pulled, err := oci.Open(ctx, ref)
+	pulled, err := puller.Open(ctx, ref)
 	if err != nil {
 		return nil, err
 	}

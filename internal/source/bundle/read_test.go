@@ -11,6 +11,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/manifest"
+	"opgrade.dev/opgrade/internal/source/oci"
 	"opgrade.dev/opgrade/internal/testutil/expect"
 	"opgrade.dev/opgrade/internal/testutil/imagetest"
 )
@@ -60,7 +61,7 @@ func TestBadBundlesAreRefused(t *testing.T) {
 func TestLoadTellsBundlesFromManifests(t *testing.T) {
 	load := func(options Options, stdin string, refs ...string) (source.Rendered, error) {
 		options.Namespace = "ops"
-		return Load(t.Context(), manifest.Reader{Stdin: strings.NewReader(stdin)}, options, refs...)
+		return Loader{Manifests: manifest.Reader{Stdin: strings.NewReader(stdin)}}.Load(t.Context(), options, refs...)
 	}
 	const extra = "{apiVersion: v1, kind: ConfigMap, metadata: {name: rules}}"
 	plain, err := load(Options{}, extra, "-")
@@ -83,7 +84,7 @@ func TestLoadTellsBundlesFromManifests(t *testing.T) {
 func TestFileURLNamesABundle(t *testing.T) {
 	dir, err := filepath.Abs(gadgetFolder)
 	expect.NoError(t, err)
-	r, err := Load(t.Context(), manifest.Reader{}, Options{Namespace: "ops"}, "file://"+dir)
+	r, err := Loader{}.Load(t.Context(), Options{Namespace: "ops"}, "file://"+dir)
 	expect.NoError(t, err)
 	expect.Equal(t, r.Release.Source, dir)
 	expect.Equal(t, r.Release.Objects, rendered(t, Options{}).Release.Objects)
@@ -92,7 +93,7 @@ func TestFileURLNamesABundle(t *testing.T) {
 func TestImageIsRecordedByDigest(t *testing.T) {
 	repository, files := imagetest.Registry(t)+"/gadget", imagetest.Folder(t, gadgetFolder, "")
 	digest := imagetest.Push(t, repository+":1", imagetest.Build(t, nil, files))
-	r, err := Load(t.Context(), manifest.Reader{}, Options{Namespace: "ops"}, "oci://"+repository+":1")
+	r, err := Loader{}.Load(t.Context(), Options{Namespace: "ops"}, "oci://"+repository+":1")
 	expect.NoError(t, err)
 	want := rendered(t, Options{})
 	expect.Equal(t, r.Release.Source, "oci://"+repository+"@"+digest)
@@ -105,7 +106,7 @@ func TestImageIsRecordedByDigest(t *testing.T) {
 		"too large": {Name: "manifests/a.yaml", Content: strings.Repeat(" ", manifest.MaxSize)},
 	} {
 		imagetest.Push(t, repository+":bad", imagetest.Build(t, nil, append(slices.Clone(files), file)))
-		_, err := Read(t.Context(), "oci://"+repository+":bad")
+		_, err := Read(t.Context(), oci.Puller{}, "oci://"+repository+":bad")
 		expect.Error(t, err, want)
 	}
 }

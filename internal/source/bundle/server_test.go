@@ -19,7 +19,6 @@ import (
 	"opgrade.dev/opgrade/internal/sandbox"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 	"opgrade.dev/opgrade/internal/source"
-	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/testutil/corpus"
 	"opgrade.dev/opgrade/internal/testutil/expect"
 )
@@ -80,7 +79,7 @@ func TestCorpusBundlesAreAccepted(t *testing.T) {
 	namespace := s.Namespace(t)
 	for _, folder := range folders {
 		t.Run(filepath.Base(folder), func(t *testing.T) {
-			r, err := Load(t.Context(), manifest.Reader{}, Options{Namespace: namespace, Certificates: secretsOf(source.Rendered{})}, folder)
+			r, err := Loader{}.Load(t.Context(), Options{Namespace: namespace, Certificates: secretsOf(source.Rendered{})}, folder)
 			expect.NoError(t, err)
 			expect.Equal(t, r.Release.Version, filepath.Base(folder))
 			// A dry run keeps the bundles' webhooks, which nothing serves, from refusing the next bundle.

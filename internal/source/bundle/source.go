@@ -13,10 +13,17 @@ func (b *Bundle) Render(_ context.Context, env source.Environment) (source.Rende
 }
 
 // Source returns the source that calls Load for the refs each time it is rendered.
-func Source(reader manifest.Reader, refs ...string) source.Source {
+func (l Loader) Source(refs ...string) source.Source {
 	return source.Func(func(ctx context.Context, env source.Environment) (source.Rendered, error) {
-		return Load(ctx, reader, OptionsFor(env), refs...)
+		mirrored := l
+		mirrored.Puller.Mirrors = env.Mirrors
+		return mirrored.Load(ctx, OptionsFor(env), refs...)
 	})
+}
+
+// Source is Loader.Source for registries that need no settings.
+func Source(reader manifest.Reader, refs ...string) source.Source {
+	return Loader{Manifests: reader}.Source(refs...)
 }
 
 // OptionsFor returns the options that install a bundle into an environment.

@@ -44,7 +44,7 @@ func (p *Package) load(ctx context.Context, name string, l *listing) (*bundle.Bu
 	case len(files) == 0 && l.image == "":
 		return nil, fmt.Errorf("%s: the catalog has neither the bundle's objects nor its image", where)
 	case len(files) == 0:
-		return bundle.Pull(ctx, l.image, l.requirements)
+		return bundle.Pull(ctx, p.puller, l.image, l.requirements)
 	}
 	decoded, err := manifest.DecodeFiles(files)
 	if err != nil {
@@ -52,7 +52,7 @@ func (p *Package) load(ctx context.Context, name string, l *listing) (*bundle.Bu
 	}
 	b, err := bundle.New(where, p.Name, decoded, l.requirements)
 	if err != nil && len(decoded) == 1 && l.image != "" { // Some catalogs embed the CSV alone, for display.
-		return bundle.Pull(ctx, l.image, l.requirements)
+		return bundle.Pull(ctx, p.puller, l.image, l.requirements)
 	}
 	return b, err
 }
@@ -79,7 +79,7 @@ func embeddedFiles(where string, objects []bundle.Property) ([]manifest.File, er
 
 // readAgain streams the catalog a second time to get the embedded objects of one bundle.
 func (p *Package) readAgain(ctx context.Context, name string) (objects []bundle.Property, err error) {
-	_, err = stream(ctx, p.ref, func(document manifest.Document) error {
+	_, err = stream(ctx, p.puller, p.ref, func(document manifest.Document) error {
 		r, err := parse(document)
 		if r.Schema == bundleSchema && r.Package == p.Name && r.Name == name {
 			objects = r.listing().objects

@@ -10,6 +10,9 @@ import (
 	"strings"
 
 	"github.com/blang/semver/v4"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/oci"
 )
 
 // Catalog holds the packages of a catalog, sorted by name. `opgrade catalog list` prints its JSON form.
@@ -34,6 +37,7 @@ type Package struct {
 	ref     string
 	source  string
 	bundles map[string]*listing
+	puller  oci.Puller
 }
 
 // Channel is an upgrade graph.
@@ -61,10 +65,21 @@ type Entry struct {
 	Release string `json:"release,omitempty"`
 }
 
+// Reader reads catalogs. Its Puller pulls a catalog's image, and later the images of that catalog's bundles.
+type Reader struct{ Puller oci.Puller }
+
+// Read is Reader.Read for registries that need no settings.
+func Read(ctx context.Context, ref string) (*Catalog, error) { return Reader{}.Read(ctx, ref) }
+
+// ReadPackage is Reader.ReadPackage for registries that need no settings.
+func ReadPackage(ctx context.Context, ref, name string) (*Package, error) {
+	return Reader{}.ReadPackage(ctx, ref, name)
+}
+
 // Read reads the catalog in a folder, a file, a URL or oci://IMAGE. A catalog without packages is an error. ref can
 // name any local file, so validate it first unless it comes directly from the user.
-func Read(ctx context.Context, ref string) (*Catalog, error) {
-	c := newCollector("")
+func (r Reader) Read(ctx context.Context, ref string) (*Catalog, error) {
+	c := newCollector(r.Puller, "")
 	if err := c.read(ctx, ref); err != nil {
 		return nil, err
 	}
@@ -76,8 +91,8 @@ func Read(ctx context.Context, ref string) (*Catalog, error) {
 }
 
 // ReadPackage is like Read, but keeps only the named package in memory.
-func ReadPackage(ctx context.Context, ref, name string) (*Package, error) {
-	c := newCollector(name)
+func (r Reader) ReadPackage(ctx context.Context, ref, name string) (*Package, error) {
+	c := newCollector(r.Puller, name)
 	if err := c.read(ctx, ref); err != nil {
 		return nil, err
 	}
@@ -85,6 +100,13 @@ func ReadPackage(ctx context.Context, ref, name string) (*Package, error) {
 		return nil, fmt.Errorf("%s: no package %q; `opgrade catalog list` shows those it has", c.source, name)
 	}
 	return c.finish(name), nil
+}
+
+// WithMirrors returns a copy of the package that pulls its bundles from other mirrors than it was read with.
+func (p *Package) WithMirrors(mirrors kube.Mirrors) *Package {
+	mirrored := *p
+	mirrored.puller.Mirrors = mirrors
+	return &mirrored
 }
 
 // Source returns the location of the package's catalog, as in Catalog.Source.

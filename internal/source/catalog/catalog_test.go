@@ -15,6 +15,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/manifest"
+	"opgrade.dev/opgrade/internal/source/oci"
 	"opgrade.dev/opgrade/internal/testutil/corpus"
 	"opgrade.dev/opgrade/internal/testutil/expect"
 	"opgrade.dev/opgrade/internal/testutil/imagetest"
@@ -150,7 +151,7 @@ func TestCompressionBombIsRefused(t *testing.T) {
 
 func TestObjectsThatDoNotFitAreReadAgain(t *testing.T) {
 	path := file(t, bundleRecord("a", "1.0.0", "", csvOf("1.0.0", 0)))
-	c := newCollector("a")
+	c := newCollector(oci.Puller{}, "a")
 	c.embedded = manifest.NewBudget(10)
 	expect.NoError(t, c.read(t.Context(), path))
 	p := c.finish("a")
@@ -186,7 +187,7 @@ func FuzzCatalog(f *testing.F) {
 	f.Add(catalogOf("a", "{name: a.v1.0.0, replaces: a.v1.0.0}", "1.0.0"), "a.v1.0.0")
 	f.Add(bundleRecord("a", "1.0.0", "", "{}")+`{"schema":"olm.deprecations","package":"a","entries":[{}]}`, "")
 	f.Fuzz(func(t *testing.T, text, from string) {
-		c := newCollector("")
+		c := newCollector(oci.Puller{}, "")
 		if visitor(c.add).all(t.Context(), "fuzz", strings.NewReader(text)) != nil {
 			return
 		}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"opgrade.dev/opgrade/internal/source/manifest"
+	"opgrade.dev/opgrade/internal/source/oci"
 )
 
 const (
@@ -24,6 +25,7 @@ const (
 type collector struct {
 	// wanted is the one package to keep, or empty for all.
 	wanted          string
+	puller          oci.Puller
 	ref, source     string
 	drafts          map[string]*draft
 	graph, embedded *manifest.Budget
@@ -38,15 +40,15 @@ type draft struct {
 	deprecations map[reference]string
 }
 
-func newCollector(wanted string) *collector {
+func newCollector(puller oci.Puller, wanted string) *collector {
 	return &collector{
-		wanted: wanted, drafts: map[string]*draft{},
+		wanted: wanted, puller: puller, drafts: map[string]*draft{},
 		graph: manifest.NewBudget(maxGraphSize), embedded: manifest.NewBudget(maxEmbeddedSize),
 	}
 }
 
 func (c *collector) read(ctx context.Context, ref string) (err error) {
-	if c.ref, err = stream(ctx, ref, c.add); err != nil {
+	if c.ref, err = stream(ctx, c.puller, ref, c.add); err != nil {
 		return err
 	}
 	if c.source = manifest.Name(c.ref); !c.sawPackage {
@@ -138,7 +140,7 @@ func (d *draft) addChannel(r record) {
 func (c *collector) finish(name string) *Package {
 	d := c.drafts[name]
 	p := d.Package
-	p.ref, p.source = c.ref, c.source
+	p.ref, p.source, p.puller = c.ref, c.source, c.puller
 	p.Deprecated = cmp.Or(d.deprecations[reference{Schema: packageSchema}],
 		d.deprecations[reference{packageSchema, name}])
 	for _, channelName := range slices.Sorted(maps.Keys(d.channels)) {

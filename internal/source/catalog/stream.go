@@ -24,9 +24,9 @@ type visitor func(manifest.Document) error
 
 // stream calls visit for each document of a catalog. It returns a ref with which the same catalog can be read again.
 // For an image, that is a reference by digest.
-func stream(ctx context.Context, ref string, visit visitor) (string, error) {
+func stream(ctx context.Context, puller oci.Puller, ref string, visit visitor) (string, error) {
 	if oci.IsRef(ref) {
-		return streamImage(ctx, ref, visit)
+		return streamImage(ctx, puller, ref, visit)
 	}
 	ref = manifest.Path(ref)
 	files := []string{ref}
@@ -50,10 +50,10 @@ func stream(ctx context.Context, ref string, visit visitor) (string, error) {
 	return ref, nil
 }
 
-func streamImage(ctx context.Context, ref string, visit visitor) (string, error) {
+func streamImage(ctx context.Context, puller oci.Puller, ref string, visit visitor) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, manifest.DownloadTimeout)
 	defer cancel()
-	pulled, err := oci.Open(ctx, ref)
+	pulled, err := puller.Open(ctx, ref)
 	if err != nil {
 		return "", err
 	}

@@ -1,19 +1,14 @@
 // Package oci reads files from OCI images, using the user's registry credentials. It streams the layers and writes
-// nothing to disk. Start with Open and Image.Walk.
+// nothing to disk. Start with Puller.Open and Image.Walk.
 package oci
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net/http"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/authn"
-	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
-	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
 	"opgrade.dev/opgrade/internal/source/manifest"
 )
@@ -33,26 +28,24 @@ type Image struct {
 }
 
 // Open resolves an image reference, with or without the oci:// prefix. ctx also applies to later calls of Walk.
-func Open(ctx context.Context, ref string) (*Image, error) {
-	if IsRef(ref) {
-		ref = ref[len(Scheme):]
-	}
-	reference, err := name.ParseReference(ref)
+func (p Puller) Open(ctx context.Context, ref string) (*Image, error) {
+	at, err := p.locate(ref)
 	if err != nil {
-		// The message omits ref and err, because the most common cause is a password in the reference.
-		return nil, errors.New("not an image reference: write oci://REGISTRY/REPOSITORY:TAG or @DIGEST in lower case, " +
-			"and keep credentials in docker login")
+		return nil, err
 	}
-	image, err := resolve(ctx, reference)
+	options, err := p.options(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("%s%s: %w", Scheme, ref, explain(err))
+		return nil, err
+	}
+	image, err := open(at, options)
+	if err != nil {
+		return nil, at.explain(err)
 	}
 	return image, nil
 }
 
-func resolve(ctx context.Context, reference name.Reference) (*Image, error) {
-	descriptor, err := remote.Get(reference, remote.WithContext(ctx), remote.WithUserAgent("opgrade"),
-		remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithTransport(manifest.WithStallTimeout(remote.DefaultTransport)))
+func open(at location, options []remote.Option) (*Image, error) {
+	descriptor, err := remote.Get(at.pulled, options...)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +66,7 @@ func resolve(ctx context.Context, reference name.Reference) (*Image, error) {
 	}
 	layers, err := content.Layers()
 	return &Image{
-		Ref:    Scheme + reference.Context().Digest(descriptor.Digest.String()).Name(),
+		Ref:    at.withDigest(descriptor.Digest.String()),
 		Labels: config.Config.Labels,
 		layers: layers,
 	}, err
@@ -100,17 +93,4 @@ func anyPlatform(descriptor *remote.Descriptor) (v1.Image, error) {
 		}
 	}
 	return nil, errors.New("the index holds no image")
-}
-
-// explain adds advice to a registry's authorization and not-found errors.
-func explain(err error) error {
-	if answer, ok := errors.AsType[*transport.Error](err); ok {
-		switch answer.StatusCode {
-		case http.StatusUnauthorized, http.StatusForbidden:
-			return fmt.Errorf("%w; check the name, and log in to the registry with docker login", err)
-		case http.StatusNotFound:
-			return fmt.Errorf("%w; check the name and the tag", err)
-		}
-	}
-	return err
 }

@@ -25,7 +25,7 @@ import (
 type layer = []imagetest.File
 
 func read(t *testing.T, ref, folder string) (map[string]string, error) {
-	pulled, err := oci.Open(t.Context(), ref)
+	pulled, err := oci.Puller{}.Open(t.Context(), ref)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func TestIndexIsRecordedByItsDigest(t *testing.T) {
 		Add:        imagetest.Build(t, map[string]string{"a": "b"}, layer{{Name: "a"}}),
 		Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: "s390x"}},
 	}))
-	pulled, err := oci.Open(t.Context(), "oci://"+repository+":1")
+	pulled, err := oci.Puller{}.Open(t.Context(), "oci://"+repository+":1")
 	if err != nil || pulled.Ref != "oci://"+repository+"@"+digest || pulled.Labels["a"] != "b" {
 		t.Errorf("got %+v, %v", pulled, err)
 	}
