@@ -248,6 +248,7 @@ linters:
             - "!${base-path}/internal/release/apply/**"
             - "!${base-path}/internal/release/helm/**"
             - "!${base-path}/internal/release/history/**"
+            - "!${base-path}/internal/approval/extension/**"
             - "!${base-path}/internal/approval/installplan/**"
             - "!${base-path}/internal/instances/backup/**"
             - "!${base-path}/internal/instances/migrate/**"

@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"time"
 
 	"opgrade.dev/opgrade/internal/check"
@@ -16,6 +17,8 @@ type Waiting struct {
 	To string `json:"to"`
 	// InstallPlan names OLM's InstallPlan. It is empty if opgrade installs the operator from a catalog, without OLM.
 	InstallPlan string `json:"installPlan,omitempty"`
+	// Extension names OLM v1's ClusterExtension. To is empty if the extension's next version cannot be told.
+	Extension string `json:"extension,omitempty"`
 	// With names the other CSVs that the same approval would install.
 	With []string `json:"with,omitempty"`
 
@@ -29,3 +32,6 @@ type Waiting struct {
 	Message    string    `json:"message,omitempty"`
 	NextWindow time.Time `json:"nextWindow,omitzero"`
 }
+
+// Operator returns the name by which opgrade approve knows the operator.
+func (w Waiting) Operator() string { return cmp.Or(w.Extension, w.Namespace+"/"+w.Package) }

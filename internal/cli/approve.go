@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -24,6 +25,8 @@ type approver struct {
 	expect  string
 	yes     bool
 	dryRun  bool
+	noWait  bool
+	timeout time.Duration
 
 	backupFolder string
 }
@@ -31,14 +34,20 @@ type approver struct {
 func (a *app) approveCommand() *cobra.Command {
 	ap := &approver{app: a}
 	cmd := &cobra.Command{
-		Use:   "approve NAMESPACE/PACKAGE",
+		Use:   "approve NAMESPACE/PACKAGE | EXTENSION",
 		Short: "Check a waiting upgrade, show its plan, and approve it",
 		Long: `Check an operator's waiting upgrade, show its plan, and approve exactly that plan.
-This works without the controller or a policy, and a policy's versions and windows do not apply.`,
+This works without the controller or a policy, and a policy's versions and windows do not apply.
+
+For a ClusterExtension of OLM v1, approve moves the version pin and waits for OLM. If a tool such as
+Flux or Argo CD manages the extension, it prints the change instead, and exits with status 3.`,
 		Example: `  opgrade approve operators/cert-manager
 
   # In a script: only this version, and only if nothing blocks
-  opgrade approve operators/cert-manager --to cert-manager.v1.16.1 --yes`,
+  opgrade approve operators/cert-manager --to cert-manager.v1.16.1 --yes
+
+  # A pinned ClusterExtension of OLM v1
+  opgrade approve argocd --to 0.7.0`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error { return ap.run(cmd.Context(), args[0]) },
 	}
@@ -51,14 +60,21 @@ This works without the controller or a policy, and a policy's versions and windo
 	flags.StringVar(&ap.expect, "expect", "", "block unless the plan has this `DIGEST`")
 	flags.BoolVarP(&ap.yes, "yes", "y", false, "do not ask for confirmation; needs --to, and a blocked plan still stops")
 	flags.BoolVar(&ap.dryRun, "dry-run", false, "only show the plan")
+	flags.BoolVar(&ap.noWait, "no-wait", false, "do not wait for OLM v1 to install an extension's new version")
+	flags.DurationVar(&ap.timeout, "timeout", upgrade.DefaultTimeout, "the time to wait for OLM v1")
 	return cmd
 }
 
 func (ap *approver) run(ctx context.Context, operator string) error {
 	request := &ap.request
 	request.Namespace, request.Package, _ = strings.Cut(operator, "/")
-	if len(validation.IsDNS1123Label(request.Namespace)) > 0 || request.Package == "" {
-		return fmt.Errorf("%q is not NAMESPACE/PACKAGE; see `opgrade pending`", operator)
+	if len(validation.IsDNS1123Subdomain(operator)) == 0 {
+		request.Namespace, request.Package = "", operator
+	} else if len(validation.IsDNS1123Label(request.Namespace)) > 0 || request.Package == "" {
+		return fmt.Errorf("%q is not NAMESPACE/PACKAGE or a ClusterExtension's name; see `opgrade pending`", operator)
+	}
+	if ap.timeout <= 0 {
+		return errors.New("--timeout must be positive; --no-wait skips waiting")
 	}
 	if ap.yes && len(request.To) == 0 {
 		return errors.New("--yes needs --to CSV, so that a script never approves a version that nobody has seen")
@@ -79,6 +95,7 @@ func (ap *approver) approve(ctx context.Context) error {
 		return err
 	}
 	reviewed.Plan.Context, reviewed.Plan.Server = ap.contextName(), u.Cluster.Server
+	ap.yes = ap.yes || reviewed.SourceChange != "" // There is nothing to confirm, because nothing will be written.
 	if err := ap.decide(ctx, reviewed.Plan); err != nil || ap.dryRun {
 		return err
 	}
@@ -90,12 +107,32 @@ func (ap *approver) approve(ctx context.Context) error {
 	if err := u.Save(ctx, ap.backupFolder, ap.request.Package, reviewed.NeedBackup); err != nil {
 		return err
 	}
+	return ap.write(ctx, reviewed)
+}
+
+// write records the approval and waits for its effect, or says what to change in another tool's source.
+func (ap *approver) write(ctx context.Context, reviewed pending.Approval) error {
+	if reviewed.SourceChange != "" {
+		ap.say("Nothing was written. To approve %s, merge this into the source of %s:",
+			reviewed.Plan.To, reviewed.Plan.Changes[0].Object)
+		for line := range strings.Lines(reviewed.SourceChange) {
+			ap.say("  %s", strings.TrimSuffix(line, "\n"))
+		}
+		return errChanges
+	}
 	if err := reviewed.Approve(ctx); errors.Is(err, installplan.ErrChanged) {
 		return fmt.Errorf("%w, so it was not approved; run the command again", err)
 	} else if err != nil {
 		return err
 	}
 	ap.say("%s is approved, and %s.", reviewed.Plan.To, reviewed.Next)
+	if reviewed.Wait == nil || ap.noWait {
+		return nil
+	}
+	if err := reviewed.Wait(ctx, ap.timeout); err != nil {
+		return err
+	}
+	ap.say("%s is installed.", reviewed.Plan.To)
 	return nil
 }
 

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"opgrade.dev/opgrade/internal/approval/extension"
 	"opgrade.dev/opgrade/internal/controller/pending"
 	"opgrade.dev/opgrade/internal/report"
 )
@@ -13,7 +15,8 @@ func (a *app) pendingCommand() *cobra.Command {
 		Use:   "pending",
 		Short: "List the upgrades that wait for approval, with their findings",
 		Long: `List every upgrade that waits for approval, in all namespaces or in the one given with -n, and
-check each against the cluster. This only reads, and works without the controller or a policy.`,
+check each against the cluster. This only reads, and works without the controller or a policy.
+Under OLM v1, it lists the next version of each pinned ClusterExtension, and warns of the others.`,
 		Example: `  opgrade pending
   opgrade pending -n operators -o json`,
 		Args: arguments(0, 0),
@@ -26,7 +29,13 @@ check each against the cluster. This only reads, and works without the controlle
 			if err != nil {
 				return err
 			}
-			return a.printer(format).Pending(all)
+			extensions, err := extension.List(cmd.Context(), u.Cluster, *a.kube.Namespace)
+			if apierrors.IsForbidden(err) { // A role from an earlier opgrade, or for one namespace, does not allow this.
+				a.say("Warning: OLM v1's extensions were not checked: %v", err)
+			} else if err != nil {
+				return err
+			}
+			return a.printer(format).Pending(append(all, extensions...))
 		},
 	}
 	a.planOutputFlag(cmd, &format)

@@ -144,7 +144,7 @@ func (p Printer) pendingPage(all []approval.Waiting) error {
 			notes = append(notes, "The next window opens at "+w.NextWindow.Format(time.RFC3339)+".")
 		}
 		plans = append(plans, &plan.Plan{
-			Operation: plan.Check, Installation: w.Namespace + "/" + w.Package, From: w.From, To: w.To,
+			Operation: plan.Check, Installation: w.Operator(), From: w.From, To: w.To,
 			Blocked: w.Blocked, Findings: w.Findings, Notes: notes,
 		})
 	}

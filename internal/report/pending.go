@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"opgrade.dev/opgrade/internal/approval"
@@ -28,7 +27,7 @@ func (p Printer) Pending(all []approval.Waiting) error {
 	for _, w := range all {
 		checks := summary(&plan.Plan{Operation: plan.Check, Findings: w.Findings})
 		rows = append(rows, []string{
-			w.Namespace + "/" + w.Package, cmp.Or(w.From, "-"), w.To, checks,
+			w.Operator(), cmp.Or(w.From, "-"), cmp.Or(w.To, "-"), checks,
 			cmp.Or(w.Policy, "-"), cmp.Or(string(w.Reason), "-"),
 		})
 	}
@@ -54,7 +53,7 @@ func addPendingDetails(out Renderer, w approval.Waiting, findings []FindingView)
 		return
 	}
 	out.Line("")
-	out.Title(fmt.Sprintf("%s/%s: %s", w.Namespace, w.Package, w.To))
+	out.Title(w.Operator() + ": " + cmp.Or(w.To, string(w.Reason)))
 	for _, remark := range remarks {
 		out.Paragraph(remark)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -28,13 +29,21 @@ type Approval struct {
 	Approve func(context.Context) error
 	// Next tells the user what happens after the approval.
 	Next string
+	// Wait, if set, waits until the approved upgrade is installed.
+	Wait func(ctx context.Context, timeout time.Duration) error
+	// SourceChange is set if another tool would undo the approval. It is the YAML to merge into that tool's source in
+	// place of calling Approve.
+	SourceChange string
 }
 
-// Review prepares the requested approval, for either an InstallPlan or a catalog policy. It returns
-// installplan.ErrAlreadyApproved if there is nothing left to do.
+// Review prepares the requested approval, for an InstallPlan, a catalog policy or, if the request has no namespace, a
+// ClusterExtension. It returns installplan.ErrAlreadyApproved if there is nothing left to do.
 func Review(
 	ctx context.Context, client *cluster.Client, stateNamespace string, request installplan.Request,
 ) (Approval, error) {
+	if request.Namespace == "" {
+		return reviewExtension(ctx, client, request)
+	}
 	policies, err := readPolicies(ctx, client, stateNamespace)
 	if err != nil {
 		return Approval{}, err
