@@ -215,6 +215,10 @@ func (c *referenceCheck) finding(
 	case kube.Service:
 		f.ID = NewID(MissingReference, to.id.String(), strconv.FormatInt(to.port, 10))
 		f.Fix = "correct the Service's name, namespace or port where it is called, or add it to the release"
+		if former, found := c.formerService(to.id, referrers); found {
+			f.Fix = fmt.Sprintf("the installed release calls %s, which this one still has, so the new name may be "+
+				"a mistake; choose another version, or correct the name in a copy of the release", former)
+		}
 		effect, proven = c.effectOfNoService(ctx, to.id, references)
 	default:
 	}
@@ -223,6 +227,21 @@ func (c *referenceCheck) finding(
 	}
 	f.Message = fmt.Sprintf("%s %s; %s", to.id, problem, effect)
 	return f
+}
+
+// formerService returns the one Service that the referrers called before the upgrade, if the release still has it and
+// lacks the one that they now call.
+func (c *referenceCheck) formerService(now kube.ID, referrers []kube.ID) (kube.ID, bool) {
+	var called []kube.ID
+	for r := range c.former {
+		if slices.Contains(referrers, r.From) && !slices.Contains(called, r.To) {
+			called = append(called, r.To)
+		}
+	}
+	if len(called) != 1 || c.shipped[called[0]] == nil || c.shipped[now] != nil {
+		return kube.ID{}, false
+	}
+	return called[0], true
 }
 
 // effectOfNoService describes the effect of a missing Service or port, and reports whether requests are certain to

@@ -1,6 +1,7 @@
 package check_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -77,4 +78,23 @@ func TestMissingReference(t *testing.T) {
 		},
 		{name: "a Secret that a neighbour makes", after: []string{needy, deploymentWith("maker", "containers: [{args: [--out=tls]}]")}},
 	})
+}
+
+func TestMissingServiceNamesTheOneThatWasCalledBefore(t *testing.T) {
+	service := named("v1", "Service", "hooks", "spec: {ports: [{port: 443}]}")
+	calling := func(name string) string {
+		return named("apiregistration.k8s.io/v1", "APIService", "api", "spec: {service: {namespace: ops, name: "+name+"}}")
+	}
+	for _, c := range []struct {
+		name, want string
+		after      []string
+	}{
+		{name: "it stays", after: []string{calling("typo"), service}, want: "the installed release calls Service/ops/hooks"},
+		{name: "it goes", after: []string{calling("typo")}, want: "correct the Service's name"},
+	} {
+		findings := scenario{before: []string{calling("hooks"), service}, after: c.after}.run(t)
+		if !slices.ContainsFunc(findings, func(f check.Finding) bool { return strings.HasPrefix(f.Fix, c.want) }) {
+			t.Errorf("%s: no fix starts with %q in %+v", c.name, c.want, findings)
+		}
+	}
 }
