@@ -22,6 +22,9 @@ func (a *app) helmCommand() *cobra.Command {
 		a.helmCheckCommand(),
 	)
 	a.addHelmConnection(cmd)
+	for _, sub := range cmd.Commands() {
+		addOtherHelmFlags(sub)
+	}
 	return cmd
 }
 
@@ -46,7 +49,6 @@ func (a *app) addHelmConnection(cmd *cobra.Command) {
 	}
 	flags.StringArrayVar(a.kube.ImpersonateGroup, "kube-as-group", nil, "")
 	flags.BoolVar(a.kube.Insecure, "kube-insecure-skip-tls-verify", false, "")
-	flags.Bool("debug", false, "")
 	flags.VisitAll(func(flag *pflag.Flag) { flag.Hidden = flag.Name != "kube-context" })
 	cmd.PersistentPreRun = func(*cobra.Command, []string) {
 		for _, s := range settings {

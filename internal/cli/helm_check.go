@@ -39,10 +39,6 @@ Flags that do not change what Helm writes, such as --wait and --atomic, are acce
 	flags.BoolVar(&plain.SkipCRDs, "skip-crds", false, "do not check the CRDs in crds/")
 	ignoredHelmFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if flags.Changed("post-renderer") {
-			return errors.New("opgrade runs no post-renderer; " +
-				"pipe `helm template --post-renderer` into `opgrade check -`")
-		}
 		if plain.Driver, err = helm.ParseDriver(os.Getenv("HELM_DRIVER")); err != nil {
 			return err
 		}
@@ -81,23 +77,12 @@ func helmWriteFlags(cmd *cobra.Command, to *predict.Flags) {
 	flags.Lookup("force").Hidden = true
 }
 
-// ignoredHelmFlags adds the remaining flags of helm upgrade, hidden, so that one command line serves both programs.
+// ignoredHelmFlags adds the flags that the other commands refuse, and that a check can ignore because Helm, and not
+// opgrade, is to carry them out.
 func ignoredHelmFlags(cmd *cobra.Command) {
-	add := func(name, shorthand, bare string) {
-		cmd.Flags().StringP(name, shorthand, "", "")
-		flag := cmd.Flags().Lookup(name)
-		flag.Hidden, flag.NoOptDefVal = true, bare
+	for _, f := range otherHelmFlags() {
+		if f.refusal != "" && !f.choosesInput && cmd.Flags().Lookup(f.name) == nil {
+			f.addTo(cmd)
+		}
 	}
-	for _, name := range []string{
-		"wait", "wait-for-jobs", "atomic", "rollback-on-failure", "cleanup-on-fail", "dry-run", "hide-notes",
-		"hide-secret", "render-subchart-notes", "disable-openapi-validation", "verify", "enable-dns", "dependency-update",
-	} {
-		add(name, "", "true")
-	}
-	for _, name := range []string{
-		"timeout", "history-max", "description", "keyring", "post-renderer", "post-renderer-args",
-	} {
-		add(name, "", "")
-	}
-	add("labels", "l", "")
 }
