@@ -30,7 +30,7 @@ func finish(t target, draft *plan.Draft, e evaluation, s schedule.Schedule, v ve
 		evidence.Await = request.Await(draft.After)
 	}
 	if t.helm != nil {
-		evidence = t.helm.addTo(evidence, draft)
+		evidence = t.helm.addTo(evidence, draft, v.hookFindings)
 	}
 	finished := draft.Finish(evidence)
 	if request.Operation == plan.Rollback && !draft.Mismatched() {

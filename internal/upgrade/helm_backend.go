@@ -3,6 +3,7 @@ package upgrade
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -131,12 +132,26 @@ func (b helmBackend) begin(ctx context.Context, p *Plan) (history.Log, error) {
 		if !e.Status.IsPending() {
 			continue
 		}
+		if err := b.tieSupplement(ctx, e.Revision); err != nil {
+			return nil, err
+		}
 		why := fmt.Sprintf("Interrupted, and replaced by revision %d", h.next.Version)
 		if err := b.records.SetStatus(ctx, b.name, e.Revision, common.StatusFailed, why); err != nil {
 			return nil, err
 		}
 	}
 	return append(b.logOf(h.earlier()), supplement.Revision), b.records.Delete(ctx, b.name, surplus)
+}
+
+// tieSupplement makes a record the owner of its supplement, so that `helm uninstall` leaves none behind. It is called
+// when a revision ends, because no instances are saved with it after that.
+func (b helmBackend) tieSupplement(ctx context.Context, revision int) error {
+	record, err := b.records.AsOwner(ctx, b.name, revision)
+	if err != nil {
+		return err
+	}
+	store, name := b.store()
+	return store.SetOwner(ctx, name, revision, record)
 }
 
 func (b helmBackend) handlers(runner apply.Runner, p *Plan) map[plan.StepKind]apply.Handler {
@@ -153,7 +168,10 @@ func (b helmBackend) finish(ctx context.Context, p *Plan, r history.Revision) er
 	what := strings.ToUpper(string(h.operation[:1])) + string(h.operation[1:])
 	if r.Status == history.Failed {
 		h.next.SetStatus(common.StatusFailed, fmt.Sprintf("%s %q failed: %s", what, b.name, r.Error))
-		return b.records.Update(ctx, h.next)
+		return errors.Join(b.records.Update(ctx, h.next), b.tieSupplement(ctx, r.Number))
+	}
+	if err := b.tieSupplement(ctx, r.Number); err != nil {
+		return err
 	}
 	if err := b.records.Supersede(ctx, b.name, h.earlier()); err != nil {
 		return err

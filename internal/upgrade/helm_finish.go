@@ -3,6 +3,7 @@ package upgrade
 import (
 	"slices"
 
+	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/release/history"
@@ -11,13 +12,17 @@ import (
 
 // addTo returns the evidence with the hooks and findings of a Helm release. A request that changes nothing runs no
 // hooks, so that repeating a finished command is harmless.
-func (h *helmTarget) addTo(evidence plan.Evidence, draft *plan.Draft) plan.Evidence {
+func (h *helmTarget) addTo(evidence plan.Evidence, draft *plan.Draft, hookFindings []check.Finding) plan.Evidence {
 	evidence.Findings, evidence.WithoutKeys = slices.Concat(evidence.Findings, h.findings), h.stable.Mask
 	if h.repeatsBase() && !draft.Finish(evidence).Writes() {
+		if len(h.hooks.Objects()) > 0 {
+			evidence.Notes = append(evidence.Notes,
+				"Nothing changes, so the chart's hooks do not run. Plain Helm would run them.")
+		}
 		return evidence
 	}
 	evidence.PreHooks, evidence.PostHooks = h.hooks.Pre.Steps(h.stable.Hooks), h.hooks.Post.Steps(h.stable.Hooks)
-	evidence.Findings = append(evidence.Findings, h.hooks.Findings()...)
+	evidence.Findings = slices.Concat(evidence.Findings, hookFindings, h.hooks.Findings())
 	return evidence
 }
 

@@ -20,10 +20,12 @@ type verification struct {
 	// dryRuns are those of the evaluation, with the dry run of each transitional CRD in place of the final CRD's.
 	dryRuns  map[kube.ID]plan.DryRun
 	findings []check.Finding
+	// hookFindings count only if the plan runs the chart's hooks.
+	hookFindings []check.Finding
 }
 
 // verify is the Verify stage of planning. It looks for anything that would stop the schedule halfway: a transitional
-// CRD that the server refuses, a missing permission, or --no-wait where the new operator has to run.
+// CRD or a hook that the server refuses, a missing permission, or --no-wait where the new operator has to run.
 func (u *Upgrader) verify(ctx context.Context, t target, draft *plan.Draft, e evaluation, s schedule.Schedule) (verification, error) {
 	v := verification{dryRuns: maps.Clone(e.dryRuns)}
 	for _, transitional := range s.Steps.TransitionalCRDs {
@@ -55,7 +57,12 @@ func (u *Upgrader) verify(ctx context.Context, t target, draft *plan.Draft, e ev
 		}
 	}
 	v.findings = append(v.findings, editedOperatorImages(draft, s.Stop)...)
-	return v, nil
+	if t.helm == nil || t.helm.resumes { // The hooks of an interrupted revision were checked before it began.
+		return v, nil
+	}
+	var err error
+	v.hookFindings, err = t.helm.hooks.Check(ctx, u.backend(t.request).writer(), draft, t.request.WillApply)
+	return v, err
 }
 
 // rejectMigration returns a block that cannot be accepted. The subject becomes the last part of its ID.

@@ -3,6 +3,7 @@ package helm
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"slices"
 
@@ -47,6 +48,28 @@ func (h hook) succeeded() int { return 2*h.position + 2 }
 func (h hook) deletedOn(policy helmrelease.HookDeletePolicy) bool {
 	return slices.Contains(h.stored.DeletePolicies, policy) ||
 		len(h.stored.DeletePolicies) == 0 && policy == helmrelease.HookBeforeHookCreation
+}
+
+// runs reports whether the hook must complete. A hook of any other kind only has to exist.
+func (h hook) runs() bool { return h.at.Type() == kube.Job || h.at.Type() == kube.Pod }
+
+// leftOver reports whether live, which an earlier run of the hook created, is going to stay.
+func (h hook) leftOver(live *kube.Object) bool {
+	return !h.deletedOn(helmrelease.HookBeforeHookCreation) && live.GetDeletionTimestamp() == nil
+}
+
+// named completes the name of a hook that has only a generateName, which the decoder has copied to its name. The
+// suffix comes from run and not from the server, so that a resumed run finds the object that it has created.
+func (h hook) named(run string) hook {
+	const maxPrefix = 58 // The API server shortens a generateName to the same length.
+	if h.object.GetGenerateName() != h.at.Name {
+		return h
+	}
+	hash := sha256.Sum256(fmt.Append(nil, run, "/", h.position))
+	h.at.Name = fmt.Sprintf("%.*s%.5s", maxPrefix, h.at.Name, hex.EncodeToString(hash[:]))
+	h.object = h.object.DeepCopy()
+	h.object.SetName(h.at.Name)
+	return h
 }
 
 // HooksFor returns the hooks that the record has for an install, an upgrade or a rollback. apis are those that the

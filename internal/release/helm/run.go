@@ -23,6 +23,10 @@ func (s Store) HookHandler(r apply.Runner, pending *Record, progress int) apply.
 	r.Before = nil
 	return func(ctx context.Context, step plan.Step) error {
 		event, _ := step.Payload.(Event)
+		event.hooks = slices.Clone(event.hooks)
+		for i, h := range event.hooks {
+			event.hooks[i] = h.named(pending.Labels[RunLabel])
+		}
 		return hookRunner{Runner: r, store: s, pending: pending, progress: progress, title: step.Title}.runAll(ctx, event)
 	}
 }
@@ -65,19 +69,18 @@ func (r hookRunner) run(ctx context.Context, h hook) error {
 	if r.progress >= h.succeeded() {
 		return nil
 	}
-	runs := h.at.Type() == kube.Job || h.at.Type() == kube.Pod
 	if r.progress < h.started() {
-		if err := r.clear(ctx, h, runs); err != nil {
+		if err := r.clear(ctx, h); err != nil {
 			return err
 		}
-		if runs {
+		if h.runs() {
 			if err := r.store.setHookProgress(ctx, r.pending, h.started()); err != nil {
 				return err
 			}
 		}
 	}
 	version, err := r.create(ctx, h)
-	if err != nil || !runs {
+	if err != nil || !h.runs() {
 		return err // An object that does not run can be created again, so its progress is not recorded.
 	}
 	target := plan.Target{At: h.at, Health: podFinished}
@@ -94,13 +97,13 @@ func (r hookRunner) run(ctx context.Context, h hook) error {
 var errLeftOver = errors.New("its delete policy has kept it from an earlier run; delete it to run it again")
 
 // clear deletes what an earlier revision left of a hook if the hook's policy says so, and waits until it is gone.
-func (r hookRunner) clear(ctx context.Context, h hook, runs bool) error {
+func (r hookRunner) clear(ctx context.Context, h hook) error {
 	live, err := r.Cluster.Get(ctx, h.at)
 	if live == nil {
 		return err
 	}
-	if !h.deletedOn(helmrelease.HookBeforeHookCreation) && live.GetDeletionTimestamp() == nil {
-		if runs {
+	if h.leftOver(live) {
+		if h.runs() {
 			return errLeftOver
 		}
 		return nil

@@ -97,6 +97,19 @@ func (s Store) History(ctx context.Context, name string) (History, error) {
 	return history, nil
 }
 
+// AsOwner returns an owner reference to a record.
+func (s Store) AsOwner(ctx context.Context, name string, revision int) (metav1.OwnerReference, error) {
+	at := s.address(name, revision)
+	records := s.Cluster.Metadata.Resource(corev1.SchemeGroupVersion.WithResource(at.Resource)).Namespace(s.Namespace)
+	record, err := cluster.Ask(ctx, func() (*metav1.PartialObjectMetadata, error) {
+		return records.Get(ctx, at.Name, metav1.GetOptions{})
+	})
+	if err != nil {
+		return metav1.OwnerReference{}, fmt.Errorf("reading revision %d of the Helm release %s: %w", revision, name, err)
+	}
+	return metav1.OwnerReference{APIVersion: at.Version, Kind: at.Kind, Name: at.Name, UID: record.UID}, nil
+}
+
 // Get reads one record.
 func (s Store) Get(ctx context.Context, name string, revision int) (*Record, error) {
 	packed, err := s.Fetch(ctx, name, revision)
