@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/text"
@@ -73,4 +74,19 @@ func DeletedWithData(ctx context.Context, in Input, reader Reader, id kube.ID) F
 		f.Severity, f.Details = Warn, []string{"its reclaim policy is Retain, so the storage behind it stays"}
 	}
 	return f
+}
+
+// OnceApplied returns the findings with those about the given CRDs reduced to warnings. The CRDs are those in a chart's
+// crds/ folder that the upgrade in question does not apply.
+func OnceApplied(findings []Finding, unapplied []*kube.Object) []Finding {
+	findings = slices.Clone(findings)
+	for i, f := range findings {
+		if f.Severity == Block && slices.ContainsFunc(unapplied, func(definition *kube.Object) bool {
+			return strings.HasPrefix(f.ID+":", NewID(f.Check, definition.GetName(), ""))
+		}) {
+			findings[i].Severity = Warn
+			findings[i].Details = append(slices.Clone(f.Details), "this applies once the CRD in crds/ is applied")
+		}
+	}
+	return findings
 }

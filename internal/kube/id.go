@@ -2,6 +2,7 @@ package kube
 
 import (
 	"cmp"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -54,6 +55,12 @@ func Index(objects []*Object) map[ID]*Object {
 		index[IDOf(o)] = o
 	}
 	return index
+}
+
+// Without returns the objects whose identity none of the others has.
+func Without(objects, others []*Object) []*Object {
+	known := Index(others)
+	return slices.DeleteFunc(slices.Clone(objects), func(o *Object) bool { return known[IDOf(o)] != nil })
 }
 
 // NamespaceID returns the identity of the Namespace with that name.

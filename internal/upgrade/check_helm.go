@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	helmrelease "helm.sh/helm/v4/pkg/release/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -171,19 +170,9 @@ func (f helmForecast) addTo(in check.Input) check.Input {
 	return in
 }
 
-// joinedWith returns the findings of the prediction and those of the checks. What a CRD in crds/ would do to its
-// instances only warns, because the upgrade in question does not apply that CRD.
+// joinedWith returns the findings of the prediction and those of the checks.
 func (f helmForecast) joinedWith(findings []check.Finding) []check.Finding {
-	findings = slices.Clone(findings)
-	for i, finding := range findings {
-		if finding.Severity == check.Block && slices.ContainsFunc(f.unapplied, func(definition *kube.Object) bool {
-			return strings.HasPrefix(finding.ID+":", check.NewID(finding.Check, definition.GetName(), ""))
-		}) {
-			findings[i].Severity = check.Warn
-			findings[i].Details = append(slices.Clone(finding.Details), "this applies once the CRD in crds/ is applied")
-		}
-	}
-	return slices.Concat(f.Findings, findings)
+	return slices.Concat(f.Findings, check.OnceApplied(findings, f.unapplied))
 }
 
 // notRun returns a finding for each denied check that Check could not run.

@@ -74,7 +74,7 @@ func DiffUnit(ctx context.Context, unit UnitChange) (*plan.Plan, error) {
 func (u UnitChange) checkInput(apis kube.APIs) check.Input {
 	in := check.Input{
 		Operation: check.Upgrade, Applier: check.ByOtherTool, APIs: apis, From: u.Before.Version, To: u.After.Version,
-		After:  slices.Concat(u.After.Objects, without(u.Instances.Objects, u.After.Objects)),
+		After:  slices.Concat(u.After.Objects, kube.Without(u.Instances.Objects, u.After.Objects)),
 		Pruned: u.Deleted, PrunedIsComplete: true, Pruner: u.Pruner, Provided: u.Provided,
 		Retained: slices.SortedFunc(maps.Keys(u.Retained), kube.ID.Compare),
 	}
@@ -102,14 +102,8 @@ func (u UnitChange) checkFiles(ctx context.Context, in check.Input) ([]check.Fin
 			rewritten = append(rewritten, o)
 		}
 	}
-	found, err := check.Run(ctx, in, check.NewFiles(slices.Concat(existing, without(in.Before, u.Instances.Objects))))
+	found, err := check.Run(ctx, in, check.NewFiles(slices.Concat(existing, kube.Without(in.Before, u.Instances.Objects))))
 	return append(found.Findings, check.RefusedManifests(ctx, in, rewritten, found.Findings)...), err
-}
-
-// without returns the objects whose IDs are not among those of others.
-func without(objects, others []*kube.Object) []*kube.Object {
-	known := kube.Index(others)
-	return slices.DeleteFunc(slices.Clone(objects), func(o *kube.Object) bool { return known[kube.IDOf(o)] != nil })
 }
 
 // onlyReads is a Reader that makes no dry run, because that would hand an untrusted pod to the cluster's webhooks.

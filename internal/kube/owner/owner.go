@@ -81,14 +81,19 @@ func InstallerRank(manager string) int {
 }
 
 // MarkedToKeep reports whether someone has told opgrade or another tool not to delete o, or to ask before it does.
-func MarkedToKeep(o *kube.Object) bool {
+func MarkedToKeep(o *kube.Object) bool { return MarkedToKeepBy("", o) }
+
+// MarkedToKeepBy is MarkedToKeep for the marks of one tool, or of any tool if the name is empty.
+func MarkedToKeepBy(name string, o *kube.Object) bool {
 	annotations, labels := o.GetAnnotations(), o.GetLabels()
 	isSet := func(mark keepMark) bool {
 		matches := func(value string) bool { return strings.EqualFold(value, mark.value) }
 		elements := strings.Fields(strings.ReplaceAll(annotations[mark.key], ",", " "))
 		return slices.ContainsFunc(elements, matches) || mark.alsoLabel && matches(labels[mark.key])
 	}
-	return slices.ContainsFunc(tools, func(t tool) bool { return slices.ContainsFunc(t.keepMarks, isSet) })
+	return slices.ContainsFunc(tools, func(t tool) bool {
+		return (name == "" || t.name == name) && slices.ContainsFunc(t.keepMarks, isSet)
+	})
 }
 
 // MarkedAsHook reports whether o has the annotation of a Helm or Argo CD hook.

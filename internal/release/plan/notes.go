@@ -11,7 +11,7 @@ import (
 
 func (d *Draft) allNotes(e Evidence, findings []check.Finding) []string {
 	return slices.Concat(
-		d.baseNote(), e.Schedule.Notes, d.notes, d.unusedDecisions(), unusedOverrides(e.Overrides, findings),
+		d.baseNote(), e.Schedule.Notes, d.notes, d.unusedDecisions(), UnusedOverrides(e.Overrides, findings),
 		e.Notes, d.serverWarnings(e.DryRuns),
 	)
 }
@@ -43,9 +43,9 @@ func (d *Draft) unusedDecisions() []string {
 	return notes
 }
 
-// unusedOverrides returns a note for each --accept or --deny that matches no finding. Without the note, a mistyped ID
+// UnusedOverrides returns a note for each --accept or --deny that matches no finding. Without the note, a mistyped ID
 // would leave a block in place for no visible reason.
-func unusedOverrides(overrides check.Overrides, findings []check.Finding) []string {
+func UnusedOverrides(overrides check.Overrides, findings []check.Finding) []string {
 	var notes []string
 	for _, id := range slices.Concat(overrides.Accept, overrides.Deny) {
 		used := func(f check.Finding) bool {
