@@ -20,6 +20,9 @@ type Result struct {
 	Moved []Move
 	// Warnings are messages to show to the instance's user.
 	Warnings []string
+
+	// newKindSince is the version of the last step that changed the instance's group or kind, if one did.
+	newKindSince string
 }
 
 // Move records that a field was moved. Each element of a path is a map key, or a list index in decimal.
@@ -45,10 +48,15 @@ func (r *Rules) Migrate(o *unstructured.Unstructured, from, to string, strategy 
 	if tooDeep(o.Object, maxDepth) {
 		return Result{}, fmt.Errorf("the instance nests more than %d levels deep", maxDepth)
 	}
-	draft := &Draft{Unstructured: o.DeepCopy(), Strategy: strategy}
+	draft := &Draft{Unstructured: o.DeepCopy(), Strategy: strategy, converted: o.GroupVersionKind()}
+	result := Result{Object: draft.Unstructured, Steps: steps}
 	for _, step := range steps {
+		kind := draft.converted.GroupKind()
 		if err := draft.run(step); err != nil {
 			return Result{}, fmt.Errorf("step %s: %w", step, err)
+		}
+		if draft.converted.GroupKind() != kind {
+			result.newKindSince = step.Version
 		}
 	}
 	managed, err := r.applyDefaults(draft, from, to)
@@ -59,7 +67,8 @@ func (r *Rules) Migrate(o *unstructured.Unstructured, from, to string, strategy 
 		r.warnOfPinnedImages(draft, managed, to)
 	}
 	setMetadata(draft.Unstructured, "annotations", VersionAnnotation, to)
-	return Result{Object: draft.Unstructured, Steps: steps, Moved: draft.moved, Warnings: draft.warnings}, nil
+	result.Moved, result.Warnings = draft.moved, draft.warnings
+	return result, nil
 }
 
 // run runs one step. It turns a panic into an error, so that one unusual instance does not stop the migration of the
@@ -74,16 +83,15 @@ func (d *Draft) run(step Step) (err error) {
 	if err := step.Run(d); err != nil {
 		return err
 	}
-	if d.identity() != identity {
+	if d.identity() != identity || d.GroupVersionKind() != d.converted {
 		return errors.New("it changed the instance's API version, kind, namespace, name or owner")
 	}
 	d.Object, err = asJSON(d.Object)
 	return err
 }
 
-func (d *Draft) identity() [5]string {
-	return [5]string{d.GetAPIVersion(), d.GetKind(), d.GetNamespace(), d.GetName(),
-		textAt(d.Unstructured, "metadata", "labels", OwnerLabel)}
+func (d *Draft) identity() [3]string {
+	return [3]string{d.GetNamespace(), d.GetName(), textAt(d.Unstructured, "metadata", "labels", OwnerLabel)}
 }
 
 func (d *Draft) has(path fieldPath) bool {

@@ -60,6 +60,8 @@ type parser struct {
 	base     *cel.Env
 	problems []error
 	rules    int
+	// conversions collects the convert rules of the step that is being parsed.
+	conversions []Conversion
 }
 
 func (p *parser) document(node *yaml.Node) *Rules {
@@ -95,7 +97,10 @@ func (p *parser) document(node *yaml.Node) *Rules {
 // kind parses a document's group and kind. It rejects names that no CRD can have, because rules for them would silently
 // never run.
 func (p *parser) kind(f fields) schema.GroupKind {
-	kind := schema.GroupKind{Group: f.required("group"), Kind: f.required("kind")}
+	return p.validKind(f, schema.GroupKind{Group: f.required("group"), Kind: f.required("kind")})
+}
+
+func (p *parser) validKind(f fields, kind schema.GroupKind) schema.GroupKind {
 	if kind.Group != "" && len(validation.IsDNS1123Subdomain(kind.Group)) > 0 {
 		p.failf(f.get("group"), "%q is not an API group; write it in lower case and without a version, as in example.com", kind.Group)
 	}
@@ -126,6 +131,7 @@ func (p *parser) step(node *yaml.Node, top scope, embeddings []embedding) Step {
 		p.fail(f.get("version"), err)
 	}
 	step.Run = runRules([]rule{p.guarded(f, top, p.block(f.get("do"), top))}, embeddings)
+	step.Conversions, p.conversions = p.conversions, nil
 	return step
 }
 

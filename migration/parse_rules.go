@@ -6,6 +6,8 @@ import (
 
 	"github.com/google/cel-go/cel"
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // scope holds the variables that are available at one point in a rule file.
@@ -57,11 +59,14 @@ func (p *parser) rule(node *yaml.Node, s scope) rule {
 			message:   f.required("message"),
 			warn:      f.choice("severity", "block", "warn") == "warn",
 		}
+	case valueOf(node, "convert") != nil:
+		f = p.fields(node, "convert", "when")
+		operation = p.convert(p.fields(f.get("convert"), "group", "version", "kind"))
 	case valueOf(node, "do") != nil:
 		f = p.fields(node, "when", "do")
 		return p.guarded(f, s, p.block(f.get("do"), s))
 	default:
-		p.failf(node, "a rule needs one of set, remove, move, check, forEach and do")
+		p.failf(node, "a rule needs one of set, remove, move, convert, check, forEach and do")
 		return nil
 	}
 	return p.guarded(f, s, []rule{operation})
@@ -94,6 +99,18 @@ func (p *parser) move(f fields, s scope) rule {
 		expr:       p.valueExpression(f, s),
 		onConflict: onConflict(f.choice("onConflict", string(byStrategy), string(keep), string(overwrite))),
 	}
+}
+
+func (p *parser) convert(f fields) rule {
+	kind := p.validKind(f, schema.GroupKind{Group: f.text("group"), Kind: f.text("kind")})
+	to := Conversion{Group: kind.Group, Version: f.text("version"), Kind: kind.Kind}
+	if to == (Conversion{}) {
+		p.failf(f.node, "convert needs a group, a version or a kind")
+	} else if to.Version != "" && len(validation.IsDNS1035Label(to.Version)) > 0 {
+		p.failf(f.get("version"), "%q is not an API version; write it without the group, as in v1", to.Version)
+	}
+	p.conversions = append(p.conversions, to)
+	return convertRule{to: to}
 }
 
 // references reads one path, or a list of them.

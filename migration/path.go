@@ -153,7 +153,9 @@ func literalPath(text string) (fieldPath, error) {
 func (p fieldPath) writable() error {
 	switch {
 	case p[0] == "metadata" && len(p) > 2 && (p[1] == "labels" || p[1] == "annotations"):
-	case p[0] == "apiVersion" || p[0] == "kind" || p[0] == "metadata" || p[0] == "status":
+	case p[0] == "apiVersion" || p[0] == "kind":
+		return fmt.Errorf("%s cannot be changed by this rule; use convert: {group, version, kind}", p)
+	case p[0] == "metadata" || p[0] == "status":
 		return fmt.Errorf("%s cannot be changed; a step may change the spec, a label or an annotation", p)
 	}
 	return nil

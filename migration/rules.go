@@ -33,6 +33,8 @@ type Step struct {
 	// Run makes the change. It must depend only on the draft and have no side effects, because it also runs for
 	// previews.
 	Run func(*Draft) error
+	// Conversions lists what Run may pass to [Draft.Convert], so that a command can tell before any step has run.
+	Conversions []Conversion
 }
 
 // String gives the step's version and name.
@@ -45,14 +47,16 @@ func (s Step) String() string {
 
 // Draft is the copy of an instance that a step works on.
 type Draft struct {
-	// Unstructured is the copy, which the step changes in place. The step must not change its API version, kind,
-	// namespace, name, owner or status.
+	// Unstructured is the copy, which the step changes in place. The step must not change its namespace, name,
+	// owner or status. It may change the API version and kind only through [Draft.Convert].
 	*unstructured.Unstructured
 	// Strategy is Merge or Override.
 	Strategy Strategy
 
 	warnings []string
 	moved    []Move
+	// converted is the API version and kind that the instance must have after the conversions so far.
+	converted schema.GroupVersionKind
 }
 
 // Warnf records a warning for the user, for example about something that the step could not fix.
@@ -99,9 +103,11 @@ func (r *Rules) between(from, to string) ([]Step, error) {
 			steps = append(steps, step)
 		}
 	}
-	slices.SortStableFunc(steps, func(a, b Step) int { return compareVersions(a.Version, b.Version) })
+	slices.SortStableFunc(steps, byVersion)
 	return steps, nil
 }
+
+func byVersion(a, b Step) int { return compareVersions(a.Version, b.Version) }
 
 // Set holds the rules for several kinds, as a rule file does.
 type Set []*Rules
@@ -114,6 +120,18 @@ func (s Set) For(kind schema.GroupKind) *Rules {
 		}
 	}
 	return nil
+}
+
+// LastVersion returns the highest version that the set has a step for, or "" if it has no steps.
+func (s Set) LastVersion() string {
+	var steps []Step
+	for _, r := range s {
+		steps = append(steps, r.Steps...)
+	}
+	if steps == nil {
+		return ""
+	}
+	return slices.MaxFunc(steps, byVersion).Version
 }
 
 func (r *Rules) takes(kind schema.GroupKind) bool { return r.Kind.Empty() || r.Kind == kind }

@@ -11,36 +11,54 @@ import (
 	"strings"
 	"testing"
 
-	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/pmezard/go-difflib/difflib"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
 
 	"opgrade.dev/opgrade/migration"
 	"opgrade.dev/opgrade/migration/internal/yamltext"
 )
 
-// Run runs a subtest that calls [Verify] for each NAME.before.yaml in dir.
+// Run runs a subtest that calls [Verify] for each of the [Cases] in dir.
 func Run(t *testing.T, rules migration.Set, dir string) {
 	t.Helper()
-	entries, err := os.ReadDir(dir)
+	names, err := Cases(dir)
 	if err != nil {
 		t.Fatal(err)
 	}
-	var found bool
+	for _, name := range names {
+		t.Run(name, func(t *testing.T) {
+			if err := Verify(rules, dir, name); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+}
+
+// Cases returns the NAME of each NAME.before.yaml in dir. It fails if there is none, or if there is a NAME.after.yaml
+// that no case would compare with.
+func Cases(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
 	for _, entry := range entries {
 		if name, ok := strings.CutSuffix(entry.Name(), ".before.yaml"); ok {
-			found = true
-			t.Run(name, func(t *testing.T) {
-				if err := Verify(rules, dir, name); err != nil {
-					t.Error(err)
-				}
-			})
+			names = append(names, name)
 		}
 	}
-	if !found {
-		t.Fatalf("%s has no file named NAME.before.yaml", dir)
+	for _, entry := range entries {
+		if name, _, ok := strings.Cut(entry.Name(), ".after.y"); ok && !slices.Contains(names, name) {
+			return nil, fmt.Errorf("%s has no %s.before.yaml beside it", filepath.Join(dir, entry.Name()), name)
+		}
 	}
+	if names == nil {
+		return nil, fmt.Errorf("%s has no file named NAME.before.yaml", dir)
+	}
+	return names, nil
 }
 
 // Verify migrates the instance in dir's NAME.before.yaml, and compares the result with one of:
@@ -48,50 +66,70 @@ func Run(t *testing.T, rules migration.Set, dir string) {
 //   - NAME.after.yaml, the instance as it should be after the migration;
 //   - NAME.error.txt, a part of the error with which the migration should fail.
 //
-// The instance is migrated by its own upgrade strategy, from its own version to the one in the after
-// file, or through every step if it should fail. [migration.DefaultsAnnotation] is only compared
-// if the after file has it. If there is a NAME.warnings.txt, each line is a part of one warning, in order.
+// The instance is migrated by its own upgrade strategy, from the version that it records to the one in the after file.
+// Without the first version it starts before the first step, and without the second it goes through the last.
+// [migration.VersionAnnotation] and [migration.DefaultsAnnotation] are only compared if the after file has them. If
+// there is a NAME.warnings.txt, each line is a part of one warning, in order.
 //
-// Verify also migrates the result over the same versions again, which must change nothing: an old file in
-// Git can bring back an old version at any time.
+// Verify also migrates the result over the same versions again, which must change nothing: an old file in Git can
+// bring back an old version at any time.
 func Verify(set migration.Set, dir, name string) error {
 	stem := filepath.Join(dir, name)
-	before, from, err := readInstance(stem + ".before.yaml")
+	before, start, err := readInstance(stem + ".before.yaml")
 	if err != nil {
 		return err
 	}
-	rules := set.For(before.GroupVersionKind().GroupKind())
-	if rules == nil {
-		return fmt.Errorf("%s.before.yaml: there are no rules for %s", stem, before.GroupVersionKind().GroupKind())
+	if kind := before.GroupVersionKind().GroupKind(); set.For(kind) == nil {
+		return fmt.Errorf("%s.before.yaml: there are no rules for %s", stem, kind)
 	}
+	from := cmp.Or(start.Version, "0.0.0")
 	if want, err := readText(stem + ".error.txt"); err == nil {
 		const pastEveryStep = "999999999.0.0"
-		_, err := rules.Migrate(before, from.Version, pastEveryStep, from.Strategy)
-		if part := strings.TrimSpace(want); err == nil {
-			return fmt.Errorf("the migration succeeded, want an error with %q", part)
-		} else if !strings.Contains(err.Error(), part) {
-			return fmt.Errorf("want an error with %q, got: %w", part, err)
+		_, err := set.Migrate(before, from, pastEveryStep, start.Strategy)
+		return verifyError(strings.TrimSpace(want), err)
+	}
+	want, end, err := readInstance(stem + ".after.yaml")
+	if err != nil {
+		return err
+	}
+	to := cmp.Or(end.Version, set.LastVersion(), from)
+	first, err := set.Migrate(before, from, to, start.Strategy)
+	if err != nil {
+		return err
+	}
+	var again error
+	// An instance that was converted to another kind is out of reach of the steps that converted it.
+	if kind := first.Object.GroupVersionKind().GroupKind(); set.For(kind) == set.For(before.GroupVersionKind().GroupKind()) {
+		second, err := set.Migrate(first.Object, from, to, start.Strategy)
+		if err != nil {
+			return fmt.Errorf("second run: %w", err)
 		}
-		return nil
+		again = differ("a second run changes the instance (-first +second)", first.Object, second.Object)
 	}
-	want, to, err := readInstance(stem + ".after.yaml")
-	if err != nil {
-		return err
+	return cmp.Or(verifyResult(want, first.Object), again, verifyWarnings(stem, first.Warnings))
+}
+
+func verifyError(part string, got error) error {
+	if got == nil {
+		return fmt.Errorf("the migration succeeded, want an error with %q", part)
+	} else if !strings.Contains(got.Error(), part) {
+		return fmt.Errorf("want an error with %q, got: %w", part, got)
 	}
-	first, err := rules.Migrate(before, from.Version, to.Version, from.Strategy)
-	if err != nil {
-		return err
+	return nil
+}
+
+func verifyResult(want, got *unstructured.Unstructured) error {
+	annotations := want.GetAnnotations()
+	if annotations == nil {
+		annotations = map[string]string{}
 	}
-	second, err := rules.Migrate(first.Object, from.Version, to.Version, from.Strategy)
-	if err != nil {
-		return fmt.Errorf("second run: %w", err)
+	for _, key := range []string{migration.VersionAnnotation, migration.DefaultsAnnotation} {
+		if value, recorded := got.GetAnnotations()[key]; recorded && annotations[key] == "" {
+			annotations[key] = value
+		}
 	}
-	again := differ("a second run changes the instance (-first +second)", first.Object, second.Object)
-	if want.GetAnnotations()[migration.DefaultsAnnotation] == "" {
-		unstructured.RemoveNestedField(first.Object.Object, "metadata", "annotations", migration.DefaultsAnnotation)
-	}
-	return cmp.Or(differ("the migrated instance differs (-want +got)", want, first.Object),
-		again, verifyWarnings(stem, first.Warnings))
+	want.SetAnnotations(annotations)
+	return differ("the migrated instance differs (-want +got)", want, got)
 }
 
 func verifyWarnings(stem string, got []string) error {
@@ -108,11 +146,17 @@ func verifyWarnings(stem string, got []string) error {
 	return nil
 }
 
+// differ returns an error with a diff of two instances as YAML, or nil if they are equal.
 func differ(what string, a, b *unstructured.Unstructured) error {
-	if diff := gocmp.Diff(a.Object, b.Object); diff != "" {
-		return fmt.Errorf("%s:\n%s", what, diff)
+	first, firstErr := yaml.Marshal(a.Object)
+	second, secondErr := yaml.Marshal(b.Object)
+	diff, err := difflib.GetUnifiedDiffString(difflib.UnifiedDiff{
+		A: difflib.SplitLines(string(first)), B: difflib.SplitLines(string(second)), Context: 3,
+	})
+	if err := cmp.Or(firstErr, secondErr, err); err != nil || diff == "" {
+		return err
 	}
-	return nil
+	return fmt.Errorf("%s:\n%s", what, strings.TrimRight(diff, " \n"))
 }
 
 // readInstance returns the instance in a file, and its version and strategy.
@@ -127,9 +171,8 @@ func readInstance(path string) (*unstructured.Unstructured, migration.Decision, 
 	}
 	o := &unstructured.Unstructured{Object: document.Data}
 	decision := migration.Decide(o, migration.Target{Version: "0.0.0", AnyOwner: true})
-	if decision.Version == "" {
-		return nil, decision, fmt.Errorf("%s: give the instance a version in the annotation %s",
-			path, migration.VersionAnnotation)
+	if decision.Reason == migration.ReasonInvalidVersion || decision.Reason == migration.ReasonInvalidSetting {
+		return nil, decision, fmt.Errorf("%s: %s", path, decision.Message)
 	}
 	return o, decision, nil
 }

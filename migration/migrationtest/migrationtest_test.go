@@ -34,7 +34,8 @@ steps:
 		"not idempotent":  {map[string]string{"after.yaml": widget("3.0.0", "color: red!")}, "a second run"},
 		"wrong error":     {map[string]string{"error.txt": "another"}, "want an error with"},
 		"missing warning": {map[string]string{"after.yaml": widget("2.0.0", "color: red"), "warnings.txt": "pinned\n"}, "the warnings"},
-		"no version":      {map[string]string{"after.yaml": widget("", "color: red")}, "give the instance a version"},
+		"no version":      {map[string]string{"after.yaml": widget("", "color: red")}, "no way"},
+		"bad version":     {map[string]string{"after.yaml": widget("two", "color: red")}, `"two" is not a version`},
 		"no after file":   {map[string]string{}, "after.yaml"},
 	} {
 		t.Run(name, func(t *testing.T) {
