@@ -23,6 +23,8 @@ type Options struct {
 	// Rules holds the migration steps and defaults for the wrapped kind. It may also hold rules for other kinds.
 	// Without rules, only the instances' recorded version is updated.
 	Rules migration.Set
+	// ClusterSteps are the steps that need to read or change other objects.
+	ClusterSteps []ClusterStep
 	// Unversioned is the version assumed for an instance that has no recorded version. It defaults to Version, which
 	// treats such an instance as new. Use "0.0.0" to run every step on it.
 	Unversioned string
@@ -64,6 +66,14 @@ func (o Options) upgrader(kind schema.GroupKind) (upgrader, error) {
 	}
 	if err := u.rules.Validate(); err != nil {
 		return upgrader{}, fmt.Errorf("the option Rules: %w", err)
+	}
+	if kinds := u.rules.NewKinds(o.Version); len(kinds) > 0 {
+		return upgrader{}, fmt.Errorf("the option Rules converts instances to %s: %w", kinds[0], migration.ErrNewKind)
+	}
+	for _, step := range o.ClusterSteps {
+		if err := step.validate(); err != nil {
+			return upgrader{}, fmt.Errorf("the option ClusterSteps: %w", err)
+		}
 	}
 	if problems := validation.IsQualifiedName(u.target.OwnerLabel); len(problems) > 0 {
 		return upgrader{}, fmt.Errorf("the option OwnerLabel: %q is not a valid label: %s",

@@ -71,7 +71,16 @@ func (w *Wrapper) reconcileOwn(
 func (w *Wrapper) upgrade(
 	ctx context.Context, m *memo, o *unstructured.Unstructured, d migration.Decision,
 ) (outcome, error) {
-	out := w.upgrader.outcome(o, d)
+	u := w.upgrader
+	if d.Verdict == migration.Due && len(w.clusterSteps) > 0 {
+		// The claim is stored first, so that only one of two competing operators changes other objects.
+		claimed, err := w.write(ctx, m, o, u.claim(o, d))
+		if err != nil {
+			return outcome{}, err
+		}
+		o, u = claimed, u.withClusterSteps(ctx, w.direct, w.clusterSteps)
+	}
+	out := u.outcome(o, d)
 	stored, err := w.write(ctx, m, o, out.store)
 	rejected := err != nil && !changedMeanwhile(err) && ctx.Err() == nil
 	if rejected && !reflect.DeepEqual(out.store, w.upgrader.claim(o, d)) {

@@ -45,7 +45,7 @@ type Spec struct {
 	// UpgradeStrategy says how this instance follows a new operator. Merge, the default, migrates it and
 	// keeps what you set. Override migrates it, and the operator's values win. None never migrates it.
 	// +optional
-	// +kubebuilder:validation:Enum=Merge;Override;None;automatic
+	// +kubebuilder:validation:Enum=Merge;Override;None;merge;override;none;automatic
 	UpgradeStrategy migration.Strategy `json:"upgradeStrategy,omitempty"`
 }
 

@@ -2,8 +2,6 @@ package instance
 
 import (
 	"fmt"
-	"maps"
-	"reflect"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -103,7 +101,7 @@ func (u upgrader) migrate(o *unstructured.Unstructured, d migration.Decision) ou
 	if strategy == migration.None {
 		strategy = migration.Merge
 	}
-	result, err := u.rules.Migrate(o, d.Version, u.target.Version, strategy)
+	result, err := u.rules.MigrateLive(o, d.Version, u.target.Version, strategy)
 	if err != nil {
 		return u.fail(o, d, err)
 	}
@@ -119,7 +117,7 @@ func (u upgrader) migrate(o *unstructured.Unstructured, d migration.Decision) ou
 		out.report.message = fmt.Sprintf("The spec needs no change for %s.", u.target.Version)
 	case due:
 		out.store, out.migrated, out.report = result.Object, &result, current(u.target.Version)
-	case d.Assumed || !sameContent(o, result.Object):
+	case d.Assumed || !migration.SameContent(o, result.Object):
 		out.store = result.Object
 	default:
 		out.show = o
@@ -130,8 +128,8 @@ func (u upgrader) migrate(o *unstructured.Unstructured, d migration.Decision) ou
 // needsEditing reports whether the manifest of o in Git must be edited, which is the case if the migration changes more
 // than the new version's defaults would.
 func (u upgrader) needsEditing(o, migrated *unstructured.Unstructured, strategy migration.Strategy) bool {
-	relabelled, err := u.rules.Migrate(o, u.target.Version, u.target.Version, strategy)
-	return err != nil || !sameContent(relabelled.Object, migrated)
+	relabelled, err := u.rules.MigrateLive(o, u.target.Version, u.target.Version, strategy)
+	return err != nil || !migration.SameContent(relabelled.Object, migrated)
 }
 
 // fail returns the outcome of a failed migration. The spec stays unchanged and the reconciler is skipped, because new
@@ -152,7 +150,7 @@ func (u upgrader) reconcileAsIs(o *unstructured.Unstructured, r report) outcome 
 	// unset fields.
 	bare.SetAnnotations(nil)
 	// If the defaults cannot be applied to a spec of this version, the instance is passed on without them.
-	if filled, err := u.rules.Migrate(bare, r.version, r.version, migration.Merge); err == nil {
+	if filled, err := u.rules.MigrateLive(bare, r.version, r.version, migration.Merge); err == nil {
 		out.show = filled.Object
 		out.show.SetAnnotations(o.GetAnnotations())
 	}
@@ -170,16 +168,4 @@ func (u upgrader) skipReconcile(o *unstructured.Unstructured, r report) outcome 
 
 func annotatedVersion(o *unstructured.Unstructured) string {
 	return strings.TrimSpace(o.GetAnnotations()[migration.VersionAnnotation])
-}
-
-// sameContent reports whether two instances are equal apart from opgrade's own annotations.
-func sameContent(a, b *unstructured.Unstructured) bool {
-	content := func(o *unstructured.Unstructured) map[string]any {
-		o = o.DeepCopy()
-		annotations := o.GetAnnotations()
-		maps.DeleteFunc(annotations, func(key, _ string) bool { return strings.HasPrefix(key, "opgrade.dev/") })
-		o.SetAnnotations(annotations)
-		return o.Object
-	}
-	return reflect.DeepEqual(content(a), content(b))
 }

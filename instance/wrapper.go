@@ -24,6 +24,11 @@ type Wrapper struct {
 	kind     schema.GroupVersionKind
 	inner    reconcile.ObjectReconciler[*unstructured.Unstructured]
 
+	clusterSteps []ClusterStep
+	// direct is the client of the cluster steps. It has no cache, which would need permission to watch every kind that
+	// a step reads, and could hide the step's own earlier write.
+	direct client.Client
+
 	cache   client.Reader
 	client  client.Client
 	events  events.EventRecorder
@@ -51,6 +56,12 @@ func Wrap[T client.Object](
 	if err != nil {
 		return nil, fmt.Errorf("instances of %s: %w", gvk.GroupKind(), err)
 	}
+	direct, err := client.New(mgr.GetConfig(), client.Options{
+		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("instances of %s: %w", gvk.GroupKind(), err)
+	}
 	mgr.GetLogger().Info("Managing instances", "kind", gvk.GroupKind().String(), "version", options.Version,
 		"identity", u.target.Owner, "ownership", !options.DisableOwnership, "gitOps", options.GitOps)
 	return &Wrapper{
@@ -62,6 +73,9 @@ func Wrap[T client.Object](
 		events:   mgr.GetEventRecorder(writerName),
 		metrics:  m,
 		memos:    memos{byName: map[client.ObjectKey]*memo{}},
+
+		clusterSteps: options.ClusterSteps,
+		direct:       direct,
 	}, nil
 }
 
