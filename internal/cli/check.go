@@ -79,7 +79,7 @@ func (a *app) newCheckFlow(cmd *cobra.Command) *flow {
 	overrideFlags(cmd, &f.request.Overrides)
 	mirrorFlag(cmd, &f.request.Mirrors)
 	watchFlag(cmd, &f.request.WatchNamespaces)
-	rulesFlags(cmd).fill(cmd, &f.request)
+	a.rulesFlags(cmd, &f.request)
 	for _, name := range []string{"registry", "watch-namespace"} {
 		flag := cmd.Flags().Lookup(name)
 		// These commands have no installation in which to remember a flag's value.

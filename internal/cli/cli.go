@@ -137,6 +137,7 @@ Exit status: 0 done, or nothing blocks; 1 failed; 2 blocked, and nothing was wri
 		a.rollbackCommand(),
 		a.uninstallCommand(),
 		a.instancesCommand(),
+		a.rulesCommand(),
 		a.catalogCommand(),
 		a.pendingCommand(),
 		a.approveCommand(),

@@ -61,6 +61,12 @@ func (f *flow) diff(ctx context.Context, old, next string, instanceRefs []string
 		}
 	}
 	f.request.Namespace = *f.kube.Namespace
+	if f.request.Rules == nil {
+		f.request.RulesOrigin = rulesOrigin(next)
+		if nextChart != nil {
+			f.request.RulesOrigin.Command = charts.templateCommand(next)
+		}
+	}
 	var compared *plan.Plan
 	if oldChart != nil {
 		compared, err = f.diffCharts(ctx, charts, oldChart, nextChart, instances)

@@ -13,6 +13,7 @@ import (
 	"opgrade.dev/opgrade/internal/source/chart"
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/source/oci"
+	"opgrade.dev/opgrade/internal/text"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -76,6 +77,21 @@ func (f *diffChartFlags) open(ctx context.Context, oldRef, nextRef string) (old,
 	at.Chart, at.Version = nextRef, f.location.Version
 	next, err = chart.Open(ctx, at)
 	return old, next, err
+}
+
+// templateCommand returns the command that prints the manifests of the chart NEW.
+func (f *diffChartFlags) templateCommand(ref string) string {
+	command := "helm template " + text.Shell(manifest.Name(ref))
+	if f.location.Repo != "" {
+		command += " --repo " + text.Shell(manifest.Name(f.location.Repo))
+	}
+	if f.location.Version != "" {
+		command += " --version " + text.Shell(f.location.Version)
+	}
+	for _, file := range f.values.Files {
+		command += " -f " + text.Shell(manifest.Name(file))
+	}
+	return command
 }
 
 // diffCharts renders both charts with the same values, and compares them.

@@ -53,7 +53,7 @@ If it is interrupted, run it again.` + chartHelp,
 func (a *app) helmChartCommand(cmd *cobra.Command, writes bool) *cobra.Command {
 	f, charts := a.newHelmFlow(cmd, plan.Upgrade, writes), &chartFlags{}
 	charts.add(cmd)
-	rulesFlags(cmd).fill(cmd, &f.request)
+	a.rulesFlags(cmd, &f.request)
 	flags, options := cmd.Flags(), f.request.Helm
 	flags.BoolVarP(&options.Install, "install", "i", false, "install the release if it does not exist")
 	flags.BoolVar(&options.CreateNamespace, "create-namespace", false, "with --install, create a missing namespace")

@@ -22,10 +22,11 @@ const formatYAML report.Format = "yaml"
 type migrateOptions struct {
 	instanceSelection
 	instanceWrite
-	rules  string
-	target migration.Target
-	files  []string
-	save   bool
+	rules   string
+	target  migration.Target
+	files   []string
+	save    bool
+	noStamp bool
 }
 
 func (a *app) instancesMigrateCommand() *cobra.Command {
@@ -38,7 +39,10 @@ unmanaged, has the upgrade strategy None, or belongs to an operator that --owner
 If one instance fails, the others are still migrated.
 
 On a cluster, migrate shows the diffs and asks for confirmation. RESOURCE defaults to the kind
-that the rules are for. With -f it needs no cluster, and changes files only with --write.`,
+that the rules are for. With -f it needs no cluster, and changes files only with --write.
+
+Rules can convert instances to a new API version, group or kind. On a cluster, a new version is
+followed by the storage migration, and a new group or kind is refused.`,
 		Example: `  # On the cluster
   opgrade instances migrate widgets --rules rules.yaml --to 2.0.0
 
@@ -48,12 +52,12 @@ that the rules are for. With -f it needs no cluster, and changes files only with
 			if err := o.validate(args); err != nil {
 				return err
 			}
-			rules, err := migrate.LoadRules(cmd.Context(), o.rules)
+			rules, err := a.loadRules(cmd.Context(), o.rules)
 			if err != nil {
 				return err
 			}
 			o.target.OwnerLabel, o.goal = o.ownerLabel, "to "+o.target.Version
-			m := migrate.Migration{Rules: rules, Target: o.target}
+			m := migrate.Migration{Rules: rules, Target: o.target, Origin: rulesOrigin(o.rules), NoStamp: o.noStamp}
 			if len(o.files) > 0 {
 				return a.migrateFiles(cmd.Context(), o, m)
 			}
@@ -61,13 +65,15 @@ that the rules are for. With -f it needs no cluster, and changes files only with
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.rules, "rules", "", "a rule `FILE`, or the built-in opentelemetry or jaeger")
+	flags.StringVar(&o.rules, "rules", "",
+		"a rule `FILE`, a release that ships rules, or the built-in opentelemetry or jaeger")
 	flags.StringVar(&o.target.Version, "to", "", "the `VERSION` to migrate to")
 	flags.StringVar(&o.target.Unversioned, "from", "", "the `VERSION` to assume for instances that record none")
 	flags.StringVar(&o.target.Owner, "owner", "", "also migrate the instances of this `OWNER`")
 	flags.StringArrayVarP(&o.files, "filename", "f", nil,
 		"migrate a `FILE`, folder, URL or - instead of the cluster (repeatable)")
 	flags.BoolVar(&o.save, "write", false, "with -f, save the migrated files")
+	flags.BoolVar(&o.noStamp, "no-stamp", false, "with -f, leave an instance alone if only its recorded version would change")
 	flags.FuncP("output", "o", "`format`: text, json or markdown; with -f also yaml", o.setFormat)
 	complete(cmd, "output", append(report.Formats(), string(formatYAML))...)
 	o.instanceSelection.addFlags(cmd)
@@ -92,8 +98,10 @@ func (o *migrateOptions) validate(args []string) error {
 			strings.Join(migration.BuiltInNames(), " and "))
 	case o.target.Version == "":
 		return errors.New("--to is missing; give the version to migrate to")
-	case !inFiles && (o.save || o.format == formatYAML):
-		return errors.New("--write and -o yaml are for files; pass -f FILE")
+	case !inFiles && (o.save || o.noStamp || o.format == formatYAML):
+		return errors.New("--write, --no-stamp and -o yaml are for files; pass -f FILE")
+	case o.rules == "-" && slices.Contains(o.files, "-"):
+		return errors.New("standard input can be only one of --rules and -f; save the other to a file")
 	case inFiles && o.selector != "":
 		return errors.New("--selector is for a cluster; with -f, name the files to migrate")
 	case o.save && o.dryRun:
@@ -105,7 +113,8 @@ func (o *migrateOptions) validate(args []string) error {
 }
 
 func (a *app) migrateLive(ctx context.Context, o migrateOptions, m migrate.Migration, args []string) error {
-	if len(args) == 0 && len(m.Rules) > 1 {
+	// Built-in rules start with those for the operator's main kind.
+	if len(args) == 0 && len(m.Rules) > 1 && !migrate.IsBuiltIn(o.rules) {
 		return errors.New("the rules are for several kinds; give the RESOURCE to migrate, or -f FILE")
 	} else if len(args) == 0 {
 		args = []string{m.Rules[0].Kind.String()}
@@ -118,9 +127,15 @@ func (a *app) migrateLive(ctx context.Context, o migrateOptions, m migrate.Migra
 	if err != nil {
 		return err
 	}
+	if err := m.RefuseNewKind(items); err != nil {
+		return err
+	}
 	suggestFlags(items)
 	write := func(f migrate.Selection) migrate.Items { return f.Migrate(ctx, m, items) }
-	return a.writeInstances(ctx, o.instanceWrite, f, items, write)
+	if err := a.writeInstances(ctx, o.instanceWrite, f, items, write); err != nil {
+		return err
+	}
+	return a.storeConverted(ctx, o, f, m.NewVersion(f.Kind))
 }
 
 // suggestFlags appends to each skipped item's message the flag that would let it be migrated.

@@ -2,10 +2,14 @@ package cli
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"opgrade.dev/opgrade/internal/instances/migrate"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/report"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -59,5 +63,32 @@ func (f *flow) migrateStorage(ctx context.Context, resource string) error {
 		return err
 	}
 	f.say("%s is stored as %s alone.", p.Installation, p.To)
+	return nil
+}
+
+// storeConverted follows a migration whose rules convert instances to a new API version with the storage migration.
+func (a *app) storeConverted(ctx context.Context, o migrateOptions, s migrate.Selection, version string) error {
+	resource := s.Kind.GroupResource().String()
+	command := "`opgrade instances migrate-storage " + resource + "`"
+	switch stored, others := s.Kind.StoredAs(); {
+	case version == "" || stored == version && !others:
+	case stored != version:
+		a.say("The CRD decides at which API version instances are stored. Once it stores %s, run %s. "+
+			"`opgrade apply` does that by itself when a release drops the old version.", version, command)
+	// The storage migration rewrites every instance, which would go beyond a narrowed selection.
+	case o.dryRun || s.Namespace != "" || s.Selector != "" || len(s.Names) > 0:
+		a.say("Once all instances are migrated, %s stores them as %s.", command, version)
+	default:
+		f := &flow{app: a, yes: o.yes, format: o.format}
+		f.request.Timeout = upgrade.DefaultTimeout
+		if o.format == report.FormatJSON { // Standard output already has its one JSON document.
+			f.collect = func(*plan.Plan) {}
+		}
+		err := f.migrateStorage(ctx, resource)
+		if errors.Is(err, upgrade.ErrBlocked) { // The exit status for a block would promise that nothing was written.
+			return fmt.Errorf("the instances are migrated, but storing them as %s is blocked; see %s", version, command)
+		}
+		return err
+	}
 	return nil
 }

@@ -62,7 +62,7 @@ func TestInstancesMigrateFiles(t *testing.T) {
 		{migrate + "--from latest", 1, []string{`--from: "latest" is not a version`}},
 		{migrate + "--write", 1, []string{"cannot save standard input"}},
 		{migrate + "jaegers", 1, []string{"either a RESOURCE"}},
-		{"migrate -f - --rules opentelemetry --to 1", 1, []string{"no OpenTelemetryCollector.opentelemetry.io here"}},
+		{"migrate -f - --rules opentelemetry --to 1", 1, []string{"no OpenTelemetryCollector.opentelemetry.io, Instrumentation.opentelemetry.io here"}},
 		{"migrate -f - --rules jaeger", 1, []string{"--to is missing"}},
 		{"migrate -f - --to 1", 1, []string{"--rules is missing"}},
 		{"migrate jaegers --rules jaeger --to 1 --write", 1, []string{"are for files"}},

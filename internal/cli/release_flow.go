@@ -70,7 +70,7 @@ func (f *releaseFlow) loadBase(ctx context.Context) (err error) {
 func (a *app) upgradeCommand(cmd *cobra.Command, writes bool) *cobra.Command {
 	w := &walk{releaseFlow: a.newReleaseFlow(cmd, writes)}
 	watchFlag(cmd, &w.request.WatchNamespaces)
-	rulesFlags(cmd).fill(cmd, &w.request)
+	a.rulesFlags(cmd, &w.request)
 	flags := cmd.Flags()
 	flags.StringVar(&w.catalog, "catalog", "", "take the release from this file-based `CATALOG`")
 	flags.StringVar(&w.pkg, "package", "", "the catalog's `PACKAGE` (default: NAME)")

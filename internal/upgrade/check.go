@@ -57,6 +57,7 @@ func (u *Upgrader) Check(ctx context.Context, request Request, helm PlainHelm) (
 		if m, err = preview.NewMigration(request.Rules, request.To, running, checked); err != nil {
 			return nil, err
 		}
+		m.Origin = request.RulesOrigin
 	}
 	from, to := comparableVersions(running, checked)
 	found, err := check.Run(ctx, forecast.addTo(check.Input{

@@ -85,6 +85,7 @@ func evaluateOffline(
 	if err != nil {
 		return plan.Evidence{}, err
 	}
+	m.Origin = request.RulesOrigin
 	files, notes := assumedObjects(request, draft, instances)
 	in := checkInput(draft)
 	in.Edges, in.Required = next.Edges, check.RequiredBy(next.Requirements)
@@ -95,6 +96,7 @@ func evaluateOffline(
 	for _, id := range helmDeletes {
 		found.Findings = append(found.Findings, check.DeletedWithData(ctx, in, reader, id))
 	}
+	addConvertCommands(found.Findings, m, in)
 	e := plan.Evidence{
 		Overrides: request.Overrides, Notes: notes, DryRuns: map[kube.ID]plan.DryRun{},
 		Findings: slices.Concat(found.Findings, m.Warnings()),

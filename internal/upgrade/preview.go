@@ -56,7 +56,7 @@ func migrationOf(t target, draft *plan.Draft) (m preview.Migration, err error) {
 		next := source.Release{Version: t.release.Version, Objects: draft.After}
 		m, err = preview.NewMigration(t.request.Rules, t.request.To, installed, next)
 	}
-	m.Behind = t.state.Latest().Behind
+	m.Behind, m.Origin = t.state.Latest().Behind, t.request.RulesOrigin
 	return m, err
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/instances/backup"
+	"opgrade.dev/opgrade/internal/instances/preview"
 	"opgrade.dev/opgrade/internal/instances/schedule"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
@@ -73,6 +74,8 @@ type Request struct {
 	WatchNamespaces []string
 	// Rules migrate the instances. If it is nil, the rules that the release ships are used.
 	Rules migration.Set
+	// RulesOrigin says where the rules come from, for the commands that findings print.
+	RulesOrigin preview.RulesOrigin
 	// To is the version to migrate the instances to. If it is empty, the release's version is used.
 	To string
 	// BackupFolder is where instances are saved before they are migrated, lose data or become invalid. If it is empty,

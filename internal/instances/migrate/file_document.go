@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/migration"
@@ -61,18 +63,15 @@ func (m Migration) planDocument(document manifest.Document, text string) (string
 // planObject returns an instance, or a list with instances in it, as it is after the migration.
 func (m Migration) planObject(fields map[string]any) (map[string]any, Items) {
 	o := &kube.Object{Object: fields}
-	if m.Rules.For(kube.IDOf(o).GroupKind()) != nil {
-		item := m.Plan(o)
-		if reason := item.Decision.Reason; reason == migration.ReasonNoVersion || reason == migration.ReasonInvalidVersion || reason == migration.ReasonInvalidSetting {
-			item.Outcome = Failed // On a cluster someone else has to fix such an instance, but in a file the user can.
-		}
+	switch kind := kube.IDOf(o).GroupKind(); {
+	case m.Rules.For(kind) != nil:
+		item := m.planInstance(o)
 		if item.Outcome != Pending {
 			return fields, Items{item}
 		}
-		if statusVersion(o) != "" {
-			setStatusVersion(item.After, m.Target.Version)
-		}
 		return item.After.Object, Items{item}
+	case m.convertsTo(kind): // Counting these lets a second run succeed, although no instance of the old kind is left.
+		return fields, Items{{Before: o, Outcome: Unchanged}}
 	}
 	if !o.IsList() || !strings.HasSuffix(o.GetKind(), "List") {
 		return fields, nil
@@ -88,6 +87,31 @@ func (m Migration) planObject(fields map[string]any) (map[string]any, Items) {
 	list := maps.Clone(fields)
 	list["items"] = members
 	return list, items
+}
+
+// planInstance works out what becomes of an instance in a file.
+func (m Migration) planInstance(o *kube.Object) Item {
+	item := m.plan(o, m.Rules.Migrate)
+	switch reason := item.Decision.Reason; {
+	case reason == migration.ReasonNoVersion, reason == migration.ReasonInvalidVersion, reason == migration.ReasonInvalidSetting:
+		item.Outcome = Failed // On a cluster someone else has to fix such an instance, but in a file the user can.
+	case item.Outcome != Pending:
+	case m.NoStamp && migration.SameContent(o, item.After):
+		item.Outcome, item.After = Unchanged, nil
+	case kube.IDOf(item.After).GroupKind() != item.ID().GroupKind():
+		// The file may be an export. It now describes an object that has yet to be created.
+		kube.DropServerMetadata(item.After)
+		delete(item.After.Object, "status")
+	case statusVersion(o) != "":
+		setStatusVersion(item.After, m.Target.Version)
+	}
+	return item
+}
+
+func (m Migration) convertsTo(kind schema.GroupKind) bool {
+	return slices.ContainsFunc(m.Rules, func(r *migration.Rules) bool {
+		return slices.Contains(r.NewKinds(m.Target.Version), kind)
+	})
 }
 
 var secretKind = regexp.MustCompile(`\bkind["']?\s*:\s*["']?Secret\b`)

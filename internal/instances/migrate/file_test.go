@@ -109,8 +109,8 @@ func TestPlanFilesRefuses(t *testing.T) {
 }
 
 func TestLoadRulesNamesTheBuiltInOnes(t *testing.T) {
-	equal(t, "kind", "Jaeger", must(migrate.LoadRules(t.Context(), "Jaeger"))[0].Kind.Kind)
-	_, err := migrate.LoadRules(t.Context(), "otel")
+	equal(t, "kind", "Jaeger", must(migrate.LoadRules(t.Context(), nil, "Jaeger"))[0].Kind.Kind)
+	_, err := migrate.LoadRules(t.Context(), nil, "otel")
 	contains(t, err, "one of jaeger and opentelemetry")
 }
 

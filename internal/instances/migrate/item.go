@@ -35,6 +35,8 @@ type Item struct {
 	Steps    []migration.Step
 	Warnings []string
 	moved    []migration.Move
+	// newKind is true if the instance has failed because the rules convert it to another group or kind.
+	newKind bool
 }
 
 // ID names the instance.

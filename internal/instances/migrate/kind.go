@@ -15,6 +15,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/kube/crd"
 )
 
 // Kind says how the instances of one CRD are read and written.
@@ -23,6 +24,8 @@ type Kind struct {
 	Name       string
 	Namespaced bool
 	mirror     mirror
+	// definition is the live CRD. Only Find sets it, and only if the user may read the CRD.
+	definition *crd.Definition
 }
 
 // mirror says how an instance's version is copied into its status.version.
@@ -54,20 +57,20 @@ func (k Kind) address(namespace, name string) kube.Address {
 
 // KindOf returns the Kind that a CRD defines, at the given API version. If version is empty it prefers the storage
 // version, which needs no conversion and so loses no value.
-func KindOf(crd *kube.Object, version string) (Kind, error) {
+func KindOf(definition *kube.Object, version string) (Kind, error) {
 	var chosen map[string]any
-	for _, v := range kube.Versions(crd) {
+	for _, v := range kube.Versions(definition) {
 		if v["served"] == true && (v["name"] == version || version == "" && (chosen == nil || v["storage"] == true)) {
 			chosen = v
 		}
 	}
 	if chosen == nil {
-		return Kind{}, fmt.Errorf("%s serves no version %s", kube.IDOf(crd), version)
+		return Kind{}, fmt.Errorf("%s serves no version %s", kube.IDOf(definition), version)
 	}
-	defined := kube.DefinedKind(crd)
-	kind := Kind{Name: defined.Kind, Namespaced: kube.Field[string](crd.Object, "spec", "scope") != "Cluster"}
+	defined := kube.DefinedKind(definition)
+	kind := Kind{Name: defined.Kind, Namespaced: kube.Field[string](definition.Object, "spec", "scope") != "Cluster"}
 	kind.Group, kind.Version = defined.Group, kube.Field[string](chosen, "name")
-	kind.Resource = kube.Field[string](crd.Object, "spec", "names", "plural")
+	kind.Resource = kube.Field[string](definition.Object, "spec", "names", "plural")
 	if holdsText(kube.Map(chosen, "schema", "openAPIV3Schema"), "status", "version") {
 		if kind.mirror = mirrorWithSpec; kube.Map(chosen, "subresources", "status") != nil {
 			kind.mirror = mirrorToSubresource
@@ -100,7 +103,7 @@ func Find(ctx context.Context, client *cluster.Client, name string) (Kind, error
 	if err != nil {
 		return Kind{}, err
 	}
-	crd, err := client.Get(ctx, kube.CRDAddress(mapping.Resource.GroupResource().String()))
+	live, err := client.Get(ctx, kube.CRDAddress(mapping.Resource.GroupResource().String()))
 	switch {
 	// A user with permissions in one namespace only cannot read CRDs, so discovery has to do.
 	case apierrors.IsForbidden(err) && strings.Contains(mapping.Resource.Group, "."):
@@ -108,10 +111,14 @@ func Find(ctx context.Context, client *cluster.Client, name string) (Kind, error
 		return Kind{GroupVersionResource: mapping.Resource, Name: mapping.GroupVersionKind.Kind, Namespaced: namespaced, mirror: mirrorIfPossible}, nil
 	case err != nil:
 		return Kind{}, err
-	case crd == nil:
+	case live == nil:
 		return Kind{}, fmt.Errorf("%s is not a custom resource; kubectl get crds lists those", mapping.Resource.GroupResource())
 	}
-	return KindOf(crd, version)
+	kind, err := KindOf(live, version)
+	if err == nil {
+		kind.definition, _ = crd.Parse(live) // A CRD that does not parse counts as one that may not be read.
+	}
+	return kind, err
 }
 
 // mappingOf resolves a resource name as kubectl does. It also returns the API version if the name includes one.

@@ -31,7 +31,7 @@ func (s Selection) Plan(ctx context.Context, m Migration) (Items, error) {
 	for i, o := range instances {
 		group.Go(func() error {
 			if ctx.Err() == nil {
-				items[i] = s.plan(m, o)
+				items[i] = s.plan(ctx, m, o)
 			}
 			return ctx.Err()
 		})
@@ -44,8 +44,16 @@ func (s Selection) Plan(ctx context.Context, m Migration) (Items, error) {
 
 // plan works out what becomes of one instance. An instance that is already migrated is pending too if its
 // status.version is out of date, as when a run was killed between its two writes.
-func (s Selection) plan(m Migration, o *kube.Object) Item {
-	item := m.Plan(o)
+func (s Selection) plan(ctx context.Context, m Migration, o *kube.Object) Item {
+	rules := m.Rules.For(s.Kind.GroupKind())
+	item := m.plan(o, rules.MigrateLive)
+	if item.Decision.Verdict == migration.Due && len(rules.Conversions(item.Decision.Version, m.Target.Version)) > 0 {
+		whole, err := s.withHiddenValues(ctx, o)
+		if err != nil {
+			return item.with(Failed, err.Error())
+		}
+		item = m.plan(whole, rules.MigrateLive)
+	}
 	d := item.Decision
 	mine := !d.Foreign && d.State == migration.Managed && d.Strategy != migration.None
 	if item.Outcome == Unchanged && mine && s.Kind.mirror != noMirror && kube.Lower(statusVersion(o), d.Version) {
@@ -60,7 +68,7 @@ func (s Selection) plan(m Migration, o *kube.Object) Item {
 // twice and no edit is lost. An instance that has changed since the plan is read and migrated again.
 func (s Selection) Migrate(ctx context.Context, m Migration, plan Items) Items {
 	settled := time.Now().Add(s.Settle)
-	replan := func(o *kube.Object) Item { return s.plan(m, o) }
+	replan := func(o *kube.Object) Item { return s.plan(ctx, m, o) }
 	return s.carryOut(ctx, plan, func(item Item) Item {
 		item, written := s.writeLocked(ctx, item, replan, func(item Item) (metadata, error) { return s.putSpec(ctx, item, m, settled) })
 		if item.Outcome == Written {

@@ -1,6 +1,7 @@
 package preview
 
 import (
+	"errors"
 	"reflect"
 	"slices"
 
@@ -16,6 +17,8 @@ import (
 // Migration has the rules of an upgrade, and says which instances they run on. The zero Migration migrates nothing.
 type Migration struct {
 	Rules migration.Set
+	// Origin says where the rules came from.
+	Origin RulesOrigin
 	// From is the version assumed for an instance that records none. If it is empty, such an instance is not migrated.
 	From string
 	// To is the version that instances are migrated to.
@@ -59,9 +62,14 @@ func (m Migration) Migrate(o *kube.Object) (migrated *kube.Object, leftBehind st
 	case migration.LeftBehind:
 		leftBehind = d.Message
 	case migration.Due:
-		if result, err := m.Rules.For(kube.IDOf(o).GroupKind()).Migrate(o, d.Version, m.To, d.Strategy); err != nil {
+		switch result, err := m.Rules.For(kube.IDOf(o).GroupKind()).MigrateLive(o, d.Version, m.To, d.Strategy); {
+		case errors.Is(err, migration.ErrNewKind):
+			if o.GetUID() != "" { // An instance without a UID is in a file, where it can be converted.
+				m.tally.note(func(t *tally) { t.newKind[kube.IDOf(o)] = true })
+			}
+		case err != nil:
 			leftBehind = "the rules fail at " + err.Error()
-		} else {
+		default:
 			migrated = result.Object
 			m.tally.note(func(t *tally) { t.warn(kube.IDOf(o), result.Warnings) })
 		}

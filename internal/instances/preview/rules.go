@@ -33,7 +33,7 @@ func NewMigration(given migration.Set, to string, installed, next source.Release
 	case m.To == "" && given != nil:
 		return Migration{}, errors.New("the release has no version to migrate the instances to; pass --to VERSION")
 	case m.To == "": // The release has no version, so its own rules run up to their last step.
-		if m.To = lastStep(m.Rules); m.To == "" {
+		if m.To = m.Rules.LastVersion(); m.To == "" {
 			return Migration{}, nil
 		}
 	}
@@ -48,18 +48,6 @@ func asVersion(text string) string {
 		return ""
 	}
 	return text
-}
-
-// lastStep returns the highest version that the rules have a step for.
-func lastStep(set migration.Set) (version string) {
-	for _, rules := range set {
-		for _, step := range rules.Steps {
-			if version == "" || kube.Lower(version, step.Version) {
-				version = step.Version
-			}
-		}
-	}
-	return version
 }
 
 // ShippedRules parses the rules in those ConfigMaps among the objects that have the label opgrade.dev/migrations.

@@ -26,10 +26,15 @@ type tally struct {
 	behind map[types.UID]string
 	// caughtUp has the instances that an earlier upgrade did not migrate, and that now record a version.
 	caughtUp map[types.UID]bool
+	// newKind has the live instances that the rules would convert to another group or kind.
+	newKind map[kube.ID]bool
 }
 
 func newTally() *tally {
-	return &tally{warnings: map[string]map[kube.ID]bool{}, behind: map[types.UID]string{}, caughtUp: map[types.UID]bool{}}
+	return &tally{
+		warnings: map[string]map[kube.ID]bool{}, behind: map[types.UID]string{}, caughtUp: map[types.UID]bool{},
+		newKind: map[kube.ID]bool{},
+	}
 }
 
 func (t *tally) note(change func(*tally)) {
@@ -61,7 +66,8 @@ func (m Migration) StillBehind() map[types.UID]string {
 	return behind
 }
 
-// Warnings returns the rules' warnings as findings. Call it after Migrate has seen all instances.
+// Warnings returns the rules' warnings as findings, and a block for each kind that cannot be converted on a cluster.
+// Call it after Migrate has seen all instances.
 func (m Migration) Warnings() []check.Finding {
 	if m.tally == nil {
 		return nil
@@ -78,6 +84,13 @@ func (m Migration) Warnings() []check.Finding {
 	}
 	if more := len(all) - mostWarnings; more > 0 {
 		findings[mostWarnings-1].Details = []string{fmt.Sprintf("and %d more; `opgrade instances migrate --dry-run` shows them all", more)}
+	}
+	refused := slices.SortedFunc(maps.Keys(m.tally.newKind), kube.ID.Compare)
+	for _, rules := range m.Rules {
+		ofOtherKind := func(id kube.ID) bool { return id.GroupKind() != rules.Kind }
+		if ids := slices.DeleteFunc(slices.Clone(refused), ofOtherKind); len(ids) > 0 {
+			findings = append(findings, m.newKindFinding(rules.Kind, ids))
+		}
 	}
 	return findings
 }

@@ -30,6 +30,9 @@ const (
 	Defaulted ChangeKind = "defaulted"
 )
 
+// RemovesField reports whether the change removes the field itself, and not only unknown fields inside it.
+func (c Change) RemovesField() bool { return c.What == isRemoved }
+
 // String gives the change as a sentence.
 func (c Change) String() string {
 	if c.Field == "" {
@@ -48,6 +51,7 @@ func (c Change) Breaks() bool {
 }
 
 const (
+	isRemoved    = "is removed"
 	firstDefault = "now defaults to %s"
 	emptyString  = `""`
 )
@@ -164,7 +168,7 @@ func (c *comparison) properties(field string, before, after side) {
 			c.node(at, side{Structural: old}, side{Structural: next})
 		case next == nil && is.Kind == Unknown && (after.open() || c.keepsUnknown):
 		case next == nil:
-			c.note(Removed, at, "is removed")
+			c.note(Removed, at, isRemoved)
 		case before.open() || c.keptUnknown || was.Kind == Entry:
 			c.note(Retyped, at, "was free-form and now has a schema")
 		default:
