@@ -24,6 +24,9 @@ type droppedCRD struct {
 	*kube.Object
 	// deleted is true if Helm would delete the CRD, and with it every instance.
 	deleted bool
+	// stillWritten is true if the new operator may update the instances' status. That suggests that it still reconciles
+	// them, and that the CRD has only been left out, as a chart's value can do.
+	stillWritten bool
 }
 
 func checkUnreconciled(ctx context.Context, in Input, reader Reader) (Result, error) {
@@ -38,6 +41,7 @@ func checkUnreconciled(ctx context.Context, in Input, reader Reader) (Result, er
 	for _, definition := range dropped {
 		f, err := remainingInstances(ctx, in, reader, definition.Object)
 		if firstErr = cmp.Or(firstErr, err); f.Count > 0 {
+			definition.stillWritten = writesStatus(ctx, in, reader, definition.Object)
 			findings = append(findings, definition.describe(f, in.After))
 		}
 	}
@@ -70,7 +74,7 @@ func droppedCRDs(ctx context.Context, in Input, reader Reader) ([]droppedCRD, er
 			return api.GroupKind() == kube.DefinedKind(o)
 		})
 		if deleted || !handedOver {
-			dropped = append(dropped, droppedCRD{o, deleted})
+			dropped = append(dropped, droppedCRD{Object: o, deleted: deleted})
 		}
 	}
 	return dropped, cmp.Or(helmErr, inferErr, cmp.Or(errs...))
@@ -151,6 +155,15 @@ func operatorPermissions(ctx context.Context, in Input, reader Reader) (before, 
 	return old.GrantsOfAny(accounts), next.GrantsOfAny(accounts), nil
 }
 
+// writesStatus reports whether the release gives its operator the permission, by name, to update the status of a CRD's
+// instances.
+func writesStatus(ctx context.Context, in Input, reader Reader, definition *kube.Object) bool {
+	_, after, _ := operatorPermissions(ctx, in, reader) // Without the roles, the finding gives the general advice.
+	status := schema.ParseGroupResource(definition.GetName())
+	status.Resource += "/status"
+	return after.ByName("update", status) || after.ByName("patch", status)
+}
+
 // successorGroup returns the API group in which the release defines a kind of the same name, or "".
 func successorGroup(kind schema.GroupKind, shipped map[schema.GroupKind]*kube.Object) string {
 	group := ""
@@ -215,12 +228,17 @@ func (d droppedCRD) describe(f Finding, release []*kube.Object) Finding {
 	f.ID, f.Check, f.Severity = NewID(Unreconciled, d.GetName()), Unreconciled, Warn
 	cause := "the release drops " + d.GetName()
 	f.Fix = "replace them as the release notes say, and delete them while the old operator can still finalize them"
+	instances := text.Count(f.Count, kind.Kind+" instance")
+	effect := "so nothing will reconcile " + instances
 	if group := successorGroup(kind, kube.Definitions(release)); group != "" {
 		cause = fmt.Sprintf("the release replaces %s with a CRD in the group %s", d.GetName(), group)
 		f.Fix = "create them again in the group " + group + ", as the release notes say"
+	} else if d.stillWritten {
+		effect = "although the operator keeps its permissions for " + instances
+		f.Fix = "check whether a setting has left the CRD out, or whether it is now installed separately; " +
+			"replace the instances only if the release notes say so"
 	}
-	instances := text.Count(f.Count, kind.Kind+" instance")
-	f.Message = fmt.Sprintf("%s, so nothing will reconcile %s", cause, instances)
+	f.Message = cause + ", " + effect
 	if d.deleted {
 		f.Severity = Block
 		f.Message = fmt.Sprintf("%s, so Helm would delete the CRD and %s", cause, instances)

@@ -1,6 +1,8 @@
 package check_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -70,6 +72,22 @@ func TestAKindThatTheBundleNowRequiresIsStillReconciled(t *testing.T) {
 		}, check.NewFiles(old))
 		if err != nil || len(result.Findings) != want {
 			t.Errorf("requiring Kiln in %s: got %+v and %v, want %d findings", group, result.Findings, err, want)
+		}
+	}
+}
+
+func TestInstancesThatTheOperatorStillWritesAreNotToBeDeleted(t *testing.T) {
+	for resources, want := range map[string]string{
+		"kilns":               "nothing will reconcile",
+		"kilns, kilns/status": "keeps its permissions",
+	} {
+		findings := scenario{
+			before: []string{definitionOf("Kiln", "a.example.com")},
+			others: []string{named("a.example.com/v1", "Kiln", "big", "")},
+			after:  grantToManager("apiGroups: [a.example.com], resources: [" + resources + "], verbs: [watch, update]"),
+		}.run(t)
+		if !slices.ContainsFunc(findings, func(f check.Finding) bool { return strings.Contains(f.Message, want) }) {
+			t.Errorf("with permissions for %s, no message has %q in %+v", resources, want, findings)
 		}
 	}
 }
