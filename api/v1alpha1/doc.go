@@ -2,7 +2,8 @@
 // versions, and when it may be upgraded.
 //
 // Its fields are those of Open Cluster Management's OperatorPolicy, with the same meaning. It adds
-// the fields windows, checks and catalog. Start with OperatorPolicySpec.
+// the fields upgrades, minAge, windows, checks, catalog, registry, patches and skip. Start with
+// OperatorPolicySpec.
 //
 // +kubebuilder:object:generate=true
 // +groupName=opgrade.dev

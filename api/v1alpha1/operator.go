@@ -29,7 +29,7 @@ type Subscription struct {
 	// StartingCSV is the CSV to install first. It is allowed even if versions does not list it.
 	StartingCSV string `json:"startingCSV,omitempty"`
 
-	// InstallPlanApproval must not be set: it is derived from upgradeApproval, versions, windows and checks.
+	// InstallPlanApproval must not be set: the controller derives it from the rest of the policy.
 	// +kubebuilder:validation:XValidation:rule="size(self) == 0",message="must not be set; use spec.upgradeApproval"
 	InstallPlanApproval string `json:"installPlanApproval,omitempty"`
 
@@ -77,6 +77,17 @@ type Catalog struct {
 	// Image is the reference of a catalog image.
 	// +kubebuilder:validation:MinLength=1
 	Image string `json:"image,omitempty"`
+}
+
+// Mirror replaces the start of an image's name.
+type Mirror struct {
+	// From is a registry, optionally with a path, such as quay.io or quay.io/example.
+	// +kubebuilder:validation:MinLength=1
+	From string `json:"from"`
+
+	// To is the registry and path that take its place.
+	// +kubebuilder:validation:MinLength=1
+	To string `json:"to"`
 }
 
 // RemovalBehavior says which kinds of object an enforced mustnothave policy deletes.

@@ -11,6 +11,12 @@ type OperatorPolicyStatus struct {
 	// +kubebuilder:validation:Enum=Compliant;NonCompliant;Pending;Terminating
 	Compliant Compliance `json:"compliant,omitempty"`
 
+	// Reason is one word for the operator's state, such as UpToDate, Held or Failed. Later versions may add reasons.
+	Reason string `json:"reason,omitempty"`
+
+	// Summary is one line that says what is happening, and what to do about it.
+	Summary string `json:"summary,omitempty"`
+
 	// ObservedGeneration is the generation of the spec that this status describes.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
@@ -22,6 +28,10 @@ type OperatorPolicyStatus struct {
 
 	// Failed is an approved upgrade that did not succeed.
 	Failed *FailedUpgrade `json:"failed,omitempty"`
+
+	// Offered records when the controller first saw each CSV on offer. spec.minAge counts from that time.
+	// +listType=atomic
+	Offered []OfferedCSV `json:"offered,omitempty"`
 
 	// Conditions has one condition for each kind of object, and the overall condition Compliant.
 	// +listType=map
@@ -66,11 +76,21 @@ type PendingUpgrade struct {
 	Reason string `json:"reason"`
 	// Message explains why the upgrade is waiting, and what to do about it.
 	Message string `json:"message"`
+	// NotBefore is when the upgrade will have waited for spec.minAge. It is unset once that time has passed.
+	NotBefore *metav1.Time `json:"notBefore,omitempty"`
 	// NextWindow is when the next window in which the upgrade may start opens.
 	NextWindow *metav1.Time `json:"nextWindow,omitempty"`
 	// Findings are the results of the checks, most severe first. A long list is truncated.
 	// +listType=atomic
 	Findings []Finding `json:"findings,omitempty"`
+}
+
+// OfferedCSV is a CSV that the operator could be upgraded to.
+type OfferedCSV struct {
+	// CSV is the CSV's name.
+	CSV string `json:"csv"`
+	// FirstSeen is when the controller first saw the CSV on offer.
+	FirstSeen metav1.Time `json:"firstSeen"`
 }
 
 // FailedUpgrade is an approved upgrade that did not succeed.

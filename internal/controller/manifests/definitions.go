@@ -34,7 +34,7 @@ func forOCM(ours *kube.Object) *kube.Object {
 	spec := kube.Map(version, "schema", "openAPIV3Schema", "properties", "spec")
 	delete(spec, "x-kubernetes-validations")
 	fields := kube.Map(spec, "properties")
-	for _, name := range []string{"windows", "checks", "catalog"} {
+	for _, name := range []string{"upgrades", "minAge", "windows", "checks", "catalog", "registry", "patches", "skip"} {
 		delete(fields, name)
 	}
 	for _, name := range []string{"subscription", "operatorGroup"} {

@@ -30,7 +30,7 @@ spec:
     - jsonPath: .status.pending.csv
       name: Pending
       type: string
-    - jsonPath: .status.pending.reason
+    - jsonPath: .status.reason
       name: Reason
       type: string
     - jsonPath: .status.pending.nextWindow
@@ -40,6 +40,9 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.summary
+      name: Summary
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -172,6 +175,16 @@ spec:
                 - musthave
                 - mustnothave
                 type: string
+              minAge:
+                description: |-
+                  MinAge is how long an upgrade waits after the controller first saw its version on offer, such as 72h. A first
+                  install does not wait.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: must be a duration in hours, minutes or seconds, such as
+                    72h
+                  rule: duration(self) >= duration('0s')
               operatorGroup:
                 description: |-
                   OperatorGroup is the group that the operator's namespace must have. If unset, any single existing group is
@@ -259,6 +272,37 @@ spec:
                 required:
                 - name
                 type: object
+              patches:
+                description: Patches change objects of the bundle. Each is one document
+                  of a file for opgrade apply --patch. They need catalog.
+                items:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
+              registry:
+                description: Registry lists mirrors for the images of the catalog,
+                  its bundles and the operator's workloads. It needs catalog.
+                items:
+                  description: Mirror replaces the start of an image's name.
+                  properties:
+                    from:
+                      description: From is a registry, optionally with a path, such
+                        as quay.io or quay.io/example.
+                      minLength: 1
+                      type: string
+                    to:
+                      description: To is the registry and path that take its place.
+                      minLength: 1
+                      type: string
+                  required:
+                  - from
+                  - to
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
               remediationAction:
                 default: inform
                 description: RemediationAction is inform, which only reports, or enforce,
@@ -317,6 +361,14 @@ spec:
                 - critical
                 - Critical
                 type: string
+              skip:
+                description: Skip lists objects of the bundle to leave out, each as
+                  KIND/NAME. It needs catalog.
+                items:
+                  type: string
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: atomic
               subscription:
                 description: Subscription names the operator, and where it comes from.
                 properties:
@@ -3338,8 +3390,8 @@ spec:
                         type: array
                     type: object
                   installPlanApproval:
-                    description: 'InstallPlanApproval must not be set: it is derived
-                      from upgradeApproval, versions, windows and checks.'
+                    description: 'InstallPlanApproval must not be set: the controller
+                      derives it from the rest of the policy.'
                     type: string
                     x-kubernetes-validations:
                     - message: must not be set; use spec.upgradeApproval
@@ -3375,6 +3427,15 @@ spec:
                 enum:
                 - Automatic
                 - None
+                type: string
+              upgrades:
+                description: |-
+                  Upgrades is how far an automatic upgrade may go from the installed version: Patch, Minor or Any (the default).
+                  A person must approve an upgrade that goes further.
+                enum:
+                - Patch
+                - Minor
+                - Any
                 type: string
               versions:
                 description: Versions limits what is approved, by CSV name or by a
@@ -3423,6 +3484,11 @@ spec:
             x-kubernetes-validations:
             - message: subscription.namespace is required with catalog
               rule: '!has(self.catalog) || has(self.subscription.__namespace__)'
+            - message: registry needs catalog; under OLM, configure the mirrors on
+                the nodes
+              rule: has(self.catalog) || !has(self.registry)
+            - message: patches and skip need catalog; under OLM, use subscription.config
+              rule: has(self.catalog) || !has(self.patches) && !has(self.skip)
           status:
             description: Status is what the controller last saw and decided.
             properties:
@@ -3532,6 +3598,27 @@ spec:
                   this status describes.
                 format: int64
                 type: integer
+              offered:
+                description: Offered records when the controller first saw each CSV
+                  on offer. spec.minAge counts from that time.
+                items:
+                  description: OfferedCSV is a CSV that the operator could be upgraded
+                    to.
+                  properties:
+                    csv:
+                      description: CSV is the CSV's name.
+                      type: string
+                    firstSeen:
+                      description: FirstSeen is when the controller first saw the
+                        CSV on offer.
+                      format: date-time
+                      type: string
+                  required:
+                  - csv
+                  - firstSeen
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               overlappingPolicies:
                 description: |-
                   OverlappingPolicies lists the enforced policies for this operator as <name>.<namespace>, if there is more than
@@ -3638,6 +3725,11 @@ spec:
                       may start opens.
                     format: date-time
                     type: string
+                  notBefore:
+                    description: NotBefore is when the upgrade will have waited for
+                      spec.minAge. It is unset once that time has passed.
+                    format: date-time
+                    type: string
                   reason:
                     description: |-
                       Reason is one word that says why the upgrade is waiting, such as Held or OutsideWindow. Later versions may add
@@ -3651,6 +3743,10 @@ spec:
                 - message
                 - reason
                 type: object
+              reason:
+                description: Reason is one word for the operator's state, such as
+                  UpToDate, Held or Failed. Later versions may add reasons.
+                type: string
               relatedObjects:
                 description: RelatedObjects are the objects that the policy checked.
                 items:
@@ -3713,6 +3809,10 @@ spec:
                   SubscriptionInterventionTime is when the controller will link the Subscription to a CSV that OLM reports as
                   unreferenced.
                 format: date-time
+                type: string
+              summary:
+                description: Summary is one line that says what is happening, and
+                  what to do about it.
                 type: string
             type: object
         required:
