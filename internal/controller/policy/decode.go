@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -29,10 +30,7 @@ const (
 // Decode reads a policy of either API group. Templates in OCM's policies read the cluster through lookup. Any error is
 // an InvalidError, and is returned with as much of the policy as could be read.
 func Decode(ctx context.Context, o *kube.Object, lookup Lookup) (*Policy, error) {
-	p := &Policy{Key: KeyOf(o), Object: o}
-	// A status that cannot be decoded is ignored, because the controller will overwrite it.
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(kube.Map(o.Object, "status"), &p.Status)
-
+	p := &Policy{Key: KeyOf(o), Object: o, Status: StatusOf(o)}
 	var err error
 	if p.Key.Group == OCM {
 		err = p.decodeOCM(ctx, lookup)
@@ -42,6 +40,7 @@ func Decode(ctx context.Context, o *kube.Object, lookup Lookup) (*Policy, error)
 	p.fillDefaults()
 	var rulesErr error
 	p.Rules, rulesErr = approval.NewRules(p.Key.Name, p.Spec)
+	p.Rules.Offered = p.Status.Offered
 	if err == nil {
 		err = errors.Join(p.validate(), rulesErr)
 	}
@@ -53,6 +52,12 @@ func Decode(ctx context.Context, o *kube.Object, lookup Lookup) (*Policy, error)
 	return p, nil
 }
 
+// StatusOf returns a policy's status. It ignores what it cannot decode, because the controller will overwrite that.
+func StatusOf(o *kube.Object) (status v1alpha1.OperatorPolicyStatus) {
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(kube.Map(o.Object, "status"), &status)
+	return status
+}
+
 func (p *Policy) decodeOCM(ctx context.Context, lookup Lookup) error {
 	annotations := p.Object.GetAnnotations()
 	spec := runtime.DeepCopyJSON(kube.Map(p.Object.Object, "spec"))
@@ -60,6 +65,8 @@ func (p *Policy) decodeOCM(ctx context.Context, lookup Lookup) error {
 	if !strings.EqualFold(annotations[disableTemplatesAnnotation], "true") {
 		p.Templated, templateErr = expand(ctx, spec, lookup)
 	}
+	normalizeCase[v1alpha1.Subscription](spec, "subscription")
+	normalizeCase[v1alpha1.OperatorGroup](spec, "operatorGroup")
 	decodeErr := p.decodeSpec(spec)
 
 	mode := v1alpha1.ChecksMode(strings.ToLower(strings.TrimSpace(annotations[ChecksAnnotation])))
@@ -68,6 +75,24 @@ func (p *Policy) decodeOCM(ctx context.Context, lookup Lookup) error {
 		return fmt.Errorf("metadata.annotations[%s]: %q must be enforce, warn or off", ChecksAnnotation, mode)
 	}
 	return cmp.Or(templateErr, decodeErr)
+}
+
+// normalizeCase corrects the case of the field names in spec[field], which has type T. OCM accepts them in any case,
+// such as startingCsv. A value with any other fault is left for decodeSpec, whose errors name the field.
+func normalizeCase[T any](spec map[string]any, field string) {
+	text, err := json.Marshal(spec[field])
+	if err != nil || spec[field] == nil {
+		return
+	}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	var typed T
+	if decoder.Decode(&typed) != nil {
+		return
+	}
+	if fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&typed); err == nil {
+		spec[field] = fields
+	}
 }
 
 // decodeSpec rejects unknown fields, because the API server does not validate the free-form parts of OCM's spec.

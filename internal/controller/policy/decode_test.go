@@ -15,6 +15,8 @@ func lookup(_ context.Context, q Query) (map[string]any, error) {
 	return map[string]map[string]any{
 		"ConfigMap/settings":  {"data": map[string]any{"channel": "fast", "list": `["a", "b"]`, "empty": "[]", "number": "4.10"}},
 		"ClusterClaim/region": {"spec": map[string]any{"value": "north"}},
+		"ConfigMap/labels":    {"data": map[string]any{"zone": "a", "ssd": "true"}},
+		"Node/":               {"items": nodesWith(q.Labels)},
 		"Secret/settings":     {"data": map[string]any{"password": "c2VjcmV0"}},
 	}[q.Kind.Kind+"/"+q.Name], nil
 }
@@ -52,6 +54,9 @@ func TestTemplatesThatAreRefused(t *testing.T) {
 		`{{ fromSecret "ns" "settings" "password" }}`:            "cannot read Secrets",
 		`{{ lookup "v1" "Secret" "ns" "settings" }}`:             "cannot read Secrets",
 		`{{ lookup "/v1" "secret" "ns" "" }}`:                    "cannot read Secrets",
+		`{{ copySecretData "ns" "settings" }}`:                   "cannot read Secrets",
+		`{{ copyConfigMapData "ns" "absent" }}`:                  "does not exist",
+		`{{ hasNodesWithExactRoles " " }}`:                       "at least one role",
 		`{{ env "HOME" }}`:                                       "not defined",
 		`{{ now }}`:                                              "not defined",
 		`{{ randInt 0 9 }}`:                                      "not defined",

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"text/template"
@@ -14,6 +16,13 @@ import (
 
 // maxOutput limits the size of one template's output, in bytes.
 const maxOutput = 256 << 10
+
+var (
+	// yieldsYAML matches the templates whose whole output is parsed as YAML, as in OCM. Any other yields a string.
+	yieldsYAML = regexp.MustCompile(`toLiteral|^\s*\{\{.*(\|\s*to(Int|Bool)\b|copyConfigMapData)`)
+	// autoindentCall matches a call of autoindent at the end of a pipeline.
+	autoindentCall = regexp.MustCompile(`(\|\s*autoindent)(\s*-?\}\})`)
+)
 
 // expander runs the templates in one spec.
 type expander struct {
@@ -88,7 +97,7 @@ func (e *expander) run(text string) (any, error) {
 	if strings.Contains(text, "{{hub") {
 		return nil, errors.New("hub templates need an Open Cluster Management hub; write the value in their place")
 	}
-	parsed, err := template.New("").Funcs(e.functions()).Parse(text)
+	parsed, err := template.New("").Funcs(e.functions()).Parse(withIndents(text))
 	if err != nil {
 		return nil, err
 	}
@@ -99,15 +108,24 @@ func (e *expander) run(text string) (any, error) {
 	if strings.Contains(output.String(), "<no value>") {
 		return nil, errors.New("the template refers to an object or a field that does not exist")
 	}
-	// As in OCM, a toLiteral anywhere in a template makes the whole output be parsed as YAML.
-	if !strings.Contains(text, "toLiteral") {
+	if !yieldsYAML.MatchString(text) {
 		return output.String(), nil
 	}
 	var literal any
 	if err := yaml.Unmarshal([]byte(output.String()), &literal); err != nil {
-		return nil, fmt.Errorf("the result of toLiteral: %w", err)
+		return nil, fmt.Errorf("the template's output is not YAML: %w", err)
 	}
 	return literal, nil
+}
+
+// withIndents passes to each call of autoindent the indentation of the line that it is on.
+func withIndents(text string) string {
+	var lines strings.Builder
+	for line := range strings.Lines(text) {
+		width := min(len(line)-len(strings.TrimLeft(line, " ")), math.MaxUint8)
+		lines.WriteString(autoindentCall.ReplaceAllString(line, fmt.Sprintf("${1} %d${2}", width)))
+	}
+	return lines.String()
 }
 
 // boundedText is a strings.Builder that fails once it would exceed maxOutput.
