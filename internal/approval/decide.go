@@ -1,7 +1,9 @@
 package approval
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -25,7 +27,7 @@ func Decide(rules Rules, offer Offer, now time.Time) Decision {
 	case offer.State == StateApproved:
 		return Decision{Reason: AlreadyApproved, Message: to + " is approved"}
 	case offer.State == StateIdle:
-		return Decision{Reason: NothingToApprove, Message: "no plan requires approval"}
+		return Decision{Reason: NothingToApprove, Message: "no upgrade is waiting"}
 	}
 	offer.Hop.Rules = &rules
 	return decideWaiting(offer, now)
@@ -34,7 +36,8 @@ func Decide(rules Rules, offer Offer, now time.Time) Decision {
 // decideWaiting decides whether to approve an upgrade that waits for approval. offer.Hop.Rules must not be nil.
 func decideWaiting(offer Offer, now time.Time) Decision {
 	own := offer.Hop
-	d := Decision{Pending: true, NextWindow: nextWindow(offer, now)}
+	d := Decision{Pending: true, NotBefore: notBefore(offer, now)}
+	d.NextWindow = nextWindow(offer, cmp.Or(d.NotBefore, now))
 	for _, hop := range offer.Hops() {
 		d.Findings = append(d.Findings, hopFindings(offer, hop)...)
 	}
@@ -58,8 +61,23 @@ func decideWaiting(offer Offer, now time.Time) Decision {
 		d.Reason, d.Message = Approved, own.To+" is approved"
 		return d
 	}
-	d.Message = own.To + " requires approval: " + d.Message
-	if d.Reason != Held && d.Reason != SharedPlan && check.Blocked(d.Findings) {
+	return explain(d, offer)
+}
+
+// explain completes the message of a decision not to approve. It asks for an approval only if a person could give one
+// now, and otherwise says what else is in the way.
+func explain(d Decision, offer Offer) Decision {
+	own, blocked := offer.Hop, check.Blocked(d.Findings)
+	forPerson := slices.Contains([]Reason{ApprovalRequired, UpgradeTooLarge, RolledBack}, d.Reason)
+	if d.NeedsApproval = forPerson && !blocked && !own.Unsettled; d.NeedsApproval {
+		d.Message = own.To + " needs approval: " + d.Message
+		return d
+	}
+	d.Message = own.To + " waits: " + d.Message
+	if forPerson && own.Unsettled {
+		d.Message += ", and " + own.From + " has not succeeded"
+	}
+	if d.Reason != Held && d.Reason != SharedPlan && blocked {
 		d.Message += "; the checks would also hold it: " + Summarize(d.Findings, check.Block)
 	}
 	return d
@@ -74,7 +92,6 @@ func refusal(offer Offer, hop Hop, now time.Time) (Reason, string) {
 	}
 	upgrade := hop.From != ""
 	findings := hopFindings(offer, hop)
-	open, next := rules.Windows.Open(now)
 	switch {
 	case rules.Invalid:
 		return InvalidPolicy, "the policy is invalid"
@@ -86,11 +103,25 @@ func refusal(offer Offer, hop Hop, now time.Time) (Reason, string) {
 		return ApprovalRequired, "upgradeApproval is None"
 	case !rules.Allows(hop.To, hop.Version):
 		return VersionNotAllowed, "it is not in the policy's versions"
+	case upgrade && !rules.WithinLimit(hop.FromVersion, hop.Version):
+		return UpgradeTooLarge, fmt.Sprintf("upgrades is %s, and it goes from %s to %s", rules.Upgrades,
+			cmp.Or(hop.FromVersion, "an unknown version"), cmp.Or(hop.Version, "an unknown version"))
 	case upgrade && hop.Unsettled:
 		return PreviousNotSucceeded, hop.From + " has not succeeded"
 	case check.Blocked(findings):
 		return Held, "it is held by " + Summarize(findings, check.Block)
-	case upgrade && !open:
+	case upgrade:
+		return tooEarly(rules, hop.To, now)
+	}
+	return "", ""
+}
+
+// tooEarly returns the reason why an upgrade to the CSV must wait for a later time, or an empty reason if it need not.
+func tooEarly(rules Rules, csv string, now time.Time) (Reason, string) {
+	if end := rules.OldEnoughAt(csv, now); end.After(now) {
+		return MinAgeNotReached, "it reaches the policy's minAge at " + end.Format(time.RFC3339)
+	}
+	if open, next := rules.Windows.Open(now); !open {
 		return OutsideWindow, "the next window opens at " + next.Format(time.RFC3339)
 	}
 	return "", ""
@@ -131,14 +162,28 @@ func hopFindings(offer Offer, hop Hop) []check.Finding {
 	return offer.Hop.Rules.Weigh(hop.Findings)
 }
 
-// nextWindow returns the earliest time at which the plan could be approved: the latest of the next openings of the
-// maintenance windows that are closed now. It returns the zero time if none is closed.
-func nextWindow(offer Offer, now time.Time) (last time.Time) {
+// notBefore returns when every upgrade in the plan will have waited for its policy's minAge, or the zero time if they
+// all have.
+func notBefore(offer Offer, now time.Time) (last time.Time) {
 	for _, hop := range offer.Hops() {
 		if hop.Rules == nil || hop.From == "" {
 			continue
 		}
-		if _, next := hop.Rules.Windows.Open(now); next.After(last) {
+		if end := hop.Rules.OldEnoughAt(hop.To, now); end.After(now) && end.After(last) {
+			last = end
+		}
+	}
+	return last
+}
+
+// nextWindow returns the latest of the next openings of the maintenance windows that are closed at the given time. It
+// returns the zero time if none is closed.
+func nextWindow(offer Offer, at time.Time) (last time.Time) {
+	for _, hop := range offer.Hops() {
+		if hop.Rules == nil || hop.From == "" {
+			continue
+		}
+		if _, next := hop.Rules.Windows.Open(at); next.After(last) {
 			last = next
 		}
 	}

@@ -154,8 +154,9 @@ func TestDecide(t *testing.T) {
 func TestUnconditional(t *testing.T) {
 	const lax = "checks: {mode: warn}"
 	for want, specs := range map[bool][][]string{
-		true:  {{lax}, {"checks: {mode: 'off'}", "upgradeApproval: Automatic", "subscription: {name: a, startingCSV: a.v1}"}},
-		false: {{}, {lax, inform}, {lax, none}, {lax, unwanted}, {lax, atNoon}, {lax, "versions: [a.v1]"}, {lax, "versions: ['']"}},
+		true: {{lax}, {lax, "upgrades: Any", "minAge: 0s"}, {"checks: {mode: 'off'}", "upgradeApproval: Automatic", "subscription: {name: a, startingCSV: a.v1}"}},
+		false: {{}, {lax, inform}, {lax, none}, {lax, unwanted}, {lax, atNoon}, {lax, "versions: [a.v1]"}, {lax, "versions: ['']"},
+			{lax, "upgrades: Minor"}, {lax, "minAge: 1h"}},
 	} {
 		for _, lines := range specs {
 			if got := rules(lines...).Unconditional(); got != want {
@@ -168,6 +169,7 @@ func TestUnconditional(t *testing.T) {
 // Each policy in a shared plan decides separately and any of them can approve it, so they must always agree.
 func TestPoliciesThatShareAPlanAgree(t *testing.T) {
 	lines := []string{none, atNight, invalid, unwanted, "checks: {mode: warn}", "checks: {deny: [permissions]}", "severity: low", "severity: high"}
+	lines = append(lines, "upgrades: Minor", "minAge: 1h")
 	rapid.Check(t, func(t *rapid.T) {
 		var hops []Hop
 		for _, pkg := range []string{"a", "b", "c", "d"}[:rapid.IntRange(2, 4).Draw(t, "operators")] {

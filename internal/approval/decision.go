@@ -30,8 +30,10 @@ const (
 	RolledBack           Reason = "RolledBack"
 	ApprovalRequired     Reason = "ApprovalRequired"
 	VersionNotAllowed    Reason = "VersionNotAllowed"
+	UpgradeTooLarge      Reason = "UpgradeTooLarge"
 	PreviousNotSucceeded Reason = "PreviousNotSucceeded"
 	Held                 Reason = "Held"
+	MinAgeNotReached     Reason = "MinAgeNotReached"
 	OutsideWindow        Reason = "OutsideWindow"
 	SharedPlan           Reason = "SharedPlan"
 )
@@ -42,6 +44,10 @@ type Decision struct {
 	Message string
 	// Pending is true if the offer was waiting for approval, whether or not this decision approves it.
 	Pending bool
+	// NeedsApproval is true if the offer waits for a person, and nothing would block that person's approval.
+	NeedsApproval bool
+	// NotBefore is when the offer will have waited for minAge. It is zero if the offer need not wait.
+	NotBefore time.Time
 	// NextWindow is when the maintenance window that the offer waits for opens. It is zero if no window is closed.
 	NextWindow time.Time
 	// Findings holds the findings of every hop, with the severities that the rules give them, most severe first.

@@ -43,7 +43,9 @@ type Hop struct {
 	Package string
 	// From is the installed CSV. It is empty for a first install.
 	From string
-	To   string
+	// FromVersion is the semantic version of From. It is empty if unknown.
+	FromVersion string
+	To          string
 	// Version is the semantic version of To. It is empty if unknown.
 	Version string
 	// Unsettled is true if the installed CSV has not reached the Succeeded phase.

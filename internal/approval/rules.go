@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/check"
@@ -25,9 +26,15 @@ type Rules struct {
 	Manual      bool
 	Versions    Versions
 	StartingCSV string
-	Windows     Windows
-	Checks      v1alpha1.ChecksMode
-	Overrides   check.Overrides
+	// Upgrades is how far an upgrade may go without a person's approval. Empty means any distance.
+	Upgrades v1alpha1.UpgradeLimit
+	// MinAge is how long an upgrade waits after its CSV was first seen on offer.
+	MinAge time.Duration
+	// Offered says when each CSV was first seen on offer. It comes from the policy's status, not from its spec.
+	Offered   []v1alpha1.OfferedCSV
+	Windows   Windows
+	Checks    v1alpha1.ChecksMode
+	Overrides check.Overrides
 }
 
 // NewRules reads the rules from a policy's spec. On error it names each wrong field and returns rules with Invalid
@@ -44,9 +51,13 @@ func NewRules(policy string, spec v1alpha1.OperatorPolicySpec) (Rules, error) {
 		Manual:      spec.UpgradeApproval == v1alpha1.ApprovalNone,
 		Versions:    versions,
 		StartingCSV: spec.Subscription.StartingCSV,
+		Upgrades:    spec.Upgrades,
 		Windows:     windows,
 		Checks:      spec.Checks.Mode,
 		Overrides:   check.Overrides{Accept: spec.Checks.Accept, Deny: spec.Checks.Deny},
+	}
+	if spec.MinAge != nil {
+		rules.MinAge = spec.MinAge.Duration
 	}
 	if rules.Checks == "" {
 		rules.Checks = v1alpha1.ChecksEnforce
@@ -76,7 +87,8 @@ func (r Rules) Allows(csv, version string) bool {
 // Unconditional reports whether the rules approve every upgrade immediately, so the Subscription can be Automatic.
 func (r Rules) Unconditional() bool {
 	return r.Enforce && !r.Invalid && !r.MustNotHave && !r.Manual &&
-		!r.Versions.Limited() && len(r.Windows) == 0 && r.Checks != v1alpha1.ChecksEnforce
+		!r.Versions.Limited() && !r.limitsUpgrades() && r.MinAge <= 0 && len(r.Windows) == 0 &&
+		r.Checks != v1alpha1.ChecksEnforce
 }
 
 // Weigh applies the policy's check mode and overrides to findings, and returns the findings most severe first.
@@ -94,9 +106,10 @@ func (r Rules) Weigh(findings []check.Finding) []check.Finding {
 }
 
 // Granted returns the rules for an offer that a person has approved while accepting the findings with the given IDs.
-// The policy's versions, windows and denied checks do not apply to a person's approval, but any other block does.
+// The policy's limits on versions and times and its denied checks do not apply to a person's approval, but any other
+// block does.
 func (r Rules) Granted(accepted []string) Rules {
-	r.Manual, r.Versions, r.Windows = false, Versions{}, nil
+	r.Manual, r.Versions, r.Upgrades, r.MinAge, r.Windows = false, Versions{}, v1alpha1.UpgradesAny, 0, nil
 	r.Overrides = check.Overrides{Accept: slices.Concat(r.Overrides.Accept, accepted)}
 	return r
 }

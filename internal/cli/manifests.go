@@ -56,11 +56,14 @@ opgrade never uses that permission to read a Secret, but anyone with the role co
 		"also reconcile Open Cluster Management's OperatorPolicy; do not use where its own controller runs")
 	flags.BoolVar(&options.Catalogs, "catalogs", false,
 		"bind the controller to cluster-admin, which policies with spec.catalog need")
+	flags.BoolVar(&options.Alerts, "alerts", false,
+		"add a ServiceMonitor and a PrometheusRule with alerts, for the Prometheus Operator")
 	flags.BoolVar(&reader, "reader", false, "print a read-only ClusterRole instead of the controller")
 	flags.StringVar(&options.Image, "image", "", "the controller's `IMAGE` (default "+manifests.DefaultImage+")")
 	flags.StringSliceVar(&options.InstanceGroups, "instance-groups", nil,
 		"allow listing instances in these API `GROUPS` only")
 	cmd.MarkFlagsMutuallyExclusive("reader", "image")
 	cmd.MarkFlagsMutuallyExclusive("reader", "catalogs")
+	cmd.MarkFlagsMutuallyExclusive("reader", "alerts")
 	return cmd
 }

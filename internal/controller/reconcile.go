@@ -107,8 +107,8 @@ func (r *reconciler) pass(ctx context.Context, key policy.Key) (time.Duration, e
 		return 0, r.fail(ctx, report, err)
 	}
 
-	now := time.Now()
-	report.Decision = approval.Decide(*cmp.Or(report.Offer.Rules, &p.Rules), report.Offer.Offer, now)
+	report.Decided = time.Now()
+	report.Decision = approval.Decide(*cmp.Or(report.Offer.Rules, &p.Rules), report.Offer.Offer, report.Decided)
 	if pause := r.options.Recheck / 3; p.Rules.Enforce && len(report.Repairs) > 0 && !r.repairLimiter.allow(p, pause) {
 		report.Retrying = true
 		return pause, r.write(ctx, report)
@@ -116,7 +116,7 @@ func (r *reconciler) pass(ctx context.Context, key policy.Key) (time.Duration, e
 	if p.Rules.Enforce && (len(report.Repairs) > 0 || report.Decision.Approve()) {
 		return soon, r.act(ctx, report, known)
 	}
-	return r.nextPass(report, now), r.write(ctx, report)
+	return r.nextPass(report), r.write(ctx, report)
 }
 
 // observe fills in the report's observation, after making sure that no other enforced policy manages the operator.
@@ -185,7 +185,7 @@ func (r *reconciler) fail(ctx context.Context, report status.Report, err error) 
 }
 
 // nextPass returns the delay before the policy should be reconciled again, or zero if watch events are enough.
-func (r *reconciler) nextPass(report status.Report, now time.Time) time.Duration {
+func (r *reconciler) nextPass(report status.Report) time.Duration {
 	next := report.Recheck
 	sooner := func(d time.Duration) {
 		if next == 0 || d < next {
@@ -196,8 +196,8 @@ func (r *reconciler) nextPass(report status.Report, now time.Time) time.Duration
 	if report.Decision.Pending || report.Policy.Templated {
 		sooner(r.options.Recheck)
 	}
-	if opening := report.Decision.NextWindow; !opening.IsZero() {
-		sooner(opening.Sub(now))
+	if end := cmp.Or(report.Decision.NotBefore, report.Decision.NextWindow); !end.IsZero() {
+		sooner(end.Sub(report.Decided))
 	}
 	return next
 }

@@ -67,6 +67,7 @@ func newPending(client *cluster.Client, namespace Namespace, c *content) *Pendin
 			hop.Automatic = sub.GetInstallPlanApproval() == olm.ApprovalAutomatic
 			from := namespace.CSV(hop.From)
 			hop.Unsettled = hop.From != "" && (from == nil || from.Status.Phase != olm.CSVPhaseSucceeded)
+			hop.FromVersion = VersionOf(from)
 			p.Superseded = p.Superseded || sub.Status.CurrentCSV != hop.To
 			if current, _ := namespace.Plan(sub); current != nil {
 				p.namespaceState += string(current.UID)
@@ -79,6 +80,14 @@ func newPending(client *cluster.Client, namespace Namespace, c *content) *Pendin
 }
 
 func (p *Pending) id() kube.ID { return planAddress(p.Plan).ID }
+
+// VersionOf returns a CSV's version, or "" if the CSV is nil or has no readable version.
+func VersionOf(csv *olm.ClusterServiceVersion) string {
+	if csv == nil || csv.Spec.Version.String() == "0.0.0" {
+		return ""
+	}
+	return csv.Spec.Version.String()
+}
 
 // subscriptionFor returns the Subscription that refers to the hop's CSV, or else the one for its package, or nil.
 func (n Namespace) subscriptionFor(hop approval.Hop) *olm.Subscription {

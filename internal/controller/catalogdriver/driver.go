@@ -65,7 +65,7 @@ func (d *Driver) Observe(ctx context.Context, p *policy.Policy) (driver.Observat
 	}
 	seen := driver.Observation{Recheck: d.Poll}
 	subscription, err := s.propose(ctx, &seen)
-	seen.Installed, seen.Failed = s.installed(), s.failed()
+	seen.Installed, seen.Failed, seen.Newer = s.installed(), s.failed(), s.newer()
 	seen.Conditions = []driver.Condition{
 		subscription, s.checkCSV(), s.checkDeployments(),
 		driver.CheckCatalog(p, s.catalogErr), driver.CheckDeprecations(p, s.deprecations()),

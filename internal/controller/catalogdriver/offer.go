@@ -38,6 +38,9 @@ func (s *state) offer(ctx context.Context) (driver.Offer, error) {
 		Package: s.policy.Package(), From: from.String(), To: next.Name, Version: next.Version.String(),
 		Unsettled: s.revisions.base != nil && len(s.revisions.attempts) == 0 && !s.status.Ready(),
 	}
+	if from.Version != nil {
+		offer.Hop.FromVersion = from.Version.String()
+	}
 	cause := history.Cause{Policy: generation(s.policy), CSV: next.Name, Channel: digest(s.channel), Bundle: b.Digest()}
 	switch undone := s.revisions.undone(cause); {
 	case undone != nil && undone.Status == history.Failed && !s.startedLate():
@@ -48,10 +51,6 @@ func (s *state) offer(ctx context.Context) (driver.Offer, error) {
 		offer.Hop.RolledBack = true
 	}
 	err = s.inspect(ctx, &offer, b, cause)
-	if offer.Hop.RolledBack && offer.State == approval.StateWaiting && s.policy.Rules.Enforce {
-		offer.Note = fmt.Sprintf("to return to it, run `opgrade approve %s/%s --to %s`",
-			s.policy.Namespace(), s.policy.Package(), next.Name)
-	}
 	return offer, err
 }
 
@@ -89,57 +88,6 @@ func (s *state) locate(ctx context.Context) (*catalog.Position, error) {
 			"name that namespace", s.policy.Package(), s.at.Elsewhere)
 	}
 	return &s.at.Position, err
-}
-
-// next returns the first hop towards the newest allowed version. If there is none, it returns a hop that the policy
-// will refuse, so that the policy's status still shows the available upgrade.
-func (s *state) next(ctx context.Context, from catalog.Position) (*catalog.Entry, error) {
-	rules := s.policy.Rules
-	if s.revisions.interrupted() {
-		if entry, err := s.channel.Entry(s.history.Log.Last().Cause.CSV); err == nil {
-			return &entry, nil
-		}
-	}
-	if from == (catalog.Position{}) && rules.StartingCSV != "" {
-		entry, err := s.channel.Entry(rules.StartingCSV)
-		if err != nil {
-			return nil, policy.Invalid("spec.subscription.startingCSV: %w", err)
-		}
-		return &entry, nil
-	}
-	allowed := func(e catalog.Entry) bool { return rules.Allows(e.Name, e.Version.String()) }
-	wanted := func(e catalog.Entry) bool { return allowed(e) && !s.withdrawn(e) }
-	hop := cmp.Or(
-		s.firstHop(from, wanted), s.firstHop(from, allowed), s.runningEntry(allowed),
-		s.firstHop(from, anyEntry), s.runningEntry(anyEntry),
-	)
-	if hop != nil {
-		return hop, nil
-	}
-	if b := s.installedBundle(ctx); s.revisions.base != nil && b != nil && (s.republished(b) || len(s.revisions.attempts) > 0) {
-		entry, err := s.channel.Entry(s.installed())
-		return &entry, err
-	}
-	return nil, nil
-}
-
-func anyEntry(catalog.Entry) bool { return true }
-
-// firstHop returns the first hop towards the newest usable entry, or nil if there is none.
-func (s *state) firstHop(from catalog.Position, usable func(catalog.Entry) bool) *catalog.Entry {
-	if hops, _ := s.channel.AllowedPath(from, usable); len(hops) > 0 { // Only a broken channel is an error.
-		return &hops[0].Entry
-	}
-	return nil
-}
-
-// runningEntry returns the catalog entry of an operator that is running but has no revisions, or nil if that entry is
-// not usable. Applying the entry takes over the operator without changing its version.
-func (s *state) runningEntry(usable func(catalog.Entry) bool) *catalog.Entry {
-	if entry, err := s.channel.Entry(s.at.String()); s.at.Running != nil && err == nil && usable(entry) {
-		return &entry
-	}
-	return nil
 }
 
 // inspect plans the hop and completes the offer. It adjusts the offer's rules so that they approve only a plan that

@@ -13,6 +13,12 @@ import (
 
 // All drivers share the conditions in this file, so that one alerting rule covers every policy.
 
+// These are the reasons of the CatalogSourcesUnhealthy condition for a catalog that cannot be used.
+const (
+	CatalogNotFound = "CatalogSourcesNotFound"
+	CatalogUnusable = "CatalogSourcesFoundUnhealthy"
+)
+
 // Valid returns the ValidPolicySpec condition for a valid policy.
 func Valid() Condition {
 	return Condition{Type: ValidPolicySpec, Verdict: Good, Reason: "PolicyValidated", Message: "the policy spec is valid"}
@@ -33,7 +39,7 @@ func CheckCatalog(p *policy.Policy, err error) Condition {
 	}
 	return Condition{
 		Type: CatalogUnhealthy, Verdict: BadIf(p.Spec.ComplianceConfig.CatalogSourceUnhealthy),
-		Reason: "CatalogSourcesFoundUnhealthy", Message: "the catalog cannot be used: " + err.Error(),
+		Reason: CatalogUnusable, Message: "the catalog cannot be used: " + err.Error(),
 	}
 }
 

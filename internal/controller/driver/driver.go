@@ -44,6 +44,9 @@ type Observation struct {
 	Repairs []Action
 	// Offer is the next upgrade or the first install, if any.
 	Offer Offer
+	// Newer names the channel's CSVs that are newer than the installed one, newest first. They all wait for minAge at
+	// the same time, so that a path of several hops does not wait once for each hop.
+	Newer []string
 
 	// Recheck requests another pass after this duration, for state that cannot be watched. The controller rechecks a
 	// waiting offer regardless.

@@ -12,6 +12,7 @@ import (
 	"text/template"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/yaml"
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/source/manifest"
@@ -36,6 +37,8 @@ type Options struct {
 	OCM bool
 	// Catalogs binds the controller to cluster-admin, which it needs to install operators without OLM.
 	Catalogs bool
+	// Alerts adds a ServiceMonitor and a PrometheusRule, which need the Prometheus Operator's CRDs.
+	Alerts bool
 	// InstanceGroups lists the API groups whose instances may be listed. An empty list means all groups. That includes
 	// Secrets, because RBAC cannot exclude a group.
 	InstanceGroups []string
@@ -47,7 +50,11 @@ func Controller(options Options) ([]*kube.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	rest, err := render(options, "controller.yaml", "permissions.yaml")
+	names := []string{"controller.yaml", "permissions.yaml"}
+	if options.Alerts {
+		names = append(names, "monitoring.yaml")
+	}
+	rest, err := render(options, names...)
 	return label(append(objects, rest...)), err
 }
 
@@ -84,7 +91,7 @@ func render(options Options, names ...string) ([]*kube.Object, error) {
 		text, err := json.Marshal(value)
 		return string(text), err
 	}
-	templates, err := template.New("").Funcs(template.FuncMap{"quote": quote}).ParseFS(files, names...)
+	templates, err := template.New("").Funcs(template.FuncMap{"quote": quote, "include": include}).ParseFS(files, names...)
 	if err != nil {
 		return nil, err
 	}
@@ -96,6 +103,15 @@ func render(options Options, names ...string) ([]*kube.Object, error) {
 		}
 	}
 	return manifest.Decode("the controller's manifests", &stream)
+}
+
+// include returns a YAML file as one line of JSON, without running it as a template.
+func include(name string) (string, error) {
+	text, err := files.ReadFile(name)
+	if err == nil {
+		text, err = yaml.YAMLToJSON(text)
+	}
+	return string(text), err
 }
 
 func label(objects []*kube.Object) []*kube.Object {

@@ -107,7 +107,7 @@ func (d *Driver) checkInstallation(ctx context.Context, s *state, seen *driver.O
 		return nil, err
 	}
 	refresh.writes = s.refresh(&seen.Offer)
-	seen.Failed = s.failed()
+	seen.Failed, seen.Newer = s.failed(), s.newer()
 
 	if seen.Intervention != nil {
 		seen.Recheck = max(seen.Intervention.Sub(s.now), time.Second)

@@ -7,6 +7,7 @@ import (
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 
 	"opgrade.dev/opgrade/api/v1alpha1"
+	"opgrade.dev/opgrade/internal/approval/installplan"
 	"opgrade.dev/opgrade/internal/controller/driver"
 )
 
@@ -27,12 +28,7 @@ func (s *state) checkCSV() driver.Condition {
 	if csv == nil {
 		return kindCSV.is(missing, kindCSV.absent(s.Name, ""))
 	}
-	version := csv.Spec.Version.String()
-	// The CSV has no readable version, so it must not match any version range.
-	if version == "0.0.0" {
-		version = ""
-	}
-	if !s.policy.Rules.Allows(csv.Name, version) {
+	if !s.policy.Rules.Allows(csv.Name, installplan.VersionOf(csv)) {
 		return driver.Unapproved(csv.Name).About(kindCSV.related(csv))
 	}
 	phase := cmp.Or(csv.Status.Phase, olm.CSVPhasePending)
@@ -75,7 +71,7 @@ func (s *state) checkCatalog() driver.Condition {
 	source := s.policy.Spec.Subscription
 	if s.catalog == nil {
 		verdict := driver.BadIf(s.policy.Spec.ComplianceConfig.CatalogSourceUnhealthy)
-		return kindCatalog.condition(verdict, "CatalogSourcesNotFound", "the CatalogSource %s is missing", source.Source).
+		return kindCatalog.condition(verdict, driver.CatalogNotFound, "the CatalogSource %s is missing", source.Source).
 			About(kindCatalog.absent(source.SourceNamespace, source.Source))
 	}
 	c := driver.CheckCatalog(s.policy, nil)

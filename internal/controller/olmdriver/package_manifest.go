@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"opgrade.dev/opgrade/api/v1alpha1"
+	"opgrade.dev/opgrade/internal/approval/installplan"
 	"opgrade.dev/opgrade/internal/controller/driver"
 	"opgrade.dev/opgrade/internal/controller/policy"
 	"opgrade.dev/opgrade/internal/kube"
@@ -30,6 +31,7 @@ type channel struct {
 	} `json:"currentCSVDesc"`
 	Entries []struct {
 		Name        string      `json:"name"`
+		Version     string      `json:"version"`
 		Deprecation deprecation `json:"deprecation"`
 	} `json:"entries"`
 	Deprecation deprecation `json:"deprecation"`
@@ -89,6 +91,22 @@ func (m *packageManifest) channel(name string) channel {
 
 func (c channel) suggestedNamespace() string {
 	return c.Description.Annotations["operatorframework.io/suggested-namespace"]
+}
+
+// newer names the CSVs of the policy's channel that are newer than the running one. The package server lists a
+// channel's entries newest first, and its older releases list only the head.
+func (s *state) newer() (names []string) {
+	followed := s.manifest.channel(s.policy.Spec.Subscription.Channel)
+	running := installplan.VersionOf(s.CSV(s.running()))
+	if kube.Lower(running, followed.Description.Version) {
+		names = append(names, followed.Head)
+	}
+	for _, entry := range followed.Entries {
+		if entry.Name != followed.Head && kube.Lower(running, entry.Version) {
+			names = append(names, entry.Name)
+		}
+	}
+	return names
 }
 
 func (s *state) deprecations() (d driver.Deprecations) {

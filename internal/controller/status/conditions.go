@@ -81,7 +81,10 @@ func (r Report) plan() driver.Condition {
 func (r Report) message() string {
 	message := r.Decision.Message
 	if r.Decision.Approve() {
-		message = r.Offer.Hop.To + " requires approval, and the policy allows it"
+		message = "the policy allows " + r.Offer.Hop.To + ", which is being installed"
+	}
+	if r.Decision.NeedsApproval {
+		message += "; " + r.approveCommand()
 	}
 	if r.Offer.Note != "" {
 		message += "; " + r.Offer.Note
@@ -89,8 +92,8 @@ func (r Report) message() string {
 	return message
 }
 
-// summarize returns the Compliant condition.
-func summarize(conditions []driver.Condition) driver.Condition {
+// overall returns the Compliant condition.
+func overall(conditions []driver.Condition) driver.Condition {
 	summary := driver.Condition{Type: driver.Compliant, Verdict: driver.Good, Reason: string(v1alpha1.Compliant)}
 	var messages []string
 	for _, c := range conditions {

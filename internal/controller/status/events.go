@@ -1,6 +1,7 @@
 package status
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -26,13 +27,17 @@ func Events(p *policy.Policy, before v1alpha1.OperatorPolicyStatus) []corev1.Eve
 	if len(p.Object.GetOwnerReferences()) > 0 && (changed(driver.Compliant) || before.Compliant == "") {
 		events = append(events, compliance(p))
 	}
-	held := after.Pending != nil && len(after.Pending.Findings) > 0 &&
-		after.Pending.Findings[0].Severity == string(check.Block)
-	if held && p.Rules.Enforce && changed(driver.InstallPlan) {
+	if Held(after) && p.Rules.Enforce && changed(driver.InstallPlan) {
 		events = append(events, event(p, corev1.EventTypeWarning, "UpgradeHeld", after.Pending.Message))
 	}
-	if after.Failed != nil && (before.Failed == nil || before.Failed.CSV != after.Failed.CSV) {
-		events = append(events, event(p, corev1.EventTypeWarning, "UpgradeFailed", after.Failed.CSV+" failed: "+after.Failed.Message))
+	known := Problems(before)
+	for _, problem := range Problems(after) {
+		// The text of a network error can change with every attempt, so a new message alone is not a new problem.
+		same := func(old Problem) bool { return old.Reason == problem.Reason && old.CSV == problem.CSV }
+		edited := problem.Reason == InvalidPolicy && before.ObservedGeneration != after.ObservedGeneration
+		if edited || !slices.ContainsFunc(known, same) {
+			events = append(events, event(p, corev1.EventTypeWarning, problem.Reason, problem.Message))
+		}
 	}
 	return events
 }

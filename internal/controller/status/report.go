@@ -27,6 +27,8 @@ type Report struct {
 	Policy *policy.Policy
 	driver.Observation
 	Decision approval.Decision
+	// Decided is the time at which the decision was made.
+	Decided time.Time
 	// Overlap lists the policies that enforce the same operator.
 	Overlap []string
 
@@ -60,9 +62,9 @@ func indexOf(conditions []driver.Condition, conditionType string) int {
 func (r Report) Status(now time.Time) v1alpha1.OperatorPolicyStatus {
 	last := r.Policy.Status
 	conditions := r.conditions()
-	summary := summarize(conditions)
+	compliant := overall(conditions)
 	next := v1alpha1.OperatorPolicyStatus{
-		Compliant:                    v1alpha1.Compliance(summary.Reason),
+		Compliant:                    v1alpha1.Compliance(compliant.Reason),
 		ObservedGeneration:           r.Policy.Object.GetGeneration(),
 		ResolvedSubscriptionLabel:    cmp.Or(r.Policy.Label(), last.ResolvedSubscriptionLabel),
 		OverlappingPolicies:          r.Overlap,
@@ -79,12 +81,14 @@ func (r Report) Status(now time.Time) v1alpha1.OperatorPolicyStatus {
 	if r.Unobserved {
 		next.Pending = last.Pending
 	}
-	for _, c := range append(conditions, summary) {
+	next.Offered = r.offered(next)
+	for _, c := range append(conditions, compliant) {
 		next.Conditions = append(next.Conditions, stamp(c, last.Conditions, next.ObservedGeneration, now))
 	}
 	slices.SortFunc(next.Conditions, func(a, b metav1.Condition) int { return cmp.Compare(a.Type, b.Type) })
-	if len(last.History) == 0 || last.History[0].Message != summary.Message {
-		entry := v1alpha1.HistoryEntry{LastTimestamp: metav1.NewMicroTime(now), Message: summary.Message}
+	next.Reason, next.Summary = r.summary(next, conditions)
+	if len(last.History) == 0 || last.History[0].Message != compliant.Message {
+		entry := v1alpha1.HistoryEntry{LastTimestamp: metav1.NewMicroTime(now), Message: compliant.Message}
 		next.History = append([]v1alpha1.HistoryEntry{entry}, last.History[:min(len(last.History), maxHistory-1)]...)
 	}
 	return next

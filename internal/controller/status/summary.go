@@ -1,0 +1,117 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/api/v1alpha1"
+	"opgrade.dev/opgrade/internal/approval"
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/controller/driver"
+	"opgrade.dev/opgrade/internal/text"
+)
+
+// maxCause limits the part of a summary that says what is happening, so that the advice after it stays in sight.
+const maxCause = 240
+
+// headline is the most important thing that there is to say about a policy.
+type headline struct{ reason, cause, advice string }
+
+// summary returns status.reason and status.summary for the status next, which has the given conditions.
+func (r Report) summary(next v1alpha1.OperatorPolicyStatus, conditions []driver.Condition) (reason, line string) {
+	h := r.headline(next, conditions)
+	if line = oneLine(h.cause); len(line) > maxCause {
+		line = cut(line, maxCause) + "..."
+	}
+	if h.advice != "" {
+		line += "; " + oneLine(h.advice)
+	}
+	return h.reason, line
+}
+
+func (r Report) headline(next v1alpha1.OperatorPolicyStatus, conditions []driver.Condition) headline {
+	problems, failure := Problems(next), indexOf(conditions, driver.Reconciled)
+	switch decision := r.Decision; {
+	case failure >= 0:
+		return headline{reason: "Error", cause: conditions[failure].Message, advice: "the controller tries again"}
+	case slices.Contains([]approval.Reason{approval.Approved, approval.AlreadyApproved, approval.Installing}, decision.Reason):
+		return headline{reason: string(approval.Installing), cause: r.Offer.Hop.To + " is being installed", advice: r.Offer.Note}
+	case decision.Pending && next.Failed != nil:
+		return headline{reason: UpgradeFailed, cause: next.Failed.CSV + " failed, and " + decision.Message, advice: r.advice()}
+	case len(problems) > 0:
+		return headline{reason: problems[0].Reason, cause: problems[0].Message, advice: r.remedy(problems[0])}
+	case decision.Pending:
+		return headline{reason: string(decision.Reason), cause: decision.Message, advice: r.advice()}
+	}
+	for _, c := range conditions {
+		if c.Verdict != driver.Good && !c.Advisory {
+			return r.mismatch(c)
+		}
+	}
+	switch {
+	case r.Policy.Rules.MustNotHave:
+		return headline{reason: "NothingToRemove", cause: "nothing is left that the policy would remove"}
+	case len(r.Newer) > 0:
+		return headline{reason: "NotOffered", cause: fmt.Sprintf(
+			"%s is installed; the channel has %s, but no upgrade to it is on offer", next.Installed, r.Newer[0])}
+	}
+	return headline{reason: "UpToDate", cause: cmp.Or(next.Installed, "the operator") + " is installed, and no upgrade is on offer"}
+}
+
+// mismatch returns the headline for a condition that makes the policy NonCompliant.
+func (r Report) mismatch(c driver.Condition) headline {
+	h := headline{reason: c.Reason, cause: c.Message}
+	if !r.Policy.Rules.Enforce && len(r.Repairs) > 0 {
+		h.advice = enforce
+	}
+	return h
+}
+
+const enforce = "set remediationAction to enforce to change that"
+
+// advice says what a person can do about the waiting upgrade. It is empty if the upgrade only needs time, or if the
+// decision's message already says what to do.
+func (r Report) advice() string {
+	switch reason := r.Decision.Reason; {
+	case r.Decision.NeedsApproval:
+		return r.approveCommand()
+	case reason == approval.InformOnly:
+		return enforce
+	case reason == approval.VersionNotAllowed:
+		return "add it to spec.versions to upgrade"
+	case check.Blocked(r.Decision.Findings):
+		return "`opgrade pending` shows the findings and their fixes"
+	case r.Offer.Hop.Unsettled && r.Policy.Spec.Catalog != nil:
+		return "repair the operator or, if the upgrade is the repair, " + r.approveCommand()
+	case r.Offer.Hop.Unsettled:
+		return "find out why from the status of " + r.Offer.Hop.From
+	}
+	return ""
+}
+
+func (r Report) approveCommand() string {
+	return fmt.Sprintf("run `opgrade approve %s/%s --to %s`", r.Policy.Namespace(), r.Policy.Package(), text.Shell(r.Offer.Hop.To))
+}
+
+// remedy says what a person can do about a problem.
+func (r Report) remedy(problem Problem) string {
+	byOLM := r.Policy.Spec.Catalog == nil
+	switch {
+	case problem.Reason == InvalidPolicy:
+		return "correct the policy"
+	case problem.Reason == CatalogUnavailable && byOLM:
+		return "check the CatalogSource and its pod"
+	case problem.Reason == CatalogUnavailable:
+		return "check spec.catalog and its server"
+	case byOLM:
+		return "OLM rolls nothing back, so fix the cause that the InstallPlan or the CSV in " + r.Policy.Namespace() + " shows"
+	}
+	return fmt.Sprintf("see `opgrade status %s`, and change the policy or the catalog to try again", r.Policy.Package())
+}
+
+// oneLine makes text from the cluster or a catalog safe to print in one cell of a table.
+func oneLine(s string) string {
+	return strings.Join(strings.Fields(text.ReplaceHidden(s, func(rune) string { return " " })), " ")
+}
