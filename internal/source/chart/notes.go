@@ -45,6 +45,10 @@ func (o *Output) PlanNotes() []string {
 	if previous == nil || previous.Chart == nil || previous.Chart.Metadata == nil {
 		return notes
 	}
+	if was := previous.Chart.Name(); was != c.Name() { // The versions of two charts cannot be compared.
+		return append(notes, fmt.Sprintf("The release was installed from the chart %s, and this is the chart %s. "+
+			"Make sure that the release and the chart belong together.", was, c.Name()))
+	}
 	from, fromErr := semver.NewVersion(previous.Chart.Metadata.Version)
 	to, toErr := semver.NewVersion(c.Version())
 	if fromErr != nil || toErr != nil || !to.GreaterThan(from) {
