@@ -51,6 +51,11 @@ type Input struct {
 	// Packages lists the installed packages, and returns those that it could read along with any error. It is called
 	// only if Required names a package.
 	Packages func(context.Context) ([]Package, error)
+	// Provider describes the installation to the operators that may depend on it.
+	Provider Provider
+	// Dependents is like Packages, and is called only if the upgrade could break a requirement. thorough asks it to find
+	// out the requirements that are not recorded. It is nil if nothing is known of other operators.
+	Dependents func(ctx context.Context, thorough bool) ([]Package, error)
 	// BundleCRDs holds, by name, the CRDs that OLM will write, exactly as the bundle has them.
 	BundleCRDs map[string]*kube.Object
 

@@ -28,7 +28,7 @@ func VersionsUnchecked(err error) []Finding {
 // a whole does not block on such a finding, because it would hold every upgrade until someone extended the role.
 func (f Finding) aboutOptionalCheck() bool {
 	// Only retired-field lists the instances of a CRD in which nothing but descriptions change.
-	optional := append(beyondCRDs(), RetiredField, Downgrade, SkippedVersion)
+	optional := append(beyondCRDs(), RetiredField, BreaksDependent, Downgrade, SkippedVersion)
 	skipped := f.Skipped()
 	return len(skipped) == 1 && slices.Contains(optional, skipped[0])
 }

@@ -42,6 +42,7 @@ func registry() []row {
 		{name: Permissions, check: checkPermissions},
 		{name: Recreate, needs: NeedsDraft},
 		{name: Requirements, needs: NeedsCluster, check: checkRequirements},
+		{name: BreaksDependent, needs: NeedsCluster | NeedsRevisions, check: checkDependents},
 		{name: Downgrade, needs: NeedsVersions, check: checkDowngrade},
 		{name: SkippedVersion, needs: NeedsVersions, check: checkSkippedVersion},
 		{name: WrongSource, needs: NeedsBase},

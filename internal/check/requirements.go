@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/blang/semver/v4"
 	olm "github.com/operator-framework/api/pkg/operators/v1alpha1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
@@ -116,6 +115,10 @@ func RequiredBy(b source.Requirements) Required {
 type Package struct {
 	Name    string
 	Version string
+	// Installation is empty unless opgrade installed the package.
+	Installation string
+	// Requires is what an installed package needs of others, or nil if that is unknown.
+	Requires *source.Dependencies
 }
 
 // Offer is what a cluster has, for comparison with what is Required.
@@ -183,8 +186,8 @@ func (r Required) kubernetes(running string) []Finding {
 
 // dependency blocks unless the package is installed at a version in the required range.
 func (r Required) dependency(needed Package, installed []Package) []Finding {
-	inRange, err := kube.ParseRange(cmp.Or(needed.Version, ">=0.0.0-0"))
-	if err != nil {
+	wanted := source.RequiredPackage{Name: needed.Name, Range: needed.Version}
+	if _, err := kube.ParseRange(cmp.Or(needed.Version, ">=0.0.0-0")); err != nil {
 		return r.unreadable("package/"+needed.Name, err)
 	}
 	var found []string
@@ -192,12 +195,11 @@ func (r Required) dependency(needed Package, installed []Package) []Finding {
 		if p.Name != needed.Name {
 			continue
 		}
-		if version, err := semver.ParseTolerant(p.Version); needed.Version == "" || err == nil && inRange(version) {
+		if wanted.Allows(p.Version) {
 			return nil
 		}
 		found = append(found, cmp.Or(p.Version, "an unknown version"))
 	}
-	wanted := strings.TrimSpace(needed.Name + " " + needed.Version)
 	state := "which is not installed"
 	if len(found) > 0 {
 		state = "and the cluster has " + firstFew(found)
@@ -205,7 +207,7 @@ func (r Required) dependency(needed Package, installed []Package) []Finding {
 	return []Finding{Finding{
 		ID: NewID(Requirements, "package/"+needed.Name), Check: Requirements, Severity: Block,
 		Message: fmt.Sprintf("%s needs the package %s, %s", r.Of, wanted, state),
-		Fix:     fmt.Sprintf("install %s first", wanted),
+		Fix:     fmt.Sprintf("install %s first; `opgrade apply --catalog` does so with --with-dependencies", wanted),
 	}.About(r.Of)}
 }
 

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/source/oci"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -39,7 +40,7 @@ func (a *app) connect() (*upgrade.Upgrader, error) {
 		return nil, err
 	}
 	u := upgrade.New(client, a.stateNamespace)
-	u.Progress = a.progress.Show
+	u.Progress, u.Reread = a.progress.Show, &oci.Puller{}
 	return u, nil
 }
 

@@ -60,12 +60,15 @@ func (u *Upgrader) Check(ctx context.Context, request Request, helm PlainHelm) (
 		m.Origin = request.RulesOrigin
 	}
 	from, to := comparableVersions(running, checked)
-	found, err := check.Run(ctx, forecast.addTo(check.Input{
+	in := u.withDependencies(forecast.addTo(check.Input{
 		Operation: check.Upgrade, Applier: check.ByOtherTool, After: checked.Objects, APIs: apis,
 		From: from, To: to, Edges: rendered.Edges,
-		Required: check.RequiredBy(rendered.Requirements), Packages: u.installedPackages(apis),
 		Migrators: m.Migrators(), Progress: u.reportChecked, Provided: checked.Hooks,
-	}), reader)
+	}), target{apis: apis, requirements: rendered.Requirements})
+	if rendered.Package != nil {
+		in.Provider.Package = check.Package{Name: rendered.Package.Name, Version: checked.Version}
+	}
+	found, err := check.Run(ctx, in, reader)
 	if err != nil {
 		return nil, secrets.HideIn(err)
 	}

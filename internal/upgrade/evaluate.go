@@ -15,7 +15,6 @@ import (
 	"opgrade.dev/opgrade/internal/check/live"
 	"opgrade.dev/opgrade/internal/instances/preview"
 	"opgrade.dev/opgrade/internal/instances/schedule"
-	"opgrade.dev/opgrade/internal/inventory"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/internal/release/dryrun"
@@ -76,9 +75,9 @@ type checkRunner func(context.Context, check.Input, check.Reader) (check.Result,
 func (u *Upgrader) runChecks(
 	ctx context.Context, run checkRunner, t target, draft *plan.Draft, migration preview.Migration, previews previews,
 ) (evaluation, error) {
-	in := checkInput(draft)
+	in := u.withDependencies(checkInput(draft), t)
 	in.Edges = t.edges
-	in.Required, in.Packages = check.RequiredBy(t.requirements), u.installedPackages(t.apis)
+	in.Provider = t.provider()
 	in.Migrators, in.Progress = previews.migrators(ctx), u.reportChecked
 	if t.request.CRDsOnly { // Another tool is about to apply the rest of the release.
 		in.Provided = slices.Collect(maps.Keys(kube.Index(t.release.Objects)))
@@ -128,11 +127,6 @@ func (u *Upgrader) checkReader(draft *plan.Draft) check.Reader {
 		known[id] = in.Live[id]
 	}
 	return live.NewReader(u.Cluster, in.APIs, known)
-}
-
-// installedPackages returns the function for check.Input.Packages.
-func (u *Upgrader) installedPackages(apis kube.APIs) func(context.Context) ([]check.Package, error) {
-	return func(ctx context.Context) ([]check.Package, error) { return inventory.Packages(ctx, u.History, apis) }
 }
 
 func (u *Upgrader) reportChecked(crd string, read int) {

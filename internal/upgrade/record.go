@@ -21,6 +21,7 @@ func records(t target, draft *plan.Draft, e evaluation, s schedule.Schedule, fin
 			Installation: t.request.Installation, Number: last.Number + 1, Status: history.Pending,
 			Operation: finished.Operation, Version: shipped.Version, Source: shipped.Source, Digest: shipped.Digest(),
 			Restores: t.restores, Origin: shipped.Origin, Package: t.pkg, CSV: t.recordedCSV(),
+			Requires: t.recordedDependencies(),
 		},
 		Content: revisionContent(t, draft, shipped, finished),
 	}

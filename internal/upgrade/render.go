@@ -29,6 +29,7 @@ func (u *Upgrader) withRendered(ctx context.Context, t target) (target, error) {
 		return t, t.request.checkWatchNamespaces(rendered)
 	}
 	t.pkg, t.csv = rendered.Package.Name, rendered.Package.CSV
+	t.requires = rendered.Requirements.Dependencies()
 	t.release, err = u.withNamespace(ctx, rendered.Release, t.namespace, t.state)
 	return t.withNotes(t.configNotes()...), err
 }

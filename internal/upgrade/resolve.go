@@ -47,6 +47,8 @@ type target struct {
 	edges   source.Edges
 	pkg     string
 	csv     string
+	// requires is what the revision records of the requirements. Unlike those, it is set for a rollback too.
+	requires *source.Dependencies
 
 	// helm is set if the installation is a Helm release.
 	helm *helmTarget
@@ -77,7 +79,7 @@ func (u *Upgrader) resolve(ctx context.Context, request Request) (target, error)
 	if err != nil {
 		return target{}, err
 	}
-	return t.withoutUnserved(), nil
+	return t.withoutUnserved().withAwaitedAPIs(), nil
 }
 
 // newTarget returns a target without a release. Each setting that the request leaves out comes from the last revision.
@@ -112,7 +114,7 @@ func (u *Upgrader) withRevision(ctx context.Context, t target) (target, error) {
 		content.Objects, err = bundle.Rekey(content.Objects, u.secretReader(ctx))
 	}
 	t.release = source.Release{Version: revision.Version, Source: revision.Source, Objects: content.Objects}
-	t.release.Origin = revision.Origin
+	t.release.Origin, t.requires = revision.Origin, revision.Requires
 	t.restores, t.guessedFields, t.namespace = revision.Number, content.GuessedFields, content.Namespace
 	t.watched, t.pkg, t.overlay = content.WatchNamespaces, revision.Package, content.Overlay
 	t.config, t.csv = content.Config, cmp.Or(revision.CSV, revision.Cause.CSV)

@@ -18,6 +18,7 @@ import (
 	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/source/oci"
 	"opgrade.dev/opgrade/internal/source/overlay"
 	"opgrade.dev/opgrade/migration"
 )
@@ -41,6 +42,9 @@ type Upgrader struct {
 	Cluster  *cluster.Client
 	History  history.Store
 	Progress plan.Progress
+	// Reread, if set, reads the bundles of other installations whose revisions do not record their requirements. The
+	// controller leaves it nil, because it would pull them all for each of its plans.
+	Reread *oci.Puller
 }
 
 // New returns an Upgrader that keeps its state in the given namespace.
@@ -95,6 +99,9 @@ type Request struct {
 	Overlay overlay.Overlay
 	// CRDsOnly leaves everything but the release's CRDs as it is.
 	CRDsOnly bool
+
+	// EndState is set if the installation moves together with its dependencies or its dependent.
+	EndState EndState
 
 	plan.Options
 	Overrides check.Overrides

@@ -41,6 +41,8 @@ type Revision struct {
 	CSV string `json:"csv,omitempty"`
 	// Origin says where to look for newer versions. Older revisions lack it.
 	Origin source.Origin `json:"origin,omitzero"`
+	// Requires is what the bundle needs of other operators. Older revisions lack it.
+	Requires *source.Dependencies `json:"requires,omitempty"`
 	// Digest is the digest of the release.
 	Digest string `json:"digest"`
 	// Restores is the revision that a rollback returns to.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/blang/semver/v4"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/source/bundle"
 	"opgrade.dev/opgrade/internal/source/manifest"
@@ -18,9 +19,10 @@ const (
 	deprecationsSchema = "olm.deprecations"
 )
 
-// The types of the properties that hold a bundle's version and its embedded objects.
+// The types of the properties that hold a bundle's version, its APIs and its embedded objects.
 const (
 	versionProperty = "olm.package"
+	apiProperty     = "olm.gvk"
 	objectProperty  = "olm.bundle.object"
 )
 
@@ -91,6 +93,7 @@ type listing struct {
 	release      string
 	image        string
 	requirements []bundle.Property
+	provides     []schema.GroupVersionKind
 	// embedded is true if the catalog embeds the bundle's objects. objects holds them if they fitted in memory.
 	embedded bool
 	objects  []bundle.Property
@@ -108,6 +111,11 @@ func (r record) listing() *listing {
 		switch {
 		case p.Type == versionProperty:
 			_ = json.Unmarshal(p.Value, &value) // A malformed value is reported below as a missing version.
+		case p.Type == apiProperty:
+			var api schema.GroupVersionKind
+			if json.Unmarshal(p.Value, &api) == nil {
+				l.provides = append(l.provides, api)
+			}
 		case p.Type == objectProperty:
 			l.embedded, l.objects = true, append(l.objects, p)
 		case p.IsRequirement():
