@@ -139,6 +139,17 @@ linters:
             - opgrade.dev/opgrade/internal/instances
             - opgrade.dev/opgrade/internal/inventory
             - opgrade.dev/opgrade/internal/upgrade
+        rollout:
+          list-mode: lax
+          files: ["${base-path}/internal/rollout/**", "!$test"]
+          deny: *project
+          allow:
+            - opgrade.dev/opgrade/internal/text
+            - opgrade.dev/opgrade/internal/kube
+            - opgrade.dev/opgrade/internal/check
+            - opgrade.dev/opgrade/internal/release
+            - opgrade.dev/opgrade/internal/upgrade
+            - opgrade.dev/opgrade/internal/rollout
         report:
           list-mode: lax
           files: ["${base-path}/internal/report/**", "!$test"]
@@ -153,6 +164,7 @@ linters:
             - opgrade.dev/opgrade/internal/approval
             - opgrade.dev/opgrade/internal/instances
             - opgrade.dev/opgrade/internal/inventory
+            - opgrade.dev/opgrade/internal/rollout
             - opgrade.dev/opgrade/internal/report
         controller:
           list-mode: lax
@@ -207,6 +219,7 @@ linters:
             - opgrade.dev/opgrade/internal/report
             - opgrade.dev/opgrade/internal/controller
             - opgrade.dev/opgrade/internal/demo
+            - opgrade.dev/opgrade/internal/rollout
             - opgrade.dev/opgrade/internal/cli
         # A folder that has no rule above can import nothing of the project, and
         # no folder above can import it.
@@ -224,6 +237,7 @@ linters:
             - "!${base-path}/internal/instances/**"
             - "!${base-path}/internal/inventory/**"
             - "!${base-path}/internal/upgrade/**"
+            - "!${base-path}/internal/rollout/**"
             - "!${base-path}/internal/report/**"
             - "!${base-path}/internal/controller/**"
             - "!${base-path}/internal/sandbox/**"

@@ -18,13 +18,18 @@ import (
 // confirmPlan asks the user to confirm a plan that was already printed in the given format. The question names the
 // cluster.
 func (a *app) confirmPlan(ctx context.Context, question string, p *plan.Plan, format report.Format) error {
-	if report.IsTerminal(a.ErrOut) && (format != report.FormatText || !report.IsTerminal(a.Out)) {
-		// The plan went to a pipe or was not printed as text, so show it on the terminal before asking.
+	if a.showsAgain(format) {
 		if err := (report.Printer{Out: a.ErrOut, Full: a.full}).Plan(p); err != nil {
 			return err
 		}
 	}
 	return a.confirm(ctx, question+" "+strings.TrimSpace(p.Context+" "+p.Server)+"?")
+}
+
+// showsAgain reports whether a plan has to be shown on the terminal before the question, because it went to a pipe or
+// was not printed as text.
+func (a *app) showsAgain(format report.Format) bool {
+	return report.IsTerminal(a.ErrOut) && (format != report.FormatText || !report.IsTerminal(a.Out))
 }
 
 // confirm asks a yes-or-no question. If standard input is not a terminal, as when a release is piped in, it opens the

@@ -26,6 +26,7 @@ type flow struct {
 	hideNotes bool
 	// collect, if set, receives each plan instead of the plan being printed.
 	collect func(*plan.Plan)
+	waves   waveFlags
 	// delegate, if set, receives each request instead of the flow planning and applying it. --wave sets it.
 	delegate func(context.Context, upgrade.Request) error
 	// sources is set only by diff.
@@ -43,6 +44,12 @@ func (a *app) newFlow(cmd *cobra.Command, operation plan.Operation, writes bool)
 		decisionFlags(cmd, &f.request.Decisions)
 	}
 	flags.StringVar(&f.request.Expect, "expect", "", "block unless the plan has this `DIGEST`")
+	if operation == plan.Upgrade {
+		f.waves.add(cmd)
+		flags.Lookup("expect").Usage += "; with --wave, one of several, separated by commas"
+		flags.BoolVar(&f.request.RollbackOnFailure, "rollback-on-failure", false,
+			"roll back to the last successful revision if this one fails")
+	}
 	if !writes {
 		flags.BoolVar(&f.exitCode, "exit-code", false, "exit with status 3 if the plan has changes")
 		return f
@@ -51,10 +58,7 @@ func (a *app) newFlow(cmd *cobra.Command, operation plan.Operation, writes bool)
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask for confirmation; a blocked plan still stops")
 	flags.BoolVar(&f.request.NoWait, "no-wait", false, "do not wait for workloads to become ready")
 	flags.DurationVar(&f.request.Timeout, "timeout", upgrade.DefaultTimeout, "the total time to wait")
-	if operation == plan.Upgrade {
-		flags.BoolVar(&f.request.RollbackOnFailure, "rollback-on-failure", false,
-			"roll back to the last successful revision if this one fails")
-	} else {
+	if operation != plan.Upgrade {
 		flags.BoolVar(&f.dryRun, "dry-run", false, "only show the plan")
 	}
 	return f
@@ -126,15 +130,24 @@ func (f *flow) show(p *plan.Plan) error {
 	if f.collect != nil {
 		f.collect(p)
 	} else if err := printer.Plan(p); err != nil {
-		// The error is deliberately not wrapped, so that RunAs reports it even if the cause is a closed pipe.
-		return errors.New("the plan could not be shown, so nothing was written: " + err.Error())
+		return notShown(err)
 	}
-	changes := func(c *plan.Change) bool { return c.Action != plan.Retain }
 	switch {
 	case p.Blocked:
 		return upgrade.ErrBlocked
-	case f.exitCode && (slices.ContainsFunc(p.Changes, changes) || p.RewritesInstances()):
+	case f.exitCode && hasChanges(p):
 		return errChanges
 	}
 	return nil
+}
+
+// notShown returns the error for a plan that could not be printed. It deliberately does not wrap the cause, so that
+// RunAs reports it even if that is a closed pipe.
+func notShown(cause error) error {
+	return errors.New("the plan could not be shown, so nothing was written: " + cause.Error())
+}
+
+func hasChanges(p *plan.Plan) bool {
+	changes := func(c *plan.Change) bool { return c.Action != plan.Retain }
+	return slices.ContainsFunc(p.Changes, changes) || p.RewritesInstances()
 }

@@ -15,9 +15,15 @@ type job func(context.Context, *upgrade.Upgrader) error
 // no cluster, so that bad input fails first. It may change that flow, but nothing that other clusters share.
 type jobReader func(context.Context, *flow) (job, error)
 
-// start runs a command that installs or upgrades.
+// start runs a command that installs or upgrades, on the current cluster or on those of --wave.
 func (f *flow) start(ctx context.Context, read jobReader) error {
+	if err := f.waves.validate(f.request); err != nil {
+		return err
+	}
 	f.request.WillApply = !f.dryRun
+	if len(f.waves.arguments) > 0 {
+		return f.rollOut(ctx, read)
+	}
 	run, err := read(ctx, f)
 	if err != nil {
 		return err

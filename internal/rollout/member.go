@@ -1,0 +1,111 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/upgrade"
+)
+
+// member is a cluster together with its part of the rollout. Only one goroutine works on it at a time.
+type member struct {
+	Cluster
+	options Options
+	u       *upgrade.Upgrader
+	// uid identifies the cluster. It is empty if it could not be read.
+	uid    string
+	result Result
+
+	// shown are the plans that were made before the first write.
+	shown []proposal
+	// unshown are the plans of the cluster's turn that differ from those.
+	unshown []proposal
+
+	// going ends when the rollout stops, which a call of stop makes it do.
+	going context.Context
+	stop  func()
+	// monitors has one entry for each installation that the cluster's turn has reached.
+	monitors []*monitor
+	// healthySince is the time from which the cluster's soak counts.
+	healthySince time.Time
+}
+
+// planAhead makes the plans that are shown before anything is written.
+func (m *member) planAhead(ctx context.Context) {
+	defer m.options.Progress(Event{Context: m.Context, Last: true})
+	var err, blocked error
+	if m.u, err = m.Connect(); err != nil {
+		m.result.State, m.result.Error = Unreachable, err.Error()
+		return
+	}
+	m.u.Progress = func(e plan.Event) { m.options.Progress(Event{Context: m.Context, Event: e}) }
+	m.result.Server = m.u.Cluster.Server
+	err = m.Requests(ctx, m.u, true, func(ctx context.Context, request upgrade.Request) error {
+		p, err := m.plan(ctx, request)
+		if err == nil {
+			now := proposal{Plan: p.Plan, idle: p.Idle()}
+			m.shown, blocked = append(m.shown, now), cmp.Or(blocked, objection(nil, now))
+			m.result.From, m.result.To = p.From, p.To
+		}
+		return err
+	})
+	if len(m.shown) > 0 {
+		if system, _ := m.u.Cluster.Get(ctx, kube.NamespaceAddress("kube-system")); system != nil {
+			m.uid = string(system.GetUID())
+		}
+	}
+	switch err = cmp.Or(err, blocked); {
+	case ctx.Err() != nil:
+	case err != nil:
+		m.refuse(err)
+	default:
+		m.result.State = Planned
+		m.result.UpToDate = !slices.ContainsFunc(m.shown, func(p proposal) bool { return !p.idle })
+	}
+}
+
+// plan plans one request. Its Expect may list several digests, separated by commas. A plan that writes nothing needs
+// none of them, so that the same command can go on after some clusters have been upgraded.
+func (m *member) plan(ctx context.Context, request upgrade.Request) (*upgrade.Plan, error) {
+	expected := request.Expect
+	request.Expect = ""
+	p, err := m.u.Plan(ctx, request)
+	switch {
+	case err != nil || p.Idle():
+	case !slices.Contains(strings.Split(expected, ","), p.Digest):
+		p.Expect(expected)
+	case p.Blocked:
+		// That a plan was reviewed lifts some blocks, and only now is it known that this one was.
+		request.Expect = p.Digest
+		p, err = m.u.Plan(ctx, request)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.Context = m.Context
+	return p, nil
+}
+
+// refuse records that the cluster has no plan that can be applied.
+func (m *member) refuse(cause error) {
+	m.result.State, m.result.Error = Blocked, cause.Error()
+	if cluster.Transient(cause) {
+		m.result.State = Unreachable
+	}
+}
+
+// announce reports how the cluster's turn has ended.
+func (m *member) announce() {
+	for _, monitor := range m.monitors {
+		m.result.Notes = append(m.result.Notes, slices.Sorted(maps.Keys(monitor.unchecked))...)
+	}
+	step := strings.TrimSuffix(string(m.result.State)+": "+m.result.Error, ": ")
+	m.options.Progress(Event{Context: m.Context, Event: plan.Event{Step: step}, Last: true})
+}
