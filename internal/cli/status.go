@@ -4,62 +4,160 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"opgrade.dev/opgrade/internal/inventory"
+	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/report"
-	"opgrade.dev/opgrade/internal/upgrade"
+	"opgrade.dev/opgrade/internal/text"
 )
 
+// statusRun holds the flags of the status command.
+type statusRun struct {
+	*app
+	format   report.Format
+	options  inventory.Options
+	patterns []string
+	timeout  time.Duration
+}
+
 func (a *app) statusCommand() *cobra.Command {
-	var format report.Format
+	s := &statusRun{app: a, format: report.FormatText}
 	cmd := &cobra.Command{
 		Use:   "status [NAME]",
-		Short: "Show an installation's version, health and edits",
-		Long: `Show an installation's version, health and edits.
+		Short: "List the operators on one cluster or many, or show one installation",
+		Long: `List every operator, whichever tool installed it, with its namespace, running version, chart or
+bundle, health, unfinished upgrades and risks. status only reads.
 
-Without NAME, list every installation, and also the operators that opgrade did not install. Those
-are found from their CRDs, and shown with their installer, version, number of instances and old
-stored versions.`,
-		Example: `  # Every operator on the cluster
-  opgrade status
+With --contexts, print a matrix of clusters and operators. A cluster that cannot be reached gets a
+row with the reason, and makes the exit status 1.
+
+With NAME, show the version, health and edits of one of opgrade's own installations.`,
+		Example: `  # Every operator on the cluster, and the newest version of each
+  opgrade status --outdated
+
+  # What stands in the way of Kubernetes 1.35, on all production clusters
+  opgrade status --contexts 'prod-*' --kube-version 1.35 -o html > fleet.html
 
   # One installation, with its edits
   opgrade status olm`,
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.completeInstallation,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			u, err := a.connect()
-			if err != nil {
-				return err
+			many := cmd.Flags().Changed("contexts")
+			switch {
+			case len(args) == 0 && many:
+				return s.fleet(cmd.Context())
+			case len(args) == 0:
+				return s.overview(cmd.Context())
+			case many || s.options != inventory.Options{} || s.format == report.FormatHTML:
+				return errors.New("--contexts, --outdated, --kube-version and -o html list all operators; leave out NAME")
 			}
-			if len(args) == 0 {
-				return a.overview(cmd.Context(), u, format)
-			}
-			status, err := u.Status(cmd.Context(), args[0])
-			if err != nil {
-				return err
-			}
-			return a.printer(format).Status(status)
+			return s.installation(cmd.Context(), args[0])
 		},
 	}
-	outputFlag(cmd, &format)
+	flags := cmd.Flags()
+	flags.VarP(report.PlanFormat{Format: &s.format}, "output", "o", "text, json, markdown or html")
+	complete(cmd, "output", report.PlanFormats()...)
+	flags.StringSliceVar(&s.patterns, "contexts", nil, "read the kubeconfig contexts that match each `PATTERN`, such as 'prod-*'")
+	flags.DurationVar(&s.timeout, "timeout", 2*time.Minute, "with --contexts, give up on a cluster after this long")
+	flags.BoolVar(&s.options.Outdated, "outdated", false, "look up the newest version of each operator")
+	flags.Func("kube-version", "find what would break on this `VERSION` of Kubernetes", func(value string) (err error) {
+		s.options.KubeMinor, err = inventory.ParseKubeVersion(value)
+		return err
+	})
 	return cmd
 }
 
-// overview lists all operators. If an installation's records are unreadable, it returns an error after printing the
-// rest.
-func (a *app) overview(ctx context.Context, u *upgrade.Upgrader, format report.Format) error {
-	overview, err := u.Overview(ctx)
+func (s *statusRun) installation(ctx context.Context, name string) error {
+	u, err := s.connect()
 	if err != nil {
 		return err
 	}
-	if err := a.printer(format).Overview(overview); err != nil {
+	status, err := u.Status(ctx, name)
+	if err != nil {
+		return err
+	}
+	return s.printer(s.format).Status(status)
+}
+
+// overview lists a cluster's operators. If an installation's records are unreadable, it returns an error after printing
+// the rest.
+func (s *statusRun) overview(ctx context.Context) error {
+	overview, err := s.survey(ctx, inventory.NewSurveyor(ctx, s.options))
+	if err != nil {
+		return err
+	}
+	if err := s.printer(s.format).Overview(overview); err != nil {
+		return err
+	}
+	return errors.Join(problemsOf(overview, "")...)
+}
+
+// fleet is overview for many clusters. It also returns an error if one could not be read.
+func (s *statusRun) fleet(ctx context.Context) error {
+	if len(s.patterns) == 0 {
+		return errors.New("--contexts is empty; is a shell variable unset?")
+	} else if s.timeout <= 0 {
+		return errors.New("--timeout must be longer than zero")
+	}
+	contexts, err := s.matchContexts(s.patterns)
+	if err != nil {
+		return err
+	}
+	surveyor := inventory.NewSurveyor(ctx, s.options)
+	fleet := inventory.ReadFleet(ctx, contexts, s.timeout, func(ctx context.Context, name string) (inventory.Overview, error) {
+		return s.inContext(name).survey(ctx, surveyor)
+	})
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := s.printer(s.format).Fleet(fleet); err != nil {
 		return err
 	}
 	var errs []error
-	for _, damage := range overview.Damaged {
-		errs = append(errs, fmt.Errorf("%s: %s", damage.Installation, damage.Error))
+	for _, overview := range fleet.Clusters {
+		errs = append(errs, problemsOf(overview, overview.Context+": ")...)
 	}
 	return errors.Join(errs...)
+}
+
+// survey takes the inventory of the app's cluster, and points the commands that it suggests at that cluster.
+func (a *app) survey(ctx context.Context, surveyor *inventory.Surveyor) (inventory.Overview, error) {
+	u, err := a.connect()
+	if err != nil {
+		return inventory.Overview{}, err
+	}
+	overview, err := u.Overview(ctx, surveyor)
+	overview.Context = a.contextName()
+	var flags string
+	if *a.kube.KubeConfig != "" {
+		flags += " --kubeconfig " + text.Shell(*a.kube.KubeConfig)
+	}
+	if *a.kube.Context != "" {
+		flags += " --context " + text.Shell(*a.kube.Context)
+	}
+	if a.stateNamespace != history.DefaultNamespace {
+		flags += " --state-namespace " + text.Shell(a.stateNamespace)
+	}
+	for _, operator := range overview.All() {
+		if operator.Update != nil && operator.Update.Command != "" {
+			operator.Update.Command += flags
+		}
+	}
+	return overview, err
+}
+
+// problemsOf returns what makes the inventory of a cluster fail.
+func problemsOf(overview inventory.Overview, prefix string) []error {
+	var errs []error
+	if overview.Error != "" {
+		errs = append(errs, errors.New(prefix+overview.Error))
+	}
+	for _, damage := range overview.Damaged {
+		errs = append(errs, fmt.Errorf("%s%s: %s", prefix, damage.Installation, damage.Error))
+	}
+	return errs
 }

@@ -10,43 +10,36 @@ import (
 	"opgrade.dev/opgrade/internal/kube/owner"
 )
 
-// origin is the tool that installed a CRD, and the name and namespace under which the tool knows the installation.
-type origin struct{ name, namespace, installer string }
-
 // family is a set of CRDs that belong to one operator.
 type family struct {
 	origin
 	crds []*kube.Object
-	// running are the Deployments that are most likely the operator. It is empty if the operator was not found.
+	// running are the workloads that are most likely the operator. It is empty if the operator was not found.
 	running []*kube.Object
-	version string
+	// presumed is true if no role connects running to the CRDs, and they were only installed together.
+	presumed bool
+	version  string
 }
 
-// operators groups CRDs by API group and Deployment, and joins the groups that belong to the same operator.
-func (t clues) operators(crds []*kube.Object) []Operator {
-	var joined []*family
+// operators groups CRDs by API group and workload, and joins the groups that belong to the same operator.
+func (t clues) operators(crds []*kube.Object) []*family {
+	var operators []*family
+	byOrigin := map[origin][]*family{}
 	for _, f := range t.families(crds) {
-		i := slices.IndexFunc(joined, f.belongsWith)
+		i := slices.IndexFunc(byOrigin[f.origin], f.belongsWith)
 		if i < 0 {
-			joined = append(joined, f)
+			operators, byOrigin[f.origin] = append(operators, f), append(byOrigin[f.origin], f)
 			continue
 		}
-		joined[i].crds = append(joined[i].crds, f.crds...)
-		joined[i].version = cmp.Or(joined[i].version, f.version)
+		joined := byOrigin[f.origin][i]
+		joined.crds, joined.version = append(joined.crds, f.crds...), cmp.Or(joined.version, f.version)
 	}
-	operators := []Operator{}
-	for _, f := range joined {
-		operator := Operator{Name: f.name, Namespace: f.namespace, Installer: f.installer, Version: f.version}
+	for _, f := range operators {
 		slices.SortStableFunc(f.crds, byGroup)
-		for _, crd := range f.crds {
-			definition := Definition{Name: crd.GetName(), OldStoredVersions: oldStoredVersions(crd)}
-			operator.CRDs = append(operator.CRDs, definition)
-		}
-		operators = append(operators, operator)
 	}
-	slices.SortFunc(operators, func(a, b Operator) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Installer, b.Installer),
-			cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.CRDs[0].Name, b.CRDs[0].Name))
+	slices.SortFunc(operators, func(a, b *family) int {
+		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.installer, b.installer),
+			cmp.Compare(a.namespace, b.namespace), cmp.Compare(a.crds[0].GetName(), b.crds[0].GetName()))
 	})
 	return operators
 }
@@ -55,8 +48,8 @@ func byGroup(a, b *kube.Object) int {
 	return cmp.Compare(kube.DefinedKind(a).Group, kube.DefinedKind(b).Group)
 }
 
-// families divides CRDs into sets that share an API group, an installing tool and a Deployment. The sets that have a
-// Deployment come first, so that the sets without one can be joined to them.
+// families divides CRDs into sets that share an API group, an installing tool and a workload. The sets that a role
+// connects to a workload come first, so that the others can be joined to them.
 func (t clues) families(crds []*kube.Object) []*family {
 	type key struct {
 		group string
@@ -71,34 +64,57 @@ func (t clues) families(crds []*kube.Object) []*family {
 		}
 		members[k] = append(members[k], crd)
 	}
-	var withDeployment, without []*family
+	var connected, others []*family
 	for _, k := range keys {
-		for _, f := range t.byDeployment(members[k], k.origin) {
-			if f.name == "" && len(f.running) > 0 { // Helm does not label the CRDs in a chart's crds/ folder.
-				f.origin = cmp.Or(t.originOf(f.running[0]), f.origin)
-			}
+		for _, f := range t.byWorkload(members[k], k.origin) {
+			t.settleOrigin(f)
 			f.name, f.installer = cmp.Or(f.name, k.group), cmp.Or(f.installer, writerOf(f.crds[0]))
-			if f.version = t.versionOf(f.crds, f.running); len(f.running) > 0 {
-				withDeployment = append(withDeployment, f)
+			if f.version = t.versionOf(f.crds, f.running); len(f.running) > 0 && !f.presumed {
+				connected = append(connected, f)
 			} else {
-				without = append(without, f)
+				others = append(others, f)
 			}
 		}
 	}
-	return append(withDeployment, without...)
+	return append(connected, others...)
 }
 
-// byDeployment divides the CRDs of one API group, which several operators can share. A CRD belongs to the group's most
-// likely operator, unless that operator may not watch the CRD and another Deployment from the same installation may.
-func (t clues) byDeployment(crds []*kube.Object, from origin) []*family {
-	var families []*family
+// settleOrigin makes a family's origin and workloads agree.
+func (t clues) settleOrigin(f *family) {
+	own := t.installed[f.origin]
+	isOwn := func(w *kube.Object) bool { return slices.Contains(own, w) }
+	switch {
+	case len(own) == 0 && len(f.running) > 0 && !f.isOLM():
+		// The CRDs are from a chart's crds/ folder, which Helm does not label, or from a release of their own.
+		f.origin = cmp.Or(t.originOf(f.running[0]), f.origin)
+	case slices.ContainsFunc(f.running, isOwn):
+		f.running = slices.DeleteFunc(slices.Clone(f.running), func(w *kube.Object) bool { return !isOwn(w) })
+	case len(own) > 0 && isPackaged(own[0], f.origin):
+		// The operator has a role for all API groups, or the roles could not be read. Anything else only watches.
+		f.running, f.presumed = own, true
+	}
+}
+
+// isPackaged reports whether a workload's installation is usually a single operator. A Flux Kustomization or an Argo CD
+// application often holds many.
+func isPackaged(workload *kube.Object, from origin) bool {
+	return from.isOLM() || from.installer == kube.Manager || owner.HelmRelease(workload) != ""
+}
+
+// byWorkload divides the CRDs of one API group, which several operators can share. A CRD belongs to the group's most
+// likely operator, unless that operator may not watch the CRD and another workload from the same installation may.
+func (t clues) byWorkload(crds []*kube.Object, from origin) []*family {
 	likeliest := t.controllers(crds)
+	if len(likeliest) == 0 && from.name == "" && writerOf(crds[0]) == owner.Helm {
+		// The CRDs are from some chart's crds/ folder, so a chart's workload that watches a few of them will do.
+		likeliest = t.best(crds, func(w *kube.Object, _ int) bool { return owner.HelmRelease(w) != "" })
+	}
+	var families []*family
 	for _, crd := range crds {
 		running, only := likeliest, []*kube.Object{crd}
-		watches := func(d *kube.Object) bool { return granted(t.rules[kube.AccountOf(d)], only, "watch", "") > 0 }
+		watches := func(w *kube.Object) bool { return granted(t.rules[kube.AccountOf(w)], only, "watch", "") > 0 }
 		if from.name != "" && !slices.ContainsFunc(likeliest, watches) {
-			foreign := func(d *kube.Object) bool { return t.originOf(d) != from }
-			if others := slices.DeleteFunc(t.controllers(only), foreign); len(others) > 0 {
+			if others := t.best(only, func(w *kube.Object, _ int) bool { return t.originOf(w) == from }); len(others) > 0 {
 				running = others
 			}
 		}
@@ -111,37 +127,21 @@ func (t clues) byDeployment(crds []*kube.Object, from origin) []*family {
 	return families
 }
 
-// belongsWith reports whether two sets of CRDs belong to the same operator. It is not enough that they were installed
-// together, because one Flux Kustomization, Argo CD application or umbrella chart can hold many operators.
+// belongsWith reports whether two sets of CRDs with one origin belong to the same operator. It is not enough that they
+// were installed together, because one Flux Kustomization, Argo CD application or umbrella chart can hold many
+// operators.
 func (f *family) belongsWith(other *family) bool {
 	switch {
-	case f.origin != other.origin:
-		return false
-	case f.installer == owner.OLM || f.installer == owner.OLMv1: // OLM installs each package under a name of its own.
+	case f.isOLM(): // OLM installs each package under a name of its own.
 		return true
 	case len(f.running) > 0:
-		return slices.ContainsFunc(f.running, func(d *kube.Object) bool { return slices.Contains(other.running, d) })
+		return slices.ContainsFunc(f.running, func(w *kube.Object) bool { return slices.Contains(other.running, w) })
 	case f.version == "":
 		// A Helm release or an opgrade installation is usually one operator. With any other tool, joining the two sets
 		// could show CRDs with another operator's version.
 		return other.version == "" || f.installer == owner.Helm || f.installer == kube.Manager
 	}
 	return f.version == other.version
-}
-
-// originOf returns the tool that installed an object. The result is zero if the object has no tool's labels or
-// annotations.
-func (t clues) originOf(o *kube.Object) origin {
-	if csv := t.owners[o.GetName()]; csv != nil && kube.IsCRD(o) {
-		return origin{name: packageOf(csv).Name, installer: owner.OLM}
-	}
-	if name := kube.InstallationOf(o); name != "" { // The installation's revisions are gone or elsewhere.
-		return origin{name: name, installer: kube.Manager}
-	}
-	if other, owned := owner.Of(o, nil, nil); owned {
-		return origin{name: other.Name, namespace: other.Namespace, installer: other.Tool}
-	}
-	return origin{}
 }
 
 // writerOf returns the tool behind an object's first field manager. It ignores the API server and subresources.
@@ -160,13 +160,13 @@ func writerOf(o *kube.Object) string {
 	return ""
 }
 
-// versionOf returns an operator's version. It tries the CSV, then the version labels and image tag, and last an
+// versionOf returns an operator's version. It tries the CSV, then the workloads, and last a label or an
 // annotation on the CRD such as operator.prometheus.io/version.
 func (t clues) versionOf(crds, running []*kube.Object) string {
 	if csv := t.owners[crds[0].GetName()]; csv != nil {
 		return packageOf(csv).Version
 	}
-	if version := cmp.Or(kube.VersionOf(running), kube.VersionOf(crds)); version != "" {
+	if version := cmp.Or(runningVersion(running), kube.VersionOf(crds)); version != "" {
 		return version
 	}
 	annotations := crds[0].GetAnnotations()
@@ -176,15 +176,4 @@ func (t clues) versionOf(crds, running []*kube.Object) string {
 		}
 	}
 	return ""
-}
-
-// oldStoredVersions returns the versions in a CRD's status.storedVersions other than its storage version.
-func oldStoredVersions(crd *kube.Object) []string {
-	var old []string
-	for _, stored := range kube.Field[[]any](crd.Object, "status", "storedVersions") {
-		if name, _ := stored.(string); name != kube.StorageVersion(crd) {
-			old = append(old, name)
-		}
-	}
-	return old
 }

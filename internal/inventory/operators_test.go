@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -14,6 +15,10 @@ import (
 type installed struct {
 	marks, version string
 	crds           []string
+	// crdMarks replaces marks on the CRDs.
+	crdMarks string
+	// mayWatch replaces crds in the operator's role.
+	mayWatch []string
 }
 
 func TestOperatorsAreToldApart(t *testing.T) {
@@ -58,6 +63,24 @@ func TestOperatorsAreToldApart(t *testing.T) {
 			operators: []installed{{marks: helm("a"), crds: belts}, {marks: helm("b"), version: "2.0.0", crds: cogs}},
 			want:      []string{"op Helm  belts.a.io", "op Helm 2.0.0 cogs.b.io"},
 		},
+		"CRDs in a release of their own": {
+			operators: []installed{{marks: helm("a"), crdMarks: helm("crds"), version: "2.0.0", crds: belts}},
+			want:      []string{"op Helm 2.0.0 belts.a.io"},
+		},
+		"a chart whose role names no CRD, beside a program that watches them": {
+			operators: []installed{
+				{marks: helm("a"), version: "2.0.0", crds: belts, mayWatch: []string{"*.*"}},
+				{marks: flux, version: "9.0.0", mayWatch: belts},
+			},
+			want: []string{"op Helm 2.0.0 belts.a.io"},
+		},
+		"a crds/ folder of which half is watched": {
+			operators: []installed{{
+				marks: helm("a"), crdMarks: "managedFields: [{manager: helm}]", version: "2.0.0",
+				crds: []string{"belts.a.io", "pulleys.a.io"}, mayWatch: belts,
+			}},
+			want: []string{"op Helm 2.0.0 belts.a.io pulleys.a.io"},
+		},
 		"a package with two Deployments": {
 			operators: []installed{
 				{marks: extension, version: "1.0.0", crds: belts}, {marks: extension, version: "1.0.0", crds: cogs},
@@ -69,9 +92,9 @@ func TestOperatorsAreToldApart(t *testing.T) {
 			var got []string
 			found, crds := tracesOf(t, c.operators)
 			for _, o := range found.operators(crds) {
-				row := []string{o.Name, o.Installer, o.Version}
-				for _, crd := range o.CRDs {
-					row = append(row, crd.Name)
+				row := []string{o.name, o.installer, o.version}
+				for _, crd := range o.crds {
+					row = append(row, crd.GetName())
 				}
 				got = append(got, strings.Join(row, " "))
 			}
@@ -91,8 +114,14 @@ func tracesOf(t *testing.T, operators []installed) (_ clues, crds []*kube.Object
 			plural, group, _ := strings.Cut(name, ".")
 			crds = append(crds, object(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
 				metadata: {name: %s, %s}, spec: {group: %s, names: {plural: %s, kind: %[4]s}}}`,
-				name, o.marks, group, plural))
-			rules = append(rules, fmt.Sprintf("{apiGroups: [%s], resources: [%s], verbs: [watch]}", group, plural))
+				name, cmp.Or(o.crdMarks, o.marks), group, plural))
+		}
+		if o.mayWatch == nil {
+			o.mayWatch = o.crds
+		}
+		for _, name := range o.mayWatch {
+			plural, group, _ := strings.Cut(name, ".")
+			rules = append(rules, fmt.Sprintf("{apiGroups: [%q], resources: [%q], verbs: [watch]}", group, plural))
 		}
 		if o.version == "" {
 			continue

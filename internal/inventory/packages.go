@@ -48,13 +48,24 @@ func listCSVs(ctx context.Context, client *cluster.Client, apis kube.APIs) ([]*k
 	})
 }
 
+func phaseOf(csv *kube.Object) olm.ClusterServiceVersionPhase {
+	return olm.ClusterServiceVersionPhase(kube.Field[string](csv.Object, "status", "phase"))
+}
+
+// propertiesOf returns the properties that OLM has recorded on a CSV, and those that its publisher has put there.
+func propertiesOf(csv *kube.Object) []bundle.Property {
+	var recorded struct{ Properties []bundle.Property }
+	var published []bundle.Property
+	_ = json.Unmarshal([]byte(csv.GetAnnotations()["operatorframework.io/properties"]), &recorded)
+	_ = json.Unmarshal([]byte(csv.GetAnnotations()["olm.properties"]), &published)
+	return append(recorded.Properties, published...)
+}
+
 // packageOf returns the package that a CSV belongs to, from the properties that OLM records on the CSV. A CSV that was
 // created by hand has no properties, so the package is taken from its name.
 func packageOf(csv *kube.Object) check.Package {
 	name, _ := bundle.SplitName(csv.GetName())
-	var recorded struct{ Properties []bundle.Property }
-	_ = json.Unmarshal([]byte(csv.GetAnnotations()["operatorframework.io/properties"]), &recorded)
-	for _, property := range recorded.Properties {
+	for _, property := range propertiesOf(csv) {
 		var value struct{ PackageName string }
 		if property.Type == "olm.package" && json.Unmarshal(property.Value, &value) == nil {
 			name = cmp.Or(value.PackageName, name)

@@ -1,39 +1,185 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-	appsv1 "k8s.io/api/apps/v1"
+	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/kube/owner"
+	"opgrade.dev/opgrade/internal/release/history"
 )
 
-// survey holds the state of one search for operators.
-type survey struct {
-	client   *cluster.Client
-	apis     kube.APIs
-	warnings []string
+// Options say what a Surveyor looks for beyond the operators and their present risks.
+type Options struct {
+	// Outdated asks for the newest version of each operator. Only then are repositories and registries contacted.
+	Outdated bool
+	// KubeMinor is the N of the Kubernetes 1.N to check the operators against, or zero.
+	KubeMinor int
 }
 
-// Operators finds the operators that are not among the given installations, starting from their CRDs. If something
-// cannot be read, Operators returns a warning and still returns everything else.
-func Operators(
-	ctx context.Context, client *cluster.Client, apis kube.APIs, installations []string,
-) (_ []Operator, warnings []string) {
-	s := &survey{client: client, apis: apis}
-	crds := s.list(ctx, kube.CRDAddress(""), withoutSchemas)
-	crds = slices.DeleteFunc(crds, func(o *kube.Object) bool {
-		return slices.Contains(installations, kube.InstallationOf(o))
-	})
-	if len(crds) == 0 {
-		return []Operator{}, s.warnings
+// Surveyor takes the inventory of any number of clusters, and is safe for concurrent use. The clusters share what it
+// downloads, and a limit on its memory.
+type Surveyor struct {
+	Options
+	publishers *publishers
+	// unpacked limits the Helm records that are in memory at once, by their packed size.
+	unpacked *semaphore.Weighted
+}
+
+// NewSurveyor returns a Surveyor whose downloads end with ctx. They do not end with the survey that began them,
+// because the surveys of other clusters may be waiting for them.
+func NewSurveyor(ctx context.Context, options Options) *Surveyor {
+	return &Surveyor{Options: options, publishers: newPublishers(ctx), unpacked: semaphore.NewWeighted(maxUnpacked)}
+}
+
+// survey holds the state of one cluster's inventory.
+type survey struct {
+	*Surveyor
+	clues
+	client    *cluster.Client
+	revisions history.Store
+	apis      kube.APIs
+	// partial is true if some workloads or roles could not be read, so that an operator may have been missed.
+	partial  bool
+	warnings []string
+
+	lists            once[schema.GroupKind, map[kube.ID]*kube.Object]
+	releases         once[helmRelease, helmFacts]
+	packageManifests once[kube.ID, map[string]map[string]any]
+	catalogs         extensionCatalogs
+}
+
+// subject is one operator while it is being examined.
+type subject struct {
+	*family
+	*Details
+	// workloads are those whose health is the operator's. They include the family's running workloads.
+	workloads []*kube.Object
+	// installation is nil unless the operator has revisions.
+	installation *Installation
+	// findUpdate is nil unless the installer says where the operator's versions are published.
+	findUpdate func(context.Context) (Update, error)
+	// sawManifests is true once the operator's stored manifests have been searched for removed APIs.
+	sawManifests bool
+	// countErrs are the errors from counting the instances.
+	countErrs []error
+}
+
+// Survey completes an overview that has a cluster's installations. It adds their details, and the other operators. If
+// something cannot be read, the overview says so and still has everything else. Survey only reads.
+func (v *Surveyor) Survey(ctx context.Context, revisions history.Store, apis kube.APIs, overview *Overview) {
+	s := &survey{Surveyor: v, client: revisions.Cluster, revisions: revisions, apis: apis}
+	subjects := s.subjects(s.readCluster(ctx), overview)
+	var group errgroup.Group
+	group.SetLimit(cluster.Parallel)
+	for _, o := range subjects {
+		group.Go(func() error {
+			s.examine(ctx, o)
+			return nil
+		})
 	}
-	operators := s.readClues(ctx).operators(crds)
-	s.countInstances(ctx, operators, kube.Index(crds))
-	return operators, s.warnings
+	_ = group.Wait() // Each error is kept with its operator.
+	if s.KubeMinor != 0 {
+		overview.KubeVersion, overview.Risks = s.kubeVersion(), s.findOldWriters(ctx, subjects)
+	}
+	overview.Operators = []Operator{}
+	for _, o := range subjects {
+		s.warn(o.countErrs...)
+		if o.installation != nil {
+			o.installation.RunningVersion = o.version
+			continue
+		}
+		if len(o.Namespaces) > 0 {
+			o.namespace = cmp.Or(o.namespace, o.Namespaces[0])
+		}
+		overview.Operators = append(overview.Operators, Operator{
+			Name: o.name, Namespace: o.namespace, Installer: o.installer, Version: o.version, Details: *o.Details,
+		})
+	}
+	overview.Warnings = append(overview.Warnings, s.warnings...)
+}
+
+// subjects returns the installations, and then the operators that the other CRDs lead to.
+func (s *survey) subjects(crds []*kube.Object, overview *Overview) []*subject {
+	var subjects []*subject
+	recorded := map[string]*family{}
+	for _, damage := range overview.Damaged {
+		recorded[damage.Installation] = &family{origin: origin{name: damage.Installation, installer: kube.Manager}}
+	}
+	for i := range overview.Installations {
+		in := &overview.Installations[i]
+		f := &family{origin: origin{name: in.Installation, installer: kube.Manager}}
+		f.running, recorded[f.name] = s.installed[f.origin], f
+		subjects = append(subjects, &subject{family: f, Details: &in.Details, workloads: f.running, installation: in})
+	}
+	var others []*kube.Object
+	for _, crd := range slices.SortedStableFunc(slices.Values(crds), byGroup) {
+		// An installation may have only the CRDs, and leave the operator to another tool.
+		if f := recorded[kube.InstallationOf(crd)]; f != nil && len(f.running) > 0 {
+			f.crds = append(f.crds, crd)
+		} else {
+			others = append(others, crd)
+		}
+	}
+	operators := s.operators(others)
+	sharing := map[origin]int{}
+	for _, f := range operators {
+		sharing[f.origin]++
+	}
+	for _, f := range operators {
+		if installed := recorded[f.name]; installed != nil && installed.origin == f.origin {
+			installed.crds = append(installed.crds, f.crds...)
+			continue
+		}
+		o := &subject{family: f, Details: &Details{}, workloads: f.running}
+		if all := s.installed[f.origin]; sharing[f.origin] == 1 && len(all) > 0 && isPackaged(all[0], f.origin) {
+			o.workloads = all
+		}
+		subjects = append(subjects, o)
+	}
+	return subjects
+}
+
+// examine fills in the details of one operator.
+func (s *survey) examine(ctx context.Context, o *subject) {
+	for _, w := range o.running {
+		o.Namespaces = append(o.Namespaces, w.GetNamespace())
+	}
+	if o.installation == nil {
+		o.Chart = chartInLabels(slices.Concat(o.running, o.crds))
+		s.examineHealth(ctx, o)
+	}
+	switch {
+	case o.installation != nil:
+		s.examineInstallation(ctx, o)
+	case o.installer == owner.Helm:
+		s.examineHelm(ctx, o)
+	case o.installer == owner.Flux:
+		s.examineFlux(ctx, o)
+	case o.installer == owner.ArgoCD:
+		s.examineArgoCD(ctx, o)
+	case o.installer == owner.OLM:
+		s.examineOLM(ctx, o)
+	case o.installer == owner.OLMv1:
+		s.examineExtension(ctx, o)
+	}
+	s.examineRollout(ctx, o)
+	slices.Sort(o.Namespaces)
+	o.Namespaces = slices.Compact(o.Namespaces)
+	s.examineCRDs(ctx, o)
+	if s.KubeMinor != 0 && !o.sawManifests {
+		o.unchecked("its manifests were not at hand, so only its live objects were searched for removed APIs")
+	}
+	if s.Outdated {
+		o.Update = o.update(ctx)
+	}
 }
 
 func (s *survey) warn(errs ...error) {
@@ -44,75 +190,14 @@ func (s *survey) warn(errs ...error) {
 	}
 }
 
-func (s *survey) list(ctx context.Context, at kube.Address, trim func(*kube.Object)) []*kube.Object {
-	objects, err := s.client.List(ctx, at, "", trim)
-	s.warn(err)
-	return objects
+func (o *subject) unchecked(format string, args ...any) {
+	o.Unchecked = append(o.Unchecked, fmt.Sprintf(format, args...))
 }
 
-func withoutSchemas(crd *kube.Object) {
-	for _, version := range kube.Versions(crd) {
-		delete(version, "schema")
+// unfinished records that the last install, upgrade or rollback has not succeeded.
+func (o *subject) unfinished(status history.Status, message, fix string, details ...string) {
+	if o.Unfinished != history.Failed {
+		o.Unfinished = status
 	}
-}
-
-func withoutFieldSets(o *kube.Object) {
-	for _, entry := range kube.Maps(o.Object, "metadata", "managedFields") {
-		delete(entry, "fieldsV1")
-	}
-}
-
-func (s *survey) readClues(ctx context.Context) clues {
-	deployments := s.list(ctx, kube.ListOf(appsv1.SchemeGroupVersion.WithResource("deployments"), "Deployment"), withoutFieldSets)
-	csvs, csvsErr := listCSVs(ctx, s.client, s.apis)
-	access, accessErr := s.client.RBAC(ctx)
-	s.warn(csvsErr, accessErr)
-	return newClues(csvs, deployments, access)
-}
-
-// countInstances fills in the number of instances of each operator and of each of its CRDs.
-func (s *survey) countInstances(ctx context.Context, operators []Operator, crds map[kube.ID]*kube.Object) {
-	errs := make([][]error, len(operators))
-	var group errgroup.Group
-	group.SetLimit(cluster.Parallel)
-	for i, operator := range operators {
-		errs[i] = make([]error, len(operator.CRDs))
-		for j, definition := range operator.CRDs {
-			group.Go(func() error {
-				operator.CRDs[j].Instances, errs[i][j] = s.countOf(ctx, crds[kube.CRDAddress(definition.Name).ID])
-				return nil
-			})
-		}
-	}
-	_ = group.Wait() // Each error is kept with its CRD.
-	for i := range operators {
-		operators[i].Instances = sum(operators[i].CRDs)
-		s.warn(errs[i]...)
-	}
-}
-
-// countOf counts a CRD's instances, or returns nil if no version is served. It prefers the storage version, which is
-// the least likely to need a conversion webhook.
-func (s *survey) countOf(ctx context.Context, crd *kube.Object) (*int, error) {
-	kind := kube.DefinedKind(crd)
-	at, served := s.apis.Locate(kube.ID{Group: kind.Group, Kind: kind.Kind}, kube.StorageVersion(crd))
-	if !served {
-		return nil, nil
-	}
-	count, err := s.client.Count(ctx, kind.WithVersion(at.Version).GroupVersion().WithResource(at.Resource))
-	if err != nil {
-		return nil, err
-	}
-	return &count, nil
-}
-
-func sum(definitions []Definition) *int {
-	total := 0
-	for _, d := range definitions {
-		if d.Instances == nil {
-			return nil
-		}
-		total += *d.Instances
-	}
-	return &total
+	o.Risks = append(o.Risks, Risk{Kind: UnfinishedUpgrade, Message: message, Details: details, Fix: fix})
 }

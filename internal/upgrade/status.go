@@ -123,22 +123,23 @@ func compare(last history.Revision, draft *plan.Draft) history.InstallationStatu
 
 // Overview finds the installations, and the operators that opgrade did not install. If something cannot be read, the
 // result says so and still has everything else.
-func (u *Upgrader) Overview(ctx context.Context) (inventory.Overview, error) {
-	overview := inventory.Overview{Installations: []history.InstallationStatus{}}
+func (u *Upgrader) Overview(ctx context.Context, surveyor *inventory.Surveyor) (inventory.Overview, error) {
+	overview := inventory.Overview{Server: u.Cluster.Server, Installations: []inventory.Installation{}}
 	apis, err := u.Cluster.APIs(ctx)
 	if err != nil {
 		return overview, err
 	}
+	overview.Kubernetes = apis.Kubernetes.Version
 	logs, unread := u.History.Logs(ctx)
 	names := slices.Sorted(maps.Keys(logs))
 	for _, name := range names {
 		if status, err := u.statusOf(ctx, apis, logs, name); err != nil {
 			overview.Damaged = append(overview.Damaged, inventory.Damage{Installation: name, Error: err.Error()})
 		} else {
-			overview.Installations = append(overview.Installations, status)
+			overview.Installations = append(overview.Installations, inventory.Installation{InstallationStatus: status})
 		}
 	}
-	overview.Operators, overview.Warnings = inventory.Operators(ctx, u.Cluster, apis, names)
+	surveyor.Survey(ctx, u.History, apis, &overview)
 	if unread != nil {
 		overview.Warnings = slices.Insert(overview.Warnings, 0, unread.Error())
 	} else {

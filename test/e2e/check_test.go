@@ -131,7 +131,7 @@ func TestCheckBehindHelmUnderTheReaderRole(t *testing.T) {
 	finding(t, runCheck(reader, 0, next, "--force-conflicts"), check.HelmEdit, check.Warn)
 
 	status := reader.opgrade(0, "status").stdout
-	wantText(t, strings.Join(strings.Fields(status), " "), w.expand("cog Helm 1.0.0 $NS.example.com 1 -"))
+	wantText(t, strings.Join(strings.Fields(status), " "), w.expand("cog $NS Helm 1.0.0"))
 }
 
 func TestCheckWritesNothingAndNeverTakesAFailedListForNone(t *testing.T) {

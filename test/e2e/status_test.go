@@ -10,7 +10,7 @@ import (
 func TestStatusListsEveryOperator(t *testing.T) {
 	t.Parallel()
 	w := newPrivateWorld(t)
-	wantText(t, w.opgrade(0, "status").stdout, "No installations.")
+	wantText(t, w.opgrade(0, "status").stdout, "No operators were found.")
 
 	w.apply(w.file(replace(gadgets, "$NS", "ours"), replace(operator, "name: operator", "name: ours")))
 	w.opgrade(0, "apply", "damaged", w.file(configMap("damaged", "")), "--yes")
@@ -33,9 +33,10 @@ func TestStatusListsEveryOperator(t *testing.T) {
 	r := w.opgrade(1, "status")
 	wantText(t, r.stderr, "revision 1 of damaged")
 	table := strings.Join(strings.Fields(r.stdout), " ")
-	wantText(t, table, "op 1.0.0 1 succeeded healthy", "damaged unknown - unreadable",
-		"belts OLM 2.1.0 belts.example.com 0 -", "default.example.com kubectl 1.4.0 default.example.com 61 cogs: v1")
-	if strings.Contains(table, "ours.example.com") {
+	wantText(t, table, "op default opgrade 1.0.0 - healthy", "damaged - opgrade unknown - unreadable",
+		"belts default OLM 2.1.0 belt-operator.v2.1.0", "default.example.com default kubectl 1.4.0 - ", " 61 default.example.com",
+		"cogs.default.example.com may still be stored as v1")
+	if strings.Count(table, "ours.example.com") != 1 {
 		t.Errorf("an installation's CRD is listed again:\n%s", r)
 	}
 

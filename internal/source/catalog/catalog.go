@@ -34,10 +34,12 @@ type Package struct {
 	Problem string `json:"problem,omitempty"`
 
 	// ref is used to read the catalog again. Unlike source, it may contain credentials.
-	ref     string
-	source  string
-	bundles map[string]*listing
-	puller  oci.Puller
+	ref    string
+	source string
+	// location is what ReadPackage was given, in the form that a revision stores.
+	location string
+	bundles  map[string]*listing
+	puller   oci.Puller
 }
 
 // Channel is an upgrade graph.
@@ -99,7 +101,9 @@ func (r Reader) ReadPackage(ctx context.Context, ref, name string) (*Package, er
 	if c.drafts[name] == nil {
 		return nil, fmt.Errorf("%s: no package %q; `opgrade catalog list` shows those it has", c.source, name)
 	}
-	return c.finish(name), nil
+	p := c.finish(name)
+	p.location = locationOf(ref)
+	return p, nil
 }
 
 // WithMirrors returns a copy of the package that pulls its bundles from other mirrors than it was read with.

@@ -22,15 +22,15 @@ func (p *Package) BundleSource(ctx context.Context, name string) source.Source {
 			return source.Rendered{}, err
 		}
 		rendered, err := b.Render(ctx, env)
-		rendered.Release.Origin.Catalog = p.location()
+		rendered.Release.Origin.Catalog = p.location
 		return rendered, err
 	})
 }
 
-// location returns where a later run, in any folder, finds the catalog's current content. Unlike Source, it keeps an
+// locationOf returns where a later run, in any folder, finds a catalog's current content. Unlike Source, it keeps an
 // image's tag. It is empty for a catalog that cannot be read again, such as a pipe.
-func (p *Package) location() string {
-	location := manifest.Name(p.ref)
+func locationOf(ref string) string {
+	location := manifest.Name(ref)
 	if oci.IsRef(location) || manifest.IsURL(location) {
 		return location
 	}

@@ -59,13 +59,18 @@ func ReadPast(ctx context.Context, store helm.Store, name string, scope kube.Sco
 		if err != nil {
 			return Past{}, err
 		}
-		if past.LastServerSide = record.ServerSide(); past.Current == nil {
-			past.Current, past.Stored = record, placed.Objects
-		} else {
-			past.Attempts = append(past.Attempts, kube.Index(placed.Objects))
-		}
+		past.Add(record, placed.Objects)
 	}
 	return past, nil
+}
+
+// Add adds a record with its objects as written. The first record is Current, and the later ones are attempts.
+func (p *Past) Add(record *helm.Record, objects []*kube.Object) {
+	if p.LastServerSide = record.ServerSide(); p.Current == nil {
+		p.Current, p.Stored = record, objects
+	} else {
+		p.Attempts = append(p.Attempts, kube.Index(objects))
+	}
 }
 
 // InferPast stands in for ReadPast when the records cannot be read, for the reason given. It goes by the marks and the
