@@ -124,6 +124,7 @@ linters:
             - opgrade.dev/opgrade/internal/source
             - opgrade.dev/opgrade/internal/check
             - opgrade.dev/opgrade/internal/release
+            - opgrade.dev/opgrade/internal/approval
             - opgrade.dev/opgrade/internal/inventory
         upgrade:
           list-mode: lax
