@@ -26,6 +26,17 @@ archives:
 checksum:
   name_template: checksums.txt
 
-# GoReleaser only builds, so it needs no token and uploads nothing.
+# GoReleaser writes the manifest to dist/krew. Submitting it to krew's index is left to a person.
+krews:
+  - name: opgrade
+    homepage: '{{ envOrDefault "OPGRADE_HOMEPAGE" "https://example.com/opgrade" }}'
+    url_template: '{{ envOrDefault "OPGRADE_DOWNLOADS" "https://example.com/opgrade/download" }}/{{ .Tag }}/{{ .ArtifactName }}'
+    short_description: Upgrade operators without losing edits or data
+    description: |
+      Plans and applies the upgrade of a Kubernetes operator from a Helm chart, manifests or an OLM bundle.
+      It keeps an administrator's edits, blocks what would lose data, and migrates the operator's instances.
+    skip_upload: true
+
+# GoReleaser only builds, so it needs no token. The release workflow uploads the results.
 release:
   disable: true
