@@ -151,7 +151,7 @@ func TestRulesAreDraftedAndTested(t *testing.T) {
 	})
 	f.run("rules init ./old ./new", exitFailed, "--to is missing")
 	f.run("rules init ./old ./old --to 2.0.0", 0, "no rules are needed")
-	f.write("rules", f.run("rules init ./old ./new --to 2.0.0", 0, "0 gaps"))
+	f.write("rules", f.run("rules init ./old ./new --to 2.0.0", 0))
 	f.run("rules test ./rules ./ --crd ./new", 0, "1 case: 1 passed")
 	f.run("rules test ./rules ./ --crd ./old -o json", exitFailed, `"passed": false`, "does not serve version v1")
 

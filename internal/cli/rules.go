@@ -74,7 +74,9 @@ func (a *app) draftRules(ctx context.Context, oldRef, nextRef, to string) error 
 	if _, err := io.WriteString(a.Out, file); err != nil {
 		return err
 	}
-	a.say("The draft has %s, marked with TODO. Check it with `opgrade rules test`.", text.Count(draft.Gaps(), "gap"))
+	if gaps := draft.Gaps(); gaps > 0 {
+		a.say("The draft has %s for you to fill, marked with TODO.", text.Count(gaps, "gap"))
+	}
 	return nil
 }
 

@@ -1,0 +1,16 @@
+package e2e
+
+import (
+	"regexp"
+	"testing"
+)
+
+func TestTheAuthorsPipelineRunsAsWritten(t *testing.T) {
+	t.Parallel()
+	s := newShell(newWorld(t))
+	script := "rm rules.yaml\n"
+	for _, match := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(page(t, "docs/authors.md"), -1) {
+		script += match[1]
+	}
+	wantText(t, s.bash(script+"cat rules.yaml widgets/all.yaml"), "1 case: 1 passed", "move: spec.colour", "color: red")
+}
