@@ -28,6 +28,8 @@ type UnitChange struct {
 	Pruner   check.Pruner
 	// Provided lists the objects that hooks and other units deploy.
 	Provided []kube.ID
+	// OtherCRDs are the CRDs that other units deploy, which the cluster may not have yet.
+	OtherCRDs []*kube.Object
 	// Instances are the custom resources that any unit deploys after the change, of the kinds that this one defines.
 	Instances Instances
 	// Rewritten holds those of the instances that the change adds or edits.
@@ -55,7 +57,7 @@ func DiffUnit(ctx context.Context, unit UnitChange) (*plan.Plan, error) {
 	in := unit.checkInput(apis)
 	findings, err := unit.checkFiles(ctx, in)
 	if err == nil && unit.Cluster != nil {
-		in.APIs = unit.APIs
+		in.APIs = unit.APIs.After(unit.OtherCRDs)
 		var onCluster check.Result
 		onCluster, err = check.Run(ctx, in, onlyReads{live.NewReader(unit.Cluster, unit.APIs, nil)})
 		findings = check.Combined(onCluster.Findings, findings)
@@ -70,11 +72,16 @@ func DiffUnit(ctx context.Context, unit UnitChange) (*plan.Plan, error) {
 	return p, nil
 }
 
-// checkInput describes the change to the checks. The instances count as shipped, because the tool writes them too.
+// checkInput describes the change to the checks. The instances count as shipped, because the tool writes them too,
+// unless it cannot because their API version is gone.
 func (u UnitChange) checkInput(apis kube.APIs) check.Input {
+	served := apis.After(u.After.Objects)
+	written := slices.DeleteFunc(kube.Without(u.Instances.Objects, u.After.Objects), func(o *kube.Object) bool {
+		return !served.Serves(o.GroupVersionKind())
+	})
 	in := check.Input{
 		Operation: check.Upgrade, Applier: check.ByOtherTool, APIs: apis, From: u.Before.Version, To: u.After.Version,
-		After:  slices.Concat(u.After.Objects, kube.Without(u.Instances.Objects, u.After.Objects)),
+		After:  slices.Concat(u.After.Objects, written),
 		Pruned: u.Deleted, PrunedIsComplete: true, Pruner: u.Pruner, Provided: u.Provided,
 		Retained: slices.SortedFunc(maps.Keys(u.Retained), kube.ID.Compare),
 	}
