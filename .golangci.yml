@@ -151,6 +151,18 @@ linters:
             - opgrade.dev/opgrade/internal/release
             - opgrade.dev/opgrade/internal/upgrade
             - opgrade.dev/opgrade/internal/rollout
+        review:
+          list-mode: lax
+          files: ["${base-path}/internal/review/**", "!$test"]
+          deny: *project
+          allow:
+            - opgrade.dev/opgrade/internal/text
+            - opgrade.dev/opgrade/internal/kube
+            - opgrade.dev/opgrade/internal/source
+            - opgrade.dev/opgrade/internal/check
+            - opgrade.dev/opgrade/internal/release
+            - opgrade.dev/opgrade/internal/upgrade
+            - opgrade.dev/opgrade/internal/review
         report:
           list-mode: lax
           files: ["${base-path}/internal/report/**", "!$test"]
@@ -166,6 +178,7 @@ linters:
             - opgrade.dev/opgrade/internal/instances
             - opgrade.dev/opgrade/internal/inventory
             - opgrade.dev/opgrade/internal/rollout
+            - opgrade.dev/opgrade/internal/review
             - opgrade.dev/opgrade/internal/report
         controller:
           list-mode: lax
@@ -217,6 +230,7 @@ linters:
             - opgrade.dev/opgrade/internal/instances
             - opgrade.dev/opgrade/internal/inventory
             - opgrade.dev/opgrade/internal/upgrade
+            - opgrade.dev/opgrade/internal/review
             - opgrade.dev/opgrade/internal/report
             - opgrade.dev/opgrade/internal/controller
             - opgrade.dev/opgrade/internal/demo
@@ -239,6 +253,7 @@ linters:
             - "!${base-path}/internal/inventory/**"
             - "!${base-path}/internal/upgrade/**"
             - "!${base-path}/internal/rollout/**"
+            - "!${base-path}/internal/review/**"
             - "!${base-path}/internal/report/**"
             - "!${base-path}/internal/controller/**"
             - "!${base-path}/internal/sandbox/**"

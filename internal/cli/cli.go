@@ -130,6 +130,7 @@ Exit status: 0 done, or nothing blocks; 1 failed; 2 blocked, and nothing was wri
 		a.applyCommand(),
 		a.checkCommand(),
 		a.diffCommand(),
+		a.reviewCommand(),
 		a.helmCommand(),
 		a.olmCommand(),
 		a.statusCommand(),

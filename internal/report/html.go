@@ -30,13 +30,7 @@ type PlanFormat struct{ *Format }
 func PlanFormats() []string { return append(Formats(), string(FormatHTML)) }
 
 // Set parses a format's name.
-func (f PlanFormat) Set(name string) error {
-	if name = strings.ToLower(name); !slices.Contains(PlanFormats(), name) {
-		return fmt.Errorf("use one of %s", strings.Join(PlanFormats(), ", "))
-	}
-	*f.Format = Format(name)
-	return nil
-}
+func (f PlanFormat) Set(name string) error { return f.setOneOf(PlanFormats(), name) }
 
 // page is the data of html/page.html.
 type page struct {

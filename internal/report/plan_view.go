@@ -80,12 +80,16 @@ func (p Printer) Plan(shown *plan.Plan) error {
 		return p.JSON(shown)
 	}
 	out := p.renderer()
-	if p.Full {
-		out.Plan(newPlanView(shown, p.AcceptOnly))
-	} else {
-		out.Plan(p.foldedPlanView(shown))
-	}
+	out.Plan(p.planView(shown))
 	return p.print(out)
+}
+
+// planView returns the view of a plan, which is folded unless the Printer shows everything.
+func (p Printer) planView(shown *plan.Plan) PlanView {
+	if p.Full {
+		return newPlanView(shown, p.AcceptOnly)
+	}
+	return p.foldedPlanView(shown)
 }
 
 // newPlanView returns the view that shows everything, with one entry for each finding and each object.

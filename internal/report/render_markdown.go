@@ -23,35 +23,47 @@ func (r *markdownRenderer) Plan(view PlanView) {
 	r.Findings(view.Findings)
 	r.Edits(view.Edits)
 	r.changes(view.Changes)
-	r.section("Notes", len(view.Notes))
-	for _, note := range view.Notes {
-		r.linef("- %s", escapeMarkdown(note))
-	}
+	r.notes(view.Notes)
 	if view.Omitted != "" {
 		r.Paragraph(view.Omitted)
 	}
 	if view.Digest != "" {
 		r.linef("\nDigest: %s", codeSpan(view.Digest))
 	}
-	if view.Advice != "" {
-		r.linef("\n**%s**", view.Advice)
+	r.unblock(view.Advice, view.UnblockFlags)
+}
+
+func (r *markdownRenderer) notes(notes []string) {
+	r.section("Notes", len(notes))
+	for _, note := range notes {
+		r.linef("- %s", escapeMarkdown(note))
 	}
-	r.codeBlock("", view.UnblockFlags)
+}
+
+func (r *markdownRenderer) unblock(advice string, flags []string) {
+	if advice != "" {
+		r.linef("\n**%s**", advice)
+	}
+	r.codeBlock("", flags)
 }
 
 func (r *markdownRenderer) Findings(findings []FindingView) {
 	r.section("Findings", len(findings))
 	for _, f := range findings {
-		r.linef("- **%s** %s: %s", f.Severity, f.Check, escapeMarkdown(f.Message))
-		if f.Subject != "" {
-			r.linef("  - %s", codeSpan(f.Subject))
-		}
-		for _, detail := range f.Details {
-			r.linef("  - %s", codeSpan(detail))
-		}
-		if f.Fix != "" && !f.NextHasSameFix {
-			r.linef("  - Fix: %s", escapeMarkdown(f.Fix))
-		}
+		r.finding(f)
+	}
+}
+
+func (r *markdownRenderer) finding(f FindingView) {
+	r.linef("- **%s** %s: %s", f.Severity, f.Check, escapeMarkdown(f.Message))
+	if f.Subject != "" {
+		r.linef("  - %s", codeSpan(f.Subject))
+	}
+	for _, detail := range f.Details {
+		r.linef("  - %s", codeSpan(detail))
+	}
+	if f.Fix != "" && !f.NextHasSameFix {
+		r.linef("  - Fix: %s", escapeMarkdown(f.Fix))
 	}
 }
 

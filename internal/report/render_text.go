@@ -26,10 +26,7 @@ func (r *textRenderer) Plan(view PlanView) {
 	r.Findings(view.Findings)
 	r.Edits(view.Edits)
 	r.changes(view.Changes)
-	r.section("Notes", len(view.Notes))
-	for _, note := range view.Notes {
-		r.linef("  %s", text.Printable(note))
-	}
+	r.notes(view.Notes)
 	if view.Omitted != "" || view.Digest != "" {
 		r.Line("")
 	}
@@ -39,10 +36,21 @@ func (r *textRenderer) Plan(view PlanView) {
 	if view.Digest != "" {
 		r.Line(faint("Digest: " + view.Digest))
 	}
-	if view.Advice != "" {
-		r.linef("\n%s", bold(red(view.Advice)))
+	r.unblock(view.Advice, view.UnblockFlags)
+}
+
+func (r *textRenderer) notes(notes []string) {
+	r.section("Notes", len(notes))
+	for _, note := range notes {
+		r.linef("  %s", text.Printable(note))
 	}
-	for _, flag := range view.UnblockFlags {
+}
+
+func (r *textRenderer) unblock(advice string, flags []string) {
+	if advice != "" {
+		r.linef("\n%s", bold(red(advice)))
+	}
+	for _, flag := range flags {
 		r.linef("  %s", flag)
 	}
 }

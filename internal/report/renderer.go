@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"io"
 	"os"
 
@@ -45,7 +46,7 @@ func (p Printer) renderer() Renderer {
 }
 
 // print writes a finished document, and removes the colours that the output cannot show.
-func (p Printer) print(document Renderer) error {
+func (p Printer) print(document fmt.Stringer) error {
 	out := colorprofile.NewWriter(p.Out, os.Environ())
 	if os.Getenv("NO_COLOR") != "" {
 		out.Profile = colorprofile.NoTTY // Under NO_COLOR the library would still print bold text.

@@ -24,9 +24,11 @@ func Formats() []string {
 }
 
 // Set parses a format's name.
-func (f *Format) Set(name string) error {
-	if name = strings.ToLower(name); !slices.Contains(Formats(), name) {
-		return fmt.Errorf("use one of %s", strings.Join(Formats(), ", "))
+func (f *Format) Set(name string) error { return f.setOneOf(Formats(), name) }
+
+func (f *Format) setOneOf(names []string, name string) error {
+	if name = strings.ToLower(name); !slices.Contains(names, name) {
+		return fmt.Errorf("use one of %s", strings.Join(names, ", "))
 	}
 	*f = Format(name)
 	return nil

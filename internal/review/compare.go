@@ -1,0 +1,304 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/source/gitops"
+	"opgrade.dev/opgrade/internal/upgrade"
+)
+
+// comparison looks at all rendered units of an entry folder together, because objects move between units, and because
+// one unit's instances depend on another's CRDs.
+type comparison struct {
+	*reviewer
+	pairs *pairing
+	// destinations has an entry for each cluster that a unit deploys to.
+	destinations map[string]*destination
+}
+
+// destination is what the rendered units deploy to one cluster.
+type destination struct {
+	before map[kube.ID]*kube.Object
+	// after holds the copies of each object in the working tree, because several units may deploy it.
+	after map[kube.ID][]*kube.Object
+	// deployer is a unit that deploys each object in after.
+	deployer map[kube.ID]*side
+	// provided lists the objects in after, and the hooks.
+	provided  []kube.ID
+	crds      []*kube.Object
+	instances map[schema.GroupKind][]*kube.Object
+	locations kube.Locations
+	// changedKinds holds the kinds whose CRD changes or leaves the repository.
+	changedKinds map[schema.GroupKind]bool
+}
+
+func newComparison(r *reviewer, pairs *pairing) *comparison {
+	c := &comparison{reviewer: r, pairs: pairs, destinations: map[string]*destination{}}
+	for _, p := range pairs.all {
+		earlier := p.before
+		if !p.changed() {
+			earlier = p.after
+		}
+		if earlier != nil {
+			d := c.destination(earlier)
+			for _, o := range earlier.deployed() {
+				d.before[kube.IDOf(o)] = o
+			}
+		}
+		if p.after != nil {
+			c.destination(p.after).add(p.after)
+		}
+	}
+	for _, p := range c.comparable() {
+		c.noteChangedCRDs(p)
+	}
+	return c
+}
+
+// destination returns the cluster that a unit deploys to. newComparison has created all of them.
+func (c *comparison) destination(s *side) *destination {
+	if c.destinations[s.Destination] == nil {
+		c.destinations[s.Destination] = &destination{
+			before: map[kube.ID]*kube.Object{}, after: map[kube.ID][]*kube.Object{}, deployer: map[kube.ID]*side{},
+			instances: map[schema.GroupKind][]*kube.Object{}, locations: kube.Locations{},
+			changedKinds: map[schema.GroupKind]bool{},
+		}
+	}
+	return c.destinations[s.Destination]
+}
+
+// add records what a unit of the working tree deploys. An object that is not written in a file, such as one from a
+// chart, is located at the unit.
+func (d *destination) add(s *side) {
+	for _, o := range s.deployed() {
+		id := kube.IDOf(o)
+		d.after[id], d.deployer[id], d.provided = append(d.after[id], o), s, append(d.provided, id)
+		if kube.IsCRD(o) {
+			d.crds = append(d.crds, o)
+		} else if !kube.BuiltIn(id.Group) {
+			at := cmp.Or(s.Positions[o], s.At)
+			d.instances[id.GroupKind()] = append(d.instances[id.GroupKind()], o)
+			d.locations[o] = []kube.Location{{Object: id, File: at.File, Line: at.Line}}
+		}
+	}
+	for _, hook := range s.Hooks {
+		d.provided = append(d.provided, kube.IDOf(hook))
+	}
+}
+
+// comparable returns the changed units whose objects are known on both sides.
+func (c *comparison) comparable() []*pair {
+	return slices.DeleteFunc(slices.Clone(c.pairs.all), func(p *pair) bool {
+		return !p.changed() || p.failed() || c.pairs.unknown(p)
+	})
+}
+
+// noteChangedCRDs adds the kinds whose CRD a unit changes or drops to changedKinds.
+func (c *comparison) noteChangedCRDs(p *pair) {
+	before, after := c.objectsOf(p)
+	next := kube.Index(after)
+	for kind, o := range kube.Definitions(before) {
+		if !sameSpec(o, next[kube.IDOf(o)]) {
+			c.destination(p.latest()).changedKinds[kind] = true
+		}
+	}
+}
+
+func sameSpec(a, b *kube.Object) bool {
+	return a != nil && b != nil && reflect.DeepEqual(a.Object["spec"], b.Object["spec"])
+}
+
+// needsAllUnits reports whether the unchanged units matter. They may hold the instances of a CRD that changes, deploy
+// an object with data that another unit drops, or deploy a CRD that a HelmRelease skips.
+func (c *comparison) needsAllUnits() bool {
+	holdsData := func(d departure) bool { return kube.TypeOf(d.object).HoldsData() }
+	return slices.ContainsFunc(c.comparable(), func(p *pair) bool {
+		d := c.destination(p.latest())
+		return len(d.changedKinds) > 0 || slices.ContainsFunc(c.departures(p), holdsData) || len(staleCRDs(p, d.after)) > 0
+	})
+}
+
+// objectsOf returns a unit's objects on both sides. An object that comes from another unit is on both, so that it
+// shows as an update. One that goes to another unit is on neither, unless the tool deletes it on the way.
+func (c *comparison) objectsOf(p *pair) (before, after []*kube.Object) {
+	after = p.after.deployed()
+	own := map[kube.ID]*kube.Object{}
+	if !p.changesDestination() {
+		own = kube.Index(p.before.deployed())
+	}
+	for _, o := range after {
+		if earlier := cmp.Or(own[kube.IDOf(o)], c.destination(p.after).before[kube.IDOf(o)]); earlier != nil {
+			before = append(before, earlier)
+		}
+	}
+	var gone []*kube.Object
+	for _, d := range c.departures(p) {
+		if d.to == nil || d.outcome == deleted {
+			gone = append(gone, d.object)
+		}
+	}
+	return append(before, kube.Without(gone, after)...), after
+}
+
+// changesDestination reports whether a unit goes to another cluster. The tools then leave the old cluster as it is.
+func (p *pair) changesDestination() bool {
+	return p.before != nil && p.after != nil && p.before.Destination != p.after.Destination
+}
+
+// review reviews the units in parallel.
+func (c *comparison) review(ctx context.Context, entry string) (Cluster, error) {
+	pairs := slices.DeleteFunc(slices.Clone(c.pairs.all), c.pairs.unknown)
+	units, errs := make([]Unit, len(pairs)), make([]error, len(pairs))
+	inParallel(pairs, func(i int, p *pair) { units[i], errs[i] = c.reviewUnit(ctx, p) })
+	result := Cluster{Path: entry, Units: []Unit{}}
+	declaresChange := map[*pair]bool{}
+	for _, p := range pairs {
+		if p.changed() {
+			declaresChange[c.pairs.of[p.latest().Parent]] = true
+		}
+	}
+	for i, u := range units {
+		// A bump also changes the unit that declares the bumped one, which is not worth an entry of its own.
+		onlyDeclares := u.Status == Changed && declaresChange[pairs[i]] && len(u.Changes) == 0
+		if len(u.Findings) > 0 || u.Status != Unchanged && !onlyDeclares {
+			result.Units = append(result.Units, u)
+			continue
+		}
+		result.Unchanged++
+		if failure := pairs[i].latest().failure; failure != nil {
+			result.Unexpanded = append(result.Unexpanded, Unexpanded{Unit: u.Name, Reason: failure.Error()})
+		}
+	}
+	return result, cmp.Or(errs...)
+}
+
+func (c *comparison) reviewUnit(ctx context.Context, p *pair) (Unit, error) {
+	u := newUnit(p)
+	switch {
+	case !p.changed():
+		u.Findings = unseenInstances(p.after, c.destination(p.after).changedKinds)
+	case p.failed():
+		u.Findings = slices.Concat(unexpanded(p), reinstall(p), incompleteInputs(p.latest()))
+	default:
+		if err := c.compare(ctx, p, &u); err != nil {
+			return u, err
+		}
+	}
+	if len(u.Findings) > 0 || u.Compared {
+		secretsOf(ctx, p).hideIn(&u)
+	}
+	for i, f := range u.Findings {
+		// Another tool performs the change, so opgrade refuses nothing that the user accepts.
+		u.Findings[i].Final, u.Findings[i].Objects = false, append([]kube.ID{}, f.Objects...)
+	}
+	u.Findings = c.Overrides.Apply(u.Findings)
+	return u, nil
+}
+
+func newUnit(p *pair) Unit {
+	u := Unit{Name: p.latest().ID.String(), Status: Unchanged, Position: Position(p.latest().At), Changes: []*plan.Change{}}
+	switch {
+	case p.before == nil:
+		u.Status, u.To = Added, p.after.ChartVersion
+	case p.after == nil:
+		u.Status, u.From = Removed, p.before.ChartVersion
+	case p.changed():
+		u.Status, u.From, u.To = Changed, p.before.ChartVersion, p.after.ChartVersion
+		u.Position = Position(p.after.ChangedAt(p.before.Unit))
+	}
+	return u
+}
+
+// compare runs the checks and the tool's rules on a changed unit, and puts the result in u.
+func (c *comparison) compare(ctx context.Context, p *pair, u *Unit) error {
+	departures := c.departures(p)
+	change := c.unitChange(p, departures)
+	compared, err := upgrade.DiffUnit(ctx, change)
+	if err != nil {
+		return fmt.Errorf("%s: %w", u.Name, err)
+	}
+	if p.before != nil && p.after != nil && p.after.Release.UpgradeCRDs == gitops.SkipCRDs {
+		compared.Findings = check.OnceApplied(compared.Findings, p.after.CRDs)
+	}
+	u.Compared, u.Changes, u.Notes = true, compared.Changes, notes(p)
+	u.Findings = slices.Concat(
+		compared.Findings, reinstall(p), staleCRDs(p, c.destination(p.latest()).after),
+		largeCRDs(p.after, u.Changes), immutableFields(p, u.Changes),
+		removedUnit(p, departures), movedObjects(p, departures), prunedInstances(p, departures),
+		incompleteInputs(p.latest()), c.notRun(p.latest(), u.Changes),
+	)
+	return nil
+}
+
+// unitChange describes a changed unit to the checks. The declarations of other units are left out, because each is
+// reviewed as that unit.
+func (c *comparison) unitChange(p *pair, departures []departure) upgrade.UnitChange {
+	before, after := c.objectsOf(p)
+	d := c.destination(p.latest())
+	change := upgrade.UnitChange{
+		Before: release(p.before, before), After: release(p.after, after),
+		Retained: map[kube.ID]string{}, Pruner: pruner(p), Provided: d.provided,
+		Instances: upgrade.Instances{Locations: kube.Locations{}}, Rewritten: map[*kube.Object]bool{}, APIs: c.apis,
+	}
+	if c.Live != nil && p.latest().Destination == "" {
+		change.Cluster, change.OtherCRDs = c.Live, kube.Without(d.crds, slices.Concat(before, after))
+	}
+	for _, leaving := range departures {
+		if id := kube.IDOf(leaving.object); leaving.outcome == deleted {
+			change.Deleted = append(change.Deleted, id)
+		} else if leaving.to == nil {
+			change.Retained[id] = leaving.reason
+		}
+	}
+	definitions := kube.Definitions(slices.Concat(before, after))
+	byName := func(a, b schema.GroupKind) int { return cmp.Compare(a.String(), b.String()) }
+	for _, kind := range slices.SortedFunc(maps.Keys(definitions), byName) {
+		for _, o := range d.instances[kind] {
+			earlier, at := d.before[kube.IDOf(o)], d.locations[o]
+			rewritten := earlier == nil || !reflect.DeepEqual(earlier.Object, o.Object)
+			// The unit of an instance may not know that its kind has no namespace.
+			if !kube.DefinesNamespaced(definitions[kind]) {
+				o = kube.WithOwnMetadata(o)
+				o.SetNamespace("")
+			}
+			change.Instances.Objects = append(change.Instances.Objects, o)
+			change.Instances.Locations[o], change.Rewritten[o] = at, rewritten
+		}
+	}
+	return change
+}
+
+// release returns objects as the release of a unit, which is nil if the revision lacks it. Only a chart has a version
+// as a whole.
+func release(s *side, objects []*kube.Object) source.Release {
+	r := source.Release{Objects: objects}.Only(func(o *kube.Object) bool { return !check.DeclaresUnit(kube.IDOf(o)) })
+	if s != nil && s.Chart != "" {
+		r.Version = cmp.Or(kube.VersionOf(r.Objects), s.AppVersion, s.ChartVersion)
+	}
+	return r
+}
+
+func notes(p *pair) []string {
+	var notes []string
+	if len(p.latest().Hooks) > 0 {
+		notes = append(notes, "Hooks were not compared.")
+	}
+	if p.after != nil && p.after.Suspended {
+		notes = append(notes, "The unit is suspended, so Flux applies this only once it is resumed.")
+	}
+	if p.changesDestination() {
+		notes = append(notes, "The unit now deploys to another cluster. Its objects stay on the old one.")
+	}
+	return notes
+}

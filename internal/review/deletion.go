@@ -1,0 +1,280 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
+	"opgrade.dev/opgrade/internal/source/gitops"
+	"opgrade.dev/opgrade/internal/text"
+)
+
+// outcome is what becomes of an object that leaves a unit.
+type outcome int
+
+const (
+	kept outcome = iota
+	deleted
+	// raced means that the object is deleted unless the unit that it moves to applies it first.
+	raced
+)
+
+// departure is an object that leaves a unit, or that is deleted because the unit's Helm release is uninstalled.
+type departure struct {
+	// object is the object as the merge base has it, which is the form whose marks the tools read.
+	object *kube.Object
+	// to is the other unit that now deploys the object, or nil.
+	to      *side
+	outcome outcome
+	// reason says why the object is kept.
+	reason string
+}
+
+// departures returns what leaves a changed unit.
+func (c *comparison) departures(p *pair) []departure {
+	if p.before == nil || p.changesDestination() {
+		return nil
+	}
+	var tracked map[kube.ID]*kube.Object
+	if p.after != nil {
+		tracked = kube.Index(p.after.Objects)
+	}
+	wasTracked, stays := kube.Index(p.before.Objects), kube.Index(p.after.deployed())
+	reinstalls := len(identityChanges(p)) > 0
+	var all []departure
+	for _, o := range p.before.deployed() {
+		id := kube.IDOf(o)
+		d := departure{object: o, reason: "Flux never deletes what comes from a chart's crds/ folder"}
+		if wasTracked[id] != nil {
+			d.reason = c.pairs.reasonToKeep(p, o)
+		}
+		// Of the objects that an uninstall deletes and the install creates again, only those that hold data matter.
+		lost := tracked[id] == nil || reinstalls && (id.Type().HoldsData() || isInstance(id))
+		if stays[id] != nil && (d.reason != "" || !lost) {
+			continue
+		}
+		if stays[id] == nil {
+			d.to = c.destination(p.before).deployer[id]
+		}
+		if d.reason == "" {
+			d.outcome = outcomeOfPruning(p, d.to)
+		}
+		all = append(all, d)
+	}
+	return all
+}
+
+// reasonToKeep says why the tool leaves an object in the cluster when a unit no longer has it, or returns "" if the
+// tool deletes it.
+func (p *pairing) reasonToKeep(unit *pair, o *kube.Object) string {
+	if parent := unit.before.Parent; unit.after == nil && parent != nil && unit.before.Object != nil {
+		if reason := p.reasonToKeep(p.of[parent], unit.before.Object); reason != "" {
+			return fmt.Sprintf("%s itself is not deleted", unit.before.ID)
+		}
+	}
+	return reasonToKeep(unit, o)
+}
+
+// reasonToKeep is pairing.reasonToKeep for a unit that is known to be deleted if it is removed.
+func reasonToKeep(p *pair, o *kube.Object) string {
+	kind, removed := p.before.ID.Kind, p.after == nil
+	switch {
+	case markedToKeep(kind, o, removed):
+		return "it is marked to keep"
+	case kind == gitops.Folder: // Nothing says how a plain folder is applied, so it is assumed to be pruned.
+		return ""
+	case kind == gitops.Application && kube.IsCRD(o):
+		return "Argo CD does not prune CRDs"
+	case removed && !p.before.Cascade:
+		return fmt.Sprintf("deleting the %s leaves its objects", kind)
+	// A unit may see the new revision before its parent has updated it, so pruning must be off on both sides.
+	case removed || p.before.Prune || p.after.Prune:
+		return ""
+	case kind == gitops.Application:
+		return "Argo CD deletes it only if someone syncs with pruning"
+	}
+	return fmt.Sprintf("the %s does not prune", kind)
+}
+
+// markedToKeep reports whether an object has the mark that a kind of unit respects. Each tool ignores the marks of the
+// others, and Argo CD has one mark for pruning and another for the deletion of the Application.
+func markedToKeep(kind gitops.Kind, o *kube.Object, unitRemoved bool) bool {
+	switch kind {
+	case gitops.HelmRelease:
+		return owner.MarkedToKeepBy(owner.Helm, o)
+	case gitops.Kustomization:
+		return owner.MarkedToKeepBy(owner.Flux, o)
+	case gitops.Application:
+		if unitRemoved {
+			return hasSyncOption(nil, o, "Delete=false", "Delete=confirm") || owner.MarkedToKeepBy(owner.Helm, o)
+		}
+		return hasSyncOption(nil, o, "Prune=false", "Prune=confirm")
+	case gitops.Folder:
+		return owner.MarkedToKeep(o)
+	default:
+		return false
+	}
+}
+
+const syncOptionsAnnotation = "argocd.argoproj.io/sync-options"
+
+// hasSyncOption reports whether an Application's options or an object's own include any of the wanted ones.
+func hasSyncOption(ofApplication []string, o *kube.Object, wanted ...string) bool {
+	own := strings.Fields(strings.ReplaceAll(o.GetAnnotations()[syncOptionsAnnotation], ",", " "))
+	return slices.ContainsFunc(slices.Concat(ofApplication, own), func(s string) bool { return slices.Contains(wanted, s) })
+}
+
+// outcomeOfPruning says what becomes of an object that a unit prunes, and that the unit to deploys if that is not nil.
+// Helm deletes whatever its last revision had. The other tools spare an object that another unit has taken over.
+func outcomeOfPruning(from *pair, to *side) outcome {
+	switch {
+	case to == nil || from.before.ID.Kind == gitops.HelmRelease:
+		return deleted
+	case from.before.ID.Kind == gitops.Folder:
+		return kept
+	case from.after == nil:
+		return raced
+	case from.after.dependsOn(to):
+		return kept
+	case to.dependsOn(from.after):
+		return deleted
+	}
+	return raced
+}
+
+// dependsOn reports whether a Kustomization waits for another to apply the new revision.
+func (s *side) dependsOn(other *side) bool {
+	if s.ID.Kind != gitops.Kustomization || other.ID.Kind != gitops.Kustomization {
+		return false
+	}
+	return slices.ContainsFunc(kube.Maps(s.Object.Object, "spec", "dependsOn"), func(ref map[string]any) bool {
+		namespace := cmp.Or(kube.Field[string](ref, "namespace"), s.ID.Namespace)
+		return kube.Field[string](ref, "name") == other.ID.Name && namespace == other.ID.Namespace
+	})
+}
+
+// pruner words the findings about the objects that a unit deletes.
+func pruner(p *pair) check.Pruner {
+	id := p.latest().ID
+	words := check.Pruner{Name: "Flux", Cause: fmt.Sprintf("%s no longer has it, and prunes", id)}
+	switch id.Kind {
+	case gitops.HelmRelease:
+		words.Cause, words.KeepAnnotation = "the new chart's templates do not have it", "helm.sh/resource-policy=keep"
+	case gitops.Kustomization:
+		words.KeepAnnotation = "kustomize.toolkit.fluxcd.io/prune=disabled"
+	case gitops.Application, gitops.ApplicationSet:
+		words.Name, words.KeepAnnotation = "Argo CD", syncOptionsAnnotation+"=Prune=false,Delete=false"
+	case gitops.Folder:
+		words = check.Pruner{
+			Name: "a tool that prunes", Cause: "the folder no longer has it", KeepAnnotation: "your tool's mark against pruning",
+		}
+	}
+	if p.after == nil {
+		words.Cause = fmt.Sprintf("%s is removed", id)
+	} else if len(identityChanges(p)) > 0 {
+		words.Cause = "it uninstalls the release before it installs it again"
+	}
+	return words
+}
+
+// keepFix tells the user how to keep objects that a unit deletes.
+func keepFix(p *pair) string {
+	return "to keep an object, first annotate it with " + pruner(p).KeepAnnotation + ", and let that change reach the cluster"
+}
+
+// idsOf returns the sorted IDs of the departures that are wanted.
+func idsOf(departures []departure, wanted func(departure) bool) []kube.ID {
+	var ids []kube.ID
+	for _, d := range departures {
+		if wanted(d) {
+			ids = append(ids, kube.IDOf(d.object))
+		}
+	}
+	slices.SortFunc(ids, kube.ID.Compare)
+	return ids
+}
+
+// removedUnit says what becomes of the objects of a unit that leaves the repository.
+func removedUnit(p *pair, departures []departure) []check.Finding {
+	if p.after != nil {
+		return nil
+	}
+	f := p.before.finding(check.RemovedUnit, check.Warn)
+	if gone := idsOf(departures, func(d departure) bool { return d.outcome == deleted }); len(gone) > 0 {
+		f.Message = fmt.Sprintf("%s is removed, so %s would delete %s", p.before.ID, pruner(p).Name, text.Count(len(gone), "object"))
+		f.Fix = keepFix(p)
+		return []check.Finding{f.About(gone...)}
+	}
+	i := slices.IndexFunc(departures, func(d departure) bool { return d.to == nil })
+	if i < 0 {
+		return nil
+	}
+	left := idsOf(departures, func(d departure) bool { return d.to == nil })
+	f.Message = fmt.Sprintf("%s is removed, and leaves %s in the cluster: %s",
+		p.before.ID, text.Count(len(left), "object"), departures[i].reason)
+	f.Fix = "delete what you no longer need by hand"
+	return []check.Finding{f.About(left...)}
+}
+
+// movedObjects reports the objects that are or may be deleted on their way to another unit. It blocks on the certain
+// deletion of a custom resource, which its operator takes as an order to tear down what it manages.
+func movedObjects(p *pair, departures []departure) []check.Finding {
+	var findings []check.Finding
+	reported := map[*side]bool{nil: true}
+	for _, first := range departures {
+		if first.outcome == kept || reported[first.to] {
+			continue
+		}
+		reported[first.to] = true
+		ids := idsOf(departures, func(d departure) bool { return d.to == first.to && d.outcome != kept })
+		f := p.before.finding(check.MovedObject, check.Warn, first.to.ID.Name).About(ids...)
+		f.Message = fmt.Sprintf("%s would delete %s on the way from %s to %s",
+			pruner(p).Name, text.Count(len(ids), "object"), p.before.ID, first.to.ID)
+		if first.outcome == raced {
+			f.Message += ", if it reconciles the old unit first"
+		} else if slices.ContainsFunc(ids, func(id kube.ID) bool { return !kube.BuiltIn(id.Group) }) {
+			f.Severity = check.Block
+		}
+		if slices.ContainsFunc(ids, func(id kube.ID) bool { return id.Type().HoldsData() || check.DeclaresUnit(id) }) {
+			f.Details = []string{"deleting a CRD, a Namespace, a volume or a unit also deletes what it holds"}
+		}
+		f.Fix = keepFix(p)
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// isInstance reports whether an object is a custom resource that does not merely configure Flux or Argo CD.
+func isInstance(id kube.ID) bool {
+	return !kube.BuiltIn(id.Group) && !check.DeclaresUnit(id) && !strings.HasSuffix(id.Group, ".toolkit.fluxcd.io")
+}
+
+// prunedInstances reports the custom resources that a unit deletes, by kind. It blocks if a chart drops an instance of
+// its own CRD, because the author of a bump does not see that happen.
+func prunedInstances(p *pair, departures []departure) []check.Finding {
+	byKind := map[string][]kube.ID{}
+	for _, id := range idsOf(departures, func(d departure) bool { return d.outcome == deleted && d.to == nil }) {
+		if isInstance(id) {
+			byKind[string(id.Type())] = append(byKind[string(id.Type())], id)
+		}
+	}
+	var findings []check.Finding
+	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
+		ids := byKind[kind]
+		f := check.Finding{
+			ID: check.NewID(check.DataLoss, "pruned", kind), Check: check.DataLoss, Severity: check.Warn, Fix: keepFix(p),
+			Message: fmt.Sprintf("%s would delete %s, and with that everything that the operator runs for one",
+				pruner(p).Name, text.Count(len(ids), ids[0].Kind+" instance")),
+		}
+		if p.before.Chart != "" && kube.Definitions(p.before.deployed())[ids[0].GroupKind()] != nil {
+			f.Severity = check.Block
+		}
+		findings = append(findings, f.About(ids...))
+	}
+	return findings
+}

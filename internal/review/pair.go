@@ -1,0 +1,165 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/gitops"
+)
+
+// side is a unit as one revision has it.
+type side struct {
+	*gitops.Unit
+	// Rendered is empty until the unit has been rendered, and if that failed.
+	gitops.Rendered
+	rendered bool
+	// failure says why the unit's objects cannot be had.
+	failure error
+}
+
+// deployed returns the objects that the tool applies for the unit, at its installation or later.
+func (s *side) deployed() []*kube.Object {
+	switch {
+	case s == nil:
+		return nil
+	case s.Release.InstallCRDs == gitops.SkipCRDs && s.Release.UpgradeCRDs == gitops.SkipCRDs:
+		return s.Objects
+	}
+	return slices.Concat(s.Objects, kube.Without(s.CRDs, s.Objects))
+}
+
+// pair is one unit in both revisions.
+type pair struct {
+	// before is nil for a unit that is added, and after for one that is removed.
+	before, after *side
+}
+
+func (p *pair) changed() bool {
+	return p.before == nil || p.after == nil || p.before.Digest != p.after.Digest
+}
+
+// latest returns the unit as the working tree has it, or else as the merge base had it.
+func (p *pair) latest() *side { return cmp.Or(p.after, p.before) }
+
+// failed reports whether the objects of either side cannot be had.
+func (p *pair) failed() bool {
+	return p.before != nil && p.before.failure != nil || p.after != nil && p.after.failure != nil
+}
+
+// pairKey identifies a unit in both revisions.
+type pairKey struct {
+	gitops.ID
+	// cluster is where the unit's declaration is deployed to.
+	cluster string
+	// repeat counts the earlier declarations of the same unit.
+	repeat int
+}
+
+// pairing holds the units of one entry folder, parents first.
+type pairing struct {
+	all   []*pair
+	byKey map[pairKey]*pair
+	of    map[*gitops.Unit]*pair
+}
+
+func newPairing(before, after []*gitops.Unit) *pairing {
+	p := &pairing{byKey: map[pairKey]*pair{}, of: map[*gitops.Unit]*pair{}}
+	p.add(after, afterOf)
+	p.add(before, beforeOf)
+	return p
+}
+
+func beforeOf(p *pair) **side { return &p.before }
+
+func afterOf(p *pair) **side { return &p.after }
+
+// add puts units on one side of their pairs.
+func (p *pairing) add(units []*gitops.Unit, sideOf func(*pair) **side) {
+	for _, u := range units {
+		key := pairKey{ID: u.ID}
+		if u.Parent != nil {
+			key.cluster = u.Parent.Destination
+		}
+		for p.byKey[key] != nil && *sideOf(p.byKey[key]) != nil {
+			key.repeat++
+		}
+		if p.byKey[key] == nil {
+			p.byKey[key] = &pair{}
+			p.all = append(p.all, p.byKey[key])
+		}
+		p.of[u], *sideOf(p.byKey[key]) = p.byKey[key], &side{Unit: u, failure: u.Err}
+	}
+}
+
+// renderChanged renders both sides of the units that changed.
+func (p *pairing) renderChanged(ctx context.Context) {
+	p.render(ctx, (*pair).changed)
+}
+
+// renderUnchanged renders the other units. Each is rendered once, because both of its sides are alike.
+func (p *pairing) renderUnchanged(ctx context.Context) {
+	p.render(ctx, func(*pair) bool { return true })
+}
+
+// render renders the wanted pairs, and goes on with the units that their charts turn out to declare.
+func (p *pairing) render(ctx context.Context, wanted func(*pair) bool) {
+	for {
+		var due []*side
+		for _, unit := range p.all {
+			if !wanted(unit) {
+				continue
+			}
+			if unit.after != nil && !unit.after.rendered {
+				due = append(due, unit.after)
+			}
+			if unit.before != nil && !unit.before.rendered && unit.changed() {
+				due = append(due, unit.before)
+			}
+		}
+		if len(due) == 0 {
+			return
+		}
+		inParallel(due, func(_ int, s *side) {
+			rendered, err := s.Render(ctx)
+			if s.rendered, s.failure = true, err; err == nil {
+				s.Rendered = *rendered
+			}
+		})
+		for _, s := range due {
+			unit := p.of[s.Unit]
+			if s == unit.after {
+				p.add(s.Units, afterOf)
+			}
+			if s == unit.before || !unit.changed() {
+				p.add(s.Units, beforeOf)
+			}
+		}
+	}
+}
+
+// unknown reports whether a unit is missing from the working tree only because a unit above it failed there.
+func (p *pairing) unknown(unit *pair) bool {
+	if unit.after != nil || unit.before.Parent == nil {
+		return false
+	}
+	parent := p.of[unit.before.Parent]
+	return parent.after != nil && parent.after.failure != nil || p.unknown(parent)
+}
+
+// inParallel calls work for each item. It runs more calls than there are processors, because some wait for downloads.
+func inParallel[T any](items []T, work func(int, T)) {
+	var group errgroup.Group
+	group.SetLimit(4 * runtime.GOMAXPROCS(0))
+	for i, item := range items {
+		group.Go(func() error {
+			work(i, item)
+			return nil
+		})
+	}
+	_ = group.Wait() // No call returns an error.
+}

@@ -1,0 +1,156 @@
+// Package review judges a change to a Flux or Argo CD repository. Start with Run.
+//
+// Package gitops expands both revisions into units, and upgrade.DiffUnit runs the checks on each unit that changed.
+// This package pairs the units, and adds what depends on the tool: deletion.go decides what becomes of an object that
+// leaves a unit, and rules.go has the tools' other rules.
+package review
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/source/gitops"
+)
+
+// Request says what to review.
+type Request struct {
+	// Paths are the entry folders of the clusters, all in one Git repository.
+	Paths []string
+	// Against names the target branch. The working tree is compared with the merge base of that and HEAD.
+	Against string
+	// AllowHosts may be contacted besides the hosts that the target branch names.
+	AllowHosts []string
+	// Offline forbids every download.
+	Offline bool
+	// CacheDir keeps downloads between runs. If it is empty, a folder in the user's cache is used.
+	CacheDir string
+	// Kubernetes is the clusters' version. If it is zero, it is that of Live, or else the newest.
+	Kubernetes kube.Kubernetes
+	// Live, if set, is the cluster that the only path deploys to. It is only read.
+	Live      *cluster.Client
+	Overrides check.Overrides
+}
+
+// reviewer holds what the reviews of all entry folders share.
+type reviewer struct {
+	Request
+	apis       kube.APIs
+	expander   *gitops.Expander
+	base, head gitops.Tree
+}
+
+// Run reviews the working tree. It writes only to a temporary folder and to the cache. A unit that cannot be expanded
+// becomes a finding and not an error.
+func Run(ctx context.Context, request Request) (*Result, error) {
+	repo, entries, err := openRepository(request.Paths, request.Offline)
+	if err != nil {
+		return nil, err
+	}
+	if request.Live != nil && len(entries) > 1 {
+		return nil, errors.New("--live reads one cluster, so it takes one PATH; review each cluster with its own --context")
+	}
+	target, base, err := repo.mergeBase(ctx, request.Against)
+	if err != nil {
+		return nil, err
+	}
+	scratch, err := os.MkdirTemp("", "opgrade-review-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	r, err := newReviewer(ctx, request, repo, target, base, scratch)
+	if err != nil {
+		return nil, err
+	}
+	defer r.expander.Close()
+
+	clusters := make([]Cluster, len(entries))
+	group, groupCtx := errgroup.WithContext(ctx)
+	for i, entry := range entries {
+		group.Go(func() (err error) {
+			clusters[i], err = r.reviewEntry(groupCtx, entry)
+			return err
+		})
+	}
+	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+		return nil, err
+	}
+	return newResult(request, base, clusters), nil
+}
+
+// newReviewer exports the merge base into the folder scratch, and prepares to expand it and the working tree.
+func newReviewer(ctx context.Context, request Request, repo repository, target, base, scratch string) (*reviewer, error) {
+	remotes := repo.remotes(ctx)
+	r := &reviewer{
+		Request: request,
+		base:    gitops.Tree{Dir: filepath.Join(scratch, base), Remotes: remotes},
+		head:    gitops.Tree{Dir: repo.root, Remotes: remotes},
+	}
+	err := repo.export(ctx, base, r.base.Dir)
+	if err != nil {
+		return nil, err
+	}
+	var hosts []string
+	if !request.Offline {
+		// The author of a change chooses its merge base, so the hosts are those that the target branch names today.
+		trusted := gitops.Tree{Dir: filepath.Join(scratch, target), Remotes: remotes}
+		if target != base {
+			if err := repo.export(ctx, target, trusted.Dir); err != nil {
+				return nil, err
+			}
+		}
+		if hosts, err = trusted.Hosts(); err != nil {
+			return nil, err
+		}
+	}
+	if request.Live != nil {
+		if r.apis, err = request.Live.APIs(ctx); err != nil {
+			return nil, err
+		}
+	}
+	r.apis.Kubernetes = cmp.Or(request.Kubernetes, r.apis.Kubernetes)
+	r.expander = gitops.NewExpander(gitops.Options{
+		Hosts: slices.Concat(hosts, request.AllowHosts), Offline: request.Offline, CacheDir: request.CacheDir, APIs: r.apis,
+	})
+	return r, nil
+}
+
+// reviewEntry reviews what one entry folder deploys. A folder that only one revision has deploys nothing in the other.
+func (r *reviewer) reviewEntry(ctx context.Context, entry string) (Cluster, error) {
+	var (
+		before, after       []*gitops.Unit
+		beforeErr, afterErr error
+	)
+	inParallel([]func(){
+		func() { before, beforeErr = r.expander.Expand(ctx, r.base, entry) },
+		func() { after, afterErr = r.expander.Expand(ctx, r.head, entry) },
+	}, func(_ int, expand func()) { expand() })
+	if errors.Is(beforeErr, fs.ErrNotExist) && errors.Is(afterErr, fs.ErrNotExist) {
+		return Cluster{}, fmt.Errorf("the folder %s is neither in the working tree nor in the merge base with %s",
+			entry, r.Against)
+	}
+	for _, err := range []error{afterErr, beforeErr} {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return Cluster{}, err
+		}
+	}
+	pairs := newPairing(before, after)
+	pairs.renderChanged(ctx)
+	c := newComparison(r, pairs)
+	if c.needsAllUnits() {
+		pairs.renderUnchanged(ctx)
+		c = newComparison(r, pairs)
+	}
+	return c.review(ctx, entry)
+}

@@ -1,0 +1,87 @@
+package review
+
+import (
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source/gitops"
+)
+
+const expandFix = "make what it needs available, or check it by other means and accept this finding"
+
+// finding starts a finding about a unit, whose ID has the form CHECK:KIND/NAMESPACE/NAME[:DETAIL].
+func (s *side) finding(name check.Name, severity check.Severity, detail ...string) check.Finding {
+	unit := kube.ID{Kind: string(s.ID.Kind), Namespace: s.ID.Namespace, Name: s.ID.Name}
+	return check.Finding{ID: check.NewID(name, append([]string{unit.String()}, detail...)...), Check: name, Severity: severity}
+}
+
+// unexpanded blocks a changed unit whose objects cannot be had on one side.
+func unexpanded(p *pair) []check.Finding {
+	f := p.latest().finding(check.Unchecked, check.Block)
+	if p.after != nil && p.after.failure != nil {
+		f.Message = fmt.Sprintf("%s cannot be expanded, so the change went unchecked: %v", p.after.ID, p.after.failure)
+	} else {
+		f.Message = fmt.Sprintf("%s cannot be expanded as it was before the change, so the change went unchecked: %v",
+			p.before.ID, p.before.failure)
+	}
+	f.Fix = expandFix
+	return []check.Finding{f}
+}
+
+// incompleteInputs warns that a unit was expanded without some of its inputs, such as encrypted values.
+func incompleteInputs(s *side) []check.Finding {
+	if len(s.Warnings) == 0 {
+		return nil
+	}
+	f := s.finding(check.Unchecked, check.Warn, "inputs")
+	f.Message = fmt.Sprintf("%s was expanded without some of its inputs, so its objects may differ", s.ID)
+	f.Details, f.Fix = slices.Clone(s.Warnings), "make sure that those inputs do not bear on this change"
+	return []check.Finding{f}
+}
+
+// unseenInstances reports what an unchanged unit may hide. changedKinds are the kinds whose CRD the change touches.
+func unseenInstances(s *side, changedKinds map[schema.GroupKind]bool) []check.Finding {
+	switch {
+	case s.failure != nil && len(changedKinds) > 0:
+		f := s.finding(check.Unchecked, check.Block)
+		f.Message = fmt.Sprintf("a CRD changes, and %s cannot be expanded to find its instances: %v", s.ID, s.failure)
+		f.Fix = expandFix
+		return []check.Finding{f}
+	case s.failure != nil && s.ID.Kind == gitops.ApplicationSet:
+		f := s.finding(check.Unchecked, check.Warn)
+		f.Message = fmt.Sprintf("%s cannot be expanded, so a change to what its Applications deploy would go unseen: %v",
+			s.ID, s.failure)
+		f.Fix = "pass the folders that they deploy as further paths"
+		return []check.Finding{f}
+	case slices.ContainsFunc(s.Objects, func(o *kube.Object) bool { return changedKinds[kube.IDOf(o).GroupKind()] }):
+		return incompleteInputs(s)
+	}
+	return nil
+}
+
+// notRun reports the denied checks that a review cannot run, and a unit for which --live had no effect.
+func (r *reviewer) notRun(s *side, changes []*plan.Change) []check.Finding {
+	lacks, why := check.NeedsRevisions|check.NeedsDryRun, "a review makes no dry run, and reads no record of a release"
+	never := []check.Name{check.DroppedValue, check.UnreadValue, check.WrongSource}
+	if r.Live == nil || s.Destination != "" {
+		lacks, why = lacks|check.NeedsCluster, "the review has no cluster, and reads no record of a release"
+	} else {
+		never = append(never, check.Conflict, check.ForeignOwner, check.HelmEdit)
+	}
+	if slices.ContainsFunc(changes, (*plan.Change).MayRecreate) {
+		never = append(never, check.Recreate)
+	}
+	findings := append(r.Overrides.Lacking(lacks, why), r.Overrides.NotRun(why, never...)...)
+	if r.Live != nil && s.Destination != "" {
+		f := s.finding(check.Unchecked, check.Warn, "live")
+		f.Message = fmt.Sprintf("%s deploys to the cluster %s, which --live did not read", s.ID, s.Destination)
+		f.Fix = "run `opgrade check` on that cluster"
+		findings = append(findings, f)
+	}
+	return findings
+}
