@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -29,6 +30,10 @@ type flow struct {
 	waves   waveFlags
 	// delegate, if set, receives each request instead of the flow planning and applying it. --wave sets it.
 	delegate func(context.Context, upgrade.Request) error
+	// confirmed, if set, reports whether the user has already seen and confirmed a plan, as one of several.
+	confirmed func(*upgrade.Plan) bool
+	// inNamespace, if set, takes the place of -n.
+	inNamespace *string
 	// sources is set only by diff.
 	sources report.Sources
 }
@@ -73,7 +78,7 @@ func (f *flow) validate() error {
 
 // run plans the flow's request and, unless it is a dry run, applies it.
 func (f *flow) run(ctx context.Context, u *upgrade.Upgrader) error {
-	f.request.Namespace, f.request.DefaultNamespace = *f.kube.Namespace, f.namespace()
+	f.request.Namespace, f.request.DefaultNamespace = f.askedNamespace(), f.namespace()
 	if f.delegate != nil {
 		return f.delegate(ctx, f.request)
 	}
@@ -86,13 +91,8 @@ func (f *flow) run(ctx context.Context, u *upgrade.Upgrader) error {
 		return err
 	}
 	p.Context = f.contextName()
-	if err := f.show(p.Plan); err != nil || f.dryRun {
+	if err := f.present(ctx, p); err != nil || f.dryRun {
 		return err
-	}
-	if !p.Idle() {
-		if err := f.ask(ctx, p.Plan); err != nil {
-			return err
-		}
 	}
 	revision, err := u.Apply(ctx, p)
 	switch {
@@ -114,6 +114,20 @@ func (f *flow) run(ctx context.Context, u *upgrade.Upgrader) error {
 		}
 	}
 	return nil
+}
+
+// askedNamespace returns the namespace that the user asked for, or "".
+func (f *flow) askedNamespace() string { return *cmp.Or(f.inNamespace, f.kube.Namespace) }
+
+// present shows a plan, and asks for confirmation if it is about to be written.
+func (f *flow) present(ctx context.Context, p *upgrade.Plan) error {
+	if f.confirmed != nil && f.confirmed(p) {
+		return nil
+	}
+	if err := f.show(p.Plan); err != nil || f.dryRun || p.Idle() {
+		return err
+	}
+	return f.ask(ctx, p.Plan)
 }
 
 func (f *flow) ask(ctx context.Context, p *plan.Plan) error {

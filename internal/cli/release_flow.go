@@ -76,11 +76,15 @@ func (a *app) upgradeCommand(cmd *cobra.Command, writes bool) *cobra.Command {
 	flags.StringVar(&w.pkg, "package", "", "the catalog's `PACKAGE` (default: NAME)")
 	flags.StringVar(&w.channel, "channel", "", "the `CHANNEL` to follow (default: the package's default channel)")
 	flags.StringVar(&w.version, "version", "", "the `VERSION` or CSV name to upgrade to (default: the channel's head)")
+	flags.BoolVar(&w.withDependencies, "with-dependencies", false,
+		"first install or upgrade the catalog's packages that this one needs")
 	cmd.ValidArgsFunction = a.completeInstallation
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		switch {
 		case w.catalog == "" && w.pkg+w.channel+w.version != "":
 			return errors.New("--package, --channel and --version need --catalog")
+		case w.withDependencies && (w.catalog == "" || w.request.CRDsOnly):
+			return errors.New("--with-dependencies needs --catalog, and cannot be used with --crds-only")
 		case w.catalog == "":
 			return arguments(2, -1)(cmd, args)
 		case len(args) > 1:

@@ -18,12 +18,14 @@ import (
 const catalogHelp = `
 
 Instead of sources, --catalog and --package follow a catalog's upgrade path from the installed
-version. Each hop on the path gets its own plan and revision, once the previous hop is running.`
+version. Each hop on the path gets its own plan and revision, once the previous hop is running.
+--with-dependencies first installs or upgrades the packages that the requested version needs.`
 
 // walk is a run of plan or apply that can follow a catalog's upgrade path, one hop at a time.
 type walk struct {
 	*releaseFlow
 	catalog, pkg, channel, version string
+	withDependencies               bool
 }
 
 // walked is the JSON output with --catalog. It is a single document, whose top-level fields are those of the last
@@ -50,6 +52,9 @@ func (w *walk) catalogJob(ctx context.Context) (job, error) {
 		return nil, err
 	}
 	return func(ctx context.Context, u *upgrade.Upgrader) error {
+		if w.withDependencies {
+			return w.runWithDependencies(ctx, u, p, channel)
+		}
 		return w.runCatalog(ctx, u, p, channel)
 	}, w.loadBase(ctx)
 }
@@ -101,7 +106,7 @@ func (w *walk) findHops(
 		return nil, err
 	}
 	w.request.Release = w.bundleSource(ctx, p, end.Name)
-	w.request.Namespace, w.request.DefaultNamespace = *w.kube.Namespace, w.namespace()
+	w.request.Namespace, w.request.DefaultNamespace = w.askedNamespace(), w.namespace()
 	from, err := u.Locate(ctx, w.request, record, upgrade.Catalog{Package: p, Load: p.Bundle})
 	if err != nil {
 		return nil, err
