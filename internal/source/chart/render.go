@@ -15,6 +15,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
 // Request is everything that decides what a chart renders.
@@ -34,6 +35,8 @@ type Request struct {
 
 	Cluster              Cluster
 	SkipSchemaValidation bool
+	// DownloadSchema, if set, replaces the download of each URL that the chart's schema refers to.
+	DownloadSchema func(ctx context.Context, url string) (manifest.File, error)
 }
 
 // Run renders the chart. A chart may draw random values, so a plan calls Run once and keeps the result.
@@ -93,7 +96,8 @@ func (e *renderer) output(ctx context.Context, values Values) (*Output, error) {
 	}
 	if !e.SkipSchemaValidation {
 		merged, _ := top["Values"].(common.Values)
-		if err := validate(ctx, prepared, merged); err != nil {
+		load := func(ref string) (any, error) { return e.loadSchema(ctx, ref) }
+		if err := validate(load, prepared, merged); err != nil {
 			return nil, err
 		}
 	}

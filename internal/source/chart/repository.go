@@ -29,6 +29,8 @@ type repository struct {
 	Name   string `yaml:"name"`
 	URL    string `yaml:"url"`
 	Access `yaml:",inline"`
+	// guard, if set, sees every request.
+	guard Guard
 }
 
 // repositories returns the repositories that the user has added with `helm repo add`.
@@ -107,13 +109,16 @@ func (r repository) savedIndex() []byte {
 
 // find returns all the versions of a chart in an index, and the one to use.
 func find(data []byte, name string, at Location) (entries []indexEntry, chosen indexEntry, err error) {
-	var index struct{ Entries map[string]yaml.Node }
-	if yaml.Unmarshal(data, &index) != nil || index.Entries == nil {
-		return nil, chosen, errors.New("index.yaml is not the index of a Helm repository; " +
-			"check the URL, and that it needs no login in a browser")
+	index, err := ParseRepositoryIndex(data)
+	if err != nil {
+		return nil, chosen, err
 	}
+	return index.find(name, at)
+}
+
+func (i RepositoryIndex) find(name string, at Location) (entries []indexEntry, chosen indexEntry, err error) {
 	var versions []string
-	for _, node := range index.Entries[name].Content {
+	for _, node := range i.entries[name].Content {
 		var entry indexEntry
 		if node.Decode(&entry) == nil && len(entry.URLs) > 0 { // Helm also skips an invalid entry.
 			entries, versions = append(entries, entry), append(versions, entry.Version)
@@ -186,6 +191,9 @@ func (r repository) get(ctx context.Context, ref string) (manifest.File, error) 
 	transport := passwordTransport{next: plain, server: base, username: access.Username, password: access.Password}
 	if access.PassCredentials {
 		transport.server = target
+	}
+	if r.guard != nil {
+		transport.next = r.guard(plain)
 	}
 	file, err := manifest.Download(ctx, target.String(), transport)
 	return file, explainTLS(err)

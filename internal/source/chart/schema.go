@@ -20,8 +20,8 @@ import (
 
 // validate checks the merged values against the schemas of the chart and its subcharts. It uses the library that Helm
 // uses, but not through Helm, whose messages quote the values and whose schemas may read any local file.
-func validate(ctx context.Context, c *helmchart.Chart, values Values) error {
-	problems, err := schemaProblems(ctx, c, values, nil)
+func validate(load schemaLoader, c *helmchart.Chart, values Values) error {
+	problems, err := schemaProblems(load, c, values, nil)
 	if err != nil || len(problems) == 0 {
 		return err
 	}
@@ -31,10 +31,10 @@ func validate(ctx context.Context, c *helmchart.Chart, values Values) error {
 		strings.Join(text.Shorten(slices.Compact(problems), maxPaths), "\n"))
 }
 
-func schemaProblems(ctx context.Context, c *helmchart.Chart, values Values, at valuePath) ([]string, error) {
+func schemaProblems(load schemaLoader, c *helmchart.Chart, values Values, at valuePath) ([]string, error) {
 	var problems []string
 	if c.Schema != nil {
-		schema, err := compileSchema(ctx, c.Schema)
+		schema, err := compileSchema(load, c.Schema)
 		if err != nil {
 			return nil, fmt.Errorf("%s/values.schema.json is broken: %w; --skip-schema-validation ignores it",
 				c.ChartFullPath(), err)
@@ -45,7 +45,7 @@ func schemaProblems(ctx context.Context, c *helmchart.Chart, values Values, at v
 	}
 	for _, sub := range c.Dependencies() {
 		if within, ok := values[sub.Name()].(Values); ok {
-			found, err := schemaProblems(ctx, sub, within, at.child(sub.Name()))
+			found, err := schemaProblems(load, sub, within, at.child(sub.Name()))
 			if err != nil {
 				return nil, err
 			}
@@ -55,14 +55,14 @@ func schemaProblems(ctx context.Context, c *helmchart.Chart, values Values, at v
 	return problems, nil
 }
 
-func compileSchema(ctx context.Context, data []byte) (*jsonschema.Schema, error) {
+func compileSchema(load schemaLoader, data []byte) (*jsonschema.Schema, error) {
 	const url = "file:///values.schema.json"
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
 	if err != nil {
 		return nil, err
 	}
 	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(schemaLoader(func(ref string) (any, error) { return loadSchema(ctx, ref) }))
+	compiler.UseLoader(load)
 	if err := compiler.AddResource(url, document); err != nil {
 		return nil, err
 	}
@@ -74,14 +74,18 @@ type schemaLoader func(ref string) (any, error)
 func (l schemaLoader) Load(ref string) (any, error) { return l(ref) }
 
 // loadSchema resolves a $ref that points outside the chart's schema.
-func loadSchema(ctx context.Context, ref string) (any, error) {
+func (r Request) loadSchema(ctx context.Context, ref string) (any, error) {
 	switch {
 	case strings.HasPrefix(ref, "urn:"):
 		return true, nil // Helm cannot resolve a URN either, and accepts any value.
 	case !manifest.IsURL(ref):
 		return nil, errors.New("a chart's schema may not read local files")
 	}
-	file, err := manifest.Reader{}.File(ctx, ref)
+	download := r.DownloadSchema
+	if download == nil {
+		download = manifest.Reader{}.File
+	}
+	file, err := download(ctx, ref)
 	if err != nil {
 		return nil, err
 	}

@@ -16,26 +16,33 @@ func isKustomization(path string) bool {
 
 // kustomize builds dir as kubectl kustomize does by default, without plugins or Helm.
 func kustomize(dir string) ([]File, error) {
-	disk := &guardedDisk{FileSystem: filesys.MakeFsOnDisk(), budget: NewBudget(MaxSize)}
-	data, err := build(disk, dir)
-	switch {
-	case disk.refused != nil:
-		return nil, disk.refused
-	case err == nil:
-		return []File{{Name: dir + kustomizedSuffix, Data: data}}, nil
-	case disk.unparsable != nil:
-		return nil, disk.unparsable
-	}
-	return nil, fmt.Errorf("%s: kustomize: %s", dir, disk.secrets.Hide(withoutQuotations(err.Error())))
+	file, err := Kustomize(filesys.MakeFsOnDisk(), dir, krusty.MakeDefaultOptions())
+	return []File{file}, err
 }
 
-func build(disk filesys.FileSystem, dir string) (data []byte, err error) {
+// Kustomize builds the kustomization in dir. It limits the size of the input, refuses anything remote, and keeps the
+// values of Secrets out of its errors. Kustomize has global state, so two builds must not run at once.
+func Kustomize(files filesys.FileSystem, dir string, options *krusty.Options) (File, error) {
+	disk := &guardedDisk{FileSystem: files, budget: NewBudget(MaxSize)}
+	data, err := build(disk, dir, options)
+	switch {
+	case disk.refused != nil:
+		return File{}, disk.refused
+	case err == nil:
+		return File{Name: dir + kustomizedSuffix, Data: data}, nil
+	case disk.unparsable != nil:
+		return File{}, disk.unparsable
+	}
+	return File{}, fmt.Errorf("%s: kustomize: %s", dir, disk.secrets.Hide(withoutQuotations(err.Error())))
+}
+
+func build(disk filesys.FileSystem, dir string, options *krusty.Options) (data []byte, err error) {
 	defer func() { // Some bad input, such as a name with a comma, makes kustomize panic.
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("it crashed: %v; check the objects' names and the patches", cause)
 		}
 	}()
-	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(disk, dir)
+	resources, err := krusty.MakeKustomizer(options).Run(disk, dir)
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -30,7 +29,7 @@ type guardedDisk struct {
 }
 
 func (g *guardedDisk) ReadFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
+	file, err := g.Open(path)
 	if err != nil {
 		return nil, err
 	}
