@@ -2,9 +2,12 @@ package gitops
 
 import (
 	"context"
-	"errors"
+	"os"
+	"path/filepath"
+	"slices"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/chart"
 )
 
 // Tree is one revision of a repository.
@@ -31,26 +34,44 @@ type Options struct {
 // Expander expands trees. Use one for both sides of a comparison and for all clusters, so that each download happens
 // once and a version range means one version everywhere. It is safe for concurrent use.
 type Expander struct {
-	options Options
+	apis      kube.APIs
+	downloads *downloader
+
+	// These are keyed by content, so what is the same in two trees is worked out once.
+	parsed memo[[]entry]
+	builds memo[[]entry]
+	charts memo[*chart.Chart]
 }
 
 // NewExpander returns an Expander. Close it after the last call of Unit.Render.
-func NewExpander(options Options) *Expander { return &Expander{options: options} }
+func NewExpander(options Options) *Expander {
+	if user, err := os.UserCacheDir(); err == nil && options.CacheDir == "" {
+		options.CacheDir = filepath.Join(user, "opgrade", "sources")
+	}
+	return &Expander{apis: options.APIs, downloads: &downloader{
+		allowed: slices.Clone(options.Hosts), cache: cache{dir: options.CacheDir, offline: options.Offline},
+	}}
+}
 
 // Close removes the Expander's temporary files.
-func (e *Expander) Close() error { return nil }
+func (e *Expander) Close() error { return e.downloads.close() }
 
 // Expand lists the units that the folder entry deploys, parents first. The entry is relative to the tree's root. A unit
 // that cannot be expanded is listed with its Err, so Expand itself fails only if ctx ends or entry is not a folder of
 // the tree. If entry does not exist, the error matches fs.ErrNotExist.
 func (e *Expander) Expand(ctx context.Context, tree Tree, entry string) ([]*Unit, error) {
-	return nil, errors.ErrUnsupported
+	root, err := openFiles(tree.Dir, "")
+	if err != nil {
+		return nil, err
+	}
+	dir, err := root.folder(fromRoot(filepath.ToSlash(entry)))
+	if err != nil {
+		return nil, err
+	}
+	d := newDiscovery(ctx, e, root)
+	for _, remote := range tree.Remotes {
+		d.remotes = append(d.remotes, repositoryKey(remote))
+	}
+	d.start(dir)
+	return d.run()
 }
-
-// Hosts returns the hosts, as HOST:PORT, of the repositories and registries that the tree's files name as sources.
-func (t Tree) Hosts() ([]string, error) { return nil, errors.ErrUnsupported }
-
-// ChangedAt returns the line that makes the unit differ from before, which is the same unit in the other tree. It
-// prefers a version, tag or revision to any other change, and follows it into the source object, patch or variable that
-// holds it. It returns u.At if before is nil or no line can be named.
-func (u *Unit) ChangedAt(before *Unit) Position { return u.At }

@@ -31,6 +31,8 @@ const (
 type ID struct {
 	Kind            Kind
 	Namespace, Name string
+	// Cluster is the Destination of the unit's parent, so it is empty unless the unit is declared in another cluster.
+	Cluster string
 }
 
 // String returns the ID in the form "HelmRelease flux-system/podinfo".
@@ -71,6 +73,11 @@ type Unit struct {
 	Err error
 
 	render func(context.Context) (*Rendered, error)
+	// inputs are the declaration and the objects that it refers to.
+	inputs []entry
+	// files are the files of tree that the unit reads.
+	files []string
+	tree  *files
 }
 
 // Settings say how the tool treats a unit's objects. The tool's defaults have been filled in.

@@ -1,0 +1,219 @@
+package gitops
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/source/manifest"
+)
+
+// maxFiles limits the files of one folder with its subfolders, of one build and of one archive.
+const maxFiles = 100_000
+
+var (
+	errOutside      = errors.New("it leads out of the repository, where opgrade reads nothing")
+	errTooManyFiles = fmt.Errorf("more than %d files; check for links or bases that repeat a folder", maxFiles)
+)
+
+// files is the only way in which the package reads a repository or an artifact. Names are relative to its root, with
+// forward slashes. Neither ".." nor a symbolic link leads out of the root, or into .git, which may hold credentials.
+type files struct {
+	root string
+	// origin names a downloaded repository or artifact. It is empty for the tree under review.
+	origin string
+	// hides, if set, reports the files that count as missing.
+	hides func(name string) bool
+
+	nodes    *memo[node]
+	contents *memo[content]
+}
+
+// node is a file or folder.
+type node struct {
+	// name is the node's name after following links.
+	name  string
+	isDir bool
+}
+
+// content is a file's data and their SHA-256.
+type content struct {
+	data []byte
+	sum  string
+}
+
+func contentOf(data []byte) content { return content{data: data, sum: sumOf(data)} }
+
+func openFiles(dir, origin string) (*files, error) {
+	root, err := filepath.Abs(dir)
+	if err == nil {
+		root, err = filepath.EvalSymlinks(root)
+	}
+	return &files{root: root, origin: origin, nodes: &memo[node]{}, contents: &memo[content]{}}, err
+}
+
+// fromRoot cleans a path that the tools take to start at a source's root, with or without a leading slash.
+func fromRoot(name string) string { return path.Join(".", name) }
+
+// label returns the name to use for a file in messages.
+func (f *files) label(name string) string {
+	if f.origin == "" {
+		return name
+	}
+	return f.origin + "//" + name
+}
+
+// position returns the zero Position for a file that is not in the tree under review.
+func (f *files) position(name string, line int) Position {
+	if f.origin != "" {
+		return Position{}
+	}
+	return Position{File: name, Line: line}
+}
+
+func (f *files) onDisk(name string) string { return filepath.Join(f.root, filepath.FromSlash(name)) }
+
+// fault names the file in an error, in place of its path on this machine.
+func (f *files) fault(name string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("%s: %w", f.label(name), err)
+}
+
+func (f *files) stat(name string) (node, error) {
+	found, err := f.resolve(path.Clean(name))
+	if err == nil && !found.isDir && f.hides != nil && f.hides(found.name) {
+		err = fmt.Errorf("%w, because the source ignores it", fs.ErrNotExist)
+	}
+	if err != nil {
+		return node{}, f.fault(name, err)
+	}
+	return found, nil
+}
+
+func (f *files) resolve(name string) (node, error) {
+	switch {
+	case name == ".":
+		return node{name: name, isDir: true}, nil
+	case !filepath.IsLocal(name) || strings.Contains(name, `\`) || strings.EqualFold(path.Base(name), ".git"):
+		return node{}, errOutside
+	}
+	return f.nodes.get(name, func() (node, error) {
+		parent, err := f.resolve(path.Dir(name))
+		if err != nil {
+			return node{}, err
+		}
+		name := path.Join(parent.name, path.Base(name))
+		info, err := os.Lstat(f.onDisk(name))
+		switch {
+		case err != nil:
+			return node{}, err
+		case info.Mode()&fs.ModeSymlink != 0:
+			return f.follow(name)
+		case !info.IsDir() && !info.Mode().IsRegular():
+			return node{}, errors.New("not a regular file")
+		}
+		return node{name: name, isDir: info.IsDir()}, nil
+	})
+}
+
+func (f *files) follow(link string) (node, error) {
+	target, err := filepath.EvalSymlinks(f.onDisk(link))
+	if err != nil {
+		return node{}, errors.New("the link leads to no file in the repository")
+	}
+	relative, err := filepath.Rel(f.root, target)
+	if err != nil {
+		return node{}, errOutside
+	}
+	return f.resolve(filepath.ToSlash(relative))
+}
+
+func (f *files) hasFile(name string) bool {
+	found, err := f.stat(name)
+	return !errors.Is(err, fs.ErrNotExist) && !found.isDir // Any other error is reported when the file is read.
+}
+
+// folder returns the name of a folder after following links.
+func (f *files) folder(name string) (string, error) {
+	found, err := f.stat(name)
+	if err == nil && !found.isDir {
+		err = f.fault(name, errors.New("not a folder"))
+	}
+	return found.name, err
+}
+
+func (f *files) read(name string) (content, error) {
+	found, err := f.stat(name)
+	if err != nil {
+		return content{}, err
+	}
+	return f.contents.get(found.name, func() (content, error) {
+		if info, err := os.Stat(f.onDisk(found.name)); err == nil && info.Size() > manifest.MaxSize {
+			return content{}, f.fault(name, manifest.TooLargeError{Limit: manifest.MaxSize})
+		}
+		data, err := os.ReadFile(f.onDisk(found.name))
+		if err != nil {
+			return content{}, f.fault(name, err)
+		}
+		return contentOf(data), nil
+	})
+}
+
+// walk returns the names of the files below dir, in order. It asks enter about each subfolder. A link that cannot be
+// followed is listed as a file, so that it is an error only for a caller that needs it.
+func (f *files) walk(dir string, enter func(name string, isLink bool) bool) ([]string, error) {
+	var names []string
+	visited := 0
+	var visit func(dir string, above []string) error
+	visit = func(dir string, above []string) error {
+		target, err := f.folder(dir)
+		if err != nil || slices.Contains(above, target) {
+			return err
+		}
+		entries, err := os.ReadDir(f.onDisk(target))
+		if visited += len(entries); visited > maxFiles {
+			err = errTooManyFiles
+		} else if len(entries) == 0 && f.isSubmodule(target) {
+			err = errors.New("this Git submodule is not checked out")
+		}
+		if err != nil {
+			return f.fault(dir, err)
+		}
+		for _, entry := range entries {
+			name := path.Join(dir, entry.Name())
+			switch found, err := f.stat(name); {
+			case entry.Name() == ".git" || errors.Is(err, fs.ErrNotExist):
+			case !found.isDir:
+				names = append(names, name)
+			case enter(name, !entry.IsDir()):
+				if err := visit(name, append(above, target)); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	}
+	err := visit(dir, nil)
+	return names, err
+}
+
+// everyFolder makes walk enter every folder that is not a link or a submodule.
+func (f *files) everyFolder(name string, isLink bool) bool { return !isLink && !f.isSubmodule(name) }
+
+func (f *files) isSubmodule(dir string) bool {
+	modules, _ := f.read(".gitmodules") // Most repositories have none.
+	for line := range strings.Lines(string(modules.data)) {
+		key, value, _ := strings.Cut(line, "=")
+		if strings.TrimSpace(key) == "path" && path.Clean(strings.Trim(value, " \t\r\n\"")) == dir {
+			return true
+		}
+	}
+	return false
+}

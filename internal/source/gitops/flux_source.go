@@ -1,0 +1,153 @@
+package gitops
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fluxcd/pkg/sourceignore"
+	"github.com/fluxcd/pkg/sourceignore/gitignore"
+
+	"opgrade.dev/opgrade/internal/kube"
+)
+
+// bootstrapSource is the name of the source that Flux was installed from.
+const bootstrapSource = "flux-system"
+
+type sourceReference struct{ Kind, Name, Namespace string }
+
+// fluxSource is a GitRepository, an OCIRepository, a HelmRepository or another of Flux's sources.
+type fluxSource struct {
+	id kube.ID
+	// err says why the source cannot be used.
+	err error
+
+	URL           string
+	Insecure      bool
+	Ignore        string
+	Include       []any
+	Ref           struct{ Branch, Tag, SemVer, SemverFilter, Name, Commit, Digest string }
+	LayerSelector struct{ MediaType string }
+}
+
+func (d *draft) fluxSource(ref sourceReference, namespace string) fluxSource {
+	source := fluxSource{
+		id: kube.ID{Group: fluxSourceGroup, Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, namespace), Name: ref.Name},
+	}
+	if _, declared := d.index[indexKey{d.unit.ID.Cluster, source.id}]; !declared && source.isBootstrap() {
+		return source
+	}
+	if o, found := d.lookup(source.id, true); found {
+		source.err = about(source.id.String(), decodeInto(o.Object["spec"], &source))
+	} else {
+		source.err = fmt.Errorf("its source, %s, is not among the objects that the repository deploys", source.id)
+	}
+	return source
+}
+
+func (s fluxSource) isBootstrap() bool {
+	return s.id.Name == bootstrapSource && (s.id.Kind == "GitRepository" || s.id.Kind == "OCIRepository")
+}
+
+func (s fluxSource) artifact() artifactAddress {
+	at := artifactAddress{
+		repository: s.URL, plainHTTP: s.Insecure,
+		digest: s.Ref.Digest, semver: s.Ref.SemVer, semverFilter: s.Ref.SemverFilter, tag: s.Ref.Tag,
+	}
+	if s.LayerSelector.MediaType != "" {
+		at.mediaTypes = []string{s.LayerSelector.MediaType}
+	}
+	return at
+}
+
+// sourceFiles returns the files that Flux's source controller would serve for a source.
+func (d *draft) sourceFiles(s fluxSource) (source *files, err error) {
+	switch {
+	case s.err != nil:
+		err = s.err
+	case len(s.Include) > 0:
+		err = fmt.Errorf("%s includes other repositories, which opgrade does not combine", s.id)
+	case s.isBootstrap():
+		source = d.tree
+	case s.id.Kind == "GitRepository":
+		revision := cmp.Or(s.Ref.Commit, s.Ref.Name, s.Ref.SemVer)
+		if revision == "" && s.Ref.Tag != "" {
+			revision = "refs/tags/" + s.Ref.Tag
+		}
+		source, err = d.gitSource(s.URL, cmp.Or(revision, "refs/heads/"+cmp.Or(s.Ref.Branch, "master")))
+	case s.id.Kind == "OCIRepository":
+		source, err = d.downloads.artifactFiles(d.ctx, s.artifact())
+	default:
+		err = errors.New("its source is " + s.id.String() + ", and opgrade reads only Git, OCI and Helm repositories")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d.ignoring(source, s.Ignore), nil
+}
+
+// ignoring returns a source without the files that .sourceignore files and the further patterns exclude. If no pattern
+// applies to a folder, Flux's default list does.
+func (d *discovery) ignoring(source *files, patterns string) *files {
+	filtered, _ := d.ignores.get(source.root+"\n"+patterns, func() (*files, error) {
+		var inherited memo[[]gitignore.Pattern]
+		var patternsIn func(dir string) []gitignore.Pattern
+		patternsIn = func(dir string) []gitignore.Pattern {
+			found, _ := inherited.get(dir, func() ([]gitignore.Pattern, error) {
+				file, _ := source.read(path.Join(dir, sourceignore.IgnoreFile)) // Most folders have none.
+				if dir == "." {
+					return sourceignore.ReadPatterns(bytes.NewReader(file.data), nil), nil
+				}
+				own := sourceignore.ReadPatterns(bytes.NewReader(file.data), strings.Split(dir, "/"))
+				return slices.Concat(patternsIn(path.Dir(dir)), own), nil
+			})
+			return found
+		}
+		further := sourceignore.ReadPatterns(strings.NewReader(patterns), nil)
+		defaults := sourceignore.NewDefaultMatcher(nil, nil)
+		filtered := *source
+		filtered.hides = func(name string) bool {
+			matcher := defaults
+			if all := slices.Concat(patternsIn(path.Dir(name)), further); len(all) > 0 {
+				matcher = sourceignore.NewMatcher(all)
+			}
+			return matcher.Match(strings.Split(name, "/"), false)
+		}
+		return &filtered, nil
+	})
+	return filtered
+}
+
+// kubeConfig names the credentials with which Flux reaches another cluster.
+type kubeConfig struct{ SecretRef, ConfigMapRef struct{ Name string } }
+
+func (d *draft) setDestination(config kubeConfig) {
+	if name := cmp.Or(config.SecretRef.Name, config.ConfigMapRef.Name); name != "" {
+		d.unit.Destination = d.unit.ID.Namespace + "/" + name
+	}
+}
+
+// commonMetadata holds the labels and annotations that Flux adds to every object of a unit.
+type commonMetadata struct{ Labels, Annotations map[string]string }
+
+func (m commonMetadata) addTo(o *kube.Object) *kube.Object {
+	for field, added := range map[string]map[string]string{"labels": m.Labels, "annotations": m.Annotations} {
+		if len(added) == 0 {
+			continue
+		}
+		merged := map[string]any{}
+		for key, value := range kube.Map(o.Object, "metadata", field) {
+			merged[key] = value
+		}
+		for key, value := range added {
+			merged[key] = value
+		}
+		o = inNamespace(o, o.GetNamespace())
+		kube.Map(o.Object, "metadata")[field] = merged
+	}
+	return o
+}

@@ -1,0 +1,147 @@
+package gitops
+
+import (
+	"context"
+	"errors"
+	"path"
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/types"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/manifest"
+)
+
+// start adds the unit of the entry folder. In a bootstrapped cluster, a unit declared in that folder deploys the folder
+// itself. That unit then comes first, and the Folder keeps only what the unit leaves out.
+func (d *discovery) start(dir string) {
+	folder := d.newDraft(&Unit{ID: ID{Kind: Folder, Name: dir}, At: Position{File: dir}})
+	entries, err := folder.folderEntries(dir)
+	if folder.fail(err); err != nil {
+		folder.suspect(dir)
+	}
+	d.note(folder, contents{entries: entries})
+	candidates := d.pending
+	d.pending, d.declared, d.conflicts = nil, map[ID]entry{}, map[ID][]entry{}
+	for _, declared := range candidates {
+		if !namesFolder(declared.object, dir) {
+			continue
+		}
+		declared.owner = nil
+		self := d.draft(declared, true)
+		if self.unit.Err != nil || !self.declaresUnits {
+			continue
+		}
+		deployed, _ := self.produce(d.ctx) // It has succeeded before.
+		covered := map[Position]bool{}
+		for _, e := range deployed.entries {
+			covered[e.at] = true
+		}
+		if !covered[declared.at] {
+			continue
+		}
+		// The index is made again, because the unit's patches and variables may have changed the objects.
+		d.index, d.declared[declared.id] = map[indexKey]entry{}, declared.entry
+		d.add(self)
+		entries = slices.DeleteFunc(slices.Clone(entries), func(e entry) bool {
+			return covered[e.at] || declared.id.Kind == Kustomization // What Flux leaves out has been ignored on purpose.
+		})
+		if len(entries) == 0 {
+			return
+		}
+		break
+	}
+	folder.give(contents{entries: entries})
+	folder.finish()
+	d.add(folder)
+}
+
+// namesFolder reports whether a declaration has dir as its path.
+func namesFolder(o *kube.Object, dir string) bool {
+	spec := kube.Map(o.Object, "spec")
+	if kindOf(kube.IDOf(o)) == Kustomization {
+		return fromRoot(kube.Field[string](spec, "path")) == dir
+	}
+	return slices.ContainsFunc(append(kube.Maps(spec, "sources"), kube.Map(spec, "source")), func(s map[string]any) bool {
+		return s["path"] != nil && fromRoot(kube.Field[string](s, "path")) == dir
+	})
+}
+
+// give sets the contents of a unit that needs no chart.
+func (d *draft) give(c contents) {
+	d.produce, d.declaresUnits = func(context.Context) (contents, error) { return c, nil }, true
+}
+
+// folderEntries builds a folder's kustomization. Without one, it reads the manifests at any depth, and passes over the
+// charts and the files that hold no objects, such as values.
+func (d *draft) folderEntries(dir string) ([]entry, error) {
+	if name := d.tree.kustomizationFile(dir); name != "" {
+		k, err := d.kustomization(d.tree, name, false)
+		if err != nil {
+			return nil, err
+		}
+		return d.build(d.tree, dir, k)
+	}
+	if d.tree.isChart(dir) {
+		return nil, d.tree.fault(dir, errors.New("this is a Helm chart; "+
+			"give the folder of the HelmRelease or Application that deploys it"))
+	}
+	k := &types.Kustomization{}
+	source := d.ignoring(d.tree, "")
+	resources, err := scan(source, dir, func(name string) bool {
+		if source.isChart(name) {
+			d.suspect(name)
+			d.warn("The chart %s is rendered only if a HelmRelease or an Application names it.", name)
+			return false
+		}
+		if _, err := source.folder(name); err == nil {
+			return true
+		}
+		file, err := source.read(name)
+		return manifest.IsManifest(name) && (err != nil || containsAny(file.data, "apiVersion") && mayHoldObjects(file))
+	})
+	if err != nil {
+		return nil, err
+	}
+	k.Resources = resources
+	return d.build(source, dir, k)
+}
+
+// mayHoldObjects is false for a file that has apiVersion only in nested fields.
+func mayHoldObjects(file content) bool {
+	if containsAny(append([]byte("\n"), file.data...), "\napiVersion:") {
+		return true
+	}
+	documents, err := parseDocuments("", file.data)
+	return err != nil || slices.ContainsFunc(documents, func(document any) bool {
+		fields, _ := document.(map[string]any)
+		return fields["apiVersion"] != nil
+	})
+}
+
+// scan lists the resources of a folder without a kustomization, as Flux does: a subfolder that has a kustomization is
+// one resource, and any other is searched. The function wanted is asked about each file and each searched folder.
+func scan(source *files, dir string, wanted func(name string) bool) ([]string, error) {
+	var resources []string
+	names, err := source.walk(dir, func(name string, isLink bool) bool {
+		if !isLink && source.kustomizationFile(name) != "" {
+			resources = append(resources, name)
+			return false
+		}
+		return !isLink && wanted(name)
+	})
+	resources = append(resources, slices.DeleteFunc(names, func(name string) bool { return !wanted(name) })...)
+	slices.Sort(resources)
+	for i, name := range resources {
+		if dir != "." {
+			name = name[len(dir)+1:]
+		}
+		resources[i] = "./" + name
+	}
+	return resources, err
+}
+
+func (f *files) isChart(dir string) bool {
+	_, err := f.folder(dir)
+	return err == nil && f.hasFile(path.Join(dir, "Chart.yaml"))
+}

@@ -1,0 +1,226 @@
+package gitops
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/manifest"
+)
+
+// scpURL matches Git's short form for SSH, such as git@example.com:org/repo.
+var scpURL = regexp.MustCompile(`^[\w.-]+@([^/:]+):/?(.*)$`)
+
+// parseURL reads the address of a repository or registry. One for SSH becomes the HTTPS address of the same repository,
+// which needs no key. One without a scheme is a registry's, as in Argo CD.
+func parseURL(address string) (*url.URL, error) {
+	switch parts := scpURL.FindStringSubmatch(address); {
+	case strings.Contains(address, "://"):
+	case parts != nil:
+		address = "ssh://" + parts[1] + "/" + parts[2]
+	default:
+		address = "oci://" + address
+	}
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" { // The error would quote a password in the address.
+		return nil, fmt.Errorf("%s is not the URL of a server", manifest.Name(address))
+	}
+	if u.Scheme == "ssh" {
+		u = &url.URL{Scheme: "https", Host: u.Hostname(), Path: u.Path}
+	}
+	return u, nil
+}
+
+// repositoryKey is the same for the different ways of writing one Git repository's URL.
+func repositoryKey(address string) string {
+	if u, err := parseURL(address); err == nil {
+		host := strings.TrimSuffix(strings.TrimSuffix(u.Host, ":443"), ":80")
+		address = strings.TrimPrefix(host, "ssh.") + u.Path
+	}
+	return strings.TrimSuffix(strings.TrimRight(strings.ToLower(strings.TrimPrefix(address, "file://")), "/"), ".git")
+}
+
+// hostOf returns the HOST:PORT that a URL leads to.
+func hostOf(u *url.URL) string {
+	port := cmp.Or(u.Port(), map[string]string{"http": "80", "git": "9418"}[u.Scheme], "443")
+	return net.JoinHostPort(hostName(u.Hostname()), port)
+}
+
+// hostName treats the names of Docker Hub as one, because no client contacts the one that users write.
+func hostName(name string) string {
+	switch name = strings.ToLower(name); name {
+	case "index.docker.io", "registry-1.docker.io", "auth.docker.io":
+		return "docker.io"
+	}
+	return name
+}
+
+// allowList holds the hosts that may be contacted, each as HOST or HOST:PORT.
+type allowList []string
+
+func (a allowList) check(u *url.URL) error {
+	wanted := hostOf(u)
+	for _, allowed := range a {
+		name, port, err := net.SplitHostPort(allowed)
+		switch {
+		case err != nil && hostName(strings.Trim(allowed, "[]")) == hostName(u.Hostname()):
+			return nil
+		case err == nil && net.JoinHostPort(hostName(name), port) == wanted:
+			return nil
+		case err == nil && port == "80" && net.JoinHostPort(hostName(name), "443") == wanted:
+			return nil // A server may redirect from HTTP to HTTPS.
+		}
+	}
+	shown := strings.TrimSuffix(wanted, ":443")
+	return fmt.Errorf("the target branch does not name the host %s; if you trust it, give --allow-host %[1]s", shown)
+}
+
+// parse is parseURL for an address that is about to be contacted.
+func (a allowList) parse(address string) (*url.URL, error) {
+	u, err := parseURL(address)
+	if err != nil {
+		return nil, err
+	}
+	return u, a.check(u)
+}
+
+// guard returns a transport that sends requests to the allowed hosts only.
+func (a allowList) guard(next http.RoundTripper) http.RoundTripper { return guardedTransport{a, next} }
+
+type guardedTransport struct {
+	allowed allowList
+	next    http.RoundTripper
+}
+
+func (t guardedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if err := t.allowed.check(request.URL); err != nil {
+		return nil, err
+	}
+	return t.next.RoundTrip(request)
+}
+
+// Hosts returns the hosts, as HOST:PORT, of the repositories and registries that the tree's files name as sources. A
+// URL in a comment, in a chart's values or in an ordinary object names no source.
+func (t Tree) Hosts() ([]string, error) {
+	tree, err := openFiles(t.Dir, "")
+	if err != nil {
+		return nil, err
+	}
+	names, err := tree.walk(".", tree.everyFolder)
+	if err != nil && !errors.Is(err, errTooManyFiles) {
+		return nil, err
+	}
+	hosts := map[string]bool{}
+	for _, name := range names {
+		if !manifest.IsManifest(name) && !isKustomization(name) {
+			continue
+		}
+		file, _ := tree.read(name) // A file that cannot be read names no host.
+		for _, address := range addressesIn(name, file.data) {
+			if u, err := parseURL(address); err == nil {
+				hosts[hostOf(u)] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(hosts)), nil
+}
+
+// repoURLLine finds Argo CD's sources line by line, because they are often in templates that are not valid YAML.
+var repoURLLine = regexp.MustCompile(`(?m)^[ \t-]*repoURL: *["']?([^\s"'{$]+)`)
+
+// addressesIn returns the sources that a file names.
+func addressesIn(name string, data []byte) []string {
+	var found []string
+	if bytes.Contains(data, []byte("repoURL")) {
+		for _, match := range repoURLLine.FindAllSubmatch(data, -1) {
+			found = append(found, string(match[1]))
+		}
+	} else if !containsAny(data, "://", "github.com", "git@") {
+		return nil
+	}
+	isChart := path.Base(name) == "Chart.yaml" || path.Base(name) == "requirements.yaml"
+	if !isChart && !isKustomization(name) && !containsAny(data, "toolkit.fluxcd.io/v", "argoproj.io/v") {
+		return found
+	}
+	for document, err := range manifest.Documents(name, bytes.NewReader(data)) {
+		if err != nil {
+			break
+		}
+		value, _ := document.Value() // A document that does not parse names no host.
+		fields, _ := value.(map[string]any)
+		switch {
+		case isChart:
+			found = append(found, urlsIn(fields["dependencies"])...)
+		case isKustomization(name):
+			eachString([]any{fields["resources"], fields["bases"], fields["components"]}, "", func(_, entry string) {
+				if base, isRemote := parseRemoteBase(entry); isRemote {
+					found = append(found, base.url)
+				}
+			})
+		default:
+			found = append(found, addressesOf(&kube.Object{Object: fields})...)
+		}
+	}
+	return found
+}
+
+// addressesOf returns the sources that an object names, and the URLs that it offers as variables for a source.
+func addressesOf(o *kube.Object) []string {
+	var found []string
+	spec := kube.Map(o.Object, "spec")
+	switch id := kube.IDOf(o); {
+	case id.Group == fluxSourceGroup:
+		found = append(found, kube.Field[string](spec, "url"))
+	case kindOf(id) == Kustomization:
+		found = urlsIn(kube.Map(spec, "postBuild", "substitute"))
+	case kindOf(id) == Application || kindOf(id) == ApplicationSet:
+		eachString(spec, "", func(key, value string) {
+			if key == "repoURL" && strings.Contains(value, "{{") {
+				found = append(found, urlsIn(spec["generators"])...)
+			} else if key == "repoURL" {
+				found = append(found, value)
+			}
+		})
+	}
+	return found
+}
+
+func urlsIn(value any) []string {
+	var found []string
+	eachString(value, "", func(_, text string) {
+		if strings.Contains(text, "://") {
+			found = append(found, text)
+		}
+	})
+	return found
+}
+
+// eachString visits every string in value, with the key of the nearest map entry that holds it.
+func eachString(value any, key string, visit func(key, text string)) {
+	switch v := value.(type) {
+	case string:
+		visit(key, v)
+	case []any:
+		for _, item := range v {
+			eachString(item, key, visit)
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			eachString(v[key], key, visit)
+		}
+	}
+}
+
+func containsAny(data []byte, marks ...string) bool {
+	return slices.ContainsFunc(marks, func(mark string) bool { return bytes.Contains(data, []byte(mark)) })
+}

@@ -1,0 +1,33 @@
+package gitops
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"sync"
+)
+
+// memo computes the result for each key once, however many goroutines ask for it. The zero value is ready for use.
+type memo[V any] struct{ results sync.Map }
+
+func (m *memo[V]) get(key string, compute func() (V, error)) (V, error) {
+	once, known := m.results.Load(key)
+	if !known {
+		once, _ = m.results.LoadOrStore(key, sync.OnceValues(compute))
+	}
+	return once.(func() (V, error))()
+}
+
+// sumOf returns the SHA-256 of data in hexadecimal.
+func sumOf(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}
+
+// digestOf hashes values that came from JSON or YAML.
+func digestOf(values ...any) string { return sumOf(toJSON(values)) }
+
+func toJSON(value any) []byte {
+	data, _ := json.Marshal(value) // What was decoded from JSON or YAML encodes again.
+	return data
+}
