@@ -85,6 +85,8 @@ func (a *app) upgradeCommand(cmd *cobra.Command, writes bool) *cobra.Command {
 			return errors.New("--package, --channel and --version need --catalog")
 		case w.withDependencies && (w.catalog == "" || w.request.CRDsOnly):
 			return errors.New("--with-dependencies needs --catalog, and cannot be used with --crds-only")
+		case w.withDependencies && len(w.waves.arguments) > 0:
+			return errors.New("--with-dependencies works on one cluster at a time, so it cannot be used with --wave")
 		case w.catalog == "":
 			return arguments(2, -1)(cmd, args)
 		case len(args) > 1:

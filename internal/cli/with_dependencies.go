@@ -38,9 +38,6 @@ type together struct {
 // runWithDependencies plans the installation and its dependencies before it writes anything, asks once, and then
 // walks each of them in turn.
 func (w *walk) runWithDependencies(ctx context.Context, u *upgrade.Upgrader, p *catalog.Package, channel *catalog.Channel) error {
-	if w.delegate != nil {
-		return errors.New("--with-dependencies works on one cluster at a time, so it cannot be used with --wave")
-	}
 	if err := w.validate(); err != nil {
 		return err
 	}

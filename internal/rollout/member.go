@@ -1,12 +1,13 @@
 package rollout
 
 import (
-	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
@@ -23,24 +24,26 @@ type member struct {
 	uid    string
 	result Result
 
-	// shown are the plans that were made before the first write.
-	shown []proposal
-	// unshown are the plans of the cluster's turn that differ from those.
-	unshown []proposal
+	// shown is the plan that was made before the first write, or nil if there is none.
+	shown *proposal
+	// plans has that plan, followed by those of the cluster's turn that differ from it.
+	plans []*plan.Plan
+	// seen has the first plan with each fingerprint. All members share it.
+	seen *sync.Map
 
 	// going ends when the rollout stops, which a call of stop makes it do.
 	going context.Context
 	stop  func()
-	// monitors has one entry for each installation that the cluster's turn has reached.
-	monitors []*monitor
+	// monitor is nil until the cluster's turn has a plan to apply.
+	monitor *monitor
 	// healthySince is the time from which the cluster's soak counts.
 	healthySince time.Time
 }
 
-// planAhead makes the plans that are shown before anything is written.
+// planAhead makes the plan that is shown before anything is written.
 func (m *member) planAhead(ctx context.Context) {
 	defer m.options.Progress(Event{Context: m.Context, Last: true})
-	var err, blocked error
+	var err error
 	if m.u, err = m.Connect(); err != nil {
 		m.result.State, m.result.Error = Unreachable, err.Error()
 		return
@@ -49,26 +52,32 @@ func (m *member) planAhead(ctx context.Context) {
 	m.result.Server = m.u.Cluster.Server
 	err = m.Requests(ctx, m.u, true, func(ctx context.Context, request upgrade.Request) error {
 		p, err := m.plan(ctx, request)
-		if err == nil {
-			now := proposal{Plan: p.Plan, idle: p.Idle()}
-			m.shown, blocked = append(m.shown, now), cmp.Or(blocked, objection(nil, now))
-			m.result.From, m.result.To = p.From, p.To
+		if err != nil {
+			return err
 		}
-		return err
-	})
-	if len(m.shown) > 0 {
+		m.shown = &proposal{Plan: m.keep(p.Plan), idle: p.Idle()}
+		m.result.From, m.result.To, m.result.UpToDate = p.From, p.To, p.Idle()
 		if system, _ := m.u.Cluster.Get(ctx, kube.NamespaceAddress("kube-system")); system != nil {
 			m.uid = string(system.GetUID())
 		}
-	}
-	switch err = cmp.Or(err, blocked); {
+		return objection(nil, *m.shown)
+	})
+	switch {
 	case ctx.Err() != nil:
 	case err != nil:
 		m.refuse(err)
 	default:
 		m.result.State = Planned
-		m.result.UpToDate = !slices.ContainsFunc(m.shown, func(p proposal) bool { return !p.idle })
 	}
+}
+
+// keep adds a plan to the report. A plan holds the objects that it changes, and CRDs can be large, so equal plans
+// share their content.
+func (m *member) keep(p *plan.Plan) *plan.Plan {
+	stored, _ := m.seen.LoadOrStore(fingerprint(p), p)
+	first, _ := stored.(*plan.Plan) // The map holds nothing else.
+	m.plans = append(m.plans, on(first, p.Context, p.Server))
+	return m.plans[len(m.plans)-1]
 }
 
 // plan plans one request. Its Expect may list several digests, separated by commas. A plan that writes nothing needs
@@ -103,8 +112,8 @@ func (m *member) refuse(cause error) {
 
 // announce reports how the cluster's turn has ended.
 func (m *member) announce() {
-	for _, monitor := range m.monitors {
-		m.result.Notes = append(m.result.Notes, slices.Sorted(maps.Keys(monitor.unchecked))...)
+	if m.monitor != nil {
+		m.result.Notes = sets.List(m.monitor.unchecked)
 	}
 	step := strings.TrimSuffix(string(m.result.State)+": "+m.result.Error, ": ")
 	m.options.Progress(Event{Context: m.Context, Event: plan.Event{Step: step}, Last: true})

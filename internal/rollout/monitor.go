@@ -22,10 +22,10 @@ import (
 // drained. A shorter --timeout takes its place.
 const patience = time.Minute
 
-// monitor runs the health test of one installation on one cluster.
+// monitor runs the health test on one cluster.
 type monitor struct {
 	u *upgrade.Upgrader
-	// request, operator, secrets and revision come from the installation's latest plan.
+	// request, operator, secrets and revision come from the cluster's latest plan.
 	request  upgrade.Request
 	operator upgrade.Operator
 	secrets  kube.SecretValues
@@ -44,6 +44,16 @@ type monitor struct {
 	unchecked sets.Set[string]
 }
 
+// newMonitor returns the monitor for a turn that starts with the given plan.
+func newMonitor(u *upgrade.Upgrader, first *upgrade.Plan, soak time.Duration) *monitor {
+	// A chart that draws random values never has an idle plan, so the versions count too.
+	reached := first.Idle() || first.To != "" && first.From == first.To
+	return &monitor{
+		u: u, resumed: resumedFrom(first.Log(), reached, time.Now().Add(-soak-recent)),
+		wereReady: sets.New[kube.ID](), unchecked: sets.New[string](),
+	}
+}
+
 // follow makes the monitor test the result of a plan that is about to be applied, and notes which instances are Ready.
 func (m *monitor) follow(ctx context.Context, request upgrade.Request, p *upgrade.Plan) {
 	m.request, m.operator, m.secrets, m.revision = request, p.Operator(), p.Secrets, p.Log().Last()
@@ -55,7 +65,7 @@ func (m *monitor) follow(ctx context.Context, request upgrade.Request, p *upgrad
 		})
 		// This is no failure, because the upgrade may be the fix for a conversion webhook that is down.
 		if err != nil && ctx.Err() == nil {
-			m.unchecked.Insert(fmt.Sprintf("Unchecked: which instances were Ready (%v).", err))
+			m.skipInstances(err)
 		}
 	}
 }
@@ -72,15 +82,14 @@ func (m *monitor) begin(ctx context.Context, written bool) (time.Time, error) {
 		return time.Time{}, err
 	}
 	if len(m.operator.Targets) == 0 {
-		m.unchecked.Insert("Unchecked: the operator's health, because the release has no workload.")
+		m.unchecked.Insert("the operator's health is unchecked: the release has no workload")
 	}
-	m.lastHealthy = time.Now()
-	if written {
-		m.excused = now.excused(time.Time{})
-		return m.lastHealthy, nil
+	m.lastHealthy, m.excused = time.Now(), now.excused(m.resumed)
+	since := m.lastHealthy
+	if !written {
+		since = now.healthySince(m.revision.Time, since)
 	}
-	m.excused = now.excused(m.resumed)
-	return now.healthySince(m.revision.Time, m.lastHealthy), now.restarted(m.excused)
+	return since, now.restarted(m.excused)
 }
 
 // sample fails if the operator has restarted, or has been unhealthy for too long.
@@ -139,7 +148,7 @@ func (m *monitor) observe(ctx context.Context) observation {
 		}
 		pods, err := m.u.Cluster.Pods(ctx, live)
 		if apierrors.IsForbidden(err) {
-			m.unchecked.Insert("Unchecked: restarts, because you may not list pods in " + live.GetNamespace() + ".")
+			m.unchecked.Insert("restarts are unchecked: you may not list pods in " + live.GetNamespace())
 		} else if err != nil {
 			return observation{trouble: fmt.Errorf("listing the pods of %s: %w", target.At.ID, err)}
 		}
@@ -162,7 +171,7 @@ func (m *monitor) stillReady(ctx context.Context) error {
 			}
 		})
 		if apierrors.IsForbidden(err) {
-			m.unchecked.Insert(fmt.Sprintf("Unchecked: which instances were Ready (%v).", err))
+			m.skipInstances(err)
 		} else if err != nil {
 			return err
 		}
@@ -171,6 +180,10 @@ func (m *monitor) stillReady(ctx context.Context) error {
 		return fmt.Errorf("%s stopped being Ready: %s", text.Count(total, "instance"), text.List(first, total))
 	}
 	return nil
+}
+
+func (m *monitor) skipInstances(cause error) {
+	m.unchecked.Insert("instances are unchecked: " + cause.Error())
 }
 
 // eachInstance visits the instances of one kind that are not being deleted.

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -58,17 +59,17 @@ type Result struct {
 	// Wave is counted from 1.
 	Wave  int   `json:"wave"`
 	State State `json:"state"`
-	// From and To are the versions of the cluster's plans.
+	// From is the version that the cluster ran when it was planned, and To that of its latest plan.
 	From string `json:"from,omitempty"`
 	To   string `json:"to,omitempty"`
-	// UpToDate reports that the cluster's plans have nothing to write.
+	// UpToDate reports that the cluster's plan has nothing to write.
 	UpToDate bool `json:"upToDate"`
 	// Written reports that this run has begun to write to the cluster.
 	Written bool `json:"written"`
 	// Revision is the revision that the cluster's turn ended with.
 	Revision int    `json:"revision,omitempty"`
 	Error    string `json:"error,omitempty"`
-	// Notes say what the health test could not check, and where a rollback went.
+	// Notes say what the health test could not check.
 	Notes []string `json:"notes,omitempty"`
 }
 
@@ -78,18 +79,29 @@ type Group struct {
 	*plan.Plan
 }
 
-// group puts equal plans together. It compares all that is shown of them, because plans with one digest can still
-// differ in their findings.
+// on returns a copy of a plan that names another cluster.
+func on(p *plan.Plan, context, server string) *plan.Plan {
+	other := *p
+	other.Context, other.Server = context, server
+	return &other
+}
+
+// fingerprint is the same for the equal plans of different clusters. It covers all that is shown of a plan, because
+// plans with one digest can still differ in their findings.
+func fingerprint(p *plan.Plan) [sha256.Size]byte {
+	content, _ := json.Marshal(on(p, "", "")) // A plan's values came from JSON, so they encode.
+	return sha256.Sum256(content)
+}
+
+// group puts equal plans together.
 func group(plans []*plan.Plan) []Group {
-	groups, position := []Group{}, map[string]int{}
+	groups, position := []Group{}, map[[sha256.Size]byte]int{}
 	for _, p := range plans {
-		shared := *p
-		shared.Context, shared.Server = "", ""
-		content, _ := json.Marshal(shared) // A plan's values came from JSON, so they encode.
-		if i, seen := position[string(content)]; seen {
-			groups[i] = Group{Contexts: append(groups[i].Contexts, p.Context), Plan: &shared}
+		key := fingerprint(p)
+		if i, seen := position[key]; seen {
+			groups[i] = Group{Contexts: append(groups[i].Contexts, p.Context), Plan: on(p, "", "")}
 		} else {
-			position[string(content)] = len(groups)
+			position[key] = len(groups)
 			groups = append(groups, Group{Contexts: []string{p.Context}, Plan: p})
 		}
 	}

@@ -24,7 +24,7 @@ type Cluster struct {
 	// Connect returns the cluster's Upgrader.
 	Connect func() (*upgrade.Upgrader, error)
 	// Requests passes each of the cluster's requests to handle, in order, and stops at the first error. There is more
-	// than one on a catalog's upgrade path. In a dry run, it leaves out those that depend on an earlier one's result.
+	// than one on a catalog's upgrade path. In a dry run, it passes only the first.
 	Requests func(ctx context.Context, u *upgrade.Upgrader, dryRun bool, handle Handler) error
 }
 
@@ -58,10 +58,11 @@ type Rollout struct {
 // New returns a rollout. It contacts no cluster.
 func New(waves [][]Cluster, options Options) *Rollout {
 	r := &Rollout{options: options, waves: make([][]*member, len(waves))}
+	seen := &sync.Map{}
 	for i, wave := range waves {
 		for _, c := range wave {
 			result := Result{Context: c.Context, Wave: i + 1, State: Skipped}
-			r.waves[i] = append(r.waves[i], &member{Cluster: c, options: options, result: result})
+			r.waves[i] = append(r.waves[i], &member{Cluster: c, options: options, seen: seen, result: result})
 		}
 	}
 	return r
@@ -83,7 +84,7 @@ func (r *Rollout) Plan(ctx context.Context) error {
 	_ = group.Wait() // Each member keeps its own error.
 	var identities []identity
 	for _, m := range members {
-		if len(m.shown) > 0 {
+		if m.shown != nil {
 			identities = append(identities, identity{context: m.Context, server: m.result.Server, uid: m.uid})
 		}
 	}
@@ -148,7 +149,8 @@ func (r *Rollout) applyWave(ctx, going context.Context, index int, wave []*membe
 // waitUntil waits for the end of a wave's soak, and reports whether the rollout is still going.
 func (r *Rollout) waitUntil(going context.Context, title string, end time.Time) bool {
 	if left := time.Until(end); left > 0 && going.Err() == nil {
-		r.say(fmt.Sprintf("%s: soaking for %s, until %s", title, left.Round(time.Second), end.Local().Format(time.TimeOnly)))
+		until := end.Local().Format(time.TimeOnly)
+		r.say(fmt.Sprintf("%s: soaking for %s, until %s", title, left.Round(time.Second), until))
 		sleep(going, left)
 	}
 	return going.Err() == nil
@@ -170,9 +172,7 @@ func (r *Rollout) say(step string) {
 func (r *Rollout) Report() Report {
 	var plans []*plan.Plan
 	for _, m := range slices.Concat(r.waves...) {
-		for _, p := range slices.Concat(m.shown, m.unshown) {
-			plans = append(plans, p.Plan)
-		}
+		plans = append(plans, m.plans...)
 	}
 	return Report{Soak: r.options.Soak.String(), Parallel: r.options.Parallel, Clusters: r.results(), Plans: group(plans)}
 }

@@ -6,12 +6,8 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
-	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
-	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
@@ -21,38 +17,32 @@ var errStopped = errors.New("the rollout has stopped")
 
 // takeTurn plans the cluster again and upgrades it. It reports whether the cluster is healthy and ready to soak.
 func (m *member) takeTurn(ctx context.Context) bool {
-	ahead := slices.Clone(m.shown)
-	// culprit is the installation whose apply has failed, as opposed to its plan.
-	var culprit *monitor
+	shown, applyFailed := m.shown, false
 	err := m.Requests(ctx, m.u, false, func(ctx context.Context, request upgrade.Request) error {
 		if request.BackupFolder != "" { // A backup must say which cluster it is from.
 			request.BackupFolder = filepath.Join(request.BackupFolder, url.QueryEscape(m.Context))
 		}
-		p, err := m.planAgain(ctx, request, &ahead)
+		p, err := m.planAgain(ctx, request, shown)
 		if err != nil {
 			return err
 		}
-		monitor := m.monitorFor(p)
-		if monitor.follow(ctx, request, p); m.going.Err() != nil {
+		if shown != nil {
+			m.monitor, shown = newMonitor(m.u, p, m.options.Soak), nil
+		}
+		if m.monitor.follow(ctx, request, p); m.going.Err() != nil {
 			return errStopped
 		}
-		if err = m.apply(ctx, p, monitor); err != nil {
-			culprit = monitor
-		}
+		err = m.apply(ctx, p)
+		applyFailed = err != nil
 		return err
 	})
 	switch {
 	case err == nil:
-		return m.test(ctx, func(monitor *monitor) error {
-			since, err := monitor.begin(ctx, m.result.Written)
-			if since.After(m.healthySince) {
-				m.healthySince = since
-			}
-			return err
-		})
+		m.healthySince, err = m.monitor.begin(ctx, m.result.Written)
+		return m.passes(ctx, err)
 	case ctx.Err() != nil || errors.Is(err, errStopped):
-	case culprit != nil:
-		m.fail(ctx, culprit, err, culprit.revision.Status == history.Failed && culprit.changed)
+	case applyFailed:
+		m.fail(ctx, err, m.monitor.changed && m.monitor.revision.Status == history.Failed)
 	default:
 		m.stop()
 		m.refuse(err)
@@ -60,45 +50,23 @@ func (m *member) takeTurn(ctx context.Context) bool {
 	return false
 }
 
-// planAgain returns the plan to apply for a request. ahead has the plans that were shown and have not had their turn,
-// and loses the one for this request.
-func (m *member) planAgain(ctx context.Context, request upgrade.Request, ahead *[]proposal) (*upgrade.Plan, error) {
-	// The rollback is left to fail, which first stops the other clusters from starting.
+// planAgain returns the plan to apply for a request. shown is nil if no plan was shown for it.
+func (m *member) planAgain(ctx context.Context, request upgrade.Request, shown *proposal) (*upgrade.Plan, error) {
+	// Apply would roll back before it reports the failure, and more clusters could start in that time.
 	request.RollbackOnFailure = false
 	p, err := m.plan(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	var shown *proposal
-	if i := slices.IndexFunc(*ahead, func(s proposal) bool { return s.Installation == p.Installation }); i >= 0 {
-		shown, *ahead = new((*ahead)[i]), slices.Delete(*ahead, i, i+1)
-	}
-	now := proposal{Plan: p.Plan, idle: p.Idle()}
-	if err = objection(shown, now); err != nil || shown == nil {
-		m.unshown = append(m.unshown, now)
+	if err = objection(shown, proposal{Plan: p.Plan, idle: p.Idle()}); err != nil || shown == nil {
+		m.keep(p.Plan)
 	}
 	return p, err
 }
 
-// monitorFor returns the monitor of a plan's installation. All hops of an upgrade path share one.
-func (m *member) monitorFor(p *upgrade.Plan) *monitor {
-	for _, monitor := range m.monitors {
-		if monitor.request.Installation == p.Installation {
-			return monitor
-		}
-	}
-	// A chart that draws random values never has an idle plan, so the versions count too.
-	reached := p.Idle() || p.To != "" && p.From == p.To
-	added := &monitor{
-		u: m.u, resumed: resumedFrom(p.Log(), reached, time.Now().Add(-m.options.Soak-recent)),
-		wereReady: sets.New[kube.ID](), unchecked: sets.New[string](),
-	}
-	m.monitors = append(m.monitors, added)
-	return added
-}
-
-func (m *member) apply(ctx context.Context, p *upgrade.Plan, monitor *monitor) error {
-	m.result.State, m.result.To, m.result.Revision = Unfinished, p.To, monitor.revision.Number
+func (m *member) apply(ctx context.Context, p *upgrade.Plan) error {
+	before := m.monitor.revision
+	m.result.State, m.result.To, m.result.Revision = Unfinished, p.To, before.Number
 	if p.Idle() {
 		m.u.Progress.Report("Up to date", "")
 		return nil
@@ -114,66 +82,62 @@ func (m *member) apply(ctx context.Context, p *upgrade.Plan, monitor *monitor) e
 		revision, err = m.u.Apply(ctx, p)
 	}
 	if revision.Number != 0 {
-		repairs := revision.Status == history.Succeeded && monitor.revision.Status == history.Succeeded &&
-			revision.Digest == monitor.revision.Digest
-		monitor.revision, monitor.changed, m.result.Revision = revision, monitor.changed || !repairs, revision.Number
+		m.monitor.revision, m.result.Revision = revision, revision.Number
+		m.monitor.changed = m.monitor.changed || !onlyRepairs(before, revision)
 	}
 	return err
+}
+
+// onlyRepairs reports whether a revision has successfully applied the release of the one before again.
+func onlyRepairs(before, r history.Revision) bool {
+	return before.Status == history.Succeeded && r.Status == history.Succeeded && before.Digest == r.Digest
 }
 
 // soak watches the cluster until the wave's soak is over or the rollout stops, and then runs the health test.
 func (m *member) soak(ctx context.Context, soaked <-chan struct{}) {
 	const shortest, longest = 250 * time.Millisecond, 10 * time.Second
 	for {
-		m.u.Progress.Report("Soak", "")
-		m.u.Progress.Report("", "healthy for "+time.Since(m.healthySince).Round(time.Second).String())
+		m.u.Progress.Report("Soak", time.Since(m.healthySince).Round(time.Second).String()+" so far")
 		select {
 		case <-soaked:
 		case <-m.going.Done():
 		case <-time.After(min(max(m.options.Soak/10, shortest), longest)):
 		}
 		select {
-		case <-soaked: // This comes first, so that each cluster of the wave gets its verdict even if another has failed.
-			if m.test(ctx, func(monitor *monitor) error { return monitor.finish(ctx) }) {
+		case <-soaked: // Once the soak is over, each cluster of the wave gets its verdict even if another has failed.
+			if m.passes(ctx, m.monitor.finish(ctx)) {
 				m.result.State = Done
 			}
 			return
 		default:
-			if m.going.Err() != nil || !m.test(ctx, func(monitor *monitor) error { return monitor.sample(ctx) }) {
+			if m.going.Err() != nil || !m.passes(ctx, m.monitor.sample(ctx)) {
 				return
 			}
 		}
 	}
 }
 
-// test runs one part of the health test on each of the cluster's installations, and reports whether all pass.
-func (m *member) test(ctx context.Context, part func(*monitor) error) bool {
-	for _, monitor := range m.monitors {
-		err := part(monitor)
-		if ctx.Err() != nil {
-			return false
-		}
-		if err != nil {
-			// An upgrade of long ago is unlikely to be the cause, and undoing it could do more harm.
-			m.fail(ctx, monitor, monitor.secrets.HideIn(err), monitor.changed || !monitor.resumed.IsZero())
-			return false
-		}
+// passes acts on the result of one part of the health test, and reports whether the cluster can go on.
+func (m *member) passes(ctx context.Context, result error) bool {
+	if result != nil && ctx.Err() == nil {
+		// An upgrade of long ago is unlikely to be the cause, and undoing it could do more harm.
+		m.fail(ctx, m.monitor.secrets.HideIn(result), m.monitor.changed || !m.monitor.resumed.IsZero())
 	}
-	return true
+	return result == nil
 }
 
-// fail stops the rollout. It then rolls the installation back, if that was asked for and there is an upgrade to undo.
-func (m *member) fail(ctx context.Context, culprit *monitor, cause error, undoable bool) {
+// fail stops the rollout. It then rolls the cluster back, if that was asked for and there is an upgrade to undo.
+func (m *member) fail(ctx context.Context, cause error, undoable bool) {
 	m.stop()
 	m.result.State, m.result.Error = Failed, cause.Error()
-	if !culprit.request.RollbackOnFailure {
+	if !m.monitor.request.RollbackOnFailure {
 		return
 	}
 	if !undoable {
-		m.result.Error += "; it was not rolled back, because there is no recent upgrade to undo"
+		m.result.Error += "; it was not rolled back, because this run has no upgrade to undo"
 		return
 	}
-	revision, err := m.rollBack(ctx, culprit)
+	revision, err := m.rollBack(ctx)
 	if err != nil {
 		m.result.Error += "; and it was not rolled back: " + err.Error()
 		return
@@ -182,12 +146,12 @@ func (m *member) fail(ctx context.Context, culprit *monitor, cause error, undoab
 	m.result.Error += fmt.Sprintf("; rolled back to revision %d", revision.Restores)
 }
 
-func (m *member) rollBack(ctx context.Context, culprit *monitor) (history.Revision, error) {
+func (m *member) rollBack(ctx context.Context) (history.Revision, error) {
 	m.u.Progress.Report("Roll back", "")
-	if err := culprit.stillCurrent(ctx); err != nil {
+	if err := m.monitor.stillCurrent(ctx); err != nil {
 		return history.Revision{}, err
 	}
-	back, err := m.u.Plan(ctx, culprit.request.Unattended())
+	back, err := m.u.Plan(ctx, m.monitor.request.Unattended())
 	if err == nil {
 		err = objection(nil, proposal{Plan: back.Plan})
 	}

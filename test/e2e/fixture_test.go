@@ -102,8 +102,14 @@ func (w *world) addFlag(deployment, flag string) {
 // unhurried returns the world with each read of a Deployment held until the stand-in has reported on it,
 // so that what a short --timeout finds does not depend on the machine's speed.
 func (w *world) unhurried() *world {
+	held, _ := w.proxied(w.holdDeployments())
+	return held
+}
+
+// holdDeployments returns the hook of unhurried.
+func (w *world) holdDeployments() sandboxtest.Hook {
 	deployments := w.client().Typed.AppsV1().Deployments
-	held, _ := w.proxied(func(r sandboxtest.Request) sandboxtest.Action {
+	return func(r sandboxtest.Request) sandboxtest.Action {
 		place, name, found := strings.Cut(strings.TrimPrefix(r.Path, "/apis/apps/v1/namespaces/"), "/deployments/")
 		if r.Method != http.MethodGet || !found {
 			return sandboxtest.Pass()
@@ -114,6 +120,5 @@ func (w *world) unhurried() *world {
 				return err != nil || d.Status.ObservedGeneration == d.Generation, nil
 			})
 		})
-	})
-	return held
+	}
 }
