@@ -15,6 +15,9 @@ release dropped. If it is interrupted, run it again.` + sourcesHelp + catalogHel
   # Unattended, and only if the plan is still the one that was reviewed
   opgrade apply metallb ./deploy --yes --expect 3f9c0a… --rollback-on-failure
 
+  # On many clusters, each with its own overlay
+  opgrade apply metallb 'overlays/{context}' --wave canary --wave 'prod-*' --soak 30m
+
   # Upgrade the CRDs in a chart's crds/ folder, which Helm never upgrades
   helm show crds ./chart | opgrade apply chart-crds - --crds-only
 

@@ -44,6 +44,9 @@ crds/, runs the chart's hooks, and records the revision as Helm does, so Helm go
 If it is interrupted, run it again.` + chartHelp,
 		Example: `  opgrade helm upgrade keda kedacore/keda -n keda --version 2.17.2
 
+  # On many clusters, five at a time
+  opgrade helm upgrade keda ./keda -n keda --wave canary --wave 'prod-*' --soak 30m --parallel 5
+
   # Unattended, installing the release if it is missing
   opgrade helm upgrade --install keda ./keda -n keda --create-namespace --atomic --yes`,
 	}, true)
