@@ -24,6 +24,7 @@ const (
 	SchemaChange    Name = "schema-change"
 	Recreate        Name = "recreate"
 	WrongSource     Name = "wrong-source"
+	Ignored         Name = "ignored"
 	StateMismatch   Name = "state-mismatch"
 	Migration       Name = "migration"
 	LeftBehind      Name = "left-behind"

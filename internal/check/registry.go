@@ -46,6 +46,7 @@ func registry() []row {
 		{name: Downgrade, needs: NeedsVersions, check: checkDowngrade},
 		{name: SkippedVersion, needs: NeedsVersions, check: checkSkippedVersion},
 		{name: WrongSource, needs: NeedsBase},
+		{name: Ignored},
 		{name: StateMismatch, needs: NeedsRevisions},
 		{name: Migration},
 		{name: LeftBehind},

@@ -27,6 +27,16 @@ type Release struct {
 	Unverified []string
 	// EmptyFiles names the files of a folder that have no content at all, which a failed generator leaves behind.
 	EmptyFiles []string
+	// Ignored lists the parts of a bundle that are not in Objects, because OLM ignores them too.
+	Ignored []Ignored
+}
+
+// Ignored is a field, an object or a document that a source left out.
+type Ignored struct {
+	// What names it, and says why it was left out.
+	What string
+	// Unreadable is true for a document that may have been meant as an object.
+	Unreadable bool
 }
 
 // NewRelease returns a release of the objects, without the hooks among them. It normalises the objects in place.

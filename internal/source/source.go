@@ -30,6 +30,11 @@ type Environment struct {
 	// Secret returns a live Secret, or nil if it does not exist, so that the source can reuse a certificate.
 	// If the field itself is nil, the release will only be checked or compared, and needs no certificates.
 	Secret func(kube.ID) (*kube.Object, error)
+	// Installed holds the objects that the installation's revisions have shipped, so that the source can keep their names.
+	Installed map[kube.ID]*kube.Object
+	// Taken reports whether an object exists, and belongs to another operator than the one that is being installed from
+	// the package. It is nil if there is no cluster to ask.
+	Taken func(id kube.ID, pkg string) (bool, error)
 }
 
 // Rendered is a release, with what its source knows about it.

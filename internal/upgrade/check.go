@@ -83,7 +83,7 @@ func (u *Upgrader) Check(ctx context.Context, request Request, helm PlainHelm) (
 		Overrides: request.Overrides,
 		Notes:     slices.Concat(checkNotes(checked, helm.Chart != nil, m.Rules != nil), forecast.notes, request.Notes),
 	}
-	summary := source.Release{Version: checked.Version, Hooks: checked.Hooks}
+	summary := source.Release{Version: checked.Version, Hooks: checked.Hooks, Ignored: checked.Ignored}
 	finished := plan.NewDraft(plan.Input{Operation: plan.Check, Release: summary}).Finish(evidence)
 	finished.HideSecrets(secrets)
 	finished.From, finished.Server = running.Version, u.Cluster.Server

@@ -17,11 +17,13 @@ type snapshot struct {
 	strays     []kube.ID
 	autoscaled map[kube.ID]bool
 	others     []string
+	accounts   plan.SharedAccounts
 }
 
 // addTo returns the input of a draft with the snapshot filled in.
 func (s snapshot) addTo(in plan.Input) plan.Input {
 	in.Live, in.Strays, in.Autoscaled, in.Others = s.live, s.strays, s.autoscaled, s.others
+	in.Accounts = s.accounts
 	return in
 }
 
@@ -49,9 +51,10 @@ func (u *Upgrader) observe(ctx context.Context, t target) (snapshot, error) {
 			return snapshot{}, err
 		}
 		delete(logs, t.request.Installation)
-		s.others = slices.Sorted(maps.Keys(logs))
+		s.others, t.state.Others = slices.Sorted(maps.Keys(logs)), logs
 	}
-	return s, nil
+	s.accounts, err = u.sharedAccounts(ctx, t, s.live)
+	return s, err
 }
 
 // readLive reads the objects of an input's release and past, and the Namespaces and CRDs that they depend on.

@@ -17,7 +17,7 @@ var errNoBundle = errors.New("--watch-namespace applies only to a bundle, and no
 func (u *Upgrader) withRendered(ctx context.Context, t target) (target, error) {
 	rendered, err := t.request.Release.Render(ctx, source.Environment{
 		Namespace: t.namespace, WatchNamespaces: t.watched, Config: t.config, Mirrors: t.mirrors,
-		Secret: u.secretReader(ctx),
+		Secret: u.secretReader(ctx), Installed: t.state.Past(nil, nil).Shipped(), Taken: u.takenNames(ctx, t),
 	})
 	if err != nil {
 		return t, err

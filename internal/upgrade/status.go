@@ -68,12 +68,14 @@ func (u *Upgrader) statusOf(
 		return history.InstallationStatus{}, err
 	}
 	in = found.addTo(in)
+	owners := map[string]history.Log{}
 	// Only the installations that own one of these objects matter. Listing all would make Overview quadratic.
 	for _, live := range in.Live {
 		if name := kube.InstallationOf(live); name != installation && logs[name] != nil {
-			in.Others = append(in.Others, name)
+			in.Others, owners[name] = append(in.Others, name), logs[name]
 		}
 	}
+	in.Accounts.With = otherPackages(owners, s.Log.Last().Package)
 	status := compare(s.Log.Last(), plan.NewDraft(in))
 	if base := s.Base; base != nil && base.Number != status.Number {
 		status.Base = &base.Revision

@@ -50,7 +50,7 @@ type Change struct {
 	Result merge.Result `json:"-"`
 	// NewSchema reports that the plan creates or changes the object's CRD before it writes the object.
 	NewSchema bool `json:"-"`
-	// Shared reports that the object is a Namespace that continues to belong to another installation.
+	// Shared reports that the object is a Namespace or service account that continues to belong to another installation.
 	Shared bool `json:"-"`
 
 	// partOfOLM reports that the release is OLM itself.

@@ -98,7 +98,7 @@ func (d *Draft) draft(o *kube.Object) {
 		}
 		return
 	}
-	if d.sharesNamespace(c.Live) {
+	if d.sharesNamespace(c.Live) || d.sharesAccount(c.Live) {
 		d.draftShared(c)
 		return
 	}

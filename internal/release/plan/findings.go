@@ -27,7 +27,7 @@ func (d *Draft) findings() []check.Finding {
 	}
 	return slices.Concat(
 		findings, d.pruneFindings(), d.podSecurity(), d.wrongSources(), d.unverifiedSource(), d.emptyFiles(),
-		d.Mismatches(),
+		d.ignoredContent(), d.Mismatches(),
 	)
 }
 

@@ -24,6 +24,8 @@ type Input struct {
 	APIs kube.APIs
 	// Others are the names of the other installations.
 	Others []string
+	// Accounts is zero unless the release is a bundle.
+	Accounts SharedAccounts
 	// Strays are the Deployments that are in neither the release nor its base, although they have the installation's
 	// label or run the images of an earlier revision.
 	Strays []kube.ID

@@ -19,7 +19,7 @@ func (d *Draft) sharesNamespace(live *kube.Object) bool {
 	return slices.Contains(d.in.Others, owner) || d.in.Past.Applied && d.base[kube.IDOf(live)] != nil
 }
 
-// draftShared plans a Namespace that another installation created first. Sharing it blocks neither installation.
+// draftShared plans a Namespace or service account that another installation created first. Sharing it blocks neither.
 func (d *Draft) draftShared(c *Change) {
 	c.input.Base = d.base[c.Object]
 	c.share(c.Live)
@@ -36,13 +36,14 @@ func (d *Draft) draftShared(c *Change) {
 	}
 }
 
-// share turns c into an update of a Namespace that continues to belong to another installation. The update sets the
+// share turns c into an update of an object that continues to belong to another installation. The update sets the
 // labels and annotations that nobody else has set. It removes none, because the other installation may need them.
 func (c *Change) share(live *kube.Object) {
 	shipped := c.input.New.DeepCopy()
 	delete(kube.Map(shipped.Object, "metadata", "labels"), kube.InstallationLabel)
 	base := &kube.Object{}
 	base.SetGroupVersionKind(shipped.GroupVersionKind())
+	base.SetNamespace(shipped.GetNamespace())
 	base.SetName(shipped.GetName())
 	if c.input.Base != nil {
 		base.SetLabels(withKeysOf(shipped.GetLabels(), c.input.Base.GetLabels()))

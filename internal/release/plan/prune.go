@@ -65,16 +65,25 @@ func (d *Draft) mayPrune(id kube.ID) bool {
 
 // reasonToRetain returns why an object that the release lacks must stay in the cluster, or "" if it can be deleted.
 func (d *Draft) reasonToRetain(c *Change, shipped *kube.Object) string {
-	t, uninstall := c.Object.Type(), d.in.Operation == Uninstall
 	switch {
 	case owner.MarkedToKeep(c.Live) || owner.MarkedToKeep(shipped):
 		return "it is marked to keep"
+	case d.in.Accounts.NeededBy[c.Object] != "":
+		return "the installation " + d.in.Accounts.NeededBy[c.Object] + " needs it too"
 	case d.in.Helm != nil && !d.owns(c.Live):
 		return "it has lost the marks of the Helm release, and may be someone else's now"
-	case d.in.Past.Applied && !d.owns(c.Live):
+	case d.in.Past.Applied && !d.owns(c.Live) && !slices.Contains(d.in.Accounts.Inherited, c.Object):
 		return "it has lost the label " + kube.InstallationLabel + ", and may be someone else's now"
 	case d.in.Operation == Rollback && slices.Contains(d.in.Past.Preexisting, c.Object):
 		return "it was there before the installation took it"
+	}
+	return d.dataAtStake(c)
+}
+
+// dataAtStake returns which data the deletion of an object would lose, or "" if none or if the user asked for that.
+func (d *Draft) dataAtStake(c *Change) string {
+	t, uninstall := c.Object.Type(), d.in.Operation == Uninstall
+	switch {
 	case uninstall && d.in.DeleteCRDs && (t == kube.CRD || c.stage == kube.StageInstances):
 		return ""
 	case t.HoldsData():

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/kube"
 )
@@ -16,31 +15,29 @@ const defaultAccount = "default"
 
 // access renders at most one ClusterRole for each service account, and one Role in each namespace, regardless of how
 // the CSV groups its rules.
-func access(c *csv, namespace string, targets []string) []*kube.Object {
-	local := rulesByAccount(c.Spec.Install.Spec.Permissions)
-	wide := rulesByAccount(c.Spec.Install.Spec.ClusterPermissions)
+func (r *renderer) access() ([]*kube.Object, error) {
+	local := rulesByAccount(r.csv.Spec.Install.Spec.Permissions)
+	wide := rulesByAccount(r.csv.Spec.Install.Spec.ClusterPermissions)
 	accounts := slices.AppendSeq(slices.Collect(maps.Keys(local)), maps.Keys(wide))
-	// The operator's own namespace is always included, for leader election.
-	namespaces := slices.Compact(slices.Sorted(slices.Values(append([]string{namespace}, targets...))))
 	var objects []*kube.Object
 	for _, account := range slices.Compact(slices.Sorted(slices.Values(accounts))) {
-		g := grant{namespace: namespace, account: account, name: namespace + "." + account}
-		if account == defaultAccount { // Other operators in the namespace may use it too.
-			operator, _ := SplitName(c.Metadata.Name)
-			g.name += "." + operator
-		} else {
-			objects = append(objects, newObject(kube.ServiceAccount, namespace, account, map[string]any{}))
+		named := func(name string) []*kube.Object {
+			return grant{namespace: r.Namespace, account: account, name: name}.roles(r.targets, local[account], wide[account])
 		}
-		if len(targets) == 0 {
-			objects = append(objects, g.role("", slices.Concat(wide[account], promoted(local[account])))...)
+		plain := r.Namespace + "." + account
+		longer := named(plain + "." + r.csv.operator())
+		if account == defaultAccount { // Other operators in the namespace are likely to use it too.
+			objects = append(objects, longer...)
 			continue
 		}
-		objects = append(objects, g.role("", wide[account])...)
-		for _, watched := range namespaces {
-			objects = append(objects, g.role(watched, local[account])...)
+		roles, err := r.choose(named(plain), longer)
+		if err != nil {
+			return nil, err
 		}
+		objects = append(objects, newObject(kube.ServiceAccount, r.Namespace, account, map[string]any{}))
+		objects = append(objects, roles...)
 	}
-	return objects
+	return objects, nil
 }
 
 func rulesByAccount(permissions []permission) map[string][]rbacv1.PolicyRule {
@@ -68,15 +65,28 @@ func promoted(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
 // grant is a service account, and the name of its roles and bindings.
 type grant struct{ namespace, account, name string }
 
+// roles returns the roles and bindings for an account's namespaced and cluster-wide rules.
+func (g grant) roles(targets []string, local, wide []rbacv1.PolicyRule) []*kube.Object {
+	if len(targets) == 0 {
+		return g.role("", slices.Concat(wide, promoted(local)))
+	}
+	objects := g.role("", wide)
+	// The operator's own namespace is always included, for leader election.
+	for _, watched := range slices.Compact(slices.Sorted(slices.Values(append([]string{g.namespace}, targets...)))) {
+		objects = append(objects, g.role(watched, local)...)
+	}
+	return objects
+}
+
 // role returns a Role and its RoleBinding in namespace, or a ClusterRole and its ClusterRoleBinding if namespace is
 // empty.
 func (g grant) role(namespace string, rules []rbacv1.PolicyRule) []*kube.Object {
 	if len(rules) == 0 {
 		return nil
 	}
-	role, binding := kube.Role, kube.RoleBinding
+	t := kube.Role
 	if namespace == "" {
-		role, binding = kube.ClusterRole, kube.ClusterRoleBinding
+		t = kube.ClusterRole
 	}
 	var distinct []any
 	seen := map[string]bool{}
@@ -86,19 +96,18 @@ func (g grant) role(namespace string, rules []rbacv1.PolicyRule) []*kube.Object 
 			seen[key], distinct = true, append(distinct, fieldsOf(&rule))
 		}
 	}
-	return []*kube.Object{
-		newObject(role, namespace, g.name, map[string]any{"rules": distinct}),
-		newObject(binding, namespace, g.name, map[string]any{
-			"roleRef": fieldsOf(&rbacv1.RoleRef{
-				APIGroup: rbacv1.GroupName,
-				Kind:     schema.ParseGroupKind(string(role)).Kind,
-				Name:     g.name,
-			}),
-			"subjects": []any{fieldsOf(&rbacv1.Subject{
-				Kind:      rbacv1.ServiceAccountKind,
-				Namespace: g.namespace,
-				Name:      g.account,
-			})},
-		}),
+	role := newObject(t, namespace, g.name, map[string]any{"rules": distinct})
+	return []*kube.Object{role, g.binding(namespace, rbacv1.RoleRef{Kind: role.GetKind(), Name: g.name})}
+}
+
+// binding returns a RoleBinding of the account in namespace, or a ClusterRoleBinding if namespace is empty.
+func (g grant) binding(namespace string, role rbacv1.RoleRef) *kube.Object {
+	t := kube.RoleBinding
+	if namespace == "" {
+		t = kube.ClusterRoleBinding
 	}
+	role.APIGroup = rbacv1.GroupName
+	subject := rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: g.namespace, Name: g.account}
+	return newObject(t, namespace, g.name,
+		map[string]any{"roleRef": fieldsOf(&role), "subjects": []any{fieldsOf(&subject)}})
 }

@@ -26,6 +26,9 @@ type Bundle struct {
 	csv *csv
 	// objects holds everything in the bundle except the CSV.
 	objects []*kube.Object
+	// ignored lists the documents that are in no object and no requirement.
+	ignored       []source.Ignored
+	relatedImages []string
 }
 
 // New creates a bundle from objects, which must include exactly one CSV. If packageName is empty, it is derived from
@@ -59,7 +62,7 @@ func (b *Bundle) fill(objects []*kube.Object, properties []Property) (err error)
 	if _, err := semver.ParseTolerant(b.Version); err != nil {
 		return fmt.Errorf("%s: spec.version %q is not a semantic version", b.Name, b.Version)
 	}
-	b.Edges = source.EdgesOf(csvs[0])
+	b.Edges, b.relatedImages = source.EdgesOf(csvs[0]), relatedImagesOf(csvs[0])
 	if b.Package == "" {
 		b.Package, _ = SplitName(b.Name)
 	}

@@ -17,7 +17,8 @@ import (
 )
 
 // csv holds the fields of a ClusterServiceVersion that rendering needs. OLM's own Go type is not used, because it would
-// drop Deployment fields that are newer than the type, and add empty ones.
+// drop Deployment fields that are newer than the type, and add empty ones. Every field counts in Bundle.Digest, which
+// revisions store, so a new field must be omitted from JSON when it is empty.
 type csv struct {
 	Metadata struct {
 		Name        string            `json:"name"`
@@ -32,9 +33,12 @@ type csv struct {
 			Spec     strategy `json:"spec"`
 		} `json:"install"`
 		CRDs        descriptions `json:"customresourcedefinitions"`
-		APIServices descriptions `json:"apiservicedefinitions"`
-		NativeAPIs  []api        `json:"nativeAPIs"`
-		Webhooks    []webhook    `json:"webhookdefinitions"`
+		APIServices struct {
+			Owned    []ownedAPI `json:"owned"`
+			Required []api      `json:"required"`
+		} `json:"apiservicedefinitions"`
+		NativeAPIs []api     `json:"nativeAPIs"`
+		Webhooks   []webhook `json:"webhookdefinitions"`
 	} `json:"spec"`
 }
 
@@ -82,8 +86,13 @@ type api struct {
 	Group   string `json:"group"`
 	Version string `json:"version"`
 	Kind    string `json:"kind"`
-	// DeploymentName is set for an APIService that the CSV owns.
+}
+
+// ownedAPI is a kind of an aggregated API that one of the CSV's deployments serves.
+type ownedAPI struct {
+	api
 	DeploymentName string `json:"deploymentName"`
+	ContainerPort  int32  `json:"containerPort"`
 }
 
 func (a api) gvk() schema.GroupVersionKind {

@@ -19,6 +19,7 @@ func (r *renderer) deployment(d deployment) *kube.Object {
 	spec := runtime.DeepCopyJSON(d.Spec)
 	spec["revisionHistoryLimit"] = int64(1)
 	o := newObject(kube.Deployment, r.Namespace, d.Name, map[string]any{"spec": spec})
+	r.dropStrayFields(o)
 	if len(d.Labels) > 0 {
 		o.SetLabels(d.Labels)
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/source/oci"
 )
@@ -19,6 +20,8 @@ const (
 	metadataFolder      = "metadata"
 	packageAnnotation   = "operators.operatorframework.io.bundle.package.v1"
 	mediaTypeAnnotation = "operators.operatorframework.io.bundle.mediatype.v1"
+	// maxImageSize limits a bundle's unpacked layers, which may include a base image.
+	maxImageSize = 2 << 30
 )
 
 // Is reports whether ref names a bundle: an image, or a folder with metadata/annotations.yaml.
@@ -30,9 +33,11 @@ func Is(ref string) bool {
 		return false
 	}
 	entries, _ := os.ReadDir(filepath.Join(manifest.Path(ref), metadataFolder))
-	return slices.ContainsFunc(entries, func(e os.DirEntry) bool {
-		return strings.HasPrefix(strings.ToLower(e.Name()), "annotations.") && manifest.IsManifest(e.Name())
-	})
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return isAnnotations(e.Name()) })
+}
+
+func isAnnotations(file string) bool {
+	return strings.HasPrefix(strings.ToLower(filepath.Base(file)), "annotations.") && manifest.IsManifest(file)
 }
 
 // Read reads the bundle in a folder, or in oci://IMAGE.
@@ -61,8 +66,13 @@ func Pull(ctx context.Context, puller oci.Puller, ref string, properties []Prope
 		return nil, err
 	}
 	folders := map[string][]manifest.File{}
-	err = pulled.Walk(oci.Part{Limit: manifest.MaxSize}, func(name string, content io.Reader) error {
-		data, err := io.ReadAll(content)
+	part := oci.Part{Folders: []string{manifestsFolder, metadataFolder}, Limit: maxImageSize}
+	budget := manifest.NewBudget(manifest.MaxSize)
+	err = pulled.Walk(part, func(name string, content io.Reader) error {
+		if !manifest.IsManifest(name) || manifest.IsHidden(name) {
+			return nil
+		}
+		data, err := io.ReadAll(budget.Reader(content))
 		folder, _, _ := strings.Cut(name, "/")
 		folders[folder] = append(folders[folder], manifest.File{Name: pulled.Ref + ": " + name, Data: data})
 		return err
@@ -84,32 +94,36 @@ type metadata struct {
 }
 
 func fromFiles(name string, manifests, metadataFiles []manifest.File, properties []Property) (*Bundle, error) {
-	all, err := readMetadata(metadataFiles)
+	all, ignored, err := readMetadata(metadataFiles)
 	if err != nil {
 		return nil, err
 	}
 	if mediaType, stated := all.Annotations[mediaTypeAnnotation]; stated && mediaType != "registry+v1" {
 		return nil, fmt.Errorf("%s: the bundle's media type is %v, and only registry+v1 is supported", name, mediaType)
 	}
-	objects, err := manifest.DecodeFiles(manifests)
+	packageName, _ := all.Annotations[packageAnnotation].(string)
+	b, err := FromManifests(name, packageName, manifests, slices.Concat(all.Properties, properties))
 	if err != nil {
 		return nil, err
 	}
-	packageName, _ := all.Annotations[packageAnnotation].(string)
-	return New(name, packageName, objects, slices.Concat(all.Properties, properties))
+	b.ignored = append(b.ignored, ignored...)
+	return b, nil
 }
 
-// readMetadata merges the metadata files, and converts dependencies to the equivalent catalog properties.
-func readMetadata(files []manifest.File) (metadata, error) {
-	var all metadata
+// readMetadata merges the metadata files, and converts dependencies to the equivalent catalog properties. Like OLM, it
+// passes over a malformed file other than the annotations.
+func readMetadata(files []manifest.File) (all metadata, ignored []source.Ignored, _ error) {
 	for _, file := range files {
 		for document, err := range manifest.Documents(file.Name, bytes.NewReader(file.Data)) {
 			part := metadata{Annotations: all.Annotations}
 			if err == nil {
 				err = document.Into(&part)
 			}
-			if err != nil {
-				return metadata{}, err
+			if err != nil && isAnnotations(file.Name) {
+				return metadata{}, nil, err
+			} else if err != nil {
+				ignored = append(ignored, source.Ignored{What: err.Error() + "; any dependencies in it are not checked"})
+				continue
 			}
 			all.Annotations, all.Properties = part.Annotations, append(all.Properties, part.Properties...)
 			for _, dependency := range part.Dependencies {
@@ -120,5 +134,5 @@ func readMetadata(files []manifest.File) (metadata, error) {
 			}
 		}
 	}
-	return all, nil
+	return all, ignored, nil
 }

@@ -33,25 +33,27 @@ func TestRequirements(t *testing.T) {
 
 func TestBadBundlesAreRefused(t *testing.T) {
 	for want, pairs := range map[string][]string{
-		"only registry+v1":                     {"registry+v1", "plain+v0"},
-		"exactly one ClusterServiceVersion":    {"kind: ClusterServiceVersion", "kind: ConfigMap"},
-		"number at .spec.minKubeVersion":       {"1.25.0", "1.25"},
-		"not a semantic version":               {"version: 1.0.0", "version: latest"},
-		"owns the APIService v1.m.example.com": {"  install:", "  apiservicedefinitions: {owned: [{group: m.example.com, version: v1}]}\n  install:"},
-		"which is not in the bundle":           {"  name: gadgets.example.com", "  name: others.example.com"},
-		"may not hold this kind":               {"kind: ServiceAccount", "kind: Namespace"},
-		"only deployment exists":               {"strategy: deployment", "strategy: helm"},
-		"has no containers":                    {"containers:", "container:"},
-		"has no deployment":                    {"- name: gadget.operator", "- name: other"},
-		"all API groups":                       {"apiGroups: [example.com], apiV", "apiGroups: ['*'], apiV"},
-		"OLM's API group":                      {"apiGroups: [example.com], apiV", "apiGroups: [operators.coreos.com], apiV"},
-		"cover webhook configurations":         {"[example.com], apiV", "[admissionregistration.k8s.io], apiV", "resources: [gadgets]}", "resources: ['*']}"},
-		"AllNamespaces and no other":           {"supported: false", "supported: true"},
-		"does not own":                         {"conversionCRDs: [gadgets", "conversionCRDs: [gears"},
-		"already converts":                     {"conversionCRDs: [", "conversionCRDs: [gadgets.example.com, "},
-		"preserveUnknownFields":                {"  scope:", "  preserveUnknownFields: true\n  scope:"},
-		"generateName of its own":              {"ConversionWebhook, generateName: convert", "ValidatingAdmissionWebhook, generateName: validate.gadgets.example.com"},
-		"dependencies.yaml: document 1":        {"dependencies:", "dependencies: 3\nx:"},
+		"only registry+v1":                       {"registry+v1", "plain+v0"},
+		"exactly one ClusterServiceVersion":      {"kind: ClusterServiceVersion", "kind: ConfigMap"},
+		"number at .spec.minKubeVersion":         {"1.25.0", "1.25"},
+		"not a semantic version":                 {"version: 1.0.0", "version: latest"},
+		"an API of Kubernetes itself":            {"  install:", "  apiservicedefinitions: {owned: [{group: apps, version: v1}]}\n  install:"},
+		`"v1.m.example.com": the CSV has no`:     {"  install:", "  apiservicedefinitions: {owned: [{group: m.example.com, version: v1}]}\n  install:"},
+		"which is not in the bundle":             {"  name: gadgets.example.com", "  name: others.example.com"},
+		"may not hold this kind":                 {"kind: ServiceAccount", "kind: Namespace"},
+		"only deployment exists":                 {"strategy: deployment", "strategy: helm"},
+		"has no containers":                      {"containers:", "container:"},
+		"has no deployment":                      {"- name: gadget.operator", "- name: other"},
+		"all API groups":                         {"apiGroups: [example.com], apiV", "apiGroups: ['*'], apiV"},
+		"OLM's API group":                        {"apiGroups: [example.com], apiV", "apiGroups: [operators.coreos.com], apiV"},
+		"cover webhook configurations":           {"[example.com], apiV", "[admissionregistration.k8s.io], apiV", "resources: [gadgets]}", "resources: ['*']}"},
+		"AllNamespaces and no other":             {"supported: false", "supported: true"},
+		"does not own":                           {"conversionCRDs: [gadgets", "conversionCRDs: [gears"},
+		"already converts":                       {"conversionCRDs: [", "conversionCRDs: [gadgets.example.com, "},
+		"preserveUnknownFields":                  {"  scope:", "  preserveUnknownFields: true\n  scope:"},
+		"generateName of its own":                {"ConversionWebhook, generateName: convert", "ValidatingAdmissionWebhook, generateName: validate.gadgets.example.com"},
+		"annotations.yaml: document 1":           {"annotations:\n  operators", "annotations: 3\nx:\n  operators"},
+		"clusterserviceversion.yaml: document 1": {"kind: ClusterServiceVersion", "kind: [ClusterServiceVersion"},
 	} {
 		_, err := gadget(t, pairs...)
 		expect.Error(t, err, want)
@@ -92,7 +94,10 @@ func TestFileURLNamesABundle(t *testing.T) {
 
 func TestImageIsRecordedByDigest(t *testing.T) {
 	repository, files := imagetest.Registry(t)+"/gadget", imagetest.Folder(t, gadgetFolder, "")
-	digest := imagetest.Push(t, repository+":1", imagetest.Build(t, nil, files))
+	digest := imagetest.Push(t, repository+":1", imagetest.Build(t, nil, []imagetest.File{
+		{Name: "bin", Link: "usr/bin"}, {Name: "etc/a.yaml", Content: "{"},
+		{Name: "usr/lib/large", Content: strings.Repeat(" ", manifest.MaxSize)},
+	}, files))
 	r, err := Loader{}.Load(t.Context(), Options{Namespace: "ops"}, "oci://"+repository+":1")
 	expect.NoError(t, err)
 	want := rendered(t, Options{})
@@ -101,7 +106,7 @@ func TestImageIsRecordedByDigest(t *testing.T) {
 	expect.Equal(t, r.Requirements, want.Requirements)
 
 	for want, file := range map[string]imagetest.File{
-		"link":      {Name: "other", Link: "manifests"},
+		"link":      {Name: "manifests/a.yaml", Link: "../other"},
 		"outside":   {Name: "../a.yaml"},
 		"too large": {Name: "manifests/a.yaml", Content: strings.Repeat(" ", manifest.MaxSize)},
 	} {

@@ -24,6 +24,9 @@ type Options struct {
 	// Certificates looks up a live Secret so that its certificate can be reused, and returns nil if there is none. If
 	// Certificates itself is nil, no certificate is signed. The release can then be compared but must not be applied.
 	Certificates func(kube.ID) (*kube.Object, error)
+	// Installed and Taken decide the names that two operators may want. See source.Environment.
+	Installed map[kube.ID]*kube.Object
+	Taken     func(id kube.ID, pkg string) (bool, error)
 	// Now is the time at which certificates are checked and signed. The zero value means the current time.
 	Now time.Time
 }
@@ -40,11 +43,13 @@ func Render(b *Bundle, options Options) (source.Rendered, error) {
 // renderer collects the objects of one rendering, indexed by ID.
 type renderer struct {
 	Options
+	pkg     string
 	csv     *csv
 	targets []string
 	objects []*kube.Object
 	index   map[kube.ID]*kube.Object
 	notes   []string
+	ignored []source.Ignored
 }
 
 func render(b *Bundle, options Options) (source.Rendered, error) {
@@ -55,7 +60,10 @@ func render(b *Bundle, options Options) (source.Rendered, error) {
 	if options.Now.IsZero() {
 		options.Now = time.Now()
 	}
-	r := &renderer{Options: options, csv: b.csv, targets: targets, index: map[kube.ID]*kube.Object{}}
+	r := &renderer{
+		Options: options, pkg: b.Package, csv: b.csv, targets: targets,
+		index: map[kube.ID]*kube.Object{}, ignored: slices.Clone(b.ignored),
+	}
 	if err := r.addShipped(b.objects); err != nil {
 		return source.Rendered{}, err
 	}
@@ -64,7 +72,7 @@ func render(b *Bundle, options Options) (source.Rendered, error) {
 	}
 	for _, d := range b.csv.Spec.Install.Spec.Deployments {
 		o := r.deployment(d)
-		if err := r.serveWebhooks(o); err != nil {
+		if err := r.serve(o); err != nil {
 			return source.Rendered{}, err
 		}
 		configure(o, options.Config)
@@ -72,7 +80,7 @@ func render(b *Bundle, options Options) (source.Rendered, error) {
 	}
 	r.noteLimits()
 	result := source.NewRelease(b.Source, r.objects)
-	result.Version = b.Version
+	result.Version, result.Ignored = b.Version, r.ignored
 	return source.Rendered{
 		Release: result, Package: &source.Package{Name: b.Package, CSV: b.Name},
 		Requirements: b.Requirements, Edges: b.Edges, Notes: r.notes,
@@ -92,10 +100,24 @@ func (r *renderer) put(o *kube.Object) {
 // addShipped adds the bundle's objects other than the CSV. Namespaced objects go into the install namespace, regardless
 // of the namespace in their manifest.
 func (r *renderer) addShipped(objects []*kube.Object) error {
-	copies := make([]*kube.Object, len(objects))
-	for i, o := range objects {
-		copies[i] = o.DeepCopy()
-		copies[i].SetNamespace("")
+	var copies []*kube.Object
+	for _, o := range objects {
+		o = o.DeepCopy()
+		o.SetNamespace("")
+		if namespaced, _ := scopeOf(o.GetKind()); namespaced {
+			o.SetNamespace(r.Namespace)
+		}
+		// A sample that is installed already stays in the release, because pruning it would delete what it stands for.
+		if isSample(o) && !r.installed(o) {
+			r.ignore("%s/%s is a sample of %s", o.GetKind(), o.GetName(), o.GetAPIVersion())
+			continue
+		}
+		if version := impliedAPIVersion(o.GetKind()); version != "" && !isSample(o) {
+			o.SetAPIVersion(version)
+		}
+		r.dropStrayFields(o)
+		o.SetNamespace("")
+		copies = append(copies, o)
 	}
 	placed, err := source.Release{Source: manifestsFolder, Objects: copies}.
 		InNamespace(r.Namespace, func(kind schema.GroupKind) (namespaced, known bool) { return scopeOf(kind.Kind) })
@@ -105,8 +127,22 @@ func (r *renderer) addShipped(objects []*kube.Object) error {
 	return err
 }
 
+func (r *renderer) dropStrayFields(o *kube.Object) {
+	for _, path := range dropStrayFields(o) {
+		r.ignore("%s has the unknown field %s", kube.IDOf(o), path)
+	}
+}
+
+func (r *renderer) ignore(format string, args ...any) {
+	r.ignored = append(r.ignored, source.Ignored{What: fmt.Sprintf(format, args...)})
+}
+
 func (r *renderer) addAccess() error {
-	for _, o := range access(r.csv, r.Namespace, r.targets) {
+	objects, err := r.access()
+	if err != nil {
+		return err
+	}
+	for _, o := range objects {
 		if id := kube.IDOf(o); r.index[id] == nil {
 			r.put(o)
 		} else if id.Type() != kube.ServiceAccount { // Keep the bundle's account, which may name pull secrets.

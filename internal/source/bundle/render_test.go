@@ -125,7 +125,8 @@ volumeMounts: [{name: extra, mountPath: /extra}]
 affinity: {podAffinity: {}}
 annotations: {team: config, cost: x}`), &config))
 	r := rendered(t, Options{Config: &config}, "                containers:", `                tolerations: [{key: old, operator: Exists}]
-                affinity: {podAffinity: {a: b}, nodeAffinity: {c: d}}
+                affinity: {podAffinity: {requiredDuringSchedulingIgnoredDuringExecution: []},
+                  nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: []}}
                 containers:`)
 	deployment := find(t, r, kube.Deployment)
 	template, container := kube.PodTemplates(deployment)[0], kube.Containers(deployment)[0]
@@ -142,7 +143,7 @@ annotations: {team: config, cost: x}`), &config))
 - {zone: a}
 - [{key: old, operator: Exists}, {key: new, operator: Exists}]
 - {name: extra, emptyDir: {}}
-- {nodeAffinity: {c: d}}
+- {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: []}}
 - template
 - x
 - {team: config, cost: x}`)

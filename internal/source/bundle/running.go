@@ -13,13 +13,9 @@ import (
 func (b *Bundle) RunBy(objects []*kube.Object) []*kube.Object {
 	var running []*kube.Object
 	for _, d := range b.csv.Spec.Install.Spec.Deployments {
-		wanted := imagesOf(newObject(kube.Deployment, "", d.Name, map[string]any{"spec": d.Spec}))
+		wanted := kube.Images([]*kube.Object{d.object()})
 		i := slices.IndexFunc(objects, func(o *kube.Object) bool {
-			if kube.TypeOf(o) != kube.Deployment || o.GetName() != d.Name {
-				return false
-			}
-			images := imagesOf(o)
-			return !slices.ContainsFunc(wanted, func(image string) bool { return !slices.Contains(images, image) })
+			return kube.TypeOf(o) == kube.Deployment && o.GetName() == d.Name && runsAll(o, wanted)
 		})
 		if i < 0 {
 			return nil
@@ -29,13 +25,13 @@ func (b *Bundle) RunBy(objects []*kube.Object) []*kube.Object {
 	return running
 }
 
-// imagesOf returns the last path element of each of a workload's images, which is the part that a mirror preserves.
-func imagesOf(workload *kube.Object) []string {
-	var images []string
-	for _, container := range kube.Containers(workload) {
-		images = append(images, path.Base(kube.Field[string](container, "image")))
-	}
-	return images
+// runsAll reports whether a workload has all the images. It compares the last element of each path, which is the part
+// that a mirror preserves.
+func runsAll(workload *kube.Object, images []string) bool {
+	running := kube.Images([]*kube.Object{workload})
+	return !slices.ContainsFunc(images, func(image string) bool {
+		return !slices.ContainsFunc(running, func(other string) bool { return path.Base(other) == path.Base(image) })
+	})
 }
 
 // OptionsOf returns the install and watch namespaces of a live Deployment. The second result is true if opgrade or OLM

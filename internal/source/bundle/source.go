@@ -28,5 +28,8 @@ func Source(reader manifest.Reader, refs ...string) source.Source {
 
 // OptionsFor returns the options that install a bundle into an environment.
 func OptionsFor(env source.Environment) Options {
-	return Options{Namespace: env.Namespace, WatchNamespaces: env.WatchNamespaces, Config: env.Config, Certificates: env.Secret}
+	return Options{
+		Namespace: env.Namespace, WatchNamespaces: env.WatchNamespaces, Config: env.Config,
+		Certificates: env.Secret, Installed: env.Installed, Taken: env.Taken,
+	}
 }

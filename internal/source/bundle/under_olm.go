@@ -31,7 +31,10 @@ func RenderUnderOLM(
 		targets = nil
 	}
 	r := &renderer{Options: Options{Namespace: namespace}, csv: c, targets: targets}
-	result := UnderOLM{Objects: access(c, namespace, targets)}
+	var result UnderOLM
+	if result.Objects, err = r.access(); err != nil {
+		return UnderOLM{}, err
+	}
 	for _, d := range c.Spec.Install.Spec.Deployments {
 		if kube.Map(d.Spec, "template", "spec") == nil {
 			continue // The API server refuses such a Deployment, so it has no pods to check.
@@ -39,7 +42,7 @@ func RenderUnderOLM(
 		deployment := r.deployment(d)
 		s := server{service: serviceName(d.Name)}
 		s.secret = s.service + certificateSuffix
-		serves := slices.ContainsFunc(c.Spec.APIServices.Owned, func(a api) bool { return a.DeploymentName == d.Name })
+		serves := len(c.apisOf(d.Name)) > 0
 		for _, w := range c.Spec.Webhooks {
 			serves = serves || w.DeploymentName == d.Name
 			if w.DeploymentName == d.Name && w.Type != operatorsv1alpha1.ConversionWebhook {

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,16 +12,9 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// validate rejects the bundles that OLM would reject, and those that own an APIService, which only OLM can run.
+// validate rejects the bundles that OLM would reject.
 func (b *Bundle) validate() error {
 	spec := b.csv.Spec
-	if owned := spec.APIServices.Owned; len(owned) > 0 {
-		return fmt.Errorf("%s owns the APIService %s.%s, which is not supported: "+
-			"an aggregated API that is down breaks discovery "+
-			"for the whole cluster, and needs OLM to keep its certificate and delegated authentication working; "+
-			"install it with OLM, or from plain manifests",
-			b.Name, owned[0].Version, owned[0].Group)
-	}
 	for _, owned := range spec.CRDs.Owned {
 		if b.crd(owned.Name) == nil {
 			return fmt.Errorf("%s owns the CRD %s, which is not in the bundle; add it to manifests/",
@@ -33,7 +27,7 @@ func (b *Bundle) validate() error {
 				kube.IDOf(o))
 		}
 	}
-	if err := b.validateDeployments(); err != nil {
+	if err := cmp.Or(b.validateDeployments(), b.validateAPIServices()); err != nil {
 		return fmt.Errorf("%s: %w", b.Name, err)
 	}
 	taken := map[string]bool{}
@@ -80,16 +74,24 @@ func (b *Bundle) validateDeployments() error {
 	return nil
 }
 
+// validateServer checks that a Service can be made for the deployment with that name.
+func (b *Bundle) validateServer(name string) error {
+	deployments := b.csv.Spec.Install.Spec.Deployments
+	i := slices.IndexFunc(deployments, func(d deployment) bool { return d.Name == name })
+	if i < 0 {
+		return fmt.Errorf("the CSV has no deployment %q", name)
+	}
+	if len(kube.Map(deployments[i].Spec, "selector", "matchLabels")) == 0 {
+		return fmt.Errorf("the deployment %s has no selector.matchLabels for a Service to select", name)
+	}
+	return nil
+}
+
 // validateWebhook checks one webhook definition. taken records the webhook names and converted CRDs seen so far, to
 // detect duplicates.
 func (b *Bundle) validateWebhook(w webhook, taken map[string]bool) error {
-	deployments := b.csv.Spec.Install.Spec.Deployments
-	i := slices.IndexFunc(deployments, func(d deployment) bool { return d.Name == w.DeploymentName })
-	if i < 0 {
-		return fmt.Errorf("the CSV has no deployment %q", w.DeploymentName)
-	}
-	if len(kube.Map(deployments[i].Spec, "selector", "matchLabels")) == 0 {
-		return fmt.Errorf("the deployment %s has no selector.matchLabels for a Service to select", w.DeploymentName)
+	if err := b.validateServer(w.DeploymentName); err != nil {
+		return err
 	}
 	switch w.Type {
 	case operatorsv1alpha1.ConversionWebhook:

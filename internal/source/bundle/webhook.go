@@ -21,24 +21,25 @@ import (
 // certificateSuffix is appended to a Service's name to form the name of its certificate Secret.
 const certificateSuffix = "-cert"
 
-// server holds the names of the Service and the Secret for a Deployment's webhooks, and the Secret's keys.
+// server holds the names of the Service and the Secret for a Deployment's webhooks and APIs, and the Secret's keys.
 type server struct {
 	service, secret string
 	keys            keys
 }
 
-// serveWebhooks adds the Service, Secret and webhook configurations for one Deployment's webhooks, and mounts the
+// serve adds the Service, Secret, webhook configurations and APIServices for what one Deployment serves, and mounts the
 // certificate in the Deployment.
-func (r *renderer) serveWebhooks(deployment *kube.Object) error {
+func (r *renderer) serve(deployment *kube.Object) error {
 	webhooks := slices.DeleteFunc(slices.Clone(r.csv.Spec.Webhooks), func(w webhook) bool {
 		return w.DeploymentName != deployment.GetName()
 	})
-	if len(webhooks) == 0 {
+	apis := r.csv.apisOf(deployment.GetName())
+	if len(webhooks) == 0 && len(apis) == 0 {
 		return nil
 	}
 	s := server{service: serviceName(deployment.GetName())}
 	s.secret = s.service + certificateSuffix
-	service, err := r.service(s.service, deployment, webhooks)
+	service, err := r.service(s.service, deployment, webhooks, apis)
 	if err != nil {
 		return err
 	}
@@ -51,10 +52,18 @@ func (r *renderer) serveWebhooks(deployment *kube.Object) error {
 	for _, w := range webhooks {
 		if w.Type == operatorsv1alpha1.ConversionWebhook {
 			r.convertWith(w, s)
-		} else {
-			r.put(r.admission(w, s))
+			continue
 		}
+		plain := r.admission(w, s)
+		longer := plain.DeepCopy()
+		longer.SetName(plain.GetName() + "." + r.Namespace + "." + r.csv.operator())
+		chosen, err := r.choose([]*kube.Object{plain}, []*kube.Object{longer})
+		if err != nil {
+			return err
+		}
+		r.put(chosen[0])
 	}
+	r.aggregate(apis, deployment, s)
 	return nil
 }
 
@@ -66,23 +75,24 @@ func serviceName(deployment string) string {
 
 func webhookName(w webhook) string { return strings.TrimSuffix(w.GenerateName, "-") }
 
-func servicePort(w webhook) int32 { return cmp.Or(w.ContainerPort, 443) }
+func servicePort(containerPort int32) int32 { return cmp.Or(containerPort, 443) }
 
-func (r *renderer) service(name string, deployment *kube.Object, webhooks []webhook) (*kube.Object, error) {
+func (r *renderer) service(
+	name string, deployment *kube.Object, webhooks []webhook, apis []ownedAPI,
+) (*kube.Object, error) {
+	for _, a := range apis { // An API's port is like that of a webhook without a targetPort.
+		webhooks = append(slices.Clip(webhooks), webhook{GenerateName: a.apiServiceName(), ContainerPort: a.ContainerPort})
+	}
 	var ports []any
 	targets := map[int32]intstr.IntOrString{}
 	for _, w := range webhooks {
-		port := corev1.ServicePort{
-			Name:       strconv.Itoa(int(servicePort(w))),
-			Port:       servicePort(w),
-			TargetPort: intstr.FromInt32(servicePort(w)),
-		}
+		number := servicePort(w.ContainerPort)
+		port := corev1.ServicePort{Name: strconv.Itoa(int(number)), Port: number, TargetPort: intstr.FromInt32(number)}
 		if w.TargetPort != nil {
 			port.TargetPort = *w.TargetPort
 		}
 		if other, taken := targets[port.Port]; taken && other != port.TargetPort {
-			return nil, fmt.Errorf("webhook %q: another webhook sends port %d to a different targetPort",
-				w.GenerateName, port.Port)
+			return nil, fmt.Errorf("%q: another webhook sends port %d to a different targetPort", w.GenerateName, port.Port)
 		}
 		targets[port.Port] = port.TargetPort
 		ports = appendDistinct(ports, fieldsOf(&port))
@@ -93,7 +103,9 @@ func (r *renderer) service(name string, deployment *kube.Object, webhooks []webh
 }
 
 func (r *renderer) clientConfig(w webhook, s server) map[string]any {
-	service := map[string]any{"namespace": r.Namespace, "name": s.service, "port": int64(servicePort(w)), "path": "/"}
+	service := map[string]any{
+		"namespace": r.Namespace, "name": s.service, "port": int64(servicePort(w.ContainerPort)), "path": "/",
+	}
 	if w.WebhookPath != nil && *w.WebhookPath != "" {
 		service["path"] = *w.WebhookPath
 	}

@@ -46,12 +46,8 @@ func (p *Package) load(ctx context.Context, name string, l *listing) (*bundle.Bu
 	case len(files) == 0:
 		return bundle.Pull(ctx, p.puller, l.image, l.requirements)
 	}
-	decoded, err := manifest.DecodeFiles(files)
-	if err != nil {
-		return nil, err
-	}
-	b, err := bundle.New(where, p.Name, decoded, l.requirements)
-	if err != nil && len(decoded) == 1 && l.image != "" { // Some catalogs embed the CSV alone, for display.
+	b, err := bundle.FromManifests(where, p.Name, files, l.requirements)
+	if err != nil && len(files) == 1 && l.image != "" { // Some catalogs embed the CSV alone, for display.
 		return bundle.Pull(ctx, p.puller, l.image, l.requirements)
 	}
 	return b, err
@@ -79,13 +75,14 @@ func embeddedFiles(where string, objects []bundle.Property) ([]manifest.File, er
 
 // readAgain streams the catalog a second time to get the embedded objects of one bundle.
 func (p *Package) readAgain(ctx context.Context, name string) (objects []bundle.Property, err error) {
-	_, err = stream(ctx, p.puller, p.ref, func(document manifest.Document) error {
+	find := func(document manifest.Document) error {
 		r, err := parse(document)
 		if r.Schema == bundleSchema && r.Package == p.Name && r.Name == name {
 			objects = r.listing().objects
 		}
 		return err
-	})
+	}
+	_, err = stream(ctx, p.puller, p.ref, func() visitor { return find })
 	if err == nil && objects == nil {
 		err = fmt.Errorf("%s: %s was gone when the catalog was read again; "+
 			"run the command again, and give a large catalog as a file, not a pipe", p.source, name)

@@ -48,7 +48,13 @@ func newCollector(puller oci.Puller, wanted string) *collector {
 }
 
 func (c *collector) read(ctx context.Context, ref string) (err error) {
-	if c.ref, err = stream(ctx, c.puller, ref, c.add); err != nil {
+	start := func() visitor {
+		if c.sawPackage {
+			*c = *newCollector(c.puller, c.wanted)
+		}
+		return c.add
+	}
+	if c.ref, err = stream(ctx, c.puller, ref, start); err != nil {
 		return err
 	}
 	if c.source = manifest.Name(c.ref); !c.sawPackage {

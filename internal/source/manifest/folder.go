@@ -36,10 +36,9 @@ func ReadFolder(ctx context.Context, dir string) ([]File, error) {
 	return files, nil
 }
 
-// Listed reports whether List would return a file, given its slash-separated path below the folder.
-func Listed(path string) bool {
-	return IsManifest(path) && !strings.Contains("/"+path, "/.")
-}
+// IsHidden reports whether List skips a file for its name or a folder's, given its slash-separated path below the
+// listed folder.
+func IsHidden(path string) bool { return strings.Contains("/"+path, "/.") }
 
 // IsManifest reports whether a file's name ends in .yaml, .yml or .json, in any case.
 func IsManifest(name string) bool {
@@ -50,8 +49,12 @@ func IsManifest(name string) bool {
 // skips hidden names such as .git, editors' temporary files and the ..data of a mounted ConfigMap. An unreadable entry
 // is an error, because an upgrade would prune any objects that were missed.
 func List(dir string) ([]string, error) {
-	return list(dir, map[string]bool{})
+	paths, err := ListAll(dir)
+	return slices.DeleteFunc(paths, func(path string) bool { return !IsManifest(path) }), err
 }
+
+// ListAll is like List, but also returns the regular files with other extensions.
+func ListAll(dir string) ([]string, error) { return list(dir, map[string]bool{}) }
 
 func list(dir string, visited map[string]bool) ([]string, error) {
 	resolved, err := filepath.EvalSymlinks(dir)
@@ -82,7 +85,7 @@ func list(dir string, visited map[string]bool) ([]string, error) {
 				return nil, err
 			}
 			paths = append(paths, nested...)
-		} else if IsManifest(path) {
+		} else if IsManifest(path) || info.Mode().IsRegular() {
 			paths = append(paths, path)
 		}
 	}

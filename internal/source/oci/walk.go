@@ -23,24 +23,25 @@ const (
 
 // Part selects the part of an image to read.
 type Part struct {
-	// Folder is the folder to read, or empty for the whole image. Links and devices outside it are ignored, because
-	// base images contain many.
-	Folder string
+	// Folders are the folders to read. Links and devices outside them are ignored, because base images contain many.
+	Folders []string
 	// Limit is the maximum total size in bytes of the unpacked layers.
 	Limit int64
 }
 
-// Walk calls visit for each YAML or JSON file in part of the image's final file system, upper layers first. Paths are
-// relative to the image's root, and hidden names are skipped as in manifest.List. A path that escapes the root is an
-// error, and so is a link or device within part. A layer's digest is verified only at the end of the layer, so do not
-// act on any content until Walk has returned.
+// Walk calls visit for each file in part of the image's final file system, upper layers first. Paths are relative to
+// the image's root. A path that escapes the root is an error, and so is a link or device within part. A layer's digest
+// is verified only at the end of the layer, so do not act on any content until Walk has returned.
 //
 // Walk does not use mutate.Extract, which silently drops some links and has no size limit.
 func (i *Image) Walk(part Part, visit func(path string, content io.Reader) error) error {
 	w := walker{
-		folder: path.Clean("/" + part.Folder), visit: visit,
+		visit:    visit,
 		unpacked: manifest.NewBudget(part.Limit), declared: manifest.NewBudget(part.Limit),
 		hidden: map[string]bool{},
+	}
+	for _, folder := range part.Folders {
+		w.folders = append(w.folders, path.Clean("/"+folder))
 	}
 	for _, layer := range slices.Backward(i.layers) {
 		if err := w.layer(layer); err != nil {
@@ -51,8 +52,8 @@ func (i *Image) Walk(part Part, visit func(path string, content io.Reader) error
 }
 
 type walker struct {
-	folder string
-	visit  func(string, io.Reader) error
+	folders []string
+	visit   func(string, io.Reader) error
 	// unpacked counts the bytes actually read. declared counts the sizes in the tar headers, which rejects a
 	// decompression bomb or a sparse file before it is unpacked.
 	unpacked, declared *manifest.Budget
@@ -96,20 +97,22 @@ func (w *walker) entry(header *tar.Header, content io.Reader, hides map[string]b
 		return fmt.Errorf("%q: %w", relative, err)
 	}
 	name := path.Join("/", relative)
+	inside := slices.ContainsFunc(w.folders, func(folder string) bool { return within(name, folder) })
+	above := slices.ContainsFunc(w.folders, func(folder string) bool { return within(folder, name) })
 	switch base := path.Base(name); {
 	case header.Typeflag == tar.TypeDir || header.Typeflag == tar.TypeXGlobalHeader:
 	case base == opaqueWhiteout:
 		hides[path.Dir(name)] = true
 	case strings.HasPrefix(base, whiteoutPrefix):
 		hides[path.Join(path.Dir(name), base[len(whiteoutPrefix):])] = true
-	case !within(name, w.folder) && !within(w.folder, name), w.isHidden(name):
+	case !inside && !above, w.isHidden(name):
 	case header.Typeflag != tar.TypeReg:
 		return fmt.Errorf("%q is a link or a device, which is refused; build the image with plain files", relative)
 	case hides[name]:
 		return fmt.Errorf("%q is twice in one layer; build the image again", relative)
 	default:
 		hides[name] = true
-		if within(name, w.folder) && manifest.Listed(strings.TrimPrefix(name, w.folder)) {
+		if inside {
 			return w.visit(relative, content)
 		}
 	}

@@ -25,27 +25,20 @@ func await(after []*kube.Object) []plan.Target {
 	api := kube.ID{Group: "apiregistration.k8s.io", Kind: "APIService", Name: "v1.packages.operators.coreos.com"}
 	return []plan.Target{
 		{At: csvAddress(), Health: health.Of},
-		{At: kube.Address{ID: deployment, Version: "v1", Resource: "deployments"}, Health: running(images(csv))},
+		{At: kube.Address{ID: deployment, Version: "v1", Resource: "deployments"}, Health: running(csv)},
 		{At: kube.Address{ID: api, Version: "v1", Resource: "apiservices"}, Health: health.Of},
 	}
 }
 
-// running returns a health check that also requires a workload to have the wanted images.
-func running(wanted []string) func(*kube.Object) health.State {
+// running returns a health check that also requires a workload to have the CSV's images.
+func running(csv *kube.Object) func(*kube.Object) health.State {
+	wanted := kube.Images([]*kube.Object{csv})
 	return func(live *kube.Object) health.State {
 		for _, image := range wanted {
-			if live != nil && !slices.Contains(images(live), image) {
+			if live != nil && !slices.Contains(kube.Images([]*kube.Object{live}), image) {
 				return health.NotReady("OLM has not moved it to the image %s", image)
 			}
 		}
 		return health.Of(live)
 	}
-}
-
-func images(o *kube.Object) []string {
-	var found []string
-	for _, container := range kube.Containers(o) {
-		found = append(found, kube.Field[string](container, "image"))
-	}
-	return found
 }
