@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"maps"
 	"slices"
 
@@ -14,24 +13,34 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/internal/release/history"
+	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/bundle"
 )
 
-// Packages returns the packages that opgrade and OLM have installed. On an error it still returns those that it could
-// read.
-func Packages(ctx context.Context, store history.Store, apis kube.APIs) ([]check.Package, error) {
+// Packages returns the packages of opgrade's installations and those that OLM has installed, each with what it
+// requires. On an error it still returns those that it could read.
+func Packages(
+	ctx context.Context, client *cluster.Client, logs map[string]history.Log, apis kube.APIs,
+) ([]check.Package, error) {
 	var installed []check.Package
-	logs, logsErr := store.Logs(ctx)
 	for _, name := range slices.Sorted(maps.Keys(logs)) {
-		if base, _ := logs[name].Current(); base != nil {
-			installed = append(installed, check.Package{Name: cmp.Or(base.Package, name), Version: base.Version})
+		base, _ := logs[name].Current()
+		if base == nil {
+			continue
 		}
+		p := check.Package{Name: cmp.Or(base.Package, name), Version: base.Version, Installation: name}
+		if p.Requires = base.Requires; base.Package == "" { // Plain manifests cannot state a requirement.
+			p.Requires = &source.Dependencies{}
+		}
+		installed = append(installed, p)
 	}
-	csvs, csvsErr := listCSVs(ctx, store.Cluster, apis)
+	csvs, err := listCSVs(ctx, client, apis)
 	for _, csv := range csvs {
-		installed = append(installed, packageOf(csv))
+		p := packageOf(csv)
+		p.Requires = bundle.DependenciesOf(csv)
+		installed = append(installed, p)
 	}
-	return installed, errors.Join(logsErr, csvsErr)
+	return installed, err
 }
 
 // listCSVs returns the CSVs that OLM has installed, without the copies that it puts into every namespace.
@@ -43,7 +52,7 @@ func listCSVs(ctx context.Context, client *cluster.Client, apis kube.APIs) ([]*k
 	return client.List(ctx, at, "!"+olm.CopiedLabelKey, func(o *kube.Object) {
 		spec := kube.Map(o.Object, "spec")
 		maps.DeleteFunc(spec, func(field string, _ any) bool {
-			return field != "version" && field != "customresourcedefinitions"
+			return field != "version" && field != "customresourcedefinitions" && field != "apiservicedefinitions"
 		})
 	})
 }

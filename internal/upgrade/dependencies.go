@@ -76,7 +76,7 @@ func (u *Upgrader) presentPackages(ctx context.Context, logs map[string]history.
 	if err != nil {
 		return catalog.Cluster{}, nil, err
 	}
-	installed, err := inventory.PackagesIn(ctx, u.Cluster, logs, apis)
+	installed, err := inventory.Packages(ctx, u.Cluster, logs, apis)
 	if err != nil {
 		return catalog.Cluster{}, nil, fmt.Errorf("looking for the dependencies that OLM has installed: %w", err)
 	}

@@ -43,7 +43,7 @@ func (u *Upgrader) withDependencies(in check.Input, t target) check.Input {
 			logs = map[string]history.Log{t.request.Installation: t.state.Log}
 			maps.Copy(logs, t.state.Others)
 		}
-		installed, err := inventory.PackagesIn(ctx, u.Cluster, logs, t.apis)
+		installed, err := inventory.Packages(ctx, u.Cluster, logs, t.apis)
 		installed = end.replacing(installed, t.request.Installation)
 		if thorough && u.Reread != nil {
 			puller := *u.Reread
