@@ -109,14 +109,17 @@ func (in Input) broken(dependent Package, before, after []Package, lost []schema
 	for _, api := range dependent.Requires.APIs {
 		if gvk := schema.GroupVersionKind(api); slices.Contains(lost, gvk) && in.APIs.Serves(gvk) {
 			block(gvk.GroupVersion().String()+"/"+gvk.Kind, fmt.Sprintf(
-				"%s needs %s at %s, which this operator would no longer provide", dependent, gvk.Kind, gvk.GroupVersion()))
+				"%s needs %s at %s, which this operator would no longer provide",
+				dependent, gvk.Kind, gvk.GroupVersion()))
 		}
 	}
 	return findings
 }
 
 func meets(installed []Package, needed source.RequiredPackage) bool {
-	return slices.ContainsFunc(installed, func(p Package) bool { return p.Name == needed.Name && needed.Allows(p.Version) })
+	return slices.ContainsFunc(installed, func(p Package) bool {
+		return p.Name == needed.Name && needed.Allows(p.Version)
+	})
 }
 
 func dependentsUnchecked(unknown []string, err error) Finding {

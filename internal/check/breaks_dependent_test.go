@@ -43,8 +43,14 @@ func TestBreaksDependent(t *testing.T) {
 		{name: "out of range", provider: toTwo, others: []Package{needsOil("1.0.0")}, want: []string{byPackage}},
 		{name: "in range", provider: toTwo, others: []Package{needsOil(">=1.0.0")}},
 		{name: "unmet already", provider: toTwo, others: []Package{needsOil("0.9.0")}},
-		{name: "a second installation meets it", provider: toTwo, others: []Package{needsOil("1.0.0"), oil("b", "1.0.0")}},
-		{name: "uninstall", provider: Provider{Installation: "oil"}, others: []Package{needsOil("")}, want: []string{byPackage}},
+		{
+			name:     "a second installation meets it",
+			provider: toTwo, others: []Package{needsOil("1.0.0"), oil("b", "1.0.0")},
+		},
+		{
+			name:     "uninstall",
+			provider: Provider{Installation: "oil"}, others: []Package{needsOil("")}, want: []string{byPackage},
+		},
 		{name: "plain manifests", provider: plain, others: []Package{needsOil("1.0.0")}, want: []string{byPackage}},
 		{
 			name: "another tool applies a bundle", provider: Provider{Package: oil("", "2.0.0"), IsBundle: true},
@@ -62,7 +68,10 @@ func TestBreaksDependent(t *testing.T) {
 		{name: "unknown requirements", provider: toTwo, others: []Package{{Name: "cog"}}, want: []string{unknown}},
 		{name: "no permission", provider: toTwo, err: errors.New("forbidden"), want: []string{unknown}},
 		{name: "plain manifests get no warning", provider: plain, others: []Package{{Name: "cog"}}},
-		{name: "the same version", provider: Provider{Installation: "oil", Unchanged: true}, others: []Package{needsOil("")}},
+		{
+			name:     "the same version",
+			provider: Provider{Installation: "oil", Unchanged: true}, others: []Package{needsOil("")},
+		},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			served := map[schema.GroupKind]kube.API{pump.GroupKind(): {Resource: "pumps", Versions: []string{"v1"}}}

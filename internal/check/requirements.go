@@ -32,7 +32,14 @@ func checkRequirements(ctx context.Context, in Input, _ Reader) (Result, error) 
 	if len(in.Required.Packages) > 0 {
 		offer.Packages, offer.PackagesErr = in.Packages(ctx)
 	}
-	return Result{Findings: slices.Concat(missing, Unsupported(in.APIs.Kubernetes), in.Required.Unmet(offer))}, nil
+	unmet := in.Required.Unmet(offer)
+	for i, f := range unmet {
+		// Operators that pin each other can only be rolled back one after the other, so the first must not block.
+		if in.Operation == Rollback && f.Severity == Block {
+			unmet[i].Severity, unmet[i].Fix = Warn, "roll back or install that package next"
+		}
+	}
+	return Result{Findings: slices.Concat(missing, Unsupported(in.APIs.Kubernetes), unmet)}, nil
 }
 
 // MissingAPIs returns one finding for each API that some of the objects need and that will not be served, even after

@@ -37,7 +37,9 @@ type together struct {
 
 // runWithDependencies plans the installation and its dependencies before it writes anything, asks once, and then
 // walks each of them in turn.
-func (w *walk) runWithDependencies(ctx context.Context, u *upgrade.Upgrader, p *catalog.Package, channel *catalog.Channel) error {
+func (w *walk) runWithDependencies(
+	ctx context.Context, u *upgrade.Upgrader, p *catalog.Package, channel *catalog.Channel,
+) error {
 	if err := w.validate(); err != nil {
 		return err
 	}
@@ -76,7 +78,9 @@ func (w *walk) runWithDependencies(ctx context.Context, u *upgrade.Upgrader, p *
 }
 
 // members returns a walk for each dependency that must move, followed by one for the requested installation.
-func (w *walk) members(ctx context.Context, u *upgrade.Upgrader, p *catalog.Package, channel *catalog.Channel) ([]*member, error) {
+func (w *walk) members(
+	ctx context.Context, u *upgrade.Upgrader, p *catalog.Package, channel *catalog.Channel,
+) ([]*member, error) {
 	entry, err := channel.Entry(w.version)
 	if err != nil {
 		return nil, err
@@ -99,7 +103,8 @@ func (w *walk) members(ctx context.Context, u *upgrade.Upgrader, p *catalog.Pack
 		request := upgrade.Request{
 			Installation: d.Installation, Operation: plan.Upgrade, EndState: end,
 			Options:   plan.Options{Decisions: asked.Decisions, Adopt: asked.Adopt},
-			Overrides: asked.Overrides, Mirrors: asked.Mirrors, HelmDriver: asked.HelmDriver, BackupFolder: asked.BackupFolder,
+			Overrides: asked.Overrides, Mirrors: asked.Mirrors,
+			HelmDriver: asked.HelmDriver, BackupFolder: asked.BackupFolder,
 			WillApply: asked.WillApply, Timeout: asked.Timeout, RollbackOnFailure: asked.RollbackOnFailure,
 		}
 		namespace := "" // An installed dependency stays where it is.
@@ -109,7 +114,8 @@ func (w *walk) members(ctx context.Context, u *upgrade.Upgrader, p *catalog.Pack
 				request.WatchNamespaces = latest.WatchNamespaces
 			}
 		}
-		members = append(members, w.member(request, namespace, d.Choice))
+		m := w.member(request, namespace, d.Choice)
+		m.isDependency, members = true, append(members, m)
 	}
 	return append(members, w.member(asked, *w.kube.Namespace, root)), nil
 }

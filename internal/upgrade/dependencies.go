@@ -28,7 +28,9 @@ type Dependency struct {
 // Dependencies returns what must be installed or upgraded, in order, before an installation can move to a bundle, and
 // the state in which all of them end up. Nothing about such a run is stored: after an interruption, the same call
 // returns the dependencies that are left.
-func (u *Upgrader) Dependencies(ctx context.Context, installation string, root catalog.Choice) ([]Dependency, EndState, error) {
+func (u *Upgrader) Dependencies(
+	ctx context.Context, installation string, root catalog.Choice,
+) ([]Dependency, EndState, error) {
 	logs, err := u.History.Logs(ctx)
 	if err != nil {
 		return nil, EndState{}, err
@@ -71,7 +73,9 @@ func (u *Upgrader) Dependencies(ctx context.Context, installation string, root c
 }
 
 // presentPackages describes the cluster's packages, and returns the name of each one's installation.
-func (u *Upgrader) presentPackages(ctx context.Context, logs map[string]history.Log) (catalog.Cluster, map[string]string, error) {
+func (u *Upgrader) presentPackages(
+	ctx context.Context, logs map[string]history.Log,
+) (catalog.Cluster, map[string]string, error) {
 	apis, err := u.Cluster.APIs(ctx)
 	if err != nil {
 		return catalog.Cluster{}, nil, err
@@ -115,7 +119,8 @@ func Overlap(plans []*plan.Plan) error {
 			}
 			if first := creators[c.Object]; first != "" {
 				return fmt.Errorf("both %s and %s have %s, and nothing was written; "+
-					"first install %[1]s by itself, in another namespace or with --skip", first, p.Installation, c.Object)
+					"first install %[1]s by itself, in another namespace or with --skip",
+					first, p.Installation, c.Object)
 			}
 			creators[c.Object] = p.Installation
 		}

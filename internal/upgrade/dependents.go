@@ -92,7 +92,9 @@ func (t target) recordedDependencies() *source.Dependencies {
 
 // reread fills in the requirements that an older revision of another installation does not record, from the source
 // that the revision names. They stay unknown if that source is gone or now holds another version.
-func reread(ctx context.Context, puller oci.Puller, installed []check.Package, own string, logs map[string]history.Log) {
+func reread(
+	ctx context.Context, puller oci.Puller, installed []check.Package, own string, logs map[string]history.Log,
+) {
 	ctx, cancel := context.WithTimeout(ctx, rereadTimeout)
 	defer cancel()
 	var group errgroup.Group

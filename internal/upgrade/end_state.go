@@ -8,6 +8,8 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/bundle"
 	"opgrade.dev/opgrade/internal/text"
 )
@@ -46,6 +48,9 @@ func (e EndState) replacing(installed []check.Package, own string) []check.Packa
 // through need not have its packages.
 func (e EndState) required(t target) check.Required {
 	required := check.RequiredBy(t.requirements)
+	if t.request.Operation == plan.Rollback && t.requires != nil {
+		required = check.RequiredBy(source.Requirements{Of: t.csv, Packages: t.requires.Packages})
+	}
 	required.APIs = slices.DeleteFunc(slices.Clone(required.APIs), func(api schema.GroupVersionKind) bool {
 		return slices.Contains(e.APIs, api)
 	})
@@ -67,8 +72,8 @@ func (t target) withAwaitedAPIs() target {
 	for _, f := range blocks {
 		kind := f.Objects[0].GroupKind()
 		if slices.ContainsFunc(end.APIs, func(api schema.GroupVersionKind) bool { return api.GroupKind() == kind }) {
-			t = t.withNotes(fmt.Sprintf("%s will be created too, and can be planned only once a dependency has brought "+
-				"that kind.", text.Count(f.Count, kind.Kind+" object")))
+			t = t.withNotes(fmt.Sprintf("%s will be created too, and can be planned only once "+
+				"a dependency has brought that kind.", text.Count(f.Count, kind.Kind+" object")))
 		} else {
 			t.unserved = append(t.unserved, f)
 		}

@@ -66,9 +66,9 @@ func (w *world) partsCatalog(parts ...part) string {
 func (w *world) machineCatalog() string {
 	parts := []part{{name: "belt", version: "1.0.0"}}
 	for _, version := range []string{"1.0.0", "1.1.0", "1.2.0", "1.3.0"} {
-		parts = append(parts, part{name: "oil", version: version}, part{name: "machine", version: version, properties: []string{
-			pinned("oil", version), "{type: olm.gvk.required, value: {group: $NS.example.com, version: v1, kind: Belt}}",
-		}})
+		const belt = "{type: olm.gvk.required, value: {group: $NS.example.com, version: v1, kind: Belt}}"
+		parts = append(parts, part{name: "oil", version: version},
+			part{name: "machine", version: version, properties: []string{pinned("oil", version), belt}})
 	}
 	return w.partsCatalog(parts...)
 }
@@ -77,7 +77,8 @@ func withDependencies(verb, catalog, version string, flags ...string) []string {
 	if verb == "apply" {
 		flags = append(flags, "--yes")
 	}
-	return append([]string{verb, "machine", "--catalog", catalog, "--version", version, "--with-dependencies"}, flags...)
+	args := []string{verb, "machine", "--catalog", catalog, "--version", version, "--with-dependencies"}
+	return append(args, flags...)
 }
 
 type togetherOutput struct {
@@ -104,19 +105,23 @@ func TestExactPinsMoveTogether(t *testing.T) {
 	}
 	planned := w.together(3, install("plan", "--exit-code"))
 	w.opgrade(2, install("apply", "--expect", "0123")...)
-	if applied := w.together(0, install("apply", "--expect", planned.Digest)); len(applied.Dependencies) != 2 || applied.Replanned != nil {
+	applied := w.together(0, install("apply", "--expect", planned.Digest))
+	if len(applied.Dependencies) != 2 || applied.Replanned != nil {
 		t.Errorf("want two dependencies, and no plan beyond those that were shown: %+v", applied)
 	}
 	w.wantList("belt", w.versions("belt"), "install 1.0.0 succeeded")
 
 	oil := []string{"plan", "oil", "--catalog", catalog, "--version", "1.1.0", "-n", "$NS-new"}
-	wantText(t, finding(t, w.plan(2, oil...), check.BreaksDependent, check.Block).Message, "machine 1.0.0 needs the package oil 1.0.0")
+	wantText(t, finding(t, w.plan(2, oil...), check.BreaksDependent, check.Block).Message,
+		"machine 1.0.0 needs the package oil 1.0.0")
 	w.opgrade(0, append(oil, "--accept", "breaks-dependent")...)
 	wantText(t, w.opgrade(2, "uninstall", "belt", "--dry-run").stdout, "machine 1.0.0 needs Belt")
 
 	shown := w.opgrade(0, withDependencies("apply", catalog, "1.1.0", "-n", "$NS-new")...).stdout
 	wantText(t, shown, "Together, in this order", "oil.v1.1.0", "machine.v1.1.0")
-	wantText(t, w.opgrade(2, "rollback", "oil", "--dry-run", "-n", "$NS-new").stdout, "machine 1.1.0 needs the package oil 1.1.0")
+	wantText(t, w.opgrade(2, "rollback", "oil", "--dry-run", "-n", "$NS-new").stdout,
+		"machine 1.1.0 needs the package oil 1.1.0")
+	finding(t, w.plan(0, "rollback", "machine", "--dry-run", "-n", "$NS-new"), check.Requirements, check.Warn)
 
 	// Each has two hops to go, and the machine passes through a version whose pin does not hold.
 	w.opgrade(0, withDependencies("apply", catalog, "1.3.0", "-n", "$NS-new")...)
@@ -155,7 +160,8 @@ func TestAProblemInAnyPlanStopsThemAll(t *testing.T) {
 	needsMore := needsOil
 	needsMore.properties = []string{pinned("oil", "1.0.0"), pinned("grease", "1.0.0")}
 	oil := part{name: "oil", version: "1.0.0"}
-	if blocked := proxied.together(2, withDependencies("apply", w.partsCatalog(oil, needsMore), "1.0.0")); !blocked.Blocked {
+	blocked := proxied.together(2, withDependencies("apply", w.partsCatalog(oil, needsMore), "1.0.0"))
+	if !blocked.Blocked {
 		t.Errorf("want a blocked plan: %+v", blocked)
 	}
 	oil.ships, needsOil.ships = configMap("settings", ""), configMap("settings", "")
@@ -181,5 +187,16 @@ func TestTheRequirementsOfAnOlderRevisionAreReadFromItsSource(t *testing.T) {
 	if err := os.Remove(catalog); err != nil {
 		t.Fatal(err)
 	}
-	wantText(t, finding(t, w.plan(0, "uninstall", "oil", "--dry-run"), check.Unchecked, check.Warn).Message, "machine 1.0.0")
+	wantText(t, finding(t, w.plan(0, "uninstall", "oil", "--dry-run"), check.Unchecked, check.Warn).Message,
+		"machine 1.0.0")
+}
+
+func TestADependencyThatRunsElsewhereIsNotInstalledTwice(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	catalog := w.machineCatalog()
+	w.opgrade(0, "apply", "oil", "--catalog", catalog, "--version", "1.0.0", "--yes")
+	w.opgrade(0, "uninstall", "oil", "--orphan", "--yes")
+	wantText(t, w.opgrade(1, withDependencies("apply", catalog, "1.0.0", "-n", "$NS-new")...).stderr,
+		"oil: another tool has installed it in namespace "+w.ns)
 }

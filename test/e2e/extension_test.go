@@ -61,7 +61,9 @@ func newExtensionWorld(t *testing.T) *extensionWorld {
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: $NS-cog.v1.0.0}
-rules: [{apiGroups: [""], resources: [configmaps], verbs: [get]}, {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}]
+rules:
+- {apiGroups: [""], resources: [configmaps], verbs: [get]}
+- {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -124,7 +126,8 @@ func (w *extensionWorld) reportProgress(status, reason, message string) {
 }
 
 func (w *extensionWorld) pin(version string) {
-	w.kubectl("patch", cogExtension, "--type=merge", "-p", `{"spec": {"source": {"catalog": {"version": "`+version+`"}}}}`)
+	w.kubectl("patch", cogExtension, "--type=merge", "-p",
+		`{"spec": {"source": {"catalog": {"version": "`+version+`"}}}}`)
 }
 
 func (w *world) pendingUpgrades() []approval.Waiting {
@@ -209,7 +212,8 @@ func TestExtensions(t *testing.T) {
 	run("a change after the review stops the approval", func(t *testing.T, w *extensionWorld) {
 		w.publish(harmless)
 		moveTag := func() { w.pushBundle(cogRelease{version: "1.1.0", pairs: []string{colour, ""}}) }
-		wantText(t, w.atRequest(secondRead, moveTag).opgrade(1, approve()...).stderr, "the image of cog.v1.1.0 has changed")
+		wantText(t, w.atRequest(secondRead, moveTag).opgrade(1, approve()...).stderr,
+			"the image of cog.v1.1.0 has changed")
 		w.publish(harmless)
 		touch := func() { w.kubectl("annotate", cogExtension, "note=touched") }
 		wantText(t, w.atRequest(pinPatch, touch).opgrade(1, approve()...).stderr, "nothing was approved")
@@ -223,7 +227,8 @@ func TestExtensions(t *testing.T) {
 	})
 	run("approve moves the pin and waits", func(t *testing.T, w *extensionWorld) {
 		refuse := func() { w.reportProgress("False", "Blocked", "the CRD is unsafe") }
-		wantText(t, w.atRequest(firstPoll, refuse).opgrade(1, approve()...).stderr, "OLM reports Blocked: the CRD is unsafe")
+		wantText(t, w.atRequest(firstPoll, refuse).opgrade(1, approve()...).stderr,
+			"OLM reports Blocked: the CRD is unsafe")
 		w.wantField(cogExtension, pinPath, "1.1.0")
 		w.reportProgress("True", "Retrying", "the registry is down")
 		w.wantEntry(extension.NotInstalled, "the registry is down")

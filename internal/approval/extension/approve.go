@@ -15,7 +15,8 @@ const pollInterval = 500 * time.Millisecond
 
 // Patch returns the merge patch that moves the pin.
 func (u *Upgrade) Patch() map[string]any {
-	return map[string]any{"spec": map[string]any{"source": map[string]any{"catalog": map[string]any{"version": u.To.Pin()}}}}
+	catalog := map[string]any{"version": u.To.Pin()}
+	return map[string]any{"spec": map[string]any{"source": map[string]any{"catalog": catalog}}}
 }
 
 // Approve moves the pin. A pin names no digest, so Approve first resolves the version and pulls its bundle again. It

@@ -122,9 +122,8 @@ func (u *Upgrade) selectForBackup(ctx context.Context, o *kube.Object) {
 		u.Findings = append(u.Findings, check.Unreadable(id, err))
 	}
 	for _, instance := range instances {
-		impact.Affected = append(impact.Affected, kube.ID{
-			Group: resource.Group, Kind: definition.Kind.Kind, Namespace: instance.GetNamespace(), Name: instance.GetName(),
-		})
+		instance.SetGroupVersionKind(definition.Kind.WithVersion(resource.Version))
+		impact.Affected = append(impact.Affected, kube.IDOf(instance))
 	}
 	slices.SortFunc(impact.Affected, kube.ID.Compare)
 	u.Impacts = append(u.Impacts, impact)

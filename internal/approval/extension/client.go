@@ -112,10 +112,11 @@ func (c *Client) Offers(ctx context.Context, e *Extension) ([]Offer, error) {
 		if i < 0 {
 			continue
 		}
-		if problem := content.Packages[i].Problem; problem != "" {
-			return nil, fmt.Errorf("ClusterCatalog %s: package %s is broken: %s", listed.Name, filter.PackageName, problem)
+		p := content.Packages[i]
+		if p.Problem != "" {
+			return nil, fmt.Errorf("ClusterCatalog %s: package %s is broken: %s", listed.Name, p.Name, p.Problem)
 		}
-		offers = append(offers, Offer{Catalog: listed.Name, Priority: listed.Spec.Priority, Package: content.Packages[i]})
+		offers = append(offers, Offer{Catalog: listed.Name, Priority: listed.Spec.Priority, Package: p})
 	}
 	if len(offers) == 0 {
 		return nil, fmt.Errorf("no ClusterCatalog that %s selects has the package %s", e.ID(), filter.PackageName)

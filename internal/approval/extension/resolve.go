@@ -96,7 +96,8 @@ func (e *Extension) resolve(offers []Offer, nameOrVersion string) (*Candidate, e
 	matches := slices.DeleteFunc(all, func(c Candidate) bool { return !c.Version.Equals(named.Version) })
 	best := matches[0]
 	if named.Name != best.Name {
-		return nil, fmt.Errorf("%s: pinned to %s, OLM would install %s and not %s", e.ID(), best.Pin(), best.Name, named.Name)
+		return nil, fmt.Errorf("%s: pinned to %s, OLM would install %s and not %s",
+			e.ID(), best.Pin(), best.Name, named.Name)
 	}
 	for _, other := range matches {
 		if other.Catalog != best.Catalog && byStanding(best, other) == 0 {
@@ -123,5 +124,11 @@ func bestFirst(a, b Candidate) int {
 
 // byStanding puts deprecated bundles last, and otherwise those of the catalog with the highest priority first.
 func byStanding(a, b Candidate) int {
-	return cmp.Or(cmp.Compare(min(len(a.Deprecated), 1), min(len(b.Deprecated), 1)), cmp.Compare(b.Priority, a.Priority))
+	switch {
+	case a.Deprecated == "" && b.Deprecated != "":
+		return -1
+	case a.Deprecated != "" && b.Deprecated == "":
+		return 1
+	}
+	return cmp.Compare(b.Priority, a.Priority)
 }

@@ -53,8 +53,14 @@ func TestTheNextBundleIsOLMsChoice(t *testing.T) {
 	}{
 		{name: "one hop", offers: one(successor("1.1.0"), successor("2.0.0", distant)), want: "a/cog.v1.1.0"},
 		{name: "skips", offers: one(successor("1.1.0"), successor("2.0.0", distant, skips)), want: "a/cog.v2.0.0"},
-		{name: "skipRange", offers: one(successor("2.0.0", distant, inRange), successor("1.1.0")), want: "a/cog.v2.0.0"},
-		{name: "deprecated last", offers: one(successor("1.1.0"), successor("1.2.0", deprecated)), want: "a/cog.v1.1.0"},
+		{
+			name:   "skipRange",
+			offers: one(successor("2.0.0", distant, inRange), successor("1.1.0")), want: "a/cog.v2.0.0",
+		},
+		{
+			name:   "deprecated last",
+			offers: one(successor("1.1.0"), successor("1.2.0", deprecated)), want: "a/cog.v1.1.0",
+		},
 		{name: "newest rebuild", offers: one(successor("1.1.0+2"), successor("1.1.0+10")), want: "a/cog.v1.1.0+10"},
 		{name: "no edge", offers: one(successor("2.0.0", distant))},
 		{name: "never down by itself", offers: one(successor("0.9.0", inRange))},
@@ -77,10 +83,14 @@ func TestTheNextBundleIsOLMsChoice(t *testing.T) {
 			want:   "a/cog.v1.1.0",
 		},
 		{
-			name:   "a tie between catalogs",
-			offers: []Offer{offer("a", 0, successor("1.1.0")), offer("b", 0, successor("1.1.0"))}, wantErr: "same priority",
+			name:    "a tie between catalogs",
+			offers:  []Offer{offer("a", 0, successor("1.1.0")), offer("b", 0, successor("1.1.0"))},
+			wantErr: "same priority",
 		},
-		{name: "a chosen version", offers: one(successor("1.1.0"), successor("1.2.0")), to: "v1.1.0", want: "a/cog.v1.1.0"},
+		{
+			name:   "a chosen version",
+			offers: one(successor("1.1.0"), successor("1.2.0")), to: "v1.1.0", want: "a/cog.v1.1.0",
+		},
 		{
 			name: "a pin cannot select an older rebuild", offers: one(successor("1.1.0+1"), successor("1.1.0+2")),
 			to: "cog.v1.1.0+1", wantErr: "cog.v1.1.0+2",
@@ -101,7 +111,8 @@ func TestTheNextBundleIsOLMsChoice(t *testing.T) {
 			if next != nil {
 				got = next.Catalog + "/" + next.Name
 			}
-			if got != tc.want || (err == nil) != (tc.wantErr == "") || err != nil && !strings.Contains(err.Error(), tc.wantErr) {
+			if got != tc.want || (err == nil) != (tc.wantErr == "") ||
+				err != nil && !strings.Contains(err.Error(), tc.wantErr) {
 				t.Errorf("got %q and %v, want %q and an error with %q", got, err, tc.want, tc.wantErr)
 			}
 		})

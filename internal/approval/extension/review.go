@@ -93,7 +93,8 @@ func (c *Client) prepare(ctx context.Context, e *Extension, to string) (*Upgrade
 		return nil, err
 	}
 	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode([]any{e.UID, e.Spec, e.Status.Install, next.Name, b.Digest()}) // These came from JSON.
+	parts := []any{e.UID, e.Spec, e.Status.Install, next.Name, b.Digest()}
+	_ = json.NewEncoder(hash).Encode(parts) // These came from JSON, so they encode.
 	return &Upgrade{Extension: e, To: *next, Digest: hex.EncodeToString(hash.Sum(nil)[:16]), client: c, bundle: b}, nil
 }
 

@@ -22,8 +22,8 @@ func (b *Bundle) APIs() []schema.GroupVersionKind {
 // recorded on it. It returns nil if those are malformed.
 func DependenciesOf(installed *kube.Object) *source.Dependencies {
 	var recorded struct{ Properties []Property }
-	annotations := installed.GetAnnotations()
-	if text := annotations["operatorframework.io/properties"]; text != "" && json.Unmarshal([]byte(text), &recorded) != nil {
+	text := installed.GetAnnotations()["operatorframework.io/properties"]
+	if text != "" && json.Unmarshal([]byte(text), &recorded) != nil {
 		return nil
 	}
 	c, err := parseCSV(installed)

@@ -241,7 +241,8 @@ func (r *resolver) reachable(p *Package, bundles []Choice) ([]Choice, error) {
 		return err != nil
 	})
 	if len(bundles) == 0 {
-		return nil, fmt.Errorf("the catalog has no path there from the installed %s; roll it back or uninstall it first", from)
+		return nil, fmt.Errorf("the catalog has no path there from the installed %s; "+
+			"roll it back or uninstall it first", from)
 	}
 	return bundles, nil
 }

@@ -67,7 +67,10 @@ func TestDependencies(t *testing.T) {
 		{name: "the default channel's head", needs: needs{"app": {"oil"}}, want: "oil.v3.0.0"},
 		{name: "nearest the head", needs: needs{"app": {"oil <3.0.0"}}, want: "oil.v2.0.0"},
 		{name: "another channel", needs: needs{"app": {"oil >3.0.0"}}, want: "oil.v4.0.0"},
-		{name: "deepest first, and once", needs: needs{"app": {"cog", "oil"}, "cog": {"oil"}}, want: "oil.v3.0.0 cog.v3.0.0"},
+		{
+			name:  "deepest first, and once",
+			needs: needs{"app": {"cog", "oil"}, "cog": {"oil"}}, want: "oil.v3.0.0 cog.v3.0.0",
+		},
 		{name: "a cycle", needs: needs{"app": {"cog"}, "cog": {"app"}}, want: "cog.v3.0.0"},
 		{name: "a cycle to another version", needs: needs{"app": {"cog"}, "cog": {"app 1.0.0"}}, wantErr: "--version"},
 		{name: "two ranges", needs: needs{"app": {"oil", "cog"}, "cog": {"oil <3.0.0"}}, want: "oil.v2.0.0 cog.v3.0.0"},
@@ -83,7 +86,8 @@ func TestDependencies(t *testing.T) {
 		},
 		{
 			name: "installed and too new", needs: needs{"app": {"oil 1.0.0"}},
-			cluster: Cluster{Present: []Present{oilAt("2.0.0")}}, wantErr: "no path there from the installed oil.v2.0.0",
+			cluster: Cluster{Present: []Present{oilAt("2.0.0")}},
+			wantErr: "no path there from the installed oil.v2.0.0",
 		},
 		{
 			name: "installed by another tool", needs: needs{"app": {"oil 2.0.0"}},
@@ -91,21 +95,27 @@ func TestDependencies(t *testing.T) {
 			wantErr: "OLM manages it",
 		},
 		{
-			name: "an operator outside the plan is spared, but the root's old pin is not", needs: needs{"app": {"oil >1.0.0"}},
+			name:  "an operator outside the plan is spared, but the root's old pin is not",
+			needs: needs{"app": {"oil >1.0.0"}},
 			cluster: Cluster{Present: []Present{
 				oilAt("1.0.0"), {Package: "belt", Requires: requiring("oil <3.0.0")},
 				{Package: "app", Requires: requiring("oil 1.0.0")},
 			}},
 			want: "oil.v2.0.0",
 		},
-		{name: "an API", needs: needs{"app": {"Pump"}}, withPump: []string{"oil.v1.0.0", "oil.v2.0.0"}, want: "oil.v2.0.0"},
+		{
+			name:  "an API",
+			needs: needs{"app": {"Pump"}}, withPump: []string{"oil.v1.0.0", "oil.v2.0.0"}, want: "oil.v2.0.0",
+		},
 		{name: "a served API", needs: needs{"app": {"Pump"}}, withPump: []string{"oil.v1.0.0"}, pumpServed: true},
 		{
-			name: "an API that an interrupted install left", needs: needs{"app": {"Pump"}}, withPump: []string{"oil.v1.0.0"},
+			name:  "an API that an interrupted install left",
+			needs: needs{"app": {"Pump"}}, withPump: []string{"oil.v1.0.0"},
 			pumpServed: true, cluster: Cluster{Unfinished: []string{"oil"}}, want: "oil.v1.0.0",
 		},
 		{
-			name: "an API of two packages", needs: needs{"app": {"Pump"}}, withPump: []string{"cog.v1.0.0", "oil.v1.0.0"},
+			name:  "an API of two packages",
+			needs: needs{"app": {"Pump"}}, withPump: []string{"cog.v1.0.0", "oil.v1.0.0"},
 			wantErr: "several packages provide: cog, oil",
 		},
 		{
@@ -117,7 +127,8 @@ func TestDependencies(t *testing.T) {
 			c := workshop(tc.withPump)
 			stable := c.Packages[0].Channels[1]
 			tc.cluster.Serves = func(schema.GroupVersionKind) bool { return tc.pumpServed }
-			chosen, err := c.Dependencies(Choice{Package: c.Packages[0], Channel: stable, Entry: stable.Entries[2]}, tc.cluster,
+			root := Choice{Package: c.Packages[0], Channel: stable, Entry: stable.Entries[2]}
+			chosen, err := c.Dependencies(root, tc.cluster,
 				func(c Choice) (source.Dependencies, error) { return requiring(tc.needs[c.Package.Name]...), nil })
 			if (err == nil) != (tc.wantErr == "") || err != nil && !strings.Contains(err.Error(), tc.wantErr) {
 				t.Fatalf("got the error %v, want %q", err, tc.wantErr)
