@@ -72,7 +72,8 @@ func reviewFlags(cmd *cobra.Command, request *review.Request) {
 	overrideFlags(cmd, &request.Overrides)
 	flags.StringVar(&request.Against, "against", "", "compare with the merge base of HEAD and this branch or other `REF`")
 	flags.BoolVar(&request.Offline, "offline", false, "download nothing, and take charts only from the cache")
-	flags.Func("allow-host", "also contact this `HOST` or HOST:PORT for charts and sources (repeatable)", func(value string) error {
+	const hostUsage = "also contact this `HOST` or HOST:PORT for charts and sources (repeatable)"
+	flags.Func("allow-host", hostUsage, func(value string) error {
 		for host := range strings.SplitSeq(value, ",") {
 			if host == "" || strings.ContainsAny(host, "/@* ") {
 				return errors.New("give only a host, as in ghcr.io or charts.example.com:8443")

@@ -32,7 +32,9 @@ func annotationAtChange(f review.Finding) annotation {
 		lines = append(lines, "Fix: "+f.Fix)
 	}
 	lines = slices.DeleteFunc(lines, func(line string) bool { return line == "" })
-	return annotation{Position: f.Position, finding: f, lines: mapped(lines, text.Printable), fingerprint: fingerprint(f, "")}
+	return annotation{
+		Position: f.Position, finding: f, lines: mapped(lines, text.Printable), fingerprint: fingerprint(f, ""),
+	}
 }
 
 // annotationsAtInstances repeats a finding on the first line of each instance that it is about.
@@ -153,7 +155,8 @@ func newSARIF(result *review.Result) sarifLog {
 		related := distinct(mapped(annotationsAtInstances(f), sarifLocationOf))
 		r := sarifResult{
 			RuleID: f.Check, Level: levelOf(f.Severity, "error", "warning", "note"),
-			Locations: []sarifLocation{sarifLocationOf(a)}, RelatedLocations: related[:min(len(related), sarifRelatedLocations)],
+			Locations:           []sarifLocation{sarifLocationOf(a)},
+			RelatedLocations:    related[:min(len(related), sarifRelatedLocations)],
 			PartialFingerprints: map[string]string{"opgrade/v1": a.fingerprint},
 		}
 		r.Message.Text = noLinks.Replace(strings.Join(a.lines, "\n"))

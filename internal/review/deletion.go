@@ -171,7 +171,8 @@ func pruner(p *pair) check.Pruner {
 		words.Name, words.KeepAnnotation = "Argo CD", syncOptionsAnnotation+"=Prune=false,Delete=false"
 	case gitops.Folder:
 		words = check.Pruner{
-			Name: "a tool that prunes", Cause: "the folder no longer has it", KeepAnnotation: "your tool's mark against pruning",
+			Name: "a tool that prunes", Cause: "the folder no longer has it",
+			KeepAnnotation: "your tool's mark against pruning",
 		}
 	}
 	if p.after == nil {
@@ -184,7 +185,8 @@ func pruner(p *pair) check.Pruner {
 
 // keepFix tells the user how to keep objects that a unit deletes.
 func keepFix(p *pair) string {
-	return "to keep an object, first annotate it with " + pruner(p).KeepAnnotation + ", and let that change reach the cluster"
+	return "to keep an object, first annotate it with " + pruner(p).KeepAnnotation +
+		", and let that change reach the cluster"
 }
 
 // idsOf returns the sorted IDs of the departures that are wanted.
@@ -206,7 +208,8 @@ func removedUnit(p *pair, departures []departure) []check.Finding {
 	}
 	f := p.before.finding(check.RemovedUnit, check.Warn)
 	if gone := idsOf(departures, func(d departure) bool { return d.outcome == deleted }); len(gone) > 0 {
-		f.Message = fmt.Sprintf("%s is removed, so %s would delete %s", p.before.ID, pruner(p).Name, text.Count(len(gone), "object"))
+		f.Message = fmt.Sprintf("%s is removed, so %s would delete %s",
+			p.before.ID, pruner(p).Name, text.Count(len(gone), "object"))
 		f.Fix = keepFix(p)
 		return []check.Finding{f.About(gone...)}
 	}

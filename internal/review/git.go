@@ -44,7 +44,8 @@ func openRepository(paths []string, offline bool) (repo repository, entries []st
 		case root == "":
 			return repo, nil, fmt.Errorf("%s is not in a Git repository; `opgrade diff` compares two plain folders", given)
 		case repo.root != "" && root != repo.root:
-			return repo, nil, fmt.Errorf("%s and %s are in different Git repositories; review each on its own", paths[0], given)
+			return repo, nil, fmt.Errorf("%s and %s are in different Git repositories; review each on its own",
+				paths[0], given)
 		}
 		repo = repository{root: root, offline: offline}
 		relative, _ := filepath.Rel(root, absolute) // The root is a prefix of the path.

@@ -54,8 +54,6 @@ func (p *pair) failed() bool {
 // pairKey identifies a unit in both revisions.
 type pairKey struct {
 	gitops.ID
-	// cluster is where the unit's declaration is deployed to.
-	cluster string
 	// repeat counts the earlier declarations of the same unit.
 	repeat int
 }
@@ -82,9 +80,6 @@ func afterOf(p *pair) **side { return &p.after }
 func (p *pairing) add(units []*gitops.Unit, sideOf func(*pair) **side) {
 	for _, u := range units {
 		key := pairKey{ID: u.ID}
-		if u.Parent != nil {
-			key.cluster = u.Parent.Destination
-		}
 		for p.byKey[key] != nil && *sideOf(p.byKey[key]) != nil {
 			key.repeat++
 		}

@@ -94,7 +94,8 @@ func newResult(request Request, mergeBase string, clusters []Cluster) *Result {
 		for _, u := range c.Units {
 			all = append(all, u.Findings...)
 			for _, f := range u.Findings {
-				result.Findings = append(result.Findings, Finding{Finding: f, Cluster: c.Path, Unit: u.Name, Position: u.Position})
+				result.Findings = append(result.Findings,
+					Finding{Finding: f, Cluster: c.Path, Unit: u.Name, Position: u.Position})
 			}
 		}
 	}

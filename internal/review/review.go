@@ -89,30 +89,25 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	return newResult(request, base, clusters), nil
 }
 
-// newReviewer exports the merge base into the folder scratch, and prepares to expand it and the working tree.
-func newReviewer(ctx context.Context, request Request, repo repository, target, base, scratch string) (*reviewer, error) {
+// newReviewer exports the commits target and base into the folder scratch, and prepares to expand the trees.
+func newReviewer(
+	ctx context.Context, request Request, repo repository, target, base, scratch string,
+) (*reviewer, error) {
 	remotes := repo.remotes(ctx)
 	r := &reviewer{
 		Request: request,
 		base:    gitops.Tree{Dir: filepath.Join(scratch, base), Remotes: remotes},
 		head:    gitops.Tree{Dir: repo.root, Remotes: remotes},
 	}
-	err := repo.export(ctx, base, r.base.Dir)
-	if err != nil {
-		return nil, err
-	}
-	var hosts []string
-	if !request.Offline {
-		// The author of a change chooses its merge base, so the hosts are those that the target branch names today.
-		trusted := gitops.Tree{Dir: filepath.Join(scratch, target), Remotes: remotes}
-		if target != base {
-			if err := repo.export(ctx, target, trusted.Dir); err != nil {
-				return nil, err
-			}
-		}
-		if hosts, err = trusted.Hosts(); err != nil {
+	for _, commit := range slices.Compact([]string{base, target}) {
+		if err := repo.export(ctx, commit, filepath.Join(scratch, commit)); err != nil {
 			return nil, err
 		}
+	}
+	// The author of a change chooses its merge base, so the hosts are those that the target branch names today.
+	hosts, err := gitops.Tree{Dir: filepath.Join(scratch, target), Remotes: remotes}.Hosts()
+	if err != nil {
+		return nil, err
 	}
 	if request.Live != nil {
 		if r.apis, err = request.Live.APIs(ctx); err != nil {

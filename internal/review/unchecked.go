@@ -17,7 +17,8 @@ const expandFix = "make what it needs available, or check it by other means and 
 // finding starts a finding about a unit, whose ID has the form CHECK:KIND/NAMESPACE/NAME[:DETAIL].
 func (s *side) finding(name check.Name, severity check.Severity, detail ...string) check.Finding {
 	unit := kube.ID{Kind: string(s.ID.Kind), Namespace: s.ID.Namespace, Name: s.ID.Name}
-	return check.Finding{ID: check.NewID(name, append([]string{unit.String()}, detail...)...), Check: name, Severity: severity}
+	id := check.NewID(name, append([]string{unit.String()}, detail...)...)
+	return check.Finding{ID: id, Check: name, Severity: severity}
 }
 
 // unexpanded blocks a changed unit whose objects cannot be had on one side.
