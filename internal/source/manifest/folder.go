@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
 )
 
 // ReadFolder reads the files that List finds in dir, up to a total of MaxSize bytes.
@@ -16,6 +18,45 @@ func ReadFolder(ctx context.Context, dir string) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
+	return readListed(ctx, dir, paths)
+}
+
+// readTree is ReadFolder for a folder that Flux deploys. A subfolder with a kustomization is built, and not searched.
+func readTree(ctx context.Context, dir string) ([]File, error) {
+	paths, err := ListAll(dir)
+	if err != nil {
+		return nil, err
+	}
+	var plain, built []string
+	for _, path := range paths {
+		outermost := ""
+		for sub := filepath.Dir(path); sub != filepath.Clean(dir); sub = filepath.Dir(sub) {
+			if containsFile(sub, konfig.RecognizedKustomizationFileNames()...) {
+				outermost = sub
+			}
+		}
+		if outermost != "" {
+			built = append(built, outermost)
+		} else if IsManifest(path) {
+			plain = append(plain, path)
+		}
+	}
+	files, err := readListed(ctx, dir, plain)
+	if err != nil {
+		return nil, err
+	}
+	for _, sub := range slices.Compact(built) {
+		output, err := kustomize(sub)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, output...)
+	}
+	return files, nil
+}
+
+// readListed reads files of the folder dir, none of which may be a kustomization.
+func readListed(ctx context.Context, dir string, paths []string) ([]File, error) {
 	budget := NewBudget(MaxSize)
 	files := make([]File, len(paths))
 	for i, path := range paths {

@@ -15,6 +15,7 @@ const kustomizedSuffix = " (kustomized)"
 
 // Located is like Objects, and also returns where each object is written.
 func (r Reader) Located(ctx context.Context, refs ...string) ([]*kube.Object, kube.Locations, error) {
+	r.buildsSubfolders = true
 	sources, err := r.readAll(ctx, refs)
 	if err != nil {
 		return nil, nil, err

@@ -42,3 +42,15 @@ func TestLocated(t *testing.T) {
 		})
 	}
 }
+
+func TestObjectsBuildsTheKustomizationsInsideAFolder(t *testing.T) {
+	dir := folder(t, map[string]string{
+		"plain.yaml":                  configMap("plain"),
+		"sub/kustomization.yaml":      "{resources: [base], namePrefix: my-}",
+		"sub/unlisted.yaml":           "not an object",
+		"sub/base/kustomization.yaml": "resources: [a.yaml]",
+		"sub/base/a.yaml":             configMap("a"),
+	})
+	objects, err := Reader{}.Objects(t.Context(), dir+"/")
+	wantNames(t, objects, err, "plain", "my-a")
+}

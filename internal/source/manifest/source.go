@@ -41,6 +41,9 @@ type Reader struct {
 	unverified func(name string)
 	// empty, if set, is called with the name of each file that has no content.
 	empty func(name string)
+	// buildsSubfolders allows kustomizations inside a folder. A release has none, because a base and its overlay would
+	// both be applied.
+	buildsSubfolders bool
 }
 
 // Objects returns the objects in refs, in order and exactly as written. The result is meant for checking, not for
@@ -145,6 +148,8 @@ func (r Reader) files(ctx context.Context, ref string) ([]File, error) {
 		case info.IsDir() && containsFile(ref, "Chart.yaml"):
 			return nil, fmt.Errorf("%s: this is a Helm chart; use `opgrade helm`, "+
 				"or render it with helm template, and give the output as -", ref)
+		case info.IsDir() && r.buildsSubfolders:
+			return readTree(ctx, ref)
 		case info.IsDir():
 			return ReadFolder(ctx, ref)
 		case isKustomization(ref):
