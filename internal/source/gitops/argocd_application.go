@@ -85,7 +85,9 @@ func (d *draft) application() error {
 			continue
 		}
 		produce, isChart, err := app.producer(source)
-		d.fail(err)
+		if d.fail(err); err != nil && source.Chart == "" && d.isOwn(source.RepoURL) {
+			d.suspect(source.Path)
+		}
 		producers, needsChart = append(producers, produce), needsChart || isChart
 	}
 	d.declaresUnits = d.declaresUnits || !needsChart

@@ -35,7 +35,7 @@ func kindOf(id kube.ID) Kind {
 // mayBeReferredTo reports whether a unit could need an object of that kind.
 func mayBeReferredTo(id kube.ID) bool {
 	return id.Group == fluxSourceGroup || id.Group == "" && (id.Kind == "ConfigMap" || id.Kind == "Secret") ||
-		id.Kind == sealedSecret.Kind && id.Group == sealedSecret.Group
+		id.Type() == sealedSecret.Type() || id.Type() == artifactGenerator
 }
 
 type indexKey struct {
@@ -246,7 +246,11 @@ func (d *discovery) note(owner *draft, c contents) {
 		if e.owner = owner.unit; e.at.File == "" {
 			e.at, e.secrets = owner.unit.At, owner.secrets
 		}
-		if kindOf(id) == "" {
+		if id.Type() == artifactGenerator {
+			for _, artifact := range generatedArtifacts(e.object) {
+				d.index[indexKey{owner.unit.Destination, artifact}] = e
+			}
+		} else if kindOf(id) == "" {
 			d.index[indexKey{owner.unit.Destination, id}] = e
 		} else {
 			d.declare(ID{Kind: kindOf(id), Namespace: id.Namespace, Name: id.Name, Cluster: owner.unit.Destination}, e)

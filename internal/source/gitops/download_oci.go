@@ -148,11 +148,7 @@ func (d *downloader) artifactFiles(ctx context.Context, at artifactAddress) (*fi
 	if err != nil || pulled.mediaType != chartMediaTypes[0] {
 		return unpacked, err
 	}
-	var top string
-	_, err = unpacked.walk(".", func(name string, _ bool) bool { top = name; return false })
-	if err == nil {
-		top, err = unpacked.folder(top)
-	}
+	top, err := unpacked.folder(unpacked.chartFolder())
 	if err != nil {
 		return nil, err
 	}

@@ -87,8 +87,8 @@ func (d *draft) read(source *files, name string) (content, error) {
 	label := source.label(name)
 	if _, known := d.sums[label]; !known {
 		d.size += len(file.data)
-		if source.origin == "" && err == nil {
-			d.unit.files = append(d.unit.files, name)
+		if at := source.position(name, 0); at.File != "" && err == nil {
+			d.unit.files = append(d.unit.files, at.File)
 		}
 	}
 	d.sums[label] = fmt.Sprint(file.sum, err)
@@ -127,7 +127,8 @@ func fixedFolder(pattern string) string {
 }
 
 // pathLine finds the paths, charts and files of values that the text of a declaration names.
-var pathLine = regexp.MustCompile(`(?:\bpath"?: *["']?|\bchart"?: *["']?\./|- +["']?(?:\$\w+)?/)([\w.{$*][^\s"',]*)`)
+var pathLine = regexp.MustCompile(
+	`(?:\bfrom"?: *["']?@[\w-]+/|\bpath"?: *["']?|\bchart"?: *["']?\./|- +["']?(?:\$\w+)?/)((?:\{\{ *|[\w.$*])[^\s"',]*)`)
 
 // suspect adds to the digest the files that a unit would probably read if it could be expanded: those below a path of
 // the tree under review, and those that kustomizations and declarations among them lead to. A change to one of them
@@ -167,14 +168,19 @@ func (d *draft) suspectReferences(name string, data []byte) {
 			}
 		})
 	}
-	if containsAny(data, "sourceRef", "repoURL") {
+	if containsAny(data, "sourceRef", "repoURL", "@artifact") {
 		d.suspectPaths(data)
 	}
 }
 
+// suspectPaths suspects what a declaration names. It passes over the root, which is the usual path of another
+// repository, and over the path parameter of a git generator, whose own pattern says more.
 func (d *draft) suspectPaths(declaration []byte) {
 	for _, match := range pathLine.FindAllSubmatch(declaration, -1) {
-		d.suspect(string(match[1]))
+		name := strings.ReplaceAll(string(match[1]), " ", "")
+		if fromRoot(name) != "." && !strings.HasPrefix(name, "{{path") && !strings.HasPrefix(name, "{{.path") {
+			d.suspect(name)
+		}
 	}
 }
 
@@ -186,7 +192,7 @@ func (d *draft) digest() string {
 			d.suspectReferences(name, file.data)
 		}
 		for _, e := range d.unit.inputs {
-			if kindOf(kube.IDOf(e.object)) != "" || e.object.GetKind() == "HelmChart" {
+			if kube.IDOf(e.object).Group != "" { // ConfigMaps and Secrets name no files.
 				d.suspectPaths([]byte(asYAML(e.object.Object["spec"])))
 			}
 		}

@@ -32,6 +32,11 @@ type files struct {
 
 	nodes    *memo[node]
 	contents *memo[content]
+
+	// An artifact that is assembled from other sources has no root. It has the original of each file in copies, and the
+	// names in each folder in children.
+	copies   map[string]copied
+	children map[string][]string
 }
 
 // node is a file or folder.
@@ -62,6 +67,9 @@ func fromRoot(name string) string { return path.Join(".", name) }
 
 // label returns the name to use for a file in messages.
 func (f *files) label(name string) string {
+	if original, isCopy := f.copies[name]; isCopy {
+		return original.source.label(original.name)
+	}
 	if f.origin == "" {
 		return name
 	}
@@ -70,6 +78,9 @@ func (f *files) label(name string) string {
 
 // position returns the zero Position for a file that is not in the tree under review.
 func (f *files) position(name string, line int) Position {
+	if original, isCopy := f.copies[name]; isCopy {
+		return original.source.position(original.name, line)
+	}
 	if f.origin != "" {
 		return Position{}
 	}
@@ -103,6 +114,10 @@ func (f *files) resolve(name string) (node, error) {
 		return node{name: name, isDir: true}, nil
 	case !filepath.IsLocal(name) || strings.Contains(name, `\`) || strings.EqualFold(path.Base(name), ".git"):
 		return node{}, errOutside
+	case f.copies != nil && f.children[name] == nil && f.copies[name].source == nil:
+		return node{}, fs.ErrNotExist
+	case f.copies != nil:
+		return node{name: name, isDir: f.children[name] != nil}, nil
 	}
 	return f.nodes.get(name, func() (node, error) {
 		parent, err := f.resolve(path.Dir(name))
@@ -154,6 +169,11 @@ func (f *files) read(name string) (content, error) {
 	if err != nil {
 		return content{}, err
 	}
+	if original, isCopy := f.copies[found.name]; isCopy {
+		return original.source.read(original.name)
+	} else if found.isDir {
+		return content{}, f.fault(name, errors.New("not a file"))
+	}
 	return f.contents.get(found.name, func() (content, error) {
 		if info, err := os.Stat(f.onDisk(found.name)); err == nil && info.Size() > manifest.MaxSize {
 			return content{}, f.fault(name, manifest.TooLargeError{Limit: manifest.MaxSize})
@@ -177,7 +197,7 @@ func (f *files) walk(dir string, enter func(name string, isLink bool) bool) ([]s
 		if err != nil || slices.Contains(above, target) {
 			return err
 		}
-		entries, err := os.ReadDir(f.onDisk(target))
+		entries, err := f.list(target)
 		if visited += len(entries); visited > maxFiles {
 			err = errTooManyFiles
 		} else if len(entries) == 0 && f.isSubmodule(target) {
@@ -187,12 +207,12 @@ func (f *files) walk(dir string, enter func(name string, isLink bool) bool) ([]s
 			return f.fault(dir, err)
 		}
 		for _, entry := range entries {
-			name := path.Join(dir, entry.Name())
+			name := path.Join(dir, entry)
 			switch found, err := f.stat(name); {
-			case entry.Name() == ".git" || errors.Is(err, fs.ErrNotExist):
+			case entry == ".git" || errors.Is(err, fs.ErrNotExist):
 			case !found.isDir:
 				names = append(names, name)
-			case enter(name, !entry.IsDir()):
+			case enter(name, found.name != path.Join(target, entry)):
 				if err := visit(name, append(above, target)); err != nil {
 					return err
 				}
@@ -201,6 +221,22 @@ func (f *files) walk(dir string, enter func(name string, isLink bool) bool) ([]s
 		return nil
 	}
 	err := visit(dir, nil)
+	return names, err
+}
+
+// list returns the names in a folder, in order and without the folder's own.
+func (f *files) list(dir string) ([]string, error) {
+	var names []string
+	if f.copies != nil {
+		for _, name := range f.children[dir] {
+			names = append(names, path.Base(name))
+		}
+		return slices.Sorted(slices.Values(names)), nil
+	}
+	entries, err := os.ReadDir(f.onDisk(dir))
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
 	return names, err
 }
 

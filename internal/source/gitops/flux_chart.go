@@ -65,6 +65,9 @@ func (d *draft) fluxChart(from fluxSource, spec helmChartSpec) (chartLoader, err
 	if err != nil {
 		return nil, err
 	}
+	if from.id.Kind == externalArtifact {
+		spec.Chart = source.chartFolder()
+	}
 	load, loadErr := d.localChart(source, fromRoot(spec.Chart))
 	defaults, err := spec.defaults(func(name string) ([]byte, error) {
 		file, err := d.read(source, name)

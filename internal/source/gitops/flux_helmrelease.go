@@ -61,7 +61,7 @@ func (d *draft) helmRelease() error {
 	if d.waiting() {
 		return nil
 	}
-	d.unit.Release.Chart = path.Base(cmp.Or(template.Chart, manifest.Name(from.URL)))
+	d.unit.Release.Chart = path.Base(manifest.Name(cmp.Or(template.Chart, from.URL, from.id.Name)))
 	load, err := d.fluxChart(from, template)
 	d.fail(err)
 	values, err := d.fluxValues(spec, sources)

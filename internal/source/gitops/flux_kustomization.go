@@ -81,7 +81,9 @@ func (d *draft) fluxKustomization() error {
 	}
 	entries, err := d.buildForFlux(from, spec)
 	if err != nil {
-		d.suspect(spec.Path)
+		if from.URL == "" || from.isBootstrap() || d.isOwn(from.URL) {
+			d.suspect(spec.Path)
+		}
 		return err
 	}
 	entries = slices.Clone(entries)

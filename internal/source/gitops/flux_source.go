@@ -3,7 +3,6 @@ package gitops
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -25,6 +24,8 @@ type fluxSource struct {
 	id kube.ID
 	// err says why the source cannot be used.
 	err error
+	// copies are the steps that make an ExternalArtifact.
+	copies []artifactCopy
 
 	URL           string
 	Insecure      bool
@@ -41,7 +42,9 @@ func (d *draft) fluxSource(ref sourceReference, namespace string) fluxSource {
 	if _, declared := d.index[indexKey{d.unit.ID.Cluster, source.id}]; !declared && source.isBootstrap() {
 		return source
 	}
-	if o, found := d.lookup(source.id, true); found {
+	if o, found := d.lookup(source.id, true); found && kube.TypeOf(o) == artifactGenerator {
+		source.copies, source.err = d.artifactCopies(o, ref.Name)
+	} else if found {
 		source.err = about(source.id.String(), decodeInto(o.Object["spec"], &source))
 	} else {
 		source.err = fmt.Errorf("its source, %s, is not among the objects that the repository deploys", source.id)
@@ -71,6 +74,8 @@ func (d *draft) sourceFiles(s fluxSource) (source *files, err error) {
 		err = s.err
 	case len(s.Include) > 0:
 		err = fmt.Errorf("%s includes other repositories, which opgrade does not combine", s.id)
+	case len(s.copies) > 0:
+		return d.assemble(s)
 	case s.isBootstrap():
 		source = d.tree
 	case s.id.Kind == "GitRepository":
@@ -82,7 +87,7 @@ func (d *draft) sourceFiles(s fluxSource) (source *files, err error) {
 	case s.id.Kind == "OCIRepository":
 		source, err = d.downloads.artifactFiles(d.ctx, s.artifact())
 	default:
-		err = errors.New("its source is " + s.id.String() + ", and opgrade reads only Git, OCI and Helm repositories")
+		err = fmt.Errorf("its source is %s, and opgrade reads only Git, OCI and Helm repositories", s.id)
 	}
 	if err != nil {
 		return nil, err

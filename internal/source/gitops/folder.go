@@ -94,11 +94,11 @@ func (d *draft) folderEntries(dir string) ([]entry, error) {
 			d.warn("The chart %s is rendered only if a HelmRelease or an Application names it.", name)
 			return false
 		}
-		if _, err := source.folder(name); err == nil {
-			return true
+		if _, err := source.folder(name); err == nil || !manifest.IsManifest(name) {
+			return err == nil
 		}
 		file, err := source.read(name)
-		return manifest.IsManifest(name) && (err != nil || containsAny(file.data, "apiVersion") && mayHoldObjects(file))
+		return err != nil || containsAny(file.data, "apiVersion") && mayHoldObjects(file)
 	})
 	if err != nil {
 		return nil, err
@@ -139,6 +139,14 @@ func scan(source *files, dir string, wanted func(name string) bool) ([]string, e
 		resources[i] = "./" + name
 	}
 	return resources, err
+}
+
+// chartFolder returns the folder of an artifact's chart, which is the root or the only folder in it.
+func (f *files) chartFolder() string {
+	if names, _ := f.list("."); len(names) == 1 && f.isChart(names[0]) { // Loading the chart reports any fault.
+		return names[0]
+	}
+	return "."
 }
 
 func (f *files) isChart(dir string) bool {

@@ -145,11 +145,11 @@ func addressesIn(name string, data []byte) []string {
 		for _, match := range repoURLLine.FindAllSubmatch(data, -1) {
 			found = append(found, string(match[1]))
 		}
-	} else if !containsAny(data, "://", "github.com", "git@") {
+	} else if !hasURL(data) {
 		return nil
 	}
 	isChart := path.Base(name) == "Chart.yaml" || path.Base(name) == "requirements.yaml"
-	if !isChart && !isKustomization(name) && !containsAny(data, "toolkit.fluxcd.io/v", "argoproj.io/v") {
+	if !isChart && !isKustomization(name) && !containsAny(data, fluxSourceGroup+"/v", "substitute", "argoproj.io/v") {
 		return found
 	}
 	for document, err := range manifest.Documents(name, bytes.NewReader(data)) {
@@ -172,6 +172,16 @@ func addressesIn(name string, data []byte) []string {
 		}
 	}
 	return found
+}
+
+// hasURL reports whether a line that is not a comment may hold an address. It saves parsing most files.
+func hasURL(data []byte) bool {
+	for line := range bytes.Lines(data) {
+		if containsAny(line, "://", "github.com", "git@") && !bytes.HasPrefix(bytes.TrimSpace(line), []byte("#")) {
+			return true
+		}
+	}
+	return false
 }
 
 // addressesOf returns the sources that an object names, and the URLs that it offers as variables for a source.
