@@ -21,7 +21,7 @@ func TestOutcome(t *testing.T) {
 	}{
 		{name: "all done", results: []Result{written, {State: Done}}},
 		{name: "unreachable while planning", results: []Result{{State: Planned}, gone}, fail: "b: gone", blocked: true},
-		{name: "a block before any write", results: []Result{{State: Done}, {State: Blocked}}, fail: "blocked", blocked: true},
+		{name: "a block, and no write", results: []Result{{State: Done}, {State: Blocked}}, fail: "blocked", blocked: true},
 		{name: "unreachable after a write", results: []Result{written, gone}, fail: "stopped"},
 		{name: "an unhealthy cluster that is up to date", results: []Result{{State: Failed}}, fail: "stopped"},
 		{name: "rolled back", results: []Result{{State: RolledBack, Written: true}}, fail: "stopped"},

@@ -14,7 +14,8 @@ type cacheKey struct {
 	name   string
 }
 
-// Cached returns the result of the first read with this name and type. Callers share that result, and must not change it.
+// Cached returns the result of the first read with this name and type. Callers share that result, and must not
+// change it.
 func Cached[T any](c *Cache, name string, read func() (T, error)) (T, error) {
 	if c == nil {
 		return read()

@@ -84,7 +84,8 @@ func (h *progressHooks) Write(data []byte) (int, error) {
 
 // arguments adds the fleet's flags to a command.
 func (f *fleet) arguments(args []string) []string {
-	return slices.Concat(args, []string{"--kubeconfig", f.kubeconfig, "--state-namespace", f.canary.state, "-n", f.canary.ns})
+	flags := []string{"--kubeconfig", f.kubeconfig, "--state-namespace", f.canary.state, "-n", f.canary.ns}
+	return slices.Concat(args, flags)
 }
 
 // opgrade runs a command that must end with the given status.

@@ -62,7 +62,8 @@ func blockInTheLastWave(t *testing.T, f *fleet) {
 func canaryDoesNotStart(t *testing.T, f *fleet) {
 	f.install()
 	f.proxies["canary"].Reset(f.canary.holdDeployments())
-	report := f.roll(1, "rolled-back skipped skipped", f.applyAt("2.0.0-broken", "--timeout", "1s", "--rollback-on-failure")...)
+	broken := f.applyAt("2.0.0-broken", "--timeout", "1s", "--rollback-on-failure")
+	report := f.roll(1, "rolled-back skipped skipped", broken...)
 	wantText(t, report.Clusters[0].Error, "revision 2 of op failed", "rolled back to revision 1")
 	f.wantVersions("1.0.0 1.0.0 1.0.0")
 	f.wantUntouched("prod-1", "prod-2")
@@ -216,8 +217,11 @@ func valuesForEachCluster(t *testing.T, f *fleet) {
 		return append(f.canary.helmUpgradeCommand(operatorChart(version, nil)), "-f", server.URL, "-f", values+"/{context}")
 	}
 	report := f.roll(0, "done done done", upgrade("1.0.0")...)
-	if len(report.Plans) != 2 || !slices.Equal(report.Plans[1].Contexts, []string{"prod-1", "prod-2"}) || downloads.Load() != 1 {
-		t.Errorf("want a plan for the canary, one for the rest and one download, got %+v and %d", report.Plans, downloads.Load())
+	if len(report.Plans) != 2 || !slices.Equal(report.Plans[1].Contexts, []string{"prod-1", "prod-2"}) {
+		t.Errorf("want a plan for the canary and one for the rest, got %+v", report.Plans)
+	}
+	if n := downloads.Load(); n != 1 {
+		t.Errorf("the shared values were downloaded %d times", n)
 	}
 	const settings = "{" + manager + ".args[1]} {" + manager + ".resources.requests.memory}"
 	f.canary.wantField("deployment/operator", settings, "debug 96Mi")
@@ -256,7 +260,7 @@ func digestsAndBadInput(t *testing.T, f *fleet) {
 	wantText(t, f.opgrade(t.Context(), 3, operator, planPiped...).stdout, "contexts canary, prod-1, prod-2", "Wave 2: ")
 
 	olm := f.canary.chartOnDisk(chartFiles{"v0.31.0/crds.yaml": gadgets, "v0.31.0/olm.yaml": operatorAt("v0.31.0")})
-	planOLM := []string{"olm", "plan", "v0.31.0", "--from", olm, "--wave", "prod-*", "--soak", "1h", "--rollback-on-failure"}
+	planOLM := []string{"olm", "plan", "v0.31.0", "--from", olm, "--wave", "prod-*", "--rollback-on-failure"}
 	wantText(t, f.opgrade(t.Context(), 0, "", planOLM...).stdout, "Install olm v0.31.0 (contexts prod-1, prod-2)")
 
 	digest := f.roll(0, "planned planned planned", "plan", "op", f.canary.file(gadgets, operator)).Plans[0].Digest

@@ -34,7 +34,9 @@ func (l Loader) Load(ctx context.Context, options Options, refs ...string) (sour
 			"give one",
 			manifest.Name(refs[first]), manifest.Name(others[second]))
 	}
-	b, err := Read(ctx, l.Puller, refs[first])
+	b, err := source.Cached(l.Manifests.Cache, fmt.Sprint(refs[first], l.Puller.Mirrors), func() (*Bundle, error) {
+		return Read(ctx, l.Puller, refs[first])
+	})
 	if err != nil {
 		return source.Rendered{}, err
 	}
