@@ -119,13 +119,15 @@ func sameSpec(a, b *kube.Object) bool {
 	return a != nil && b != nil && reflect.DeepEqual(a.Object["spec"], b.Object["spec"])
 }
 
-// needsAllUnits reports whether the unchanged units matter. They may hold the instances of a CRD that changes, deploy
-// an object with data that another unit drops, or deploy a CRD that a HelmRelease skips.
+// needsAllUnits reports whether the unchanged units matter. They may hold the instances of a CRD that changes. They
+// may also deploy an object with data that a changed unit drops, or a CRD that it adds or skips.
 func (c *comparison) needsAllUnits() bool {
 	holdsData := func(d departure) bool { return kube.TypeOf(d.object).HoldsData() }
 	return slices.ContainsFunc(c.comparable(), func(p *pair) bool {
 		d := c.destination(p.latest())
-		return len(d.changedKinds) > 0 || slices.ContainsFunc(c.departures(p), holdsData) || len(staleCRDs(p, d.after)) > 0
+		isNewCRD := func(o *kube.Object) bool { return kube.IsCRD(o) && d.before[kube.IDOf(o)] == nil }
+		return len(d.changedKinds) > 0 || slices.ContainsFunc(c.departures(p), holdsData) ||
+			slices.ContainsFunc(p.after.deployed(), isNewCRD) || len(staleCRDs(p, d.after)) > 0
 	})
 }
 
@@ -228,8 +230,12 @@ func (c *comparison) compare(ctx context.Context, p *pair, u *Unit) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", u.Name, err)
 	}
-	if p.before != nil && p.after != nil && p.after.Release.UpgradeCRDs == gitops.SkipCRDs {
-		compared.Findings = check.OnceApplied(compared.Findings, p.after.CRDs)
+	if p.before != nil && p.after != nil {
+		if p.after.Release.UpgradeCRDs == gitops.SkipCRDs {
+			compared.Findings = check.OnceApplied(compared.Findings, p.after.CRDs)
+		}
+		unread := p.after.UnreadValues(ctx, &p.before.Rendered)
+		compared.Findings = append(compared.Findings, check.UnreadValues(unread)...)
 	}
 	u.Compared, u.Changes, u.Notes = true, compared.Changes, notes(p)
 	u.Findings = slices.Concat(

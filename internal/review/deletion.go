@@ -49,7 +49,7 @@ func (c *comparison) departures(p *pair) []departure {
 	var all []departure
 	for _, o := range p.before.deployed() {
 		id := kube.IDOf(o)
-		d := departure{object: o, reason: "Flux never deletes what comes from a chart's crds/ folder"}
+		d := departure{object: o, reason: "Flux deletes no CRD that a chart has in crds/ or as a hook"}
 		if wasTracked[id] != nil {
 			d.reason = c.pairs.reasonToKeep(p, o)
 		}

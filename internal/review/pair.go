@@ -24,13 +24,17 @@ type side struct {
 
 // deployed returns the objects that the tool applies for the unit, at its installation or later.
 func (s *side) deployed() []*kube.Object {
-	switch {
-	case s == nil:
+	if s == nil {
 		return nil
-	case s.Release.InstallCRDs == gitops.SkipCRDs && s.Release.UpgradeCRDs == gitops.SkipCRDs:
+	} else if s.ID.Kind != gitops.HelmRelease {
 		return s.Objects
 	}
-	return slices.Concat(s.Objects, kube.Without(s.CRDs, s.Objects))
+	// Helm applies a CRD that is marked as a hook, but like those in crds/ it does not track it.
+	untracked := slices.DeleteFunc(slices.Clone(s.Hooks), kube.IsNoCRD)
+	if s.Release.InstallCRDs != gitops.SkipCRDs || s.Release.UpgradeCRDs != gitops.SkipCRDs {
+		untracked = append(untracked, kube.Without(s.CRDs, untracked)...)
+	}
+	return slices.Concat(s.Objects, kube.Without(untracked, s.Objects))
 }
 
 // pair is one unit in both revisions.

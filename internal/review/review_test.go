@@ -158,3 +158,45 @@ func TestAnUnknownVariableWarns(t *testing.T) {
 	f.Write(map[string]string{"apps/widget.yaml": widget("colour: 'x${UNKNOWN}'")})
 	wantFindings(t, f.review(), "warn unchecked:Kustomization/flux-system/apps:inputs")
 }
+
+func TestABumpOfAChartWithValuesAndAHookCRD(t *testing.T) {
+	chart := func(value, field string) map[string]string {
+		return map[string]string{
+			"values.yaml":        value + ": 1",
+			"templates/crd.yaml": annotated(widgetCRD(field), "helm.sh/hook: 'pre-install,pre-upgrade'"),
+			"templates/a.yaml":   "{apiVersion: v1, kind: ConfigMap, metadata: {name: a{{ .Values." + value + " }}}}",
+		}
+	}
+	charts := serveCharts(t, chartFiles{"widget 1.0.0": chart("size", "colour"), "widget 2.0.0": chart("count", "color")})
+	release := helmReleaseOf("widget", "widget", "1.0.0") + "  values: {size: 2}\n"
+	f := newFixture(t, map[string]string{
+		"infra/charts.yaml": helmRepository(charts.URL), "infra/widget.yaml": release,
+		"apps/widget.yaml": widget("colour: red"),
+	})
+	f.Write(map[string]string{"infra/widget.yaml": strings.Replace(release, "1.0.0", "2.0.0", 1)})
+	wantFindings(t, f.review(), "block "+colourLost, "warn unread-value:size")
+}
+
+func TestANewUnitOverwritesTheCRDOfAnUnchangedOne(t *testing.T) {
+	f, _ := widgetFixture(t)
+	f.Write(map[string]string{"apps/crd.yaml": widgetCRD("color")})
+	wantFindings(t, f.review(), "block "+colourLost)
+}
+
+func TestAnEntryFolderWithAnUnexpandedUnitListsIt(t *testing.T) {
+	f := newFixture(t, map[string]string{"infra/widget.yaml": helmReleaseOf("widget", "widget", "1.0.0")})
+	result := f.review()
+	wantFindings(t, result)
+	expect.Equal(t, result.Clusters[0].Unexpanded[0].Unit, "HelmRelease ops/widget")
+}
+
+func TestARemovedReleaseIsUninstalledOnlyIfItsParentPrunesIt(t *testing.T) {
+	f, _ := widgetFixture(t)
+	const removed = "warn removed-unit:HelmRelease/ops/widget"
+	f.Git("rm", "infra/widget.yaml")
+	wantFindings(t, f.review(), crdDeleted, removed)
+
+	f.Commit(map[string]string{"infra/widget.yaml": annotated(helmReleaseOf("widget", "widget", "1.0.0"), fluxKeep)})
+	f.Git("rm", "infra/widget.yaml")
+	wantFindings(t, f.review(), removed, unwatched)
+}

@@ -79,7 +79,7 @@ func (s secrets) hideValue(value any) any {
 
 // hideIn hides the secrets in everything of a unit's review that is printed.
 func (s secrets) hideIn(u *Unit) {
-	u.Name = s.hide(u.Name)
+	u.Name, u.From, u.To = s.hide(u.Name), s.hide(u.From), s.hide(u.To)
 	for i := range u.Findings {
 		s.hideInFinding(&u.Findings[i])
 	}

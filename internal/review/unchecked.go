@@ -68,7 +68,7 @@ func unseenInstances(s *side, changedKinds map[schema.GroupKind]bool) []check.Fi
 // notRun reports the denied checks that a review cannot run, and a unit for which --live had no effect.
 func (r *reviewer) notRun(s *side, changes []*plan.Change) []check.Finding {
 	lacks, why := check.NeedsRevisions|check.NeedsDryRun, "a review makes no dry run, and reads no record of a release"
-	never := []check.Name{check.DroppedValue, check.UnreadValue, check.WrongSource}
+	never := []check.Name{check.DroppedValue, check.WrongSource}
 	if r.Live == nil || s.Destination != "" {
 		lacks, why = lacks|check.NeedsCluster, "the review has no cluster, and reads no record of a release"
 	} else {

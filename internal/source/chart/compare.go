@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common/util"
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 )
 
@@ -78,17 +79,25 @@ type UnreadValue struct {
 // UnreadValues finds the user's values that were in the previous chart's defaults and are not in the new chart's.
 // A chart may read a value that has no default, so each is confirmed by rendering the chart with the value changed.
 func (o *Output) UnreadValues(ctx context.Context) []UnreadValue {
-	e := o.renderer
-	if e.Previous == nil || e.Previous.Chart == nil {
+	if previous := o.renderer.Previous; previous != nil {
+		return o.UnreadValuesSince(ctx, previous.Chart)
+	}
+	return nil
+}
+
+// UnreadValuesSince is UnreadValues for a previous chart that the request did not name. It may be nil.
+func (o *Output) UnreadValuesSince(ctx context.Context, previous *helmchart.Chart) []UnreadValue {
+	if previous == nil || len(o.Values) == 0 {
 		return nil
 	}
+	e := o.renderer
 	// The defaults come from a fresh copy, because in the mode Reuse the rendered chart has the previous defaults.
 	fresh := clone(e.Chart.helm)
 	if chartutil.ProcessDependencies(fresh, o.Values) != nil {
 		return nil
 	}
 	defaults, err := util.MergeValues(fresh, nil)
-	suspects := retired(nil, o.Values, e.Previous.Chart.Values, defaults)
+	suspects := retired(nil, o.Values, previous.Values, defaults)
 	if err != nil || len(suspects) == 0 {
 		return nil
 	}
@@ -109,7 +118,7 @@ func (o *Output) UnreadValues(ctx context.Context) []UnreadValue {
 	all := ignores(suspects...) // One render usually settles it.
 	for _, at := range suspects {
 		if all || len(suspects) > 1 && ignores(at) {
-			unread = append(unread, UnreadValue{Path: at.String(), Similar: similar(at, e.Previous.Chart.Values, defaults)})
+			unread = append(unread, UnreadValue{Path: at.String(), Similar: similar(at, previous.Values, defaults)})
 		}
 	}
 	return unread

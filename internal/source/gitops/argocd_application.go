@@ -117,7 +117,7 @@ func (a application) combine(ctx context.Context, producers []producer) (content
 			return contents{}, err
 		}
 		if all.chart == "" {
-			all.chart, all.chartVersion, all.appVersion = c.chart, c.chartVersion, c.appVersion
+			all.chart, all.chartVersion, all.appVersion, all.output = c.chart, c.chartVersion, c.appVersion, c.output
 		}
 		for _, e := range slices.Concat(entriesOf(c.crds), c.entries, entriesOf(c.hooks)) {
 			marks := e.object.GetAnnotations()

@@ -227,5 +227,6 @@ func (e *Expander) renderChart(ctx context.Context, request chart.Request) (cont
 	return contents{
 		entries: entriesOf(parts.Templates), crds: parts.CRDs, hooks: parts.Hooks, namespace: request.Namespace,
 		chart: request.Chart.Name(), chartVersion: request.Chart.Version(), appVersion: output.Chart.AppVersion(),
+		output: output,
 	}, err
 }

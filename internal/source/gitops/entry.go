@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/api/resource"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/chart"
 	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
@@ -126,6 +127,8 @@ type contents struct {
 	// namespace is given to the namespaced objects that name none.
 	namespace                       string
 	chart, chartVersion, appVersion string
+	// output is the rendered chart, or nil.
+	output *chart.Output
 }
 
 // producer returns a unit's contents. It may download and render charts.
@@ -135,6 +138,7 @@ type producer func(context.Context) (contents, error)
 func (c contents) rendered(apis kube.APIs) *Rendered {
 	r := &Rendered{
 		Positions: map[*kube.Object]Position{}, Chart: c.chart, ChartVersion: c.chartVersion, AppVersion: c.appVersion,
+		output: c.output,
 	}
 	all := slices.Concat(c.crds, c.hooks)
 	for _, e := range c.entries {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/chart"
 )
 
 // Kind is the kind of a unit.
@@ -151,6 +152,16 @@ type Rendered struct {
 	Secrets kube.SecretValues
 	// Units are the units that this unit's chart declares, and their descendants, if Expand did not list them already.
 	Units []*Unit
+
+	output *chart.Output
+}
+
+// UnreadValues returns the values that the unit sets, that its earlier chart had, and that its present chart ignores.
+func (r *Rendered) UnreadValues(ctx context.Context, before *Rendered) []chart.UnreadValue {
+	if r.output == nil || before.output == nil {
+		return nil
+	}
+	return r.output.UnreadValuesSince(ctx, before.output.Chart)
 }
 
 // Render returns the unit's objects, or why they cannot be had. It downloads and renders at most once, and is safe for
