@@ -206,8 +206,8 @@ func (a application) withOverrides(source applicationSource, from *files, dir st
 	if err := decodeInto(json.RawMessage(merged), &result); err != nil {
 		return source, err
 	}
-	source.Helm, source.Kustomize, source.Directory = nilIfZero(result.Helm), nilIfZero(result.Kustomize), nilIfZero(result.Directory)
-	source.Plugin = result.Plugin
+	source.Helm, source.Kustomize = nilIfZero(result.Helm), nilIfZero(result.Kustomize)
+	source.Directory, source.Plugin = nilIfZero(result.Directory), result.Plugin
 	return source, nil
 }
 

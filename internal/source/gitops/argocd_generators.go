@@ -183,8 +183,8 @@ func (g gitGenerator) matches(source *files) ([]string, error) {
 			included = append(included, names...)
 		}
 	}
-	slices.Sort(included)
-	return slices.DeleteFunc(slices.Compact(included), func(name string) bool { return slices.Contains(excluded, name) }), nil
+	included = slices.Compact(slices.Sorted(slices.Values(included)))
+	return slices.DeleteFunc(included, func(name string) bool { return slices.Contains(excluded, name) }), nil
 }
 
 // matchFolders returns the folders whose names match a pattern, apart from hidden ones.

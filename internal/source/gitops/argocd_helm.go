@@ -38,9 +38,8 @@ type valueFile func(context.Context, *chart.Chart) (manifest.File, error)
 // helm prepares a source with a chart. The chart is at dir in from, or in a Helm repository if from is nil.
 func (a application) helm(source applicationSource, from *files, dir string) (producer, error) {
 	settings := *cmp.Or(source.Helm, &argoHelm{})
-	load := func(ctx context.Context) (*chart.Chart, error) {
-		return a.remoteChart(ctx, chartAddress{repository: source.RepoURL, name: source.Chart, version: source.TargetRevision})
-	}
+	address := chartAddress{repository: source.RepoURL, name: source.Chart, version: source.TargetRevision}
+	load := func(ctx context.Context) (*chart.Chart, error) { return a.remoteChart(ctx, address) }
 	var err error
 	if from != nil {
 		load, err = a.localChart(from, dir)
@@ -199,8 +198,8 @@ func (h argoHelm) values(
 		if err != nil {
 			return nil, err
 		}
-		name := h.FileParameters[i].Name
-		if strvals.ParseIntoFile(name+"=file", values, func([]rune) (any, error) { return string(file.Data), nil }) != nil {
+		name, text := h.FileParameters[i].Name, func([]rune) (any, error) { return string(file.Data), nil }
+		if strvals.ParseIntoFile(name+"=file", values, text) != nil {
 			return nil, fmt.Errorf("the file parameter %s does not fit the values before it", name)
 		}
 	}

@@ -97,7 +97,7 @@ type argoDirectory struct {
 	Include, Exclude string
 }
 
-// directory reads the manifests in a folder.
+// directory reads the manifests in a folder. Like Argo CD, it passes over the files that hold no objects.
 func (a application) directory(settings argoDirectory, from *files, dir string) ([]entry, error) {
 	include, includeErr := glob.Compile(cmp.Or(settings.Include, "*"))
 	exclude, excludeErr := glob.Compile(settings.Exclude)
@@ -117,12 +117,9 @@ func (a application) directory(settings argoDirectory, from *files, dir string) 
 			err = cmp.Or(err, readErr)
 		case isJsonnet:
 			err = cmp.Or(err, from.fault(name, errors.New("opgrade does not evaluate Jsonnet")))
-		case !containsAny(file.data, "+argocd:skip-file-rendering") && containsAny(file.data, "apiVersion"):
-			more, parseErr := a.parse(snapshotFile{content: file, label: from.label(name), at: from.position(name, 1)}, false)
-			if parseErr != nil && mayHoldObjects(file) { // Argo CD passes over the files that are not manifests.
-				err = cmp.Or(err, parseErr)
-			}
-			entries = append(entries, more...)
+		case !containsAny(file.data, "+argocd:skip-file-rendering") && mayHoldObjects(file.data):
+			more, parseErr := a.parse(from.placed(name, file), false)
+			entries, err = append(entries, more...), cmp.Or(err, parseErr)
 		}
 	}
 	return entries, err

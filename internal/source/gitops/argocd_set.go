@@ -3,7 +3,6 @@ package gitops
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"text/template"
 
@@ -147,14 +146,14 @@ func (s *applicationSet) fill(value any, p parameters) (filled any, err error) {
 	return value, nil
 }
 
-var placeholder = regexp.MustCompile(`\{\{(.*?)\}\}`)
+var placeholder = lazyRegexp(`\{\{(.*?)\}\}`)
 
 func (s *applicationSet) fillText(text string, p parameters) (string, error) {
 	if !strings.Contains(text, "{{") {
 		return text, nil
 	}
 	if !s.GoTemplate {
-		return placeholder.ReplaceAllStringFunc(text, func(written string) string {
+		return placeholder().ReplaceAllStringFunc(text, func(written string) string {
 			if value, known := p[strings.TrimSpace(written[2:len(written)-2])].(string); known {
 				return value
 			}
@@ -201,10 +200,10 @@ func templateFunctions() template.FuncMap {
 	return functions
 }
 
-var notInNames = regexp.MustCompile(`[^-a-z0-9.]`)
+var notInNames = lazyRegexp(`[^-a-z0-9.]`)
 
 // normalizeName makes a text fit for the name of an object.
 func normalizeName(name string) string {
-	name = notInNames.ReplaceAllString(strings.ToLower(name), "-")
+	name = notInNames().ReplaceAllString(strings.ToLower(name), "-")
 	return strings.Trim(name[:min(len(name), 253)], "-.")
 }

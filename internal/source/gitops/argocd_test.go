@@ -3,6 +3,8 @@ package gitops_test
 import (
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/source/gitops"
 	"opgrade.dev/opgrade/internal/testutil/expect"
@@ -16,10 +18,11 @@ func applicationSet(spec, name, path string) string {
 
 func TestApplicationSources(t *testing.T) {
 	common := files{
-		"plain/a.yaml":               "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n---\n" + widgetCRD,
-		"plain/values.yaml":          "replicas: 1\n",
-		"plain/skipped.yaml":         "# +argocd:skip-file-rendering\n" + widget("skipped", "x: 1"),
-		"plain/hook.yaml":            "{apiVersion: batch/v1, kind: Job, metadata: {name: h, annotations: {argocd.argoproj.io/hook: PreSync}}}",
+		"plain/a.yaml":       "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\n---\n" + widgetCRD,
+		"plain/values.yaml":  "replicas: 1\n",
+		"plain/skipped.yaml": "# +argocd:skip-file-rendering\n" + widget("skipped", "x: 1"),
+		"plain/hook.yaml": "{apiVersion: batch/v1, kind: Job, metadata: {name: h, " +
+			"annotations: {argocd.argoproj.io/hook: PreSync}}}",
 		"plain/deep/b.json":          `{"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": "b"}}`,
 		"plain/deep/test.yaml":       widget("test", "x: 1"),
 		"base/kustomization.yaml":    "resources: [web.yaml]\n",
@@ -33,20 +36,24 @@ func TestApplicationSources(t *testing.T) {
 	}{
 		"a directory": {source: "path: plain", want: []string{"ConfigMap/apps/a", crd}},
 		"a directory with subfolders": {
-			source: "path: plain, directory: {recurse: true, exclude: '{a.yaml,*test.yaml}'}", want: []string{"Widget/apps/b"},
+			source: "path: plain, directory: {recurse: true, exclude: '{a.yaml,*test.yaml}'}",
+			want:   []string{"Widget/apps/b"},
 		},
-		"a kustomization":  {source: "path: base, kustomize: {namePrefix: p-}", want: []string{"Deployment/apps/p-web-s"}},
+		"a kustomization": {source: "path: base, kustomize: {namePrefix: p-}",
+			want: []string{"Deployment/apps/p-web-s"}},
 		"a chart":          {source: "path: chart", want: []string{"ConfigMap/apps/u", crd}},
 		"a chart, no CRDs": {source: "path: chart, helm: {skipCrds: true}", want: []string{"ConfigMap/apps/u"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			u := common.with(files{"cluster/u.yaml": application("u", "source: {repoURL: "+ownURL+", "+test.source+"}")}).expand(t)
+			u := common.with(files{"cluster/u.yaml": application("u", "source: {repoURL: "+ownURL+", "+test.source+
+				"}")}).expand(t)
 			expect.Equal(t, ids(u.render(t, "u").Objects), test.want)
 		})
 	}
 	t.Run("images and replicas", func(t *testing.T) {
 		o := common.with(files{"cluster/u.yaml": application("u", "source: {repoURL: "+ownURL+", path: base, "+
-			"kustomize: {images: ['web=host:5000/web:2'], replicas: [{name: web, count: 3}]}}")}).expand(t).render(t, "u").Objects
+			"kustomize: {images: ['web=host:5000/web:2'], replicas: [{name: web, count: 3}]}}")}).expand(t).
+			render(t, "u").Objects
 		expect.Equal(t, kube.Images(o), []string{"host:5000/web:2"})
 		expect.Equal(t, kube.Field[int64](o[0].Object, "spec", "replicas"), int64(3))
 	})
@@ -66,9 +73,11 @@ func TestAppsOfApps(t *testing.T) {
 
 	// Nothing shows that a downloaded chart declares units until it is rendered.
 	charts := serve(t, files{
-		"index.yaml": "entries: {widget: [{version: 1.0.0, urls: [a.tgz]}]}", "a.tgz": string(chart.under("widget").archive(t)),
+		"index.yaml": "entries: {widget: [{version: 1.0.0, urls: [a.tgz]}]}",
+		"a.tgz":      string(chart.under("widget").archive(t)),
 	})
-	u = apps.with(files{"cluster/a.yaml": application("parent", "source: {repoURL: "+charts.URL+", chart: widget}")}).expand(t)
+	u = apps.with(files{"cluster/a.yaml": application("parent", "source: {repoURL: "+charts.URL+
+		", chart: widget}")}).expand(t)
 	late := u.render(t, "parent").Units
 	expect.Equal(t, len(late), 1)
 	expect.Equal(t, late[0].ID, gitops.ID{Kind: gitops.Application, Namespace: "argocd", Name: "child"})
@@ -108,7 +117,8 @@ func TestApplicationSets(t *testing.T) {
 		},
 		"a merge with a patch": {
 			spec: "goTemplate: true\ntemplatePatch: 'spec: {source: {path: apps/{{.dir}} }}'\ngenerators:\n" +
-				"- merge: {mergeKeys: [k], generators: [{list: {elements: [{k: a, dir: x}]}}, {list: {elements: [{k: a, dir: b}]}}]}",
+				"- merge: {mergeKeys: [k], generators: [{list: {elements: [{k: a, dir: x}]}}, " +
+				"{list: {elements: [{k: a, dir: b}]}}]}",
 			name: "'{{.k}}'", path: "none", want: []string{"a apps/b"},
 		},
 	} {
@@ -123,4 +133,18 @@ func TestApplicationSets(t *testing.T) {
 			expect.Equal(t, got, test.want)
 		})
 	}
+}
+
+func TestNoManifestIsPassedOver(t *testing.T) {
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(widget("a", "x: 1"))
+	expect.NoError(t, err)
+	u := files{
+		"cluster/all.yaml": application("wide", "source: {repoURL: "+ownURL+", path: wide}") +
+			application("typo", "source: {repoURL: "+ownURL+", path: typo}"),
+		"cluster/values.yaml": "kind: DaemonSet\n",
+		"wide/a.yaml":         utf16,
+		"typo/a.yaml":         "{apiversion: v1, kind: ConfigMap, metadata: {name: a}}",
+	}.expand(t)
+	expect.Equal(t, ids(u.render(t, "wide").Objects), []string{"Widget/apps/a"})
+	u.fails(t, "typo", "typo/a.yaml", "no apiVersion")
 }

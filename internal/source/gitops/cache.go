@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 )
 
@@ -20,7 +19,7 @@ type cache struct {
 	once    memo[[]byte]
 }
 
-var sha256Digest = regexp.MustCompile(`^[0-9a-f]{64}$`)
+var sha256Digest = lazyRegexp(`^[0-9a-f]{64}$`)
 
 // byDigest returns the content with that SHA-256, and downloads it only if the cache lacks it. The source says where
 // from, so that one server's failure is not taken for another's.
@@ -77,7 +76,7 @@ func (c *cache) readNamed(name string) (data []byte, found bool) {
 }
 
 func (c *cache) readContent(sum string) (data []byte, found bool) {
-	if c.dir == "" || !sha256Digest.MatchString(sum) {
+	if c.dir == "" || !sha256Digest().MatchString(sum) {
 		return nil, false
 	}
 	data, err := os.ReadFile(filepath.Join(c.dir, "sha256", sum))

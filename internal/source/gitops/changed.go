@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,9 +17,9 @@ import (
 
 var (
 	// versionField matches the names of the fields that choose a version.
-	versionField = regexp.MustCompile(`^(version|tag|semver|digest|targetRevision|commit|branch)$`)
+	versionField = lazyRegexp(`^(version|tag|semver|digest|targetRevision|commit|branch)$`)
 	// versionLine matches the lines that are likely to choose a version.
-	versionLine = regexp.MustCompile(`(?i)(\bversion|tag|image|digest|revision)"?:|[?&]ref=|/v?\d+\.\d+`)
+	versionLine = lazyRegexp(`(?i)(\bversion|tag|image|digest|revision)"?:|[?&]ref=|/v?\d+\.\d+`)
 )
 
 // ChangedAt returns the line that makes the unit differ from before, which is the same unit in the other tree. It
@@ -101,7 +100,7 @@ func (c change) newText() string {
 func (c change) rank() int {
 	inValues := slices.ContainsFunc(c.path, func(key string) bool { return strings.HasPrefix(key, "values") })
 	switch {
-	case c.value != nil && versionField.MatchString(c.path[len(c.path)-1]) && !inValues && c.path[0] == "spec":
+	case c.value != nil && versionField().MatchString(c.path[len(c.path)-1]) && !inValues && c.path[0] == "spec":
 		return 0
 	case c.path[0] == "metadata":
 		return 4
@@ -220,7 +219,7 @@ func (f changeFinder) firstLine(names []string) (first Position) {
 	for _, name := range names {
 		lines, changed := f.changedLines(name)
 		for _, i := range changed {
-			if versionLine.MatchString(lines[i]) {
+			if versionLine().MatchString(lines[i]) {
 				return Position{File: name, Line: i + 1}
 			}
 			first = cmp.Or(first, Position{File: name, Line: i + 1})

@@ -98,7 +98,8 @@ func BenchmarkDiscovery(b *testing.B) {
 				"apps/kustomization.yaml": settings + "resources:\n",
 			}
 			for i := range 300 {
-				repository[fmt.Sprintf("apps/%d.yaml", i)] = widgetRelease(fmt.Sprint("r", i), "1.0.0", "values: {replicas: 2}")
+				repository[fmt.Sprintf("apps/%d.yaml", i)] = widgetRelease(fmt.Sprint("r", i), "1.0.0",
+					"values: {replicas: 2}")
 				repository["apps/kustomization.yaml"] += fmt.Sprintf("- %d.yaml\n", i)
 			}
 			trees := []gitops.Tree{repository.tree(b), repository.replace("apps/7.yaml", "1.0.0", "2.0.0").tree(b)}

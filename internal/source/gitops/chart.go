@@ -173,7 +173,7 @@ func (d *draft) addDependencies(folder *chartFolder, source *files, dir, prefix 
 			continue
 		}
 		if !strings.Contains(dep.Repository, "://") {
-			return source.fault(dir, fmt.Errorf("the dependency %s names its repository by an alias; give the URL", dep.Name))
+			return source.fault(dir, fmt.Errorf("the dependency %s needs a URL as its repository", dep.Name))
 		}
 		for _, lock := range locked {
 			if _, err := chart.Choose([]string{lock.Version}, dep.Version); err == nil && lock.Name == dep.Name {

@@ -166,7 +166,8 @@ func extract(archive []byte, dir string) error {
 	if err != nil {
 		return err
 	}
-	entries, declared := tar.NewReader(manifest.NewBudget(maxUnpacked).Reader(unzipped)), manifest.NewBudget(maxUnpacked)
+	entries := tar.NewReader(manifest.NewBudget(maxUnpacked).Reader(unzipped))
+	declared := manifest.NewBudget(maxUnpacked)
 	for range maxFiles {
 		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {

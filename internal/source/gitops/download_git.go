@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -18,7 +17,7 @@ import (
 	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
-var commitID = regexp.MustCompile(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
+var commitID = lazyRegexp(`^[0-9a-f]{40}([0-9a-f]{24})?$`)
 
 // git returns the files of another Git repository. The revision is a commit, a branch, a tag, a full reference or a
 // range of versions. If it is empty, the default branch is used.
@@ -35,7 +34,7 @@ func (d *downloader) git(ctx context.Context, address, revision string) (source 
 	}
 	u.User, u.RawQuery, u.Fragment = nil, "", ""
 	remote, ref, commit := u.String(), revision, revision
-	if !commitID.MatchString(revision) {
+	if !commitID().MatchString(revision) {
 		refs, err := d.cache.latest(remote+" refs", func() ([]byte, error) {
 			dir, err := d.tempDir()
 			if err != nil {
@@ -50,7 +49,9 @@ func (d *downloader) git(ctx context.Context, address, revision string) (source 
 			return nil, err
 		}
 	}
-	archive, err := d.cache.fixed(remote+" "+commit, func() ([]byte, error) { return d.export(ctx, remote, ref, commit) })
+	archive, err := d.cache.fixed(remote+" "+commit, func() ([]byte, error) {
+		return d.export(ctx, remote, ref, commit)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +63,7 @@ func chooseRef(listing, revision string) (ref, id string, err error) {
 	ids := map[string]string{}
 	var tags []string
 	for line := range strings.Lines(listing) {
-		if fields := strings.Fields(line); len(fields) == 2 && commitID.MatchString(fields[0]) {
+		if fields := strings.Fields(line); len(fields) == 2 && commitID().MatchString(fields[0]) {
 			ids[fields[1]] = fields[0]
 			if tag, isTag := strings.CutPrefix(fields[1], "refs/tags/"); isTag {
 				tags = append(tags, tag)

@@ -78,7 +78,7 @@ func (d *downloader) pull(ctx context.Context, at artifactAddress) (pulled artif
 	}
 	repository, err := name.NewRepository(u.Host+strings.TrimSuffix(u.Path, "/"), options...)
 	if err != nil {
-		return artifact{}, errors.New("not a registry's address; write oci://REGISTRY/PATH in lower case, without a tag")
+		return artifact{}, errors.New("write the address as oci://REGISTRY/PATH in lower case, without a tag")
 	}
 	client, _ := d.clients.get(strconv.FormatBool(at.plainHTTP), func() (oci.Client, error) {
 		return chart.RegistryClient(d.allowed.guard, at.plainHTTP), nil

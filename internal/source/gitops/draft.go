@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -67,14 +66,19 @@ func (d *draft) warnOfUnknown(e entry) {
 	}
 }
 
-// lookup returns an object that some unit deploys. If there is none yet, the caller must check waiting.
+// deployed returns an object that is known to be deployed to the cluster in which the unit is declared.
+func (d *draft) deployed(id kube.ID) (entry, bool) {
+	e, found := d.index[indexKey{d.unit.ID.Cluster, id}]
+	return e, found
+}
+
+// lookup makes a deployed object an input of the unit. If there is none yet, the caller must check waiting.
 func (d *draft) lookup(id kube.ID, essential bool) (*kube.Object, bool) {
-	key := indexKey{d.unit.ID.Cluster, id}
-	e, found := d.index[key]
+	e, found := d.deployed(id)
 	if found {
 		d.use(e)
 	} else if d.waitsFor == nil || essential && !d.waitsFor.essential {
-		d.waitsFor = &reference{key: key, essential: essential}
+		d.waitsFor = &reference{key: indexKey{d.unit.ID.Cluster, id}, essential: essential}
 	}
 	return e.object, found
 }
@@ -102,14 +106,14 @@ func (d *draft) read(source *files, name string) (content, error) {
 func (d *draft) isOwn(address string) bool { return slices.Contains(d.remotes, repositoryKey(address)) }
 
 // pinnedRevision matches the revisions that do not move when a pull request is merged.
-var pinnedRevision = regexp.MustCompile(`^(refs/tags/.*|[0-9a-f]{7,64}|[v^~<>= ]*\d+\.[\dx*].*)$`)
+var pinnedRevision = lazyRegexp(`^(refs/tags/.*|[0-9a-f]{7,64}|[v^~<>= ]*\d+\.[\dx*].*)$`)
 
 // gitSource returns the tree under review if the URL is its own, and otherwise downloads the repository.
 func (d *draft) gitSource(address, revision string) (*files, error) {
 	if !d.isOwn(address) {
 		return d.downloads.git(d.ctx, address, revision)
 	}
-	if pinnedRevision.MatchString(revision) {
+	if pinnedRevision().MatchString(revision) {
 		d.warn("The source is this repository at %s, but the files under review were used in its place.", revision)
 	}
 	return d.tree, nil
@@ -127,8 +131,8 @@ func fixedFolder(pattern string) string {
 }
 
 // pathLine finds the paths, charts and files of values that the text of a declaration names.
-var pathLine = regexp.MustCompile(
-	`(?:\bfrom"?: *["']?@[\w-]+/|\bpath"?: *["']?|\bchart"?: *["']?\./|- +["']?(?:\$\w+)?/)((?:\{\{ *|[\w.$*])[^\s"',]*)`)
+var pathLine = lazyRegexp(`(?:\bfrom"?: *["']?@[\w-]+/|\bpath"?: *["']?|\bchart"?: *["']?\./|- +["']?(?:\$\w+)?/)` +
+	`((?:\{\{ *|[\w.$*])[^\s"',]*)`)
 
 // suspect adds to the digest the files that a unit would probably read if it could be expanded: those below a path of
 // the tree under review, and those that kustomizations and declarations among them lead to. A change to one of them
@@ -176,7 +180,7 @@ func (d *draft) suspectReferences(name string, data []byte) {
 // suspectPaths suspects what a declaration names. It passes over the root, which is the usual path of another
 // repository, and over the path parameter of a git generator, whose own pattern says more.
 func (d *draft) suspectPaths(declaration []byte) {
-	for _, match := range pathLine.FindAllSubmatch(declaration, -1) {
+	for _, match := range pathLine().FindAllSubmatch(declaration, -1) {
 		name := strings.ReplaceAll(string(match[1]), " ", "")
 		if fromRoot(name) != "." && !strings.HasPrefix(name, "{{path") && !strings.HasPrefix(name, "{{.path") {
 			d.suspect(name)

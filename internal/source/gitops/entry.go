@@ -1,12 +1,12 @@
 package gitops
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -41,7 +41,7 @@ func entriesOf(objects []*kube.Object) []entry {
 
 // parse returns the objects in a file, which it parses once for all trees. If asKustomize is true, plain scalars mean
 // what they mean to kustomize, and otherwise what they mean to kubectl.
-func (e *Expander) parse(file snapshotFile, asKustomize bool) ([]entry, error) {
+func (e *Expander) parse(file placedFile, asKustomize bool) ([]entry, error) {
 	return e.parsed.get(fmt.Sprint(file.sum, asKustomize, file.label), func() ([]entry, error) {
 		data := file.data
 		entries, err := decodeEntries(file.label, data)
@@ -68,13 +68,14 @@ func decodeEntries(name string, data []byte) ([]entry, error) {
 
 // ambiguousScalar matches the words that kubectl takes for booleans and kustomize for text, and the dates that kubectl
 // takes for text and kustomize for times.
-var ambiguousScalar = regexp.MustCompile(`^(?i:y|n|yes|no|on|off|\d{4}-\d\d?-\d\d?.*)$`)
+var ambiguousScalar = lazyRegexp(`^(?i:y|n|yes|no|on|off|\d{4}-\d\d?-\d\d?.*)$`)
 
 // hasAmbiguousScalar may report a word in a sentence too, which only costs time.
 func hasAmbiguousScalar(data []byte) bool {
-	for word := range strings.FieldsFuncSeq(string(data), func(r rune) bool { return strings.ContainsRune("\n:,[]{}#", r) }) {
+	endsScalar := func(r rune) bool { return strings.ContainsRune("\n:,[]{}#", r) }
+	for word := range strings.FieldsFuncSeq(string(data), endsScalar) {
 		word = strings.TrimLeft(strings.TrimSpace(word), "- ")
-		if word != "" && (len(word) <= 3 || word[0] <= '9') && ambiguousScalar.MatchString(word) {
+		if word != "" && (len(word) <= 3 || word[0] <= '9') && ambiguousScalar().MatchString(word) {
 			return true
 		}
 	}
@@ -82,7 +83,7 @@ func hasAmbiguousScalar(data []byte) bool {
 }
 
 // reparse reads a file again with kustomize's parser. The first result supplies the lines, and any error.
-func reparse(file snapshotFile, first []entry, firstErr error) ([]entry, error) {
+func reparse(file placedFile, first []entry, firstErr error) ([]entry, error) {
 	resources, err := resource.NewFactory(nil).SliceFromBytes(file.data)
 	entries := make([]entry, len(resources))
 	for i := 0; i < len(resources) && err == nil; i++ {
@@ -96,7 +97,7 @@ func reparse(file snapshotFile, first []entry, firstErr error) ([]entry, error) 
 		}
 	}
 	if err != nil { // Kustomize's error may quote the file.
-		return nil, errors.Join(firstErr, fmt.Errorf("%s: kustomize cannot read it; check for repeated keys", file.label))
+		return nil, cmp.Or(firstErr, fmt.Errorf("%s: kustomize cannot read it; check for repeated keys", file.label))
 	}
 	return entries, nil
 }

@@ -52,6 +52,18 @@ type content struct {
 	sum  string
 }
 
+// placedFile is a file's content with its name in messages.
+type placedFile struct {
+	content
+	label string
+	// at is the zero Position unless the file is in the tree under review.
+	at Position
+}
+
+func (f *files) placed(name string, file content) placedFile {
+	return placedFile{content: file, label: f.label(name), at: f.position(name, 1)}
+}
+
 func contentOf(data []byte) content { return content{data: data, sum: sumOf(data)} }
 
 func openFiles(dir, origin string) (*files, error) {

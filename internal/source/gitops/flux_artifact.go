@@ -79,7 +79,7 @@ func (d *draft) assemble(s fluxSource) (*files, error) {
 	artifact := &files{origin: s.id.String(), copies: map[string]copied{}, children: map[string][]string{".": nil}}
 	for _, step := range s.copies {
 		if step.Strategy != "" && step.Strategy != "Overwrite" {
-			return nil, fmt.Errorf("%s is made with the strategy %s, which opgrade does not follow", s.id, step.Strategy)
+			return nil, fmt.Errorf("%s needs the strategy %s, which opgrade lacks", s.id, step.Strategy)
 		}
 		source, err := d.sourceFiles(step.source)
 		if err == nil {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/fluxcd/pkg/chartutil"
 
-	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/source/chart"
 	"opgrade.dev/opgrade/internal/source/manifest"
 )
@@ -37,7 +36,8 @@ func (d *draft) chartSource(release helmReleaseSpec) (fluxSource, helmChartSpec)
 		return source, helmChartSpec{}
 	}
 	var spec helmChartSpec
-	if err := decodeInto(kube.Map(d.index[indexKey{d.unit.ID.Cluster, source.id}].object.Object, "spec"), &spec); err != nil {
+	helmChart, _ := d.deployed(source.id) // fluxSource has found it.
+	if err := decodeInto(helmChart.object.Object["spec"], &spec); err != nil {
 		return fluxSource{err: about(source.id.String(), err)}, spec
 	}
 	return d.fluxSource(spec.SourceRef, source.id.Namespace), spec

@@ -34,7 +34,7 @@ func (d *draft) data(ref dataReference, essential bool) data {
 	}
 	sealed := sealedSecret
 	sealed.Namespace, sealed.Name = result.id.Namespace, ref.Name
-	if e, found := d.index[indexKey{d.unit.ID.Cluster, sealed}]; found && ref.Kind == "Secret" {
+	if e, found := d.deployed(sealed); found && ref.Kind == "Secret" {
 		d.use(e)
 		for key := range kube.Map(e.object.Object, "spec", "encryptedData") {
 			result.encrypted[key] = true
@@ -49,7 +49,8 @@ func (d *draft) data(ref dataReference, essential bool) data {
 	for _, field := range []string{"data", "stringData"} {
 		for key, value := range kube.Map(o.Object, field) {
 			text, _ := value.(string)
-			if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && ref.Kind == "Secret" && field == "data" {
+			decoded, err := base64.StdEncoding.DecodeString(text)
+			if err == nil && ref.Kind == "Secret" && field == "data" {
 				text = string(decoded)
 			}
 			if strings.Contains(text, sopsMark) {

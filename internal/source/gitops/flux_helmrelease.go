@@ -91,8 +91,8 @@ func (d *draft) helmRelease() error {
 func (d *draft) setHelmSettings(spec helmReleaseSpec) {
 	u := d.unit
 	u.Suspended, u.Prune, u.Cascade = spec.Suspend, true, !spec.Suspend
-	u.ServerSideApply = spec.Upgrade.ServerSideApply == "enabled" ||
-		spec.Upgrade.ServerSideApply != "disabled" && (spec.Install.ServerSideApply == nil || *spec.Install.ServerSideApply)
+	installed, method := *cmp.Or(spec.Install.ServerSideApply, new(true)), spec.Upgrade.ServerSideApply
+	u.ServerSideApply = method == "enabled" || method != "disabled" && installed
 	d.setDestination(spec.KubeConfig)
 	name := u.ID.Name
 	if spec.TargetNamespace != "" {

@@ -36,10 +36,9 @@ type fluxSource struct {
 }
 
 func (d *draft) fluxSource(ref sourceReference, namespace string) fluxSource {
-	source := fluxSource{
-		id: kube.ID{Group: fluxSourceGroup, Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, namespace), Name: ref.Name},
-	}
-	if _, declared := d.index[indexKey{d.unit.ID.Cluster, source.id}]; !declared && source.isBootstrap() {
+	namespace = cmp.Or(ref.Namespace, namespace)
+	source := fluxSource{id: kube.ID{Group: fluxSourceGroup, Kind: ref.Kind, Namespace: namespace, Name: ref.Name}}
+	if _, declared := d.deployed(source.id); !declared && source.isBootstrap() {
 		return source
 	}
 	if o, found := d.lookup(source.id, true); found && kube.TypeOf(o) == artifactGenerator {

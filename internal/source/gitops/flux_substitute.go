@@ -3,7 +3,6 @@ package gitops
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -57,7 +56,7 @@ func (d *draft) variables(spec *postBuild) *variables {
 }
 
 // variableUse matches the start of a variable, and any operator that gives it a default.
-var variableUse = regexp.MustCompile(`\$+\{#?(\w+)(:?[-=+?])?`)
+var variableUse = lazyRegexp(`\$+\{#?(\w+)(:?[-=+?])?`)
 
 // substitute replaces the variables in an object's YAML text. A variable that is certainly unset is empty, as in Flux.
 // One that is set, or may be set, to something that cannot be read stays as it is written, unless it has a default.
@@ -89,7 +88,7 @@ func (v *variables) substitute(e entry) (entry, error) {
 // valuesFor returns the value of each variable in a text, and notes in e those that are unknown or secret.
 func (v *variables) valuesFor(written string, e *entry) map[string]string {
 	values := map[string]string{}
-	for _, use := range variableUse.FindAllStringSubmatch(written, -1) {
+	for _, use := range variableUse().FindAllStringSubmatch(written, -1) {
 		name, hasDefault, escaped := use[1], use[2] != "", strings.Index(use[0], "{")%2 == 0
 		value, known := v.values[name]
 		unreadable := v.encrypted[name] || !known && v.incomplete

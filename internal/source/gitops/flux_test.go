@@ -39,18 +39,21 @@ func TestKustomizationsAgreeWithFluxBuild(t *testing.T) {
 		files files
 		count int
 	}{
-		"a folder without a kustomization": {count: 4, files: files{
-			"apps/a.yaml":                 widget("a", "mode: on\nanswer: yes\nsince: 2026-01-02\nmask: 0644") + widget("b", "x: 1"),
+		"a folder without a kustomization": {count: 5, files: files{
+			"apps/a.yaml": widget("a", "mode: on\nanswer: yes\nsince: 2026-01-02\nmask: 0644") +
+				widget("b", "x: 1"),
 			"apps/deep/er/c.yml":          widget("c", "text: ${LEFT_ALONE}"),
 			"apps/d.json":                 `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "json"}}`,
 			"apps/own/kustomization.yaml": "namespace: other\nresources: [e.yaml]\n",
-			"apps/own/e.yaml":             configMap("e", "{a: b}"),
-			"apps/own/unlisted.yaml":      widget("unlisted", "x: 1"),
+			"apps/own/e.yaml": configMap("e", "{a: b}") +
+				"---\n{apiVersion: v1, kind: Namespace, metadata: {name: other}}",
+			"apps/own/unlisted.yaml": widget("unlisted", "x: 1"),
 			"apps/local.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: local\n" +
 				"  annotations: {config.kubernetes.io/local-config: 'true'}\n",
 		}},
 		"ignored files": {count: 1, files: files{
-			"apps/a.yaml": widget("a", "x: 1"), "apps/values.yaml": "replicas: 1\n", "apps/.sourceignore": "values.yaml\n",
+			"apps/a.yaml": widget("a", "x: 1"), "apps/values.yaml": "replicas: 1\n",
+			"apps/.sourceignore": "values.yaml\n",
 		}},
 		"a target namespace for built-in kinds": {count: 3, spec: "targetNamespace: prod", files: files{
 			"apps/web.yaml": deployment,
@@ -137,8 +140,9 @@ func TestUnreadableVariablesWarn(t *testing.T) {
 		config, want, warning string
 	}{
 		"encrypted": {config: encrypted, want: "${TOKEN}--d", warning: "known: TOKEN, UNSET."},
-		"absent":    {config: configMap("other", "{}"), want: "${TOKEN}-${UNSET}-d", warning: "DEFAULTED, TOKEN, UNSET"},
-		"unset":     {config: secretWith("vars", "{TOKEN: t}"), want: "t--d", warning: "known: UNSET."},
+		"absent": {config: configMap("other", "{}"), want: "${TOKEN}-${UNSET}-d",
+			warning: "DEFAULTED, TOKEN, UNSET"},
+		"unset": {config: secretWith("vars", "{TOKEN: t}"), want: "t--d", warning: "known: UNSET."},
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := files{

@@ -44,7 +44,7 @@ func (d *discovery) start(dir string) {
 		d.index, d.declared[declared.id] = map[indexKey]entry{}, declared.entry
 		d.add(self)
 		entries = slices.DeleteFunc(slices.Clone(entries), func(e entry) bool {
-			return covered[e.at] || declared.id.Kind == Kustomization // What Flux leaves out has been ignored on purpose.
+			return covered[e.at] || declared.id.Kind == Kustomization // Flux leaves out only what it ignores.
 		})
 		if len(entries) == 0 {
 			return
@@ -62,7 +62,8 @@ func namesFolder(o *kube.Object, dir string) bool {
 	if kindOf(kube.IDOf(o)) == Kustomization {
 		return fromRoot(kube.Field[string](spec, "path")) == dir
 	}
-	return slices.ContainsFunc(append(kube.Maps(spec, "sources"), kube.Map(spec, "source")), func(s map[string]any) bool {
+	sources := append(kube.Maps(spec, "sources"), kube.Map(spec, "source"))
+	return slices.ContainsFunc(sources, func(s map[string]any) bool {
 		return s["path"] != nil && fromRoot(kube.Field[string](s, "path")) == dir
 	})
 }
@@ -98,7 +99,7 @@ func (d *draft) folderEntries(dir string) ([]entry, error) {
 			return err == nil
 		}
 		file, err := source.read(name)
-		return err != nil || containsAny(file.data, "apiVersion") && mayHoldObjects(file)
+		return err != nil || mayHoldObjects(file.data)
 	})
 	if err != nil {
 		return nil, err
@@ -107,15 +108,20 @@ func (d *draft) folderEntries(dir string) ([]entry, error) {
 	return d.build(source, dir, k)
 }
 
-// mayHoldObjects is false for a file that has apiVersion only in nested fields.
-func mayHoldObjects(file content) bool {
-	if containsAny(append([]byte("\n"), file.data...), "\napiVersion:") {
+// mayHoldObjects tells manifests from other YAML, such as values. A manifest that is broken, or that lacks one of its
+// three main fields, still counts, so that reading it reports the fault.
+func mayHoldObjects(data []byte) bool {
+	if containsAny(data, "\nkind:") && containsAny(data, "\nmetadata:") {
 		return true
 	}
-	documents, err := parseDocuments("", file.data)
-	return err != nil || slices.ContainsFunc(documents, func(document any) bool {
+	documents, err := parseDocuments("", data)
+	if err != nil {
+		return containsAny(data, "apiVersion", "\x00") // UTF-16 has a zero byte in every ASCII character.
+	}
+	return slices.ContainsFunc(documents, func(document any) bool {
 		fields, _ := document.(map[string]any)
-		return fields["apiVersion"] != nil
+		hasVersion, hasKind := fields["apiVersion"] != nil, fields["kind"] != nil
+		return hasVersion && hasKind || fields["metadata"] != nil && (hasVersion || hasKind)
 	})
 }
 

@@ -68,7 +68,10 @@ values: {replicas: 3, limits: {memory: null}}`),
     ignoreMissingValueFiles: true
     values: "dropped: true"
     valuesObject: {replicas: 3, limits: {memory: null}}
-    parameters: [{name: id, value: "7", forceString: true}, {name: count, value: "7"}, {name: app, value: "$ARGOCD_APP_NAME,x"}]
+    parameters:
+    - {name: id, value: "7", forceString: true}
+    - {name: count, value: "7"}
+    - {name: app, value: "$ARGOCD_APP_NAME,x"}
     fileParameters: [{name: note, path: $values/note.txt}]
 - {repoURL: `+ownURL+`, ref: values}`),
 			helm: append(remote, "--version", "2.0.0", "-f", "first.yaml", "-f", "inline.yaml",
@@ -110,7 +113,8 @@ postRenderers:
 	}.expand(t).render(t, "u")
 	expect.Equal(t, settings(rendered, "values"), `{"replicas":9}`)
 	expect.Equal(t,
-		[]any{rendered.Objects[0].Object["patched"], rendered.Hooks[0].Object["patched"], rendered.CRDs[0].Object["patched"]},
+		[]any{rendered.Objects[0].Object["patched"], rendered.Hooks[0].Object["patched"],
+			rendered.CRDs[0].Object["patched"]},
 		[]any{"yes", "yes", nil})
 	expect.Equal(t, rendered.Objects[0].GetLabels(), map[string]string{"team": "x"})
 }
@@ -183,16 +187,19 @@ func TestRegistries(t *testing.T) {
 	registry := imagetest.Registry(t)
 	first := push(t, registry+"/charts/widget:1.0.0", chartLayer, widgetChart("1.0.0").under("widget"))
 	second := push(t, registry+"/charts/widget:1.1.0", chartLayer, widgetChart("1.1.0").under("widget"))
-	push(t, registry+"/manifests:latest", "application/vnd.cncf.flux.content.v1.tar+gzip", files{"a/w.yaml": widget("a", "x: 1")})
+	push(t, registry+"/manifests:latest", "application/vnd.cncf.flux.content.v1.tar+gzip",
+		files{"a/w.yaml": widget("a", "x: 1")})
 	byRef := func(name, ref string) string {
 		return fluxSource("OCIRepository", name, "url: oci://"+registry+"/charts/widget\nref: "+ref) +
 			helmRelease(name, "chartRef: {kind: OCIRepository, name: "+name+"}")
 	}
 	repository := files{"cluster/all.yaml": byRef("range", "{semver: '>=1.0.0', tag: 1.0.0}") +
 		byRef("digest", "{digest: '"+first+"', semver: '*'}") +
-		fluxSource("HelmRepository", "charts", "type: oci\nurl: oci://"+registry+"/charts") + widgetRelease("named", "1.x", "") +
+		fluxSource("HelmRepository", "charts", "type: oci\nurl: oci://"+registry+"/charts") +
+		widgetRelease("named", "1.x", "") +
 		application("argo", "source: {repoURL: '"+registry+"/charts', chart: widget, targetRevision: 1.0.0}") +
-		application("argo-oci", "source: {repoURL: 'oci://"+registry+"/charts/widget', path: ., targetRevision: 1.1.0}") +
+		application("argo-oci", "source: {repoURL: 'oci://"+registry+
+			"/charts/widget', path: ., targetRevision: 1.1.0}") +
 		fluxSource("OCIRepository", "manifests", "url: oci://"+registry+"/manifests") +
 		kustomization("manifests", "path: ./a\nsourceRef: {kind: OCIRepository, name: manifests}"),
 	}
@@ -224,7 +231,8 @@ func TestOtherGitRepositories(t *testing.T) {
 	expect.NoError(t, os.WriteFile(filepath.Join(dir, "base/w.yaml"), []byte(widget("a", "size: 2")), 0o600))
 	git("commit", "-am", "Second")
 	git("update-server-info")
-	remote := httptest.NewServer(http.StripPrefix("/team/other.git", http.FileServer(http.Dir(filepath.Join(dir, ".git")))))
+	remote := httptest.NewServer(http.StripPrefix("/team/other.git",
+		http.FileServer(http.Dir(filepath.Join(dir, ".git")))))
 	t.Cleanup(remote.Close)
 	url, download := remote.URL+"/team/other.git", serve(t, files{"b.yaml": widget("b", "size: 3")})
 

@@ -93,11 +93,12 @@ func newExpander(t testing.TB, options gitops.Options) *gitops.Expander {
 // units holds the units of a cluster by their names.
 type units map[string]*gitops.Unit
 
-// expand expands the folder "cluster". It allows the hosts that the files name.
+// expand expands the folder "cluster". It allows the hosts that the files name, if they are on loopback.
 func (f files) expand(t testing.TB) units {
 	t.Helper()
 	hosts, err := f.tree(t).Hosts()
 	expect.NoError(t, err)
+	hosts = slices.DeleteFunc(hosts, func(host string) bool { return !strings.HasPrefix(host, "127.0.0.1:") })
 	return f.expandWith(t, newExpander(t, gitops.Options{Hosts: hosts}))
 }
 
@@ -214,7 +215,8 @@ func helmRepository(t testing.TB, versions ...string) files {
 		name, archive := "widget-"+version+".tgz", widgetChart(version).under("widget").archive(t)
 		content[name] = string(archive)
 		content["index.yaml"] += fmt.Sprintf(
-			"  - {apiVersion: v2, name: widget, version: %s, urls: [%s], digest: %x}\n", version, name, sha256.Sum256(archive))
+			"  - {apiVersion: v2, name: widget, version: %s, urls: [%s], digest: %x}\n", version, name,
+			sha256.Sum256(archive))
 	}
 	return content
 }
@@ -288,7 +290,8 @@ func application(name, spec string) string {
 }
 
 func configMap(name, data string) string {
-	return "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: " + name + ", namespace: flux-system}\ndata: " + data + "\n"
+	return "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: " + name + ", namespace: flux-system}\ndata: " +
+		data + "\n"
 }
 
 func secretWith(name, data string) string {

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,12 +18,12 @@ import (
 )
 
 // scpURL matches Git's short form for SSH, such as git@example.com:org/repo.
-var scpURL = regexp.MustCompile(`^[\w.-]+@([^/:]+):/?(.*)$`)
+var scpURL = lazyRegexp(`^[\w.-]+@([^/:]+):/?(.*)$`)
 
 // parseURL reads the address of a repository or registry. One for SSH becomes the HTTPS address of the same repository,
 // which needs no key. One without a scheme is a registry's, as in Argo CD.
 func parseURL(address string) (*url.URL, error) {
-	switch parts := scpURL.FindStringSubmatch(address); {
+	switch parts := scpURL().FindStringSubmatch(address); {
 	case strings.Contains(address, "://"):
 	case parts != nil:
 		address = "ssh://" + parts[1] + "/" + parts[2]
@@ -136,13 +135,13 @@ func (t Tree) Hosts() ([]string, error) {
 }
 
 // repoURLLine finds Argo CD's sources line by line, because they are often in templates that are not valid YAML.
-var repoURLLine = regexp.MustCompile(`(?m)^[ \t-]*repoURL: *["']?([^\s"'{$]+)`)
+var repoURLLine = lazyRegexp(`(?m)^[ \t-]*repoURL: *["']?([^\s"'{$]+)`)
 
 // addressesIn returns the sources that a file names.
 func addressesIn(name string, data []byte) []string {
 	var found []string
 	if bytes.Contains(data, []byte("repoURL")) {
-		for _, match := range repoURLLine.FindAllSubmatch(data, -1) {
+		for _, match := range repoURLLine().FindAllSubmatch(data, -1) {
 			found = append(found, string(match[1]))
 		}
 	} else if !hasURL(data) {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"path"
 	"path/filepath"
 	"reflect"
@@ -90,11 +89,13 @@ func (s *snapshot) gather(name string) ([]entry, error) {
 	}
 	if namespace := l.kustomization.Namespace; namespace != "" {
 		for i, e := range entries {
-			// Kustomize also changes the namespaces within bindings, webhooks and some other built-in kinds.
-			if id := kube.IDOf(e.object); kube.BuiltIn(id.Group) && id.Kind != "ConfigMap" && id.Kind != "Secret" {
+			switch id := kube.IDOf(e.object); {
+			case id == kube.NamespaceID(namespace):
+			case !kube.BuiltIn(id.Group) || id.Kind == "ConfigMap" || id.Kind == "Secret":
+				entries[i].object = inNamespace(e.object, namespace)
+			default: // Kustomize also changes the namespaces within bindings, webhooks and some other built-in kinds.
 				return nil, errNeedsKustomize
 			}
-			entries[i].object = inNamespace(e.object, namespace)
 		}
 	}
 	return entries, nil
@@ -111,7 +112,8 @@ func finishGathering(entries []entry) ([]entry, error) {
 				cmp.Or(first.at.File, "a download"), cmp.Or(e.at.File, "a download"))
 		}
 		seen[key] = e
-		if local, marked := e.object.GetAnnotations()[konfig.IgnoredByKustomizeAnnotation]; !marked || local == "false" {
+		local, marked := e.object.GetAnnotations()[konfig.IgnoredByKustomizeAnnotation]
+		if !marked || local == "false" {
 			kept = append(kept, e)
 		}
 	}
@@ -152,7 +154,7 @@ func (s *snapshot) kustomize(top *layer) ([]entry, error) {
 }
 
 // positionIn finds the document that an object was built from. Its name may have gained a prefix or a suffix since.
-func (s *snapshot) positionIn(file snapshotFile, o *kube.Object) Position {
+func (s *snapshot) positionIn(file placedFile, o *kube.Object) Position {
 	written, _ := s.draft.parse(file, true) // Without documents, the file's first line is used.
 	at, best := file.at, -1
 	for _, e := range written {
@@ -187,7 +189,7 @@ func (m memoryFiles) kustomize(dir string, ownSchema bool) ([]*kube.Object, erro
 	options := krusty.MakeDefaultOptions()
 	options.LoadRestrictions = types.LoadRestrictionsNone
 	folders := map[string]bool{}
-	for name := range maps.Keys(m) {
+	for name := range m {
 		for ; name != "/"; name = path.Dir(name) {
 			folders[path.Dir(name)] = true
 		}

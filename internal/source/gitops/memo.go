@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"regexp"
 	"sync"
 )
 
@@ -30,4 +31,9 @@ func digestOf(values ...any) string { return sumOf(toJSON(values)) }
 func toJSON(value any) []byte {
 	data, _ := json.Marshal(value) // What was decoded from JSON or YAML encodes again.
 	return data
+}
+
+// lazyRegexp compiles an expression on first use, so that the commands that expand nothing start no later.
+func lazyRegexp(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -32,17 +32,10 @@ const ownMount = "/source"
 type snapshot struct {
 	draft  *draft
 	mounts map[string]string
-	files  map[string]snapshotFile
+	files  map[string]placedFile
 	layers map[string]*layer
 	// err is the first fault. Collecting goes on after one, so that the unit's digest still covers the other files.
 	err error
-}
-
-type snapshotFile struct {
-	content
-	label string
-	// at is the zero Position unless the file is in the tree under review.
-	at Position
 }
 
 // layer is one kustomization in a snapshot.
@@ -117,7 +110,7 @@ func parseDocuments(name string, data []byte) ([]any, error) {
 func (d *draft) newSnapshot(source *files) *snapshot {
 	return &snapshot{
 		draft: d, mounts: map[string]string{source.origin: ownMount},
-		files: map[string]snapshotFile{}, layers: map[string]*layer{},
+		files: map[string]placedFile{}, layers: map[string]*layer{},
 	}
 }
 
@@ -172,7 +165,7 @@ func (s *snapshot) addEntry(source *files, dir, entry string, depth int) (string
 	if base, isRemote := parseRemoteBase(entry); isRemote && base.isFile {
 		file, err := s.draft.downloads.file(s.draft.ctx, base.url)
 		added := "/download/" + sumOf([]byte(base.url)) + ".yaml"
-		s.files[added] = snapshotFile{content: contentOf(file.Data), label: file.Name}
+		s.files[added] = placedFile{content: contentOf(file.Data), label: file.Name}
 		return added, err
 	} else if isRemote {
 		var err error
@@ -210,12 +203,12 @@ func (s *snapshot) addFile(source *files, name string) (string, error) {
 		return "", err
 	}
 	added := s.pathOf(source, name)
-	s.files[added] = snapshotFile{content: file, label: source.label(name), at: source.position(name, 1)}
+	s.files[added] = source.placed(name, file)
 	return added, nil
 }
 
 // fileField matches the fields of kustomizations and of built-in plugins, other than resources, that can name a file.
-var fileField = regexp.MustCompile(`(?i)^(crds|configurations|patchesStrategicMerge|paths?|targetFilePath|files|envs?)$`)
+var fileField = lazyRegexp(`(?i)^(crds|configurations|patchesStrategicMerge|paths?|targetFilePath|files|envs?)$`)
 
 // addOtherFiles collects the patches, the inputs of generators and so on. If one is missing, kustomize says so.
 func (s *snapshot) addOtherFiles(source *files, dir string, k *types.Kustomization) {
@@ -232,7 +225,7 @@ func (s *snapshot) addOtherFiles(source *files, dir string, k *types.Kustomizati
 		*list = inline
 	}
 	eachString(configurations, "", func(key, name string) {
-		if !fileField.MatchString(key) || strings.Contains(name, "\n") && !strings.EqualFold(key, "files") {
+		if !fileField().MatchString(key) || strings.Contains(name, "\n") && !strings.EqualFold(key, "files") {
 			return
 		}
 		if _, after, hasKey := strings.Cut(name, "="); hasKey && strings.EqualFold(key, "files") {
@@ -293,18 +286,18 @@ type remoteBase struct {
 }
 
 var (
-	remoteEntry = regexp.MustCompile(`(?i)^(git::|[a-z]+://|github\.com[/:]|[a-z][a-z0-9-]*@[^/]*:)`)
+	remoteEntry = lazyRegexp(`(?i)^(git::|[a-z]+://|github\.com[/:]|[a-z][a-z0-9-]*@[^/]*:)`)
 	// repositoryEnds split an entry into a repository and a folder in it. The first that matches is used.
-	repositoryEnds = []*regexp.Regexp{
-		regexp.MustCompile(`^(.*?/_git/[^/]+)/*(.*)$`),
-		regexp.MustCompile(`^(.*?[^:/])//(.*)$`),
-		regexp.MustCompile(`^(.*?\.git)(?:/(.*))?$`),
-		regexp.MustCompile(`^((?:[a-z]+://[^/]+/|[^/]+:)[^/]+/[^/]+)/?(.*)$`),
+	repositoryEnds = []func() *regexp.Regexp{
+		lazyRegexp(`^(.*?/_git/[^/]+)/*(.*)$`),
+		lazyRegexp(`^(.*?[^:/])//(.*)$`),
+		lazyRegexp(`^(.*?\.git)(?:/(.*))?$`),
+		lazyRegexp(`^((?:[a-z]+://[^/]+/|[^/]+:)[^/]+/[^/]+)/?(.*)$`),
 	}
 )
 
 func parseRemoteBase(entry string) (base remoteBase, isRemote bool) {
-	if !remoteEntry.MatchString(entry) {
+	if !remoteEntry().MatchString(entry) {
 		return remoteBase{}, false
 	}
 	entry = strings.TrimPrefix(entry, "git::")
@@ -318,7 +311,7 @@ func parseRemoteBase(entry string) (base remoteBase, isRemote bool) {
 		return remoteBase{url: entry, isFile: true}, true
 	}
 	for _, pattern := range repositoryEnds {
-		if parts := pattern.FindStringSubmatch(address); parts != nil {
+		if parts := pattern().FindStringSubmatch(address); parts != nil {
 			base.url, base.dir = parts[1], parts[2]
 			break
 		}

@@ -17,15 +17,18 @@ func TestOnlyAllowedHostsAreContacted(t *testing.T) {
 	named := serve(t, files{
 		"redirect/index.yaml": "-> " + other.URL + "/index.yaml",
 		"absolute/index.yaml": "entries: {widget: [{version: 1.0.0, urls: ['" + other.URL + "/widget.tgz']}]}",
-		"oci/index.yaml":      "entries: {widget: [{version: 1.0.0, urls: ['oci://" + other.host() + "/widget:1.0.0']}]}",
+		"oci/index.yaml": "entries: {widget: [{version: 1.0.0, urls: ['oci://" + other.host() +
+			"/widget:1.0.0']}]}",
 		"team/repo/info/refs": "-> " + other.URL + "/team/repo/info/refs",
 		"v2/":                 "-> " + other.URL + "/v2/",
 	})
 	release := func(url string) files {
-		return files{"cluster/u.yaml": fluxSource("HelmRepository", "charts", "url: "+url) + widgetRelease("u", "1.0.0", "")}
+		return files{"cluster/u.yaml": fluxSource("HelmRepository", "charts", "url: "+url) +
+			widgetRelease("u", "1.0.0", "")}
 	}
 	chart := func(more files) files {
-		return widgetChart("1.0.0").with(more).under("chart").with(files{"cluster/u.yaml": helmRelease("u", localChart)})
+		return widgetChart("1.0.0").with(more).under("chart").
+			with(files{"cluster/u.yaml": helmRelease("u", localChart)})
 	}
 	built := func(text string, more files) files {
 		return more.with(files{"cluster/u.yaml": kustomization("u", "path: ./apps"), "apps/kustomization.yaml": text})
@@ -65,7 +68,8 @@ func TestOnlyAllowedHostsAreContacted(t *testing.T) {
 		})},
 	} {
 		t.Run(name, func(t *testing.T) {
-			test.files.expandWith(t, newExpander(t, gitops.Options{Hosts: []string{named.host()}})).fails(t, "u", test.want)
+			test.files.expandWith(t, newExpander(t, gitops.Options{Hosts: []string{named.host()}})).fails(t, "u",
+				test.want)
 			expect.Equal(t, other.counts(), map[string]int{})
 		})
 	}
@@ -77,7 +81,8 @@ func TestHosts(t *testing.T) {
 			fluxSource("HelmRepository", "a", "url: https://Charts.example.com/stable") +
 			fluxSource("GitRepository", "b", "url: ssh://git@git.example.com:2222/team/b") +
 			fluxSource("OCIRepository", "c", "url: oci://registry.example.com:5000/c") +
-			helmRelease("d", "values: {url: 'https://values.example.com'}") + configMap("e", "{url: 'http://data.example.com'}"),
+			helmRelease("d", "values: {url: 'https://values.example.com'}") +
+			configMap("e", "{url: 'http://data.example.com'}"),
 		"apps/templates/a.yaml":   "{{ range .Values.apps }}\n    repoURL: docker.io/team\n{{ end }}",
 		"chart/Chart.yaml":        "home: https://home.example.com\ndependencies: [{repository: 'http://dependency.example.com'}]",
 		"base/kustomization.yaml": "resources: [github.com/team/repo/base]",
@@ -111,33 +116,43 @@ func TestBadUnitsSayWhy(t *testing.T) {
 		"a link to a folder": {files: files{"apps": "-> ../outside"}, want: outside},
 		"Git's own files":    {files: built("configMapGenerator: [{name: a, files: [../.git/config]}]"), want: outside},
 		"a link to Git's own files": {
-			files: built("configMapGenerator: [{name: a, files: [b]}]").with(files{"apps/b": "-> ../.git/config"}), want: outside,
+			files: built("configMapGenerator: [{name: a, files: [b]}]").with(files{"apps/b": "-> ../.git/config"}),
+			want:  outside,
 		},
 		"a link in a chart": {
-			files: declared(helmRelease("u", localChart)).with(files{"chart/a": "-> ../../outside/a.yaml"}), want: outside,
+			files: declared(helmRelease("u", localChart)).with(files{"chart/a": "-> ../../outside/a.yaml"}),
+			want:  outside,
 		},
 		"a file of values":   {files: argo("path: chart, helm: {valueFiles: [../../outside/a.yaml]}"), want: outside},
 		"a local repository": {files: built("resources: ['file:///repository//base']"), want: "not an https"},
-		"a kustomize plugin": {files: built(`generators: ['{apiVersion: a/v1, kind: ksops, metadata: {name: a}}']`), want: "ksops"},
-		"an Argo CD plugin":  {files: argo("path: chart, plugin: {name: vault}"), want: "plugin vault"},
-		"a Helm plugin":      {files: argo("path: chart, helm: {valueFiles: ['secrets://a.yaml']}"), want: "Helm plugin"},
-		"Jsonnet":            {files: argo("path: apps").with(files{"apps/a.jsonnet": "{}"}), want: "Jsonnet"},
-		"a missing path":     {want: "apps: no such file"},
-		"a missing source":   {files: declared(widgetRelease("u", "1.0.0", "")), want: "HelmRepository/flux-system/charts"},
-		"stray values":       {files: files{"apps/values.yaml": "password: " + secret}, want: "apps/values.yaml"},
-		"a duplicate":        {files: files{"apps/a.yaml": widget("a", "x: 1"), "apps/b.yaml": widget("a", "x: 1")}, want: "twice"},
-		"a cycle":            {files: built("resources: [b]").with(files{"apps/b/kustomization.yaml": "resources: [..]"}), want: "itself"},
-		"a bad literal":      {files: built("secretGenerator: [{name: a, literals: [" + secret + "]}]"), want: "KEY=VALUE"},
+		"a kustomize plugin": {files: built(`generators: ['{apiVersion: a/v1, kind: ksops, metadata: {name: a}}']`),
+			want: "ksops"},
+		"an Argo CD plugin": {files: argo("path: chart, plugin: {name: vault}"), want: "plugin vault"},
+		"a Helm plugin": {files: argo("path: chart, helm: {valueFiles: ['secrets://a.yaml']}"),
+			want: "Helm plugin"},
+		"Jsonnet":        {files: argo("path: apps").with(files{"apps/a.jsonnet": "{}"}), want: "Jsonnet"},
+		"a missing path": {want: "apps: no such file"},
+		"a missing source": {files: declared(widgetRelease("u", "1.0.0", "")),
+			want: "HelmRepository/flux-system/charts"},
+		"stray values": {files: files{"apps/values.yaml": "password: " + secret}, want: "apps/values.yaml"},
+		"a duplicate": {files: files{"apps/a.yaml": widget("a", "x: 1"), "apps/b.yaml": widget("a", "x: 1")},
+			want: "twice"},
+		"a cycle": {files: built("resources: [b]").
+			with(files{"apps/b/kustomization.yaml": "resources: [..]"}), want: "itself"},
+		"a bad literal": {files: built("secretGenerator: [{name: a, literals: [" + secret + "]}]"),
+			want: "KEY=VALUE"},
 		"a bad variable": {want: "malformed", files: files{
 			"cluster/u.yaml": kustomization("u", "path: ./apps\npostBuild: {substitute: {A: b}}"),
 			"apps/a.yaml":    secretWith("a", "{a: '${"+secret+" x'}"),
 		}},
 		"two declarations": {want: "declares it again", files: files{
-			"cluster/v.yaml": kustomization("v", "path: ./apps"), "apps/u.yaml": kustomization("u", "path: ./apps\nprune: true"),
+			"cluster/v.yaml": kustomization("v", "path: ./apps"),
+			"apps/u.yaml":    kustomization("u", "path: ./apps\nprune: true"),
 			"cluster/u.yaml": kustomization("u", "path: ./other"), "other/a.yaml": widget("a", "x: 1"),
 		}},
 		"a chart that depends on itself": {want: "itself", files: declared(helmRelease("u", localChart)).with(files{
-			"chart/Chart.yaml": "apiVersion: v2\nname: a\nversion: 1.0.0\ndependencies: [{name: a, repository: 'file://.'}]",
+			"chart/Chart.yaml": "apiVersion: v2\nname: a\nversion: 1.0.0\ndependencies: [{name: a, " +
+				"repository: 'file://.'}]",
 		})},
 		"the environment in a template": {want: `"env" not defined`, files: declared(
 			applicationSet("goTemplate: true\ngenerators: [{list: {elements: [{}]}}]", `'{{ env "HOME" }}'`, "apps"))},
@@ -149,4 +164,23 @@ func TestBadUnitsSayWhy(t *testing.T) {
 func TestMissingEntry(t *testing.T) {
 	_, err := newExpander(t, gitops.Options{}).Expand(t.Context(), files{"a": ""}.tree(t), "cluster")
 	expect.Equal(t, errors.Is(err, fs.ErrNotExist) && strings.HasPrefix(err.Error(), "cluster:"), true)
+}
+
+// FuzzExpand gives one text the part of a declaration, of a kustomization and of a manifest.
+func FuzzExpand(f *testing.F) {
+	f.Add(widgetRelease("r", "1.x", "valuesFrom: [{kind: Secret, name: a, optional: true}]"))
+	f.Add(applicationSet("generators: [{list: {elements: [{a: b}]}}]", "'{{a}}'", "apps"))
+	f.Add("resources: [a.yaml, 'github.com/a/b//c?ref=d']\nnamePrefix: p-\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		repository := files{
+			"cluster/a.yaml": kustomization("u", "path: ./apps") + kustomization("v", "path: ./more"),
+			// The first line keeps the text from being taken for a link.
+			"apps/kustomization.yaml": "\n" + text, "apps/a.yaml": widget("a", "x: 1"), "more/a.yaml": "\n" + text,
+		}
+		for _, u := range repository.expandWith(t, newExpander(t, gitops.Options{Offline: true})) {
+			if rendered, err := u.Render(t.Context()); (rendered == nil) == (err == nil) || u.Digest == "" {
+				t.Errorf("%s has the digest %q, and renders %v, %v", u.ID, u.Digest, rendered, err)
+			}
+		}
+	})
 }

@@ -46,5 +46,12 @@ func build(disk filesys.FileSystem, dir string, options *krusty.Options) (data [
 	if err != nil {
 		return nil, err
 	}
-	return resources.AsYaml()
+	for _, resource := range resources.Resources() { // JSON is much quicker than YAML to write and to read again.
+		object, err := resource.MarshalJSON()
+		if err != nil {
+			return nil, err
+		}
+		data = append(append(data, object...), '\n')
+	}
+	return data, nil
 }
