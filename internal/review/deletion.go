@@ -271,7 +271,7 @@ func prunedInstances(p *pair, departures []departure) []check.Finding {
 		ids := byKind[kind]
 		f := check.Finding{
 			ID: check.NewID(check.DataLoss, "pruned", kind), Check: check.DataLoss, Severity: check.Warn, Fix: keepFix(p),
-			Message: fmt.Sprintf("%s would delete %s, and with that everything that the operator runs for one",
+			Message: fmt.Sprintf("%s would delete %s, and everything that such an instance owns",
 				pruner(p).Name, text.Count(len(ids), ids[0].Kind+" instance")),
 		}
 		if p.before.Chart != "" && kube.Definitions(p.before.deployed())[ids[0].GroupKind()] != nil {
