@@ -62,6 +62,7 @@ Flux or Argo CD manages the extension, it prints the change instead, and exits w
 	flags.BoolVar(&ap.dryRun, "dry-run", false, "only show the plan")
 	flags.BoolVar(&ap.noWait, "no-wait", false, "do not wait for OLM v1 to install an extension's new version")
 	flags.DurationVar(&ap.timeout, "timeout", upgrade.DefaultTimeout, "the time to wait for OLM v1")
+	a.pullFlags(cmd)
 	return cmd
 }
 
@@ -87,7 +88,7 @@ func (ap *approver) approve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	reviewed, err := pending.Review(ctx, u.Cluster, ap.stateNamespace, ap.request)
+	reviewed, err := pending.Review(ctx, u.Cluster, ap.puller, ap.stateNamespace, ap.request)
 	if errors.Is(err, installplan.ErrAlreadyApproved) {
 		ap.say("%s is already approved; nothing was written.", strings.Join(ap.request.To, ", "))
 		return nil
@@ -100,7 +101,7 @@ func (ap *approver) approve(ctx context.Context) error {
 		return err
 	}
 	if !ap.yes { // Instances may have changed while the user was deciding.
-		if err := reviewed.Recheck(ctx, u.Cluster, ap.stateNamespace, ap.request, ap.expect); err != nil {
+		if err := reviewed.Recheck(ctx, u.Cluster, ap.puller, ap.stateNamespace, ap.request, ap.expect); err != nil {
 			return err
 		}
 	}

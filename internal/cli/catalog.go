@@ -34,14 +34,14 @@ func (a *app) catalogListCommand() *cobra.Command {
 		Args: arguments(1, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 2 {
-				p, err := catalog.ReadPackage(cmd.Context(), args[0], args[1])
+				p, err := a.catalogs().ReadPackage(cmd.Context(), args[0], args[1])
 				if err != nil {
 					return err
 				}
 				listed := &catalog.Catalog{Source: p.Source(), Packages: []*catalog.Package{p}}
 				return a.printer(format).Table(listed, []string{"Channel", "Name", "Version", "Notes"}, entryRows(p))
 			}
-			listed, err := catalog.Read(cmd.Context(), args[0])
+			listed, err := a.catalogs().Read(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
@@ -49,6 +49,7 @@ func (a *app) catalogListCommand() *cobra.Command {
 			return a.printer(format).Table(listed, header, channelRows(listed))
 		},
 	}
+	a.pullFlags(cmd)
 	outputFlag(cmd, &format)
 	return cmd
 }

@@ -37,7 +37,7 @@ skipRange. Each upgrade on the path is a hop. The starting version need not be i
 			if from == "" {
 				return errors.New("--from is required: give the installed version, or its CSV's name")
 			}
-			p, err := catalog.ReadPackage(cmd.Context(), args[0], args[1])
+			p, err := a.catalogs().ReadPackage(cmd.Context(), args[0], args[1])
 			if err != nil {
 				return err
 			}
@@ -57,6 +57,7 @@ skipRange. Each upgrade on the path is a hop. The starting version need not be i
 	cmd.Flags().StringVar(&from, "from", "", "the `VERSION` or CSV name to start from")
 	cmd.Flags().StringVar(&to, "to", "", "the `VERSION` or CSV name to end at (default: the channel's head)")
 	cmd.Flags().StringVar(&channelName, "channel", "", "the `CHANNEL` to follow (default: the package's default channel)")
+	a.pullFlags(cmd)
 	outputFlag(cmd, &format)
 	return cmd
 }

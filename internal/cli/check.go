@@ -35,6 +35,7 @@ checks ownership, edits and deletions as opgrade helm check does.` + sourcesHelp
 	f := a.newCheckFlow(cmd)
 	cmd.Flags().Lookup("rules").Usage = "check instances as if migrated with a rule `FILE`, " +
 		"or the built-in opentelemetry or jaeger"
+	a.connectionFlags(cmd)
 	var plain upgrade.PlainHelm
 	helmWriteFlags(cmd, &plain.Flags)
 	cmd.RunE = func(cmd *cobra.Command, refs []string) (err error) {

@@ -19,6 +19,7 @@ import (
 	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/report"
 	"opgrade.dev/opgrade/internal/source"
+	"opgrade.dev/opgrade/internal/source/oci"
 	"opgrade.dev/opgrade/internal/text"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
@@ -40,6 +41,8 @@ type app struct {
 	kube           *genericclioptions.ConfigFlags
 	stateNamespace string
 	progress       *report.Progress
+	// puller has the registry flags of the commands that pull bundles or catalogs.
+	puller oci.Puller
 	// full is the --full flag of the commands that print plans or findings.
 	full bool
 	// cache is set only with --wave, where the clusters share the sources.
@@ -140,6 +143,7 @@ Exit status: 0 done, or nothing blocks; 1 failed; 2 blocked, and nothing was wri
 		a.instancesCommand(),
 		a.rulesCommand(),
 		a.catalogCommand(),
+		a.imagesCommand(),
 		a.pendingCommand(),
 		a.approveCommand(),
 		a.manifestsCommand(),

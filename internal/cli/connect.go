@@ -12,7 +12,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"opgrade.dev/opgrade/internal/kube/cluster"
-	"opgrade.dev/opgrade/internal/source/oci"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -40,7 +39,7 @@ func (a *app) connect() (*upgrade.Upgrader, error) {
 		return nil, err
 	}
 	u := upgrade.New(client, a.stateNamespace)
-	u.Progress, u.Reread = a.progress.Show, &oci.Puller{}
+	u.Progress, u.Reread = a.progress.Show, &a.puller
 	return u, nil
 }
 

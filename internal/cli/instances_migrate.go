@@ -78,6 +78,7 @@ followed by the storage migration, and a new group or kind is refused.`,
 	complete(cmd, "output", append(report.Formats(), string(formatYAML))...)
 	o.instanceSelection.addFlags(cmd)
 	o.instanceWrite.addFlags(cmd)
+	a.pullFlags(cmd)
 	return cmd
 }
 

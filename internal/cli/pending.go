@@ -29,7 +29,7 @@ Under OLM v1, it lists the next version of each pinned ClusterExtension, and war
 			if err != nil {
 				return err
 			}
-			extensions, err := extension.List(cmd.Context(), u.Cluster, *a.kube.Namespace)
+			extensions, err := extension.List(cmd.Context(), u.Cluster, a.puller, *a.kube.Namespace)
 			if apierrors.IsForbidden(err) { // A role from an earlier opgrade, or for one namespace, does not allow this.
 				a.say("Warning: OLM v1's extensions were not checked: %v", err)
 			} else if err != nil {
@@ -39,5 +39,6 @@ Under OLM v1, it lists the next version of each pinned ClusterExtension, and war
 		},
 	}
 	a.planOutputFlag(cmd, &format)
+	a.pullFlags(cmd)
 	return cmd
 }

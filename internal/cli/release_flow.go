@@ -20,13 +20,15 @@ import (
 const sourcesHelp = `
 
 A SOURCE is a YAML or JSON file, a folder, a kustomization, "-" for standard input, an
-http(s) URL, which may end in #sha256=HEX, or an OLM bundle in a folder or at oci://IMAGE.
+http(s) URL, which may end in #sha256=HEX, or an OLM bundle in a folder or at oci://IMAGE.` + namespaceHelp
+
+const namespaceHelp = `
 A bundle is installed into the namespace given with -n.`
 
 // releaseFlow is the flow of the commands that install a release: plan, apply, olm plan and olm apply.
 type releaseFlow struct {
 	*flow
-	base []string
+	base, patchFiles []string
 }
 
 func (a *app) newReleaseFlow(cmd *cobra.Command, writes bool) *releaseFlow {
@@ -37,6 +39,7 @@ func (a *app) newReleaseFlow(cmd *cobra.Command, writes bool) *releaseFlow {
 	flags.BoolVar(&f.request.Adopt, "adopt", false,
 		"take over objects that Helm, OLM, Argo CD, Flux, kapp or another installation manages")
 	mirrorFlag(cmd, &f.request.Mirrors)
+	a.connectionFlags(cmd)
 	return f
 }
 
@@ -52,7 +55,7 @@ func (f *releaseFlow) on(one *flow) *releaseFlow {
 func (a *app) readSources(ctx context.Context, refs []string) (source.Source, error) {
 	reader, refs := a.reader(), a.expandAll(refs)
 	if slices.ContainsFunc(refs, bundle.Is) {
-		return bundle.Source(reader, refs...), nil
+		return bundle.Loader{Manifests: reader, Puller: a.puller}.Source(refs...), nil
 	}
 	return reader.Release(ctx, refs...)
 }
@@ -70,6 +73,7 @@ func (f *releaseFlow) loadBase(ctx context.Context) (err error) {
 func (a *app) upgradeCommand(cmd *cobra.Command, writes bool) *cobra.Command {
 	w := &walk{releaseFlow: a.newReleaseFlow(cmd, writes)}
 	watchFlag(cmd, &w.request.WatchNamespaces)
+	w.overlayFlags(cmd)
 	a.rulesFlags(cmd, &w.request)
 	flags := cmd.Flags()
 	flags.StringVar(&w.catalog, "catalog", "", "take the release from this file-based `CATALOG`")
@@ -101,7 +105,11 @@ func (a *app) upgradeCommand(cmd *cobra.Command, writes bool) *cobra.Command {
 		w.request.Installation = args[0]
 		return w.start(cmd.Context(), func(ctx context.Context, one *flow) (job, error) {
 			w := *w
-			if w.releaseFlow = w.on(one); w.catalog == "" {
+			w.releaseFlow = w.on(one)
+			if err := w.readPatches(ctx); err != nil {
+				return nil, err
+			}
+			if w.catalog == "" {
 				return w.sourcesJob(ctx, args[1:])
 			}
 			return w.catalogJob(ctx)

@@ -40,6 +40,7 @@ instance that has it, until you decide. OLD and NEW may also be charts.` + sourc
 		},
 	}
 	cmd.Flags().StringVar(&to, "to", "", "the `VERSION` of the new release, which the drafted steps get")
+	a.pullFlags(cmd)
 	return cmd
 }
 

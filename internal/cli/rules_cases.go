@@ -35,6 +35,7 @@ where to start and to stop. The exit status is 1 if a case fails.`,
 	cmd.Flags().StringArrayVar(&crdRefs, "crd", nil,
 		"also check that the results are valid under the CRDs in this `SOURCE` (repeatable)")
 	outputFlag(cmd, &format)
+	a.pullFlags(cmd)
 	return cmd
 }
 

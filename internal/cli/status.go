@@ -68,6 +68,7 @@ With NAME, show the version, health and edits of one of opgrade's own installati
 		s.options.KubeMinor, err = inventory.ParseKubeVersion(value)
 		return err
 	})
+	a.pullFlags(cmd)
 	return cmd
 }
 
@@ -86,7 +87,7 @@ func (s *statusRun) installation(ctx context.Context, name string) error {
 // overview lists a cluster's operators. If an installation's records are unreadable, it returns an error after printing
 // the rest.
 func (s *statusRun) overview(ctx context.Context) error {
-	overview, err := s.survey(ctx, inventory.NewSurveyor(ctx, s.options))
+	overview, err := s.survey(ctx, inventory.NewSurveyor(ctx, s.options).PullingWith(s.puller))
 	if err != nil {
 		return err
 	}
@@ -107,7 +108,7 @@ func (s *statusRun) fleet(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	surveyor := inventory.NewSurveyor(ctx, s.options)
+	surveyor := inventory.NewSurveyor(ctx, s.options).PullingWith(s.puller)
 	fleet := inventory.ReadFleet(ctx, contexts, s.timeout, func(ctx context.Context, name string) (inventory.Overview, error) {
 		return s.inContext(name).survey(ctx, surveyor)
 	})

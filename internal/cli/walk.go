@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"strings"
 
+	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/report"
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/catalog"
+	"opgrade.dev/opgrade/internal/source/oci"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -40,25 +42,47 @@ type walked struct {
 	Plans []*plan.Plan `json:"plans"`
 }
 
-// catalogJob reads the catalog, and returns the job that follows its upgrade path.
-func (w *walk) catalogJob(ctx context.Context) (job, error) {
-	ref, name := w.expand(w.catalog), cmp.Or(w.pkg, w.request.Installation)
-	p, err := source.Cached(w.cache, ref+" "+name, func() (*catalog.Package, error) {
-		return catalog.ReadPackage(ctx, ref, name)
-	})
-	if err != nil {
-		return nil, err
-	}
-	channel, err := p.Channel(w.channel)
-	if err != nil {
-		return nil, err
+// catalogJob returns the job that follows the catalog's upgrade path. It reads the catalog at once, unless that is an
+// image, which may have a mirror that only the cluster remembers.
+func (w *walk) catalogJob(ctx context.Context) (_ job, err error) {
+	ref := w.expand(w.catalog)
+	var p *catalog.Package
+	var channel *catalog.Channel
+	if !oci.IsRef(ref) {
+		if p, channel, err = w.readChannel(ctx, ref, nil); err != nil {
+			return nil, err
+		}
 	}
 	return func(ctx context.Context, u *upgrade.Upgrader) error {
+		state, err := u.History.State(ctx, w.request.Installation)
+		mirrors := state.Latest().Mirrors.With(w.request.Mirrors)
+		if err == nil && p == nil {
+			p, channel, err = w.readChannel(ctx, ref, mirrors)
+		}
+		if err != nil {
+			return err
+		}
+		p := p.WithMirrors(mirrors)
 		if w.withDependencies {
 			return w.runWithDependencies(ctx, u, p, channel)
 		}
 		return w.runCatalog(ctx, u, p, channel)
 	}, w.loadBase(ctx)
+}
+
+func (w *walk) readChannel(
+	ctx context.Context, ref string, mirrors kube.Mirrors,
+) (*catalog.Package, *catalog.Channel, error) {
+	name, reader := cmp.Or(w.pkg, w.request.Installation), w.catalogs()
+	reader.Puller.Mirrors = mirrors
+	p, err := source.Cached(w.cache, ref+" "+name, func() (*catalog.Package, error) {
+		return reader.ReadPackage(ctx, ref, name)
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	channel, err := p.Channel(w.channel)
+	return p, channel, err
 }
 
 // bundleSource returns the source of one of the package's bundles. With --wave, all clusters share it.

@@ -91,7 +91,7 @@ func (w *walk) members(
 	}
 	latest := state.Latest()
 	mirrors := latest.Mirrors.With(w.request.Mirrors)
-	root := catalog.Choice{Package: p.WithMirrors(mirrors), Channel: channel, Entry: entry}
+	root := catalog.Choice{Package: p, Channel: channel, Entry: entry}
 	dependencies, end, err := u.Dependencies(ctx, w.request.Installation, root)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"opgrade.dev/opgrade/internal/approval/installplan"
 	"opgrade.dev/opgrade/internal/controller/pending"
 	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/source/oci"
 )
 
 func TestApprovalChecksInstancesAgainAfterTheQuestion(t *testing.T) {
@@ -17,14 +18,14 @@ func TestApprovalChecksInstancesAgainAfterTheQuestion(t *testing.T) {
 	client, err := cluster.New(w.config)
 	w.must(err)
 	request := installplan.Request{Namespace: w.ns, Package: "widget"}
-	reviewed, err := pending.Review(t.Context(), client, w.ns, request)
+	reviewed, err := pending.Review(t.Context(), client, oci.Puller{}, w.ns, request)
 	w.must(err)
-	w.must(reviewed.Recheck(t.Context(), client, w.ns, request, reviewed.Plan.Digest))
+	w.must(reviewed.Recheck(t.Context(), client, oci.Puller{}, w.ns, request, reviewed.Plan.Digest))
 
 	w.createWidget("late", "{colour: red}")
-	w.wantText(fmt.Sprint(reviewed.Recheck(t.Context(), client, w.ns, request, "")), "nothing was approved", "spec.colour")
+	w.wantText(fmt.Sprint(reviewed.Recheck(t.Context(), client, oci.Puller{}, w.ns, request, "")), "nothing was approved", "spec.colour")
 	request.Overrides.Accept = []string{"data-loss"}
-	w.must(reviewed.Recheck(t.Context(), client, w.ns, request, ""))
+	w.must(reviewed.Recheck(t.Context(), client, oci.Puller{}, w.ns, request, ""))
 	if len(reviewed.NeedBackup) != 1 || len(reviewed.NeedBackup[0].Only) != 1 {
 		t.Errorf("the instances to save are %+v, want the late one", reviewed.NeedBackup)
 	}

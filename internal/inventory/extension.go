@@ -51,7 +51,7 @@ func (s *survey) extensionUpdate(ctx context.Context, e *extension.Extension) (_
 	s.catalogs.Lock()
 	defer s.catalogs.Unlock()
 	if s.catalogs.client == nil {
-		client, err := extension.NewClient(ctx, s.client)
+		client, err := extension.NewClient(ctx, s.client, s.publishers.puller)
 		if err != nil {
 			return Update{}, err
 		}

@@ -73,6 +73,7 @@ func checkTemplate(release, namespace string, chartArgs []string) string {
 type publishers struct {
 	// ctx ends the downloads. See NewSurveyor.
 	ctx          context.Context
+	puller       oci.Puller
 	repositories func() ([]chart.Repository, error)
 	indexes      once[string, map[string][]chart.Published]
 	tags         once[string, []chart.Published]
@@ -81,6 +82,12 @@ type publishers struct {
 
 func newPublishers(ctx context.Context) *publishers {
 	return &publishers{ctx: ctx, repositories: sync.OnceValues(chart.Repositories)}
+}
+
+// PullingWith sets how the Surveyor reaches the registries of catalogs, and returns it. Call it before any survey.
+func (s *Surveyor) PullingWith(puller oci.Puller) *Surveyor {
+	s.publishers.puller = puller
+	return s
 }
 
 // versions returns the published versions of a chart.
@@ -164,7 +171,9 @@ func newestOf(published []chart.Published, installed, allowed string) (Update, e
 
 // pkg returns one package of a file-based catalog.
 func (p *publishers) pkg(ref, name string) (*catalog.Package, error) {
-	content, err := p.catalogs.get(ref, func() (*catalog.Catalog, error) { return catalog.Read(p.ctx, ref) })
+	content, err := p.catalogs.get(ref, func() (*catalog.Catalog, error) {
+		return catalog.Reader{Puller: p.puller}.Read(p.ctx, ref)
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -110,7 +110,9 @@ func checkNotes(checked source.Release, isChart, migrated bool) []string {
 // unsigned renders a source for checking only. A bundle gets no certificates, so no Secret is read, and the result
 // must not be applied.
 func (r Request) unsigned(ctx context.Context, from source.Source) (source.Rendered, error) {
-	return from.Render(ctx, source.Environment{Namespace: r.statelessNamespace(), WatchNamespaces: r.WatchNamespaces})
+	return from.Render(ctx, source.Environment{
+		Namespace: r.statelessNamespace(), WatchNamespaces: r.WatchNamespaces, Mirrors: r.Mirrors,
+	})
 }
 
 // checkWatchNamespaces returns an error if --watch-namespace is given and none of the sources is a bundle.

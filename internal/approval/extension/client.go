@@ -23,6 +23,7 @@ var ErrNotFound = errors.New("there is no such ClusterExtension")
 type Client struct {
 	cluster *cluster.Client
 	apis    kube.APIs
+	puller  oci.Puller
 	// pulled holds the outcome of reading each catalog image, by its reference, which names a digest.
 	pulled map[string]pulledCatalog
 }
@@ -50,9 +51,9 @@ type clusterCatalog struct {
 }
 
 // NewClient returns a Client for a cluster, which need not have OLM v1.
-func NewClient(ctx context.Context, c *cluster.Client) (*Client, error) {
+func NewClient(ctx context.Context, c *cluster.Client, puller oci.Puller) (*Client, error) {
 	apis, err := c.APIs(ctx)
-	return &Client{cluster: c, apis: apis, pulled: map[string]pulledCatalog{}}, err
+	return &Client{cluster: c, apis: apis, puller: puller, pulled: map[string]pulledCatalog{}}, err
 }
 
 // hasOLM asks discovery, because a request for a kind that is not served may be answered with Forbidden.
@@ -131,7 +132,7 @@ func (c *Client) pull(ctx context.Context, image string) (*catalog.Catalog, erro
 	}
 	result, known := c.pulled[image]
 	if !known {
-		result.content, result.err = catalog.Read(ctx, oci.Scheme+image)
+		result.content, result.err = catalog.Reader{Puller: c.puller}.Read(ctx, oci.Scheme+image)
 		c.pulled[image] = result
 	}
 	return result.content, result.err

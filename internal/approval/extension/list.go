@@ -6,6 +6,7 @@ import (
 	"opgrade.dev/opgrade/internal/approval"
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/source/oci"
 )
 
 // These reasons explain an entry of List that has no upgrade to approve.
@@ -17,8 +18,8 @@ const (
 
 // List checks and returns the next upgrade of each pinned extension that installs into a namespace, or into any if
 // that is empty. An extension whose upgrades cannot be checked gets an entry that says why.
-func List(ctx context.Context, client *cluster.Client, namespace string) ([]approval.Waiting, error) {
-	c, err := NewClient(ctx, client)
+func List(ctx context.Context, client *cluster.Client, puller oci.Puller, namespace string) ([]approval.Waiting, error) {
+	c, err := NewClient(ctx, client, puller)
 	if err != nil {
 		return nil, err
 	}

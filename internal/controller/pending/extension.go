@@ -11,15 +11,18 @@ import (
 	"opgrade.dev/opgrade/internal/approval/extension"
 	"opgrade.dev/opgrade/internal/approval/installplan"
 	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/source/oci"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
 // reviewExtension prepares the approval for the ClusterExtension that request.Package names.
-func reviewExtension(ctx context.Context, client *cluster.Client, request installplan.Request) (Approval, error) {
+func reviewExtension(
+	ctx context.Context, client *cluster.Client, puller oci.Puller, request installplan.Request,
+) (Approval, error) {
 	if len(request.To) > 1 {
 		return Approval{}, errors.New("a ClusterExtension moves to one version, so give --to once")
 	}
-	extensions, err := extension.NewClient(ctx, client)
+	extensions, err := extension.NewClient(ctx, client, puller)
 	if err != nil {
 		return Approval{}, err
 	}

@@ -6,14 +6,16 @@ import (
 
 	"opgrade.dev/opgrade/internal/approval/installplan"
 	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/source/oci"
 )
 
 // Recheck reviews the request again, and fails if the plan is now blocked or no longer has the expected digest.
 // Otherwise it updates the instances to back up. Approve still approves only the plan that was shown.
 func (a *Approval) Recheck(
-	ctx context.Context, client *cluster.Client, stateNamespace string, request installplan.Request, expect string,
+	ctx context.Context, client *cluster.Client, puller oci.Puller, stateNamespace string,
+	request installplan.Request, expect string,
 ) error {
-	now, err := Review(ctx, client, stateNamespace, request)
+	now, err := Review(ctx, client, puller, stateNamespace, request)
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/internal/release/plan"
+	"opgrade.dev/opgrade/internal/source/oci"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -39,10 +40,10 @@ type Approval struct {
 // Review prepares the requested approval, for an InstallPlan, a catalog policy or, if the request has no namespace, a
 // ClusterExtension. It returns installplan.ErrAlreadyApproved if there is nothing left to do.
 func Review(
-	ctx context.Context, client *cluster.Client, stateNamespace string, request installplan.Request,
+	ctx context.Context, client *cluster.Client, puller oci.Puller, stateNamespace string, request installplan.Request,
 ) (Approval, error) {
 	if request.Namespace == "" {
-		return reviewExtension(ctx, client, request)
+		return reviewExtension(ctx, client, puller, request)
 	}
 	policies, err := readPolicies(ctx, client, stateNamespace)
 	if err != nil {

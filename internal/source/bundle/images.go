@@ -1,13 +1,39 @@
 package bundle
 
 import (
+	"context"
 	"slices"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/oci"
 )
 
-// Images returns the images that the CSV names, in order: those of its containers, those in the environment variables
-// RELATED_IMAGE_*, and its relatedImages.
+// Images returns the images that the sources need, among them the image of each source that is one. Unlike Load, it
+// takes any number of bundles, and includes hooks.
+func (l Loader) Images(ctx context.Context, refs ...string) ([]string, error) {
+	var images []string
+	for _, ref := range refs {
+		if !Is(ref) {
+			objects, err := l.Manifests.Objects(ctx, ref)
+			if err != nil {
+				return nil, err
+			}
+			images = append(images, kube.ImagesToMirror(objects)...)
+			continue
+		}
+		b, err := Read(ctx, l.Puller, ref)
+		if err != nil {
+			return nil, err
+		}
+		images = append(images, b.Images()...)
+		if image, isImage := oci.Name(ref); isImage {
+			images = append(images, image)
+		}
+	}
+	return images, nil
+}
+
+// Images returns, in order, the images that the CSV's deployments run or name, and its relatedImages.
 func (b *Bundle) Images() []string {
 	var deployments []*kube.Object
 	for _, d := range b.csv.Spec.Install.Spec.Deployments {

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"opgrade.dev/opgrade/internal/source"
-	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
 // Render makes a Bundle a source.Source.
@@ -16,14 +15,9 @@ func (b *Bundle) Render(_ context.Context, env source.Environment) (source.Rende
 func (l Loader) Source(refs ...string) source.Source {
 	return source.Func(func(ctx context.Context, env source.Environment) (source.Rendered, error) {
 		mirrored := l
-		mirrored.Puller.Mirrors = env.Mirrors
+		mirrored.Puller.Mirrors = l.Puller.Mirrors.With(env.Mirrors)
 		return mirrored.Load(ctx, OptionsFor(env), refs...)
 	})
-}
-
-// Source is Loader.Source for registries that need no settings.
-func Source(reader manifest.Reader, refs ...string) source.Source {
-	return Loader{Manifests: reader}.Source(refs...)
 }
 
 // OptionsFor returns the options that install a bundle into an environment.

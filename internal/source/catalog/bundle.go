@@ -29,6 +29,22 @@ func (p *Package) Bundle(ctx context.Context, name string) (*bundle.Bundle, erro
 	return b, nil
 }
 
+// Images returns the images of the named bundles, and the images that those bundles need.
+func (p *Package) Images(ctx context.Context, names ...string) ([]string, error) {
+	var images []string
+	for _, name := range names {
+		b, err := p.Bundle(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		images = append(images, b.Images()...)
+		if own := p.bundles[name].image; own != "" {
+			images = append(images, own)
+		}
+	}
+	return images, nil
+}
+
 func (p *Package) load(ctx context.Context, name string, l *listing) (*bundle.Bundle, error) {
 	objects, where := l.objects, p.source+": "+name
 	if l.embedded && objects == nil {

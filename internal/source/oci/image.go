@@ -19,6 +19,14 @@ const Scheme = "oci://"
 // IsRef reports whether a source is an image.
 func IsRef(ref string) bool { return strings.HasPrefix(strings.ToLower(ref), Scheme) }
 
+// Name returns a source's image name, without the oci:// prefix, and whether the source is an image.
+func Name(ref string) (string, bool) {
+	if !IsRef(ref) {
+		return ref, false
+	}
+	return ref[len(Scheme):], true
+}
+
 // Image is an image that has been resolved to a digest. Its layers are not downloaded until Walk is called.
 type Image struct {
 	// Ref is oci://REPOSITORY@DIGEST.

@@ -65,9 +65,7 @@ type location struct{ named, pulled name.Reference }
 
 // locate parses an image reference, with or without the oci:// prefix.
 func (p Puller) locate(ref string) (at location, err error) {
-	if IsRef(ref) {
-		ref = ref[len(Scheme):]
-	}
+	ref, _ = Name(ref)
 	var options []name.Option
 	if p.PlainHTTP {
 		options = append(options, name.Insecure)

@@ -3,9 +3,11 @@ package overlay
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -14,6 +16,20 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/source/manifest"
 )
+
+// Read reads the patches in a file or at a URL. See ParsePatches.
+func Read(ctx context.Context, ref string) ([]Patch, error) {
+	content, err := manifest.Open(ctx, ref, manifest.MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	file := manifest.File{Name: manifest.Name(ref)}
+	if file.Data, err = io.ReadAll(content); err != nil {
+		return nil, fmt.Errorf("%s: %w", file.Name, err)
+	}
+	return ParsePatches(file, Target{})
+}
 
 // ParsePatches reads the patches in a file, in the forms that Kustomize takes. Each document is a part of an object,
 // with its kind and metadata.name, or else a map of a target and a patch, or a list of such maps.
