@@ -123,7 +123,11 @@ func (c *collector) addBundle(d *draft, r record) int64 {
 		l.problem = "is defined twice"
 	}
 	d.bundles[r.Name] = l
-	return sizeOf(l.requirements) + int64(len(l.release))
+	size := sizeOf(l.requirements) + int64(len(l.release))
+	for _, api := range l.provides {
+		size += int64(recordOverhead + len(api.Group) + len(api.Version) + len(api.Kind))
+	}
+	return size
 }
 
 func (d *draft) addChannel(r record) {

@@ -128,8 +128,8 @@ func (r *resolver) provider(n need) (*Package, error) {
 		return nil, nil
 	}
 	var all, inUse []*Package
-	for _, p := range r.catalog.Packages {
-		if p.Name == r.root.Package.Name || !p.everProvides(n.api) {
+	for _, p := range r.catalog.Providers(n.api) {
+		if p.Name == r.root.Package.Name {
 			continue
 		}
 		all = append(all, p)
@@ -313,13 +313,16 @@ func (p *Package) Provides(name string) []schema.GroupVersionKind {
 	return nil
 }
 
-func (p *Package) everProvides(api schema.GroupVersionKind) bool {
-	for _, l := range p.bundles {
-		if slices.Contains(l.provides, api) {
-			return true
+// Providers returns the packages of which some bundle provides an API.
+func (c *Catalog) Providers(api schema.GroupVersionKind) []*Package {
+	return slices.DeleteFunc(slices.Clone(c.Packages), func(p *Package) bool {
+		for _, l := range p.bundles {
+			if slices.Contains(l.provides, api) {
+				return false
+			}
 		}
-	}
-	return false
+		return true
+	})
 }
 
 // Catalog reads all packages of the catalog that p came from. An image is read by the same digest.
