@@ -13,7 +13,7 @@ type Waiting struct {
 	Package   string `json:"package"`
 	// From is the name of the installed CSV. It is empty for a first install.
 	From string `json:"from,omitempty"`
-	// To is the name of the CSV that waits for approval.
+	// To is the name of the CSV that waits for approval. It is empty if the entry reports a policy's problem.
 	To string `json:"to"`
 	// InstallPlan names OLM's InstallPlan. It is empty if opgrade installs the operator from a catalog, without OLM.
 	InstallPlan string `json:"installPlan,omitempty"`
@@ -30,8 +30,12 @@ type Waiting struct {
 	Policy     string    `json:"policy,omitempty"`
 	Reason     Reason    `json:"reason,omitempty"`
 	Message    string    `json:"message,omitempty"`
+	NotBefore  time.Time `json:"notBefore,omitzero"`
 	NextWindow time.Time `json:"nextWindow,omitzero"`
 }
 
 // Operator returns the name by which opgrade approve knows the operator.
-func (w Waiting) Operator() string { return cmp.Or(w.Extension, w.Namespace+"/"+w.Package) }
+// An invalid policy may leave either part unknown.
+func (w Waiting) Operator() string {
+	return cmp.Or(w.Extension, cmp.Or(w.Namespace, "?")+"/"+cmp.Or(w.Package, "?"))
+}

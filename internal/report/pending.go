@@ -26,6 +26,9 @@ func (p Printer) Pending(all []approval.Waiting) error {
 	var rows [][]string
 	for _, w := range all {
 		checks := summary(&plan.Plan{Operation: plan.Check, Findings: w.Findings})
+		if w.To == "" && len(w.Findings) == 0 {
+			checks = "-" // There was nothing to check.
+		}
 		rows = append(rows, []string{
 			w.Operator(), cmp.Or(w.From, "-"), cmp.Or(w.To, "-"), checks,
 			cmp.Or(w.Policy, "-"), cmp.Or(string(w.Reason), "-"),

@@ -21,7 +21,8 @@ import (
 )
 
 // List returns the waiting upgrades, sorted by namespace and package. An empty namespace means all namespaces. OLM's
-// InstallPlans are checked now, while the upgrades of catalog policies are read from the policies' status.
+// InstallPlans are checked now, while the upgrades of catalog policies are read from the policies' status. So are
+// the policies' problems, which have no To.
 func List(ctx context.Context, client *cluster.Client, stateNamespace, namespace string) ([]approval.Waiting, error) {
 	all, err := installplan.List(ctx, client, namespace)
 	if err != nil && !errors.Is(err, installplan.ErrNoOLM) {
@@ -32,6 +33,7 @@ func List(ctx context.Context, client *cluster.Client, stateNamespace, namespace
 		return nil, err
 	}
 	for _, p := range policies {
+		all = append(all, problemsOf(p, namespace)...)
 		if p.Status.Pending == nil {
 			continue
 		}
@@ -45,7 +47,7 @@ func List(ctx context.Context, client *cluster.Client, stateNamespace, namespace
 			}
 		}
 	}
-	slices.SortFunc(all, func(a, b approval.Waiting) int {
+	slices.SortStableFunc(all, func(a, b approval.Waiting) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Package, b.Package))
 	})
 	return all, nil
@@ -101,6 +103,9 @@ func fromStatus(p *policy.Policy) approval.Waiting {
 func explain(w *approval.Waiting, p *policy.Policy) {
 	pending := p.Status.Pending
 	w.Policy, w.Reason, w.Message = p.Key.Name, approval.Reason(pending.Reason), pending.Message
+	if pending.NotBefore != nil {
+		w.NotBefore = pending.NotBefore.UTC()
+	}
 	if pending.NextWindow != nil {
 		w.NextWindow = pending.NextWindow.UTC()
 	}

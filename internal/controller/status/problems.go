@@ -1,12 +1,14 @@
 package status
 
 import (
+	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/controller/driver"
+	"opgrade.dev/opgrade/internal/controller/policy"
 )
 
 // These are the reasons of a Problem. Each is also the reason of an Event, and may be a policy's status.reason.
@@ -43,6 +45,22 @@ func Problems(s v1alpha1.OperatorPolicyStatus) (problems []Problem) {
 		problems = append(problems, Problem{Reason: CatalogUnavailable, Message: messageOf(s, driver.CatalogUnhealthy)})
 	}
 	return problems
+}
+
+// Remedy says what a person can do about the problem of a policy.
+func (problem Problem) Remedy(p *policy.Policy) string {
+	byOLM := p.Spec.Catalog == nil
+	switch {
+	case problem.Reason == InvalidPolicy:
+		return "correct the policy"
+	case problem.Reason == CatalogUnavailable && byOLM:
+		return "check the CatalogSource and its pod"
+	case problem.Reason == CatalogUnavailable:
+		return "check spec.catalog and its server"
+	case byOLM:
+		return "OLM rolls nothing back, so fix the cause that the InstallPlan or the CSV shows"
+	}
+	return fmt.Sprintf("see `opgrade status %s`, and change the policy or the catalog to try again", p.Package())
 }
 
 func hasReason(s v1alpha1.OperatorPolicyStatus, conditionType string, reasons ...string) bool {

@@ -41,7 +41,7 @@ func (r Report) headline(next v1alpha1.OperatorPolicyStatus, conditions []driver
 	case decision.Pending && next.Failed != nil:
 		return headline{reason: UpgradeFailed, cause: next.Failed.CSV + " failed, and " + decision.Message, advice: r.advice()}
 	case len(problems) > 0:
-		return headline{reason: problems[0].Reason, cause: problems[0].Message, advice: r.remedy(problems[0])}
+		return headline{reason: problems[0].Reason, cause: problems[0].Message, advice: problems[0].Remedy(r.Policy)}
 	case decision.Pending:
 		return headline{reason: string(decision.Reason), cause: decision.Message, advice: r.advice()}
 	}
@@ -93,22 +93,6 @@ func (r Report) advice() string {
 
 func (r Report) approveCommand() string {
 	return fmt.Sprintf("run `opgrade approve %s/%s --to %s`", r.Policy.Namespace(), r.Policy.Package(), text.Shell(r.Offer.Hop.To))
-}
-
-// remedy says what a person can do about a problem.
-func (r Report) remedy(problem Problem) string {
-	byOLM := r.Policy.Spec.Catalog == nil
-	switch {
-	case problem.Reason == InvalidPolicy:
-		return "correct the policy"
-	case problem.Reason == CatalogUnavailable && byOLM:
-		return "check the CatalogSource and its pod"
-	case problem.Reason == CatalogUnavailable:
-		return "check spec.catalog and its server"
-	case byOLM:
-		return "OLM rolls nothing back, so fix the cause that the InstallPlan or the CSV in " + r.Policy.Namespace() + " shows"
-	}
-	return fmt.Sprintf("see `opgrade status %s`, and change the policy or the catalog to try again", r.Policy.Package())
 }
 
 // oneLine makes text from the cluster or a catalog safe to print in one cell of a table.
