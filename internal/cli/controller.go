@@ -45,6 +45,9 @@ opgrade manifests runs this command, and it also works from outside the cluster.
 		"how often to check a waiting upgrade again; catalogs are polled twice as often")
 	flags.DurationVar(&options.Timeout, "timeout", upgrade.DefaultTimeout,
 		"how long a release from a catalog has to become healthy before it is rolled back")
+	flags.StringVar(&options.Registries.CAFile, "ca-file", "",
+		"also trust the certificates in this `FILE` for the registries of catalogs and bundles")
+	flags.BoolVar(&options.Registries.PlainHTTP, "plain-http", false, "allow registries without TLS")
 	flags.BoolVar(&options.LeaderElection, "leader-elect", true, "act only while holding the controller's Lease")
 	flags.StringVar(&options.DefaultNamespace, "operator-policy-default-namespace", "",
 		"the `NAMESPACE` for an operator if neither its policy nor its package names one")

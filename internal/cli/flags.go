@@ -124,11 +124,9 @@ func mirrorFlag(cmd *cobra.Command, mirrors *kube.Mirrors) {
 	*mirrors = kube.Mirrors{}
 	const usage = "pull images from a mirror, given as `OLD=NEW`; remembered until you pass OLD=OLD (repeatable)"
 	cmd.Flags().Func("registry", usage, func(value string) error {
-		old, mirror, _ := strings.Cut(value, "=")
-		if old == "" || mirror == "" || strings.ContainsAny(mirror, "=, ") || strings.Contains(value, "://") {
+		if old, mirror, _ := strings.Cut(value, "="); !mirrors.Add(old, mirror) {
 			return errors.New("use OLD=NEW, as in quay.io=mirror.example.com/quay")
 		}
-		(*mirrors)[strings.TrimSuffix(old, "/")] = strings.TrimSuffix(mirror, "/")
 		return nil
 	})
 }

@@ -63,11 +63,16 @@ func BenchmarkController(b *testing.B) {
 		latencies = append(latencies, time.Since(changed))
 		p.awaitInstalled("widget.v2.0.0")
 	}
+	b.ReportMetric(float64(len(writes)), "settled-writes")
+	reportApprovals(b, latencies, process)
+}
+
+// reportApprovals reports how long the approvals took, and the controller's peak memory.
+func reportApprovals(b *testing.B, latencies []time.Duration, process *os.Process) {
 	slices.Sort(latencies)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(len(writes)), "settled-writes")
-	b.ReportMetric(float64(latencies[approvals/2].Milliseconds()), "median-approval-ms")
-	b.ReportMetric(float64(latencies[approvals-1].Milliseconds()), "slowest-approval-ms")
+	b.ReportMetric(float64(latencies[len(latencies)/2].Milliseconds()), "median-approval-ms")
+	b.ReportMetric(float64(latencies[len(latencies)-1].Milliseconds()), "slowest-approval-ms")
 	if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Pid)); err == nil { // Only Linux has this file.
 		kibibytes, _ := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
 		b.ReportMetric(kibibytes*1024/1e6, "peak-MB")

@@ -27,6 +27,7 @@ import (
 	"opgrade.dev/opgrade/internal/controller/policy"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/source/oci"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -60,7 +61,9 @@ type Options struct {
 	Recheck time.Duration
 	// Timeout is how long a release from a catalog has to become healthy. Zero is upgrade.DefaultTimeout.
 	Timeout time.Duration
-	Log     logr.Logger
+	// Registries says how to reach the registries of catalogs and bundles.
+	Registries oci.Connection
+	Log        logr.Logger
 }
 
 func (o Options) groups() []policy.Group {
@@ -76,6 +79,9 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	ctx = logr.NewContext(ctx, options.Log)
 	config = rest.CopyConfig(config)
 	config.UserAgent, config.QPS = kube.Manager, -1
+	if _, err := options.Registries.Transport(); err != nil {
+		return err
+	}
 	live, err := cluster.New(config)
 	if err != nil {
 		return err
@@ -170,6 +176,7 @@ func (r *reconciler) setUp(ctx context.Context, mgr manager.Manager) error {
 	r.olm = newLimitedDriver(olm)
 	r.catalogs = newLimitedDriver(catalogdriver.New(catalogdriver.Options{
 		Upgrader: upgrade.New(r.live, r.options.Namespace), Poll: r.options.Recheck / 2, Timeout: r.options.Timeout,
+		Registries: r.options.Registries,
 	}))
 
 	if err := r.watch(ctx, mgr.GetCache()); err != nil {

@@ -203,6 +203,11 @@ func TestAdmissionRefusesWhatItCan(t *testing.T) {
 	w := newWorld(t)
 	for spec, want := range map[string]string{
 		"subscription: {name: widget, installPlanApproval: Manual}":                             "spec.upgradeApproval",
+		"subscription: {name: widget}, minAge: 3d":                                              "spec.minAge",
+		"subscription: {name: widget}, minAge: -1h":                                             "spec.minAge",
+		"subscription: {name: widget}, upgrades: Major":                                         "spec.upgrades",
+		"subscription: {name: widget}, registry: [{from: a.io, to: b.io}]":                      "registry needs catalog",
+		"subscription: {name: widget}, skip: [Service/metrics]":                                 "patches and skip need catalog",
 		"subscription: {name: Widget}":                                                          "spec.subscription.name",
 		"subscription: {name: widget}, upgradeApproval: Manual":                                 "spec.upgradeApproval",
 		"subscription: {name: widget}, checks: {accept: ['data-loss:widgets:spec.colour']}":     "cannot accept data-loss",

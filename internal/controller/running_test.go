@@ -61,6 +61,7 @@ func TestLifeOfTheController(t *testing.T) {
 	w.wantFinding(p.awaitPending("widget.v2.0.0", approval.Held), "data-loss", "spec.colour", "left")
 	labels := fmt.Sprintf(`{group="opgrade.dev",operator="widget.life",policy=%q,severity="high"}`, p.GetName())
 	awaitPage(t, metrics+"/metrics", "opgrade_upgrades_pending"+labels+" 1", "opgrade_upgrades_held"+labels+" 1", "opgrade_upgrades_failed"+labels+" 0")
+	wantAlertsToMatch(t, metrics+"/metrics")
 
 	// A missing permission is reported in the policy's status.
 	var role rbacv1.ClusterRole
@@ -73,6 +74,13 @@ func TestLifeOfTheController(t *testing.T) {
 	w.wantText(p.awaitCondition("Reconciled=False:Error").Message, "update Subscription/life/widget", "forbidden")
 	role.Rules[0].Verbs = verbs
 	w.must(c.Update(t.Context(), &role))
+
+	p.change("{versions: ['>=1']}")
+	awaitPage(t, metrics+"/metrics", "opgrade_policy_invalid"+labels+" 1", "opgrade_catalog_unavailable"+labels+" 0")
+	p.change("{versions: null, subscription: {source: absent}}")
+	w.must(c.Delete(t.Context(), w.decode(`{apiVersion: packages.operators.coreos.com/v1, kind: PackageManifest,
+  metadata: {name: widget, namespace: $NS}}`)))
+	awaitPage(t, metrics+"/metrics", "opgrade_policy_invalid"+labels+" 0", "opgrade_catalog_unavailable"+labels+" 1")
 
 	// The namespace admits only restricted pods.
 	pod := &corev1.Pod{}

@@ -10,6 +10,18 @@ import (
 // Mirrors maps an image registry, or a path within one, to the mirror that images are pulled from instead.
 type Mirrors map[string]string
 
+// Add sets the mirror of a registry. It reports whether both are written as HOST or HOST/PATH, and otherwise adds
+// nothing.
+func (m Mirrors) Add(old, mirror string) bool {
+	old, mirror = strings.TrimSuffix(old, "/"), strings.TrimSuffix(mirror, "/")
+	both := old + mirror
+	if old == "" || mirror == "" || strings.ContainsAny(both, "=, ") || strings.Contains(both, "://") {
+		return false
+	}
+	m[old] = mirror
+	return true
+}
+
 // With returns the union of m and more, in which more takes precedence. Mapping a registry to itself removes its
 // mirror.
 func (m Mirrors) With(more Mirrors) Mirrors {

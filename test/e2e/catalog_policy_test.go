@@ -26,6 +26,8 @@ import (
 type governed struct {
 	*world
 	url string
+	// policy is the name of the policy that await waits for.
+	policy string
 	// content is the catalog, or nil while its server fails.
 	content atomic.Pointer[string]
 	reads   atomic.Int64
@@ -35,7 +37,15 @@ type governed struct {
 }
 
 func newGoverned(t *testing.T, timeout string) *governed {
-	g := &governed{world: newWorld(t)}
+	g := newUngoverned(newWorld(t))
+	g.kubectl("create", "namespace", g.state)
+	g.start(timeout)
+	return g
+}
+
+// newUngoverned installs the policy's CRD and serves a catalog, but starts no controller yet.
+func newUngoverned(w *world) *governed {
+	g := &governed{world: w, policy: "cog"}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if interfere := g.meanwhile.Swap(nil); interfere != nil {
 			(*interfere)()
@@ -47,12 +57,10 @@ func newGoverned(t *testing.T, timeout string) *governed {
 			w.WriteHeader(http.StatusNotFound)
 		}
 	}))
-	t.Cleanup(server.Close)
+	w.t.Cleanup(server.Close)
 	g.url = server.URL + "/catalog.yaml"
-	g.kubectl("create", "namespace", g.state)
 	g.kubectl("apply", "--server-side", "-f", "../../internal/controller/manifests/opgrade.dev_operatorpolicies.yaml")
 	g.awaitCRD("crd/operatorpolicies.opgrade.dev")
-	g.start(timeout)
 	return g
 }
 
@@ -94,7 +102,7 @@ spec:
 func (g *governed) await(parts ...string) v1alpha1.OperatorPolicyStatus {
 	g.t.Helper()
 	client := g.client()
-	at := kube.Address{ID: kube.ID{Group: v1alpha1.Group, Namespace: g.state, Name: "cog"}, Version: v1alpha1.Version, Resource: v1alpha1.Resource}
+	at := kube.Address{ID: kube.ID{Group: v1alpha1.Group, Namespace: g.state, Name: g.policy}, Version: v1alpha1.Version, Resource: v1alpha1.Resource}
 	var policy *v1alpha1.OperatorPolicy
 	sandboxtest.Eventually(g.t, func() error {
 		o, err := client.Get(g.t.Context(), at)
@@ -123,6 +131,7 @@ func summarize(s v1alpha1.OperatorPolicyStatus) string {
 	if s.Failed != nil {
 		words = append(words, "failed="+s.Failed.CSV)
 	}
+	words = append(words, "reason="+s.Reason, s.Summary)
 	for _, c := range s.Conditions {
 		words = append(words, c.Reason, c.Message)
 	}
@@ -281,7 +290,8 @@ func TestAFailedUpgradeIsRolledBackAndNotTriedAgain(t *testing.T) {
 	g.kubectl("patch", "deployment/operator", "-p", `{"spec":{"progressDeadlineSeconds":1}}`)
 	g.start("10m")
 	const failed = "upgrade 1.1.0 failed"
-	g.await("is=NonCompliant installed=cog.v1.0.0", "failed=cog.v1.1.0", "InstallPlanFailed")
+	g.await("is=NonCompliant installed=cog.v1.0.0", "failed=cog.v1.1.0", "InstallPlanFailed", "reason=UpgradeFailed")
+	wantText(t, g.opgrade(0, "pending", "-n", g.ns).stdout, "UpgradeFailed", "cog.v1.1.0 failed")
 	g.wantImage("example.com/cog:1.0.0")
 
 	g.stop()
@@ -301,8 +311,9 @@ func TestOnlyMustNotHaveUninstalls(t *testing.T) {
 	for _, content := range []*string{nil, new(""), new("{schema: olm.package, name: other}"), new(g.catalogOf())} {
 		g.content.Store(content)
 		g.settle(installed100)
-		g.await("installed=cog.v1.0.0", "CatalogSourcesFoundUnhealthy")
+		g.await("installed=cog.v1.0.0", "CatalogSourcesFoundUnhealthy", "reason=CatalogUnavailable")
 	}
+	wantText(t, g.opgrade(0, "pending", "-n", g.ns).stdout, "CatalogUnavailable", "check spec.catalog")
 
 	g.govern("namespace: $NS}", "namespace: elsewhere}")
 	g.await("InvalidPolicySpec")

@@ -3,6 +3,7 @@ package catalogdriver
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/approval"
@@ -29,6 +30,7 @@ func (s *state) upgradeTo(b *bundle.Bundle, rules approval.Rules) upgrade.Reques
 	request := s.request(plan.Upgrade)
 	request.Release, request.Running = b, s.at.Running
 	request.Config, request.WatchNamespaces = s.policy.Spec.Subscription.Config, s.watched
+	request.Mirrors, request.Overlay = s.settings.forRequest(s.revisions.policyFields(), s.history.Latest().Mirrors)
 	request.RollbackOnFailure, request.Overrides = s.revisions.base != nil || s.at.Running != nil, rules.Overrides
 	if rules.Checks != v1alpha1.ChecksEnforce {
 		request.Overrides = acceptAll()
@@ -52,6 +54,13 @@ func (s *state) plan(ctx context.Context, request upgrade.Request) (*upgrade.Pla
 		return nil, driver.ErrStale
 	}
 	return planned, err
+}
+
+// cause returns what a revision records when the policy applies a bundle.
+func (s *state) cause(csv string, b *bundle.Bundle) history.Cause {
+	return history.Cause{
+		Policy: generation(s.policy), CSV: csv, Bundle: b.Digest(), Fields: strings.Join(s.settings.fields, " "),
+	}
 }
 
 // apply applies a plan, and records in the new revision which policy and bundle caused it.

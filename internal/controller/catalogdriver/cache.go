@@ -11,18 +11,12 @@ import (
 	"opgrade.dev/opgrade/internal/controller/policy"
 	"opgrade.dev/opgrade/internal/source/bundle"
 	"opgrade.dev/opgrade/internal/source/catalog"
+	"opgrade.dev/opgrade/internal/source/oci"
 )
 
-const (
-	// quickRead is the unit for slowing down polls: one poll is skipped for each quickRead that reading a catalog
-	// takes.
-	quickRead = 250 * time.Millisecond
-	// mostSkipped limits how many polls in a row are skipped for a slow catalog.
-	mostSkipped = 40
-	// cacheTTL is how long a cache entry lasts. Expiry frees the entries of deleted policies, and makes the driver
-	// compare an installation with its policy again.
-	cacheTTL = time.Hour
-)
+// cacheTTL is how long a cache entry lasts. Expiry frees the entries of deleted policies, and makes the driver compare
+// an installation with its policy and its bundle again.
+const cacheTTL = time.Hour
 
 // policyCache caches the work of earlier passes for one generation of a policy. Losing it only costs time. It needs no
 // lock, because passes over one policy never overlap.
@@ -30,24 +24,22 @@ type policyCache struct {
 	generation string
 	made       time.Time
 
-	// listed is the package from the last read of the catalog.
+	// listed is the policy's package in the last poll of the catalog, or nil if that poll failed.
 	listed *catalog.Package
-	// readErr is the error from the last read of the catalog, if any.
-	readErr error
-	// bundles holds the bundles that were loaded since that read, by CSV name.
+	// content is the digest of the package when it was last listed.
+	content string
+	// bundles holds the bundles that were loaded from that content, by CSV name.
 	bundles map[string]loaded
-	// read is when the catalog was last read.
-	read time.Time
-	// cost is how long it took to read the catalog and load the bundles.
-	cost time.Duration
 
 	// matched identifies the revision and watched namespaces that were last found to match the policy.
 	matched string
+	// idle identifies the content, revision and watched namespaces for which there was last nothing to do.
+	idle string
 }
 
 type loaded struct {
-	bundle *bundle.Bundle
-	err    error
+	bundle  *bundle.Bundle
+	failure failure
 }
 
 type policyCaches struct {
@@ -74,40 +66,64 @@ func generation(p *policy.Policy) string {
 	return fmt.Sprintf("%s/%s/%d", p.Key.Name, p.Object.GetUID(), p.Object.GetGeneration())
 }
 
-// channel returns the policy's channel. It reads the catalog again if enough time has passed since the last read, and
-// waits longer for a catalog that is slow to read.
-func (m *policyCache) channel(ctx context.Context, p *policy.Policy, poll time.Duration) (*catalog.Channel, error) {
-	skipped := min(int(m.cost/quickRead), mostSkipped)
-	if m.readErr != nil {
-		// A read that timed out took long without doing much work, so retry soon.
-		skipped = min(skipped, 2)
+// readChannel returns the policy's channel from the catalog's last poll, and polls the catalog first if that is due.
+func (s *state) readChannel(ctx context.Context) (*catalog.Channel, error) {
+	key := catalogKey{ref: s.policy.Spec.Catalog.URL}
+	if key.ref == "" {
+		image := strings.TrimPrefix(s.policy.Spec.Catalog.Image, oci.Scheme)
+		key = catalogKey{ref: oci.Scheme + image, mirrored: s.settings.mirrors.Image(image)}
 	}
-	if time.Since(m.read) >= poll/2+poll*time.Duration(skipped) {
-		ref := p.Spec.Catalog.URL
-		if ref == "" {
-			ref = "oci://" + strings.TrimPrefix(p.Spec.Catalog.Image, "oci://")
-		}
-		start := time.Now()
-		m.listed, m.readErr = catalog.ReadPackage(ctx, ref, p.Package())
-		m.bundles, m.read, m.cost = map[string]loaded{}, time.Now(), time.Since(start)
+	shared, wanted := s.catalogs.of(key, s.policy.Package())
+	polled := shared.current(ctx, pollOptions{
+		reader: catalog.Reader{Puller: oci.Puller{Connection: s.Registries, Mirrors: s.settings.mirrors}},
+		wanted: wanted, interval: s.Poll,
+		// Whoever has just changed the policy may have changed the catalog too.
+		urgent: s.policy.Status.ObservedGeneration != s.policy.Object.GetGeneration(),
+	})
+	if s.cache.listed = nil; polled.err != nil {
+		return nil, polled.err
 	}
-	if m.readErr != nil {
-		return nil, m.readErr
+	listed, content, err := polled.snapshot.Package(s.policy.Package())
+	if err != nil {
+		return nil, err
 	}
-	channel, err := m.listed.Channel(p.Spec.Subscription.Channel)
+	if s.cache.listed = listed.WithMirrors(s.settings.mirrors); content != s.cache.content {
+		s.cache.content, s.cache.bundles = content, map[string]loaded{}
+	}
+	channel, err := listed.Channel(s.policy.Spec.Subscription.Channel)
 	if err != nil { // Channel also returns a broken channel, which must not be used.
 		return nil, err
 	}
 	return channel, nil
 }
 
-// bundle loads a bundle, and caches the result until the catalog is read again.
-func (m *policyCache) bundle(ctx context.Context, name string) (*bundle.Bundle, error) {
-	l, known := m.bundles[name]
-	if !known {
-		start := time.Now()
-		l.bundle, l.err = m.listed.Bundle(ctx, name)
-		m.bundles[name], m.cost = l, m.cost+time.Since(start)
+// bundle loads a bundle, and caches it until the catalog's entries for the package change.
+func (s *state) bundle(ctx context.Context, name string) (*bundle.Bundle, error) {
+	l := s.cache.bundles[name]
+	if l.bundle == nil && !l.failure.recent(s.Poll) {
+		if b, err := s.cache.listed.Bundle(ctx, name); err != nil {
+			l.failure = l.failure.repeated(err)
+		} else {
+			l = loaded{bundle: b}
+		}
+		s.cache.bundles[name] = l
 	}
-	return l.bundle, l.err
+	return l.bundle, l.failure.err
+}
+
+// situation identifies what a pass depends on when it finds that there is nothing to do.
+func (s *state) situation() string {
+	last := s.history.Log.Last()
+	return fmt.Sprint(s.cache.content, last.Number, last.Status, last.Time.UnixNano(), s.watched)
+}
+
+// knownIdle reports whether an earlier pass has found nothing to do in the same situation.
+func (s *state) knownIdle() bool { return s.cache.idle == s.situation() && !s.status.CertificateDue }
+
+// markIdle notes that there is nothing to do, and frees the bundles, which are most of a policy's memory.
+func (s *state) markIdle() {
+	if s.cache.idle != s.situation() {
+		s.cache.idle = s.situation()
+		clear(s.cache.bundles)
+	}
 }

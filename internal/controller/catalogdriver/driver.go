@@ -9,6 +9,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/controller/driver"
 	"opgrade.dev/opgrade/internal/controller/policy"
+	"opgrade.dev/opgrade/internal/source/oci"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
@@ -18,6 +19,8 @@ type Options struct {
 	Upgrader *upgrade.Upgrader
 	// Poll is how often the driver checks an operator and its catalog. A slow catalog is read less often.
 	Poll time.Duration
+	// Registries says how to reach the registries of catalogs and bundles.
+	Registries oci.Connection
 	// Timeout is how long a release has to become healthy. Zero is upgrade.DefaultTimeout.
 	Timeout time.Duration
 }
@@ -25,7 +28,8 @@ type Options struct {
 // Driver is the driver.Driver for catalogs.
 type Driver struct {
 	Options
-	caches policyCaches
+	caches   policyCaches
+	catalogs sharedCatalogs
 }
 
 // New returns a driver.

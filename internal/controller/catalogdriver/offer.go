@@ -41,7 +41,8 @@ func (s *state) offer(ctx context.Context) (driver.Offer, error) {
 	if from.Version != nil {
 		offer.Hop.FromVersion = from.Version.String()
 	}
-	cause := history.Cause{Policy: generation(s.policy), CSV: next.Name, Channel: digest(s.channel), Bundle: b.Digest()}
+	cause := s.cause(next.Name, b)
+	cause.Channel = digest(s.channel)
 	switch undone := s.revisions.undone(cause); {
 	case undone != nil && undone.Status == history.Failed && !s.startedLate():
 		offer.State = approval.StateFailed

@@ -1,6 +1,7 @@
 package catalogdriver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -30,7 +31,12 @@ func (s *state) propose(ctx context.Context, seen *driver.Observation) (verdict 
 	if s.channel == nil {
 		return verdict, nil
 	}
-	if s.revisions.base != nil && len(s.revisions.attempts) == 0 {
+	if s.knownIdle() {
+		seen.Offer.State = approval.StateIdle
+		return verdict, nil
+	}
+	settled := s.revisions.base != nil && len(s.revisions.attempts) == 0
+	if settled {
 		mismatch, repairs, err := s.reconfigure(ctx)
 		if mismatch != "" {
 			verdict = subscription(driver.Bad, "Mismatch", "the installation does not match the policy: "+mismatch)
@@ -42,6 +48,9 @@ func (s *state) propose(ctx context.Context, seen *driver.Observation) (verdict 
 	seen.Offer, err = s.offer(ctx)
 	if s.at.Running != nil {
 		verdict = subscription(driver.Bad, "Missing", s.takeoverMessage(seen.Offer))
+	}
+	if settled && verdict.Verdict == driver.Good && seen.Offer.Hop.To == "" && cmp.Or(err, s.catalogErr) == nil {
+		s.markIdle()
 	}
 	return verdict, err
 }

@@ -1,6 +1,7 @@
 package catalogdriver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,15 +18,16 @@ import (
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
-// reconfigure plans the installed bundle again, to apply a changed config or operatorGroup and to renew certificates.
-// This needs no approval, so it does nothing if the bundle has been republished with different content.
+// reconfigure plans the installed bundle again, to apply a changed config, operatorGroup, registry, patch or skip and
+// to renew certificates. This needs no approval, so it does nothing if the bundle has been republished with different
+// content.
 func (s *state) reconfigure(ctx context.Context) (mismatch string, repairs []driver.Action, _ error) {
 	b := s.installedBundle(ctx)
 	at := func(revision int) string { return fmt.Sprint(revision, s.watched) }
 	if b == nil || s.republished(b) || s.cache.matched == at(s.revisions.base.Number) && !s.status.CertificateDue {
 		return "", nil, nil
 	}
-	cause := history.Cause{Policy: generation(s.policy), CSV: s.installed(), Bundle: b.Digest()}
+	cause := s.cause(s.installed(), b)
 	planned, err := s.plan(ctx, s.reapply(b))
 	switch undone := s.revisions.undone(cause); {
 	case err != nil:
@@ -48,7 +50,7 @@ func (s *state) reconfigure(ctx context.Context) (mismatch string, repairs []dri
 		return []driver.Condition{subscription(driver.Good, "Updated", "the installation was updated to match the policy")}, nil
 	}
 	repairs = []driver.Action{{Description: "reconfigure " + s.installed(), Run: run}}
-	return "a change to its config, targets, certificates or instances is due", repairs, nil
+	return "a change to its settings, certificates or instances is due", repairs, nil
 }
 
 // reapply returns the request to apply the installed bundle again. Nobody approves that request, so it never accepts
@@ -59,19 +61,22 @@ func (s *state) reapply(installed *bundle.Bundle) upgrade.Request {
 	request.Overrides.Accept = slices.DeleteFunc(slices.Clone(request.Overrides.Accept), isDataLoss)
 	request.Release = source.Func(func(ctx context.Context, env source.Environment) (source.Rendered, error) {
 		rendered, err := installed.Render(ctx, env)
-		rendered.Release.Objects = withKeptCRDs(rendered.Release.Objects, s.history.Latest().Objects)
+		rendered.Release.Objects = withKeptCRDs(rendered.Release.Objects, s.history.Latest())
 		return rendered, err
 	})
 	return request
 }
 
 // withKeptCRDs replaces the bundle's CRDs with the newer ones that a rollback has kept.
-func withKeptCRDs(rendered, recorded []*kube.Object) []*kube.Object {
+func withKeptCRDs(rendered []*kube.Object, recorded history.Content) []*kube.Object {
 	spec := func(o *kube.Object) map[string]any { return kube.Map(o.Object, "spec") }
-	objects, index := slices.Clone(rendered), kube.Index(recorded)
+	objects, index := slices.Clone(rendered), kube.Index(recorded.Objects)
+	// A CRD that differs only by the recorded patches is not a newer one. If they do not fit, nothing is patched.
+	overlaid, _ := recorded.Overlay.Apply(source.Release{Objects: rendered})
+	patched := kube.Index(overlaid.Release.Objects)
 	for i, own := range objects {
 		kept := index[kube.IDOf(own)]
-		if kube.TypeOf(own) != kube.CRD || kept == nil || merge.SameSchemas(own, kept) {
+		if kube.TypeOf(own) != kube.CRD || kept == nil || merge.SameSchemas(cmp.Or(patched[kube.IDOf(own)], own), kept) {
 			continue
 		}
 		objects[i] = kept.DeepCopy()
@@ -100,9 +105,13 @@ func (s *state) republished(installed *bundle.Bundle) bool {
 		return true
 	}
 	if s.revisions.base.Operation == plan.Rollback {
-		rendered.Release.Objects = withKeptCRDs(rendered.Release.Objects, s.history.Latest().Objects)
+		rendered.Release.Objects = withKeptCRDs(rendered.Release.Objects, s.history.Latest())
+	}
+	overlaid, err := s.history.Latest().Overlay.Apply(rendered.Release)
+	if err != nil {
+		return true
 	}
 	home := kube.NamespaceID(s.history.Latest().Namespace)
 	applied := source.Release{Objects: s.history.Latest().Objects}.Only(func(o *kube.Object) bool { return kube.IDOf(o) != home })
-	return applied.Digest() != rendered.Release.Digest()
+	return applied.Digest() != overlaid.Release.Digest()
 }

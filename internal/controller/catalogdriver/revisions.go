@@ -37,6 +37,16 @@ func (p revisions) origin() history.Cause {
 	return history.Cause{}
 }
 
+// policyFields returns the Fields of the policy's last successful revision.
+func (p revisions) policyFields() string {
+	for _, r := range slices.Backward(p.log) {
+		if byPolicy(r) && r.Status == history.Succeeded {
+			return r.Cause.Fields
+		}
+	}
+	return ""
+}
+
 // sameBundle reports whether two revisions applied the same bundle. It also compares CSV names if both revisions
 // record one, because two rebuilds of a version can have identical objects.
 func sameBundle(a, b history.Revision) bool {

@@ -21,6 +21,7 @@ import (
 type state struct {
 	*Driver
 	policy    *policy.Policy
+	settings  settings
 	cache     *policyCache
 	history   history.State
 	revisions revisions
@@ -40,6 +41,9 @@ type state struct {
 
 // readState reads the installation's status, the catalog and the namespaces to watch into s.
 func (s *state) readState(ctx context.Context) (err error) {
+	if s.settings, err = parseSettings(s.policy.Spec); err != nil {
+		return err
+	}
 	if why := s.foreign(); why != "" {
 		return policy.Invalid("spec.subscription: %s", why)
 	}
@@ -51,7 +55,7 @@ func (s *state) readState(ctx context.Context) (err error) {
 		return policy.Invalid("spec.subscription: the package runs as the installation %s; "+
 			"run `opgrade uninstall %[1]s --orphan`, and the policy takes over", other)
 	}
-	s.channel, s.catalogErr = s.cache.channel(ctx, s.policy, s.Poll)
+	s.channel, s.catalogErr = s.readChannel(ctx)
 	if s.cache.listed != nil {
 		s.at.Position = s.catalog().LocateBase(ctx, s.history)
 	}
@@ -112,7 +116,7 @@ func (s *state) targets(ctx context.Context) ([]string, error) {
 }
 
 func (s *state) catalog() upgrade.Catalog {
-	return upgrade.Catalog{Package: s.cache.listed, Load: s.cache.bundle}
+	return upgrade.Catalog{Package: s.cache.listed, Load: s.bundle}
 }
 
 // installed returns the name of the running CSV, even if the catalog no longer lists it or cannot be read.
@@ -151,7 +155,7 @@ func (s *state) installedBundle(ctx context.Context) *bundle.Bundle {
 // load returns a bundle. On failure it returns nil and records the error, so that the catalog is reported as
 // unhealthy.
 func (s *state) load(ctx context.Context, name string) *bundle.Bundle {
-	b, err := s.cache.bundle(ctx, name)
+	b, err := s.bundle(ctx, name)
 	if err != nil {
 		s.catalogErr = err
 	}

@@ -74,6 +74,8 @@ type Cause struct {
 	Channel string `json:"channel"`
 	// Bundle is a digest of the bundle as it was published.
 	Bundle string `json:"bundle"`
+	// Fields names those of registry, patches and skip that the policy set, separated by spaces.
+	Fields string `json:"fields,omitempty"`
 }
 
 // Content is what a revision keeps besides its summary.

@@ -30,6 +30,8 @@ type collector struct {
 	drafts          map[string]*draft
 	graph, embedded *manifest.Budget
 	sawPackage      bool
+	// observe, if set, is called for each record that is kept.
+	observe func(record)
 }
 
 // draft is a package whose documents are still being read.
@@ -73,6 +75,9 @@ func (c *collector) add(document manifest.Document) error {
 	c.sawPackage = c.sawPackage || r.isKnown()
 	if r.isKnown() && (c.wanted == "" || c.wanted == r.Package) {
 		size += c.keep(r)
+		if c.observe != nil {
+			c.observe(r)
+		}
 	}
 	if err := c.graph.Spend(size); err != nil {
 		return fmt.Errorf("%s: the catalog's graph is %w", document, err)

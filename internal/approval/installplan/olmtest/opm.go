@@ -23,7 +23,7 @@ const patience = time.Minute
 func serve(t testing.TB, bundles []Bundle) string {
 	t.Helper()
 	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "catalog.json"), fileBasedCatalog(bundles), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(dir, "catalog.json"), FileBasedCatalog(bundles), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	free, err := net.Listen("tcp", "127.0.0.1:0")
@@ -55,7 +55,8 @@ func serve(t testing.TB, bundles []Bundle) string {
 	return address
 }
 
-func fileBasedCatalog(bundles []Bundle) []byte {
+// FileBasedCatalog returns a catalog that embeds the bundles.
+func FileBasedCatalog(bundles []Bundle) []byte {
 	type record = map[string]any
 	var catalog []byte
 	entries := map[string][]record{}

@@ -1,0 +1,29 @@
+schema: olm.package
+name: gear
+defaultChannel: stable
+---
+schema: olm.channel
+package: gear
+name: stable
+entries: [{name: gear.v1.0.0}, {name: gear.v1.1.0, replaces: gear.v1.0.0}, {name: gear.v2.0.0, replaces: gear.v1.1.0}]
+---
+schema: olm.bundle
+package: gear
+name: gear.v1.0.0
+properties:
+- {type: olm.package, value: {packageName: gear, version: 1.0.0}}
+- {type: olm.bundle.object, value: {data: LS0tCnthcGlWZXJzaW9uOiBvcGVyYXRvcnMuY29yZW9zLmNvbS92MWFscGhhMSwga2luZDogQ2x1c3RlclNlcnZpY2VWZXJzaW9uLCBtZXRhZGF0YToge25hbWU6IGdlYXIudjEuMC4wfSwKICAgIHNwZWM6IHt2ZXJzaW9uOiAxLjAuMCwgaW5zdGFsbE1vZGVzOiBbe3R5cGU6IEFsbE5hbWVzcGFjZXMsIHN1cHBvcnRlZDogdHJ1ZX1dLCBpbnN0YWxsOiB7c3RyYXRlZ3k6IGRlcGxveW1lbnQsIHNwZWM6CiAgICB7ZGVwbG95bWVudHM6IFt7bmFtZTogZ2Vhciwgc3BlYzoge3NlbGVjdG9yOiB7bWF0Y2hMYWJlbHM6IHthcHA6IGdlYXJ9fSwgdGVtcGxhdGU6IHttZXRhZGF0YToge2xhYmVsczoge2FwcDogZ2Vhcn19LAogICAgc3BlYzoge2NvbnRhaW5lcnM6IFt7bmFtZTogbWFuYWdlciwgaW1hZ2U6ICdleGFtcGxlLmNvbS9nZWFyOjEuMC4wJ31dfX19fV19fX19}}
+---
+schema: olm.bundle
+package: gear
+name: gear.v1.1.0
+properties:
+- {type: olm.package, value: {packageName: gear, version: 1.1.0}}
+- {type: olm.bundle.object, value: {data: LS0tCnthcGlWZXJzaW9uOiBvcGVyYXRvcnMuY29yZW9zLmNvbS92MWFscGhhMSwga2luZDogQ2x1c3RlclNlcnZpY2VWZXJzaW9uLCBtZXRhZGF0YToge25hbWU6IGdlYXIudjEuMS4wfSwKICAgIHNwZWM6IHt2ZXJzaW9uOiAxLjEuMCwgaW5zdGFsbE1vZGVzOiBbe3R5cGU6IEFsbE5hbWVzcGFjZXMsIHN1cHBvcnRlZDogdHJ1ZX1dLCBpbnN0YWxsOiB7c3RyYXRlZ3k6IGRlcGxveW1lbnQsIHNwZWM6CiAgICB7ZGVwbG95bWVudHM6IFt7bmFtZTogZ2Vhciwgc3BlYzoge3NlbGVjdG9yOiB7bWF0Y2hMYWJlbHM6IHthcHA6IGdlYXJ9fSwgdGVtcGxhdGU6IHttZXRhZGF0YToge2xhYmVsczoge2FwcDogZ2Vhcn19LAogICAgc3BlYzoge2NvbnRhaW5lcnM6IFt7bmFtZTogbWFuYWdlciwgaW1hZ2U6ICdleGFtcGxlLmNvbS9nZWFyOjEuMS4wJ31dfX19fV19fX19}}
+---
+schema: olm.bundle
+package: gear
+name: gear.v2.0.0
+properties:
+- {type: olm.package, value: {packageName: gear, version: 2.0.0}}
+- {type: olm.bundle.object, value: {data: LS0tCnthcGlWZXJzaW9uOiBvcGVyYXRvcnMuY29yZW9zLmNvbS92MWFscGhhMSwga2luZDogQ2x1c3RlclNlcnZpY2VWZXJzaW9uLCBtZXRhZGF0YToge25hbWU6IGdlYXIudjIuMC4wfSwKICAgIHNwZWM6IHt2ZXJzaW9uOiAyLjAuMCwgaW5zdGFsbE1vZGVzOiBbe3R5cGU6IEFsbE5hbWVzcGFjZXMsIHN1cHBvcnRlZDogdHJ1ZX1dLCBpbnN0YWxsOiB7c3RyYXRlZ3k6IGRlcGxveW1lbnQsIHNwZWM6CiAgICB7ZGVwbG95bWVudHM6IFt7bmFtZTogZ2Vhciwgc3BlYzoge3NlbGVjdG9yOiB7bWF0Y2hMYWJlbHM6IHthcHA6IGdlYXJ9fSwgdGVtcGxhdGU6IHttZXRhZGF0YToge2xhYmVsczoge2FwcDogZ2Vhcn19LAogICAgc3BlYzoge2NvbnRhaW5lcnM6IFt7bmFtZTogbWFuYWdlciwgaW1hZ2U6ICdleGFtcGxlLmNvbS9nZWFyOjIuMC4wJ31dfX19fV19fX19}}
