@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -13,30 +14,35 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/release/helm"
+	"opgrade.dev/opgrade/internal/release/plan"
 )
 
 // withAdoptedHelmRelease prepares the adoption of an operator that Helm installed. Helm's record becomes the base if
 // there is no other, and is retired once the upgrade has succeeded. A release counts only if the new release takes over
 // one of its workloads, so that adopting a shared CRD does not prune the rest of someone's chart.
 func (u *Upgrader) withAdoptedHelmRelease(ctx context.Context, t target) (target, error) {
-	if !t.request.Adopt || t.request.CRDsOnly {
+	if t.request.CRDsOnly {
 		return t, nil
 	}
-	release := u.helmReleaseToAdopt(ctx, t)
+	release := cmp.Or(u.helmReleaseToAdopt(ctx, t), t.unretiredHelmRelease())
 	if release == "" {
 		return t, nil
 	}
 	store, name := u.helmStore(t.request, release)
-	record, err := store.Deployed(ctx, name)
-	if apierrors.IsForbidden(err) {
+	record, err := store.Running(ctx, name)
+	switch {
+	case apierrors.IsForbidden(err):
 		return t.withNotes(fmt.Sprintf("You may not read the record of the Helm release %s, "+
 			"so it is not the base and is not retired.", release)), nil
-	} else if record == nil {
+	case err != nil:
+		return t, err
+	case record == nil:
+		return t.withNotes(fmt.Sprintf("No record shows the Helm release %s as installed, so none is the base or "+
+			"is retired. If Helm keeps its records in ConfigMaps, set HELM_DRIVER=configmap.", release)), nil
+	}
+	if t, err = withRetirement(ctx, t, store, release); err != nil {
 		return t, err
 	}
-	t.retires = release
-	t = t.withNotes(fmt.Sprintf("Once this has succeeded, the Helm release %s is marked as uninstalled, "+
-		"so that `helm uninstall` deletes none of its objects.", release))
 	if t.base != nil || t.state.Base != nil && !t.state.OnlyCRDs() {
 		return t, nil
 	}
@@ -45,9 +51,27 @@ func (u *Upgrader) withAdoptedHelmRelease(ctx context.Context, t target) (target
 	return t.withNotes("The base is " + base.Source + "."), err
 }
 
-// helmReleaseToAdopt returns the namespace and name of the Helm release that runs the target's workloads, or "". An
-// unfinished revision may have removed Helm's marks already, and has then recorded the release.
+// withRetirement makes the target retire a Helm release, unless the user may not. Finding that out only at the end
+// would leave a revision that can never be finished.
+func withRetirement(ctx context.Context, t target, store helm.Store, release string) (target, error) {
+	if t.request.WillApply {
+		if missing, err := store.Cluster.MissingPermissions(ctx, store.Permission("update")); err != nil {
+			return t, err
+		} else if missing != nil {
+			return t.withNotes(fmt.Sprintf("You may not update the record of the Helm release %s, so it is not "+
+				"retired, and `helm uninstall` can still delete the operator.", release)), nil
+		}
+	}
+	t.retires = release
+	return t.withNotes(fmt.Sprintf("Once this has succeeded, the Helm release %s is marked as uninstalled, "+
+		"so that `helm uninstall` deletes none of its objects.", release)), nil
+}
+
+// helmReleaseToAdopt returns the namespace and name of the Helm release that runs the target's workloads, or "".
 func (u *Upgrader) helmReleaseToAdopt(ctx context.Context, t target) string {
+	if !t.request.Adopt {
+		return ""
+	}
 	// A workload that cannot be read fails the Observe stage, which reports the error.
 	reader := live.NewReader(u.Cluster, t.apis, nil)
 	workloads, _ := check.RunningWorkloads(ctx, reader, t.release.Objects, kube.Type.RunsContinuously)
@@ -57,10 +81,19 @@ func (u *Upgrader) helmReleaseToAdopt(ctx context.Context, t target) string {
 			return release
 		}
 	}
+	return ""
+}
+
+// unretiredHelmRelease returns the Helm release whose adoption was interrupted, has failed or was rolled back, or "".
+// Such an adoption may have removed Helm's marks, so that only the revisions still name the release.
+func (t target) unretiredHelmRelease() string {
 	for _, attempt := range t.state.Attempts {
 		if attempt.Content.Retires != "" {
 			return attempt.Content.Retires
 		}
+	}
+	if base := t.state.Base; base != nil && base.Operation == plan.Rollback {
+		return base.Content.Retires
 	}
 	return ""
 }
@@ -71,9 +104,9 @@ func (u *Upgrader) helmStore(request Request, release string) (store helm.Store,
 }
 
 // retireHelmRelease leaves the adopted release as `helm uninstall --keep-history` would, so its values can still be
-// read.
+// read. A rollback leaves that to the next upgrade, because the user may want to return to Helm.
 func (u *Upgrader) retireHelmRelease(ctx context.Context, t target) error {
-	if t.retires == "" {
+	if t.retires == "" || t.request.Operation != plan.Upgrade {
 		return nil
 	}
 	store, name := u.helmStore(t.request, t.retires)

@@ -117,6 +117,7 @@ func (u *Upgrader) withRevision(ctx context.Context, t target) (target, error) {
 	t.release.Origin, t.requires = revision.Origin, revision.Requires
 	t.restores, t.guessedFields, t.namespace = revision.Number, content.GuessedFields, content.Namespace
 	t.watched, t.pkg, t.overlay = content.WatchNamespaces, revision.Package, content.Overlay
+	t.retires = t.unretiredHelmRelease()
 	t.config, t.csv = content.Config, cmp.Or(revision.CSV, revision.Cause.CSV)
 	return t.withNotes(fmt.Sprintf("This returns to revision %d.", revision.Number)), err
 }

@@ -311,7 +311,7 @@ func TestHelmRecordsInConfigMaps(t *testing.T) {
 	}
 	h.env = []string{"HELM_DRIVER=configmap"}
 	h.run("upgrade", "op", w.chartOnDisk(operatorChart("2.0.0", nil)))
-	if r, err := store.Deployed(t.Context(), "op"); err != nil || r.Chart.Metadata.Version != "2.0.0" {
+	if r, err := store.Running(t.Context(), "op"); err != nil || r.Chart.Metadata.Version != "2.0.0" {
 		t.Errorf("the deployed record is %+v, %v", r, err)
 	}
 }

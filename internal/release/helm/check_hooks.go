@@ -16,8 +16,8 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 )
 
-// Check returns a block for each hook that could not be created, which would otherwise stop the upgrade halfway. A
-// missing permission blocks only if willApply is true.
+// Check returns a block for each hook that would delete data, and for each that could not be created, which would
+// otherwise stop the upgrade halfway. A missing permission blocks only if willApply is true.
 func (h Hooks) Check(
 	ctx context.Context, client *cluster.Client, draft *plan.Draft, willApply bool,
 ) ([]check.Finding, error) {
@@ -31,11 +31,23 @@ func (h Hooks) Check(
 		}
 		group.Go(func() (err error) {
 			findings[i], err = one.check(ctx, client, draft, willApply)
+			findings[i] = append(findings[i], one.dataLoss(ctx, client)...)
 			return err
 		})
 	}
 	err := group.Wait()
 	return slices.Concat(findings...), err
+}
+
+// dataLoss blocks a hook that deletes a volume, unless the volume is known not to exist.
+func (h hook) dataLoss(ctx context.Context, client *cluster.Client) []check.Finding {
+	if !HookDeletesData(h.object) {
+		return nil
+	}
+	if live, err := client.Get(ctx, h.at); live == nil && err == nil {
+		return nil
+	}
+	return []check.Finding{DeletedAsHook(h.at.ID)}
 }
 
 func (h hook) check(

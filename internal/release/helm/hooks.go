@@ -162,15 +162,5 @@ func (e Event) ids() []kube.ID {
 
 // Findings warns that the effects of the hooks are unknown.
 func (h Hooks) Findings() []check.Finding {
-	var findings []check.Finding
-	for _, e := range []Event{h.Pre, h.Post} {
-		if len(e.hooks) > 0 {
-			findings = append(findings, check.Finding{
-				ID: check.NewID(check.Unchecked, "hooks", string(e.name)), Check: check.Unchecked, Severity: check.Warn,
-				Message: fmt.Sprintf("the chart's %s hooks will run, and what they do cannot be checked", e.name),
-				Fix:     "read them in the chart, or pass --no-hooks",
-			}.About(e.ids()...))
-		}
-	}
-	return findings
+	return slices.Concat(UncheckedHooks(h.Pre.name, h.Pre.ids()), UncheckedHooks(h.Post.name, h.Post.ids()))
 }

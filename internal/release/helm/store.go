@@ -155,6 +155,11 @@ func (p Packed) Unpack() (*Record, error) {
 		return nil, fmt.Errorf("revision %d of the Helm release %s (%s) cannot be read: %w; restore it or delete it",
 			p.revision, p.name, p.stored, err)
 	}
+	if r.Namespace != "" && r.Namespace != p.stored.Namespace {
+		return nil, fmt.Errorf("the Helm release %s is recorded in namespace %s and installed in namespace %s, "+
+			"which Flux does for a HelmRelease with a targetNamespace; change the version in that HelmRelease",
+			p.name, p.stored.Namespace, r.Namespace)
+	}
 	r.Name, r.Namespace, r.Version, r.Labels = p.name, p.stored.Namespace, p.revision, maps.Clone(p.labels)
 	maps.DeleteFunc(r.Labels, func(key, _ string) bool {
 		return slices.Contains([]string{"name", "owner", "status", "version", "createdAt", "modifiedAt"}, key)
@@ -162,11 +167,13 @@ func (p Packed) Unpack() (*Record, error) {
 	return r, nil
 }
 
-// Deployed returns the record of the revision that the cluster runs, or nil if there is none. See History.Current.
-func (s Store) Deployed(ctx context.Context, name string) (*Record, error) {
+// Running returns the record that best describes what the cluster runs, or nil if the release is not installed. That is
+// the base, or else the newest record, because an install that has failed also leaves its objects.
+func (s Store) Running(ctx context.Context, name string) (*Record, error) {
 	history, err := s.History(ctx, name)
-	if base, _ := history.Current(); base.Revision != 0 {
-		return s.Get(ctx, name, base.Revision)
+	if !history.Installed() {
+		return nil, err
 	}
-	return nil, err
+	base, _ := history.Current()
+	return s.Get(ctx, name, cmp.Or(base.Revision, history.Last().Revision))
 }

@@ -22,9 +22,14 @@ import (
 func (s Store) Permissions() []cluster.Permission {
 	var permissions []cluster.Permission
 	for _, verb := range []string{"create", "update", "patch", "delete"} {
-		permissions = append(permissions, cluster.Permission{Verb: verb, At: s.address("", 0)})
+		permissions = append(permissions, s.Permission(verb))
 	}
 	return permissions
+}
+
+// Permission returns the permission to use a verb on records.
+func (s Store) Permission(verb string) cluster.Permission {
+	return cluster.Permission{Verb: verb, At: s.address("", 0)}
 }
 
 // object returns the Secret or ConfigMap that holds a record. stamp is the label that gets the present time.

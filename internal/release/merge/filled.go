@@ -8,7 +8,7 @@ import (
 
 // autoscaled reports whether n is a replica count that an autoscaler sets.
 func (m *merger) autoscaled(n node) bool {
-	return n.path == "spec.replicas" && n.live.value != nil &&
+	return n.path == "spec.replicas" && n.live.value != nil && !m.ScalingIsEdit &&
 		(m.Autoscaled || m.owners.of(n.managed).scaledByController())
 }
 

@@ -91,6 +91,9 @@ type Input struct {
 	KnownEdits []string
 	// Autoscaled reports that an autoscaler targets the object.
 	Autoscaled bool
+	// ScalingIsEdit makes a replica count that an autoscaler has set count as an edit. It is for predicting a tool that
+	// does not leave such a count alone.
+	ScalingIsEdit bool
 	// OwnerMarks lists the labels, annotations and owner UIDs that tie the object to its former owner. The merge
 	// removes them.
 	OwnerMarks []string

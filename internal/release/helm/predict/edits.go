@@ -25,7 +25,7 @@ func (w objectWrite) editFindings(result *kube.Object, answered bool) []check.Fi
 		return nil
 	}
 	asSent := func(o *kube.Object) *kube.Object { return normalised(w.Release.WithHelmMarks(o)) }
-	in := merge.Input{Base: asSent(w.base), Live: w.current, New: normalised(w.next)}
+	in := merge.Input{Base: asSent(w.base), Live: w.current, New: normalised(w.next), ScalingIsEdit: true}
 	for _, attempt := range w.Past.Attempts {
 		if o := attempt[w.at.ID]; o != nil {
 			in.Attempts = append(in.Attempts, asSent(o))
@@ -46,6 +46,7 @@ func (w objectWrite) editFindings(result *kube.Object, answered bool) []check.Fi
 	}
 	written := merge.Merge(merge.Input{
 		Base: normalised(w.current), Live: w.current, New: normalised(result), Definitions: in.Definitions,
+		ScalingIsEdit: true,
 	})
 	lost := slices.DeleteFunc(merged.Edits, func(e merge.Edit) bool { return !written.Changes(e.Path) })
 	return w.describeLost(lost, !answered && w.AppliesServerSide())
@@ -82,7 +83,8 @@ func revertedEdits(id kube.ID, fields []string) check.Finding {
 	return check.Finding{
 		ID: check.NewID(check.HelmEdit, id.String()), Check: check.HelmEdit, Severity: check.Warn,
 		Message: "`helm upgrade` would silently revert what was edited in " + id.String(), Details: fields,
-		Fix: "move the edits into the chart's values, or upgrade with `opgrade helm upgrade`, which keeps them",
+		Fix: "move the edits into the chart's values, or upgrade with `opgrade helm upgrade`, which keeps them" +
+			adviceOnScaling(fields),
 	}.About(id)
 }
 
@@ -91,6 +93,15 @@ func conflict(id kube.ID, fields []string) check.Finding {
 		ID: check.NewID(check.Conflict, id.String()), Check: check.Conflict, Severity: check.Block,
 		Message: "`helm upgrade` would fail half-way on a conflict with edits of " + id.String(), Details: fields,
 		Fix: "move the edits into the chart's values, pass --force-conflicts to revert them, " +
-			"or upgrade with `opgrade helm upgrade`, which keeps them",
+			"or upgrade with `opgrade helm upgrade`, which keeps them" + adviceOnScaling(fields),
 	}.About(id)
+}
+
+// adviceOnScaling returns a further clause for a fix if the fields include the replicas, which no value can keep up
+// with while an autoscaler sets them.
+func adviceOnScaling(fields []string) string {
+	if !slices.ContainsFunc(fields, func(field string) bool { return strings.HasPrefix(field, "spec.replicas") }) {
+		return ""
+	}
+	return "; if an autoscaler sets the replicas, the chart must leave them out"
 }

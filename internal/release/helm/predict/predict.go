@@ -13,6 +13,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/internal/kube/owner"
+	"opgrade.dev/opgrade/internal/release/helm"
 	"opgrade.dev/opgrade/internal/source/chart"
 )
 
@@ -67,7 +68,8 @@ func (u Upgrade) Predict(ctx context.Context, client *cluster.Client) (Predictio
 	dropped := slices.DeleteFunc(slices.Clone(u.Past.Stored), isTemplated)
 	u.CRDs = slices.DeleteFunc(slices.Clone(u.CRDs), isTemplated)
 	p := &predictor{Upgrade: u, cluster: client, stored: kube.Index(u.Past.Stored)}
-	if err := p.readLive(ctx, slices.Concat(u.Templates, dropped, u.CRDs)); err != nil {
+	hooks := slices.DeleteFunc(slices.Clone(u.Hooks), func(o *kube.Object) bool { return !helm.HookDeletesData(o) })
+	if err := p.readLive(ctx, slices.Concat(u.Templates, dropped, u.CRDs, hooks)); err != nil {
 		return Prediction{}, err
 	}
 	objects := slices.Concat(u.Templates, dropped)

@@ -11,6 +11,7 @@ import (
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/crd"
+	"opgrade.dev/opgrade/internal/release/helm"
 	"opgrade.dev/opgrade/internal/release/merge"
 	"opgrade.dev/opgrade/internal/source/chart"
 	"opgrade.dev/opgrade/internal/text"
@@ -116,27 +117,27 @@ func (p *predictor) staleCRDs(deleted []kube.ID) []check.Finding {
 	return findings
 }
 
-// hookFindings warns of the hooks that Helm would run.
-func (u Upgrade) hookFindings() []check.Finding {
+// hookFindings warns of the hooks that Helm would run, and blocks those that delete a Namespace or a volume.
+func (p *predictor) hookFindings() []check.Finding {
 	events := []helmrelease.HookEvent{helmrelease.HookPreUpgrade, helmrelease.HookPostUpgrade}
-	if u.Past.New {
+	if p.Past.New {
 		events = []helmrelease.HookEvent{helmrelease.HookPreInstall, helmrelease.HookPostInstall}
 	}
 	var findings []check.Finding
-	for _, event := range events {
-		var ids []kube.ID
-		for _, o := range u.Hooks {
+	byEvent := map[helmrelease.HookEvent][]kube.ID{}
+	for _, o := range p.Hooks {
+		id, runs := kube.IDOf(o), false
+		for _, event := range events {
 			if strings.Contains(strings.ToLower(o.GetAnnotations()[helmrelease.HookAnnotation]), string(event)) {
-				ids = append(ids, kube.IDOf(o))
+				byEvent[event], runs = append(byEvent[event], id), true
 			}
 		}
-		if len(ids) > 0 {
-			findings = append(findings, check.Finding{
-				ID: check.NewID(check.Unchecked, "hooks", string(event)), Check: check.Unchecked, Severity: check.Warn,
-				Message: fmt.Sprintf("the chart's %s hooks will run, and what they do cannot be checked", event),
-				Fix:     "read them in the chart, or pass --no-hooks",
-			}.About(ids...))
+		if live, readable := p.live[id]; runs && helm.HookDeletesData(o) && (live != nil || !readable) {
+			findings = append(findings, helm.DeletedAsHook(id))
 		}
+	}
+	for _, event := range events {
+		findings = append(findings, helm.UncheckedHooks(event, byEvent[event])...)
 	}
 	return findings
 }
