@@ -46,6 +46,9 @@ func (f *chartFlags) addLocation(cmd *cobra.Command) {
 	flags.BoolVar(&at.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false,
 		"do not verify the certificate of the chart's server")
 	flags.BoolVar(&at.PlainHTTP, "plain-http", false, "reach the chart's registry without TLS")
+	flags.StringVar(&at.RegistryConfig, "registry-config", "", "the `FILE` that helm registry login writes")
+	flags.StringVar(&at.RepositoryConfig, "repository-config", "", "the `FILE` that lists your Helm repositories")
+	flags.StringVar(&at.RepositoryCache, "repository-cache", "", "the `FOLDER` with the indexes of your repositories")
 }
 
 func (f *chartFlags) addValues(cmd *cobra.Command) {

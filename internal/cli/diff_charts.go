@@ -53,10 +53,10 @@ func (f *diffChartFlags) given() (name string) {
 func (f *diffChartFlags) open(ctx context.Context, oldRef, nextRef string) (old, next *chart.Chart, err error) {
 	for _, ref := range []string{oldRef, nextRef} {
 		switch {
-		case f.location.Repo != "" || chart.Is(ref) || oci.IsRef(ref):
+		case f.location.Repo != "" || f.location.IsChart(ref) || oci.IsRef(ref):
 		case f.given() != "":
 			return nil, nil, fmt.Errorf("--%s needs two Helm charts, and %s is not one", f.given(), manifest.Name(ref))
-		case chart.Is(oldRef) || chart.Is(nextRef):
+		case f.location.IsChart(oldRef) || f.location.IsChart(nextRef):
 			return nil, nil, fmt.Errorf("%s is not a Helm chart, and the other source is; "+
 				"give two charts, or render the chart with helm template", manifest.Name(ref))
 		default:

@@ -37,6 +37,8 @@ func otherHelmFlags() []helmFlag {
 		{name: "color", takesValue: true}, {name: "colour", takesValue: true},
 		{name: "qps", takesValue: true}, {name: "burst-limit", takesValue: true},
 		{name: "content-cache", takesValue: true}, {name: "keyring", takesValue: true},
+		{name: "registry-config", takesValue: true},
+		{name: "repository-config", takesValue: true}, {name: "repository-cache", takesValue: true},
 		// Helm updates dependencies only if one is missing, and opgrade then says which command to run.
 		{name: "dependency-update"},
 
@@ -49,9 +51,6 @@ func otherHelmFlags() []helmFlag {
 			"leave the flag out, or upgrade with --atomic, whose rollback deletes them"},
 		{name: "post-renderer", takesValue: true, choosesInput: true, refusal: postRenderer},
 		{name: "post-renderer-args", takesValue: true, choosesInput: true, refusal: postRenderer},
-		{name: "registry-config", takesValue: true, choosesInput: true, refusal: "set HELM_REGISTRY_CONFIG"},
-		{name: "repository-config", takesValue: true, choosesInput: true, refusal: "set HELM_REPOSITORY_CONFIG"},
-		{name: "repository-cache", takesValue: true, choosesInput: true, refusal: "set HELM_REPOSITORY_CACHE"},
 		{name: "verify", refusal: "opgrade does not check signatures; run `helm pull --verify`, and give the archive"},
 		{name: "enable-dns", refusal: "templates may not look up hosts; pass the address as a value"},
 		{name: "disable-openapi-validation", refusal: "the API server validates every object that opgrade writes; " +

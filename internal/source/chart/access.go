@@ -2,30 +2,42 @@ package chart
 
 import (
 	"cmp"
-	"crypto/tls"
-	"crypto/x509"
-	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"os"
 
+	"helm.sh/helm/v4/pkg/helmpath"
+
 	"opgrade.dev/opgrade/internal/source/manifest"
+	"opgrade.dev/opgrade/internal/source/oci"
 )
 
 // Access holds the credentials and TLS settings for a repository or a registry. The tags are those of Helm's
 // repositories.yaml.
 type Access struct {
-	Username              string `yaml:"username"`
-	Password              string `yaml:"password"`
-	CAFile                string `yaml:"caFile"`
-	CertFile              string `yaml:"certFile"`
-	KeyFile               string `yaml:"keyFile"`
-	InsecureSkipTLSVerify bool   `yaml:"insecure_skip_tls_verify"`
+	Username       string `yaml:"username"`
+	Password       string `yaml:"password"`
+	oci.Connection `yaml:",inline"`
 	// PassCredentials sends the password to every host on which a repository says that its charts are.
 	PassCredentials bool `yaml:"pass_credentials_all"`
-	// PlainHTTP reaches a registry without TLS.
-	PlainHTTP bool `yaml:"-"`
+	Paths           `yaml:"-"`
+}
+
+// Paths says where Helm keeps its settings. An empty path comes from Helm's environment variable, or is Helm's default.
+type Paths struct {
+	RegistryConfig, RepositoryConfig, RepositoryCache string
+}
+
+func (p Paths) registryConfig() string {
+	return cmp.Or(p.RegistryConfig, os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath("registry", "config.json"))
+}
+
+func (p Paths) repositoryConfig() string {
+	return cmp.Or(p.RepositoryConfig, os.Getenv("HELM_REPOSITORY_CONFIG"), helmpath.ConfigPath("repositories.yaml"))
+}
+
+func (p Paths) repositoryCache() string {
+	return cmp.Or(p.RepositoryCache, os.Getenv("HELM_REPOSITORY_CACHE"), helmpath.CachePath("repository"))
 }
 
 // over returns a with the settings of stored in place of those that a lacks.
@@ -42,32 +54,6 @@ func (a Access) over(stored Access) Access {
 	return a
 }
 
-// transport returns a transport with the TLS settings, which sends no password.
-func (a Access) transport() (*http.Transport, error) {
-	config := &tls.Config{InsecureSkipVerify: a.InsecureSkipTLSVerify}
-	if a.CAFile != "" {
-		authorities, err := os.ReadFile(a.CAFile)
-		if err != nil {
-			return nil, fmt.Errorf("reading the CA file: %w", err)
-		}
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(authorities) {
-			return nil, fmt.Errorf("%s holds no certificate; --ca-file needs PEM", a.CAFile)
-		}
-	}
-	if a.CertFile != "" || a.KeyFile != "" {
-		pair, err := tls.LoadX509KeyPair(a.CertFile, a.KeyFile)
-		if err != nil {
-			return nil, fmt.Errorf("reading the client certificate: %w; give both --cert-file and --key-file", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	// Some servers label a .tgz as gzip-encoded. Decoding it would leave a plain tar file with the wrong digest.
-	return &http.Transport{
-		Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, ForceAttemptHTTP2: true, DisableCompression: true,
-	}, nil
-}
-
 // passwordTransport adds a password to the requests for one server. It decides for each request, so that a redirect
 // cannot take the password to another host or port.
 type passwordTransport struct {
@@ -82,12 +68,4 @@ func (t passwordTransport) RoundTrip(request *http.Request) (*http.Response, err
 		request.SetBasicAuth(t.username, t.password)
 	}
 	return t.next.RoundTrip(request)
-}
-
-// explainTLS adds the way out to an error about a server's certificate.
-func explainTLS(err error) error {
-	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("%w; give the server's certificate authority as --ca-file", err)
-	}
-	return err
 }

@@ -49,7 +49,7 @@ func Open(ctx context.Context, at Location) (*Chart, error) {
 	case oci.IsRef(at.Chart):
 		return pull(ctx, at)
 	}
-	known, err := repositories()
+	known, err := at.repositories()
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +70,10 @@ func Open(ctx context.Context, at Location) (*Chart, error) {
 
 // Is reports whether a source looks like a chart and not like manifests or a bundle. It uses no network, so it cannot
 // tell for an oci:// reference, and reports false.
-func Is(ref string) bool {
+func Is(ref string) bool { return Paths{}.IsChart(ref) }
+
+// IsChart is like Is, for the repositories that these settings list.
+func (p Paths) IsChart(ref string) bool {
 	ref = manifest.Path(ref)
 	info, err := os.Stat(ref)
 	switch {
@@ -81,7 +84,7 @@ func Is(ref string) bool {
 	case err == nil || manifest.IsURL(ref):
 		return strings.HasSuffix(manifest.Name(ref), ".tgz") || strings.HasSuffix(manifest.Name(ref), ".tar.gz")
 	}
-	known, _ := repositories() // Without a readable list, the source is taken for a path.
+	known, _ := p.repositories() // Without a readable list, the source is taken for a path.
 	return slices.ContainsFunc(known, func(r repository) bool { return strings.HasPrefix(ref, r.Name+"/") })
 }
 

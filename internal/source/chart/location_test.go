@@ -23,6 +23,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/source/chart"
 	"opgrade.dev/opgrade/internal/source/manifest"
+	"opgrade.dev/opgrade/internal/source/oci"
 	"opgrade.dev/opgrade/internal/testutil/expect"
 	"opgrade.dev/opgrade/internal/testutil/imagetest"
 )
@@ -138,7 +139,7 @@ func TestRepositoriesThatHelmAdded(t *testing.T) {
 	expect.Error(t, err, "helm repo add")
 	expectVersion(t, chart.Location{
 		Chart: "widget", Repo: strings.Replace(url, "//", "//me:"+secret+"@", 1), Version: "1.0.0",
-		Access: chart.Access{InsecureSkipTLSVerify: true},
+		Access: chart.Access{Connection: oci.Connection{InsecureSkipTLSVerify: true}},
 	}, "1.0.0")
 
 	helm(t, "helm", "repo", "add", "mine", url, "--ca-file", ca, "--username", "me", "--password", secret)
@@ -148,7 +149,14 @@ func TestRepositoriesThatHelmAdded(t *testing.T) {
 	expectVersion(t, chart.Location{Chart: url + "/widget-1.9.0.tgz"}, "1.9.0")
 	expect.Equal(t, indexReads.Load(), int32(0))
 
-	expect.NoError(t, os.RemoveAll(filepath.Join(home, "cache")))
+	moved := chart.Paths{RepositoryConfig: filepath.Join(home, "list"), RepositoryCache: filepath.Join(home, "indexes")}
+	expect.NoError(t, os.Rename(filepath.Join(home, "cache"), moved.RepositoryCache))
+	expect.NoError(t, os.Rename(filepath.Join(home, "repositories.yaml"), moved.RepositoryConfig))
+	expect.Equal(t, moved.IsChart("mine/widget"), true)
+	expectVersion(t, chart.Location{Chart: "mine/widget", Access: chart.Access{Paths: moved}}, "1.10.0+build.5")
+	expect.Equal(t, indexReads.Load(), int32(0))
+
+	t.Setenv("HELM_REPOSITORY_CONFIG", moved.RepositoryConfig)
 	expectVersion(t, chart.Location{Chart: "mine/widget", Version: "1.0"}, "1.0.0")
 	_, err = chart.Open(t.Context(), chart.Location{Chart: "mine/gadget"})
 	expectErrorWithoutSecret(t, err, "no chart of that name")
@@ -225,7 +233,10 @@ func TestRegistry(t *testing.T) {
 
 	saved := fmt.Appendf(nil, `{"auths": {%q: {"auth": %q}}}`, private,
 		base64.StdEncoding.EncodeToString([]byte("me:"+secret)))
-	expect.NoError(t, os.WriteFile(filepath.Join(home, "auth.json"), saved, 0o600))
+	other := chart.Paths{RegistryConfig: filepath.Join(home, "other.json")}
+	expect.NoError(t, os.WriteFile(other.RegistryConfig, saved, 0o600))
+	expectVersion(t, chart.Location{Chart: ref, Access: chart.Access{Paths: other}}, "1.0.0")
+	expect.NoError(t, os.Rename(other.RegistryConfig, filepath.Join(home, "auth.json")))
 	expectVersion(t, chart.Location{Chart: ref + ":1.0.0"}, "1.0.0")
 	expectVersion(t, chart.Location{Chart: ref + "@" + digest, Version: "1.0.0"}, "1.0.0")
 	for _, tc := range []struct {

@@ -55,7 +55,7 @@ func (o *Output) fill(files map[string]string) error {
 	var templated, crds []manifest.File
 	for _, document := range documents {
 		fmt.Fprintf(&text, "---\n# Source: %s\n%s\n", document.Name, document.Content)
-		templated = append(templated, manifest.File{Name: document.Name, Data: []byte(document.Content)})
+		templated = append(templated, manifest.File{Name: document.Name, Data: []byte(document.Content + "\n")})
 	}
 	o.Manifest = text.String()
 	if o.Objects, err = manifest.DecodeFiles(templated); err != nil {
@@ -67,6 +67,10 @@ func (o *Output) fill(files map[string]string) error {
 	o.CRDs, err = manifest.DecodeFiles(crds)
 	return err
 }
+
+// SecretValues returns what must be hidden in text that the chart has made, such as Notes: the user's values, and
+// those of the Secrets that templates have read.
+func (o *Output) SecretValues() kube.SecretValues { return o.renderer.secretValues(o.Values) }
 
 // Release returns normalised copies of the objects in crds/ and of the templated objects. If an object is in both, the
 // template is used. An object that is marked as a hook of Argo CD stays, because Helm applies it like any other.

@@ -1,12 +1,10 @@
 package chart
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"net/http"
 	"os"
 	"path"
@@ -18,7 +16,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
-	"helm.sh/helm/v4/pkg/helmpath"
 
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/oci"
@@ -44,7 +41,7 @@ func pull(ctx context.Context, at Location) (*Chart, error) {
 	if at.PlainHTTP {
 		options = append(options, name.Insecure)
 	}
-	repo, err := name.NewRepository(ref, options...)
+	repo, err := parseRepository(ref, options...)
 	if _, digestErr := v1.NewHash(digest); err != nil || digest != "" && digestErr != nil {
 		// The message omits the reference, because the most common cause is a password in it.
 		return nil, fmt.Errorf("%w: write oci://REGISTRY/PATH/NAME in lower case, "+
@@ -53,12 +50,12 @@ func pull(ctx context.Context, at Location) (*Chart, error) {
 	if tag != "" && at.Version != "" && tag != at.Version {
 		return nil, fmt.Errorf("%s%s: the tag is %s and --version is %s; give only one", oci.Scheme, ref, tag, at.Version)
 	}
-	plain, err := at.transport()
+	plain, err := at.Transport()
 	if err != nil {
 		return nil, err
 	}
 	defer plain.CloseIdleConnections()
-	client := oci.Client{Transport: registryTransport{plain, at.PlainHTTP}, Keychain: keychain(at.Access)}
+	client := oci.Client{Transport: plain, PlainHTTP: at.PlainHTTP, Keychain: keychain(at.Access)}
 	var reference name.Reference = repo.Digest(digest)
 	if digest == "" {
 		if tag == "" {
@@ -85,6 +82,21 @@ func pull(ctx context.Context, at Location) (*Chart, error) {
 		}
 	}
 	return loaded, nil
+}
+
+// parseRepository parses REGISTRY/PATH/NAME. As in Helm, the first part is always the registry. The library would take
+// a host without a dot for a user of Docker Hub, and send the password there.
+func parseRepository(ref string, options ...name.Option) (name.Repository, error) {
+	host, within, _ := strings.Cut(ref, "/")
+	if host == "" || within == "" {
+		return name.Repository{}, errors.New("it lacks the registry or the name")
+	}
+	registry, err := name.NewRegistry(host, options...)
+	if err != nil {
+		return name.Repository{}, err
+	}
+	_, err = name.NewRepository(ref)
+	return registry.Repo(within), err
 }
 
 // chooseTag returns the version to pull. Like Helm, it takes a version as the tag, and lists the tags only for a range.
@@ -120,22 +132,7 @@ func explainRegistry(err error) error {
 	case answered && answer.StatusCode == http.StatusNotFound:
 		return fmt.Errorf("%w; check the name and the version", err)
 	}
-	return explainTLS(err)
-}
-
-// registryTransport refuses plain HTTP to other machines unless the user asked for it. The registry library would
-// otherwise fall back to it for any private address, and send the password in the clear.
-type registryTransport struct {
-	next      http.RoundTripper
-	plainHTTP bool
-}
-
-func (t registryTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	host := request.URL.Hostname()
-	if request.URL.Scheme != "https" && !t.plainHTTP && host != "localhost" && !net.ParseIP(host).IsLoopback() {
-		return nil, errors.New("a registry without TLS needs --plain-http")
-	}
-	return t.next.RoundTrip(request)
+	return oci.ExplainTLS(err)
 }
 
 // keychain provides the password of the command line, or else the one that `helm registry login` saved.
@@ -145,7 +142,7 @@ func (k keychain) Resolve(target authn.Resource) (authn.Authenticator, error) {
 	if k.Username != "" || k.Password != "" {
 		return &authn.Basic{Username: k.Username, Password: k.Password}, nil
 	}
-	path := cmp.Or(os.Getenv("HELM_REGISTRY_CONFIG"), helmpath.ConfigPath("registry", "config.json"))
+	path := k.registryConfig()
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return authn.Anonymous, nil

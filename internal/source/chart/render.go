@@ -159,6 +159,11 @@ func (e *renderer) hideValues(err error, values Values) error {
 	if err == nil {
 		return nil
 	}
+	return e.secretValues(values).HideIn(err)
+}
+
+// secretValues returns the user's values, and those of the Secrets that templates have read.
+func (e *renderer) secretValues(values Values) kube.SecretValues {
 	secrets := kube.SecretValuesOf(e.lookups.secrets)
 	var add func(value any)
 	add = func(value any) {
@@ -180,5 +185,5 @@ func (e *renderer) hideValues(err error, values Values) error {
 		}
 	}
 	add(values)
-	return secrets.HideIn(err)
+	return secrets
 }

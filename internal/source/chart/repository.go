@@ -34,8 +34,8 @@ type repository struct {
 }
 
 // repositories returns the repositories that the user has added with `helm repo add`.
-func repositories() ([]repository, error) {
-	path := cmp.Or(os.Getenv("HELM_REPOSITORY_CONFIG"), helmpath.ConfigPath("repositories.yaml"))
+func (p Paths) repositories() ([]repository, error) {
+	path := p.repositoryConfig()
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -102,8 +102,7 @@ func (r repository) savedIndex() []byte {
 	if r.Name == "" {
 		return nil
 	}
-	folder := cmp.Or(os.Getenv("HELM_REPOSITORY_CACHE"), helmpath.CachePath("repository"))
-	data, _ := os.ReadFile(filepath.Join(folder, helmpath.CacheIndexFile(r.Name)))
+	data, _ := os.ReadFile(filepath.Join(r.repositoryCache(), helmpath.CacheIndexFile(r.Name)))
 	return data
 }
 
@@ -183,7 +182,7 @@ func (r repository) get(ctx context.Context, ref string) (manifest.File, error) 
 	}
 	password, _ := base.User.Password()
 	access := r.over(Access{Username: base.User.Username(), Password: password})
-	plain, err := access.transport()
+	plain, err := access.Transport()
 	if err != nil {
 		return manifest.File{}, err
 	}
@@ -196,5 +195,5 @@ func (r repository) get(ctx context.Context, ref string) (manifest.File, error) 
 		transport.next = r.guard(plain)
 	}
 	file, err := manifest.Download(ctx, target.String(), transport)
-	return file, explainTLS(err)
+	return file, oci.ExplainTLS(err)
 }

@@ -25,7 +25,7 @@ type Guard func(http.RoundTripper) http.RoundTripper
 // Download returns the file at ref, which may be relative to the URL of a Helm repository. If that repository has been
 // added with `helm repo add`, its credentials and TLS settings are used.
 func Download(ctx context.Context, repo, ref string, guard Guard) (manifest.File, error) {
-	known, err := repositories()
+	known, err := Paths{}.repositories()
 	if err != nil {
 		return manifest.File{}, err
 	}
@@ -40,8 +40,8 @@ func Download(ctx context.Context, repo, ref string, guard Guard) (manifest.File
 
 // RegistryClient returns a client with the credentials of `helm registry login`.
 func RegistryClient(guard Guard, plainHTTP bool) oci.Client {
-	plain, _ := Access{}.transport() // Only reading a certificate can fail.
-	return oci.Client{Transport: guard(registryTransport{plain, plainHTTP}), Keychain: keychain{}}
+	plain, _ := oci.Connection{}.Transport() // Only reading a certificate can fail.
+	return oci.Client{Transport: guard(plain), PlainHTTP: plainHTTP, Keychain: keychain{}}
 }
 
 // RepositoryIndex is the index.yaml of a Helm repository.

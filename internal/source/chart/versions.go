@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/name"
 	"go.yaml.in/yaml/v3"
 
 	"opgrade.dev/opgrade/internal/source/manifest"
@@ -30,7 +29,7 @@ type Repository struct {
 
 // Repositories returns the user's Helm repositories.
 func Repositories() ([]Repository, error) {
-	known, err := repositories()
+	known, err := Paths{}.repositories()
 	var all []Repository
 	for _, r := range known {
 		all = append(all, Repository{Name: r.Name, URL: RepositoryURL(r.URL)})
@@ -44,7 +43,7 @@ func RepositoryURL(url string) string { return strings.TrimSuffix(manifest.Name(
 // Index downloads a repository's index, and returns the versions of each chart. It does not use the copy in Helm's
 // cache, which is as old as the last `helm repo update`. It logs in only to one of the user's own repositories.
 func Index(ctx context.Context, url string) (map[string][]Published, error) {
-	known, err := repositories()
+	known, err := Paths{}.repositories()
 	if err != nil {
 		return nil, err
 	}
@@ -69,16 +68,16 @@ func Index(ctx context.Context, url string) (map[string][]Published, error) {
 
 // Tags returns the versions of the chart at an oci:// reference that has no tag.
 func Tags(ctx context.Context, ref string) ([]Published, error) {
-	repo, err := name.NewRepository(strings.TrimPrefix(ref, oci.Scheme))
+	repo, err := parseRepository(strings.TrimPrefix(ref, oci.Scheme))
 	if err != nil { // The error may quote a password.
 		return nil, errors.New("the chart's reference is not of the form oci://REGISTRY/PATH/NAME")
 	}
-	plain, err := Access{}.transport()
+	plain, err := oci.Connection{}.Transport()
 	if err != nil {
 		return nil, err
 	}
 	defer plain.CloseIdleConnections()
-	tags, err := oci.Client{Transport: registryTransport{next: plain}, Keychain: keychain{}}.Tags(ctx, repo)
+	tags, err := oci.Client{Transport: plain, Keychain: keychain{}}.Tags(ctx, repo)
 	if err != nil {
 		return nil, fmt.Errorf("listing the tags of %s: %w", ref, explainRegistry(err))
 	}

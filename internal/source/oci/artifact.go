@@ -22,6 +22,8 @@ var ErrNoLayer = errors.New("the artifact has no layer of the right type")
 // Client reads artifacts that are one file, such as Helm charts.
 type Client struct {
 	Transport http.RoundTripper
+	// PlainHTTP allows a registry without TLS.
+	PlainHTTP bool
 	// Keychain is asked for credentials before Docker's configuration is.
 	Keychain authn.Keychain
 }
@@ -30,7 +32,7 @@ func (c Client) options(ctx context.Context) []remote.Option {
 	return []remote.Option{
 		remote.WithContext(ctx), remote.WithUserAgent("opgrade"),
 		remote.WithAuthFromKeychain(authn.NewMultiKeychain(c.Keychain, authn.DefaultKeychain)),
-		remote.WithTransport(manifest.WithStallTimeout(c.Transport)),
+		remote.WithTransport(manifest.WithStallTimeout(registryTransport{c.Transport, c.PlainHTTP})),
 	}
 }
 
