@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/crd"
 	"opgrade.dev/opgrade/internal/source"
 )
 
@@ -45,6 +46,8 @@ type Input struct {
 	Locations kube.Locations
 	// APIs is what the cluster serves without this release's CRDs.
 	APIs kube.APIs
+	// Parsed, if set, keeps the parsed CRDs for later runs of the checks.
+	Parsed *crd.Cache
 
 	// Required is what the release asks of the cluster, if it is a bundle.
 	Required Required

@@ -20,7 +20,7 @@ import (
 func checkInstances(ctx context.Context, in Input, reader Reader) (Result, error) {
 	checks := Instances{
 		After: in.After, Unmerged: in.Applier == ByOtherTool, Pruned: in.Pruned, Locations: in.Locations,
-		Kubernetes: in.APIs.Kubernetes, OLM: in.BundleCRDs,
+		Kubernetes: in.APIs.Kubernetes, OLM: in.BundleCRDs, Parsed: in.Parsed,
 		Migrators: in.Migrators, CanMigrateStorage: in.Applier == ByOpgrade, Progress: in.Progress,
 	}
 	ids := in.idsWhere(func(t kube.Type) bool { return t == kube.CRD })
@@ -77,6 +77,8 @@ type Instances struct {
 
 	// Kubernetes is the version of the server, if there is one.
 	Kubernetes kube.Kubernetes
+	// Parsed, if set, keeps the parsed CRDs.
+	Parsed *crd.Cache
 	// OLM holds, by name, the CRDs that OLM will write, exactly as their bundle has them. List must be set too.
 	OLM map[string]*kube.Object
 
@@ -192,8 +194,8 @@ func (in Instances) checkCRD(ctx context.Context, before, after *kube.Object) Re
 	if in.Migrators[kube.DefinedKind(before)] == nil && sameDefinition(before, after) {
 		return Result{}
 	}
-	old, errOld := crd.ParseFor(in.Kubernetes, before)
-	next, errNext := crd.ParseFor(in.Kubernetes, after)
+	old, errOld := in.Parsed.ParseFor(in.Kubernetes, before)
+	next, errNext := in.Parsed.ParseFor(in.Kubernetes, after)
 	if err := cmp.Or(errOld, errNext); err != nil {
 		return Result{Findings: []Finding{unparsed(kube.IDOf(after), err)}}
 	}

@@ -76,7 +76,7 @@ func (u *Upgrader) runChecks(
 	ctx context.Context, run checkRunner, t target, draft *plan.Draft, migration preview.Migration, previews previews,
 ) (evaluation, error) {
 	in := u.withDependencies(checkInput(draft), t)
-	in.Edges = t.edges
+	in.Edges, in.Parsed = t.edges, t.parsed
 	in.Provider = t.provider()
 	in.Migrators, in.Progress = previews.migrators(ctx), u.reportChecked
 	if t.request.CRDsOnly { // Another tool is about to apply the rest of the release.

@@ -20,6 +20,7 @@ func finish(t target, draft *plan.Draft, e evaluation, s schedule.Schedule, v ve
 		Overrides:   request.Overrides,
 		Reviewed:    request.Expect != "",
 		Schedule:    s.Steps,
+		Parsed:      t.parsed,
 		WithoutKeys: bundle.WithoutKeys,
 	}
 	if len(backups) > 0 && request.BackupFolder != "" {

@@ -11,6 +11,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/crd"
 	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/source"
@@ -25,6 +26,8 @@ type target struct {
 	// stateErr is set if the user may not list the revisions. The plan then assumes that there are none.
 	stateErr error
 	apis     kube.APIs
+	// parsed is shared by the stages that parse CRDs, and by the recheck under the lock.
+	parsed *crd.Cache
 
 	// release has the objects as they were shipped, placed in their namespaces. It is empty for an uninstall.
 	release   source.Release
@@ -79,6 +82,7 @@ func (u *Upgrader) resolve(ctx context.Context, request Request) (target, error)
 	if err != nil {
 		return target{}, err
 	}
+	t.parsed = &crd.Cache{}
 	return t.withoutUnserved().withAwaitedAPIs(), nil
 }
 

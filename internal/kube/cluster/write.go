@@ -20,22 +20,33 @@ type Answer struct {
 	Warnings []string          `json:"-"`
 }
 
-// Writer writes objects as its client's field manager, with strict field validation. It retries as Retry does.
+// Writer writes objects as its client's field manager. Unknown fields are refused. It retries as Retry does.
 type Writer struct {
 	rest    rest.Interface
 	manager string
 	dryRun  bool
+	// validation is the request's fieldValidation.
+	validation string
 }
 
 // Write returns a Writer whose writes take effect.
-func (c *Client) Write() Writer { return Writer{rest: c.REST, manager: c.Manager} }
+func (c *Client) Write() Writer {
+	return Writer{rest: c.REST, manager: c.Manager, validation: metav1.FieldValidationStrict}
+}
 
 // DryRun returns a Writer whose writes the server checks and then discards.
-func (c *Client) DryRun() Writer { return Writer{rest: c.REST, manager: c.Manager, dryRun: true} }
+func (c *Client) DryRun() Writer {
+	w := c.Write()
+	w.dryRun = true
+	return w
+}
 
 // Apply sends o as a server-side apply. If force is true, it takes over fields that other managers own. Otherwise such
 // fields cause a conflict.
 func (w Writer) Apply(ctx context.Context, at kube.Address, o *kube.Object, force bool) (Answer, error) {
+	// An apply always refuses unknown fields. Any other setting only makes the server parse the body a second time to
+	// look for repeated keys, which an encoded map cannot have. For a large CRD that is a third of the request's cost.
+	w.validation = metav1.FieldValidationIgnore
 	request := w.rest.Patch(types.ApplyPatchType).AbsPath(at.Collection(), at.Name)
 	return w.send(ctx, request.Param("force", strconv.FormatBool(force)), o.Object)
 }
@@ -86,7 +97,7 @@ func (w Writer) send(ctx context.Context, request *rest.Request, content any) (A
 	if w.dryRun {
 		request.Param("dryRun", metav1.DryRunAll)
 	}
-	request.Param("fieldManager", w.manager).Param("fieldValidation", metav1.FieldValidationStrict).
+	request.Param("fieldManager", w.manager).Param("fieldValidation", w.validation).
 		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json").Body(body)
 	result, err := do(ctx, request)
 	var answer Answer

@@ -71,6 +71,12 @@ type Difference struct {
 
 // Compare returns how after differs from before.
 func Compare(before, after *Version) Difference {
+	d := remembered(&after.compared.differences, before, after, func() Difference { return compare(before, after) })
+	d.Changes = slices.Clone(d.Changes)
+	return d
+}
+
+func compare(before, after *Version) Difference {
 	c := comparison{keptUnknown: before.keepsUnknown, keepsUnknown: after.keepsUnknown}
 	if before.keepsUnknown && !after.keepsUnknown {
 		c.note(Removed, "", "no longer keeps unknown fields")

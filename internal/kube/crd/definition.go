@@ -11,7 +11,9 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
 
 	"opgrade.dev/opgrade/internal/kube"
 )
@@ -50,6 +52,7 @@ type Version struct {
 	server kube.Kubernetes
 	// validators are compiled on first use, since most upgrades need none.
 	validators func() *validators
+	compared   *comparisons
 }
 
 // Parse parses an apiextensions.k8s.io/v1 CRD. The result validates instances as the newest Kubernetes does.
@@ -57,17 +60,44 @@ func Parse(o *kube.Object) (*Definition, error) { return ParseFor(kube.Kubernete
 
 // ParseFor is like Parse, but the result validates instances as the given Kubernetes version does.
 func ParseFor(server kube.Kubernetes, o *kube.Object) (*Definition, error) {
-	typed, err := kube.As[apiextensionsv1.CustomResourceDefinition](o)
+	d, err := parseSpec(o)
 	if err != nil {
 		return nil, err
 	}
-	spec := typed.Spec
+	return d.of(server, o), nil
+}
+
+// of returns a copy of the result of parseSpec, completed for one object with that spec and for one server.
+func (d *Definition) of(server kube.Kubernetes, o *kube.Object) *Definition {
+	whole := *d
+	whole.Object, whole.Versions = o, nil
+	for _, v := range d.Versions {
+		version := *v
+		version.server = server
+		whole.Versions = append(whole.Versions, &version)
+		if v == d.Storage {
+			whole.Storage = &version
+		}
+	}
+	whole.Stored, _, _ = unstructured.NestedStringSlice(o.Object, "status", "storedVersions") // A new CRD has none.
+	if !whole.Stores(d.Storage.Name) {
+		whole.Stored = append(whole.Stored, d.Storage.Name)
+	}
+	return &whole
+}
+
+// parseSpec returns the part of a Definition that depends only on the CRD's spec.
+func parseSpec(o *kube.Object) (*Definition, error) {
+	// For a schema, going through JSON is quicker than kube.As, which looks up every possible keyword of every field.
+	var spec apiextensionsv1.CustomResourceDefinitionSpec
+	text, _ := json.Marshal(o.Object["spec"]) // What was decoded from JSON encodes again.
+	if err := json.Unmarshal(text, &spec); err != nil {
+		return nil, fmt.Errorf("%s: %w", kube.IDOf(o), err)
+	}
 	d := &Definition{
-		Object:  o,
 		Kind:    kube.DefinedKind(o),
 		Plural:  spec.Names.Plural,
 		Scope:   string(spec.Scope),
-		Stored:  typed.Status.StoredVersions,
 		Webhook: spec.Conversion != nil && spec.Conversion.Strategy == apiextensionsv1.WebhookConverter,
 	}
 	for _, v := range spec.Versions {
@@ -75,7 +105,7 @@ func ParseFor(server kube.Kubernetes, o *kube.Object) (*Definition, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: version %s: %w", kube.IDOf(o), v.Name, err)
 		}
-		version.server, version.hasStatus = server, v.Subresources != nil && v.Subresources.Status != nil
+		version.hasStatus = v.Subresources != nil && v.Subresources.Status != nil
 		d.Versions = append(d.Versions, version)
 		if v.Storage {
 			d.Storage = version
@@ -83,9 +113,6 @@ func ParseFor(server kube.Kubernetes, o *kube.Object) (*Definition, error) {
 	}
 	if d.Storage == nil {
 		return nil, fmt.Errorf("%s: no version has storage: true", kube.IDOf(o))
-	}
-	if !slices.Contains(d.Stored, d.Storage.Name) {
-		d.Stored = append(d.Stored, d.Storage.Name)
 	}
 	return d, nil
 }
@@ -102,7 +129,9 @@ func parseVersion(v apiextensionsv1.CustomResourceDefinitionVersion, keepsUnknow
 	if err != nil {
 		return nil, err
 	}
-	version := &Version{Name: v.Name, Served: v.Served, props: props, schema: s, keepsUnknown: keepsUnknown}
+	version := &Version{
+		Name: v.Name, Served: v.Served, props: props, schema: s, keepsUnknown: keepsUnknown, compared: &comparisons{},
+	}
 	version.validators = sync.OnceValue(func() *validators { return compile(props, s) })
 	visitor := structural.Visitor{Structural: func(node *structural.Structural) (changed bool) {
 		version.defaults = version.defaults || node.Default.Object != nil

@@ -38,7 +38,9 @@ const (
 
 // Notices returns what the descriptions in after newly announce. It leaves out status, which users do not write.
 func Notices(before, after *Version) []Notice {
-	return notices(nil, before.schema, after.schema, nil)
+	return slices.Clone(remembered(&after.compared.notices, before, after, func() []Notice {
+		return notices(nil, before.schema, after.schema, nil)
+	}))
 }
 
 func notices(field Path, before, after, parent *structural.Structural) []Notice {

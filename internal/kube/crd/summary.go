@@ -42,11 +42,16 @@ func Changes(before, after *Definition) []Change {
 // Summary describes how a CRD changes: first its versions, then changes that can break clients, then added fields. The
 // list is empty if only descriptions change or limits are loosened.
 func Summary(before, after *kube.Object) ([]string, error) {
-	old, err := Parse(before)
+	return (*Cache)(nil).Summary(before, after)
+}
+
+// Summary is like the function of that name.
+func (c *Cache) Summary(before, after *kube.Object) ([]string, error) {
+	old, err := c.ParseFor(kube.Kubernetes{}, before)
 	if err != nil {
 		return nil, err
 	}
-	next, err := Parse(after)
+	next, err := c.ParseFor(kube.Kubernetes{}, after)
 	if err != nil {
 		return nil, err
 	}

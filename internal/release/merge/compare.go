@@ -2,6 +2,7 @@ package merge
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -162,6 +163,14 @@ func sameVersions(a, b any) bool {
 	if reflect.DeepEqual(a, b) {
 		return true
 	}
+	if !slices.EqualFunc(slot{value: a}.items(), slot{value: b}.items(), func(a, b any) bool {
+		root := func(version any) map[string]any {
+			return kube.Map(slot{value: version}.fields(), "schema", "openAPIV3Schema")
+		}
+		return sameOutline(root(a), root(b))
+	}) {
+		return false
+	}
 	var specs [2]apiextensionsv1.CustomResourceDefinitionSpec
 	for i, versions := range []any{a, b} {
 		if runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{"versions": versions}, &specs[i]) != nil {
@@ -169,4 +178,17 @@ func sameVersions(a, b any) bool {
 		}
 	}
 	return equality.Semantic.DeepEqual(specs[0], specs[1])
+}
+
+// sameOutline reports whether two schemas have the same fields with the same descriptions. Most changes of a CRD fail
+// this test, which is much quicker than converting both schemas to their Go type.
+func sameOutline(a, b map[string]any) bool {
+	if a == nil && b == nil {
+		return true
+	}
+	return kube.Field[string](a, "description") == kube.Field[string](b, "description") &&
+		sameOutline(kube.Map(a, "items"), kube.Map(b, "items")) &&
+		maps.EqualFunc(kube.Map(a, "properties"), kube.Map(b, "properties"), func(a, b any) bool {
+			return sameOutline(slot{value: a}.fields(), slot{value: b}.fields())
+		})
 }

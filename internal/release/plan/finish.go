@@ -28,6 +28,8 @@ type Evidence struct {
 	// WithoutKeys, if set, returns an object without the private keys and certificates that are generated anew for
 	// each plan. Those must not affect the plan's digest.
 	WithoutKeys func(*kube.Object) *kube.Object
+	// Parsed, if set, has the CRDs that the checks have parsed.
+	Parsed *crd.Cache
 }
 
 // Finish makes the plan, and leaves the draft unchanged.
@@ -55,7 +57,7 @@ func (d *Draft) Finish(e Evidence) *Plan {
 			p.Adopted = append(p.Adopted, c.Object)
 		}
 		if c.Action != Update || len(c.Result.Diffs) > 0 {
-			c.describe()
+			c.describe(e.Parsed)
 			c.Permissions = c.permissions(p.Operation)
 			p.Changes = append(p.Changes, c)
 		}
@@ -72,12 +74,12 @@ func (d *Draft) Operation() Operation {
 	return d.in.Operation
 }
 
-func (c *Change) describe() {
+func (c *Change) describe(parsed *crd.Cache) {
 	c.Fields = nil
 	for _, diff := range slices.Concat(c.Result.Diffs, c.renameDiffs) {
 		if c.Object.Type() == kube.CRD && diff.Path == "spec.versions" {
 			// The error can be ignored, because the checks report a CRD that does not parse.
-			c.Schema, _ = crd.Summary(c.Result.Current, c.Result.Merged)
+			c.Schema, _ = parsed.Summary(c.Result.Current, c.Result.Merged)
 			if !maps.Equal(printerColumns(c.Result.Current), printerColumns(c.Result.Merged)) {
 				c.Schema = append(c.Schema, "the printer columns become the release's")
 			}
