@@ -15,13 +15,19 @@ import (
 	"opgrade.dev/opgrade/internal/kube/owner"
 )
 
-// removals returns the present form of the objects that the upgrade deletes. If Helm deletes them and its record is
-// not known, they are the Services, service accounts and ConfigMaps beside the operator's workloads that belong to the
-// Helm release and that the new manifests lack.
+// removals returns the present form of the objects that the upgrade deletes.
 func removals(ctx context.Context, in Input, reader Reader) ([]*kube.Object, error) {
-	if in.Applier != ByOtherTool || in.PrunedIsComplete {
-		pruned, errs := getAll(ctx, reader, in.Pruned)
-		return pruned, cmp.Or(errs...)
+	pruned, errs := getAll(ctx, reader, in.Pruned)
+	inferred, err := inferredRemovals(ctx, in, reader)
+	return append(pruned, inferred...), cmp.Or(cmp.Or(errs...), err)
+}
+
+// inferredRemovals completes Input.Pruned where Helm's record is not known, as for manifests that `helm template` did
+// not print. It returns the Services, service accounts and ConfigMaps beside the operator's workloads that belong to
+// the Helm release and that the new manifests lack.
+func inferredRemovals(ctx context.Context, in Input, reader Reader) ([]*kube.Object, error) {
+	if in.Applier != ByOtherTool {
+		return nil, nil
 	}
 	release, err := helmRelease(ctx, in, reader)
 	if release == "" {

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	helmrelease "helm.sh/helm/v4/pkg/release/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"opgrade.dev/opgrade/internal/check"
@@ -66,14 +65,11 @@ func (u *Upgrader) forecastChart(ctx context.Context, r Request, h PlainHelm, ap
 	if err != nil {
 		return helmForecast{}, err
 	}
-	record := helm.Record{Release: helmrelease.Release{
-		Chart: output.Chart, Config: output.Values, Manifest: output.Manifest, Hooks: output.Hooks,
-	}}
 	if h.SkipCRDs {
 		output.CRDs = nil
 	}
 	parts, err := output.Parts()
-	if err := cmp.Or(err, record.CheckSize()); err != nil {
+	if err := cmp.Or(err, helm.NewRecord(output).CheckSize()); err != nil {
 		return helmForecast{}, err
 	}
 	f, err := u.forecast(ctx, r, predict.Upgrade{Flags: h.Flags, Parts: parts, Release: release, Past: past, APIs: apis})

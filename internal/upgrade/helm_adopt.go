@@ -114,7 +114,7 @@ func (u *Upgrader) retireHelmRelease(ctx context.Context, t target) error {
 	if err != nil || !entries.Installed() {
 		return err
 	}
-	if err := store.Supersede(ctx, name, entries[:len(entries)-1]); err != nil {
+	if err := store.Supersede(ctx, name, entries[:len(entries)-1], nil); err != nil {
 		return err
 	}
 	description := "Adopted by opgrade as " + t.request.Installation

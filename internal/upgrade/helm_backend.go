@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"helm.sh/helm/v4/pkg/release/common"
 
 	"opgrade.dev/opgrade/internal/kube/cluster"
@@ -170,10 +171,12 @@ func (b helmBackend) finish(ctx context.Context, p *Plan, r history.Revision) er
 		h.next.SetStatus(common.StatusFailed, fmt.Sprintf("%s %q failed: %s", what, b.name, r.Error))
 		return errors.Join(b.records.Update(ctx, h.next), b.tieSupplement(ctx, r.Number))
 	}
-	if err := b.tieSupplement(ctx, r.Number); err != nil {
-		return err
-	}
-	if err := b.records.Supersede(ctx, b.name, h.earlier()); err != nil {
+	var group errgroup.Group
+	group.Go(func() error { return b.tieSupplement(ctx, r.Number) })
+	group.Go(func() error {
+		return b.records.Supersede(ctx, b.name, h.earlier(), cmp.Or(h.base, &helmRevision{}).record)
+	})
+	if err := group.Wait(); err != nil {
 		return err
 	}
 	description := what + " complete"

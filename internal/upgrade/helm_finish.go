@@ -51,29 +51,13 @@ func (h *helmTarget) records(next history.Record, finished *plan.Plan) []history
 	return []history.Record{next}
 }
 
-// ChartNotes returns the NOTES.txt of a Helm release, without the values of its Secrets and those that the user gave.
-// It is empty for any other plan.
+// ChartNotes returns the NOTES.txt of a Helm release, without the user's values and those of any Secret that the chart
+// writes or reads. It is empty for any other plan, and for a rollback.
 func (p *Plan) ChartNotes() string {
 	h := p.target.helm
-	if h == nil {
+	if h == nil || h.operation == plan.Rollback {
 		return ""
 	}
 	secrets := kube.SecretValuesOf(slices.Concat(h.hooks.Objects(), p.target.release.Objects))
-	var add func(value any)
-	add = func(value any) {
-		switch value := value.(type) {
-		case string:
-			secrets.Add(value)
-		case []any:
-			for _, item := range value {
-				add(item)
-			}
-		case map[string]any:
-			for _, field := range value {
-				add(field)
-			}
-		}
-	}
-	add(h.next.Config)
-	return p.Secrets.Hide(secrets.Hide(h.next.Info.Notes))
+	return p.Secrets.Hide(secrets.Hide(h.secrets.Hide(h.next.Info.Notes)))
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"helm.sh/helm/v4/pkg/release/common"
@@ -37,6 +38,8 @@ type helmTarget struct {
 	hooks        helm.Hooks
 	stable       chart.Stable
 	findings     []check.Finding
+	// secrets are the values that the chart was given or has looked up.
+	secrets kube.SecretValues
 }
 
 // earlier returns the entries before the new revision.
@@ -67,27 +70,37 @@ func (b helmBackend) resolve(ctx context.Context, request Request, apis kube.API
 	}
 	t := target{request: request, apis: apis, namespace: b.records.Namespace}
 	t.helm = &helmTarget{helmState: s, operation: request.Operation, findings: b.leftPending(s)}
-	if t.state, err = b.inOwnTerms(s, apis); err != nil {
+	// Parsing the stored manifests takes about as long as rendering the chart, so the two overlap.
+	var state history.State
+	var stateErr error
+	var group sync.WaitGroup
+	group.Go(func() { state, stateErr = b.inOwnTerms(s, apis) })
+	t, err = b.withRecord(ctx, t)
+	group.Wait()
+	if err := cmp.Or(stateErr, err); err != nil {
 		return target{}, err
 	}
-	if request.Operation == plan.Rollback {
+	t.state = state
+	return b.withNamespace(ctx, t)
+}
+
+// withRecord returns the target with the record of the new revision, and with the objects and hooks in it.
+func (b helmBackend) withRecord(ctx context.Context, t target) (_ target, err error) {
+	if t.request.Operation == plan.Rollback {
 		t, err = b.withRevision(ctx, t)
 	} else {
 		t, err = b.withChart(ctx, t)
 	}
 	if err != nil {
-		return target{}, err
+		return t, err
 	}
 	if t.helm.resumes {
 		t = t.withNotes(fmt.Sprintf("This finishes revision %d, which was interrupted. "+
 			"Hooks that have succeeded do not run again.", t.helm.next.Version))
 	} else if err := t.helm.next.CheckSize(); err != nil {
-		return target{}, err
+		return t, err
 	}
-	if t, err = t.withManifest(); err != nil {
-		return target{}, err
-	}
-	return b.withNamespace(ctx, t)
+	return t.withManifest()
 }
 
 func (b helmBackend) checkInstalled(entries helm.History, request Request) error {
@@ -138,12 +151,9 @@ func (b helmBackend) withChart(ctx context.Context, t target) (target, error) {
 	}
 	h.digest = fmt.Sprint(output.InputDigest(), options.NoHooks, options.SkipCRDs)
 	h.findings = append(h.findings, check.UnreadValues(output.UnreadValues(ctx))...)
+	h.secrets = output.SecretValues()
 	if !h.resume() {
-		h.next = b.newRecord(h, helmrelease.Release{
-			Chart: output.Chart, Config: output.Values, Manifest: output.Manifest, Hooks: output.Hooks,
-			Info: &helmrelease.Info{Notes: output.Notes},
-		})
-		h.stable = output.Stable(ctx)
+		h.next, h.stable = b.asNext(h, helm.NewRecord(output)), output.Stable(ctx)
 		if !options.SkipCRDs {
 			h.untemplated = output.CRDs
 		}
@@ -156,7 +166,7 @@ func (b helmBackend) withChart(ctx context.Context, t target) (target, error) {
 // subcharts that a render would need.
 func (b helmBackend) withRevision(ctx context.Context, t target) (target, error) {
 	h := t.helm
-	if t.restores = cmp.Or(t.request.Revision, h.rollbackTarget(t.state.Log)); t.restores == 0 {
+	if t.restores = cmp.Or(t.request.Revision, h.rollbackTarget(b.logOf(h.entries))); t.restores == 0 {
 		return t, fmt.Errorf("the Helm release %s has no earlier revision that succeeded; see `helm history %[1]s -n %s`",
 			b.name, t.namespace)
 	}
@@ -171,7 +181,7 @@ func (b helmBackend) withRevision(ctx context.Context, t target) (target, error)
 	}
 	content := old.record.Release
 	content.Info = &helmrelease.Info{Notes: content.Info.Notes, RollbackRevision: t.restores}
-	h.next, h.stable = b.newRecord(h, content), chart.Stable{Hooks: content.Hooks}
+	h.next, h.stable = b.asNext(h, &helm.Record{Release: content}), chart.Stable{Hooks: content.Hooks}
 	if h.untemplated = old.supplement.Content.Objects; !old.ours {
 		h.untemplated, err = old.record.CRDs()
 	}
@@ -198,10 +208,9 @@ func (s helmState) rollbackTarget(log history.Log) int {
 	return 0
 }
 
-// newRecord completes the pending record of the next revision. The apply method stays as it was, so that plain Helm
+// asNext makes r the pending record of the next revision. The apply method stays as it was, so that plain Helm
 // goes on as before. A new release is server-side, as it is in Helm 4.
-func (b helmBackend) newRecord(h *helmTarget, content helmrelease.Release) *helm.Record {
-	r := &helm.Record{Release: content}
+func (b helmBackend) asNext(h *helmTarget, r *helm.Record) *helm.Record {
 	r.Name, r.Namespace, r.Version = b.name, b.records.Namespace, h.entries.Last().Revision+1
 	r.SetStatus(helm.Status("pending-"+h.operation), "Being applied by opgrade")
 	r.ApplyMethod, r.Info.FirstDeployed = string(helmrelease.ApplyMethodServerSideApply), time.Now()

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 func TestAHookThatDeletesAVolumeBlocks(t *testing.T) {
@@ -42,4 +43,23 @@ func TestHelmCheckWarnsThatAutoscaledReplicasAreReset(t *testing.T) {
 	wantText(t, strings.Join(f.Details, "\n")+f.Fix, "spec.replicas, set by kube-controller-manager", "autoscaler")
 	k.mustHelm("helm3", "upgrade", "kiln", k.chart())
 	k.wantField("deployment/kiln", "{.spec.replicas}", "1")
+}
+
+func TestHelmUpgradeDeletesNothingThatCameFromCRDsFolder(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	files := chartFiles{"crds/policy.yaml": configMap("policy", "a: b")}
+	w.helmUpgrade(0, operatorChart("1.0.0", files), "--no-wait")
+	p := w.helmUpgrade(0, operatorChart("2.0.0", files), "--no-wait", "--skip-crds")
+	w.wantList("changes", actions(p), "update Deployment/operator", "retain ConfigMap/policy")
+}
+
+func TestHelmNotesHideASecretThatTheChartLooksUp(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.kubectl("create", "secret", "generic", "db", "--from-literal", "password=swordfish")
+	files := operatorChart("1.0.0", chartFiles{
+		"templates/NOTES.txt": `Log in with {{ (lookup "v1" "Secret" "$NS" "db").data.password | b64dec }}.`,
+	})
+	wantText(t, w.opgrade(0, append(w.helmUpgradeCommand(files), "--no-wait")...).stderr, "Log in with "+kube.Hidden)
 }

@@ -27,6 +27,18 @@ type Status = common.Status
 // that the user gave. Those values and the manifest may be secret.
 type Record struct {
 	helmrelease.Release
+	// rendered holds the objects of the manifest if a render has parsed them already.
+	rendered []*kube.Object
+	// bulk is kept from one write of the record to the next.
+	bulk packedBulk
+}
+
+// NewRecord returns a record that has only what a render determines.
+func NewRecord(output *chart.Output) *Record {
+	return &Record{rendered: output.Objects, Release: helmrelease.Release{
+		Chart: output.Chart, Config: output.Values, Manifest: output.Manifest, Hooks: output.Hooks,
+		Info: &helmrelease.Info{Notes: output.Notes},
+	}}
 }
 
 // ServerSide reports whether Helm 4 upgrades from this revision with server-side apply.
@@ -71,7 +83,7 @@ func (r *Record) Shipped(scope kube.Scope) (source.Release, error) {
 // AsRendered is like Shipped, but does not add Helm's marks.
 func (r *Record) AsRendered(scope kube.Scope) (source.Release, error) {
 	shipped := source.Release{Source: fmt.Sprintf("revision %d of the Helm release %s", r.Version, r.Name)}
-	objects, err := decodeManifest(shipped.Source, r.Manifest)
+	objects, err := r.objects(shipped.Source)
 	if err != nil {
 		return source.Release{}, err
 	}
@@ -85,11 +97,23 @@ func (r *Record) AsRendered(scope kube.Scope) (source.Release, error) {
 // AsWritten is like AsRendered, but does not normalise the objects. Helm computes its patches from this form.
 func (r *Record) AsWritten(scope kube.Scope) (source.Release, error) {
 	name := fmt.Sprintf("revision %d of the Helm release %s", r.Version, r.Name)
-	objects, err := decodeManifest(name, r.Manifest)
+	objects, err := r.objects(name)
 	if err != nil {
 		return source.Release{}, err
 	}
 	return source.Release{Source: name, Objects: objects}.InNamespace(r.Namespace, scope)
+}
+
+// objects returns copies of the manifest's objects. The name identifies the manifest in errors.
+func (r *Record) objects(name string) ([]*kube.Object, error) {
+	if r.rendered == nil {
+		return decodeManifest(name, r.Manifest)
+	}
+	objects := make([]*kube.Object, len(r.rendered))
+	for i, o := range r.rendered {
+		objects[i] = o.DeepCopy()
+	}
+	return objects, nil
 }
 
 // decodeManifest returns the objects of a stored manifest. If Helm has accepted two forms of one object, the later one

@@ -92,13 +92,18 @@ func (s Store) SetStatus(ctx context.Context, name string, revision int, status 
 	return s.Update(ctx, r)
 }
 
-// Supersede marks the deployed records of a history as superseded.
-func (s Store) Supersede(ctx context.Context, name string, history History) error {
+// Supersede marks the deployed records of a history as superseded. known is one that has been read already, or nil.
+func (s Store) Supersede(ctx context.Context, name string, history History, known *Record) (err error) {
 	for _, e := range history {
-		if e.Status != common.StatusDeployed {
-			continue
+		switch {
+		case e.Status != common.StatusDeployed:
+		case known != nil && known.Version == e.Revision:
+			known.Info.Status = common.StatusSuperseded
+			err = s.Update(ctx, known)
+		default:
+			err = s.SetStatus(ctx, name, e.Revision, common.StatusSuperseded, "")
 		}
-		if err := s.SetStatus(ctx, name, e.Revision, common.StatusSuperseded, ""); err != nil {
+		if err != nil {
 			return err
 		}
 	}

@@ -72,6 +72,8 @@ func (d *Draft) reasonToRetain(c *Change, shipped *kube.Object) string {
 		return "the installation " + d.in.Accounts.NeededBy[c.Object] + " needs it too"
 	case d.in.Helm != nil && !d.owns(c.Live):
 		return "it has lost the marks of the Helm release, and may be someone else's now"
+	case d.in.Helm != nil && unmarked(shipped) && !c.Object.Type().HoldsData():
+		return "it came from crds/, and Helm never deletes what is in that folder"
 	case d.in.Past.Applied && !d.owns(c.Live) && !slices.Contains(d.in.Accounts.Inherited, c.Object):
 		return "it has lost the label " + kube.InstallationLabel + ", and may be someone else's now"
 	case d.in.Operation == Rollback && slices.Contains(d.in.Past.Preexisting, c.Object):
