@@ -3,7 +3,6 @@ package inventory
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -14,15 +13,10 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/release/helm"
-	"opgrade.dev/opgrade/internal/release/helm/predict"
 	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/text"
 )
-
-// maxUnpacked is the packed size of the Helm records that may be examined at once. A record and the live objects that
-// it is compared with take up to a hundred times that size.
-const maxUnpacked = 1 << 20
 
 // helmRelease names a Helm release. Its namespace is the one that holds the records.
 type helmRelease struct{ name, namespace string }
@@ -117,88 +111,6 @@ func (s *survey) addRisksOf(ctx context.Context, o *subject, release helmRelease
 		o.unchecked("Helm's revisions, edits and crds/ folder: %v", err)
 	}
 	return facts
-}
-
-// readRelease reads a release's records, and compares them with the cluster. With an error, it returns what it has
-// found so far.
-func (s *survey) readRelease(ctx context.Context, release helmRelease) (facts helmFacts, err error) {
-	store := helm.Store{Cluster: s.client, Namespace: release.namespace}
-	if facts.history, err = store.History(ctx, release.name); err == nil && len(facts.history) == 0 {
-		store.Driver = helm.ConfigMaps
-		facts.history, err = store.History(ctx, release.name)
-	}
-	if err != nil {
-		return facts, err
-	} else if !facts.history.Installed() {
-		return facts, fmt.Errorf("namespace %s has no Helm release %s, so it has left these objects behind",
-			release.namespace, release.name)
-	}
-	base, attempts := facts.history.Current()
-	// Older attempts could only show that a value is not an edit, and Flux may have made dozens of them.
-	entries := attempts[max(0, len(attempts)-2):]
-	if base.Revision != 0 {
-		entries = append(helm.History{base}, entries...)
-	}
-	packed, size := make([]helm.Packed, len(entries)), int64(0)
-	for i, e := range entries {
-		if packed[i], err = store.Fetch(ctx, release.name, e.Revision); err != nil {
-			return facts, err
-		}
-		size = min(size+int64(packed[i].Size()), maxUnpacked)
-	}
-	if err := s.unpacked.Acquire(ctx, size); err != nil {
-		return facts, err
-	}
-	defer s.unpacked.Release(size)
-	past, err := s.unpack(packed, &facts)
-	if err != nil {
-		return facts, err
-	}
-	return facts, s.compare(ctx, past, &facts)
-}
-
-// unpack returns the past that records describe, the first of which is the base. It fills in the charts and the version.
-func (s *survey) unpack(packed []helm.Packed, facts *helmFacts) (past predict.Past, _ error) {
-	for _, p := range packed {
-		record, err := p.Unpack()
-		if err != nil {
-			return past, err
-		}
-		facts.attempted = Chart{Name: record.Chart.Name(), Version: record.Chart.Metadata.Version}
-		facts.chart = cmp.Or(facts.chart, facts.attempted)
-		written, err := record.AsWritten(s.apis.Scope)
-		if err != nil {
-			return past, err
-		}
-		if past.Add(record, written.Objects); past.Current == record {
-			facts.version = cmp.Or(runningVersion(written.Objects), record.Chart.AppVersion())
-		}
-	}
-	return past, nil
-}
-
-// compare adds the risks that show when a release's record is compared with the cluster.
-func (s *survey) compare(ctx context.Context, past predict.Past, facts *helmFacts) error {
-	if s.KubeMinor != 0 {
-		facts.risks = s.chartAgainstKubeVersion(past)
-	}
-	crds, crdsErr := past.Current.CRDs()
-	drift, err := predict.FindDrift(ctx, s.client, s.apis, past, crds)
-	for _, f := range drift.StaleCRDs {
-		facts.risks = append(facts.risks, Risk{
-			Kind: StaleCRD, Details: f.Details, Fix: "upgrade with `opgrade helm upgrade`, which also applies crds/",
-			Message: fmt.Sprintf("%s is missing, or older than in the crds/ of chart %s", f.Objects[0], facts.chart.Version),
-		})
-	}
-	for _, f := range drift.Edits {
-		facts.risks = append(facts.risks,
-			Risk{Kind: HelmEdit, Message: f.Message, Details: text.Shorten(f.Details, shownDetails), Fix: f.Fix})
-	}
-	if n := len(drift.Unread); n > 0 {
-		facts.unchecked = append(facts.unchecked,
-			"the edits of what you may not read: "+text.List([]string{drift.Unread[0].String()}, n))
-	}
-	return errors.Join(crdsErr, err)
 }
 
 // rememberedOrigin returns where opgrade last took a release's chart from. It is zero if opgrade has not upgraded the

@@ -2,8 +2,10 @@ package inventory
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -18,10 +20,11 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// outline is a CRD without its schemas. Skipping them while decoding saves most of a survey's time and memory.
+// outline is a CRD with digests in place of its schemas, which take far more time and memory to decode.
 type outline struct {
 	Metadata metav1.ObjectMeta `json:"metadata"`
 	Spec     struct {
+		Scope      string                                        `json:"scope"`
 		Group      string                                        `json:"group"`
 		Names      apiextensionsv1.CustomResourceDefinitionNames `json:"names"`
 		Conversion *apiextensionsv1.CustomResourceConversion     `json:"conversion"`
@@ -29,11 +32,24 @@ type outline struct {
 			Name    string `json:"name"`
 			Served  bool   `json:"served"`
 			Storage bool   `json:"storage"`
+
+			Schema       digest `json:"schema"`
+			Subresources digest `json:"subresources"`
+			Columns      digest `json:"additionalPrinterColumns"`
 		} `json:"versions"`
 	} `json:"spec"`
 	Status struct {
 		StoredVersions []string `json:"storedVersions"`
 	} `json:"status"`
+}
+
+// digest stands for a JSON value that only has to be told from others.
+type digest string
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (d *digest) UnmarshalJSON(value []byte) error {
+	*d = digest(fmt.Sprintf("%x", sha256.Sum256(value)))
+	return nil
 }
 
 // readCluster reads the CRDs, which it returns, and the clues to their operators.
@@ -54,6 +70,9 @@ func (s *survey) readCluster(ctx context.Context) (crds []*kube.Object) {
 		group.Go(func() { workloads[i], errs[i] = s.client.List(ctx, at, "", trimWorkload) })
 	}
 	group.Wait()
+	if crdsErr == nil {
+		s.crds = kube.Index(crds)
+	}
 	errs = append(errs, accessErr)
 	s.partial = errors.Join(errs...) != nil
 	s.warn(append([]error{crdsErr, csvsErr}, errs...)...)
@@ -77,6 +96,7 @@ func (s *survey) listCRDs(ctx context.Context) (crds []*kube.Object, _ error) {
 		}
 		crd.SetGroupVersionKind(at.GroupKind().WithVersion(at.Version))
 		trimMetadata(crd)
+		delete(kube.Map(kube.ConversionWebhook(crd), "clientConfig"), "caBundle")
 		crds = append(crds, crd)
 	}
 	return crds, nil

@@ -31,6 +31,7 @@ type Surveyor struct {
 	publishers *publishers
 	// unpacked limits the Helm records that are in memory at once, by their packed size.
 	unpacked *semaphore.Weighted
+	compared comparisons
 }
 
 // NewSurveyor returns a Surveyor whose downloads end with ctx. They do not end with the survey that began them,
@@ -46,6 +47,8 @@ type survey struct {
 	client    *cluster.Client
 	revisions history.Store
 	apis      kube.APIs
+	// crds holds the outline of each CRD. It is nil unless all could be listed.
+	crds map[kube.ID]*kube.Object
 	// partial is true if some workloads or roles could not be read, so that an operator may have been missed.
 	partial  bool
 	warnings []string

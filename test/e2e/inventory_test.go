@@ -17,6 +17,7 @@ import (
 	"opgrade.dev/opgrade/internal/inventory"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 	"opgrade.dev/opgrade/internal/testutil/expect"
+	"opgrade.dev/opgrade/internal/upgrade"
 )
 
 // TestInventory has one cluster of its own, because an inventory lists everything on it. Each part installs an operator
@@ -38,6 +39,7 @@ func TestInventory(t *testing.T) {
 		test func(*testing.T, *world)
 	}{
 		{name: "helm", test: testInventoryOfHelm},
+		{name: "drift", test: testInventoryOfDrift},
 		{name: "flux", test: testInventoryOfFlux},
 		{name: "argo", test: testInventoryOfArgoCD},
 		{name: "olm", test: testInventoryOfOLM},
@@ -135,6 +137,36 @@ func testInventoryOfHelm(t *testing.T, w *world) {
 	narrow := w.asReader("--instance-groups", "helm.example.com").cogsOperator()
 	wantOperator(t, narrow, "cog [helm] Helm 1.2.1 healthy")
 	wantText(t, strings.Join(narrow.Unchecked, "\n"), "Helm's revisions", "forbidden")
+}
+
+// testInventoryOfDrift surveys one cluster several times with one Surveyor, as it would the clusters of a fleet.
+func testInventoryOfDrift(t *testing.T, w *world) {
+	// The server drops the false of the one object, and fills in a default in a list of the other.
+	crd := replace(cogs, colour, colour+", rules: {type: array, items: {type: object, properties: {a: {type: string, default: b}}}}")
+	w.plainHelm("helm").run("install", "cog", w.folder("Chart.yaml", "{apiVersion: v2, name: cog, version: 1.0.0}",
+		"crds/cogs.yaml", crd, "templates/access.yaml", cogAccess, "templates/operator.yaml", cogOperator("1.0.0"),
+		"templates/cog.yaml", replace(cog, "teeth: 12", "rules: [{}]"),
+		"templates/service.yaml", `{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v9.$NS.example.com},
+			spec: {group: $NS.example.com, version: v9, groupPriorityMinimum: 1, versionPriority: 1, insecureSkipTLSVerify: false}}`))
+	w.kubectl("rollout", "status", "deployment/operator")
+	surveyor := inventory.NewSurveyor(t.Context(), inventory.Options{})
+	wantRisks := func(want string) {
+		t.Helper()
+		overview, err := upgrade.New(w.client(), w.state).Overview(t.Context(), surveyor)
+		expect.NoError(t, err)
+		i := slices.IndexFunc(overview.Operators, func(o inventory.Operator) bool { return o.Namespace == w.ns })
+		wantOperator(t, overview.Operators[i], "cog [drift] Helm 1.0.0 1.0.0 healthy"+want)
+	}
+	const fields = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/"
+	wantRisks("")
+	w.kubectl("patch", cogCRD, "--type=json", "-p", `[{"op":"add","path":"`+fields+`size","value":{"type":"integer"}},
+		{"op":"add","path":"`+fields+`teeth/description","value":"Of a newer release."}]`)
+	wantRisks("")
+	w.kubectl("patch", cogCRD, "--type=json", "-p", `[{"op":"remove","path":"`+fields+`teeth"}]`)
+	wantRisks(" stale-crd")
+	w.kubectl("patch", oneCog, "--type=merge", "-p", `{"spec":{"colour":"blue"}}`)
+	wantRisks(" stale-crd helm-edit")
+	w.kubectl("delete", "apiservice/v9.$NS.example.com")
 }
 
 // createCogOperator creates a CRD and its operator, with more metadata on the Deployment, and waits for the rollout.

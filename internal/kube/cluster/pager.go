@@ -22,10 +22,11 @@ import (
 // neither the number nor the size of the objects.
 const (
 	firstPageItems = 100
-	// firstPageCRDs is lower, because a CRD can be a megabyte in size.
-	firstPageCRDs = 20
-	maxPageItems  = 2000
-	pageBytes     = 2 << 20
+	maxPageItems   = 2000
+	pageBytes      = 2 << 20
+	// A list of CRDs has smaller pages. A CRD can be a megabyte in size, and status lists those of many clusters at once.
+	firstPageCRDs = 10
+	crdPageBytes  = 512 << 10
 	// maxRestarts is how often a list may start over because its continue token expired.
 	maxRestarts = 5
 )
@@ -114,12 +115,13 @@ func (p *pager) resume(expired error) bool {
 }
 
 func (p *pager) fetch(ctx context.Context) ([]json.RawMessage, error) {
-	if p.limit == 0 && p.at.Resource == kube.CRDAddress("").Resource && !p.metadataOnly {
-		p.limit = firstPageCRDs
+	first, size := firstPageItems, pageBytes
+	if p.at.Resource == kube.CRDAddress("").Resource && !p.metadataOnly {
+		first, size = firstPageCRDs, crdPageBytes
 	}
 	options := metav1.ListOptions{
 		LabelSelector: p.labels,
-		Limit:         int64(cmp.Or(p.limit, firstPageItems)),
+		Limit:         int64(cmp.Or(p.limit, first)),
 		Continue:      p.token,
 	}
 	if p.at.Name != "" {
@@ -146,7 +148,7 @@ func (p *pager) fetch(ctx context.Context) ([]json.RawMessage, error) {
 		return nil, errors.New("the answer is not a list")
 	}
 	p.token = list.Metadata.Continue
-	p.limit = min(max(pageBytes*len(list.Items)/len(body), 10), maxPageItems)
+	p.limit = min(max(size*len(list.Items)/len(body), 10), maxPageItems)
 	return list.Items, nil
 }
 

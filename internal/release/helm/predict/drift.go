@@ -2,12 +2,16 @@ package predict
 
 import (
 	"context"
+	"reflect"
 	"slices"
+	"strings"
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/internal/kube/crd"
+	"opgrade.dev/opgrade/internal/kube/owner"
+	"opgrade.dev/opgrade/internal/release/merge"
 )
 
 // Drift is how the live objects of a Helm release differ from its record, in the ways that matter to any upgrade.
@@ -41,8 +45,10 @@ func FindDrift(ctx context.Context, client *cluster.Client, apis kube.APIs, past
 	for _, o := range p.Templates {
 		drift.Edits = append(drift.Edits, p.editsAtRisk(o)...)
 	}
-	p.CRDs = slices.DeleteFunc(p.CRDs, func(o *kube.Object) bool { return isAhead(p.live[kube.IDOf(o)], o) })
-	drift.StaleCRDs = p.staleCRDs(nil)
+	shipped := kube.Index(p.CRDs)
+	drift.StaleCRDs = slices.DeleteFunc(p.staleCRDs(nil), func(f check.Finding) bool {
+		return isAhead(p.live[f.Objects[0]], shipped[f.Objects[0]])
+	})
 	return drift, nil
 }
 
@@ -60,12 +66,36 @@ func (p *predictor) editsAtRisk(stored *kube.Object) []check.Finding {
 		return []check.Finding{revertedEdits(id, []string{"the object was deleted, and comes back"})}
 	}
 	w := objectWrite{predictor: p, at: at, base: stored, current: live, next: p.Release.WithHelmMarks(stored)}
+	shipped := normalised(w.next)
+	edited := merge.Paths(slices.DeleteFunc(merge.Merge(merge.Input{Base: shipped, Live: live, New: shipped}).Edits, isServers))
+	if len(edited) == 0 {
+		return nil
+	}
 	local, err := newPatch(stored, live, w.next, p.AppliesServerSide())
 	if err != nil || local.empty() { // Without a patch, Helm reverts nothing.
 		return nil
 	}
-	return slices.DeleteFunc(w.editFindings(local.result, false), func(f check.Finding) bool {
-		return f.Check != check.HelmEdit && f.Check != check.Conflict
+	var findings []check.Finding
+	for _, f := range w.editFindings(local.result, false) {
+		f.Details = slices.DeleteFunc(f.Details, func(detail string) bool { // Each detail starts with its field's path.
+			return !slices.ContainsFunc(edited, func(path string) bool { return strings.HasPrefix(detail, path) })
+		})
+		if (f.Check == check.HelmEdit || f.Check == check.Conflict) && len(f.Details) > 0 {
+			findings = append(findings, f)
+		}
+	}
+	return findings
+}
+
+// isServers reports whether a difference is the API server's doing, which it would repeat after Helm's write. The server
+// leaves out a zero value, and a value that it fills in belongs to whoever wrote the object.
+func isServers(e merge.Edit) bool {
+	if e.Live == nil {
+		return e.Base == nil || reflect.ValueOf(e.Base).IsZero()
+	}
+	return !slices.ContainsFunc(e.Managers, func(manager string) bool {
+		tool, _ := owner.ToolOf(manager)
+		return tool != owner.Helm && manager != "helm-controller"
 	})
 }
 
