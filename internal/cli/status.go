@@ -53,7 +53,8 @@ With NAME, show the version, health and edits of one of opgrade's own installati
 			case len(args) == 0:
 				return s.overview(cmd.Context())
 			case many || s.options != inventory.Options{} || s.format == report.FormatHTML:
-				return errors.New("--contexts, --outdated, --kube-version and -o html list all operators; leave out NAME")
+				return errors.New("--contexts, --outdated, --kube-version and -o html " +
+					"list all operators; leave out NAME")
 			}
 			return s.installation(cmd.Context(), args[0])
 		},
@@ -61,7 +62,8 @@ With NAME, show the version, health and edits of one of opgrade's own installati
 	flags := cmd.Flags()
 	flags.VarP(report.PlanFormat{Format: &s.format}, "output", "o", "text, json, markdown or html")
 	complete(cmd, "output", report.PlanFormats()...)
-	flags.StringSliceVar(&s.patterns, "contexts", nil, "read the kubeconfig contexts that match each `PATTERN`, such as 'prod-*'")
+	flags.StringSliceVar(&s.patterns, "contexts", nil,
+		"read the kubeconfig contexts that match each `PATTERN`, such as 'prod-*'")
 	flags.DurationVar(&s.timeout, "timeout", 2*time.Minute, "with --contexts, give up on a cluster after this long")
 	flags.BoolVar(&s.options.Outdated, "outdated", false, "look up the newest version of each operator")
 	flags.Func("kube-version", "find what would break on this `VERSION` of Kubernetes", func(value string) (err error) {
@@ -109,9 +111,10 @@ func (s *statusRun) fleet(ctx context.Context) error {
 		return err
 	}
 	surveyor := inventory.NewSurveyor(ctx, s.options).PullingWith(s.puller)
-	fleet := inventory.ReadFleet(ctx, contexts, s.timeout, func(ctx context.Context, name string) (inventory.Overview, error) {
+	read := func(ctx context.Context, name string) (inventory.Overview, error) {
 		return s.inContext(name).survey(ctx, surveyor)
-	})
+	}
+	fleet := inventory.ReadFleet(ctx, contexts, s.timeout, read)
 	if err := ctx.Err(); err != nil {
 		return err
 	}

@@ -30,12 +30,14 @@ func (s *survey) examineArgoCD(ctx context.Context, o *subject) {
 		"Failed": history.Failed, "Error": history.Failed, "Running": history.Pending, "Terminating": history.Pending,
 	}
 	if phase := kube.Field[string](application.Object, "status", "operationState", "phase"); outcomes[phase] != "" {
-		o.unfinished(outcomes[phase], fmt.Sprintf("the last sync of %s is in the phase %s", kube.IDOf(application), phase),
+		o.unfinished(outcomes[phase],
+			fmt.Sprintf("the last sync of %s is in the phase %s", kube.IDOf(application), phase),
 			fmt.Sprintf("see `%s`", command("argocd", "app", "get", application.GetName())), versionsOf(o.workloads)...)
 	}
 	spec, from := argoChart(application, o.Chart.Name)
 	target := kube.Field[string](spec, "targetRevision")
-	if _, err := semver.Parse(strings.TrimPrefix(target, "v")); err == nil && o.Chart.Name != from.Chart && o.Unfinished == "" {
+	if _, err := semver.Parse(strings.TrimPrefix(target, "v")); err == nil && o.Chart.Name != from.Chart &&
+		o.Unfinished == "" {
 		o.Chart = Chart{Name: from.Chart, Version: target}
 	}
 	o.findUpdate = func(context.Context) (Update, error) {

@@ -39,9 +39,11 @@ func (s *survey) examineCRDs(ctx context.Context, o *subject) {
 	for i, crd := range o.CRDs {
 		if len(crd.OldStoredVersions) > 0 {
 			o.Risks = append(o.Risks, Risk{
-				Kind:    OldStoredVersion,
-				Message: fmt.Sprintf("%s may still be stored as %s", crd.Name, strings.Join(crd.OldStoredVersions, ", ")),
-				Fix:     "before a release drops that version, run `opgrade instances migrate-storage " + crd.Name + "`",
+				Kind: OldStoredVersion,
+				Message: fmt.Sprintf("%s may still be stored as %s",
+					crd.Name, strings.Join(crd.OldStoredVersions, ", ")),
+				Fix: "before a release drops that version, " +
+					"run `opgrade instances migrate-storage " + crd.Name + "`",
 			})
 		}
 		if down[i] != "" {
@@ -75,7 +77,8 @@ func (s *survey) count(ctx context.Context, crd *kube.Object, version string) (*
 	if !served {
 		return nil, nil
 	}
-	count, err := s.client.Count(ctx, schema.GroupVersionResource{Group: at.Group, Version: at.Version, Resource: at.Resource})
+	count, err := s.client.Count(ctx,
+		schema.GroupVersionResource{Group: at.Group, Version: at.Version, Resource: at.Resource})
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +98,9 @@ func sum(definitions []Definition) *int {
 
 // whyConversionFails returns why a CRD's conversion webhook does not work, or "". It returns an error if it cannot
 // tell. instances and countErr are the results of counting the instances at the storage version.
-func (s *survey) whyConversionFails(ctx context.Context, crd *kube.Object, instances *int, countErr error) (string, error) {
+func (s *survey) whyConversionFails(
+	ctx context.Context, crd *kube.Object, instances *int, countErr error,
+) (string, error) {
 	webhook := kube.ConversionWebhook(crd)
 	if webhook == nil {
 		return "", nil

@@ -34,7 +34,8 @@ func (s *survey) examineFlux(ctx context.Context, o *subject) {
 		reason := kube.Field[string](ready, "reason")
 		if status, unfinished := fluxOutcome(reason, isHelm); unfinished {
 			o.unfinished(status, fmt.Sprintf("%s is not ready: %s", id, reason),
-				fmt.Sprintf("see `%s`", command("kubectl", "describe", id.Kind+"."+id.Group, id.Name, "-n", id.Namespace)))
+				fmt.Sprintf("see `%s`",
+					command("kubectl", "describe", id.Kind+"."+id.Group, id.Name, "-n", id.Namespace)))
 		}
 	}
 	if !isHelm {
@@ -97,7 +98,8 @@ func (s *survey) fluxChart(ctx context.Context, release *kube.Object) (_ source.
 		return source.Origin{}, "", err
 	}
 	url := chart.RepositoryURL(kube.Field[string](repository.Object, "spec", "url"))
-	return source.Origin{Repository: url, Chart: kube.Field[string](spec, "chart")}, kube.Field[string](spec, "version"), nil
+	return source.Origin{Repository: url, Chart: kube.Field[string](spec, "chart")},
+		kube.Field[string](spec, "version"), nil
 }
 
 // fluxSource returns the source object that a reference in holder names.

@@ -94,13 +94,15 @@ func (s *survey) compare(ctx context.Context, packed []helm.Packed, facts *helmF
 func (f *helmFacts) addDrift(drift predict.Drift) {
 	for _, stale := range drift.StaleCRDs {
 		f.risks = append(f.risks, Risk{
-			Kind: StaleCRD, Details: stale.Details, Fix: "upgrade with `opgrade helm upgrade`, which also applies crds/",
-			Message: fmt.Sprintf("the CRD %s is missing, or older than in chart %s", stale.Objects[0].Name, f.chart.Version),
+			Kind: StaleCRD, Details: stale.Details,
+			Fix: "upgrade with `opgrade helm upgrade`, which also applies crds/",
+			Message: fmt.Sprintf("the CRD %s is missing, or older than in chart %s",
+				stale.Objects[0].Name, f.chart.Version),
 		})
 	}
 	for _, edit := range drift.Edits {
-		f.risks = append(f.risks,
-			Risk{Kind: HelmEdit, Message: edit.Message, Details: text.Shorten(edit.Details, shownDetails), Fix: edit.Fix})
+		details := text.Shorten(edit.Details, shownDetails)
+		f.risks = append(f.risks, Risk{Kind: HelmEdit, Message: edit.Message, Details: details, Fix: edit.Fix})
 	}
 	if n := len(drift.Unread); n > 0 {
 		f.unchecked = append(f.unchecked,
@@ -187,7 +189,8 @@ func (s *survey) digestOfLive(names []string) string {
 	hash := sha256.New()
 	for _, name := range names {
 		if crd := s.crds[kube.CRDAddress(name).ID]; crd != nil {
-			fmt.Fprintln(hash, name, crd.Object["spec"], crd.GetLabels(), crd.GetAnnotations()) // fmt sorts the keys of a map.
+			// Package fmt sorts the keys of a map, so equal CRDs print alike.
+			fmt.Fprintln(hash, name, crd.Object["spec"], crd.GetLabels(), crd.GetAnnotations())
 			for _, entry := range crd.GetManagedFields() {
 				fmt.Fprintln(hash, entry.Manager)
 			}

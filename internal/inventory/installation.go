@@ -48,7 +48,8 @@ func (s *survey) examineInstallation(ctx context.Context, o *subject) {
 	}
 	o.Risks, o.sawManifests = append(o.Risks, s.removedAPIs(content.Objects)...), true
 	if current.Package != "" {
-		o.unchecked("whether its bundle declares a highest version of Kubernetes, because revisions do not keep the CSV")
+		o.unchecked("whether its bundle declares a highest version of Kubernetes, " +
+			"because revisions do not keep the CSV")
 	}
 }
 

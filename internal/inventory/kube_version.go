@@ -88,7 +88,8 @@ func (s *survey) csvAgainstKubeVersion(csv *kube.Object) []Risk {
 	if highest, err := ParseKubeVersion(declared); err == nil && highest < s.KubeMinor {
 		risks = append(risks, s.limitRisk(csv.GetName(), "at most Kubernetes "+declared))
 	}
-	if _, isOpenShift := s.apis.Kinds[schema.GroupKind{Group: "config.openshift.io", Kind: "ClusterVersion"}]; !isOpenShift {
+	clusterVersion := schema.GroupKind{Group: "config.openshift.io", Kind: "ClusterVersion"}
+	if _, isOpenShift := s.apis.Kinds[clusterVersion]; !isOpenShift {
 		return risks
 	}
 	for _, property := range propertiesOf(csv) {
@@ -112,7 +113,8 @@ func (s *survey) findOldWriters(ctx context.Context, subjects []*subject) (other
 	}
 	byName := func(a, b schema.GroupKind) int { return cmp.Compare(a.String(), b.String()) }
 	for _, kind := range slices.SortedFunc(maps.Keys(s.apis.Kinds), byName) {
-		if !slices.ContainsFunc(s.apis.Kinds[kind].Versions, func(v string) bool { return s.removes(kind.WithVersion(v)) }) {
+		isRemoved := func(version string) bool { return s.removes(kind.WithVersion(version)) }
+		if !slices.ContainsFunc(s.apis.Kinds[kind].Versions, isRemoved) {
 			continue
 		}
 		at, _ := s.apis.Locate(kube.ID{Group: kind.Group, Kind: kind.Kind}, "")
@@ -139,7 +141,8 @@ func (o Options) oldWrites(live *kube.Object) []Risk {
 		gvk := schema.FromAPIVersionAndKind(entry.APIVersion, live.GetKind())
 		if tool, _ := owner.ToolOf(entry.Manager); tool != "" && o.removes(gvk) {
 			risks = append(risks, Risk{
-				Kind: RemovedAPI, Fix: "move the manifest that it came from to a newer API before you upgrade the cluster",
+				Kind: RemovedAPI,
+				Fix:  "move the manifest that it came from to a newer API before you upgrade the cluster",
 				Message: fmt.Sprintf("%s has written %s as %s, which Kubernetes 1.%d removes",
 					tool, kube.IDOf(live), entry.APIVersion, kube.RemovedIn(gvk)),
 			})

@@ -50,7 +50,8 @@ func (s *survey) examineOLM(ctx context.Context, o *subject) {
 		update, err := s.headFor(ctx, subscription)
 		update.Installed = packageOf(installed).Version
 		update.Command = command("opgrade", "approve", subscription.GetNamespace()+"/"+o.name, "--dry-run")
-		if next := kube.Field[string](subscription.Object, "status", "currentCSV"); err != nil && next != "" && next != o.Bundle {
+		if next := kube.Field[string](subscription.Object, "status", "currentCSV"); err != nil && next != "" &&
+			next != o.Bundle {
 			err = fmt.Errorf("%w; OLM offers %s next", err, next)
 		}
 		return update, err
@@ -104,7 +105,8 @@ func (s *survey) headFor(ctx context.Context, subscription *kube.Object) (Update
 	if status := s.servedPackages(ctx, id)[name]; status != nil {
 		channel = cmp.Or(channel, kube.Field[string](status, "defaultChannel"))
 		for _, listed := range kube.Maps(status, "channels") {
-			if version := kube.Field[string](listed, "currentCSVDesc", "version"); listed["name"] == channel && version != "" {
+			if version := kube.Field[string](listed, "currentCSVDesc", "version"); listed["name"] == channel &&
+				version != "" {
 				return Update{Newest: version, Source: described(channel)}, nil
 			}
 		}
@@ -129,7 +131,8 @@ func (s *survey) headFor(ctx context.Context, subscription *kube.Object) (Update
 // if the package server does not answer.
 func (s *survey) servedPackages(ctx context.Context, catalogSource kube.ID) map[string]map[string]any {
 	statuses, _ := s.packageManifests.get(catalogSource, func() (map[string]map[string]any, error) {
-		id := kube.ID{Group: "packages.operators.coreos.com", Kind: "PackageManifest", Namespace: catalogSource.Namespace}
+		id := kube.ID{Group: "packages.operators.coreos.com", Kind: "PackageManifest"}
+		id.Namespace = catalogSource.Namespace
 		at, served := s.apis.Locate(id, "")
 		if !served {
 			return nil, nil

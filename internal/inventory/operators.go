@@ -114,7 +114,8 @@ func (t clues) byWorkload(crds []*kube.Object, from origin) []*family {
 		running, only := likeliest, []*kube.Object{crd}
 		watches := func(w *kube.Object) bool { return granted(t.rules[kube.AccountOf(w)], only, "watch", "") > 0 }
 		if from.name != "" && !slices.ContainsFunc(likeliest, watches) {
-			if others := t.best(only, func(w *kube.Object, _ int) bool { return t.originOf(w) == from }); len(others) > 0 {
+			isOwn := func(w *kube.Object, _ int) bool { return t.originOf(w) == from }
+			if others := t.best(only, isOwn); len(others) > 0 {
 				running = others
 			}
 		}
@@ -171,7 +172,8 @@ func (t clues) versionOf(crds, running []*kube.Object) string {
 	}
 	annotations := crds[0].GetAnnotations()
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
-		if (strings.HasSuffix(key, "/version") || strings.HasSuffix(key, "/bundle-version")) && !strings.HasPrefix(key, "controller-gen.") {
+		if (strings.HasSuffix(key, "/version") || strings.HasSuffix(key, "/bundle-version")) &&
+			!strings.HasPrefix(key, "controller-gen.") {
 			return annotations[key]
 		}
 	}

@@ -40,10 +40,14 @@ type Overview struct {
 func (o Overview) All() []Operator {
 	var all []Operator
 	for _, i := range o.Installations {
-		all = append(all, Operator{Name: i.Installation, Installer: kube.Manager, Version: i.RunningVersion, Details: i.Details})
+		all = append(all, Operator{
+			Name: i.Installation, Installer: kube.Manager, Version: i.RunningVersion, Details: i.Details,
+		})
 	}
 	for _, damage := range o.Damaged {
-		all = append(all, Operator{Name: damage.Installation, Installer: kube.Manager, Details: Details{Health: Unreadable}})
+		all = append(all, Operator{
+			Name: damage.Installation, Installer: kube.Manager, Details: Details{Health: Unreadable},
+		})
 	}
 	all = append(all, o.Operators...)
 	slices.SortStableFunc(all, func(a, b Operator) int { return cmp.Compare(a.Name, b.Name) })

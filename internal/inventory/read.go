@@ -54,7 +54,9 @@ func (d *digest) UnmarshalJSON(value []byte) error {
 
 // readCluster reads the CRDs, which it returns, and the clues to their operators.
 func (s *survey) readCluster(ctx context.Context) (crds []*kube.Object) {
-	resources := map[string]string{"Deployment": "deployments", "StatefulSet": "statefulsets", "DaemonSet": "daemonsets"}
+	resources := map[string]string{
+		"Deployment": "deployments", "StatefulSet": "statefulsets", "DaemonSet": "daemonsets",
+	}
 	var (
 		group                       sync.WaitGroup
 		csvs, access                []*kube.Object

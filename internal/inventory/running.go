@@ -55,7 +55,8 @@ func (s *survey) examineHealth(ctx context.Context, o *subject) {
 }
 
 func isStopped(workloads []*kube.Object) bool {
-	return len(workloads) > 0 && !slices.ContainsFunc(workloads, func(w *kube.Object) bool { return kube.WantedPods(w) > 0 })
+	return len(workloads) > 0 &&
+		!slices.ContainsFunc(workloads, func(w *kube.Object) bool { return kube.WantedPods(w) > 0 })
 }
 
 // reportHealth makes the operator unhealthy if one of its objects is not ready.
@@ -95,7 +96,8 @@ func olderTag(pods []corev1.Pod, repository, wanted string) string {
 			continue
 		}
 		for _, container := range pod.Spec.Containers {
-			if tag := kube.ImageTag(container.Image); strings.HasPrefix(container.Image, repository+":") && tag != wanted {
+			if tag := kube.ImageTag(container.Image); strings.HasPrefix(container.Image, repository+":") &&
+				tag != wanted {
 				return tag
 			}
 		}

@@ -46,7 +46,8 @@ func (o *subject) update(ctx context.Context) *Update {
 	case err != nil:
 		return &Update{Reason: err.Error()}
 	case update.Installed == "":
-		return &Update{Reason: "the installed version is unknown; the newest in " + update.Source + " is " + update.Newest}
+		return &Update{Reason: "the installed version is unknown; the newest in " +
+			update.Source + " is " + update.Newest}
 	}
 	if update.Outdated = kube.Lower(update.Installed, update.Newest); !update.Outdated {
 		update.Command = ""
@@ -65,7 +66,8 @@ func command(words ...string) string {
 
 // checkTemplate returns the command that checks a chart which another tool will apply.
 func checkTemplate(release, namespace string, chartArgs []string) string {
-	template := slices.Concat([]string{"helm", "template", release}, chartArgs, []string{"-n", namespace, "--include-crds"})
+	template := slices.Concat([]string{"helm", "template", release}, chartArgs,
+		[]string{"-n", namespace, "--include-crds"})
 	return command(template...) + " | " + command("opgrade", "check", "-", "-n", namespace)
 }
 
@@ -115,7 +117,9 @@ func (p *publishers) repositoryWith(installed Chart) (source.Origin, error) {
 		group.Go(func() {
 			var published []chart.Published
 			published, errs[i] = p.versions(source.Origin{Repository: r.URL, Chart: installed.Name})
-			has[i] = slices.ContainsFunc(published, func(c chart.Published) bool { return c.Version == installed.Version })
+			has[i] = slices.ContainsFunc(published, func(c chart.Published) bool {
+				return c.Version == installed.Version
+			})
 		})
 	}
 	group.Wait()
@@ -130,11 +134,13 @@ func (p *publishers) repositoryWith(installed Chart) (source.Origin, error) {
 	case len(urls) == 1:
 		return source.Origin{Repository: urls[0], Chart: installed.Name}, nil
 	case len(urls) > 1:
-		return source.Origin{}, fmt.Errorf("several of your Helm repositories have %s: %s", name, strings.Join(urls, ", "))
+		return source.Origin{}, fmt.Errorf("several of your Helm repositories have %s: %s",
+			name, strings.Join(urls, ", "))
 	case err != nil:
 		return source.Origin{}, fmt.Errorf("no Helm repository of yours that could be read has %s: %w", name, err)
 	}
-	return source.Origin{}, fmt.Errorf("none of your Helm repositories has %s; add the one that does with `helm repo add`", name)
+	return source.Origin{}, fmt.Errorf(
+		"none of your Helm repositories has %s; add the one that does with `helm repo add`", name)
 }
 
 // chartUpdate returns the newest version of a chart, and the arguments that name it on Helm's command line. allowed is

@@ -14,7 +14,8 @@ func RemovedIn(gvk schema.GroupVersionKind) int {
 			return minor
 		}
 	}
-	// The scheme lacks these APIs, or their dates. See https://kubernetes.io/docs/reference/using-api/deprecation-guide/.
+	// The scheme lacks these APIs, or their dates.
+	// See https://kubernetes.io/docs/reference/using-api/deprecation-guide/.
 	switch gvk.GroupVersion().String() {
 	case "extensions/v1beta1":
 		return 16

@@ -111,7 +111,8 @@ func newFleetView(fleet inventory.Fleet) fleetView {
 			view.Skews = append(view.Skews, inventoryEntry{Subject: operator.Name, Message: describeSkew(operator)})
 		}
 	}
-	view.Summary = text.Count(len(fleet.Matrix), "operator") + " on " + text.Count(len(fleet.Clusters)-unread, "cluster")
+	view.Summary = text.Count(len(fleet.Matrix), "operator") + " on " +
+		text.Count(len(fleet.Clusters)-unread, "cluster")
 	if unread > 0 {
 		view.Summary += fmt.Sprintf("; %d more could not be read", unread)
 	}
@@ -134,7 +135,8 @@ func newMatrixCell(overview inventory.Overview, operator inventory.Spread) (cell
 		if p.Unfinished != "" {
 			remarks = append(remarks, "upgrade "+string(p.Unfinished))
 		}
-		if p.Unfinished != "" || !slices.Contains([]inventory.Health{inventory.Healthy, inventory.NotFound, inventory.Unknown}, p.Health) {
+		noFault := []inventory.Health{inventory.Healthy, inventory.NotFound, inventory.Unknown}
+		if p.Unfinished != "" || !slices.Contains(noFault, p.Health) {
 			cell.Tone = "block"
 		}
 		if texts = append(texts, version(p.Version)); len(remarks) > 0 {
@@ -157,7 +159,8 @@ func describeSkew(operator inventory.Spread) string {
 			versions = append(versions, p.Version)
 		}
 	}
-	return strings.Join(mapped(versions, func(v string) string { return version(v) + " on " + firstFew(contexts[v]) }), "; ")
+	where := func(v string) string { return version(v) + " on " + firstFew(contexts[v]) }
+	return strings.Join(mapped(versions, where), "; ")
 }
 
 // Title names the cluster, and its version of Kubernetes.

@@ -96,7 +96,9 @@ func (p Printer) addEntry(out Renderer, e inventoryEntry) {
 func newClusterView(o inventory.Overview) clusterView {
 	view, all := clusterView{Overview: o}, o.All()
 	outdated := slices.ContainsFunc(all, func(operator inventory.Operator) bool { return operator.Update != nil })
-	view.Header = []string{"Operator", "Namespace", "Installer", "Version", "Chart or bundle", "Health", "Instances", "API groups"}
+	view.Header = []string{
+		"Operator", "Namespace", "Installer", "Version", "Chart or bundle", "Health", "Instances", "API groups",
+	}
 	const afterChart = 5
 	if outdated {
 		view.Header = slices.Insert(view.Header, afterChart, "Newest")
@@ -109,7 +111,8 @@ func newClusterView(o inventory.Overview) clusterView {
 			if r.Kind == inventory.KubeVersionLimit || r.Kind == inventory.RemovedAPI {
 				section = &kubernetes
 			}
-			section.Entries = append(section.Entries, inventoryEntry{Subject: subject, Message: r.Message, Details: r.Details, Fix: r.Fix})
+			section.Entries = append(section.Entries,
+				inventoryEntry{Subject: subject, Message: r.Message, Details: r.Details, Fix: r.Fix})
 		}
 	}
 	for _, operator := range all {
@@ -154,7 +157,8 @@ func operatorRow(o inventory.Operator) []string {
 	}
 	return []string{
 		o.Name, cmp.Or(firstFew(o.Namespaces), o.Namespace, "-"), cmp.Or(o.Installer, "unknown"), version(o.Version),
-		cmp.Or(packaged, "-"), healthCell(o.Health, o.Unfinished), instances, cmp.Or(firstFew(slices.Compact(groups)), "-"),
+		cmp.Or(packaged, "-"), healthCell(o.Health, o.Unfinished), instances,
+		cmp.Or(firstFew(slices.Compact(groups)), "-"),
 	}
 }
 

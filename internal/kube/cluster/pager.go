@@ -24,7 +24,7 @@ const (
 	firstPageItems = 100
 	maxPageItems   = 2000
 	pageBytes      = 2 << 20
-	// A list of CRDs has smaller pages. A CRD can be a megabyte in size, and status lists those of many clusters at once.
+	// A list of CRDs has smaller pages. A CRD can be a megabyte in size, and many clusters may be read at once.
 	firstPageCRDs = 10
 	crdPageBytes  = 512 << 10
 	// maxRestarts is how often a list may start over because its continue token expired.

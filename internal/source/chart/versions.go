@@ -48,7 +48,8 @@ func Index(ctx context.Context, url string) (map[string][]Published, error) {
 		return nil, err
 	}
 	r := repository{URL: url}
-	if i := slices.IndexFunc(known, func(k repository) bool { return RepositoryURL(k.URL) == RepositoryURL(url) }); i >= 0 {
+	isSame := func(k repository) bool { return RepositoryURL(k.URL) == RepositoryURL(url) }
+	if i := slices.IndexFunc(known, isSame); i >= 0 {
 		r = known[i]
 	}
 	if !manifest.IsURL(r.URL) {

@@ -26,7 +26,9 @@ type Drift struct {
 
 // FindDrift predicts an upgrade to the chart and the values that are already installed. crds are the objects in that
 // chart's crds/ folder. Unlike Predict, it sends no dry runs, and goes by the field managers.
-func FindDrift(ctx context.Context, client *cluster.Client, apis kube.APIs, past Past, crds []*kube.Object) (Drift, error) {
+func FindDrift(
+	ctx context.Context, client *cluster.Client, apis kube.APIs, past Past, crds []*kube.Object,
+) (Drift, error) {
 	p := &predictor{cluster: client, stored: kube.Index(past.Stored)}
 	p.Release, p.Past, p.APIs, p.Templates = past.Current.Owner(), past, apis, past.Stored
 	p.CRDs = slices.DeleteFunc(slices.Clone(crds), func(o *kube.Object) bool {
@@ -67,7 +69,8 @@ func (p *predictor) editsAtRisk(stored *kube.Object) []check.Finding {
 	}
 	w := objectWrite{predictor: p, at: at, base: stored, current: live, next: p.Release.WithHelmMarks(stored)}
 	shipped := normalised(w.next)
-	edited := merge.Paths(slices.DeleteFunc(merge.Merge(merge.Input{Base: shipped, Live: live, New: shipped}).Edits, isServers))
+	differences := merge.Merge(merge.Input{Base: shipped, Live: live, New: shipped}).Edits
+	edited := merge.Paths(slices.DeleteFunc(differences, madeByServer))
 	if len(edited) == 0 {
 		return nil
 	}
@@ -87,9 +90,9 @@ func (p *predictor) editsAtRisk(stored *kube.Object) []check.Finding {
 	return findings
 }
 
-// isServers reports whether a difference is the API server's doing, which it would repeat after Helm's write. The server
-// leaves out a zero value, and a value that it fills in belongs to whoever wrote the object.
-func isServers(e merge.Edit) bool {
+// madeByServer reports whether the API server made a difference, and would make it again after Helm's write. The
+// server leaves out a zero value, and a value that it fills in belongs to whoever wrote the object.
+func madeByServer(e merge.Edit) bool {
 	if e.Live == nil {
 		return e.Base == nil || reflect.ValueOf(e.Base).IsZero()
 	}
