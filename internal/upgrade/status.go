@@ -47,6 +47,14 @@ func (u *Upgrader) Status(ctx context.Context, installation string) (history.Ins
 	return u.statusOf(ctx, apis, logs, installation)
 }
 
+// StatusOf is Status for a caller that has already read the APIs and the state of an installation that has revisions.
+func (u *Upgrader) StatusOf(ctx context.Context, apis kube.APIs, s history.State) (history.InstallationStatus, error) {
+	installation := s.Log.Last().Installation
+	logs := map[string]history.Log{installation: s.Log}
+	maps.Copy(logs, s.Others)
+	return u.statusOf(ctx, apis, logs, installation)
+}
+
 // statusOf is Status for a caller that has already listed the APIs and the revisions.
 func (u *Upgrader) statusOf(
 	ctx context.Context, apis kube.APIs, logs map[string]history.Log, installation string,

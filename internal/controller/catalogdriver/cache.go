@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"opgrade.dev/opgrade/internal/controller/policy"
+	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/source/bundle"
 	"opgrade.dev/opgrade/internal/source/catalog"
 	"opgrade.dev/opgrade/internal/source/oci"
@@ -126,4 +127,22 @@ func (s *state) markIdle() {
 		s.cache.idle = s.situation()
 		clear(s.cache.bundles)
 	}
+}
+
+type discovery struct {
+	apis kube.APIs
+	at   time.Time
+}
+
+// apis returns the cluster's APIs. Discovery grows with the number of operators, so the policies that have nothing to
+// do share one for each poll interval.
+func (s *state) apis(ctx context.Context) (kube.APIs, error) {
+	if last := s.discovered.Load(); last != nil && time.Since(last.at) < s.Poll && s.cache.idle == s.situation() {
+		return last.apis, nil
+	}
+	apis, err := s.Upgrader.Cluster.APIs(ctx)
+	if err == nil {
+		s.discovered.Store(&discovery{apis: apis, at: time.Now()})
+	}
+	return apis, err
 }

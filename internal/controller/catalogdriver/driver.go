@@ -3,6 +3,7 @@ package catalogdriver
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,6 +31,8 @@ type Driver struct {
 	Options
 	caches   policyCaches
 	catalogs sharedCatalogs
+	// discovered is the last discovery of the cluster's APIs by any pass.
+	discovered atomic.Pointer[discovery]
 }
 
 // New returns a driver.

@@ -47,11 +47,7 @@ func (s *state) readState(ctx context.Context) (err error) {
 	if why := s.foreign(); why != "" {
 		return policy.Invalid("spec.subscription: %s", why)
 	}
-	if len(s.history.Log) > 0 {
-		if s.status, err = s.Upgrader.Status(ctx, s.policy.Package()); err != nil {
-			return err
-		}
-	} else if other := s.otherInstallation(); other != "" {
+	if other := s.otherInstallation(); other != "" && len(s.history.Log) == 0 {
 		return policy.Invalid("spec.subscription: the package runs as the installation %s; "+
 			"run `opgrade uninstall %[1]s --orphan`, and the policy takes over", other)
 	}
@@ -59,7 +55,14 @@ func (s *state) readState(ctx context.Context) (err error) {
 	if s.cache.listed != nil {
 		s.at.Position = s.catalog().LocateBase(ctx, s.history)
 	}
-	s.watched, err = s.targets(ctx)
+	if s.watched, err = s.targets(ctx); err != nil || len(s.history.Log) == 0 {
+		return err
+	}
+	apis, err := s.apis(ctx)
+	if err != nil {
+		return err
+	}
+	s.status, err = s.Upgrader.StatusOf(ctx, apis, s.history)
 	return err
 }
 
