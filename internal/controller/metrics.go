@@ -74,9 +74,11 @@ func (c *collector) Collect(samples chan<- prometheus.Metric) {
 		key, s := policy.KeyOf(o), policy.StatusOf(o)
 		sample := func(description *prometheus.Desc, value float64, more ...string) {
 			labels := []string{
-				key.Name, string(key.Group), s.ResolvedSubscriptionLabel, kube.Field[string](o.Object, "spec", "severity"),
+				key.Name, string(key.Group), s.ResolvedSubscriptionLabel,
+				kube.Field[string](o.Object, "spec", "severity"),
 			}
-			samples <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value, append(labels, more...)...)
+			labels = append(labels, more...)
+			samples <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, value, labels...)
 		}
 		for description, holds := range c.flags {
 			value := 0.0
@@ -87,7 +89,9 @@ func (c *collector) Collect(samples chan<- prometheus.Metric) {
 		}
 		if s.Pending != nil && len(s.Offered) > 0 {
 			// Newer releases may take the place of the waiting one, and must not make a stale upgrade look fresh.
-			oldest := slices.MinFunc(s.Offered, func(a, b v1alpha1.OfferedCSV) int { return a.FirstSeen.Compare(b.FirstSeen.Time) })
+			oldest := slices.MinFunc(s.Offered, func(a, b v1alpha1.OfferedCSV) int {
+				return a.FirstSeen.Compare(b.FirstSeen.Time)
+			})
 			sample(c.pendingSince, float64(oldest.FirstSeen.Unix()), s.Pending.Reason)
 		}
 	}

@@ -37,7 +37,8 @@ func (s *state) next(ctx context.Context, from catalog.Position) (*catalog.Entry
 	if hop != nil {
 		return hop, nil
 	}
-	if b := s.installedBundle(ctx); s.revisions.base != nil && b != nil && (s.republished(b) || len(s.revisions.attempts) > 0) {
+	b := s.installedBundle(ctx)
+	if s.revisions.base != nil && b != nil && (s.republished(b) || len(s.revisions.attempts) > 0) {
 		entry, err := s.channel.Entry(s.installed())
 		return &entry, err
 	}
@@ -67,7 +68,8 @@ func (s *state) runningEntry(usable func(catalog.Entry) bool) *catalog.Entry {
 // returns nil if there is none. Always waiting for the newest entry would never upgrade an operator whose releases come
 // faster than minAge, or whose next major version hides a patch.
 func soonestHop(
-	channel *catalog.Channel, from catalog.Position, rules approval.Rules, wanted func(catalog.Entry) bool, now time.Time,
+	channel *catalog.Channel, from catalog.Position, rules approval.Rules,
+	wanted func(catalog.Entry) bool, now time.Time,
 ) *catalog.Entry {
 	if from.Version == nil || rules.Manual {
 		return nil

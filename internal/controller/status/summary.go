@@ -33,13 +33,16 @@ func (r Report) summary(next v1alpha1.OperatorPolicyStatus, conditions []driver.
 
 func (r Report) headline(next v1alpha1.OperatorPolicyStatus, conditions []driver.Condition) headline {
 	problems, failure := Problems(next), indexOf(conditions, driver.Reconciled)
+	installing := []approval.Reason{approval.Approved, approval.AlreadyApproved, approval.Installing}
 	switch decision := r.Decision; {
 	case failure >= 0:
 		return headline{reason: "Error", cause: conditions[failure].Message, advice: "the controller tries again"}
-	case slices.Contains([]approval.Reason{approval.Approved, approval.AlreadyApproved, approval.Installing}, decision.Reason):
-		return headline{reason: string(approval.Installing), cause: r.Offer.Hop.To + " is being installed", advice: r.Offer.Note}
+	case slices.Contains(installing, decision.Reason):
+		cause := r.Offer.Hop.To + " is being installed"
+		return headline{reason: string(approval.Installing), cause: cause, advice: r.Offer.Note}
 	case decision.Pending && next.Failed != nil:
-		return headline{reason: UpgradeFailed, cause: next.Failed.CSV + " failed, and " + decision.Message, advice: r.advice()}
+		cause := next.Failed.CSV + " failed, and " + decision.Message
+		return headline{reason: UpgradeFailed, cause: cause, advice: r.advice()}
 	case len(problems) > 0:
 		return headline{reason: problems[0].Reason, cause: problems[0].Message, advice: problems[0].Remedy(r.Policy)}
 	case decision.Pending:
@@ -57,7 +60,8 @@ func (r Report) headline(next v1alpha1.OperatorPolicyStatus, conditions []driver
 		return headline{reason: "NotOffered", cause: fmt.Sprintf(
 			"%s is installed; the channel has %s, but no upgrade to it is on offer", next.Installed, r.Newer[0])}
 	}
-	return headline{reason: "UpToDate", cause: cmp.Or(next.Installed, "the operator") + " is installed, and no upgrade is on offer"}
+	installed := cmp.Or(next.Installed, "the operator")
+	return headline{reason: "UpToDate", cause: installed + " is installed, and no upgrade is on offer"}
 }
 
 // mismatch returns the headline for a condition that makes the policy NonCompliant.
@@ -92,7 +96,8 @@ func (r Report) advice() string {
 }
 
 func (r Report) approveCommand() string {
-	return fmt.Sprintf("run `opgrade approve %s/%s --to %s`", r.Policy.Namespace(), r.Policy.Package(), text.Shell(r.Offer.Hop.To))
+	return fmt.Sprintf("run `opgrade approve %s/%s --to %s`",
+		r.Policy.Namespace(), r.Policy.Package(), text.Shell(r.Offer.Hop.To))
 }
 
 // oneLine makes text from the cluster or a catalog safe to print in one cell of a table.

@@ -28,7 +28,9 @@ type Snapshot struct {
 func (r Reader) Snapshot(ctx context.Context, ref string, wanted map[string]bool) (*Snapshot, error) {
 	type bundleKey struct{ pkg, name string }
 	objects, hashes := map[bundleKey][]bundle.Property{}, map[string]hash.Hash{}
-	room := map[bool]*manifest.Budget{true: manifest.NewBudget(maxEmbeddedSize), false: manifest.NewBudget(maxUnwantedSize)}
+	room := map[bool]*manifest.Budget{
+		true: manifest.NewBudget(maxEmbeddedSize), false: manifest.NewBudget(maxUnwantedSize),
+	}
 
 	c := newCollector(r.Puller, "")
 	c.observe = func(r record) {
