@@ -3,6 +3,7 @@ package propose
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"opgrade.dev/opgrade/internal/kube/crd"
 )
@@ -10,12 +11,14 @@ import (
 // fieldComparison collects the proposals for the fields of one old and one new version.
 type fieldComparison struct {
 	// added has the fields that only the new version has, and that no proposed move has as its destination yet.
-	added     []crd.Field
+	added []crd.Field
+	// next has every field of the new version, by its path.
+	next      map[string]crd.Field
 	proposals []proposal
 }
 
 func forVersions(from, to *crd.Version) []proposal {
-	old, c := byPath(from.Root()), fieldComparison{}
+	old, c := byPath(from.Root()), fieldComparison{next: byPath(to.Root())}
 	for _, field := range to.Root().All() {
 		if _, existed := old[field.Path.Field()]; !existed && field.Name() != "" && writable(field.Path.Field()) {
 			c.added = append(c.added, field)
@@ -48,7 +51,11 @@ func (c *fieldComparison) propose(old map[string]crd.Field, changes []crd.Change
 // vanished proposes what becomes of a field that the new version lacks.
 func (c *fieldComparison) vanished(field crd.Field) {
 	name, candidates := field.Path.Field(), mostSimilar(field, c.added)
-	if len(candidates) == 1 {
+	if len(candidates) == 1 && mayChangeMeaning(field.Name(), candidates[0].Name()) {
+		c.blockingGap(field, name+" is removed",
+			"move its value to "+candidates[0].Path.Field()+", with an expr if that is its opposite or has another unit")
+		return
+	} else if len(candidates) == 1 {
 		c.move(field, candidates[0])
 		return
 	}
@@ -58,24 +65,49 @@ func (c *fieldComparison) vanished(field crd.Field) {
 		for _, child := range children {
 			c.vanished(child)
 		}
-		c.proposals = append(c.proposals, proposal{comment: name + " is removed once it is empty.", rule: removeIfEmpty(field.Path)})
+		c.proposals = append(c.proposals, proposal{
+			field: name, comment: name + " is removed once it is empty.", rule: removeIfEmpty(field.Path),
+		})
 		return
 	}
 	advice := "move its value, or drop it with remove"
-	for i, candidate := range candidates {
-		if i == 0 {
-			advice = "move its value to " + candidate.Path.Field()
-		} else {
-			advice += " or " + candidate.Path.Field()
-		}
+	if candidates != nil {
+		advice = "move its value to " + alternatives(candidates)
+	} else if siblings := c.similarSiblings(field); siblings != nil {
+		advice = "move its value, perhaps to " + alternatives(siblings) + ", or drop it with remove"
 	}
 	c.blockingGap(field, name+" is removed", advice)
 }
 
+// similarSiblings returns the fields of the new version that have a vanished field's parent and almost its name.
+// An API usually has a replacement for some releases before it removes the old field, so these need not be new.
+func (c *fieldComparison) similarSiblings(field crd.Field) []crd.Field {
+	parent, kept := c.next[field.Path[:len(field.Path)-1].Field()]
+	if !kept {
+		return nil
+	}
+	var siblings []crd.Field
+	for _, sibling := range parent.Children() {
+		if spelledAlike(field.Name(), sibling.Name()) {
+			siblings = append(siblings, sibling)
+		}
+	}
+	return siblings
+}
+
+func alternatives(fields []crd.Field) string {
+	paths := make([]string, len(fields))
+	for i, field := range fields {
+		paths[i] = field.Path.Field()
+	}
+	return strings.Join(paths, " or ")
+}
+
 func (c *fieldComparison) move(from, to crd.Field) {
 	c.proposals = append(c.proposals, proposal{
+		field:   from.Path.Field(),
 		comment: fmt.Sprintf("%s is removed, and %s looks like its replacement.", from.Path.Field(), to.Path.Field()),
-		rule:    move(from.Path, to.Path),
+		rule:    move(from.Path, to),
 	})
 	from.Path = to.Path
 	moved := byPath(from)
@@ -88,8 +120,9 @@ func (c *fieldComparison) move(from, to crd.Field) {
 
 // blockingGap adds a rule that fails every instance which has the field, so that an unfinished draft loses no value.
 func (c *fieldComparison) blockingGap(field crd.Field, change, advice string) {
-	text := change + "; " + advice
-	c.proposals = append(c.proposals, proposal{gap: true, comment: text + ".", rule: failIfSet(field.Path, gapMark+text)})
+	c.proposals = append(c.proposals, proposal{
+		gap: true, field: field.Path.Field(), comment: change + "; " + advice + ".", rule: failIfSet(field.Path),
+	})
 }
 
 func byPath(root crd.Field) map[string]crd.Field {

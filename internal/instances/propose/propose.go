@@ -32,6 +32,8 @@ type kindRules struct {
 
 // proposal is one rule with the reason for it. A gap may have no rule.
 type proposal struct {
+	// field is the path of the field that the rule reads. It is empty if the rule concerns no single field.
+	field   string
 	comment string
 	// gap is true if the author must decide what happens.
 	gap  bool
@@ -125,7 +127,7 @@ func successor(kind schema.GroupKind, before, after definitionsByKind) *crd.Defi
 
 // forKind returns the proposals for the instances at every version that the old CRD serves.
 func forKind(before, after *crd.Definition) []proposal {
-	var proposals []proposal
+	var versions []versionProposals
 	var staying, leaving []string
 	for _, from := range before.Versions {
 		if !from.Served {
@@ -137,11 +139,13 @@ func forKind(before, after *crd.Definition) []proposal {
 		} else {
 			to, leaving = after.Preferred(), append(leaving, apiVersion)
 		}
-		for _, p := range forVersions(from, to) {
-			if !slices.ContainsFunc(proposals, func(other proposal) bool { return other.comment == p.comment }) {
-				proposals = append(proposals, p)
-			}
-		}
+		versions = append(versions, versionProposals{apiVersion, byPath(to.Root()), forVersions(from, to)})
+	}
+	proposals := merge(versions)
+	if before.Scope != after.Scope {
+		comment := fmt.Sprintf("the scope changes from %s to %s; rules cannot change an instance's namespace.",
+			before.Scope, after.Scope)
+		proposals = append(proposals, proposal{gap: true, comment: comment})
 	}
 	if leaving == nil {
 		return proposals
@@ -154,7 +158,7 @@ func forKind(before, after *crd.Definition) []proposal {
 		convert.Convert.Kind = after.Kind.Kind
 	}
 	if staying != nil {
-		convert.When = "self.apiVersion in ['" + strings.Join(leaving, "', '") + "']"
+		convert.When = hasAPIVersion(leaving)
 	}
 	comment := fmt.Sprintf("The new release does not serve %s as %s.", before.Kind.Kind, strings.Join(leaving, " or "))
 	return append(proposals, proposal{comment: comment, rule: convert})

@@ -61,7 +61,7 @@ func TestRules(t *testing.T) {
 		// old and next are the schemas of the spec.
 		old, next string
 		nextType  string
-		// before and after are the instance's spec. If the draft must fail it instead, fails is a part of the message.
+		// before and after are the instance's spec. If the draft must fail it instead, fails is a part of the gap's text.
 		before, after, fails string
 		gaps                 int
 	}{
@@ -100,6 +100,30 @@ func TestRules(t *testing.T) {
 			name: "newly required", old: object("a: " + text), next: "{type: object, required: [a], properties: {a: " + text + "}}",
 			before: "a: x", after: "a: x", gaps: 1,
 		},
+		{
+			name: "the opposite", old: object("feedbackDisabled: {type: boolean}"), next: object("feedbackEnabled: {type: boolean}"),
+			before: "feedbackDisabled: true", fails: "to spec.feedbackEnabled, with an expr", gaps: 1,
+		},
+		{
+			name: "a negating prefix", old: object("managed: {type: boolean}"), next: object("unmanaged: {type: boolean}"),
+			before: "managed: true", fails: "to spec.unmanaged, with an expr", gaps: 1,
+		},
+		{
+			name: "another unit", old: object("syncIntervalSeconds: " + number), next: object("syncIntervalMs: " + number),
+			before: "syncIntervalSeconds: 5", fails: "to spec.syncIntervalMs, with an expr", gaps: 1,
+		},
+		{
+			name: "the same unit", old: object("wait_seconds: " + number), next: object("waitSeconds: " + number),
+			before: "wait_seconds: 5", after: "waitSeconds: 5",
+		},
+		{
+			name: "a replacement that was there before", old: object("operation: " + text + ", operations: " + text),
+			next: object("operations: " + text), before: "operation: a", fails: "perhaps to spec.operations", gaps: 1,
+		},
+		{
+			name: "a destination with a default", old: object("colour: " + text), next: object("color: {type: string, default: grey}"),
+			before: "colour: red, color: grey", after: "color: red", gaps: 1,
+		},
 		{name: "new version", old: object("a: " + text), next: object("a: " + text), nextType: "example.com/v2 Widget", before: "a: x", after: "a: x"},
 		{name: "new group", old: object("colour: " + text), next: object("color: " + text), nextType: "example.org/v1 Widget", before: "colour: x", after: "color: x"},
 		{name: "new kind", old: object("a: " + text), next: object("a: " + text), nextType: "example.com/v1 IPWidget", before: "a: x", after: "a: x"},
@@ -118,8 +142,8 @@ func TestRules(t *testing.T) {
 			expect.NoError(t, err)
 			result, err := rules.Migrate(instance(t, widget, c.before), "1.0.0", "2.0.0", migration.Merge)
 			if c.fails != "" {
-				if err == nil || !strings.Contains(err.Error(), c.fails) {
-					t.Errorf("got the error %v, want one with %q", err, c.fails)
+				if err == nil || !strings.Contains(err.Error(), "TODO") || !strings.Contains(file, c.fails) {
+					t.Errorf("got the error %v, want one from a gap with %q", err, c.fails)
 				}
 				return
 			}
@@ -128,6 +152,43 @@ func TestRules(t *testing.T) {
 				t.Errorf("the migrated instance (-want +got):\n%s", diff)
 			}
 		})
+	}
+}
+
+func TestRulesSpareAVersionThatKeepsTheField(t *testing.T) {
+	withV2 := func(v1, v2 string) []*kube.Object {
+		first, second := definition(t, widget, v1), definition(t, "example.com/v2 Widget", v2)
+		extra := kube.Maps(second[0].Object, "spec", "versions")[0]
+		extra["storage"] = false
+		kube.Map(first[0].Object, "spec")["versions"] = []any{kube.Maps(first[0].Object, "spec", "versions")[0], extra}
+		return first
+	}
+	both := object("colour: " + text + ", debug: " + text)
+	draft, err := propose.Rules(withV2(both, both), withV2(both, object("color: "+text)), "2.0.0")
+	expect.NoError(t, err)
+	file, err := draft.YAML()
+	expect.NoError(t, err)
+	rules, err := migration.Parse("draft", []byte(file))
+	expect.NoError(t, err)
+	for typ, spec := range map[string]struct{ before, after string }{
+		widget:                  {before: "colour: red, debug: x", after: "colour: red, debug: x"},
+		"example.com/v2 Widget": {before: "colour: red", after: "color: red"},
+	} {
+		result, err := rules.Migrate(instance(t, typ, spec.before), "1.0.0", "2.0.0", migration.Merge)
+		expect.NoError(t, err)
+		if diff := gocmp.Diff(instance(t, typ, spec.after), result.Object); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", typ, diff)
+		}
+	}
+}
+
+func TestRulesMarkANewScope(t *testing.T) {
+	next := definition(t, widget, object("a: "+text))
+	kube.Map(next[0].Object, "spec")["scope"] = "Cluster"
+	draft, err := propose.Rules(definition(t, widget, object("a: "+text)), next, "2.0.0")
+	expect.NoError(t, err)
+	if file, _ := draft.YAML(); !strings.Contains(file, "TODO: the scope changes from Namespaced to Cluster") {
+		t.Errorf("the new scope is not marked:\n%s", file)
 	}
 }
 

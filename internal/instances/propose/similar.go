@@ -1,6 +1,7 @@
 package propose
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -56,12 +57,41 @@ func similarity(from, to crd.Field) int {
 // similarNames reports whether one name contains the other, as replicas and minReplicas do, or whether they differ in
 // only a few letters, as colour and color do.
 func similarNames(a, b string) bool {
-	const shortest, leastRatio = 4, 0.75
+	const shortest = 4
 	a, b = strings.ToLower(a), strings.ToLower(b)
-	if min(len(a), len(b)) >= shortest && (strings.Contains(a, b) || strings.Contains(b, a)) {
-		return true
-	}
+	return min(len(a), len(b)) >= shortest && (strings.Contains(a, b) || strings.Contains(b, a)) || spelledAlike(a, b)
+}
+
+func spelledAlike(a, b string) bool {
+	const leastRatio = 0.75
 	return difflib.NewMatcher(strings.Split(a, ""), strings.Split(b, "")).Ratio() >= leastRatio
+}
+
+// loadedWord matches the words of a field's name that negate it, say which of two opposites it is, or give its unit.
+var loadedWord = regexp.MustCompile(`^((en|dis)able[ds]?|(in|ex)clude[ds]?|(dis)?allow(ed)?|deny|denied|block(ed)?|` +
+	`(in)?secure|no|not|non|skip|ignore|hide|without|min|max|(in|e)gress|(in|out)(put|bound)|` +
+	`ms|millis|(milli)?seconds|secs?|minutes|hours|days|bytes|[kmg]i?b|[kmg]i|percent(age)?)$`)
+
+var word = regexp.MustCompile(`[A-Z]+[a-z]*|[a-z]+`)
+
+// mayChangeMeaning reports whether the same value could mean something else under the other name, as it does for
+// tlsDisabled and tlsEnabled, or for timeoutSeconds and timeoutMs.
+func mayChangeMeaning(a, b string) bool {
+	loaded := func(name string) []string {
+		var words []string
+		for _, w := range word.FindAllString(name, -1) {
+			if w = strings.ToLower(w); loadedWord.MatchString(w) {
+				words = append(words, w)
+			}
+		}
+		return words
+	}
+	negated := func(a, b string) bool {
+		return slices.ContainsFunc([]string{"un", "in", "no", "non", "dis"}, func(prefix string) bool {
+			return strings.EqualFold(prefix+a, b)
+		})
+	}
+	return !strings.EqualFold(a, b) && !slices.Equal(loaded(a), loaded(b)) || negated(a, b) || negated(b, a)
 }
 
 // joinedName returns a path without its separators, in which spec.tlsCaFile and spec.tls.caFile are equal.

@@ -17,16 +17,17 @@ const gapMark = "TODO: "
 
 // rule is one rule of the rule language, with its keys in the order in which people write them.
 type rule struct {
-	ForEach string     `yaml:"forEach,omitempty"`
-	As      string     `yaml:"as,omitempty"`
-	Move    string     `yaml:"move,omitempty"`
-	To      string     `yaml:"to,omitempty"`
-	Remove  string     `yaml:"remove,omitempty"`
-	Convert conversion `yaml:"convert,omitempty,flow"`
-	Check   string     `yaml:"check,omitempty"`
-	Message string     `yaml:"message,omitempty"`
-	When    string     `yaml:"when,omitempty"`
-	Do      []rule     `yaml:"do,omitempty"`
+	ForEach    string     `yaml:"forEach,omitempty"`
+	As         string     `yaml:"as,omitempty"`
+	Move       string     `yaml:"move,omitempty"`
+	To         string     `yaml:"to,omitempty"`
+	OnConflict string     `yaml:"onConflict,omitempty"`
+	Remove     string     `yaml:"remove,omitempty"`
+	Convert    conversion `yaml:"convert,omitempty,flow"`
+	Check      string     `yaml:"check,omitempty"`
+	Message    string     `yaml:"message,omitempty"`
+	When       string     `yaml:"when,omitempty"`
+	Do         []rule     `yaml:"do,omitempty"`
 }
 
 type conversion struct {
@@ -36,20 +37,25 @@ type conversion struct {
 }
 
 // move returns the rule that moves a field. Both paths must lie in the same list, if they lie in any.
-func move(from, to crd.Path) *rule {
+func move(from crd.Path, to crd.Field) *rule {
+	r := rule{Move: rulePath("", from), To: rulePath("", to.Path)}
+	if to.HasDefault() { // On a cluster, the default would otherwise take precedence over the user's value.
+		r.OnConflict = "overwrite"
+	}
 	list := enclosingList(from)
 	if list == nil {
-		return &rule{Move: rulePath("", from), To: rulePath("", to)}
+		return &r
 	}
-	inItem := rule{Move: rulePath("$item", from[len(list):]), To: rulePath("$item", to[len(list):])}
-	return &rule{ForEach: rulePath("", list), As: "item", Do: []rule{inItem}}
+	r.Move, r.To = rulePath("$item", from[len(list):]), rulePath("$item", to.Path[len(list):])
+	return &rule{ForEach: rulePath("", list), As: "item", Do: []rule{r}}
 }
 
 func removeIfEmpty(path crd.Path) *rule {
 	return &rule{ForEach: rulePath("", path), As: "field", When: "field == {}", Do: []rule{{Remove: "$field"}}}
 }
 
-func failIfSet(path crd.Path, message string) *rule {
+func failIfSet(path crd.Path) *rule {
+	const message = gapMark + "no rule handles it" // The error names the field.
 	return &rule{ForEach: rulePath("", path), As: "field", Do: []rule{{Check: "field == null", Message: message}}}
 }
 
@@ -110,7 +116,14 @@ func (p proposal) write(out *strings.Builder) error {
 	if p.rule == nil {
 		return nil
 	}
-	return writeYAML(out, indent, []*rule{p.rule})
+	var node yaml.Node
+	if err := node.Encode(p.rule); err != nil {
+		return err
+	}
+	if p.gap { // A draft can have hundreds of gaps, and the author replaces each of these lines.
+		node.Style = yaml.FlowStyle
+	}
+	return writeYAML(out, indent, []*yaml.Node{&node})
 }
 
 func writeYAML[T any](out *strings.Builder, indent string, value T) error {

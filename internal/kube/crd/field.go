@@ -28,6 +28,9 @@ func (f Field) Name() string {
 // Description returns the schema's description of the field, on one line.
 func (f Field) Description() string { return oneLine(f.schema.Description) }
 
+// HasDefault reports whether the API server fills in the field if it is unset.
+func (f Field) HasDefault() bool { return f.schema.Default.Object != nil }
+
 // FitsIn reports whether the other field's type accepts every value of this field's type.
 func (f Field) FitsIn(other Field) bool { return widens(typeOf(f.schema), typeOf(other.schema)) }
 
