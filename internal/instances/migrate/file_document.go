@@ -86,13 +86,29 @@ func (m Migration) planObject(fields map[string]any) (map[string]any, Items) {
 	}
 	list := maps.Clone(fields)
 	list["items"] = members
+	if items.Count(Pending) > 0 {
+		retypeList(&kube.Object{Object: list})
+	}
 	return list, items
+}
+
+// retypeList gives a list such as a WidgetList the API version and kind of its items, if they all have the same.
+// kubectl looks up the list's own type, which the new release may not serve.
+func retypeList(list *kube.Object) {
+	types := map[schema.GroupVersionKind]bool{}
+	for _, member := range kube.Maps(list.Object, "items") {
+		types[(&kube.Object{Object: member}).GroupVersionKind()] = true
+	}
+	if only := slices.Collect(maps.Keys(types)); len(only) == 1 && list.GetKind() != "List" {
+		list.SetGroupVersionKind(only[0].GroupVersion().WithKind(only[0].Kind + "List"))
+	}
 }
 
 // planInstance works out what becomes of an instance in a file.
 func (m Migration) planInstance(o *kube.Object) Item {
 	item := m.plan(o, m.Rules.Migrate)
 	switch reason := item.Decision.Reason; {
+	case reason == migration.ReasonNoVersion && m.isExtraBuiltInKind(item.ID().GroupKind()):
 	case reason == migration.ReasonNoVersion, reason == migration.ReasonInvalidVersion, reason == migration.ReasonInvalidSetting:
 		item.Outcome = Failed // On a cluster someone else has to fix such an instance, but in a file the user can.
 	case item.Outcome != Pending:
@@ -106,6 +122,12 @@ func (m Migration) planInstance(o *kube.Object) Item {
 		setStatusVersion(item.After, m.Target.Version)
 	}
 	return item
+}
+
+// isExtraBuiltInKind reports whether built-in rules cover a kind besides the operator's main one. The operator records
+// no version in such instances, so one that lacks it must not fail the migration of the files around it.
+func (m Migration) isExtraBuiltInKind(kind schema.GroupKind) bool {
+	return IsBuiltIn(m.Origin.Ref) && m.Rules.For(kind) != m.Rules[0]
 }
 
 func (m Migration) convertsTo(kind schema.GroupKind) bool {
