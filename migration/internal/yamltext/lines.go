@@ -59,6 +59,17 @@ func sameEdges(a, b string) bool {
 	return ending(a) == ending(b) && !indented(a) && !indented(b)
 }
 
+// withCommentGap returns a rewritten line with as much space before its comment as the old line had.
+func withCommentGap(text, oldLine, comment string) string {
+	oldCode, hadComment := strings.CutSuffix(strings.TrimRight(oldLine, " \t\r\n"), comment)
+	code, hasComment := strings.CutSuffix(text, " "+comment+"\n")
+	gap := oldCode[len(strings.TrimRight(oldCode, " \t")):]
+	if !hadComment || !hasComment || gap == "" || strings.Contains(code, "\n") {
+		return text
+	}
+	return code + gap + comment + "\n"
+}
+
 // commentsIn returns every piece of text in lines that might be a comment.
 func commentsIn(lines []string) map[string]bool {
 	const mostPerLine = 8

@@ -137,7 +137,7 @@ func (s *splicer) change(e entry, before, after any) {
 	default:
 		text := render(e.key, s.patch(e.value, before, after))
 		s.keepComments(e, text, nil)
-		s.write(text, e.indent)
+		s.write(withCommentGap(text, s.lines[e.start], e.value.LineComment), e.indent)
 	}
 }
 

@@ -15,6 +15,7 @@ func edits() map[string][2]string {
 		"a value": {
 			"---\n# head\nz:    1\n\na: 'x' # line\n# foot\n...\n",
 			"---\n# head\nz:    1\n\na: 'y' # line\n# foot\n...\n"},
+		"aligned comments": {"a: v1    # one\nbb: 2    # two\n", "a: v2    # one\nbb: 2    # two\n"},
 		"a renamed key": {
 			"spec:\n    # why\n    \"colour\":   red # warm\n    size: 1\n",
 			"spec:\n    # why\n    color:   red # warm\n    size: 1\n"},
