@@ -111,7 +111,10 @@ func (r *markdownRenderer) Title(title string) { r.linef("## %s", escapeMarkdown
 func (r *markdownRenderer) Paragraph(paragraph string) { r.linef("\n%s", escapeMarkdown(paragraph)) }
 
 func (r *markdownRenderer) Item(item, detail string) {
-	r.linef("- %s (%s)", escapeMarkdown(item), escapeMarkdown(detail))
+	if detail != "" {
+		detail = " (" + escapeMarkdown(detail) + ")"
+	}
+	r.linef("- %s%s", escapeMarkdown(item), detail)
 }
 
 func (r *markdownRenderer) Table(header []string, rows [][]string) {

@@ -103,7 +103,10 @@ func (r *textRenderer) Title(title string) { r.Line(bold(text.Printable(title)))
 func (r *textRenderer) Paragraph(paragraph string) { r.linef("\n%s", text.Printable(paragraph)) }
 
 func (r *textRenderer) Item(item, detail string) {
-	r.linef("%s\n  %s", text.Printable(item), faint(text.Printable(detail)))
+	r.linef("%s", text.Printable(item))
+	if detail != "" {
+		r.linef("  %s", faint(text.Printable(detail)))
+	}
 }
 
 func (r *textRenderer) Table(header []string, rows [][]string) {
