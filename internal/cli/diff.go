@@ -49,7 +49,8 @@ func (f *flow) diff(ctx context.Context, old, next string, instanceRefs []string
 	if piped := slices.DeleteFunc(refs, isFile); len(piped) > 1 {
 		return errors.New("standard input can be only one of OLD, NEW, --instances and --values; save the others to files")
 	}
-	oldChart, nextChart, err := charts.open(ctx, old, next)
+	f.puller.CAFile, f.puller.PlainHTTP = charts.location.CAFile, charts.location.PlainHTTP
+	oldChart, nextChart, err := charts.open(ctx, old, next, f.request.Mirrors)
 	if err != nil {
 		return err
 	}

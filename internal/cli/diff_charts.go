@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/source/chart"
 	"opgrade.dev/opgrade/internal/source/manifest"
@@ -41,8 +43,10 @@ func (f *diffChartFlags) add(cmd *cobra.Command) {
 
 // given returns the name of one of the flags that the user passed, or "" if there is none.
 func (f *diffChartFlags) given() (name string) {
+	// The first is also a flag of kubectl that every command accepts, and the others also apply to bundles.
+	general := []string{"insecure-skip-tls-verify", "ca-file", "plain-http"}
 	f.set.VisitAll(func(flag *pflag.Flag) {
-		if flag.Changed && flag.Name != "insecure-skip-tls-verify" { // Every command accepts that flag of kubectl.
+		if flag.Changed && !slices.Contains(general, flag.Name) {
 			name = flag.Name
 		}
 	})
@@ -50,7 +54,9 @@ func (f *diffChartFlags) given() (name string) {
 }
 
 // open returns the two charts, or nil if the arguments are other sources.
-func (f *diffChartFlags) open(ctx context.Context, oldRef, nextRef string) (old, next *chart.Chart, err error) {
+func (f *diffChartFlags) open(
+	ctx context.Context, oldRef, nextRef string, mirrors kube.Mirrors,
+) (old, next *chart.Chart, err error) {
 	for _, ref := range []string{oldRef, nextRef} {
 		switch {
 		case f.location.Repo != "" || f.location.IsChart(ref) || oci.IsRef(ref):
@@ -66,6 +72,9 @@ func (f *diffChartFlags) open(ctx context.Context, oldRef, nextRef string) (old,
 	if oldRef == nextRef && f.oldVersion == "" && f.location.Version != "" {
 		return nil, nil, errors.New("--version is the version of NEW; also give --old-version")
 	}
+	if f.given() == "" { // They may be bundles, whose origin must not be asked if they have a mirror.
+		oldRef, nextRef = onMirror(oldRef, mirrors), onMirror(nextRef, mirrors)
+	}
 	at := f.location
 	at.Chart, at.Version = oldRef, f.oldVersion
 	old, err = chart.Open(ctx, at)
@@ -77,6 +86,13 @@ func (f *diffChartFlags) open(ctx context.Context, oldRef, nextRef string) (old,
 	at.Chart, at.Version = nextRef, f.location.Version
 	next, err = chart.Open(ctx, at)
 	return old, next, err
+}
+
+func onMirror(ref string, mirrors kube.Mirrors) string {
+	if image, isImage := oci.Name(ref); isImage {
+		return oci.Scheme + mirrors.Image(image)
+	}
+	return ref
 }
 
 // templateCommand returns the command that prints the manifests of the chart NEW.

@@ -64,8 +64,7 @@ func (m Mirrors) rewrite(field string, value any) any {
 				return mirrored
 			}
 		}
-		if field == "args" || field == "command" || field == "value" ||
-			strings.HasSuffix(strings.ToLower(field), "image") {
+		if mayHoldImages(field) {
 			return m.text(v)
 		}
 	}
@@ -84,7 +83,7 @@ func (m Mirrors) Image(image string) string {
 func (m Mirrors) text(text string) string {
 	var out strings.Builder
 	for {
-		end := strings.IndexAny(text, "=, \t\n\"'")
+		end := strings.IndexAny(text, separators)
 		if end < 0 {
 			return out.String() + m.reference(text)
 		}

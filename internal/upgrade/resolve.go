@@ -157,7 +157,9 @@ func (t target) withBase(ctx context.Context) (target, error) {
 			"To start again from another, first run `opgrade uninstall %s --orphan`.",
 			t.state.Base.Number, t.request.Installation)), nil
 	}
-	rendered, err := t.request.Base.Render(ctx, source.Environment{Namespace: t.namespace, WatchNamespaces: t.watched})
+	rendered, err := t.request.Base.Render(ctx, source.Environment{
+		Namespace: t.namespace, WatchNamespaces: t.watched, Mirrors: t.mirrors,
+	})
 	if err != nil {
 		return t, err
 	}

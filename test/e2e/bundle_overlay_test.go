@@ -65,6 +65,9 @@ func TestMirrorMovesThePullsOfCatalogsAndBundles(t *testing.T) {
 
 	listed := w.opgrade(0, append([]string{"images", "--from", "1.0.0"}, mirrored...)...).stdout
 	expect.Equal(t, strings.Fields(listed), []string{origin + "/bundle:1.1.0", origin + "/catalog:1", "example.com/cog:1.1.0"})
+	compared := w.opgrade(0, "diff", "oci://"+origin+"/bundle:1.0.0", "oci://"+origin+"/bundle:1.1.0",
+		"--registry", origin+"="+mirror, "--plain-http")
+	wantText(t, compared.stdout, "example.com/cog:1.1.0")
 	w.opgrade(1, applyCommand(source...)...)
 	w.apply(append(mirrored, "--version", "1.0.0")...)
 	w.apply(source...) // The mirror is remembered.

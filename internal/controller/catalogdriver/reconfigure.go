@@ -100,6 +100,7 @@ func (s *state) republished(installed *bundle.Bundle) bool {
 		Namespace: s.history.Latest().Namespace, WatchNamespaces: s.history.Latest().WatchNamespaces, Now: s.revisions.base.Time,
 		Config:       s.history.Latest().Config,
 		Certificates: func(id kube.ID) (*kube.Object, error) { return recorded[id], nil },
+		Installed:    recorded,
 	})
 	if err != nil {
 		return true

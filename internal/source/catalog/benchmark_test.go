@@ -29,8 +29,8 @@ func BenchmarkLargeCatalog(b *testing.B) {
 	expect.NoError(b, err)
 	expect.NoError(b, out.Close())
 	for name, read := range map[string]func() error{
-		"list":    func() error { _, err := Read(b.Context(), path); return err },
-		"package": func() error { _, err := ReadPackage(b.Context(), path, "p5"); return err },
+		"list":    func() error { _, err := Reader{}.Read(b.Context(), path); return err },
+		"package": func() error { _, err := Reader{}.ReadPackage(b.Context(), path, "p5"); return err },
 	} {
 		b.Run(name, func(b *testing.B) {
 			b.SetBytes(info.Size())

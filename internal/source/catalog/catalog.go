@@ -1,5 +1,5 @@
 // Package catalog reads OLM's file-based catalogs and finds upgrade paths in them. It streams a catalog one document at
-// a time, keeping little more than the upgrade graph in memory. Start with ReadPackage and Channel.Path.
+// a time, keeping little more than the upgrade graph in memory. Start with Reader and Channel.Path.
 package catalog
 
 import (
@@ -69,14 +69,6 @@ type Entry struct {
 
 // Reader reads catalogs. Its Puller pulls a catalog's image, and later the images of that catalog's bundles.
 type Reader struct{ Puller oci.Puller }
-
-// Read is Reader.Read for registries that need no settings.
-func Read(ctx context.Context, ref string) (*Catalog, error) { return Reader{}.Read(ctx, ref) }
-
-// ReadPackage is Reader.ReadPackage for registries that need no settings.
-func ReadPackage(ctx context.Context, ref, name string) (*Package, error) {
-	return Reader{}.ReadPackage(ctx, ref, name)
-}
 
 // Read reads the catalog in a folder, a file, a URL or oci://IMAGE. A catalog without packages is an error. ref can
 // name any local file, so validate it first unless it comes directly from the user.

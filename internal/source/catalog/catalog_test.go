@@ -33,7 +33,7 @@ func TestBrokenChannelSpoilsNothingElse(t *testing.T) {
 	} {
 		text := catalogOf("a", entries, "1.0.0", "2.0.0", "3.0.0") + "---\n{schema: olm.channel, package: a, name: fine, entries: [{name: a.v1.0.0}]}\n" +
 			catalogOf("b", "{name: b.v1.0.0}", "1.0.0") + catalogOf("c", "3") + "---\n{schema: example.notes, entries: 3}"
-		catalog, err := Read(t.Context(), file(t, text))
+		catalog, err := Reader{}.Read(t.Context(), file(t, text))
 		expect.NoError(t, err)
 		a, b, c := catalog.Packages[0], catalog.Packages[1], catalog.Packages[2]
 		_, err = a.Channel("")
@@ -49,7 +49,7 @@ func TestBrokenChannelSpoilsNothingElse(t *testing.T) {
 }
 
 func TestDeprecations(t *testing.T) {
-	p, err := ReadPackage(t.Context(), file(t, `{"schema": "olm.deprecations", "package": "a", "entries": [
+	p, err := Reader{}.ReadPackage(t.Context(), file(t, `{"schema": "olm.deprecations", "package": "a", "entries": [
   {"reference": {"schema": "olm.package"}, "message": "use b\n"},
   {"reference": {"schema": "olm.channel", "name": "stable"}, "message": "use fast"},
   {"reference": {"schema": "olm.bundle", "name": "a.v1.0.0"}, "message": "leaks"}]}
@@ -73,7 +73,7 @@ func TestWhatIsNoCatalogIsAnError(t *testing.T) {
 		good + "---\n{package: a, name: x}":      "no schema",
 		good + "---\na: &a [*a]":                 "aliases",
 	} {
-		_, err := ReadPackage(t.Context(), file(t, text), "a")
+		_, err := Reader{}.ReadPackage(t.Context(), file(t, text), "a")
 		expect.Error(t, err, want)
 	}
 }
@@ -109,7 +109,7 @@ func TestEverySourceGivesItsBundles(t *testing.T) {
 		server.URL + "/catalog.yaml?token=secret": server.URL + "/catalog.yaml",
 		"oci://" + host + "/catalog:1":            "oci://" + host + "/catalog@" + catalogDigest,
 	} {
-		p, err := ReadPackage(t.Context(), ref, "a")
+		p, err := Reader{}.ReadPackage(t.Context(), ref, "a")
 		expect.NoError(t, err)
 		for name, want := range map[string]string{"a.v1.0.0": shown + ": a.v1.0.0", "a.v2.0.0": "oci://" + host + "/bundle@" + digest} {
 			b, err := p.Bundle(t.Context(), name)
@@ -127,7 +127,7 @@ func TestCatalogAsWindowsSavesIt(t *testing.T) {
 	for _, saving := range []encoding.Encoding{unicode.UTF8, unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
 		saved, err := saving.NewEncoder().String(strings.ReplaceAll(text, "\n", "\r\n"))
 		expect.NoError(t, err)
-		p, err := ReadPackage(t.Context(), file(t, saved), "a")
+		p, err := Reader{}.ReadPackage(t.Context(), file(t, saved), "a")
 		expect.NoError(t, err)
 		b, err := p.Bundle(t.Context(), "a.v1.0.0")
 		expect.NoError(t, err)
@@ -138,14 +138,14 @@ func TestCatalogAsWindowsSavesIt(t *testing.T) {
 func TestServerCannotRedirectToALocalFile(t *testing.T) {
 	server := httptest.NewServer(http.RedirectHandler("file://"+file(t, catalogOf("a", "{name: a.v1.0.0}", "1.0.0")), http.StatusFound))
 	defer server.Close()
-	_, err := Read(t.Context(), server.URL)
+	_, err := Reader{}.Read(t.Context(), server.URL)
 	expect.Error(t, err, "cannot download")
 }
 
 func TestCompressionBombIsRefused(t *testing.T) {
 	ref := imagetest.Registry(t) + "/catalog"
 	imagetest.Push(t, ref, imagetest.Build(t, nil, []imagetest.File{{Name: "configs/a.json", Content: strings.Repeat("\n", manifest.MaxSize+1)}}))
-	_, err := Read(t.Context(), "oci://"+ref)
+	_, err := Reader{}.Read(t.Context(), "oci://"+ref)
 	expect.Error(t, err, "too large")
 }
 
@@ -164,7 +164,7 @@ func TestObjectsThatDoNotFitAreReadAgain(t *testing.T) {
 }
 
 func TestCorpusCatalogs(t *testing.T) {
-	catalog, err := Read(t.Context(), corpus.Path(t, "corpus/catalogs"))
+	catalog, err := Reader{}.Read(t.Context(), corpus.Path(t, "corpus/catalogs"))
 	expect.NoError(t, err)
 	if len(catalog.Packages) < 7 {
 		t.Fatalf("only %d packages", len(catalog.Packages))

@@ -14,7 +14,7 @@ import (
 
 func examplePackage(t *testing.T) (*Package, *Channel) {
 	t.Helper()
-	p, err := ReadPackage(t.Context(), file(t, catalogOf("a", `
+	p, err := Reader{}.ReadPackage(t.Context(), file(t, catalogOf("a", `
   {name: a.v1.0.0, replaces: a.v0.9.0},
   {name: a.v1.1.0, replaces: a.v1.0.0, skipRange: "not a range"},
   {name: a.v1.2.0, replaces: a.v1.1.0, skipRange: ">=0.5.0 <0.8.0 || 1.0.x"},

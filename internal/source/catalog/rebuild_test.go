@@ -19,7 +19,7 @@ func rebuiltPackage(t *testing.T) (*Package, *Channel) {
 		fmt.Fprintf(&text, "---\n{schema: olm.bundle, package: a, name: a-v1.0.0-%s, "+
 			"properties: [{type: olm.package, value: {version: 1.0.0, release: '%[1]s'}}]}\n", release)
 	}
-	p, err := ReadPackage(t.Context(), file(t, text.String()), "a")
+	p, err := Reader{}.ReadPackage(t.Context(), file(t, text.String()), "a")
 	expect.NoError(t, err)
 	channel, err := p.Channel("")
 	expect.NoError(t, err)

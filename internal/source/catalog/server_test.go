@@ -41,7 +41,7 @@ func TestEmbeddedCorpusBundlesAreAccepted(t *testing.T) {
 	s := shared.Get(t)
 	options := bundle.Options{Namespace: s.Namespace(t), Certificates: func(kube.ID) (*kube.Object, error) { return nil, nil }}
 	for _, name := range []string{"kube-green", "ecr-secret-operator"} {
-		p, err := ReadPackage(t.Context(), catalogs, name)
+		p, err := Reader{}.ReadPackage(t.Context(), catalogs, name)
 		expect.NoError(t, err)
 		var manifests strings.Builder
 		count := 0

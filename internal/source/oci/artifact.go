@@ -24,14 +24,14 @@ type Client struct {
 	Transport http.RoundTripper
 	// PlainHTTP allows a registry without TLS.
 	PlainHTTP bool
-	// Keychain is asked for credentials before Docker's configuration is.
+	// Keychain is asked for credentials before Docker's and podman's logins are.
 	Keychain authn.Keychain
 }
 
 func (c Client) options(ctx context.Context) []remote.Option {
 	return []remote.Option{
 		remote.WithContext(ctx), remote.WithUserAgent("opgrade"),
-		remote.WithAuthFromKeychain(authn.NewMultiKeychain(c.Keychain, authn.DefaultKeychain)),
+		remote.WithAuthFromKeychain(authn.NewMultiKeychain(c.Keychain, usersLogins())),
 		remote.WithTransport(manifest.WithStallTimeout(registryTransport{c.Transport, c.PlainHTTP})),
 	}
 }

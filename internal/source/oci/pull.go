@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
@@ -20,8 +19,6 @@ type Puller struct {
 	Connection
 	// Mirrors move the pulls. An image keeps its own name in the results, as it does on a node that has a mirror.
 	Mirrors kube.Mirrors
-	// Keychain, if set, is asked for credentials before Docker's and podman's logins are.
-	Keychain authn.Keychain
 }
 
 // Resolve returns oci://REPOSITORY@DIGEST for an image, which is the Ref that Open would return. It sends one HEAD
@@ -50,12 +47,8 @@ func (p Puller) options(ctx context.Context) ([]remote.Option, error) {
 	if err != nil {
 		return nil, err
 	}
-	keychain := usersLogins()
-	if p.Keychain != nil {
-		keychain = authn.NewMultiKeychain(p.Keychain, keychain)
-	}
 	return []remote.Option{
-		remote.WithContext(ctx), remote.WithUserAgent("opgrade"), remote.WithAuthFromKeychain(keychain),
+		remote.WithContext(ctx), remote.WithUserAgent("opgrade"), remote.WithAuthFromKeychain(usersLogins()),
 		remote.WithTransport(manifest.WithStallTimeout(registryTransport{plain, p.PlainHTTP})),
 	}, nil
 }
