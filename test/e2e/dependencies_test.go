@@ -200,3 +200,16 @@ func TestADependencyThatRunsElsewhereIsNotInstalledTwice(t *testing.T) {
 	wantText(t, w.opgrade(1, withDependencies("apply", catalog, "1.0.0", "-n", "$NS-new")...).stderr,
 		"oil: another tool has installed it in namespace "+w.ns)
 }
+
+func TestAPolicySaysWhichPoliciesToAdd(t *testing.T) {
+	t.Parallel()
+	g := newGoverned(t, "1m")
+	content, err := os.ReadFile(g.machineCatalog())
+	if err != nil {
+		t.Fatal(err)
+	}
+	g.content.Store(new(string(content)))
+	g.govern("subscription: {name: cog", "subscription: {name: machine")
+	wantText(t, g.await("pending=machine.v1.3.0:Held").Summary,
+		"subscription.name belt", `subscription.name oil, or change the one that exists, with versions ["1.3.0"]`)
+}

@@ -114,7 +114,9 @@ func (s *state) inspect(ctx context.Context, offer *driver.Offer, b *bundle.Bund
 		rules.Checks, rules.Overrides = v1alpha1.ChecksEnforce, acceptAll()
 	}
 	offer.State, offer.Rules = approval.StateWaiting, &rules
-	offer.Digest, offer.Hop.Findings = s.digestOf(planned), planned.Findings
+	offer.Digest = s.digestOf(planned)
+	whole := s.catalogs.holding(s.cache.listed)
+	offer.Hop.Findings, offer.Note = withPoliciesToAdd(planned.Findings, b.Requirements, whole)
 	offer.Approve = func(ctx context.Context) error {
 		_, err := s.apply(ctx, planned, cause)
 		return err

@@ -85,6 +85,8 @@ func (r Report) advice() string {
 		return enforce
 	case reason == approval.VersionNotAllowed:
 		return "add it to spec.versions to upgrade"
+	case check.Blocked(r.Decision.Findings) && r.Policy.Spec.Catalog != nil && r.Offer.Note != "":
+		return r.Offer.Note // It names the policies to add for the operator's dependencies.
 	case check.Blocked(r.Decision.Findings):
 		return "`opgrade pending` shows the findings and their fixes"
 	case r.Offer.Hop.Unsettled && r.Policy.Spec.Catalog != nil:
