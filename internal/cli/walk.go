@@ -28,8 +28,6 @@ type walk struct {
 	*releaseFlow
 	catalog, pkg, channel, version string
 	withDependencies               bool
-	// isDependency is true for the walk of a package that the user did not name.
-	isDependency bool
 }
 
 // walked is the JSON output with --catalog. It is a single document, whose top-level fields are those of the last
@@ -138,10 +136,7 @@ func (w *walk) findHops(
 		return nil, err
 	}
 	w.request.Running, w.request.Notes = from.Running, from.Notes
-	if from.Elsewhere != "" && w.isDependency {
-		return nil, fmt.Errorf("another tool has installed it in namespace %s; "+
-			"take it over first with `opgrade apply %s --catalog CATALOG -n %[1]s`", from.Elsewhere, p.Name)
-	} else if from.Elsewhere != "" {
+	if from.Elsewhere != "" {
 		w.request.Notes = append(w.request.Notes, fmt.Sprintf(
 			"The operator already runs in namespace %s, and this installs a second one. To upgrade it, pass -n %[1]s.", from.Elsewhere))
 	}

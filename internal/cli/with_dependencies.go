@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/report"
 	"opgrade.dev/opgrade/internal/source/catalog"
@@ -21,6 +22,8 @@ type member struct {
 	*walk
 	target catalog.Choice
 	hops   []catalog.Hop
+	// isNewDependency is true for a package that the user did not name, and that has no revision.
+	isNewDependency bool
 	// first is the plan of the first hop, made before any member has moved.
 	first *upgrade.Plan
 }
@@ -115,7 +118,7 @@ func (w *walk) members(
 			}
 		}
 		m := w.member(request, namespace, d.Choice)
-		m.isDependency, members = true, append(members, m)
+		m.isNewDependency, members = d.IsNew, append(members, m)
 	}
 	return append(members, w.member(asked, *w.kube.Namespace, root)), nil
 }
@@ -143,7 +146,22 @@ func (m *member) planAhead(ctx context.Context, u *upgrade.Upgrader) (err error)
 		m.first, err = u.Plan(ctx, request)
 		return err
 	}
-	return ahead.follow(ctx, u, m.target.Package, m.target.Channel, m.hops)
+	if err := ahead.follow(ctx, u, m.target.Package, m.target.Channel, m.hops); err != nil {
+		return err
+	}
+	return m.refuseSecondCopy()
+}
+
+// refuseSecondCopy returns an error if a new dependency would take over CRDs without the operator that they came with.
+// That operator probably runs in another namespace, and the two would then reconcile the same instances.
+func (m *member) refuseSecondCopy() error {
+	i := slices.IndexFunc(m.first.Adopted, func(id kube.ID) bool { return id.Type() == kube.CRD })
+	if i < 0 || !m.isNewDependency || m.request.Running != nil || m.request.Adopt {
+		return nil
+	}
+	return fmt.Errorf("%s exists already, so the operator may run in another namespace; take it over first with "+
+		"`opgrade apply %s --catalog CATALOG -n NAMESPACE`, or pass --adopt if it does not run",
+		m.first.Adopted[i], m.request.Installation)
 }
 
 // move returns what to show of the member. Its plan is a copy.

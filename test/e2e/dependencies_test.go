@@ -194,11 +194,10 @@ func TestTheRequirementsOfAnOlderRevisionAreReadFromItsSource(t *testing.T) {
 func TestADependencyThatRunsElsewhereIsNotInstalledTwice(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	catalog := w.machineCatalog()
-	w.opgrade(0, "apply", "oil", "--catalog", catalog, "--version", "1.0.0", "--yes")
-	w.opgrade(0, "uninstall", "oil", "--orphan", "--yes")
-	wantText(t, w.opgrade(1, withDependencies("apply", catalog, "1.0.0", "-n", "$NS-new")...).stderr,
-		"oil: another tool has installed it in namespace "+w.ns)
+	w.create(replace(cogs, "cog", "oil", "Cog", "Oil"))
+	command := withDependencies("plan", w.machineCatalog(), "1.0.0")
+	wantText(t, w.opgrade(1, command...).stderr, "oil: ", "may run in another namespace")
+	w.opgrade(0, append(command, "--adopt")...)
 }
 
 func TestAPolicySaysWhichPoliciesToAdd(t *testing.T) {
