@@ -37,7 +37,8 @@ fetch_target() {
 
 arguments=("$@")
 review() {
-  "${OPGRADE:-opgrade}" review --against "origin/$branch" --output "$1" "${arguments[@]}"
+  # The full name is used because a tag called origin/BRANCH would win over the short one.
+  "${OPGRADE:-opgrade}" review --against "refs/remotes/origin/$branch" --output "$1" "${arguments[@]}"
 }
 
 # The token goes through a pipe, so that it is not in the list of processes.
@@ -54,7 +55,7 @@ earlier_comment() {
   for ((page = 1; ; page++)); do
     request "$comments?per_page=100&page=$page" >"$scratch/page" || return
     found=$(jq --arg me "$me" --arg marker "$marker" \
-      'first(.[] | select((.user.login // .author.username) == $me and (.body | contains($marker))) | .id)' \
+      'first(.[] | select((.user.login // .author.username) == $me and (.body | endswith($marker))) | .id)' \
       "$scratch/page") || return
     if [ -n "$found" ] || [ "$(jq length "$scratch/page")" -lt 100 ]; then
       echo "$found"
@@ -74,11 +75,14 @@ comment() {
 fetch_target || echo "Could not fetch $branch, so the review uses what the clone has." >&2
 
 status=0
-review markdown >"$scratch/review.md" || status=$?
+review markdown >"$scratch/review.md" 2>"$scratch/errors" || status=$?
+# An error may quote the pull request, whose text must not become a command of the job.
+sed -e 's/##\[/## [/g' -e 's/^/| /' "$scratch/errors" >&2
 if [ "$status" != 0 ] && { [ "$status" != 2 ] || [ ! -s "$scratch/review.md" ]; }; then
   # The verdict on an earlier commit must not stay in the comment.
   printf '## The review failed.\n\nNothing was checked. The log of the job says why.\n' >"$scratch/review.md"
 elif [ -n "${GITLAB_CI:-}" ]; then
+  rm -f opgrade-code-quality.json # The pull request may have put a link there.
   review gitlab >opgrade-code-quality.json 2>/dev/null || true
   cat "$scratch/review.md"
 else

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -49,12 +50,33 @@ spec:
 	return files
 }
 
-// fleet returns a repository with HelmReleases of as many charts, and a function that bumps the first few of them.
-func fleet(b *testing.B, releases int) (*fixture, *chartRepository, func(bumped int)) {
+// smallChart returns a chart with one ConfigMap, for which finding the bump costs most next to comparing it.
+func smallChart(string, int) map[string]string {
+	return map[string]string{"templates/config.yaml": "{apiVersion: v1, kind: ConfigMap, " +
+		"metadata: {name: {{ .Release.Name }}}, data: {version: {{ .Chart.Version }}}}"}
+}
+
+// smallOperatorChart adds a CRD to smallChart. Its second version has one more field.
+func smallOperatorChart(name string, version int) map[string]string {
+	files := smallChart(name, version)
+	crd := widgetCRD([]string{"size", "colour"}[:version+1]...)
+	files["templates/crd.yaml"] = strings.ReplaceAll(crd, "example.com", name+".example.com")
+	return files
+}
+
+// layout describes a repository in which each HelmRelease has its own chart and its own file.
+type layout struct {
+	name              string
+	chart             func(name string, version int) map[string]string
+	ownKustomizations bool
+}
+
+// fleet returns a repository with that many HelmReleases, and a function that bumps the first few of them.
+func fleet(b *testing.B, releases int, l layout) (*fixture, *chartRepository, func(bumped int)) {
 	charts := chartFiles{}
 	for i := range releases {
 		name := fmt.Sprint("op", i)
-		charts[name+" 1.0.0"], charts[name+" 1.1.0"] = operatorChart(name, 0), operatorChart(name, 1)
+		charts[name+" 1.0.0"], charts[name+" 1.1.0"] = l.chart(name, 0), l.chart(name, 1)
 	}
 	server := serveCharts(b, charts)
 	manifests := func(bumped int) map[string]string {
@@ -64,7 +86,12 @@ func fleet(b *testing.B, releases int) (*fixture, *chartRepository, func(bumped 
 			if i < bumped {
 				version = "1.1.0"
 			}
-			files["infra/"+name+".yaml"] = helmReleaseOf(name, name, version)
+			dir := "infra"
+			if l.ownKustomizations {
+				dir = "operators/" + name
+				files["clusters/prod/"+name+".yaml"] = fluxKustomization(name, dir, "")
+			}
+			files[dir+"/"+name+".yaml"] = helmReleaseOf(name, name, version)
 		}
 		return files
 	}
@@ -74,6 +101,7 @@ func fleet(b *testing.B, releases int) (*fixture, *chartRepository, func(bumped 
 
 // timed returns how long a review takes, and makes sure that it compared the expected number of units.
 func (f *fixture) timed(units int) time.Duration {
+	runtime.GC() // The garbage of the previous review is not this one's cost.
 	start := time.Now()
 	result := f.review()
 	elapsed := time.Since(start)
@@ -89,7 +117,7 @@ func BenchmarkThirtyBumps(b *testing.B) {
 	if _, err := exec.LookPath("helm"); err != nil {
 		b.Skip("needs helm on the PATH")
 	}
-	f, server, bump := fleet(b, 30)
+	f, server, bump := fleet(b, 30, layout{chart: operatorChart})
 	bump(30)
 	dir := b.TempDir()
 	for name, archive := range server.archives {
@@ -112,7 +140,18 @@ func BenchmarkThirtyBumps(b *testing.B) {
 
 // BenchmarkOneBumpAmong300 compares one bump with 300, with a warm cache.
 func BenchmarkOneBumpAmong300(b *testing.B) {
-	f, _, bump := fleet(b, 300)
+	for _, l := range []layout{
+		{name: "operators", chart: operatorChart},
+		{name: "small-operators", chart: smallOperatorChart},
+		{name: "small-charts", chart: smallChart},
+		{name: "own-kustomizations", chart: smallOperatorChart, ownKustomizations: true},
+	} {
+		b.Run(l.name, func(b *testing.B) { oneBumpAmong300(b, l) })
+	}
+}
+
+func oneBumpAmong300(b *testing.B, l layout) {
+	f, _, bump := fleet(b, 300, l)
 	bump(300)
 	f.timed(300)
 	var one, all time.Duration

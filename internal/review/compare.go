@@ -41,6 +41,8 @@ type destination struct {
 	locations kube.Locations
 	// changedKinds holds the kinds whose CRD changes or leaves the repository.
 	changedKinds map[schema.GroupKind]bool
+	// comparedKinds holds the kinds whose CRD is in a unit that changes, so that its checks cover their instances.
+	comparedKinds map[schema.GroupKind]bool
 }
 
 func newComparison(r *reviewer, pairs *pairing) *comparison {
@@ -72,7 +74,7 @@ func (c *comparison) destination(s *side) *destination {
 		c.destinations[s.Destination] = &destination{
 			before: map[kube.ID]*kube.Object{}, after: map[kube.ID][]*kube.Object{}, deployer: map[kube.ID]*side{},
 			instances: map[schema.GroupKind][]*kube.Object{}, locations: kube.Locations{},
-			changedKinds: map[schema.GroupKind]bool{},
+			changedKinds: map[schema.GroupKind]bool{}, comparedKinds: map[schema.GroupKind]bool{},
 		}
 	}
 	return c.destinations[s.Destination]
@@ -104,10 +106,14 @@ func (c *comparison) comparable() []*pair {
 	})
 }
 
-// noteChangedCRDs adds the kinds whose CRD a unit changes or drops to changedKinds.
+// noteChangedCRDs adds the kinds whose CRD a unit changes or drops to changedKinds, and all that it has to
+// comparedKinds.
 func (c *comparison) noteChangedCRDs(p *pair) {
 	before, after := c.objectsOf(p)
 	next := kube.Index(after)
+	for kind := range kube.Definitions(slices.Concat(before, after)) {
+		c.destination(p.latest()).comparedKinds[kind] = true
+	}
 	for kind, o := range kube.Definitions(before) {
 		if !sameSpec(o, next[kube.IDOf(o)]) {
 			c.destination(p.latest()).changedKinds[kind] = true
@@ -119,16 +125,40 @@ func sameSpec(a, b *kube.Object) bool {
 	return a != nil && b != nil && reflect.DeepEqual(a.Object["spec"], b.Object["spec"])
 }
 
-// needsAllUnits reports whether the unchanged units matter. They may hold the instances of a CRD that changes. They
-// may also deploy an object with data that a changed unit drops, or a CRD that it adds or skips.
-func (c *comparison) needsAllUnits() bool {
-	holdsData := func(d departure) bool { return kube.TypeOf(d.object).HoldsData() }
-	return slices.ContainsFunc(c.comparable(), func(p *pair) bool {
+// needs returns the kinds for which the unchanged units matter. They may hold the instances of a CRD that changes, or
+// the CRD of an instance that is edited. They may also deploy an object with data that a changed unit drops, or a CRD
+// that it adds or skips.
+func (c *comparison) needs() gitops.Kinds {
+	var needs gitops.Kinds
+	for _, d := range c.destinations {
+		for kind := range d.changedKinds {
+			needs.Deploys = append(needs.Deploys, kube.Type(kind.String()))
+			needs.Defines = append(needs.Defines, kube.Type(kind.String()))
+		}
+	}
+	for _, p := range c.comparable() {
 		d := c.destination(p.latest())
-		isNewCRD := func(o *kube.Object) bool { return kube.IsCRD(o) && d.before[kube.IDOf(o)] == nil }
-		return len(d.changedKinds) > 0 || slices.ContainsFunc(c.departures(p), holdsData) ||
-			slices.ContainsFunc(p.after.deployed(), isNewCRD) || len(staleCRDs(p, d.after)) > 0
-	})
+		for _, leaving := range c.departures(p) {
+			if kube.TypeOf(leaving.object).HoldsData() {
+				needs.Add(leaving.object)
+			}
+		}
+		for kind, o := range kube.Definitions(p.after.deployed()) {
+			if d.before[kube.IDOf(o)] == nil {
+				needs.Deploys = append(needs.Deploys, kube.Type(kind.String()))
+				needs.Add(o)
+			}
+		}
+		if len(staleCRDs(p, d.after)) > 0 {
+			needs.Add(p.after.CRDs...)
+		}
+		for _, o := range c.editedInstances(p) {
+			if _, isWritten := p.after.Positions[o]; isWritten {
+				needs.Defines = append(needs.Defines, kube.TypeOf(o))
+			}
+		}
+	}
+	return needs
 }
 
 // objectsOf returns a unit's objects on both sides. An object that comes from another unit is on both, so that it
@@ -225,7 +255,7 @@ func newUnit(p *pair) Unit {
 // compare runs the checks and the tool's rules on a changed unit, and puts the result in u.
 func (c *comparison) compare(ctx context.Context, p *pair, u *Unit) error {
 	departures := c.departures(p)
-	change := c.unitChange(p, departures)
+	change := c.unitChange(ctx, p, departures)
 	compared, err := upgrade.DiffUnit(ctx, change)
 	if err != nil {
 		return fmt.Errorf("%s: %w", u.Name, err)
@@ -237,25 +267,28 @@ func (c *comparison) compare(ctx context.Context, p *pair, u *Unit) error {
 		unread := p.after.UnreadValues(ctx, &p.before.Rendered)
 		compared.Findings = append(compared.Findings, check.UnreadValues(unread)...)
 	}
-	u.Compared, u.Changes, u.Notes = true, compared.Changes, notes(p)
+	refused, unvalidated := c.validateEdits(ctx, p)
+	u.Compared, u.Changes, u.Notes = true, compared.Changes, append(notes(p), unvalidated...)
 	u.Findings = slices.Concat(
-		compared.Findings, reinstall(p), staleCRDs(p, c.destination(p.latest()).after),
+		compared.Findings, refused, reinstall(p), staleCRDs(p, c.destination(p.latest()).after),
 		largeCRDs(p.after, u.Changes), immutableFields(p, u.Changes),
 		removedUnit(p, departures), movedObjects(p, departures), prunedInstances(p, departures),
-		incompleteInputs(p.latest()), c.notRun(p.latest(), u.Changes),
+		movedPins(p), c.instancesElsewhere(p, u.Changes), incompleteInputs(p.latest()), c.notRun(p.latest(), u.Changes),
 	)
 	return nil
 }
 
 // unitChange describes a changed unit to the checks. The declarations of other units are left out, because each is
 // reviewed as that unit.
-func (c *comparison) unitChange(p *pair, departures []departure) upgrade.UnitChange {
+func (c *comparison) unitChange(ctx context.Context, p *pair, departures []departure) upgrade.UnitChange {
 	before, after := c.objectsOf(p)
 	d := c.destination(p.latest())
 	change := upgrade.UnitChange{
 		Before: release(p.before, before), After: release(p.after, after),
 		Retained: map[kube.ID]string{}, Pruner: pruner(p), Provided: d.provided,
 		Instances: upgrade.Instances{Locations: kube.Locations{}}, Rewritten: map[*kube.Object]bool{}, APIs: c.apis,
+		Editable: kube.Locations{},
+		Origin:   func(o *kube.Object) (string, string) { return p.after.Origin(ctx, o) },
 	}
 	if c.Live != nil && p.latest().Destination == "" {
 		change.Cluster, change.OtherCRDs = c.Live, kube.Without(d.crds, slices.Concat(before, after))
@@ -273,10 +306,9 @@ func (c *comparison) unitChange(p *pair, departures []departure) upgrade.UnitCha
 		for _, o := range d.instances[kind] {
 			earlier, at := d.before[kube.IDOf(o)], d.locations[o]
 			rewritten := earlier == nil || !reflect.DeepEqual(earlier.Object, o.Object)
-			// The unit of an instance may not know that its kind has no namespace.
-			if !kube.DefinesNamespaced(definitions[kind]) {
-				o = kube.WithOwnMetadata(o)
-				o.SetNamespace("")
+			_, isWritten := d.deployer[kube.IDOf(o)].Positions[o]
+			if o = inScope(o, definitions[kind]); isWritten {
+				change.Editable[o] = at
 			}
 			change.Instances.Objects = append(change.Instances.Objects, o)
 			change.Instances.Locations[o], change.Rewritten[o] = at, rewritten

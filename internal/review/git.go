@@ -1,16 +1,12 @@
 package review
 
 import (
-	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -122,6 +118,12 @@ func (r repository) mergeBase(ctx context.Context, ref string) (target, base str
 	return "", "", fmt.Errorf("HEAD and %s have no commit in common; pass the branch that the change is for", ref)
 }
 
+// workingFiles returns the names of the files that are tracked, or that are new and not ignored.
+func (r repository) workingFiles(ctx context.Context) ([]string, error) {
+	listing, err := r.output(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+	return strings.Split(listing, "\x00"), err
+}
+
 // remotes returns the URLs of the repository's remotes.
 func (r repository) remotes(ctx context.Context) []string {
 	settings, _ := r.output(ctx, "config", "--get-regexp", `^remote\..*\.url$`) // It fails if there is no remote.
@@ -131,83 +133,4 @@ func (r repository) remotes(ctx context.Context) []string {
 		urls = append(urls, url)
 	}
 	return urls
-}
-
-// blob is a file or a symbolic link in a commit.
-type blob struct {
-	name, id string
-	isLink   bool
-}
-
-// export writes the files of a commit into a new folder, exactly as they are stored. Submodules are left out.
-func (r repository) export(ctx context.Context, commit, dir string) error {
-	listing, err := r.output(ctx, "ls-tree", "-r", "-z", commit)
-	if err != nil {
-		return err
-	}
-	var blobs []blob
-	var ids strings.Builder
-	for line := range strings.SplitSeq(listing, "\x00") {
-		about, name, _ := strings.Cut(line, "\t")
-		if fields := strings.Fields(about); len(fields) == 3 && fields[1] == "blob" {
-			blobs = append(blobs, blob{name: name, id: fields[2], isLink: fields[0] == "120000"})
-			ids.WriteString(fields[2] + "\n")
-		}
-	}
-	cmd := r.command(ctx, "cat-file", "--batch", "--buffer")
-	cmd.Stdin = strings.NewReader(ids.String())
-	contents, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		return err
-	}
-	err = writeBlobs(dir, blobs, bufio.NewReader(contents))
-	contents.Close() // After an error, this stops git from waiting for a reader.
-	if err := cmp.Or(err, cmd.Wait()); err != nil {
-		return fmt.Errorf("reading commit %.12s: %w", commit, err)
-	}
-	return nil
-}
-
-// writeBlobs creates a folder with the blobs, whose contents come in the format of `git cat-file --batch`.
-func writeBlobs(dir string, blobs []blob, contents *bufio.Reader) error {
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	for _, b := range blobs {
-		var size int64
-		if _, err := fmt.Fscanf(contents, b.id+" blob %d\n", &size); err != nil {
-			return fmt.Errorf("this clone lacks the content of %s; fetch without --filter", b.name)
-		}
-		if err := b.write(root, io.LimitReader(contents, size)); err != nil {
-			return err
-		}
-		if _, err := contents.Discard(len("\n")); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (b blob) write(root *os.Root, content io.Reader) error {
-	if err := root.MkdirAll(path.Dir(b.name), 0o700); err != nil {
-		return err
-	}
-	if b.isLink {
-		target, err := io.ReadAll(content)
-		return cmp.Or(err, root.Symlink(string(target), b.name))
-	}
-	file, err := root.Create(b.name)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, content)
-	return cmp.Or(err, file.Close())
 }

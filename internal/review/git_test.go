@@ -3,13 +3,14 @@ package review
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"opgrade.dev/opgrade/internal/testutil/expect"
 	"opgrade.dev/opgrade/internal/testutil/gittest"
 )
 
-func TestExportGivesFilesAsTheyAreStored(t *testing.T) {
+func TestACommitGivesFilesAsTheyAreStored(t *testing.T) {
 	repo := gittest.New(t)
 	files := map[string]string{
 		".gitattributes": "*.yaml filter=mark export-ignore eol=crlf\n", "a b/ü\n.yaml": "one\ntwo\n", "empty": "",
@@ -19,17 +20,23 @@ func TestExportGivesFilesAsTheyAreStored(t *testing.T) {
 	marker := filepath.Join(t.TempDir(), "ran")
 	repo.Git("config", "filter.mark.smudge", "touch "+marker)
 
-	dir := filepath.Join(t.TempDir(), "export")
-	expect.NoError(t, repository{root: repo.Dir}.export(t.Context(), "HEAD", dir))
+	stored, err := repository{root: repo.Dir}.openBlobs(t.Context())
+	expect.NoError(t, err)
+	defer stored.close()
+	committed, err := stored.filesOf(t.Context(), "HEAD")
+	expect.NoError(t, err)
+	files["link"] = "../outside"
 	for name, want := range files {
-		got, err := os.ReadFile(filepath.Join(dir, name))
+		got, err := committed[name].Read()
 		expect.NoError(t, err)
 		expect.Equal(t, string(got), want)
+		expect.Equal(t, committed[name].IsLink, name == "link")
 	}
-	target, _ := os.Readlink(filepath.Join(dir, "link"))
-	expect.Equal(t, target, "../outside")
+	_, err = stored.read(strings.Repeat("0", 40))
+	expect.Error(t, err, "lacks")
+	expect.Error(t, stored.err(), "lacks")
 	if _, err := os.Stat(marker); err == nil {
-		t.Error("the export ran a filter")
+		t.Error("reading ran a filter")
 	}
 }
 

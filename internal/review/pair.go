@@ -97,48 +97,58 @@ func (p *pairing) add(units []*gitops.Unit, sideOf func(*pair) **side) {
 
 // renderChanged renders both sides of the units that changed.
 func (p *pairing) renderChanged(ctx context.Context) {
-	p.render(ctx, (*pair).changed)
+	p.render(ctx, nil)
 }
 
-// renderUnchanged renders the other units. Each is rendered once, because both of its sides are alike.
-func (p *pairing) renderUnchanged(ctx context.Context) {
-	p.render(ctx, func(*pair) bool { return true })
+// renderUnchanged renders the other units that may have objects of the needed kinds. Each is rendered once, because
+// both of its sides are alike.
+func (p *pairing) renderUnchanged(ctx context.Context, needs gitops.Kinds) {
+	p.render(ctx, &needs)
 }
 
-// render renders the wanted pairs, and goes on with the units that their charts turn out to declare.
-func (p *pairing) render(ctx context.Context, wanted func(*pair) bool) {
+// render goes on with the units that the charts turn out to declare. If needs is nil, it renders no unchanged unit.
+func (p *pairing) render(ctx context.Context, needs *gitops.Kinds) {
+	asked := map[*side]bool{nil: true}
 	for {
 		var due []*side
 		for _, unit := range p.all {
-			if !wanted(unit) {
-				continue
-			}
-			if unit.after != nil && !unit.after.rendered {
-				due = append(due, unit.after)
-			}
-			if unit.before != nil && !unit.before.rendered && unit.changed() {
-				due = append(due, unit.before)
+			for _, s := range unit.sidesToRender(needs != nil) {
+				if !asked[s] && !s.rendered {
+					asked[s], due = true, append(due, s)
+				}
 			}
 		}
 		if len(due) == 0 {
 			return
 		}
 		inParallel(due, func(_ int, s *side) {
+			if needs != nil && !p.of[s.Unit].changed() && !s.MayHave(ctx, *needs) {
+				return
+			}
 			rendered, err := s.Render(ctx)
 			if s.rendered, s.failure = true, err; err == nil {
 				s.Rendered = *rendered
 			}
 		})
 		for _, s := range due {
-			unit := p.of[s.Unit]
-			if s == unit.after {
+			if s == p.of[s.Unit].after {
 				p.add(s.Units, afterOf)
-			}
-			if s == unit.before || !unit.changed() {
+			} else {
 				p.add(s.Units, beforeOf)
 			}
 		}
 	}
+}
+
+func (p *pair) sidesToRender(evenIfUnchanged bool) []*side {
+	switch {
+	// The units that an unchanged chart declares may read files that have changed.
+	case p.changed() || len(p.after.Units) > 0:
+		return []*side{p.after, p.before}
+	case evenIfUnchanged:
+		return []*side{p.after}
+	}
+	return nil
 }
 
 // unknown reports whether a unit is missing from the working tree only because a unit above it failed there.

@@ -18,7 +18,9 @@ type Result struct {
 	// Findings are those of all units, the most severe first.
 	Findings []Finding `json:"findings"`
 	Clusters []Cluster `json:"clusters"`
-	Notes    []string  `json:"notes,omitempty"`
+	// Unread lists the YAML files that change, and that no unit of these clusters reads.
+	Unread []string `json:"unread,omitempty"`
+	Notes  []string `json:"notes,omitempty"`
 }
 
 // Finding is a finding together with the change that causes it.

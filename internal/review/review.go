@@ -11,9 +11,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -48,9 +47,12 @@ type reviewer struct {
 	apis       kube.APIs
 	expander   *gitops.Expander
 	base, head gitops.Tree
+	baseFiles  map[string]gitops.CommittedFile
+	// read has the name of each file that a unit reads as a key.
+	read sync.Map
 }
 
-// Run reviews the working tree. It writes only to a temporary folder and to the cache. A unit that cannot be expanded
+// Run reviews the working tree. It writes only to temporary folders and to the cache. A unit that cannot be expanded
 // becomes a finding and not an error.
 func Run(ctx context.Context, request Request) (*Result, error) {
 	repo, entries, err := openRepository(request.Paths, request.Offline)
@@ -64,12 +66,12 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := os.MkdirTemp("", "opgrade-review-")
+	stored, err := repo.openBlobs(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(scratch)
-	r, err := newReviewer(ctx, request, repo, target, base, scratch)
+	defer stored.close()
+	r, err := newReviewer(ctx, request, stored, target, base)
 	if err != nil {
 		return nil, err
 	}
@@ -77,35 +79,43 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 
 	clusters := make([]Cluster, len(entries))
 	group, groupCtx := errgroup.WithContext(ctx)
+	var workingFiles []string
+	group.Go(func() (err error) {
+		workingFiles, err = repo.workingFiles(groupCtx)
+		return err
+	})
 	for i, entry := range entries {
 		group.Go(func() (err error) {
 			clusters[i], err = r.reviewEntry(groupCtx, entry)
 			return err
 		})
 	}
-	if err := cmp.Or(group.Wait(), ctx.Err()); err != nil {
+	if err := cmp.Or(group.Wait(), ctx.Err(), stored.err()); err != nil {
 		return nil, err
 	}
-	return newResult(request, base, clusters), nil
+	result := newResult(request, base, clusters)
+	result.Unread, err = r.unreadChanges(workingFiles)
+	return result, err
 }
 
-// newReviewer exports the commits target and base into the folder scratch, and prepares to expand the trees.
-func newReviewer(
-	ctx context.Context, request Request, repo repository, target, base, scratch string,
-) (*reviewer, error) {
-	remotes := repo.remotes(ctx)
-	r := &reviewer{
-		Request: request,
-		base:    gitops.Tree{Dir: filepath.Join(scratch, base), Remotes: remotes},
-		head:    gitops.Tree{Dir: repo.root, Remotes: remotes},
+// newReviewer reads the commits target and base, and prepares to expand the trees.
+func newReviewer(ctx context.Context, request Request, stored *blobs, target, base string) (*reviewer, error) {
+	baseFiles, err := stored.filesOf(ctx, base)
+	targetFiles := baseFiles
+	if err == nil && target != base {
+		targetFiles, err = stored.filesOf(ctx, target)
 	}
-	for _, commit := range slices.Compact([]string{base, target}) {
-		if err := repo.export(ctx, commit, filepath.Join(scratch, commit)); err != nil {
-			return nil, err
-		}
+	if err != nil {
+		return nil, err
+	}
+	remotes := stored.repo.remotes(ctx)
+	r := &reviewer{
+		Request: request, baseFiles: baseFiles,
+		base: gitops.Tree{Commit: gitops.NewCommit(baseFiles), Remotes: remotes},
+		head: gitops.Tree{Dir: stored.repo.root, Remotes: remotes},
 	}
 	// The author of a change chooses its merge base, so the hosts are those that the target branch names today.
-	hosts, err := gitops.Tree{Dir: filepath.Join(scratch, target), Remotes: remotes}.Hosts()
+	hosts, err := gitops.Tree{Commit: gitops.NewCommit(targetFiles)}.Hosts()
 	if err != nil {
 		return nil, err
 	}
@@ -143,9 +153,15 @@ func (r *reviewer) reviewEntry(ctx context.Context, entry string) (Cluster, erro
 	pairs := newPairing(before, after)
 	pairs.renderChanged(ctx)
 	c := newComparison(r, pairs)
-	if c.needsAllUnits() {
-		pairs.renderUnchanged(ctx)
-		c = newComparison(r, pairs)
+	// A unit that turns up in an unchanged chart may have changed, and so bring needs of its own.
+	for known := 0; known < len(pairs.all); c = newComparison(r, pairs) {
+		needs := c.needs()
+		if len(needs.Deploys)+len(needs.Defines) == 0 {
+			break
+		}
+		known = len(pairs.all)
+		pairs.renderUnchanged(ctx, needs)
 	}
+	r.noteFilesRead(pairs)
 	return c.review(ctx, entry)
 }

@@ -394,6 +394,11 @@ func TestInstancesAreThoseOfTheWorkingTree(t *testing.T) {
 		{
 			name: "on another cluster", before: before[:1], after: units{helmRelease(required)},
 			unchanged: units{before[1].with(func(s *side) { s.Destination = "edge" })},
+			want:      []string{"warn unchecked:HelmRelease/ops/op:destination"},
+		},
+		{
+			name: "on another cluster with its own CRD", before: before[:1], after: units{helmRelease(required)},
+			unchanged: units{kustomization("edge", old, widget("colour: red")).with(func(s *side) { s.Destination = "edge" })},
 		},
 		{
 			name: "in a unit that does not expand", before: before[:1], after: units{helmRelease(required)},

@@ -1,8 +1,10 @@
 package review
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -31,6 +33,22 @@ func unexpanded(p *pair) []check.Finding {
 			p.before.ID, p.before.failure)
 	}
 	f.Fix = expandFix
+	return []check.Finding{f}
+}
+
+// movedPins blocks a unit that moves to or from a tag or commit of this repository. The files under review stand in for
+// both revisions, so the comparison does not show what that move deploys.
+func movedPins(p *pair) []check.Finding {
+	if p.before == nil || p.after == nil || slices.Equal(p.before.Pins, p.after.Pins) {
+		return nil
+	}
+	revisions := func(s *side) string {
+		return cmp.Or(strings.Join(s.Pins, ", "), "a branch")
+	}
+	f := p.after.finding(check.Unchecked, check.Block, "revision")
+	f.Message = fmt.Sprintf("%s moves from %s to %s of this repository, and those revisions were not compared",
+		p.after.ID, revisions(p.before), revisions(p.after))
+	f.Fix = "check out the new revision, review it with --against the old one, and accept this finding"
 	return []check.Finding{f}
 }
 

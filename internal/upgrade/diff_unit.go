@@ -34,6 +34,10 @@ type UnitChange struct {
 	Instances Instances
 	// Rewritten holds those of the instances that the change adds or edits.
 	Rewritten map[*kube.Object]bool
+	// Editable has the files of those instances that are written in one, and do not come from a chart.
+	Editable kube.Locations
+	// Origin names the file or folder that holds a ConfigMap of After, or else gives a command that prints it.
+	Origin func(configMap *kube.Object) (name, command string)
 	// APIs has the version of Kubernetes, if that is known. With a Cluster, it is all that the cluster serves.
 	APIs kube.APIs
 	// Cluster, if set, is read for its own instances and state.
@@ -65,6 +69,7 @@ func DiffUnit(ctx context.Context, unit UnitChange) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
+	unit.addConvertCommands(findings, in.From, in.To)
 	p := draft.Finish(plan.Evidence{})
 	// The draft's other findings say what opgrade itself would do.
 	rejected := slices.DeleteFunc(p.Findings, func(f check.Finding) bool { return f.Check != check.Rejected })
@@ -73,7 +78,8 @@ func DiffUnit(ctx context.Context, unit UnitChange) (*plan.Plan, error) {
 }
 
 // checkInput describes the change to the checks. The instances count as shipped, because the tool writes them too,
-// unless it cannot because their API version is gone.
+// unless it cannot because their API version is gone. There are no migrators, because neither Flux nor Argo CD runs the
+// rules that a release ships.
 func (u UnitChange) checkInput(apis kube.APIs) check.Input {
 	served := apis.After(u.After.Objects)
 	written := slices.DeleteFunc(kube.Without(u.Instances.Objects, u.After.Objects), func(o *kube.Object) bool {

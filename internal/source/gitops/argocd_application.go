@@ -118,6 +118,7 @@ func (a application) combine(ctx context.Context, producers []producer) (content
 		}
 		if all.chart == "" {
 			all.chart, all.chartVersion, all.appVersion, all.output = c.chart, c.chartVersion, c.appVersion, c.output
+			all.template = c.template
 		}
 		for _, e := range slices.Concat(entriesOf(c.crds), c.entries, entriesOf(c.hooks)) {
 			marks := e.object.GetAnnotations()

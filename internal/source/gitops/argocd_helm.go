@@ -39,9 +39,11 @@ type valueFile func(context.Context, *chart.Chart) (manifest.File, error)
 func (a application) helm(source applicationSource, from *files, dir string) (producer, error) {
 	settings := *cmp.Or(source.Helm, &argoHelm{})
 	address := chartAddress{repository: source.RepoURL, name: source.Chart, version: source.TargetRevision}
-	load := func(ctx context.Context) (*chart.Chart, error) { return a.remoteChart(ctx, address) }
+	var load chartLoader
 	var err error
-	if from != nil {
+	if from == nil {
+		load = a.remoteChart(address)
+	} else {
 		load, err = a.localChart(from, dir)
 	}
 	var valueFiles, parameterFiles []valueFile
@@ -67,7 +69,7 @@ func (a application) helm(source applicationSource, from *files, dir string) (pr
 		if err != nil {
 			return contents{}, err
 		}
-		values, err := settings.values(ctx, loaded, valueFiles, parameterFiles)
+		values, err := settings.values(ctx, loaded.Chart, valueFiles, parameterFiles)
 		if err != nil {
 			return contents{}, err
 		}
@@ -76,15 +78,15 @@ func (a application) helm(source applicationSource, from *files, dir string) (pr
 }
 
 func (a application) renderHelm(
-	ctx context.Context, settings argoHelm, loaded *chart.Chart, values chart.Values,
+	ctx context.Context, settings argoHelm, loaded locatedChart, values chart.Values,
 ) (contents, error) {
 	request := chart.Request{
-		Chart: loaded, Values: values, SkipSchemaValidation: settings.SkipSchemaValidation,
+		Values: values, SkipSchemaValidation: settings.SkipSchemaValidation,
 		Name:      cmp.Or(settings.ReleaseName, a.unit.ID.Name),
 		Namespace: cmp.Or(settings.Namespace, a.spec.Destination.Namespace, "default"),
 	}
 	request.Cluster.ExtraAPIs, request.Cluster.APIs.Kubernetes.Version = settings.APIVersions, settings.KubeVersion
-	c, err := a.renderChart(ctx, request)
+	c, err := a.renderChart(ctx, loaded, request)
 	if settings.SkipCRDs {
 		c.crds = nil
 	}
@@ -110,6 +112,10 @@ func (a application) valueFiles(source applicationSource, from *files, dir, name
 	}
 	switch name = a.expandVariables(source, name); {
 	case manifest.IsURL(name):
+		a.deferred = append(a.deferred, func(ctx context.Context) (string, error) {
+			file, err := a.downloads.file(ctx, name)
+			return sumOf(file.Data), err
+		})
 		return []valueFile{func(ctx context.Context, _ *chart.Chart) (manifest.File, error) {
 			return a.downloads.file(ctx, name)
 		}}, nil

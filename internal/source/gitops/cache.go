@@ -70,6 +70,18 @@ func (c *cache) fixed(name string, download func() ([]byte, error)) ([]byte, err
 	return c.latest(name, download)
 }
 
+// kindsFolder holds the Kinds of each render, under a hash of its inputs.
+const kindsFolder = "kinds"
+
+// readKinds returns nil if the render is not known.
+func (c *cache) readKinds(key string) []byte {
+	if c.dir == "" {
+		return nil
+	}
+	data, _ := os.ReadFile(filepath.Join(c.dir, kindsFolder, key))
+	return data
+}
+
 func (c *cache) readNamed(name string) (data []byte, found bool) {
 	sum, _ := os.ReadFile(filepath.Join(c.dir, "names", sumOf([]byte(name)))) // An empty sum is not found.
 	return c.readContent(string(sum))

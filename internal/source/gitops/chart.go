@@ -23,7 +23,7 @@ import (
 const helmHook = "helm.sh/hook"
 
 // chartLoader returns a chart. It may download the chart or its dependencies.
-type chartLoader func(context.Context) (*chart.Chart, error)
+type chartLoader func(context.Context) (locatedChart, error)
 
 // mentionsSources reports whether a chart's files or values are likely to declare units or their sources. Such a chart
 // is rendered during discovery, because a unit that it declares may have changed even if the chart has not.
@@ -31,12 +31,19 @@ func mentionsSources(data []byte) bool {
 	return containsAny(data, "repoURL", "sourceRef", "toolkit.fluxcd.io/v", "kind: Application")
 }
 
-func (e *Expander) remoteChart(ctx context.Context, at chartAddress) (*chart.Chart, error) {
-	archive, err := e.downloads.chart(ctx, at)
-	if err != nil {
-		return nil, err
+func (d *draft) remoteChart(at chartAddress) chartLoader {
+	d.willDownloadChart(at)
+	return func(ctx context.Context) (locatedChart, error) {
+		archive, err := d.downloads.chart(ctx, at)
+		if err != nil {
+			return locatedChart{}, err
+		}
+		loaded, err := d.archivedChart(at.String(), archive)
+		if err != nil {
+			return locatedChart{}, err
+		}
+		return locatedChart{loaded, at.helmArguments(loaded.Version())}, nil
 	}
-	return e.archivedChart(at.String(), archive)
 }
 
 func (e *Expander) archivedChart(name string, archive []byte) (*chart.Chart, error) {
@@ -58,22 +65,37 @@ type chartFolder struct {
 	sums []string
 	// missing holds each dependency by the name that its archive will have among the files.
 	missing map[string]chartAddress
+	// lacksDependencies is true if charts/ lacks a dependency, even one that is elsewhere in the source.
+	lacksDependencies bool
 }
 
 // localChart reads a chart's folder or archive at once, and leaves parsing it and downloading to the loader.
 func (d *draft) localChart(source *files, name string) (chartLoader, error) {
 	label := source.label(name)
+	var arguments []string
+	if source.origin == "" {
+		arguments = []string{"./" + name}
+	}
 	if source.hasFile(name) {
 		file, err := d.read(source, name)
-		return func(context.Context) (*chart.Chart, error) { return d.archivedChart(label, file.data) }, err
+		return func(context.Context) (locatedChart, error) {
+			loaded, err := d.archivedChart(label, file.data)
+			return locatedChart{loaded, arguments}, err
+		}, err
 	}
 	folder := &chartFolder{missing: map[string]chartAddress{}}
 	if err := d.readChart(folder, source, name, ""); err != nil {
 		d.suspect(name)
 		return nil, err
 	}
-	return func(ctx context.Context) (*chart.Chart, error) {
-		return d.charts.get(digestOf(label, folder.sums), func() (*chart.Chart, error) {
+	for _, name := range slices.Sorted(maps.Keys(folder.missing)) {
+		d.willDownloadChart(folder.missing[name])
+	}
+	if arguments != nil && folder.lacksDependencies {
+		arguments = append(arguments, "--dependency-update")
+	}
+	return func(ctx context.Context) (locatedChart, error) {
+		loaded, err := d.charts.get(digestOf(label, folder.sums), func() (*chart.Chart, error) {
 			all := slices.Clone(folder.files)
 			for _, name := range slices.Sorted(maps.Keys(folder.missing)) {
 				archive, err := d.downloads.chart(ctx, folder.missing[name])
@@ -84,6 +106,7 @@ func (d *draft) localChart(source *files, name string) (chartLoader, error) {
 			}
 			return chart.FromFiles(label, all)
 		})
+		return locatedChart{loaded, arguments}, err
 	}, nil
 }
 
@@ -162,7 +185,7 @@ func (d *draft) addDependencies(folder *chartFolder, source *files, dir, prefix 
 		if added[dep] || dep.Repository == "" || dep.isAmong(own) {
 			continue
 		}
-		added[dep] = true
+		added[dep], folder.lacksDependencies = true, true
 		place := fmt.Sprintf("%scharts/%s-%d", prefix, path.Base(dep.Name), i)
 		if relative, isLocal := strings.CutPrefix(dep.Repository, "file://"); isLocal && path.IsAbs(relative) {
 			return source.fault(relative, errOutside)
@@ -213,7 +236,8 @@ func dependenciesIn(own []manifest.File, names ...string) ([]dependency, error) 
 }
 
 // renderChart renders as `helm template` does, so lookup finds nothing.
-func (e *Expander) renderChart(ctx context.Context, request chart.Request) (contents, error) {
+func (e *Expander) renderChart(ctx context.Context, loaded locatedChart, request chart.Request) (contents, error) {
+	request.Chart = loaded.Chart
 	request.Cluster.APIs.Kinds, request.Cluster.APIs.Down = e.apis.Kinds, e.apis.Down
 	if request.Cluster.APIs.Kubernetes.Version == "" {
 		request.Cluster.APIs.Kubernetes = e.apis.Kubernetes
@@ -224,9 +248,13 @@ func (e *Expander) renderChart(ctx context.Context, request chart.Request) (cont
 		return contents{}, err
 	}
 	parts, err := output.Repeatable(ctx).Parts()
-	return contents{
+	c := contents{
 		entries: entriesOf(parts.Templates), crds: parts.CRDs, hooks: parts.Hooks, namespace: request.Namespace,
 		chart: request.Chart.Name(), chartVersion: request.Chart.Version(), appVersion: output.Chart.AppVersion(),
 		output: output,
-	}, err
+	}
+	if loaded.arguments != nil {
+		c.template = &helmTemplate{request: request, arguments: loaded.arguments}
+	}
+	return c, err
 }

@@ -199,6 +199,9 @@ func (d *draft) finish() {
 	for i, warning := range d.unit.Warnings {
 		d.unit.Warnings[i] = secrets.Hide(warning)
 	}
+	if !d.declaresUnits {
+		d.unit.kinds = d.kinds
+	}
 	d.unit.render = once(func(ctx context.Context) (*Rendered, error) {
 		c, err := d.produce(ctx)
 		if err != nil {
@@ -207,6 +210,7 @@ func (d *draft) finish() {
 		rendered := c.rendered(d.apis)
 		rendered.Secrets = secrets
 		if !d.declaresUnits {
+			d.kinds(ctx) // A later review may find this unit unchanged.
 			rendered.Units, err = d.lateUnits(ctx, c)
 		}
 		return rendered, err
@@ -278,7 +282,7 @@ func (d *discovery) declare(id ID, e entry) {
 
 // lateUnits works out the units that turn up when a chart is rendered, after Expand has returned.
 func (d *draft) lateUnits(ctx context.Context, c contents) ([]*Unit, error) {
-	if !slices.ContainsFunc(c.entries, func(e entry) bool { return kindOf(kube.IDOf(e.object)) != "" }) {
+	if !c.declaresUnits() {
 		return nil, nil
 	}
 	late := newDiscovery(ctx, d.Expander, d.tree)

@@ -107,25 +107,44 @@ func (d *downloader) chart(ctx context.Context, at chartAddress) ([]byte, error)
 	return data, about(at.String(), err)
 }
 
-func (d *downloader) indexedChart(ctx context.Context, repository, name, version string) ([]byte, error) {
-	repository = strings.TrimSuffix(repository, "/")
-	get := func(ref string) func() ([]byte, error) {
-		return func() ([]byte, error) {
-			file, err := chart.Download(ctx, repository, ref, d.allowed.guard)
-			return file.Data, err
+// chartDigest identifies the content of a chart. It reads the archive only if the repository's index has no digest.
+func (d *downloader) chartDigest(ctx context.Context, at chartAddress) (string, error) {
+	if u, err := d.allowed.parse(at.repository); err == nil && u.Scheme != "oci" {
+		ref, digest, err := d.findInIndex(ctx, at.repository, at.name, cmp.Or(at.version, "*"))
+		if err != nil || digest != "" && !oci.IsRef(ref) {
+			return digest, err
 		}
 	}
+	archive, err := d.chart(ctx, at)
+	return sumOf(archive), err
+}
+
+// fromRepository returns the download of a file of a Helm repository.
+func (d *downloader) fromRepository(ctx context.Context, repository, ref string) func() ([]byte, error) {
+	return func() ([]byte, error) {
+		file, err := chart.Download(ctx, repository, ref, d.allowed.guard)
+		return file.Data, err
+	}
+}
+
+func (d *downloader) findInIndex(ctx context.Context, repository, name, version string) (ref, digest string, _ error) {
+	repository = strings.TrimSuffix(repository, "/")
 	index, err := d.indexes.get(repository, func() (chart.RepositoryIndex, error) {
-		data, err := d.cache.latest(repository+" index.yaml", get("index.yaml"))
+		data, err := d.cache.latest(repository+" index.yaml", d.fromRepository(ctx, repository, "index.yaml"))
 		if err != nil {
 			return chart.RepositoryIndex{}, err
 		}
 		return chart.ParseRepositoryIndex(data)
 	})
 	if err != nil {
-		return nil, err
+		return "", "", err
 	}
-	ref, digest, err := index.Find(name, version)
+	return index.Find(name, version)
+}
+
+func (d *downloader) indexedChart(ctx context.Context, repository, name, version string) ([]byte, error) {
+	ref, digest, err := d.findInIndex(ctx, repository, name, version)
+	repository = strings.TrimSuffix(repository, "/")
 	switch {
 	case err != nil:
 		return nil, err
@@ -137,9 +156,9 @@ func (d *downloader) indexedChart(ctx context.Context, repository, name, version
 		pulled, err := d.pull(ctx, address)
 		return pulled.data, err
 	case digest == "":
-		return d.cache.latest(repository+" "+ref, get(ref))
+		return d.cache.latest(repository+" "+ref, d.fromRepository(ctx, repository, ref))
 	}
-	return d.cache.byDigest(repository, digest, get(ref))
+	return d.cache.byDigest(repository, digest, d.fromRepository(ctx, repository, ref))
 }
 
 // unpack returns the files of a gzipped tar archive.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -152,5 +153,5 @@ func (d *downloader) artifactFiles(ctx context.Context, at artifactAddress) (*fi
 	if err != nil {
 		return nil, err
 	}
-	return openFiles(unpacked.onDisk(top), unpacked.origin)
+	return openFiles(filepath.Join(unpacked.root, filepath.FromSlash(top)), unpacked.origin)
 }

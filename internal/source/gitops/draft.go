@@ -31,6 +31,9 @@ type draft struct {
 	size    int
 	secrets []string
 
+	// deferred are the inputs that are downloaded when the unit is rendered.
+	deferred []download
+
 	// produce gives the unit's objects.
 	produce producer
 	// declaresUnits is true if produce is cheap, or is likely to give other units or what they refer to.
@@ -113,10 +116,16 @@ func (d *draft) gitSource(address, revision string) (*files, error) {
 	if !d.isOwn(address) {
 		return d.downloads.git(d.ctx, address, revision)
 	}
-	if pinnedRevision().MatchString(revision) {
+	return d.ownSource(revision), nil
+}
+
+// ownSource returns the tree under review, and notes if it stands in for a revision that the change does not move.
+func (d *draft) ownSource(revision string) *files {
+	if pinnedRevision().MatchString(revision) && !slices.Contains(d.unit.Pins, revision) {
+		d.unit.Pins = append(d.unit.Pins, revision)
 		d.warn("The source is this repository at %s, but the files under review were used in its place.", revision)
 	}
-	return d.tree, nil
+	return d.tree
 }
 
 // patternMarks start a variable, a template's action or a wildcard.

@@ -130,6 +130,20 @@ type contents struct {
 	chart, chartVersion, appVersion string
 	// output is the rendered chart, or nil.
 	output *chart.Output
+	// template is nil unless `helm template` can find the chart.
+	template *helmTemplate
+}
+
+func (c contents) all() []*kube.Object {
+	all := slices.Concat(c.crds, c.hooks)
+	for _, e := range c.entries {
+		all = append(all, e.object)
+	}
+	return all
+}
+
+func (c contents) declaresUnits() bool {
+	return slices.ContainsFunc(c.entries, func(e entry) bool { return kindOf(kube.IDOf(e.object)) != "" })
 }
 
 // producer returns a unit's contents. It may download and render charts.
@@ -139,12 +153,9 @@ type producer func(context.Context) (contents, error)
 func (c contents) rendered(apis kube.APIs) *Rendered {
 	r := &Rendered{
 		Positions: map[*kube.Object]Position{}, Chart: c.chart, ChartVersion: c.chartVersion, AppVersion: c.appVersion,
-		output: c.output,
+		output: c.output, template: c.template,
 	}
-	all := slices.Concat(c.crds, c.hooks)
-	for _, e := range c.entries {
-		all = append(all, e.object)
-	}
+	all := c.all()
 	apis, assumed := apis.After(all), kube.Assume(all)
 	place := func(o *kube.Object) *kube.Object {
 		o = o.DeepCopy()

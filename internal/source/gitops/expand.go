@@ -2,8 +2,10 @@ package gitops
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 
 	"opgrade.dev/opgrade/internal/kube"
@@ -14,8 +16,17 @@ import (
 type Tree struct {
 	// Dir is the folder that holds the repository's root.
 	Dir string
+	// Commit, if set, holds the files in place of Dir.
+	Commit *Commit
 	// Remotes are the URLs of the repository's Git remotes. A source with one of them means this tree.
 	Remotes []string
+}
+
+func (t Tree) open() (*files, error) {
+	if t.Commit != nil {
+		return newFiles(t.Commit), nil
+	}
+	return openFiles(t.Dir, "")
 }
 
 // Options configure an Expander.
@@ -36,11 +47,15 @@ type Options struct {
 type Expander struct {
 	apis      kube.APIs
 	downloads *downloader
+	// environment identifies what decides a render apart from the unit: the APIs and this program's libraries.
+	environment string
 
 	// These are keyed by content, so what is the same in two trees is worked out once.
 	parsed memo[[]entry]
 	builds memo[[]entry]
 	charts memo[*chart.Chart]
+	// ignoredByDefault says for a file's name whether Flux's default list excludes it.
+	ignoredByDefault memo[bool]
 }
 
 // NewExpander returns an Expander. Close it after the last call of Unit.Render.
@@ -48,7 +63,9 @@ func NewExpander(options Options) *Expander {
 	if user, err := os.UserCacheDir(); err == nil && options.CacheDir == "" {
 		options.CacheDir = filepath.Join(user, "opgrade", "sources")
 	}
-	return &Expander{apis: options.APIs, downloads: &downloader{
+	build, _ := debug.ReadBuildInfo() // Without it, the other inputs still count.
+	environment := sumOf(fmt.Append(nil, build, options.APIs))
+	return &Expander{apis: options.APIs, environment: environment, downloads: &downloader{
 		allowed: slices.Clone(options.Hosts), cache: cache{dir: options.CacheDir, offline: options.Offline},
 	}}
 }
@@ -60,7 +77,7 @@ func (e *Expander) Close() error { return e.downloads.close() }
 // that cannot be expanded is listed with its Err, so Expand itself fails only if ctx ends or entry is not a folder of
 // the tree. If entry does not exist, the error matches fs.ErrNotExist.
 func (e *Expander) Expand(ctx context.Context, tree Tree, entry string) ([]*Unit, error) {
-	root, err := openFiles(tree.Dir, "")
+	root, err := tree.open()
 	if err != nil {
 		return nil, err
 	}

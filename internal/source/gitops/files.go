@@ -4,13 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
 // maxFiles limits the files of one folder with its subfolders, of one build and of one archive.
@@ -24,6 +21,8 @@ var (
 // files is the only way in which the package reads a repository or an artifact. Names are relative to its root, with
 // forward slashes. Neither ".." nor a symbolic link leads out of the root, or into .git, which may hold credentials.
 type files struct {
+	storage storage
+	// root is the folder that holds the files, if they are on disk.
 	root string
 	// origin names a downloaded repository or artifact. It is empty for the tree under review.
 	origin string
@@ -33,7 +32,7 @@ type files struct {
 	nodes    *memo[node]
 	contents *memo[content]
 
-	// An artifact that is assembled from other sources has no root. It has the original of each file in copies, and the
+	// An artifact that is assembled from other sources has no storage. It has the original of each file in copies, and the
 	// names in each folder in children.
 	copies   map[string]copied
 	children map[string][]string
@@ -71,7 +70,13 @@ func openFiles(dir, origin string) (*files, error) {
 	if err == nil {
 		root, err = filepath.EvalSymlinks(root)
 	}
-	return &files{root: root, origin: origin, nodes: &memo[node]{}, contents: &memo[content]{}}, err
+	f := newFiles(&disk{root: root})
+	f.root, f.origin = root, origin
+	return f, err
+}
+
+func newFiles(s storage) *files {
+	return &files{storage: s, nodes: &memo[node]{}, contents: &memo[content]{}}
 }
 
 // fromRoot cleans a path that the tools take to start at a source's root, with or without a leading slash.
@@ -98,8 +103,6 @@ func (f *files) position(name string, line int) Position {
 	}
 	return Position{File: name, Line: line}
 }
-
-func (f *files) onDisk(name string) string { return filepath.Join(f.root, filepath.FromSlash(name)) }
 
 // fault names the file in an error, in place of its path on this machine.
 func (f *files) fault(name string, err error) error {
@@ -136,30 +139,29 @@ func (f *files) resolve(name string) (node, error) {
 		if err != nil {
 			return node{}, err
 		}
+		if !parent.isDir {
+			return node{}, errors.New("not a folder")
+		}
 		name := path.Join(parent.name, path.Base(name))
-		info, err := os.Lstat(f.onDisk(name))
+		mode, err := f.storage.mode(name)
 		switch {
 		case err != nil:
 			return node{}, err
-		case info.Mode()&fs.ModeSymlink != 0:
+		case mode&fs.ModeSymlink != 0:
 			return f.follow(name)
-		case !info.IsDir() && !info.Mode().IsRegular():
+		case !mode.IsDir() && !mode.IsRegular():
 			return node{}, errors.New("not a regular file")
 		}
-		return node{name: name, isDir: info.IsDir()}, nil
+		return node{name: name, isDir: mode.IsDir()}, nil
 	})
 }
 
 func (f *files) follow(link string) (node, error) {
-	target, err := filepath.EvalSymlinks(f.onDisk(link))
+	target, err := followLinks(f.storage, link)
 	if err != nil {
-		return node{}, errors.New("the link leads to no file in the repository")
+		return node{}, err
 	}
-	relative, err := filepath.Rel(f.root, target)
-	if err != nil {
-		return node{}, errOutside
-	}
-	return f.resolve(filepath.ToSlash(relative))
+	return f.resolve(target)
 }
 
 func (f *files) hasFile(name string) bool {
@@ -187,10 +189,7 @@ func (f *files) read(name string) (content, error) {
 		return content{}, f.fault(name, errors.New("not a file"))
 	}
 	return f.contents.get(found.name, func() (content, error) {
-		if info, err := os.Stat(f.onDisk(found.name)); err == nil && info.Size() > manifest.MaxSize {
-			return content{}, f.fault(name, manifest.TooLargeError{Limit: manifest.MaxSize})
-		}
-		data, err := os.ReadFile(f.onDisk(found.name))
+		data, err := f.storage.read(found.name)
 		if err != nil {
 			return content{}, f.fault(name, err)
 		}
@@ -238,18 +237,14 @@ func (f *files) walk(dir string, enter func(name string, isLink bool) bool) ([]s
 
 // list returns the names in a folder, in order and without the folder's own.
 func (f *files) list(dir string) ([]string, error) {
+	if f.copies == nil {
+		return f.storage.list(dir)
+	}
 	var names []string
-	if f.copies != nil {
-		for _, name := range f.children[dir] {
-			names = append(names, path.Base(name))
-		}
-		return slices.Sorted(slices.Values(names)), nil
+	for _, name := range f.children[dir] {
+		names = append(names, path.Base(name))
 	}
-	entries, err := os.ReadDir(f.onDisk(dir))
-	for _, entry := range entries {
-		names = append(names, entry.Name())
-	}
-	return names, err
+	return slices.Sorted(slices.Values(names)), nil
 }
 
 // everyFolder makes walk enter every folder that is not a link or a submodule.

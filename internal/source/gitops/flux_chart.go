@@ -49,16 +49,17 @@ func (d *draft) fluxChart(from fluxSource, spec helmChartSpec) (chartLoader, err
 	case from.err != nil:
 		return nil, from.err
 	case from.id.Kind == "OCIRepository" && spec.Chart == "":
-		return func(ctx context.Context) (*chart.Chart, error) { return d.artifactChart(ctx, from.artifact()) }, nil
+		return d.artifactChart(from.artifact()), nil
 	case from.id.Kind == "HelmRepository":
-		return func(ctx context.Context) (*chart.Chart, error) {
-			loaded, err := d.remoteChart(ctx,
-				chartAddress{repository: from.URL, name: spec.Chart, version: spec.Version, plainHTTP: from.Insecure})
+		at := chartAddress{repository: from.URL, name: spec.Chart, version: spec.Version, plainHTTP: from.Insecure}
+		load := d.remoteChart(at)
+		return func(ctx context.Context) (locatedChart, error) {
+			loaded, err := load(ctx)
 			if err != nil {
-				return nil, err
+				return loaded, err
 			}
-			defaults, err := spec.defaults(func(name string) ([]byte, error) { return chartFile(loaded, name) })
-			return loaded.With(loaded.Version(), defaults), err
+			defaults, err := spec.defaults(func(name string) ([]byte, error) { return chartFile(loaded.Chart, name) })
+			return loaded.with(loaded.Version(), defaults), err
 		}, nil
 	}
 	source, err := d.sourceFiles(from)
@@ -73,12 +74,12 @@ func (d *draft) fluxChart(from fluxSource, spec helmChartSpec) (chartLoader, err
 		file, err := d.read(source, name)
 		return file.data, err
 	})
-	return func(ctx context.Context) (*chart.Chart, error) {
+	return func(ctx context.Context) (locatedChart, error) {
 		loaded, err := load(ctx)
 		if err != nil {
-			return nil, err
+			return loaded, err
 		}
-		return loaded.With(loaded.Version(), defaults), nil
+		return loaded.with(loaded.Version(), defaults), nil
 	}, cmp.Or(loadErr, err)
 }
 
@@ -102,15 +103,23 @@ func (s helmChartSpec) defaults(read func(name string) ([]byte, error)) (chart.V
 }
 
 // artifactChart loads the chart in an OCIRepository. Flux adds the start of the artifact's digest to its version.
-func (e *Expander) artifactChart(ctx context.Context, at artifactAddress) (*chart.Chart, error) {
-	pulled, err := e.downloads.pull(ctx, at)
-	if err != nil {
-		return nil, err
+func (d *draft) artifactChart(at artifactAddress) chartLoader {
+	d.deferred = append(d.deferred, func(ctx context.Context) (string, error) {
+		pulled, err := d.downloads.pull(ctx, at)
+		return pulled.sum, err
+	})
+	return func(ctx context.Context) (locatedChart, error) {
+		pulled, err := d.downloads.pull(ctx, at)
+		if err != nil {
+			return locatedChart{}, err
+		}
+		loaded, err := d.archivedChart(at.String(), pulled.data)
+		if err != nil {
+			return locatedChart{}, err
+		}
+		address := chartAddress{repository: at.repository, plainHTTP: at.plainHTTP}
+		located := locatedChart{loaded, address.helmArguments(cmp.Or(at.tag, loaded.Version()))}
+		version, _, _ := strings.Cut(loaded.Version(), "+")
+		return located.with(version+"+"+pulled.sum[:12], nil), nil
 	}
-	loaded, err := e.archivedChart(at.String(), pulled.data)
-	if err != nil {
-		return nil, err
-	}
-	version, _, _ := strings.Cut(loaded.Version(), "+")
-	return loaded.With(version+"+"+pulled.sum[:12], nil), nil
 }

@@ -76,8 +76,8 @@ func (d *draft) helmRelease() error {
 		if err != nil {
 			return contents{}, err
 		}
-		c, err := d.renderChart(ctx, chart.Request{
-			Chart: loaded, Values: values, Name: release.Name, Namespace: release.TargetNamespace,
+		c, err := d.renderChart(ctx, loaded, chart.Request{
+			Values: values, Name: release.Name, Namespace: release.TargetNamespace,
 			SkipSchemaValidation: spec.Install.DisableSchemaValidation || spec.Upgrade.DisableSchemaValidation,
 		})
 		if err != nil {

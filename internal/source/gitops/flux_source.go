@@ -55,6 +55,15 @@ func (s fluxSource) isBootstrap() bool {
 	return s.id.Name == bootstrapSource && (s.id.Kind == "GitRepository" || s.id.Kind == "OCIRepository")
 }
 
+// revision returns what a GitRepository checks out.
+func (s fluxSource) revision() string {
+	revision := cmp.Or(s.Ref.Commit, s.Ref.Name, s.Ref.SemVer)
+	if revision == "" && s.Ref.Tag != "" {
+		return "refs/tags/" + s.Ref.Tag
+	}
+	return cmp.Or(revision, "refs/heads/"+cmp.Or(s.Ref.Branch, "master"))
+}
+
 func (s fluxSource) artifact() artifactAddress {
 	at := artifactAddress{
 		repository: s.URL, plainHTTP: s.Insecure,
@@ -75,14 +84,12 @@ func (d *draft) sourceFiles(s fluxSource) (source *files, err error) {
 		err = fmt.Errorf("%s includes other repositories, which opgrade does not combine", s.id)
 	case len(s.copies) > 0:
 		return d.assemble(s)
+	case s.isBootstrap() && s.id.Kind == "GitRepository":
+		source = d.ownSource(s.revision())
 	case s.isBootstrap():
 		source = d.tree
 	case s.id.Kind == "GitRepository":
-		revision := cmp.Or(s.Ref.Commit, s.Ref.Name, s.Ref.SemVer)
-		if revision == "" && s.Ref.Tag != "" {
-			revision = "refs/tags/" + s.Ref.Tag
-		}
-		source, err = d.gitSource(s.URL, cmp.Or(revision, "refs/heads/"+cmp.Or(s.Ref.Branch, "master")))
+		source, err = d.gitSource(s.URL, s.revision())
 	case s.id.Kind == "OCIRepository":
 		source, err = d.downloads.artifactFiles(d.ctx, s.artifact())
 	default:
@@ -115,11 +122,13 @@ func (d *discovery) ignoring(source *files, patterns string) *files {
 		defaults := sourceignore.NewDefaultMatcher(nil, nil)
 		filtered := *source
 		filtered.hides = func(name string) bool {
-			matcher := defaults
 			if all := slices.Concat(patternsIn(path.Dir(name)), further); len(all) > 0 {
-				matcher = sourceignore.NewMatcher(all)
+				return sourceignore.NewMatcher(all).Match(strings.Split(name, "/"), false)
 			}
-			return matcher.Match(strings.Split(name, "/"), false)
+			hidden, _ := d.ignoredByDefault.get(name, func() (bool, error) {
+				return defaults.Match(strings.Split(name, "/"), false), nil
+			})
+			return hidden
 		}
 		return &filtered, nil
 	})

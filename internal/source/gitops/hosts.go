@@ -111,7 +111,7 @@ func (t guardedTransport) RoundTrip(request *http.Request) (*http.Response, erro
 // Hosts returns the hosts, as HOST:PORT, of the repositories and registries that the tree's files name as sources. A
 // URL in a comment, in a chart's values or in an ordinary object names no source.
 func (t Tree) Hosts() ([]string, error) {
-	tree, err := openFiles(t.Dir, "")
+	tree, err := t.open()
 	if err != nil {
 		return nil, err
 	}

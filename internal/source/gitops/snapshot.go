@@ -132,9 +132,6 @@ func (s *snapshot) addLayer(source *files, dir string, k *types.Kustomization, d
 		l.at = source.position(name, 1)
 	}
 	s.layers[l.dir] = l
-	if len(k.CommonLabels) > 0 { // Kustomize would print a warning about this field in every build.
-		k.Labels, k.CommonLabels = append(k.Labels, types.Label{Pairs: k.CommonLabels, IncludeSelectors: true}), nil
-	}
 	size := 1
 	for _, list := range []*[]string{&k.Resources, &k.Components} {
 		for i, entry := range *list {

@@ -8,6 +8,7 @@ package gitops
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/source/chart"
@@ -69,11 +70,15 @@ type Unit struct {
 	Digest string
 	// Warnings are sentences about inputs that had to be left out, such as encrypted values and unknown variables.
 	Warnings []string
+	// Pins are the tags and commits of this repository that the unit names. The tree under review stands in for them.
+	Pins []string
 	// Err says why the unit cannot be expanded, so that neither its objects nor the units among them are known. If it
 	// is nil, Render may still fail, for example because a chart cannot be downloaded.
 	Err error
 
 	render func(context.Context) (*Rendered, error)
+	// kinds is nil unless the unit has a chart that is rendered on demand.
+	kinds func(context.Context) (kinds Kinds, known bool)
 	// inputs are the declaration and the objects that it refers to.
 	inputs []entry
 	// files are the files of tree that the unit reads.
@@ -153,7 +158,8 @@ type Rendered struct {
 	// Units are the units that this unit's chart declares, and their descendants, if Expand did not list them already.
 	Units []*Unit
 
-	output *chart.Output
+	output   *chart.Output
+	template *helmTemplate
 }
 
 // UnreadValues returns the values that the unit sets, that its earlier chart had, and that its present chart ignores.
@@ -162,6 +168,18 @@ func (r *Rendered) UnreadValues(ctx context.Context, before *Rendered) []chart.U
 		return nil
 	}
 	return r.output.UnreadValuesSince(ctx, before.output.Chart)
+}
+
+// Files returns the files of the repository that the unit reads, or would read if it could be expanded. A link is
+// listed together with its target.
+func (u *Unit) Files() []string {
+	names := slices.Clone(u.files)
+	for _, name := range u.files {
+		if found, err := u.tree.stat(name); err == nil && found.name != name {
+			names = append(names, found.name)
+		}
+	}
+	return names
 }
 
 // Render returns the unit's objects, or why they cannot be had. It downloads and renders at most once, and is safe for

@@ -24,6 +24,7 @@ func kustomize(dir string) ([]File, error) {
 // values of Secrets out of its errors. Kustomize has global state, so two builds must not run at once.
 func Kustomize(files filesys.FileSystem, dir string, options *krusty.Options) (File, error) {
 	disk := &guardedDisk{FileSystem: files, budget: NewBudget(MaxSize)}
+	defer disk.quiet.end()
 	data, err := build(disk, dir, options)
 	switch {
 	case disk.refused != nil:
