@@ -36,4 +36,7 @@ func TestPlainHTTPNeedsTheFlagExceptOnLoopback(t *testing.T) {
 	at, err := Puller{Connection: Connection{PlainHTTP: true}}.locate("oci://kind-registry:5000/bundle:1")
 	expect.NoError(t, err)
 	expect.Equal(t, at.pulled.Context().Scheme(), "http")
+	at, err = Puller{}.locate("oci://10.0.0.5:5000/bundle:1")
+	expect.NoError(t, err)
+	expect.Equal(t, at.pulled.Context().Scheme(), "http")
 }

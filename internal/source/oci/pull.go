@@ -49,7 +49,9 @@ func (p Puller) options(ctx context.Context) ([]remote.Option, error) {
 	}
 	return []remote.Option{
 		remote.WithContext(ctx), remote.WithUserAgent("opgrade"), remote.WithAuthFromKeychain(usersLogins()),
-		remote.WithTransport(manifest.WithStallTimeout(registryTransport{plain, p.PlainHTTP})),
+		// The library also falls back to plain HTTP for a private IPv4 address. Scripts rely on that for bundles and
+		// catalogs, so unlike a chart's pull this one does not go through registryTransport.
+		remote.WithTransport(manifest.WithStallTimeout(plain)),
 	}, nil
 }
 
@@ -96,7 +98,7 @@ func explain(err error) error {
 			return fmt.Errorf("%w; check the name and the tag", err)
 		}
 	}
-	if errors.Is(err, http.ErrSchemeMismatch) && !errors.Is(err, errNeedsPlainHTTP) {
+	if errors.Is(err, http.ErrSchemeMismatch) {
 		return fmt.Errorf("%w; %w", err, errNeedsPlainHTTP)
 	}
 	return ExplainTLS(err)
