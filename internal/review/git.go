@@ -124,6 +124,12 @@ func (r repository) workingFiles(ctx context.Context) ([]string, error) {
 	return strings.Split(listing, "\x00"), err
 }
 
+// ignoredFiles returns the names of the untracked files that Git ignores, and of the folders that hold no others.
+func (r repository) ignoredFiles(ctx context.Context) ([]string, error) {
+	listing, err := r.output(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	return strings.FieldsFunc(listing, func(r rune) bool { return r == 0 }), err
+}
+
 // remotes returns the URLs of the repository's remotes.
 func (r repository) remotes(ctx context.Context) []string {
 	settings, _ := r.output(ctx, "config", "--get-regexp", `^remote\..*\.url$`) // It fails if there is no remote.

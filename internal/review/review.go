@@ -108,11 +108,15 @@ func newReviewer(ctx context.Context, request Request, stored *blobs, target, ba
 	if err != nil {
 		return nil, err
 	}
+	ignored, err := stored.repo.ignoredFiles(ctx)
+	if err != nil {
+		return nil, err
+	}
 	remotes := stored.repo.remotes(ctx)
 	r := &reviewer{
 		Request: request, baseFiles: baseFiles,
 		base: gitops.Tree{Commit: gitops.NewCommit(baseFiles), Remotes: remotes},
-		head: gitops.Tree{Dir: stored.repo.root, Remotes: remotes},
+		head: gitops.Tree{Dir: stored.repo.root, Ignored: ignored, Remotes: remotes},
 	}
 	// The author of a change chooses its merge base, so the hosts are those that the target branch names today.
 	hosts, err := gitops.Tree{Commit: gitops.NewCommit(targetFiles)}.Hosts()

@@ -16,6 +16,8 @@ import (
 type Tree struct {
 	// Dir is the folder that holds the repository's root.
 	Dir string
+	// Ignored are the files and folders of Dir that count as missing, because Git ignores them.
+	Ignored []string
 	// Commit, if set, holds the files in place of Dir.
 	Commit *Commit
 	// Remotes are the URLs of the repository's Git remotes. A source with one of them means this tree.
@@ -26,7 +28,9 @@ func (t Tree) open() (*files, error) {
 	if t.Commit != nil {
 		return newFiles(t.Commit), nil
 	}
-	return openFiles(t.Dir, "")
+	f, err := openFiles(t.Dir, "")
+	f.storage = newWithoutIgnored(f.storage, t.Ignored)
+	return f, err
 }
 
 // Options configure an Expander.
