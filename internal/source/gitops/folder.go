@@ -2,13 +2,13 @@ package gitops
 
 import (
 	"context"
-	"errors"
 	"path"
 	"slices"
 
 	"sigs.k8s.io/kustomize/api/types"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/source/chart"
 	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
@@ -73,8 +73,8 @@ func (d *draft) give(c contents) {
 	d.produce, d.declaresUnits = func(context.Context) (contents, error) { return c, nil }, true
 }
 
-// folderEntries builds a folder's kustomization. Without one, it reads the manifests at any depth, and passes over the
-// charts and the files that hold no objects, such as values.
+// folderEntries builds a folder's kustomization, or renders its chart. Without either, it reads the manifests at any
+// depth, and passes over the charts and the files that hold no objects, such as values.
 func (d *draft) folderEntries(dir string) ([]entry, error) {
 	if name := d.tree.kustomizationFile(dir); name != "" {
 		k, err := d.kustomization(d.tree, name, false)
@@ -84,8 +84,7 @@ func (d *draft) folderEntries(dir string) ([]entry, error) {
 		return d.build(d.tree, dir, k)
 	}
 	if d.tree.isChart(dir) {
-		return nil, d.tree.fault(dir, errors.New("this is a Helm chart; "+
-			"give the folder of the HelmRelease or Application that deploys it"))
+		return d.chartEntries(dir)
 	}
 	k := &types.Kustomization{}
 	source := d.ignoring(d.tree, "")
@@ -106,6 +105,31 @@ func (d *draft) folderEntries(dir string) ([]entry, error) {
 	}
 	k.Resources = resources
 	return d.build(source, dir, k)
+}
+
+// chartEntries renders an entry folder that is a chart, as an app of apps often is. Nothing in the folder says how it
+// is deployed, so it gets the name and the values that `helm template` would use.
+func (d *draft) chartEntries(dir string) ([]entry, error) {
+	load, err := d.localChart(d.tree, dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range d.unit.files {
+		if path.Dir(name) == dir && manifest.IsManifest(name) && !slices.Contains(ownChartFiles(), path.Base(name)) {
+			d.warn("The chart was rendered without %s; to use it, review the folder of the Application that does.", name)
+		}
+	}
+	loaded, err := load(d.ctx)
+	if err != nil {
+		return nil, err
+	}
+	c, err := d.renderChart(d.ctx, loaded, chart.Request{Name: "release-name", Namespace: "default"})
+	return append(entriesOf(c.crds), c.entries...), err
+}
+
+// ownChartFiles returns the names of the YAML and JSON files that Helm reads at the top of a chart.
+func ownChartFiles() []string {
+	return []string{"Chart.yaml", "values.yaml", "values.schema.json", "requirements.yaml"}
 }
 
 // mayHoldObjects tells manifests from other YAML, such as values. A manifest that is broken, or that lacks one of its
