@@ -89,7 +89,7 @@ func withoutLogCommands(document string, format Format) string {
 type reviewView struct {
 	title, summary, verdict string
 	blocked                 bool
-	// units has the blocked units first.
+	// units is sorted by rank.
 	units []unitView
 	notes []string
 	// advice introduces unblockFlags. Both are empty if nothing blocks.
@@ -103,6 +103,21 @@ type unitView struct {
 	// place names the line that changes the unit, and the entry folder.
 	place string
 	plan  *plan.Plan
+	rank  int
+}
+
+// rankOf is lowest for the units that a reader wants first. A unit that blocks comes before any other, one that changes
+// before one that is only affected, and a chart before the unit that declares it.
+func rankOf(u review.Unit) int {
+	rank := 0
+	for _, isFirst := range []bool{
+		check.Blocked(u.Findings), u.Status != review.Unchanged, len(u.Findings) > 0, u.From+u.To != "",
+	} {
+		if rank *= 2; !isFirst {
+			rank++
+		}
+	}
+	return rank
 }
 
 func newReviewView(result *review.Result) reviewView {
@@ -127,8 +142,7 @@ func newReviewView(result *review.Result) reviewView {
 				fmt.Sprintf("%s in %s is unchanged, and cannot be expanded: %s", u.Unit, c.Path, u.Reason))
 		}
 	}
-	rank := func(u unitView) int { return slices.Index([]bool{true, false}, u.plan.Blocked) }
-	slices.SortStableFunc(view.units, func(a, b unitView) int { return rank(a) - rank(b) })
+	slices.SortStableFunc(view.units, func(a, b unitView) int { return a.rank - b.rank })
 	view.verdict = verdict(all)
 	view.summary = fmt.Sprintf("%s changed, %d unchanged", text.Count(changed, "unit"), unchanged)
 	if _, findings, found := strings.Cut(summary(all), "; "); found {
@@ -142,13 +156,10 @@ func newReviewView(result *review.Result) reviewView {
 }
 
 func newUnitView(result *review.Result, c review.Cluster, u review.Unit) unitView {
-	versions := cmp.Or(u.To, u.From)
-	if u.From != "" && u.To != "" && u.From != u.To {
-		versions = u.From + " → " + u.To
-	}
 	view := unitView{
-		title: strings.TrimSpace(u.Name + " " + versions),
+		title: strings.TrimSpace(u.Name + " " + chartVersions(u)),
 		place: fmt.Sprintf("%s at %s, for %s", u.Status, kube.Location{File: u.File, Line: u.Line}, c.Path),
+		rank:  rankOf(u),
 		plan: &plan.Plan{
 			Operation: plan.Upgrade, Server: result.Server, Blocked: check.Blocked(u.Findings),
 			Changes: u.Changes, Findings: u.Findings, Notes: u.Notes,
@@ -158,6 +169,18 @@ func newUnitView(result *review.Result, c review.Cluster, u review.Unit) unitVie
 		view.plan.Operation = plan.Check // The summary of any other plan would say that nothing changes.
 	}
 	return view
+}
+
+// chartVersions returns the versions of a unit's chart. A side that could not be rendered has none.
+func chartVersions(u review.Unit) string {
+	if u.Status != review.Changed || u.From == u.To {
+		return cmp.Or(u.To, u.From)
+	}
+	lacking := "no chart"
+	if !u.Compared {
+		lacking = "unknown"
+	}
+	return cmp.Or(u.From, lacking) + " → " + cmp.Or(u.To, lacking)
 }
 
 func (p Printer) reviewText(view reviewView) string {

@@ -108,3 +108,19 @@ func TestALongReviewFitsInOneCommentWithItsBlock(t *testing.T) {
 	}
 	expect.Equal(t, strings.Count(out, "<details>"), strings.Count(out, "</details>"))
 }
+
+func TestAReviewStartsWithTheBumpAndClaimsNoVersionThatItDidNotRender(t *testing.T) {
+	warning := []check.Finding{{Check: check.Unchecked, Severity: check.Warn}}
+	out := printReview(t, FormatText, &review.Result{Clusters: []review.Cluster{{Units: []review.Unit{
+		{Name: "affected", Status: review.Unchanged, Findings: warning},
+		{Name: "parent", Status: review.Changed, Compared: true},
+		{Name: "bumped", Status: review.Changed, Compared: true, From: "1.0.0", To: "2.0.0"},
+		{Name: "broken", Status: review.Changed, From: "1.0.0", Findings: warning},
+	}}}})
+	for _, title := range []string{"broken 1.0.0 → unknown (", "bumped 1.0.0 → 2.0.0 (", "parent (", "affected ("} {
+		var found bool
+		if _, out, found = strings.Cut(out, title); !found {
+			t.Fatalf("%q is missing or out of order", title)
+		}
+	}
+}

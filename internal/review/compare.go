@@ -201,9 +201,7 @@ func (c *comparison) review(ctx context.Context, entry string) (Cluster, error) 
 		}
 	}
 	for i, u := range units {
-		// A bump also changes the unit that declares the bumped one, which is not worth an entry of its own.
-		onlyDeclares := u.Status == Changed && declaresChange[pairs[i]] && len(u.Changes) == 0
-		if len(u.Findings) > 0 || u.Status != Unchanged && !onlyDeclares {
+		if len(u.Findings) > 0 || pairs[i].isWorthListing(u, declaresChange[pairs[i]]) {
 			result.Units = append(result.Units, u)
 			continue
 		}
@@ -216,12 +214,12 @@ func (c *comparison) review(ctx context.Context, entry string) (Cluster, error) 
 }
 
 func (c *comparison) reviewUnit(ctx context.Context, p *pair) (Unit, error) {
-	u := newUnit(p)
+	u := newUnit(p, c.pairs.position(p))
 	switch {
 	case !p.changed():
 		u.Findings = unseenInstances(p.after, c.destination(p.after).changedKinds)
 	case p.failed():
-		u.Findings = slices.Concat(unexpanded(p), reinstall(p), incompleteInputs(p.latest()))
+		u.Findings = slices.Concat(unexpanded(p), reinstall(p), incompleteInputs(p.latest(), p.latest().Warnings))
 	default:
 		if err := c.compare(ctx, p, &u); err != nil {
 			return u, err
@@ -238,8 +236,8 @@ func (c *comparison) reviewUnit(ctx context.Context, p *pair) (Unit, error) {
 	return u, nil
 }
 
-func newUnit(p *pair) Unit {
-	u := Unit{Name: p.latest().ID.String(), Status: Unchanged, Position: Position(p.latest().At), Changes: []*plan.Change{}}
+func newUnit(p *pair, at Position) Unit {
+	u := Unit{Name: p.latest().ID.String(), Status: Unchanged, Position: at, Changes: []*plan.Change{}}
 	switch {
 	case p.before == nil:
 		u.Status, u.To = Added, p.after.ChartVersion
@@ -247,7 +245,6 @@ func newUnit(p *pair) Unit {
 		u.Status, u.From = Removed, p.before.ChartVersion
 	case p.changed():
 		u.Status, u.From, u.To = Changed, p.before.ChartVersion, p.after.ChartVersion
-		u.Position = Position(p.after.ChangedAt(p.before.Unit))
 	}
 	return u
 }
@@ -268,12 +265,14 @@ func (c *comparison) compare(ctx context.Context, p *pair, u *Unit) error {
 		compared.Findings = append(compared.Findings, check.UnreadValues(unread)...)
 	}
 	refused, unvalidated := c.validateEdits(ctx, p)
-	u.Compared, u.Changes, u.Notes = true, compared.Changes, append(notes(p), unvalidated...)
+	u.Compared, u.Changes, u.Notes = true, compared.Changes, slices.Concat(notes(p), safeMoves(departures), unvalidated)
+	warnings := relevantWarnings(p, u.Changes, c.destination(p.latest()).changedKinds)
 	u.Findings = slices.Concat(
-		compared.Findings, refused, reinstall(p), staleCRDs(p, c.destination(p.latest()).after),
-		largeCRDs(p.after, u.Changes), immutableFields(p, u.Changes),
+		withoutEditedSecrets(compared.Findings, p.after), refused, reinstall(p),
+		staleCRDs(p, c.destination(p.latest()).after), largeCRDs(p.after, u.Changes), immutableFields(p, u.Changes),
 		removedUnit(p, departures), movedObjects(p, departures), prunedInstances(p, departures),
-		movedPins(p), c.instancesElsewhere(p, u.Changes), incompleteInputs(p.latest()), c.notRun(p.latest(), u.Changes),
+		movedPins(p), c.instancesElsewhere(p, u.Changes), incompleteInputs(p.latest(), warnings),
+		c.notRun(p.latest(), u.Changes),
 	)
 	return nil
 }

@@ -252,6 +252,21 @@ func movedObjects(p *pair, departures []departure) []check.Finding {
 	return findings
 }
 
+// safeMoves returns a note about the objects that go to another unit without being deleted, which no change shows.
+func safeMoves(departures []departure) []string {
+	counts := map[string]int{}
+	for _, d := range departures {
+		if d.to != nil && d.outcome == kept {
+			counts[d.to.ID.String()]++
+		}
+	}
+	var notes []string
+	for _, to := range slices.Sorted(maps.Keys(counts)) {
+		notes = append(notes, fmt.Sprintf("%s takes over %s, without a deletion.", to, text.Count(counts[to], "object")))
+	}
+	return notes
+}
+
 // isInstance reports whether an object is a custom resource that does not merely configure Flux or Argo CD.
 func isInstance(id kube.ID) bool {
 	return !kube.BuiltIn(id.Group) && !check.DeclaresUnit(id) && !strings.HasSuffix(id.Group, ".toolkit.fluxcd.io")
@@ -277,7 +292,14 @@ func prunedInstances(p *pair, departures []departure) []check.Finding {
 		if p.before.Chart != "" && kube.Definitions(p.before.deployed())[ids[0].GroupKind()] != nil {
 			f.Severity = check.Block
 		}
-		findings = append(findings, f.About(ids...))
+		f = f.About(ids...)
+		for _, d := range departures {
+			id := kube.IDOf(d.object)
+			if at, isWritten := p.before.Positions[d.object]; isWritten && slices.Contains(ids, id) {
+				f.Locations = append(f.Locations, kube.Location{Object: id, File: at.File, Line: at.Line})
+			}
+		}
+		findings = append(findings, f)
 	}
 	return findings
 }

@@ -46,7 +46,10 @@ func reinstall(p *pair) []check.Finding {
 	}
 	f := p.after.finding(check.Reinstall, check.Block)
 	f.Message = fmt.Sprintf("Flux would uninstall %s and install it again: %s", p.after.ID, strings.Join(changes, ", and "))
-	f.Fix = "keep the old names; for a renamed chart, set upgrade.chartNameChangeStrategy to InPlaceUpdate"
+	f.Fix = "keep the old names, which releaseName, targetNamespace and storageNamespace can set"
+	if p.before.Chart != p.after.Chart || p.before.Release.Chart != p.after.Release.Chart {
+		f.Fix = "keep the old names; for a renamed chart, set upgrade.chartNameChangeStrategy to InPlaceUpdate"
+	}
 	return []check.Finding{f}
 }
 

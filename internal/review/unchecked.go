@@ -14,7 +14,7 @@ import (
 	"opgrade.dev/opgrade/internal/source/gitops"
 )
 
-const expandFix = "make what it needs available, or check it by other means and accept this finding"
+const expandFix = "correct that fault, or check the unit by other means and accept this finding"
 
 // finding starts a finding about a unit, whose ID has the form CHECK:KIND/NAMESPACE/NAME[:DETAIL].
 func (s *side) finding(name check.Name, severity check.Severity, detail ...string) check.Finding {
@@ -32,7 +32,7 @@ func unexpanded(p *pair) []check.Finding {
 		f.Message = fmt.Sprintf("%s cannot be expanded as it was before the change, so the change went unchecked: %v",
 			p.before.ID, p.before.failure)
 	}
-	f.Fix = expandFix
+	f.Message, f.Fix = strings.Join(strings.Fields(f.Message), " "), expandFix // Helm's errors have several lines.
 	return []check.Finding{f}
 }
 
@@ -53,13 +53,13 @@ func movedPins(p *pair) []check.Finding {
 }
 
 // incompleteInputs warns that a unit was expanded without some of its inputs, such as encrypted values.
-func incompleteInputs(s *side) []check.Finding {
-	if len(s.Warnings) == 0 {
+func incompleteInputs(s *side, warnings []string) []check.Finding {
+	if len(warnings) == 0 {
 		return nil
 	}
 	f := s.finding(check.Unchecked, check.Warn, "inputs")
 	f.Message = fmt.Sprintf("%s was expanded without some of its inputs, so its objects may differ", s.ID)
-	f.Details, f.Fix = slices.Clone(s.Warnings), "make sure that those inputs do not bear on this change"
+	f.Details, f.Fix = slices.Clone(warnings), "make sure that those inputs do not bear on this change"
 	return []check.Finding{f}
 }
 
@@ -78,7 +78,7 @@ func unseenInstances(s *side, changedKinds map[schema.GroupKind]bool) []check.Fi
 		f.Fix = "pass the folders that they deploy as further paths"
 		return []check.Finding{f}
 	case slices.ContainsFunc(s.Objects, func(o *kube.Object) bool { return changedKinds[kube.IDOf(o).GroupKind()] }):
-		return incompleteInputs(s)
+		return incompleteInputs(s, s.WarningsAbout(func(id kube.ID) bool { return changedKinds[id.GroupKind()] }))
 	}
 	return nil
 }

@@ -24,7 +24,8 @@ var (
 
 // ChangedAt returns the line that makes the unit differ from before, which is the same unit in the other tree. It
 // prefers a version, tag or revision to any other change, and follows it into the source object, patch or variable that
-// holds it. It returns u.At if before is nil or no line can be named.
+// holds it. If the change only deletes files, it returns the start of one. It returns u.At if before is nil or no line
+// can be named.
 func (u *Unit) ChangedAt(before *Unit) Position {
 	if before == nil || before.tree == nil || u.tree == nil {
 		return u.At
@@ -32,7 +33,7 @@ func (u *Unit) ChangedAt(before *Unit) Position {
 	changes := changeFinder{before: before.tree, after: u.tree}
 	input, changed, found := u.changedField(before)
 	if !found {
-		return cmp.Or(changes.firstLine(u.files), u.At)
+		return cmp.Or(changes.firstLine(u.files), changes.firstDeleted(before.files), u.At)
 	}
 	written, exact := changes.fieldLine(input.at, changed)
 	if exact {
@@ -47,6 +48,28 @@ func (u *Unit) ChangedAt(before *Unit) Position {
 		}
 	}
 	return cmp.Or(changes.lineWith(names, changed.newText(), input.object.GetName()), written, u.At)
+}
+
+// AddedOrRemovedAt returns the line that adds or removes a unit that only one tree has. before and after are the
+// nearest unit above it that both trees have. The declaration is not that line if a generator makes the unit from a
+// folder, or if a kustomization starts or stops listing it.
+func (u *Unit) AddedOrRemovedAt(before, after *Unit) Position {
+	if before.tree == nil || after.tree == nil {
+		return u.At
+	}
+	old, _ := before.tree.read(u.At.File) // A file that cannot be read has an empty sum.
+	if next, _ := after.tree.read(u.At.File); old.sum != next.sum {
+		return u.At
+	}
+	for _, name := range u.files {
+		if before.tree.hasFile(name) != after.tree.hasFile(name) {
+			return Position{File: name, Line: 1}
+		}
+	}
+	if at := after.ChangedAt(before); at != after.At {
+		return at
+	}
+	return u.At
 }
 
 // leaf is a scalar in an object.
@@ -226,6 +249,16 @@ func (f changeFinder) firstLine(names []string) (first Position) {
 		}
 	}
 	return first
+}
+
+// firstDeleted returns the start of the first of these files that the later tree lacks.
+func (f changeFinder) firstDeleted(names []string) Position {
+	for _, name := range names {
+		if !f.after.hasFile(name) {
+			return Position{File: name, Line: 1}
+		}
+	}
+	return Position{}
 }
 
 // lineWith returns the changed line that holds a text. Of several, it takes the one nearest to a mention of an object's

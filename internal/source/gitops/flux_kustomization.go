@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"sigs.k8s.io/kustomize/api/types"
+
+	"opgrade.dev/opgrade/internal/kube"
 )
 
 type kustomizationSpec struct {
@@ -88,12 +90,14 @@ func (d *draft) fluxKustomization() error {
 	}
 	entries = slices.Clone(entries)
 	for i, e := range entries {
+		earlier := len(u.Warnings)
 		e.object = d.withoutSOPS(e.object)
 		if e, err = variables.substitute(e); err != nil {
 			d.fail(err)
 			continue
 		}
 		d.warnOfUnknown(e)
+		u.limitWarnings(earlier, kube.IDOf(e.object))
 		d.secrets = append(d.secrets, e.secrets...)
 		e.object = spec.CommonMetadata.addTo(e.object)
 		entries[i] = e

@@ -79,6 +79,8 @@ type Unit struct {
 	render func(context.Context) (*Rendered, error)
 	// kinds is nil unless the unit has a chart that is rendered on demand.
 	kinds func(context.Context) (kinds Kinds, known bool)
+	// warnedOf holds, by their index, the subjects of the Warnings that are about only one of the unit's objects.
+	warnedOf map[int]kube.ID
 	// inputs are the declaration and the objects that it refers to.
 	inputs []entry
 	// files are the files of tree that the unit reads.
