@@ -40,6 +40,25 @@ func escapeMarkdown(s string) string {
 	return strings.NewReplacer("://", ":&#8203;//", "www.", "www&#8203;.").Replace(out.String())
 }
 
+// escapeWithCommands is escapeMarkdown for a text with commands in backticks. A command that escaping would give
+// invisible characters becomes a code span, so that a copy of it still runs.
+func escapeWithCommands(s string) string {
+	var out strings.Builder
+	for {
+		before, rest, _ := strings.Cut(s, "`")
+		command, after, found := strings.Cut(rest, "`")
+		if !found {
+			return out.String() + escapeMarkdown(s)
+		}
+		shown := escapeMarkdown("`" + command + "`")
+		if strings.Contains(shown, "&#8203;") {
+			shown = codeSpan(command)
+		}
+		out.WriteString(escapeMarkdown(before) + shown)
+		s = after
+	}
+}
+
 // codeSpan returns s as a Markdown code span that no backtick in s can close.
 func codeSpan(s string) string {
 	if s = text.Printable(s); strings.Contains(s, "`") {

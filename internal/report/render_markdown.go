@@ -63,7 +63,7 @@ func (r *markdownRenderer) finding(f FindingView) {
 		r.linef("  - %s", codeSpan(detail))
 	}
 	if f.Fix != "" && !f.NextHasSameFix {
-		r.linef("  - Fix: %s", escapeMarkdown(f.Fix))
+		r.linef("  - Fix: %s", escapeWithCommands(f.Fix))
 	}
 }
 
