@@ -72,6 +72,7 @@ func (a *app) helmChartCommand(cmd *cobra.Command, writes bool) *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return f.start(cmd.Context(), func(ctx context.Context, f *flow) (_ job, err error) {
 			f.request.Helm = new(*options) // Each cluster has its own values.
+			f.request.Helm.KeepManifest = len(f.waves.arguments) > 0
 			if f.request.Helm.Chart, err = f.chartRequest(ctx, charts, args[1], chart.ResetThenReuse); err != nil {
 				return nil, err
 			}

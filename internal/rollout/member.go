@@ -2,18 +2,25 @@ package rollout
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
+
+// maxSilence is for how long planning may show no progress. The client has no timeout of its own, so a proxy that
+// accepts requests and never answers them would otherwise hold up the rollout for ever. The limit is generous,
+// because the pull of a large catalog shows no progress either.
+const maxSilence = 10 * time.Minute
+
+// errSilent is the error of a cluster that has been silent for maxSilence.
+var errSilent = errors.New("its planning has made no progress for ten minutes")
 
 // member is a cluster together with its part of the rollout. Only one goroutine works on it at a time.
 type member struct {
@@ -50,7 +57,7 @@ func (m *member) planAhead(ctx context.Context) {
 	}
 	m.u.Progress = func(e plan.Event) { m.options.Progress(Event{Context: m.Context, Event: e}) }
 	m.result.Server = m.u.Cluster.Server
-	err = m.Requests(ctx, m.u, true, func(ctx context.Context, request upgrade.Request) error {
+	handle := func(ctx context.Context, request upgrade.Request) error {
 		p, err := m.plan(ctx, request)
 		if err != nil {
 			return err
@@ -61,7 +68,8 @@ func (m *member) planAhead(ctx context.Context) {
 			m.uid = string(system.GetUID())
 		}
 		return objection(nil, *m.shown)
-	})
+	}
+	err = m.whileAnswering(ctx, func(ctx context.Context) error { return m.Requests(ctx, m.u, true, handle) })
 	switch {
 	case ctx.Err() != nil:
 	case err != nil:
@@ -69,6 +77,24 @@ func (m *member) planAhead(ctx context.Context) {
 	default:
 		m.result.State = Planned
 	}
+}
+
+// whileAnswering runs read, and interrupts it if it reports no progress for maxSilence. The context is left open
+// afterwards, because a source that all clusters share may have kept it.
+func (m *member) whileAnswering(ctx context.Context, read func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	timer, progress := time.AfterFunc(maxSilence, func() { cancel(errSilent) }), m.u.Progress
+	m.u.Progress = func(e plan.Event) {
+		timer.Reset(maxSilence)
+		progress(e)
+	}
+	err := read(ctx)
+	timer.Stop()
+	m.u.Progress = progress
+	if errors.Is(context.Cause(ctx), errSilent) {
+		return errSilent
+	}
+	return err
 }
 
 // keep adds a plan to the report. A plan holds the objects that it changes, and CRDs can be large, so equal plans
@@ -99,13 +125,13 @@ func (m *member) plan(ctx context.Context, request upgrade.Request) (*upgrade.Pl
 		return nil, err
 	}
 	p.Context = m.Context
-	return p, nil
+	return p, checkAccess(ctx, m.u.Cluster, request.Overrides, p)
 }
 
 // refuse records that the cluster has no plan that can be applied.
 func (m *member) refuse(cause error) {
 	m.result.State, m.result.Error = Blocked, cause.Error()
-	if cluster.Transient(cause) {
+	if cluster.Transient(cause) || errors.Is(cause, errSilent) {
 		m.result.State = Unreachable
 	}
 }
@@ -113,7 +139,7 @@ func (m *member) refuse(cause error) {
 // announce reports how the cluster's turn has ended.
 func (m *member) announce() {
 	if m.monitor != nil {
-		m.result.Notes = sets.List(m.monitor.unchecked)
+		m.result.Notes = m.monitor.notes()
 	}
 	step := strings.TrimSuffix(string(m.result.State)+": "+m.result.Error, ": ")
 	m.options.Progress(Event{Context: m.Context, Event: plan.Event{Step: step}, Last: true})

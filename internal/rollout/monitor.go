@@ -46,7 +46,7 @@ type monitor struct {
 
 // newMonitor returns the monitor for a turn that starts with the given plan.
 func newMonitor(u *upgrade.Upgrader, first *upgrade.Plan, soak time.Duration) *monitor {
-	// A chart that draws random values never has an idle plan, so the versions count too.
+	// An upgraded cluster may have drifted since, so that its plan is not idle. The versions therefore count too.
 	reached := first.Idle() || first.To != "" && first.From == first.To
 	return &monitor{
 		u: u, resumed: resumedFrom(first.Log(), reached, time.Now().Add(-soak-recent)),
@@ -81,9 +81,6 @@ func (m *monitor) begin(ctx context.Context, written bool) (time.Time, error) {
 	if err = cmp.Or(err, now.trouble); err != nil {
 		return time.Time{}, err
 	}
-	if len(m.operator.Targets) == 0 {
-		m.unchecked.Insert("the operator's health is unchecked: the release has no workload")
-	}
 	m.lastHealthy, m.excused = time.Now(), now.excused(m.resumed)
 	since := m.lastHealthy
 	if !written {
@@ -117,12 +114,20 @@ func (m *monitor) finish(ctx context.Context) error {
 
 // stillCurrent fails if someone has upgraded or rolled back the installation since its turn.
 func (m *monitor) stillCurrent(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	last, err := m.u.LastRevision(ctx, m.request)
 	if err == nil && last.Number != m.revision.Number {
 		err = fmt.Errorf("someone took %s from revision %d to revision %d during the soak",
 			m.request.Installation, m.revision.Number, last.Number)
 	}
 	return err
+}
+
+// undoable reports whether a failed test calls for a rollback. An upgrade of long ago is unlikely to be the cause, and
+// undoing an earlier rollback would bring back the release that it got rid of.
+func (m *monitor) undoable() bool {
+	return m.changed || !m.resumed.IsZero() && m.revision.Restores == 0
 }
 
 func (m *monitor) patience() time.Duration { return min(patience, cmp.Or(m.request.Timeout, patience)) }
@@ -183,7 +188,7 @@ func (m *monitor) stillReady(ctx context.Context) error {
 }
 
 func (m *monitor) skipInstances(cause error) {
-	m.unchecked.Insert("instances are unchecked: " + cause.Error())
+	m.unchecked.Insert("instances are unchecked: " + m.secrets.Hide(cause.Error()))
 }
 
 // eachInstance visits the instances of one kind that are not being deleted.

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,25 +13,27 @@ import (
 	"opgrade.dev/opgrade/internal/upgrade"
 )
 
-// errStopped ends a cluster's turn before its next apply, because another cluster has failed.
+// errStopped ends a cluster's wait for its lock, because another cluster has failed.
 var errStopped = errors.New("the rollout has stopped")
 
 // takeTurn plans the cluster again and upgrades it. It reports whether the cluster is healthy and ready to soak.
 func (m *member) takeTurn(ctx context.Context) bool {
 	shown, applyFailed := m.shown, false
-	err := m.Requests(ctx, m.u, false, func(ctx context.Context, request upgrade.Request) error {
+	// Only an apply has to finish when the rollout stops. Whatever only reads ends with it.
+	err := m.Requests(m.going, m.u, false, func(going context.Context, request upgrade.Request) error {
 		if request.BackupFolder != "" { // A backup must say which cluster it is from.
 			request.BackupFolder = filepath.Join(request.BackupFolder, url.QueryEscape(m.Context))
 		}
-		p, err := m.planAgain(ctx, request, shown)
+		p, err := m.planAgain(going, request, shown)
 		if err != nil {
 			return err
 		}
 		if shown != nil {
 			m.monitor, shown = newMonitor(m.u, p, m.options.Soak), nil
 		}
-		if m.monitor.follow(ctx, request, p); m.going.Err() != nil {
-			return errStopped
+		m.monitor.follow(going, request, p)
+		if err := cmp.Or(going.Err(), m.monitor.denied()); err != nil {
+			return err
 		}
 		err = m.apply(ctx, p)
 		applyFailed = err != nil
@@ -40,7 +43,7 @@ func (m *member) takeTurn(ctx context.Context) bool {
 	case err == nil:
 		m.healthySince, err = m.monitor.begin(ctx, m.result.Written)
 		return m.passes(ctx, err)
-	case ctx.Err() != nil || errors.Is(err, errStopped):
+	case ctx.Err() != nil || errors.Is(err, errStopped) || !applyFailed && m.going.Err() != nil:
 	case applyFailed:
 		m.fail(ctx, err, m.monitor.changed && m.monitor.revision.Status == history.Failed)
 	default:
@@ -54,7 +57,11 @@ func (m *member) takeTurn(ctx context.Context) bool {
 func (m *member) planAgain(ctx context.Context, request upgrade.Request, shown *proposal) (*upgrade.Plan, error) {
 	// Apply would roll back before it reports the failure, and more clusters could start in that time.
 	request.RollbackOnFailure = false
-	p, err := m.plan(ctx, request)
+	var p *upgrade.Plan
+	err := m.whileAnswering(ctx, func(ctx context.Context) (err error) {
+		p, err = m.plan(ctx, request)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +113,7 @@ func (m *member) soak(ctx context.Context, soaked <-chan struct{}) {
 		select {
 		case <-soaked: // Once the soak is over, each cluster of the wave gets its verdict even if another has failed.
 			if m.passes(ctx, m.monitor.finish(ctx)) {
-				m.result.State = Done
+				m.conclude()
 			}
 			return
 		default:
@@ -117,11 +124,20 @@ func (m *member) soak(ctx context.Context, soaked <-chan struct{}) {
 	}
 }
 
+// conclude ends the turn of a cluster that has passed the health test. If the test was incomplete and that is denied,
+// the cluster fails. It is not rolled back, because nothing is known to be wrong with it.
+func (m *member) conclude() {
+	m.result.State = Done
+	if err := m.monitor.denied(); err != nil {
+		m.stop()
+		m.result.State, m.result.Error = Failed, err.Error()
+	}
+}
+
 // passes acts on the result of one part of the health test, and reports whether the cluster can go on.
 func (m *member) passes(ctx context.Context, result error) bool {
 	if result != nil && ctx.Err() == nil {
-		// An upgrade of long ago is unlikely to be the cause, and undoing it could do more harm.
-		m.fail(ctx, m.monitor.secrets.HideIn(result), m.monitor.changed || !m.monitor.resumed.IsZero())
+		m.fail(ctx, m.monitor.secrets.HideIn(result), m.monitor.undoable())
 	}
 	return result == nil
 }

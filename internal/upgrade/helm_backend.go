@@ -32,6 +32,9 @@ type HelmRequest struct {
 	CreateNamespace bool
 	NoHooks         bool
 	SkipCRDs        bool
+	// KeepManifest makes a repeated request use the manifest that it has deployed, even if the chart renders another
+	// one each time. A rollout needs that to tell which clusters it has finished.
+	KeepManifest bool
 	// MaxHistory is how many records are kept. Zero keeps them all.
 	MaxHistory int
 	// Description replaces the words in which `helm history` describes the revision once it has succeeded.

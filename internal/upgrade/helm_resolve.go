@@ -157,9 +157,31 @@ func (b helmBackend) withChart(ctx context.Context, t target) (target, error) {
 		if !options.SkipCRDs {
 			h.untemplated = output.CRDs
 		}
+		if options.KeepManifest && h.onlyRendersAnew(ctx, render, output) {
+			content := h.base.record.Release
+			content.Info = &helmrelease.Info{Notes: content.Info.Notes}
+			h.next, h.stable = b.asNext(h, &helm.Record{Release: content}), chart.Stable{Hooks: content.Hooks}
+			t = t.withNotes(fmt.Sprintf("The chart renders differently each time. Revision %d has this chart and "+
+				"these values, so its manifest stays. To render anew, leave out --wave.", content.Version))
+		}
 	}
 	t.release.Source, t.release.Origin = render.Chart.Source, render.Chart.Origin
 	return t.withNotes(output.PlanNotes()...), nil
+}
+
+// onlyRendersAnew reports whether the deployed revision came from the same request, and has another manifest because
+// the chart draws random values or reads the revision's number.
+func (h *helmTarget) onlyRendersAnew(ctx context.Context, render chart.Request, output *chart.Output) bool {
+	if h.base == nil || len(h.attempts) > 0 || h.base.supplement.Digest != h.digest ||
+		h.base.record.Manifest == output.Manifest {
+		return false
+	}
+	if output.Random {
+		return true
+	}
+	render.Revision, render.IsUpgrade = h.base.record.Version, h.base.supplement.Operation != plan.Install
+	again, err := render.Run(ctx)
+	return err == nil && again.Manifest == h.base.record.Manifest
 }
 
 // withRevision returns the target of a rollback. It comes from the stored manifest, because a record lacks the

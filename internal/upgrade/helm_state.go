@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -130,6 +131,7 @@ func (b helmBackend) inOwnTerms(s helmState, apis kube.APIs) (history.State, err
 		}
 		revision := &state.Log[slices.IndexFunc(s.entries, func(e helm.Entry) bool { return e.Revision == r.record.Version })]
 		revision.Operation, revision.Version, revision.Source = plan.Upgrade, shipped.Version, shipped.Source
+		revision.Restores = cmp.Or(r.supplement.Restores, r.record.Info.RollbackRevision)
 		record := history.Record{Revision: *revision, Content: r.supplement.Content}
 		record.Content.Objects = withOthers(shipped.Objects, record.Content.Objects)
 		if r == s.base {

@@ -2,10 +2,14 @@ package upgrade
 
 import (
 	"context"
+	"maps"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/health"
+	"opgrade.dev/opgrade/internal/kube/rbac"
 	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/release/plan"
 )
@@ -25,18 +29,17 @@ func (p *Plan) Operator() Operator {
 	var operator Operator
 	before := p.target.apis
 	after := before.After(p.draft.After)
+	versions := reconciledKinds(p.draft.After, after)
+	for _, instances := range slices.SortedFunc(maps.Keys(versions), kube.ID.Compare) {
+		if at, served := before.Locate(instances, versions[instances]); served {
+			operator.KindsBefore = append(operator.KindsBefore, at)
+		}
+		if at, served := after.Locate(instances, versions[instances]); served {
+			operator.KindsAfter = append(operator.KindsAfter, at)
+		}
+	}
 	for _, o := range p.draft.After {
-		switch id := kube.IDOf(o); {
-		case kube.IsCRD(o):
-			kind := kube.DefinedKind(o)
-			instances, version := kube.ID{Group: kind.Group, Kind: kind.Kind}, kube.StorageVersion(o)
-			if at, served := before.Locate(instances, version); served {
-				operator.KindsBefore = append(operator.KindsBefore, at)
-			}
-			if at, served := after.Locate(instances, version); served {
-				operator.KindsAfter = append(operator.KindsAfter, at)
-			}
-		case health.IsAwaited(id.Type()) && id.Type() != kube.Job && health.Held(o) == "":
+		if id := kube.IDOf(o); health.IsAwaited(id.Type()) && id.Type() != kube.Job && health.Held(o) == "" {
 			if at, served := after.Locate(id, o.GroupVersionKind().Version); served {
 				operator.Targets = append(operator.Targets, plan.Target{At: at, Health: health.Of})
 			}
@@ -46,6 +49,28 @@ func (p *Plan) Operator() Operator {
 		operator.Targets = append(operator.Targets, p.request.Await(p.draft.After)...)
 	}
 	return operator
+}
+
+// reconciledKinds returns the kinds of a release's instances, each with its storage version if the release has its CRD.
+// The CRDs may be in a release of their own, so a kind also counts if the release's roles name its API group, and let
+// the operator watch it and write its status.
+func reconciledKinds(objects []*kube.Object, apis kube.APIs) map[kube.ID]string {
+	versions := map[kube.ID]string{}
+	if policy, err := rbac.NewPolicy(objects); err == nil { // The API server refuses a role that does not parse.
+		grants := policy.GrantsOfAny(rbac.RunningAs(objects))
+		for kind, api := range apis.Kinds {
+			resource := schema.GroupResource{Group: kind.Group, Resource: api.Resource}
+			status := schema.GroupResource{Group: kind.Group, Resource: api.Resource + "/status"}
+			if !kube.BuiltIn(kind.Group) && grants.ByGroup("watch", resource) &&
+				(grants.ByGroup("update", status) || grants.ByGroup("patch", status)) {
+				versions[kube.ID{Group: kind.Group, Kind: kind.Kind}] = ""
+			}
+		}
+	}
+	for kind, crd := range kube.Definitions(objects) {
+		versions[kube.ID{Group: kind.Group, Kind: kind.Kind}] = kube.StorageVersion(crd)
+	}
+	return versions
 }
 
 // Log returns the revisions that the plan was made on.

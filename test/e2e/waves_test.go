@@ -39,6 +39,11 @@ func TestWaves(t *testing.T) {
 		"values for each cluster":         valuesForEachCluster,
 		"a catalog's path":                catalogPathInWaves,
 		"digests, formats and bad inputs": digestsAndBadInput,
+		"a chart that renders anew":       chartRendersAnew,
+		"CRDs of another release":         crdsOfAnotherRelease,
+		"pods that may not be listed":     podsMayNotBeListed,
+		"a hang beside a failure":         hangBesideAFailure,
+		"OLM, and a rollback that stays":  olmAndARollbackThatStays,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -269,4 +274,97 @@ func digestsAndBadInput(t *testing.T, f *fleet) {
 	// A cluster that is up to date has another digest, which must not keep the same command from going on.
 	f.canary.opgrade(0, f.applyAt("1.0.0")...)
 	f.roll(0, "done done done", f.applyAt("1.0.0", "--expect", "0123,"+digest)...)
+}
+
+func chartRendersAnew(t *testing.T, f *fleet) {
+	for release, value := range map[string]string{"random": "{{ randAlpha 20 }}", "counted": "{{ .Release.Revision }}"} {
+		upgrade := func(version string, flags ...string) []string {
+			files := chartFiles{
+				"Chart.yaml":            "{apiVersion: v2, name: op, version: " + version + "}",
+				"templates/config.yaml": configMap(release, `key: "`+value+`"`),
+				"templates/secret.yaml": `{apiVersion: v1, kind: Secret, metadata: {name: ` + release + `}, ` +
+					`stringData: {key: "` + value + `"}}`,
+			}
+			return append([]string{"helm", "upgrade", release, f.canary.chartOnDisk(files), "--install", "--yes"}, flags...)
+		}
+		f.opgrade(t.Context(), 0, "", upgrade("1.0.0", "--wave", "canary")...)
+		f.reset()
+		f.roll(0, "done done done", upgrade("1.0.0")...)
+		f.wantUntouched("canary")
+
+		// Neither a new chart nor new values are taken for a repetition, and their plans hold at the cluster's turn.
+		f.opgrade(t.Context(), 0, "", upgrade("2.0.0", "--wave", "canary")...)
+		wantText(t, f.opgrade(t.Context(), 0, "", upgrade("2.0.0", "--wave", "canary", "--set", "a=b")...).stdout,
+			"revision 3")
+	}
+}
+
+func crdsOfAnotherRelease(t *testing.T, f *fleet) {
+	const access = `{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: op},
+  rules: [{apiGroups: [$NS.example.com], resources: [gadgets, gadgets/status], verbs: [watch, patch]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: op},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: op},
+  subjects: [{kind: ServiceAccount, name: default, namespace: $NS}]}`
+	f.canary.opgrade(0, "apply", "crds", f.canary.file(gadgets), "--yes")
+	f.canary.setReady("good", "True", time.Now().Add(-time.Hour))
+	f.when = map[string]func(){"canary: Soak": func() { f.canary.setReady("good", "False", time.Now()) }}
+	report := f.roll(1, "failed skipped skipped", "apply", "op", f.canary.file(access, operator), "--yes")
+	wantText(t, report.Clusters[0].Error, "1 instance stopped being Ready")
+}
+
+func podsMayNotBeListed(t *testing.T, f *fleet) {
+	user := f.canary.ns + "-no-pods"
+	f.canary.create(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: ` + user + `},
+  rules: [{apiGroups: [apps, apiextensions.k8s.io], resources: ["*"], verbs: ["*"]},
+    {apiGroups: [""], resources: [secrets], verbs: [get, list]}]}`)
+	f.canary.kubectl("create", "clusterrolebinding", user, "--clusterrole", user, "--user", user)
+	f.canary.eventuallyKubectl("auth", "can-i", "list", "deployments", "--as", user)
+	plan := []string{"plan", "op", f.canary.file(operator), "--wave", "canary", "--as", user}
+	wantText(t, f.opgrade(t.Context(), 0, "", plan...).stdout, "you may not list pods")
+	wantText(t, f.opgrade(t.Context(), 2, "", append(plan, "--deny", "unchecked:health-test")...).stderr, "list pods")
+
+	// A permission can also be lost after the plan.
+	f.proxies["canary"].Reset(func(r sandboxtest.Request) sandboxtest.Action {
+		if r.Method == http.MethodGet && strings.HasSuffix(r.Path, "/pods") {
+			return sandboxtest.Answer(http.StatusForbidden)
+		}
+		return sandboxtest.Pass()
+	})
+	denying := f.applyAt("1.0.0", "--deny", "unchecked", "--rollback-on-failure")
+	wantText(t, f.roll(1, "failed skipped skipped", denying...).Clusters[0].Error, "restarts are unchecked")
+	f.wantUntouched("prod-1", "prod-2")
+	f.roll(0, "done done done", append(denying, "--accept", "unchecked:health-test")...)
+}
+
+func hangBesideAFailure(t *testing.T, f *fleet) {
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
+	// The request that hangs is for the revisions, because discovery has a timeout of its own.
+	hang := sandboxtest.Once(func(r sandboxtest.Request) bool { return strings.HasSuffix(r.Path, "/secrets") },
+		sandboxtest.First(func() { <-ctx.Done() }))
+	f.when = map[string]func(){
+		"Wave 1 of 1":  func() { f.proxies["prod-1"].Reset(hang) },
+		"canary: Soak": f.canary.restartOperator,
+	}
+	r := f.opgrade(ctx, 1, "", f.applyAt("1.0.0", "--wave", "canary,prod-1", "--parallel", "2", "--soak", "1s")...)
+	wantText(t, r.stderr, "prod-1: skipped", "the rollout stopped")
+}
+
+func olmAndARollbackThatStays(t *testing.T, f *fleet) {
+	from := f.canary.chartOnDisk(chartFiles{
+		"v0.30.0/crds.yaml": gadgets, "v0.30.0/olm.yaml": operatorAt("v0.30.0"),
+		"v0.31.0/crds.yaml": gadgets, "v0.31.0/olm.yaml": operatorAt("v0.31.0"),
+	})
+	apply := func(version string) []string {
+		return []string{"olm", "apply", version, "--from", from, "--yes", "--rollback-on-failure"}
+	}
+	f.roll(0, "done done done", apply("v0.30.0")...)
+	f.canary.setReady("good", "True", time.Now().Add(-time.Hour))
+	f.when = map[string]func(){"canary: Soak": func() { f.canary.setReady("good", "False", time.Now().Add(time.Hour)) }}
+	f.roll(1, "rolled-back skipped skipped", apply("v0.31.0")...)
+
+	// Taking the fleet back to the old release must not undo the canary's rollback, although its instance still fails.
+	f.roll(1, "failed skipped skipped", apply("v0.30.0")...)
+	f.wantVersions("v0.30.0 v0.30.0 v0.30.0")
 }
