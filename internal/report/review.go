@@ -85,6 +85,8 @@ func withoutLogCommands(document string, format Format) string {
 	return commandAtLineStart.ReplaceAllString(commandAnywhere.ReplaceAllString(document, "##${1}"+bracket), `${1}:\:`)
 }
 
+const unreadFilesShown = 10
+
 // reviewView is what a person is shown of a review, without markup.
 type reviewView struct {
 	title, summary, verdict string
@@ -142,9 +144,16 @@ func newReviewView(result *review.Result) reviewView {
 				fmt.Sprintf("%s in %s is unchanged, and cannot be expanded: %s", u.Unit, c.Path, u.Reason))
 		}
 	}
+	if unread := result.Unread; len(unread) > 0 {
+		view.notes = append(view.notes, "No unit of these clusters reads these changed files, so they went unchecked: "+
+			text.List(unread[:min(len(unread), unreadFilesShown)], len(unread)))
+	}
 	slices.SortStableFunc(view.units, func(a, b unitView) int { return a.rank - b.rank })
 	view.verdict = verdict(all)
 	view.summary = fmt.Sprintf("%s changed, %d unchanged", text.Count(changed, "unit"), unchanged)
+	if len(result.Unread) > 0 {
+		view.summary += fmt.Sprintf("; %s not read", text.Count(len(result.Unread), "changed file"))
+	}
 	if _, findings, found := strings.Cut(summary(all), "; "); found {
 		view.summary += "; " + findings
 	}

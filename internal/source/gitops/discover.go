@@ -7,8 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
+	"sync/atomic"
 
 	"opgrade.dev/opgrade/internal/kube"
 )
@@ -79,15 +78,17 @@ func (d *discovery) run() ([]*Unit, error) {
 	for len(d.pending) > 0 && d.ctx.Err() == nil {
 		ready, forced := d.takeReady()
 		drafts := make([]*draft, len(ready))
-		var group errgroup.Group
-		group.SetLimit(parallelDrafts)
-		for i, declared := range ready {
-			group.Go(func() error {
-				drafts[i] = d.draft(declared, forced)
-				return nil
+		// The workers stay, because a goroutine for each draft would spend much of its time on growing its stack.
+		var workers sync.WaitGroup
+		var taken atomic.Int64
+		for range min(parallelDrafts, len(ready)) {
+			workers.Go(func() {
+				for i := int(taken.Add(1)) - 1; i < len(ready); i = int(taken.Add(1)) - 1 {
+					drafts[i] = d.draft(ready[i], forced)
+				}
 			})
 		}
-		_ = group.Wait()
+		workers.Wait()
 		for i, made := range drafts {
 			if ready[i].waitsFor = made.waitsFor; made.waiting() {
 				d.pending = append(d.pending, ready[i])

@@ -212,7 +212,8 @@ func (d *draft) digest() string {
 	}
 	inputs := []any{d.sums, d.unit.Settings, d.unit.Warnings, d.unit.Err == nil}
 	for _, e := range d.unit.inputs {
-		inputs = append(inputs, e.object.Object)
+		digest, _ := d.digests.get(e.object, func() (string, error) { return digestOf(e.object.Object), nil })
+		inputs = append(inputs, digest)
 	}
 	return digestOf(inputs...)
 }

@@ -58,6 +58,9 @@ type Expander struct {
 	parsed memo[[]entry]
 	builds memo[[]entry]
 	charts memo[*chart.Chart]
+	// These are keyed by object. The trees share the objects of the files that they have in common.
+	specs   memo[any]
+	digests memo[string]
 	// ignoredByDefault says for a file's name whether Flux's default list excludes it.
 	ignoredByDefault memo[bool]
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fluxcd/pkg/chartutil"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
 
@@ -48,8 +49,8 @@ type valuesReference struct {
 }
 
 func (d *draft) helmRelease() error {
-	var spec helmReleaseSpec
-	if err := decodeInto(d.unit.Object.Object["spec"], &spec); err != nil {
+	spec, err := specOf[helmReleaseSpec](d.Expander, d.unit.Object)
+	if err != nil {
 		return err
 	}
 	d.setHelmSettings(spec)
@@ -153,9 +154,7 @@ func (d *draft) fluxValues(spec helmReleaseSpec, sources []data) (chart.Values, 
 
 // inlineValues returns a copy, because setting a path changes nested maps in place.
 func (s helmReleaseSpec) inlineValues() chart.Values {
-	var values chart.Values
-	_ = decodeInto(s.Values, &values) // It has been decoded before.
-	return values
+	return runtime.DeepCopyJSON(s.Values)
 }
 
 // noteSecrets records the texts and numbers in values as secret, if they come from a Secret.

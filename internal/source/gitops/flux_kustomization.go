@@ -67,8 +67,8 @@ func setImage(k *types.Kustomization, image types.Image) {
 }
 
 func (d *draft) fluxKustomization() error {
-	var spec kustomizationSpec
-	if err := decodeInto(d.unit.Object.Object["spec"], &spec); err != nil {
+	spec, err := specOf[kustomizationSpec](d.Expander, d.unit.Object)
+	if err != nil {
 		return err
 	}
 	u := d.unit
@@ -130,7 +130,7 @@ func (d *draft) buildForFlux(from fluxSource, spec kustomizationSpec) ([]entry, 
 	k.Namespace = cmp.Or(spec.TargetNamespace, k.Namespace)
 	k.NamePrefix, k.NameSuffix = cmp.Or(spec.NamePrefix, k.NamePrefix), cmp.Or(spec.NameSuffix, k.NameSuffix)
 	if len(spec.BuildMetadata) > 0 {
-		k.BuildMetadata = spec.BuildMetadata
+		k.BuildMetadata = slices.Clone(spec.BuildMetadata)
 	}
 	spec.addTo(k)
 	for _, component := range spec.Components {

@@ -44,7 +44,11 @@ func (d *draft) fluxSource(ref sourceReference, namespace string) fluxSource {
 	if o, found := d.lookup(source.id, true); found && kube.TypeOf(o) == artifactGenerator {
 		source.copies, source.err = d.artifactCopies(o, ref.Name)
 	} else if found {
-		source.err = about(source.id.String(), decodeInto(o.Object["spec"], &source))
+		declared, err := specOf[fluxSource](d.Expander, o)
+		if declared.id = source.id; err != nil {
+			declared.err = about(source.id.String(), err)
+		}
+		return declared
 	} else {
 		source.err = fmt.Errorf("its source, %s, is not among the objects that the repository deploys", source.id)
 	}
