@@ -79,7 +79,8 @@ func (c *comparison) validateEdits(ctx context.Context, p *pair) (refused []chec
 func (c *comparison) instancesElsewhere(p *pair, changes []*plan.Change) []check.Finding {
 	var ids []kube.ID
 	for _, change := range changes {
-		if change.Object.Type() != kube.CRD || change.Action == plan.Retain || change.Action == plan.Update && len(change.Fields)+len(change.Schema) == 0 {
+		stays := change.Action == plan.Retain || change.Action == plan.Update && len(change.Fields)+len(change.Schema) == 0
+		if change.Object.Type() != kube.CRD || stays {
 			continue
 		}
 		definition := c.destination(p.latest()).before[change.Object]

@@ -125,11 +125,12 @@ func TestShippedRulesMigrateNothingAndAreOfferedAsACommand(t *testing.T) {
 	const rules = `{apiVersion: v1, kind: ConfigMap, data: {r: "{format: 1, group: example.com, kind: Widget, ` +
 		`steps: [{version: 2.0.0, do: [{move: spec.colour, to: spec.color}, {convert: {version: v2}}]}]}"},
   metadata: {name: rules, namespace: ops, labels: {opgrade.dev/migrations: 'true'}}}`
+	const optional = "{{ if .Values.rules }}\n" + rules + "\n{{ end }}"
 	v2 := strings.Replace(widgetCRD("color"), "name: v1", "name: v2", 1)
 	charts := serveCharts(t, chartFiles{
 		"widget 1.0.0": {"templates/crd.yaml": widgetCRD("colour")},
 		"widget 2.0.0": {"templates/crd.yaml": v2, "templates/rules.yaml": rules},
-		"widget 2.1.0": {"templates/crd.yaml": v2, "templates/rules.yaml": "{{ if .Values.rules }}\n" + rules + "\n{{ end }}"},
+		"widget 2.1.0": {"templates/crd.yaml": v2, "templates/rules.yaml": optional},
 		"widget 2.2.0": {"templates/crd.yaml": widgetCRD("color"), "templates/rules.yaml": rules},
 	})
 	const migrate = "opgrade instances migrate -f apps/widget.yaml --rules "
@@ -143,6 +144,12 @@ func TestShippedRulesMigrateNothingAndAreOfferedAsACommand(t *testing.T) {
 		{
 			name: "chart that needs values", before: release("1.0.0"), after: release("2.1.0") + "  values: {rules: true}",
 			want: helm + "2.1.0 --set-json rules=true | " + migrate + "- --from 1.0.0 --to 2.1.0 --write",
+		},
+		{
+			name: "chart with values from a Secret", before: release("1.0.0"),
+			after: release("2.1.0") + "  valuesFrom: [{kind: Secret, name: v}]\n---\n{apiVersion: v1, kind: Secret, " +
+				"metadata: {name: v, namespace: ops}, stringData: {values.yaml: '{rules: true, pin: 123}'}}",
+			want: helm + "2.1.0 -f VALUES | " + migrate + "- --from 1.0.0 --to 2.1.0 --write",
 		},
 		{
 			name: "manifests", before: widgetCRD("colour"), after: v2 + "---\n" + rules,

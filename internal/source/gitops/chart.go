@@ -16,6 +16,7 @@ import (
 	"helm.sh/helm/v4/pkg/ignore"
 	"sigs.k8s.io/yaml"
 
+	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/source/chart"
 	"opgrade.dev/opgrade/internal/source/manifest"
 )
@@ -236,13 +237,13 @@ func dependenciesIn(own []manifest.File, names ...string) ([]dependency, error) 
 }
 
 // renderChart renders as `helm template` does, so lookup finds nothing.
-func (e *Expander) renderChart(ctx context.Context, loaded locatedChart, request chart.Request) (contents, error) {
+func (d *draft) renderChart(ctx context.Context, loaded locatedChart, request chart.Request) (contents, error) {
 	request.Chart = loaded.Chart
-	request.Cluster.APIs.Kinds, request.Cluster.APIs.Down = e.apis.Kinds, e.apis.Down
+	request.Cluster.APIs.Kinds, request.Cluster.APIs.Down = d.apis.Kinds, d.apis.Down
 	if request.Cluster.APIs.Kubernetes.Version == "" {
-		request.Cluster.APIs.Kubernetes = e.apis.Kubernetes
+		request.Cluster.APIs.Kubernetes = d.apis.Kubernetes
 	}
-	request.DownloadSchema = e.downloads.file
+	request.DownloadSchema = d.downloads.file
 	output, err := request.Run(ctx)
 	if err != nil {
 		return contents{}, err
@@ -254,7 +255,11 @@ func (e *Expander) renderChart(ctx context.Context, loaded locatedChart, request
 		output: output,
 	}
 	if loaded.arguments != nil {
-		c.template = &helmTemplate{request: request, arguments: loaded.arguments}
+		isSecret := func(o *kube.Object) bool { return kube.TypeOf(o) == kube.Secret }
+		c.template = &helmTemplate{
+			request: request, arguments: loaded.arguments,
+			mayHoldSecrets: len(d.secrets) > 0 || slices.ContainsFunc(c.all(), isSecret),
+		}
 	}
 	return c, err
 }

@@ -62,14 +62,17 @@ func (a chartAddress) helmArguments(version string) []string {
 type helmTemplate struct {
 	request   chart.Request
 	arguments []string
+	// mayHoldSecrets is true if a value may come from a Secret, or go into one.
+	mayHoldSecrets bool
 }
 
-// command returns the command that prints a ConfigMap of the chart. It has the unit's values only if it needs them.
+// command returns the command that prints a ConfigMap of the chart. It has the unit's values only if it needs them,
+// and a placeholder for values that cannot be printed.
 func (t *helmTemplate) command(ctx context.Context, configMap *kube.Object) string {
 	words := slices.Concat([]string{"helm", "template", t.request.Name}, t.arguments)
 	switch values := t.request.Values; {
 	case t.rendersByDefault(ctx, configMap):
-	case len(toJSON(values)) > maxPrintedValues:
+	case t.mayHoldSecrets || len(toJSON(values)) > maxPrintedValues:
 		words = append(words, "-f", "VALUES")
 	default:
 		for _, key := range slices.Sorted(maps.Keys(values)) {

@@ -7,7 +7,8 @@ import (
 )
 
 // deprecatedField matches the fields of a kustomization that kustomize warns of.
-var deprecatedField = regexp.MustCompile(`\b(bases|commonLabels|imageTags|patchesJson6902|patchesStrategicMerge|vars)"?:`)
+var deprecatedField = regexp.MustCompile(
+	`\b(bases|commonLabels|imageTags|patchesJson6902|patchesStrategicMerge|vars)"?:`)
 
 // stderrMutex is held while os.Stderr is replaced.
 var stderrMutex sync.Mutex
