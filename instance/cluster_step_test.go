@@ -91,3 +91,17 @@ func TestClusterStepRunsOnlyOnInstancesThatAreDue(t *testing.T) {
 	l.patch("due", "metadata: {labels: {retry: now}}")
 	l.await("due", v3().current())
 }
+
+func TestClusterStepRunsOnAFileThatWasRevertedInGit(t *testing.T) {
+	l := newLab(t)
+	l.create("a", "3.0.0", "{color: red, port: ':80'}")
+	step := instance.ClusterStep{Version: "2.0.0", Run: func(_ context.Context, _ client.Client, d *migration.Draft) error {
+		return unstructured.SetNestedField(d.Object, "green", "spec", "colour")
+	}}
+	op := l.operator().start(instance.Options{Version: "3.0.0", GitOps: true, ClusterSteps: []instance.ClusterStep{step}})
+	op.awaitShown("a", v3())
+	l.patch("a", "{metadata: {annotations: {opgrade.dev/version: 1.0.0}}, spec: {color: null, port: '80'}}")
+	green := v3()
+	green.Color = "green"
+	op.awaitShown("a", v3(), green)
+}

@@ -72,7 +72,8 @@ func (w *Wrapper) upgrade(
 	ctx context.Context, m *memo, o *unstructured.Unstructured, d migration.Decision,
 ) (outcome, error) {
 	u := w.upgrader
-	if d.Verdict == migration.Due && len(w.clusterSteps) > 0 {
+	// With GitOps, a file that was reverted is migrated again in memory, although its status says that it is current.
+	if mayMigrate := d.Verdict == migration.Due || u.gitOps; mayMigrate && len(w.clusterSteps) > 0 {
 		// The claim is stored first, so that only one of two competing operators changes other objects.
 		claimed, err := w.write(ctx, m, o, u.claim(o, d))
 		if err != nil {

@@ -27,7 +27,8 @@ func (c Conversion) Of(from schema.GroupVersionKind) schema.GroupVersionKind {
 
 // Convert changes the instance's apiVersion and kind. The step must list the conversion in [Step.Conversions].
 func (d *Draft) Convert(c Conversion) {
-	d.converted = c.Of(d.converted)
+	// A draft that a step's own test has built has no conversion yet.
+	d.converted = c.Of(cmp.Or(d.converted, d.GroupVersionKind()))
 	d.SetGroupVersionKind(d.converted)
 }
 

@@ -82,3 +82,9 @@ steps:
 	equal(t, "new kinds", []schema.GroupKind{{Group: "example.org", Kind: "Widget"}}, set[0].NewKinds("2.0.0"))
 	equal(t, "new kinds before the step", 0, len(set[0].NewKinds("1.9.0")))
 }
+
+func TestConvertKeepsTheGroupAndKindOfADraftThatWasBuiltByHand(t *testing.T) {
+	d := &migration.Draft{Unstructured: instance(t, parse(t, "steps: []"), "a: 1")}
+	d.Convert(migration.Conversion{Version: "v2"})
+	equal(t, "type", "example.com/v2 Widget", d.GetAPIVersion()+" "+d.GetKind())
+}
