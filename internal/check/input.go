@@ -68,7 +68,7 @@ type Input struct {
 	Progress func(crd string, read int)
 }
 
-// Operation is what is done to the installation. Its values are those of a plan's operation.
+// Operation is what is done to the installation. Package plan adds the operations that only plans and revisions have.
 type Operation string
 
 // The operations that checks tell apart.

@@ -99,7 +99,7 @@ func (u *Upgrader) runChecks(
 // checkInput describes a draft to the checks.
 func checkInput(draft *plan.Draft) check.Input {
 	return check.Input{
-		Operation: check.Operation(draft.Operation()), Applier: check.ByOpgrade,
+		Operation: draft.Operation(), Applier: check.ByOpgrade,
 		From: draft.Version(), To: draft.Input().Release.Version,
 		After: draft.After, Pruned: draft.Deleted(), APIs: draft.Input().APIs,
 		Retained: changedBy(draft, plan.Retain), Recreated: changedBy(draft, plan.Recreate),

@@ -8,14 +8,14 @@ import (
 )
 
 // Operation is what a plan does to an installation.
-type Operation string
+type Operation = check.Operation
 
 // These are the operations.
 const (
-	Install   Operation = "install"
-	Upgrade   Operation = "upgrade"
-	Rollback  Operation = "rollback"
-	Uninstall Operation = "uninstall"
+	Install   = check.Install
+	Upgrade   = check.Upgrade
+	Rollback  = check.Rollback
+	Uninstall = check.Uninstall
 	// Orphan deletes an installation's revisions, and leaves its objects in the cluster.
 	Orphan Operation = "orphan"
 	// Adopt is never a plan's operation. It marks the revision that records what another tool had installed.
