@@ -48,6 +48,18 @@ func (a APIs) Locate(id ID, version string) (Address, bool) {
 	return Address{ID: id, Version: version, Resource: api.Resource}, true
 }
 
+// LocateAll returns the address of each object at the object's own version, as Locate does. It leaves out the objects
+// whose kind is not served.
+func (a APIs) LocateAll(objects map[ID]*Object) []Address {
+	var addresses []Address
+	for id, o := range objects {
+		if at, served := a.Locate(id, o.GroupVersionKind().Version); served {
+			addresses = append(addresses, at)
+		}
+	}
+	return addresses
+}
+
 // After returns the APIs that the cluster will serve once the CRDs among objects have been applied.
 func (a APIs) After(objects []*Object) APIs {
 	after := APIs{Kinds: map[schema.GroupKind]API{}, Down: a.Down, Kubernetes: a.Kubernetes}

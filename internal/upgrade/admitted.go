@@ -27,14 +27,11 @@ func (u *Upgrader) admitted(ctx context.Context, p *Plan) []string {
 	in.Live, in.Autoscaled = map[kube.ID]*kube.Object{}, planned.Autoscaled
 	maps.Copy(in.Live, planned.Live)
 	maps.Copy(in.Live, kube.Index(p.draft.After))
-	var addresses []kube.Address
-	for id, o := range in.Past.Shipped() {
+	shipped := in.Past.Shipped()
+	for id := range shipped {
 		delete(in.Live, id)
-		if at, served := apis.Locate(id, o.GroupVersionKind().Version); served {
-			addresses = append(addresses, at)
-		}
 	}
-	written, err := u.Cluster.GetAll(ctx, addresses)
+	written, err := u.Cluster.GetAll(ctx, apis.LocateAll(shipped))
 	if err != nil {
 		return nil
 	}

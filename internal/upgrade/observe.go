@@ -63,12 +63,7 @@ func (u *Upgrader) readLive(ctx context.Context, in plan.Input) (s snapshot, err
 	maps.Copy(objects, in.Past.Shipped())
 	maps.Copy(objects, kube.Index(in.Release.Objects))
 
-	var addresses []kube.Address
-	for id, o := range objects {
-		if at, served := in.APIs.Locate(id, o.GroupVersionKind().Version); served {
-			addresses = append(addresses, at)
-		}
-	}
+	addresses := in.APIs.LocateAll(objects)
 	s.others = in.Others
 	if s.live, err = u.Cluster.GetAll(ctx, addresses); err != nil {
 		return s, err

@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -121,17 +122,13 @@ func (u *Upgrader) checkShippedInstances(ctx context.Context, draft *plan.Draft)
 			redefined[kube.DefinedKind(c.Live)] = true
 		}
 	}
-	var addresses []kube.Address
+	affected := map[kube.ID]*kube.Object{}
 	for _, o := range objects {
-		id := kube.IDOf(o)
-		if live := in.Live[id]; live != nil {
-			o = live
-		}
-		if at, served := in.APIs.Locate(id, o.GroupVersionKind().Version); served && redefined[id.GroupKind()] {
-			addresses = append(addresses, at)
+		if id := kube.IDOf(o); redefined[id.GroupKind()] {
+			affected[id] = cmp.Or(in.Live[id], o)
 		}
 	}
-	current, err := u.Cluster.GetAll(ctx, addresses)
+	current, err := u.Cluster.GetAll(ctx, in.APIs.LocateAll(affected))
 	if err != nil {
 		return err
 	}

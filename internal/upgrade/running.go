@@ -197,13 +197,8 @@ func (u *Upgrader) runningObjects(
 		}
 		maps.Copy(shipped, kube.Index(rendered.Release.Objects))
 	}
-	var addresses []kube.Address
-	for id, o := range shipped {
-		if at, served := apis.Locate(id, o.GroupVersionKind().Version); served && !id.Type().HoldsData() {
-			addresses = append(addresses, at)
-		}
-	}
-	live, err := u.Cluster.GetAll(ctx, addresses)
+	maps.DeleteFunc(shipped, func(id kube.ID, _ *kube.Object) bool { return id.Type().HoldsData() })
+	live, err := u.Cluster.GetAll(ctx, apis.LocateAll(shipped))
 	for _, id := range slices.SortedFunc(maps.Keys(live), kube.ID.Compare) {
 		base, _ := merge.Infer(merge.Input{Live: live[id], New: shipped[id]})
 		objects = append(objects, base)
