@@ -32,5 +32,5 @@ func firstFew(words []string) string {
 			distinct, seen[word] = append(distinct, word), true
 		}
 	}
-	return text.List(distinct[:min(most, len(distinct))], len(distinct))
+	return text.First(distinct, most)
 }

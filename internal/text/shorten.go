@@ -24,3 +24,6 @@ func List(first []string, total int) string {
 	}
 	return list
 }
+
+// First is List for a whole list, of which it names at most limit items.
+func First(items []string, limit int) string { return List(items[:min(limit, len(items))], len(items)) }

@@ -2,6 +2,14 @@ package text
 
 import "testing"
 
+func TestFirst(t *testing.T) {
+	for limit, want := range map[int]string{1: "a and 2 more", 3: "a, b, c", 4: "a, b, c"} {
+		if got := First([]string{"a", "b", "c"}, limit); got != want {
+			t.Errorf("limit %d: got %q, want %q", limit, got, want)
+		}
+	}
+}
+
 func TestList(t *testing.T) {
 	for _, tc := range []struct {
 		name  string

@@ -2,12 +2,12 @@ package upgrade
 
 import (
 	"slices"
+	"strings"
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/source/overlay"
-	"opgrade.dev/opgrade/internal/text"
 )
 
 // withOverlay returns the target with the user's patches and skips applied to its release. Its notes name the objects,
@@ -44,7 +44,7 @@ func listNote[T interface{ String() string }](label string, items []T) []string 
 	for i, item := range items {
 		names[i] = item.String()
 	}
-	return []string{label + ": " + text.List(names, len(names)) + "."}
+	return []string{label + ": " + strings.Join(names, ", ") + "."}
 }
 
 // overlayFindings reports the patches and skips that match nothing, and the skips that delete data.

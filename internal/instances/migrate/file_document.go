@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"opgrade.dev/opgrade/internal/instances/preview"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/migration"
@@ -118,7 +119,7 @@ func (m Migration) planInstance(o *kube.Object) Item {
 		// The file may be an export. It now describes an object that has yet to be created.
 		kube.DropServerMetadata(item.After)
 		delete(item.After.Object, "status")
-	case statusVersion(o) != "":
+	case preview.StatusVersion(o) != "":
 		setStatusVersion(item.After, m.Target.Version)
 	}
 	return item

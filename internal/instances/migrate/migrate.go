@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
+	"opgrade.dev/opgrade/internal/instances/preview"
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/migration"
@@ -56,7 +57,7 @@ func (s Selection) plan(ctx context.Context, m Migration, o *kube.Object) Item {
 	}
 	d := item.Decision
 	mine := !d.Foreign && d.State == migration.Managed && d.Strategy != migration.None
-	if item.Outcome == Unchanged && mine && s.Kind.mirror != noMirror && kube.Lower(statusVersion(o), d.Version) {
+	if item.Outcome == Unchanged && mine && s.Kind.mirror != noMirror && kube.Lower(preview.StatusVersion(o), d.Version) {
 		item.Outcome, item.After = Pending, o.DeepCopy()
 		setStatusVersion(item.After, d.Version)
 	}
@@ -122,7 +123,7 @@ func (s Selection) followUp(ctx context.Context, item Item, m Migration, written
 func (s Selection) mirrorVersion(ctx context.Context, o *kube.Object, m Migration, written metadata) error {
 	return s.whileConflicting(ctx, o, func(fresh *kube.Object) error {
 		if fresh != nil {
-			if migration.Decide(fresh, m.Target).Verdict != migration.Current || statusVersion(fresh) == m.Target.Version {
+			if migration.Decide(fresh, m.Target).Verdict != migration.Current || preview.StatusVersion(fresh) == m.Target.Version {
 				return nil
 			}
 			written.ResourceVersion = fresh.GetResourceVersion()
@@ -133,10 +134,6 @@ func (s Selection) mirrorVersion(ctx context.Context, o *kube.Object, m Migratio
 		})
 		return err
 	})
-}
-
-func statusVersion(o *kube.Object) string {
-	return kube.Field[string](o.Object, "status", "version")
 }
 
 func setStatusVersion(o *kube.Object, version string) {

@@ -24,8 +24,7 @@ func MatchContexts(contexts, patterns []string) ([]string, error) {
 		matches := matching(contexts, pattern)
 		if len(matches) == 0 {
 			const shown = 5
-			return nil, fmt.Errorf("no context matches %q; the kubeconfig has %s",
-				pattern, text.List(contexts[:min(shown, len(contexts))], len(contexts)))
+			return nil, fmt.Errorf("no context matches %q; the kubeconfig has %s", pattern, text.First(contexts, shown))
 		}
 		for _, name := range matches {
 			if !slices.Contains(selected, name) {

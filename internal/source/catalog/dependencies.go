@@ -302,7 +302,7 @@ func listed(bundles []Choice) string {
 			names = append(names, c.Name)
 		}
 	}
-	return text.List(names[:min(most, len(names))], len(names))
+	return text.First(names, most)
 }
 
 // Provides returns the APIs that the catalog says a bundle provides.

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
@@ -52,7 +53,7 @@ func Load(path string) (*Chart, error) {
 		if err != nil {
 			return nil, err
 		}
-		return loadArchive(path, data)
+		return FromArchive(path, data)
 	case !hasFile(path, "Chart.yaml"):
 		return nil, fmt.Errorf("%s: not a Helm chart; give the folder that holds Chart.yaml", path)
 	}
@@ -65,7 +66,8 @@ func hasFile(folder, name string) bool {
 	return err == nil
 }
 
-func loadArchive(name string, data []byte) (*Chart, error) {
+// FromArchive loads a packaged chart. The name identifies it in errors.
+func FromArchive(name string, data []byte) (*Chart, error) {
 	if !bytes.HasPrefix(data, []byte("\x1f\x8b")) {
 		return nil, fmt.Errorf("%s: not a Helm chart; give a chart's folder, or the .tgz that helm package writes", name)
 	}
@@ -119,5 +121,41 @@ func clone(c *helmchart.Chart) *helmchart.Chart {
 		return cmp.Or(cmp.Compare(a.Name(), b.Name()), cmp.Compare(a.Metadata.Version, b.Metadata.Version))
 	})
 	copied.SetDependencies(subcharts...)
+	return &copied
+}
+
+// FromFiles loads a chart from files whose names are relative to the chart's folder.
+func FromFiles(name string, files []manifest.File) (*Chart, error) {
+	buffered := make([]*archive.BufferedFile, len(files))
+	for i, file := range files {
+		buffered[i] = &archive.BufferedFile{Name: file.Name, Data: bytes.TrimPrefix(file.Data, []byte("\uFEFF"))}
+		if file.Name == "values.yaml" {
+			if _, err := ParseValues(file); err != nil { // Helm's own error may quote a value.
+				return nil, fmt.Errorf("%s/%w", name, err)
+			}
+		}
+	}
+	loaded, err := loader.LoadFiles(buffered)
+	return newChart(name, loaded, err)
+}
+
+// File returns the content of one of the chart's files.
+func (c *Chart) File(name string) (data []byte, found bool) {
+	for _, file := range slices.Backward(c.helm.Raw) {
+		if file.Name == name {
+			return file.Data, true
+		}
+	}
+	return nil, false
+}
+
+// With returns a copy of the chart with another version. Unless defaults is nil, it replaces the chart's values.yaml.
+func (c *Chart) With(version string, defaults Values) *Chart {
+	copied := *c
+	copied.helm = clone(c.helm)
+	copied.helm.Metadata.Version = version
+	if defaults != nil {
+		copied.helm.Values = defaults
+	}
 	return &copied
 }

@@ -115,7 +115,7 @@ func (at Location) choose(versions []string) (string, error) {
 		}
 		available = append(available, v.Original())
 	}
-	list := cmp.Or(text.List(available[:min(len(available), 5)], len(available)), "none")
+	list := cmp.Or(text.First(available, 5), "none")
 	if at.Version == "" {
 		return "", fmt.Errorf("the chart has no released version (it has %s); give --version or --devel", list)
 	}

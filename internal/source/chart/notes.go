@@ -34,8 +34,8 @@ func (o *Output) PlanNotes() []string {
 		{"Values that you change", changes.Changed},
 		{"Values that go back to the chart's defaults", changes.Dropped},
 	} {
-		if n := len(group.paths); n > 0 {
-			notes = append(notes, group.title+": "+text.List(group.paths[:min(n, maxPaths)], n)+".")
+		if len(group.paths) > 0 {
+			notes = append(notes, group.title+": "+text.First(group.paths, maxPaths)+".")
 		}
 	}
 	c, previous := o.renderer.Chart, o.renderer.Previous

@@ -70,7 +70,7 @@ func pull(ctx context.Context, at Location) (*Chart, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w %s: %w", ErrNotPulled, pulled, explainRegistry(err))
 	}
-	loaded, err := loadArchive(pulled, data)
+	loaded, err := FromArchive(pulled, data)
 	if err != nil {
 		return nil, err
 	}

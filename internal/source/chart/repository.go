@@ -153,7 +153,7 @@ func (r repository) download(ctx context.Context, ref, digest string) (*Chart, e
 		return nil, fmt.Errorf("%s: its sha256 is %s, and the repository's index says %s; "+
 			"run `helm repo update`, and do not use the chart if they still differ", file.Name, got, want)
 	}
-	return loadArchive(file.Name, file.Data)
+	return FromArchive(file.Name, file.Data)
 }
 
 func sameHost(a, b string) bool {

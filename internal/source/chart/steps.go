@@ -1,17 +1,12 @@
 package chart
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"helm.sh/helm/v4/pkg/chart/loader/archive"
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/source/oci"
@@ -69,46 +64,4 @@ func (i RepositoryIndex) Find(name, version string) (url, digest string, err err
 // Choose returns the version that is spelt exactly as wanted, or else the newest in that range.
 func Choose(versions []string, wanted string) (string, error) {
 	return Location{Version: wanted}.choose(versions)
-}
-
-// FromArchive loads a packaged chart. The name identifies it in errors.
-func FromArchive(name string, data []byte) (*Chart, error) { return loadArchive(name, data) }
-
-// FromFiles loads a chart from files whose names are relative to the chart's folder.
-func FromFiles(name string, files []manifest.File) (*Chart, error) {
-	buffered := make([]*archive.BufferedFile, len(files))
-	for i, file := range files {
-		buffered[i] = &archive.BufferedFile{Name: file.Name, Data: bytes.TrimPrefix(file.Data, []byte("\uFEFF"))}
-		if file.Name == "values.yaml" {
-			if _, err := parseValues(file); err != nil { // Helm's own error may quote a value.
-				return nil, fmt.Errorf("%s/%w", name, err)
-			}
-		}
-	}
-	loaded, err := loader.LoadFiles(buffered)
-	return newChart(name, loaded, err)
-}
-
-// ParseValues parses a values file as Helm does. Its errors quote no value.
-func ParseValues(file manifest.File) (Values, error) { return parseValues(file) }
-
-// File returns the content of one of the chart's files.
-func (c *Chart) File(name string) (data []byte, found bool) {
-	for _, file := range slices.Backward(c.helm.Raw) {
-		if file.Name == name {
-			return file.Data, true
-		}
-	}
-	return nil, false
-}
-
-// With returns a copy of the chart with another version. Unless defaults is nil, it replaces the chart's values.yaml.
-func (c *Chart) With(version string, defaults Values) *Chart {
-	copied := *c
-	copied.helm = clone(c.helm)
-	copied.helm.Metadata.Version = version
-	if defaults != nil {
-		copied.helm.Values = defaults
-	}
-	return &copied
 }

@@ -46,7 +46,7 @@ func (f ValueFlags) MergeFrom(ctx context.Context, reader manifest.Reader) (Valu
 		if err != nil {
 			return nil, fmt.Errorf("reading values: %w", err)
 		}
-		parsed, err := parseValues(file)
+		parsed, err := ParseValues(file)
 		if err != nil {
 			return nil, err
 		}
@@ -111,8 +111,9 @@ func setJSON(argument string, into Values) error {
 	return nil
 }
 
-// parseValues parses a values file with Helm's parser, so that numbers have the types that templates expect.
-func parseValues(file manifest.File) (Values, error) {
+// ParseValues parses a values file with Helm's parser, so that numbers have the types that templates expect. Its
+// errors quote no value.
+func ParseValues(file manifest.File) (Values, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Data)
 	if err != nil || !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0 {
 		return nil, fmt.Errorf("%s: not UTF-8 text; save the values as UTF-8", file.Name)
