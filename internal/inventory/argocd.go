@@ -36,8 +36,7 @@ func (s *survey) examineArgoCD(ctx context.Context, o *subject) {
 	}
 	spec, from := argoChart(application, o.Chart.Name)
 	target := kube.Field[string](spec, "targetRevision")
-	if _, err := semver.Parse(strings.TrimPrefix(target, "v")); err == nil && o.Chart.Name != from.Chart &&
-		o.Unfinished == "" {
+	if o.Chart.Name != from.Chart && o.Unfinished == "" && hasDeployed(application, target) {
 		o.Chart = Chart{Name: from.Chart, Version: target}
 	}
 	o.findUpdate = func(context.Context) (Update, error) {
@@ -50,6 +49,13 @@ func (s *survey) examineArgoCD(ctx context.Context, o *subject) {
 		update.Command = checkTemplate(release, cmp.Or(namespace, "default"), args)
 		return update, err
 	}
+}
+
+// hasDeployed reports whether an Application's target is one version that the cluster runs. Without automatic sync, a
+// new target can wait for weeks.
+func hasDeployed(application *kube.Object, target string) bool {
+	_, err := semver.Parse(strings.TrimPrefix(target, "v"))
+	return err == nil && kube.Field[string](application.Object, "status", "sync", "status") == "Synced"
 }
 
 // findApplication returns the Application that Argo CD tracks by a name. That is NAMESPACE_NAME for one outside Argo

@@ -137,11 +137,11 @@ func (f *family) belongsWith(other *family) bool {
 		return true
 	case len(f.running) > 0:
 		return slices.ContainsFunc(f.running, func(w *kube.Object) bool { return slices.Contains(other.running, w) })
-	case f.version == "":
-		// A Helm release or an opgrade installation is usually one operator. With any other tool, joining the two sets
-		// could show CRDs with another operator's version.
-		return other.version == "" || f.installer == owner.Helm || f.installer == kube.Manager
+	case f.installer == owner.Helm || f.installer == kube.Manager:
+		// Such an installation is usually one operator, although a rollback leaves CRDs of the newer version in it.
+		return true
 	}
+	// With any other tool, joining the two sets could show CRDs with another operator's version.
 	return f.version == other.version
 }
 

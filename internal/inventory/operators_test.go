@@ -59,6 +59,20 @@ func TestOperatorsAreToldApart(t *testing.T) {
 			operators: []installed{{marks: helm("a"), crds: belts}, {marks: helm("a"), version: "2.0.0", crds: cogs}},
 			want:      []string{"op Helm 2.0.0 belts.a.io cogs.b.io"},
 		},
+		"a rollback has left a newer CRD": {
+			operators: []installed{
+				{marks: helm("a") + ", labels: {app.kubernetes.io/version: 2.0.0}", crds: belts},
+				{marks: helm("a"), version: "1.0.0", crds: cogs},
+			},
+			want: []string{"op Helm 1.0.0 belts.a.io cogs.b.io"},
+		},
+		"CRDs of two versions, and no workload in sight": {
+			operators: []installed{
+				{marks: helm("a") + ", labels: {app.kubernetes.io/version: 1.0.0}", crds: belts},
+				{marks: helm("a") + ", labels: {app.kubernetes.io/version: 2.0.0}", crds: cogs},
+			},
+			want: []string{"op Helm 1.0.0 belts.a.io cogs.b.io"},
+		},
 		"Helm releases of one name": {
 			operators: []installed{{marks: helm("a"), crds: belts}, {marks: helm("b"), version: "2.0.0", crds: cogs}},
 			want:      []string{"op Helm  belts.a.io", "op Helm 2.0.0 cogs.b.io"},

@@ -154,7 +154,9 @@ func (p *publishers) chartUpdate(from source.Origin, installed Chart, allowed st
 	if err != nil {
 		return Update{}, nil, fmt.Errorf("%s has no released version of the chart %s", from.Repository, from.Chart)
 	}
-	update.Source = from.Repository
+	if update.Source = from.Repository; installed.Name != from.Chart {
+		update.Installed = "" // The operator's labels name a subchart, whose version says nothing about this chart's.
+	}
 	args := []string{from.Chart, "--repo", from.Repository}
 	known, _ := p.repositories() // Without the list, the URL names the repository.
 	if i := slices.IndexFunc(known, func(r chart.Repository) bool { return r.URL == from.Repository }); i >= 0 {

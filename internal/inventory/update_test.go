@@ -43,6 +43,10 @@ func TestUsersRepositoryMustHaveTheInstalledVersion(t *testing.T) {
 	expect.Equal(t, update, Update{Installed: "1.0.0", Newest: "1.2.0", AppVersion: "7.0", Source: server.URL + "/a"})
 	expect.Equal(t, args, []string{"a/cog", "--version", "1.2.0"})
 
+	update, _, err = p.chartUpdate(from, Chart{Name: "subchart", Version: "5.0.0"}, "")
+	expect.NoError(t, err)
+	expect.Equal(t, update.Installed, "")
+
 	_, err = p.repositoryWith(Chart{Name: "cog", Version: "9.0.0"})
 	expect.NoError(t, err)
 	_, err = p.repositoryWith(Chart{Name: "cog", Version: "1.1.0"})

@@ -1,6 +1,7 @@
 package upgrade
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -132,7 +133,7 @@ func compare(last history.Revision, draft *plan.Draft) history.InstallationStatu
 }
 
 // Overview finds the installations, and the operators that opgrade did not install. If something cannot be read, the
-// result says so and still has everything else.
+// result says so and still has everything else. It returns an error if the cluster cannot be reached.
 func (u *Upgrader) Overview(ctx context.Context, surveyor *inventory.Surveyor) (inventory.Overview, error) {
 	overview := inventory.Overview{Server: u.Cluster.Server, Installations: []inventory.Installation{}}
 	apis, err := u.Cluster.APIs(ctx)
@@ -155,7 +156,10 @@ func (u *Upgrader) Overview(ctx context.Context, surveyor *inventory.Surveyor) (
 	} else {
 		overview.Warnings = append(overview.Warnings, u.unrecordedWarnings(ctx, names)...)
 	}
-	return overview, ctx.Err()
+	if len(overview.Warnings) > 0 { // A cluster that has gone away must not pass for one with few operators.
+		_, err = u.Cluster.APIs(ctx)
+	}
+	return overview, cmp.Or(ctx.Err(), err)
 }
 
 // expiring returns a warning if live is a certificate that opgrade issued and that expires soon.

@@ -1,10 +1,13 @@
 package e2e
 
 import (
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"opgrade.dev/opgrade/internal/inventory"
+	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
 func TestStatusListsEveryOperator(t *testing.T) {
@@ -50,4 +53,19 @@ func TestStatusListsEveryOperator(t *testing.T) {
 		t.Errorf("with the right to list only belts, the counted operators are %v", counted)
 	}
 	wantText(t, strings.Join(overview.Warnings, "\n"), "listing cogs.default.example.com", "reading revisions")
+}
+
+func TestStatusFailsIfTheClusterGoesAway(t *testing.T) {
+	t.Parallel()
+	var gone atomic.Bool
+	w, _ := newWorld(t).proxied(func(r sandboxtest.Request) sandboxtest.Action {
+		if strings.HasSuffix(r.Path, "/secrets") { // The revisions are the first thing read after discovery.
+			gone.Store(true)
+		}
+		if gone.Load() {
+			return sandboxtest.Answer(http.StatusUnauthorized) // Unlike a broken connection, this is not retried.
+		}
+		return sandboxtest.Pass()
+	})
+	wantText(t, w.opgrade(1, "status", "--contexts", "*").stdout, "1 more could not be read", "cannot reach the cluster")
 }
