@@ -56,12 +56,17 @@ linters:
           deny: *project
           allow:
             - opgrade.dev/opgrade/internal/text
+        memo:
+          list-mode: lax
+          files: ["${base-path}/internal/memo/**", "!$test"]
+          deny: *project
         kube:
           list-mode: lax
           files: ["${base-path}/internal/kube/**", "!$test"]
           deny: *project
           allow:
             - opgrade.dev/opgrade/internal/text
+            - opgrade.dev/opgrade/internal/memo
             - opgrade.dev/opgrade/internal/kube
         source:
           list-mode: lax
@@ -69,6 +74,7 @@ linters:
           deny: *project
           allow:
             - opgrade.dev/opgrade/internal/text
+            - opgrade.dev/opgrade/internal/memo
             - opgrade.dev/opgrade/internal/kube
             - opgrade.dev/opgrade/internal/source
         check:
@@ -77,6 +83,7 @@ linters:
           deny: *project
           allow:
             - opgrade.dev/opgrade/internal/text
+            - opgrade.dev/opgrade/internal/memo
             - opgrade.dev/opgrade/internal/kube
             - opgrade.dev/opgrade/internal/source
             - opgrade.dev/opgrade/internal/check
@@ -120,6 +127,7 @@ linters:
           deny: *project
           allow:
             - opgrade.dev/opgrade/internal/text
+            - opgrade.dev/opgrade/internal/memo
             - opgrade.dev/opgrade/internal/kube
             - opgrade.dev/opgrade/internal/source
             - opgrade.dev/opgrade/internal/check
@@ -244,6 +252,7 @@ linters:
           files:
             - ${base-path}/internal/**
             - "!${base-path}/internal/text/**"
+            - "!${base-path}/internal/memo/**"
             - "!${base-path}/internal/kube/**"
             - "!${base-path}/internal/source/**"
             - "!${base-path}/internal/check/**"
@@ -266,6 +275,7 @@ linters:
           list-mode: lax
           files:
             - ${base-path}/internal/text/**
+            - ${base-path}/internal/memo/**
             - ${base-path}/internal/kube/**
             - ${base-path}/internal/source/**
             - ${base-path}/internal/check/**
@@ -305,6 +315,8 @@ linters:
             - pkg: opgrade.dev/opgrade/internal/release/helm
               desc: *pure
             - pkg: opgrade.dev/opgrade/internal/release/history
+              desc: *pure
+            - pkg: opgrade.dev/opgrade/internal/approval/extension
               desc: *pure
             - pkg: opgrade.dev/opgrade/internal/approval/installplan
               desc: *pure

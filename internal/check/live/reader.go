@@ -4,13 +4,13 @@ package live
 import (
 	"context"
 	"iter"
-	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
+	"opgrade.dev/opgrade/internal/memo"
 )
 
 // Reader reads each object and each list from the cluster once, however many checks ask for it. It also remembers
@@ -20,8 +20,8 @@ type Reader struct {
 	apis   kube.APIs
 	// requests has one element for each get that is in flight, which limits their number.
 	requests chan struct{}
-	objects  memo[kube.ID, *kube.Object]
-	lists    memo[kube.ID, []*kube.Object]
+	objects  memo.Map[kube.ID, *kube.Object]
+	lists    memo.Map[kube.ID, []*kube.Object]
 }
 
 // NewReader returns a Reader of a cluster that serves the given APIs. known holds the objects that the caller has
@@ -29,14 +29,14 @@ type Reader struct {
 func NewReader(client *cluster.Client, apis kube.APIs, known map[kube.ID]*kube.Object) *Reader {
 	r := &Reader{client: client, apis: apis, requests: make(chan struct{}, cluster.Parallel)}
 	for id, o := range known {
-		_, _ = r.objects.load(id, func() (*kube.Object, error) { return o, nil })
+		_, _ = r.objects.Get(id, func() (*kube.Object, error) { return o, nil })
 	}
 	return r
 }
 
 // Get implements check.Reader.
 func (r *Reader) Get(ctx context.Context, id kube.ID) (*kube.Object, error) {
-	return r.objects.load(id, func() (*kube.Object, error) {
+	return r.objects.Get(id, func() (*kube.Object, error) {
 		at, served := r.apis.Locate(id, "")
 		if !served {
 			return nil, nil
@@ -56,7 +56,7 @@ func (r *Reader) List(ctx context.Context, kind schema.GroupKind) ([]*kube.Objec
 // ListIn implements check.Reader. It leaves out the same fields as List.
 func (r *Reader) ListIn(ctx context.Context, kind schema.GroupKind, namespace string) ([]*kube.Object, error) {
 	collection := kube.ID{Group: kind.Group, Kind: kind.Kind, Namespace: namespace}
-	return r.lists.load(collection, func() ([]*kube.Object, error) {
+	return r.lists.Get(collection, func() ([]*kube.Object, error) {
 		at, served := r.apis.Locate(collection, "")
 		if !served {
 			return nil, nil
@@ -80,13 +80,4 @@ func (r *Reader) ListMetadata(ctx context.Context, kind schema.GroupKind) ([]*ku
 // Instances implements check.Reader.
 func (r *Reader) Instances(ctx context.Context, resource schema.GroupVersionResource) iter.Seq2[[]byte, error] {
 	return r.client.Instances(ctx, resource)
-}
-
-// memo remembers the result of one read for each key.
-type memo[K comparable, V any] struct{ reads sync.Map }
-
-// load calls read if it is the first to ask for the key. Later callers wait for that result.
-func (m *memo[K, V]) load(key K, read func() (V, error)) (V, error) {
-	once, _ := m.reads.LoadOrStore(key, sync.OnceValues(read))
-	return once.(func() (V, error))()
 }

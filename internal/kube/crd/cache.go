@@ -7,6 +7,7 @@ import (
 	structural "k8s.io/apiextensions-apiserver/pkg/apiserver/schema"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/memo"
 )
 
 // Cache remembers parsed CRDs, because parsing is slow and one upgrade looks at each CRD several times. It is safe for
@@ -52,13 +53,8 @@ func (c *Cache) parserOf(o *kube.Object) func() (*Definition, error) {
 
 // comparisons remembers what was found by comparing one version with others. The copies of a version share it.
 type comparisons struct {
-	differences, notices sync.Map
+	differences memo.Map[schemaPair, Difference]
+	notices     memo.Map[schemaPair, []Notice]
 }
 
-// remembered returns the result of compare for two versions, and calls it only if known lacks that result.
-func remembered[T any](known *sync.Map, before, after *Version, compare func() T) T {
-	key := [2]*structural.Structural{before.schema, after.schema}
-	stored, _ := known.LoadOrStore(key, sync.OnceValue(compare))
-	result, _ := stored.(func() T)
-	return result()
-}
+type schemaPair struct{ before, after *structural.Structural }

@@ -71,7 +71,9 @@ type Difference struct {
 
 // Compare returns how after differs from before.
 func Compare(before, after *Version) Difference {
-	d := remembered(&after.compared.differences, before, after, func() Difference { return compare(before, after) })
+	d, _ := after.compared.differences.Get(schemaPair{before.schema, after.schema}, func() (Difference, error) {
+		return compare(before, after), nil
+	})
 	d.Changes = slices.Clone(d.Changes)
 	return d
 }

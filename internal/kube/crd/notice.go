@@ -38,9 +38,10 @@ const (
 
 // Notices returns what the descriptions in after newly announce. It leaves out status, which users do not write.
 func Notices(before, after *Version) []Notice {
-	return slices.Clone(remembered(&after.compared.notices, before, after, func() []Notice {
-		return notices(nil, before.schema, after.schema, nil)
-	}))
+	found, _ := after.compared.notices.Get(schemaPair{before.schema, after.schema}, func() ([]Notice, error) {
+		return notices(nil, before.schema, after.schema, nil), nil
+	})
+	return slices.Clone(found)
 }
 
 func notices(field Path, before, after, parent *structural.Structural) []Notice {

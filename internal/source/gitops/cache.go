@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"opgrade.dev/opgrade/internal/memo"
 )
 
 var errOffline = errors.New("not in the cache; run once without --offline")
@@ -16,7 +18,7 @@ type cache struct {
 	// dir is empty if there is no place for a cache.
 	dir     string
 	offline bool
-	once    memo[[]byte]
+	once    memo.Map[string, []byte]
 }
 
 var sha256Digest = lazyRegexp(`^[0-9a-f]{64}$`)
@@ -25,7 +27,7 @@ var sha256Digest = lazyRegexp(`^[0-9a-f]{64}$`)
 // from, so that one server's failure is not taken for another's.
 func (c *cache) byDigest(source, digest string, download func() ([]byte, error)) ([]byte, error) {
 	sum := strings.TrimPrefix(strings.ToLower(digest), "sha256:")
-	return c.once.get(source+"@"+sum, func() ([]byte, error) {
+	return c.once.Get(source+"@"+sum, func() ([]byte, error) {
 		if data, found := c.readContent(sum); found {
 			return data, nil
 		} else if c.offline {
@@ -45,7 +47,7 @@ func (c *cache) byDigest(source, digest string, download func() ([]byte, error))
 
 // latest returns content that may change, such as an index. It downloads once in a run, or never when offline.
 func (c *cache) latest(name string, download func() ([]byte, error)) ([]byte, error) {
-	return c.once.get(name, func() ([]byte, error) {
+	return c.once.Get(name, func() ([]byte, error) {
 		if c.offline {
 			if data, found := c.readNamed(name); found {
 				return data, nil

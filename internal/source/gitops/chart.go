@@ -48,7 +48,7 @@ func (d *draft) remoteChart(at chartAddress) chartLoader {
 }
 
 func (e *Expander) archivedChart(name string, archive []byte) (*chart.Chart, error) {
-	return e.charts.get(name+sumOf(archive), func() (*chart.Chart, error) { return chart.FromArchive(name, archive) })
+	return e.charts.Get(name+sumOf(archive), func() (*chart.Chart, error) { return chart.FromArchive(name, archive) })
 }
 
 func chartFile(c *chart.Chart, name string) ([]byte, error) {
@@ -96,7 +96,7 @@ func (d *draft) localChart(source *files, name string) (chartLoader, error) {
 		arguments = append(arguments, "--dependency-update")
 	}
 	return func(ctx context.Context) (locatedChart, error) {
-		loaded, err := d.charts.get(digestOf(label, folder.sums), func() (*chart.Chart, error) {
+		loaded, err := d.charts.Get(digestOf(label, folder.sums), func() (*chart.Chart, error) {
 			all := slices.Clone(folder.files)
 			for _, name := range slices.Sorted(maps.Keys(folder.missing)) {
 				archive, err := d.downloads.chart(ctx, folder.missing[name])

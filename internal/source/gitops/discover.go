@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/memo"
 )
 
 const (
@@ -56,7 +57,7 @@ type discovery struct {
 	ctx     context.Context
 	tree    *files
 	remotes []string
-	ignores *memo[*files]
+	ignores *memo.Map[string, *files]
 
 	index    map[indexKey]entry
 	declared map[ID]entry
@@ -68,7 +69,7 @@ type discovery struct {
 
 func newDiscovery(ctx context.Context, e *Expander, tree *files) *discovery {
 	return &discovery{
-		Expander: e, ctx: ctx, tree: tree, ignores: &memo[*files]{},
+		Expander: e, ctx: ctx, tree: tree, ignores: &memo.Map[string, *files]{},
 		index: map[indexKey]entry{}, declared: map[ID]entry{}, conflicts: map[ID][]entry{},
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 
+	"opgrade.dev/opgrade/internal/memo"
 	"opgrade.dev/opgrade/internal/source/chart"
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/source/oci"
@@ -29,9 +30,9 @@ type downloader struct {
 	allowed allowList
 	cache   cache
 
-	indexes  memo[chart.RepositoryIndex]
-	unpacked memo[*files]
-	clients  memo[oci.Client]
+	indexes  memo.Map[string, chart.RepositoryIndex]
+	unpacked memo.Map[string, *files]
+	clients  memo.Map[string, oci.Client]
 
 	mutex     sync.Mutex
 	temporary []string
@@ -129,7 +130,7 @@ func (d *downloader) fromRepository(ctx context.Context, repository, ref string)
 
 func (d *downloader) findInIndex(ctx context.Context, repository, name, version string) (ref, digest string, _ error) {
 	repository = strings.TrimSuffix(repository, "/")
-	index, err := d.indexes.get(repository, func() (chart.RepositoryIndex, error) {
+	index, err := d.indexes.Get(repository, func() (chart.RepositoryIndex, error) {
 		data, err := d.cache.latest(repository+" index.yaml", d.fromRepository(ctx, repository, "index.yaml"))
 		if err != nil {
 			return chart.RepositoryIndex{}, err
@@ -163,7 +164,7 @@ func (d *downloader) indexedChart(ctx context.Context, repository, name, version
 
 // unpack returns the files of a gzipped tar archive.
 func (d *downloader) unpack(origin string, archive []byte) (*files, error) {
-	return d.unpacked.get(origin+" "+sumOf(archive), func() (*files, error) {
+	return d.unpacked.Get(origin+" "+sumOf(archive), func() (*files, error) {
 		dir, err := d.tempDir()
 		if err != nil {
 			return nil, err

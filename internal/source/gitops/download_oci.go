@@ -81,7 +81,7 @@ func (d *downloader) pull(ctx context.Context, at artifactAddress) (pulled artif
 	if err != nil {
 		return artifact{}, errors.New("write the address as oci://REGISTRY/PATH in lower case, without a tag")
 	}
-	client, _ := d.clients.get(strconv.FormatBool(at.plainHTTP), func() (oci.Client, error) {
+	client, _ := d.clients.Get(strconv.FormatBool(at.plainHTTP), func() (oci.Client, error) {
 		return chart.RegistryClient(d.allowed.guard, at.plainHTTP), nil
 	})
 	raw, err := d.manifest(ctx, client, repository, at)

@@ -212,7 +212,7 @@ func (d *draft) digest() string {
 	}
 	inputs := []any{d.sums, d.unit.Settings, d.unit.Warnings, d.unit.Err == nil}
 	for _, e := range d.unit.inputs {
-		digest, _ := d.digests.get(e.object, func() (string, error) { return digestOf(e.object.Object), nil })
+		digest, _ := d.digests.Get(e.object, func() (string, error) { return digestOf(e.object.Object), nil })
 		inputs = append(inputs, digest)
 	}
 	return digestOf(inputs...)

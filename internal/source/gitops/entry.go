@@ -42,7 +42,7 @@ func entriesOf(objects []*kube.Object) []entry {
 // parse returns the objects in a file, which it parses once for all trees. If asKustomize is true, plain scalars mean
 // what they mean to kustomize, and otherwise what they mean to kubectl.
 func (e *Expander) parse(file placedFile, asKustomize bool) ([]entry, error) {
-	return e.parsed.get(fmt.Sprint(file.sum, asKustomize, file.label), func() ([]entry, error) {
+	return e.parsed.Get(fmt.Sprint(file.sum, asKustomize, file.label), func() ([]entry, error) {
 		data := file.data
 		entries, err := decodeEntries(file.label, data)
 		if asKustomize && hasAmbiguousScalar(data) && (err == nil || strings.HasSuffix(err.Error(), "quote it")) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/memo"
 	"opgrade.dev/opgrade/internal/source/chart"
 )
 
@@ -55,14 +56,14 @@ type Expander struct {
 	environment string
 
 	// These are keyed by content, so what is the same in two trees is worked out once.
-	parsed memo[[]entry]
-	builds memo[[]entry]
-	charts memo[*chart.Chart]
+	parsed memo.Map[string, []entry]
+	builds memo.Map[string, []entry]
+	charts memo.Map[string, *chart.Chart]
 	// These are keyed by object. The trees share the objects of the files that they have in common.
-	specs   memo[any]
-	digests memo[string]
+	specs   memo.Map[*kube.Object, any]
+	digests memo.Map[*kube.Object, string]
 	// ignoredByDefault says for a file's name whether Flux's default list excludes it.
-	ignoredByDefault memo[bool]
+	ignoredByDefault memo.Map[string, bool]
 }
 
 // NewExpander returns an Expander. Close it after the last call of Unit.Render.

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"opgrade.dev/opgrade/internal/memo"
 )
 
 // maxFiles limits the files of one folder with its subfolders, of one build and of one archive.
@@ -29,8 +31,8 @@ type files struct {
 	// hides, if set, reports the files that count as missing.
 	hides func(name string) bool
 
-	nodes    *memo[node]
-	contents *memo[content]
+	nodes    *memo.Map[string, node]
+	contents *memo.Map[string, content]
 
 	// An artifact that is assembled from other sources has no storage. It has the original of each file in copies, and the
 	// names in each folder in children.
@@ -76,7 +78,7 @@ func openFiles(dir, origin string) (*files, error) {
 }
 
 func newFiles(s storage) *files {
-	return &files{storage: s, nodes: &memo[node]{}, contents: &memo[content]{}}
+	return &files{storage: s, nodes: &memo.Map[string, node]{}, contents: &memo.Map[string, content]{}}
 }
 
 // fromRoot cleans a path that the tools take to start at a source's root, with or without a leading slash.
@@ -134,7 +136,7 @@ func (f *files) resolve(name string) (node, error) {
 	case f.copies != nil:
 		return node{name: name, isDir: f.children[name] != nil}, nil
 	}
-	return f.nodes.get(name, func() (node, error) {
+	return f.nodes.Get(name, func() (node, error) {
 		parent, err := f.resolve(path.Dir(name))
 		if err != nil {
 			return node{}, err
@@ -188,7 +190,7 @@ func (f *files) read(name string) (content, error) {
 	} else if found.isDir {
 		return content{}, f.fault(name, errors.New("not a file"))
 	}
-	return f.contents.get(found.name, func() (content, error) {
+	return f.contents.Get(found.name, func() (content, error) {
 		data, err := f.storage.read(found.name)
 		if err != nil {
 			return content{}, f.fault(name, err)

@@ -12,6 +12,7 @@ import (
 	"github.com/fluxcd/pkg/sourceignore/gitignore"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/memo"
 )
 
 // bootstrapSource is the name of the source that Flux was installed from.
@@ -108,11 +109,11 @@ func (d *draft) sourceFiles(s fluxSource) (source *files, err error) {
 // ignoring returns a source without the files that .sourceignore files and the further patterns exclude. If no pattern
 // applies to a folder, Flux's default list does.
 func (d *discovery) ignoring(source *files, patterns string) *files {
-	filtered, _ := d.ignores.get(source.root+"\n"+patterns, func() (*files, error) {
-		var inherited memo[[]gitignore.Pattern]
+	filtered, _ := d.ignores.Get(source.root+"\n"+patterns, func() (*files, error) {
+		var inherited memo.Map[string, []gitignore.Pattern]
 		var patternsIn func(dir string) []gitignore.Pattern
 		patternsIn = func(dir string) []gitignore.Pattern {
-			found, _ := inherited.get(dir, func() ([]gitignore.Pattern, error) {
+			found, _ := inherited.Get(dir, func() ([]gitignore.Pattern, error) {
 				file, _ := source.read(path.Join(dir, sourceignore.IgnoreFile)) // Most folders have none.
 				if dir == "." {
 					return sourceignore.ReadPatterns(bytes.NewReader(file.data), nil), nil
@@ -129,7 +130,7 @@ func (d *discovery) ignoring(source *files, patterns string) *files {
 			if all := slices.Concat(patternsIn(path.Dir(name)), further); len(all) > 0 {
 				return sourceignore.NewMatcher(all).Match(strings.Split(name, "/"), false)
 			}
-			hidden, _ := d.ignoredByDefault.get(name, func() (bool, error) {
+			hidden, _ := d.ignoredByDefault.Get(name, func() (bool, error) {
 				return defaults.Match(strings.Split(name, "/"), false), nil
 			})
 			return hidden

@@ -40,7 +40,7 @@ func (d *draft) build(source *files, dir string, k *types.Kustomization) ([]entr
 	if s.err != nil {
 		return nil, s.err
 	}
-	return d.builds.get(s.digest(top), func() ([]entry, error) {
+	return d.builds.Get(s.digest(top), func() ([]entry, error) {
 		entries, err := s.gather(top.dir)
 		if errors.Is(err, errNeedsKustomize) {
 			return s.kustomize(top)

@@ -10,21 +10,10 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 )
 
-// memo computes the result for each key once, however many goroutines ask for it. The zero value is ready for use.
-type memo[V any] struct{ results sync.Map }
-
-func (m *memo[V]) get(key any, compute func() (V, error)) (V, error) {
-	once, known := m.results.Load(key)
-	if !known {
-		once, _ = m.results.LoadOrStore(key, sync.OnceValues(compute))
-	}
-	return once.(func() (V, error))()
-}
-
 // specOf decodes an object's spec, once for all units and trees that share the object. What the result points to must
 // not be changed.
 func specOf[T any](e *Expander, o *kube.Object) (T, error) {
-	spec, err := e.specs.get(o, func() (any, error) {
+	spec, err := e.specs.Get(o, func() (any, error) {
 		var spec T
 		err := decodeInto(o.Object["spec"], &spec)
 		return spec, err

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 
+	"opgrade.dev/opgrade/internal/memo"
 	"opgrade.dev/opgrade/internal/source/manifest"
 )
 
@@ -31,13 +32,13 @@ type storage interface {
 // about files that do not exist, such as the other spellings of kustomization.yaml.
 type disk struct {
 	root     string
-	listings memo[[]fs.DirEntry]
+	listings memo.Map[string, []fs.DirEntry]
 }
 
 func (d *disk) path(name string) string { return filepath.Join(d.root, filepath.FromSlash(name)) }
 
 func (d *disk) entries(dir string) ([]fs.DirEntry, error) {
-	return d.listings.get(dir, func() ([]fs.DirEntry, error) { return os.ReadDir(d.path(dir)) })
+	return d.listings.Get(dir, func() ([]fs.DirEntry, error) { return os.ReadDir(d.path(dir)) })
 }
 
 func (d *disk) mode(name string) (fs.FileMode, error) {
