@@ -98,21 +98,7 @@ func (r *imagesRun) inCatalog(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	end, err := channel.Entry(r.version)
-	if err != nil {
-		return nil, err
-	}
-	names := []string{end.Name}
-	if r.from != "" {
-		hops, err := channel.Path(p.Locate(r.from), end.Name)
-		if err != nil {
-			return nil, err
-		}
-		for _, hop := range hops {
-			names = append(names, hop.Name)
-		}
-	}
-	images, err := p.Images(ctx, slices.Compact(slices.Sorted(slices.Values(names)))...)
+	images, err := p.ImagesOnPath(ctx, channel, r.from, r.version)
 	if image, isImage := oci.Name(r.catalog); isImage {
 		images = append(images, image)
 	}

@@ -3,14 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/report"
 	"opgrade.dev/opgrade/internal/source/catalog"
@@ -93,7 +90,6 @@ func (w *walk) members(
 		return nil, err
 	}
 	latest := state.Latest()
-	mirrors := latest.Mirrors.With(w.request.Mirrors)
 	root := catalog.Choice{Package: p, Channel: channel, Entry: entry}
 	dependencies, end, err := u.Dependencies(ctx, w.request.Installation, root)
 	if err != nil {
@@ -103,21 +99,11 @@ func (w *walk) members(
 	asked.EndState, asked.Expect = end, ""
 	var members []*member
 	for _, d := range dependencies {
-		request := upgrade.Request{
-			Installation: d.Installation, Operation: plan.Upgrade, EndState: end,
-			Options:   plan.Options{Decisions: asked.Decisions, Adopt: asked.Adopt},
-			Overrides: asked.Overrides, Mirrors: asked.Mirrors,
-			HelmDriver: asked.HelmDriver, BackupFolder: asked.BackupFolder,
-			WillApply: asked.WillApply, Timeout: asked.Timeout, RollbackOnFailure: asked.RollbackOnFailure,
-		}
 		namespace := "" // An installed dependency stays where it is.
 		if d.IsNew {
-			namespace, request.Mirrors = cmp.Or(*w.kube.Namespace, latest.Namespace, w.namespace()), mirrors
-			if request.WatchNamespaces = asked.WatchNamespaces; len(asked.WatchNamespaces) == 0 {
-				request.WatchNamespaces = latest.WatchNamespaces
-			}
+			namespace = cmp.Or(*w.kube.Namespace, latest.Namespace, w.namespace())
 		}
-		m := w.member(request, namespace, d.Choice)
+		m := w.member(d.Request(asked, latest), namespace, d.Choice)
 		m.isNewDependency, members = d.IsNew, append(members, m)
 	}
 	return append(members, w.member(asked, *w.kube.Namespace, root)), nil
@@ -146,22 +132,10 @@ func (m *member) planAhead(ctx context.Context, u *upgrade.Upgrader) (err error)
 		m.first, err = u.Plan(ctx, request)
 		return err
 	}
-	if err := ahead.follow(ctx, u, m.target.Package, m.target.Channel, m.hops); err != nil {
+	if err := ahead.follow(ctx, u, m.target.Package, m.target.Channel, m.hops); err != nil || !m.isNewDependency {
 		return err
 	}
-	return m.refuseSecondCopy()
-}
-
-// refuseSecondCopy returns an error if a new dependency would take over CRDs without the operator that they came with.
-// That operator probably runs in another namespace, and the two would then reconcile the same instances.
-func (m *member) refuseSecondCopy() error {
-	i := slices.IndexFunc(m.first.Adopted, func(id kube.ID) bool { return id.Type() == kube.CRD })
-	if i < 0 || !m.isNewDependency || m.request.Running != nil || m.request.Adopt {
-		return nil
-	}
-	return fmt.Errorf("%s exists already, so the operator may run in another namespace; take it over first with "+
-		"`opgrade apply %s --catalog CATALOG -n NAMESPACE`, or pass --adopt if it does not run",
-		m.first.Adopted[i], m.request.Installation)
+	return upgrade.RefuseSecondCopy(m.request, m.first.Plan)
 }
 
 // move returns what to show of the member. Its plan is a copy.
@@ -178,18 +152,14 @@ func (m *member) move() report.Move {
 // cannot all be applied.
 func joinPlans(moves []report.Move, expect string) error {
 	var plans []*plan.Plan
-	hash := sha256.New()
 	for _, m := range moves {
 		if len(m.Path) > 1 && expect != "" {
 			return fmt.Errorf("--expect covers one hop of each installation, and %s has %d to go",
 				m.Plan.Installation, len(m.Path))
 		}
 		plans = append(plans, m.Plan)
-		fmt.Fprintln(hash, m.Plan.Digest)
 	}
-	for _, p := range plans {
-		p.Digest = hex.EncodeToString(hash.Sum(nil)[:16])
-	}
+	plan.ShareDigest(plans)
 	plans[len(plans)-1].Expect(expect)
 	return upgrade.Overlap(plans)
 }

@@ -25,6 +25,26 @@ type Dependency struct {
 	IsNew bool
 }
 
+// Request returns the request for the dependency, given the request and the latest revision of the installation that
+// needs it. Only the options that concern the whole run carry over. A new dependency also inherits that installation's
+// mirrors and watched namespaces.
+func (d Dependency) Request(asked Request, latest history.Content) Request {
+	request := Request{
+		Installation: d.Installation, Operation: plan.Upgrade, EndState: asked.EndState,
+		Options:   plan.Options{Decisions: asked.Decisions, Adopt: asked.Adopt},
+		Overrides: asked.Overrides, Mirrors: asked.Mirrors,
+		HelmDriver: asked.HelmDriver, BackupFolder: asked.BackupFolder,
+		WillApply: asked.WillApply, Timeout: asked.Timeout, RollbackOnFailure: asked.RollbackOnFailure,
+	}
+	if d.IsNew {
+		request.Mirrors, request.WatchNamespaces = latest.Mirrors.With(asked.Mirrors), asked.WatchNamespaces
+		if len(asked.WatchNamespaces) == 0 {
+			request.WatchNamespaces = latest.WatchNamespaces
+		}
+	}
+	return request
+}
+
 // Dependencies returns what must be installed or upgraded, in order, before an installation can move to a bundle, and
 // the state in which all of them end up. Nothing about such a run is stored: after an interruption, the same call
 // returns the dependencies that are left.
@@ -126,4 +146,16 @@ func Overlap(plans []*plan.Plan) error {
 		}
 	}
 	return nil
+}
+
+// RefuseSecondCopy returns an error if the plan of a new dependency would take over CRDs without the operator that they
+// came with. That operator probably runs in another namespace, and the two would then reconcile the same instances.
+func RefuseSecondCopy(request Request, p *plan.Plan) error {
+	i := slices.IndexFunc(p.Adopted, func(id kube.ID) bool { return id.Type() == kube.CRD })
+	if i < 0 || request.Running != nil || request.Adopt {
+		return nil
+	}
+	return fmt.Errorf("%s exists already, so the operator may run in another namespace; take it over first with "+
+		"`opgrade apply %s --catalog CATALOG -n NAMESPACE`, or pass --adopt if it does not run",
+		p.Adopted[i], request.Installation)
 }

@@ -75,3 +75,22 @@ func (p *Plan) Expect(digest string) {
 		Fix:     "review this plan, and pass its digest to --expect",
 	})
 }
+
+// ShareDigest gives every plan the digest of all of them, so that one digest covers plans that are applied together.
+func ShareDigest(plans []*Plan) {
+	hash := sha256.New()
+	for _, p := range plans {
+		fmt.Fprintln(hash, p.Digest)
+	}
+	for _, p := range plans {
+		p.Digest = hex.EncodeToString(hash.Sum(nil)[:16])
+	}
+}
+
+// DigestWithout returns the digest that the plan would have without its changes to some objects. withoutKeys is
+// documented in Evidence.
+func (p *Plan) DigestWithout(ignore func(kube.ID) bool, withoutKeys func(*kube.Object) *kube.Object) string {
+	rest := *p
+	rest.Changes = slices.DeleteFunc(slices.Clone(p.Changes), func(c *Change) bool { return ignore(c.Object) })
+	return rest.digest(withoutKeys)
+}

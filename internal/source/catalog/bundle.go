@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"opgrade.dev/opgrade/internal/source/bundle"
 	"opgrade.dev/opgrade/internal/source/manifest"
@@ -104,4 +105,25 @@ func (p *Package) readAgain(ctx context.Context, name string) (objects []bundle.
 			"run the command again, and give a large catalog as a file, not a pipe", p.source, name)
 	}
 	return objects, err
+}
+
+// ImagesOnPath returns the Images of the bundle to, which defaults to the channel's head. Unless from is empty, it adds
+// those of every hop on the way from that version.
+func (p *Package) ImagesOnPath(ctx context.Context, channel *Channel, from, to string) ([]string, error) {
+	end, err := channel.Entry(to)
+	if err != nil {
+		return nil, err
+	}
+	names := []string{end.Name}
+	if from != "" {
+		hops, err := channel.Path(p.Locate(from), end.Name)
+		if err != nil {
+			return nil, err
+		}
+		for _, hop := range hops {
+			names = append(names, hop.Name)
+		}
+	}
+	slices.Sort(names)
+	return p.Images(ctx, slices.Compact(names)...)
 }
