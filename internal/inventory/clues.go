@@ -34,7 +34,8 @@ type clues struct {
 func newClues(csvs, workloads, access []*kube.Object) clues {
 	t := clues{
 		owners: map[string]*kube.Object{}, csvs: map[string][]*kube.Object{}, packages: map[string]string{},
-		rules: rulesByAccount(access), interested: map[string][]*kube.Object{}, installed: map[origin][]*kube.Object{},
+		rules:      rulesByAccount(access, workloads),
+		interested: map[string][]*kube.Object{}, installed: map[origin][]*kube.Object{},
 	}
 	for _, csv := range csvs {
 		pkg := packageOf(csv).Name
@@ -66,15 +67,22 @@ func newClues(csvs, workloads, access []*kube.Object) clues {
 	return t
 }
 
-func rulesByAccount(access []*kube.Object) map[kube.ID][]rbacv1.PolicyRule {
+// rulesByAccount returns the rules of the accounts that the workloads run as.
+func rulesByAccount(access, workloads []*kube.Object) map[kube.ID][]rbacv1.PolicyRule {
 	rules, roles := map[kube.ID][]rbacv1.PolicyRule{}, kube.Index(access)
+	for _, w := range workloads {
+		rules[kube.AccountOf(w)] = nil
+	}
 	for _, binding := range access {
-		id := kube.RoleOf(binding)
-		if roles[id] == nil {
+		bound := roles[kube.RoleOf(binding)]
+		if bound == nil {
 			continue
 		}
-		if role, err := kube.As[rbacv1.Role](roles[id]); err == nil { // It came from the server, so it converts.
-			for _, account := range rbac.Accounts([]*kube.Object{binding}) {
+		for _, account := range rbac.Accounts([]*kube.Object{binding}) {
+			if _, used := rules[account]; !used {
+				continue
+			}
+			if role, err := kube.As[rbacv1.Role](bound); err == nil { // It came from the server, so it converts.
 				rules[account] = append(rules[account], role.Rules...)
 			}
 		}

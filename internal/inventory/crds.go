@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -178,9 +179,18 @@ func (s *survey) findOrphans(o *subject) {
 		risk.Message += "no workload has a role that names their kind"
 		risk.Fix = "unless the operator runs outside the cluster, install it again or delete the instances"
 		for _, w := range s.interested["*"] {
-			risk.Details = append(risk.Details, kube.IDOf(w).String()+" has a role for all API groups, and may be it")
+			if slices.ContainsFunc(s.rules[kube.AccountOf(w)], watchesEverything) {
+				risk.Details = append(risk.Details, kube.IDOf(w).String()+" may watch all API groups, and may be it")
+			}
 		}
 		risk.Details = text.Shorten(risk.Details, shownDetails)
 	}
 	o.Risks = append(o.Risks, risk)
+}
+
+// watchesEverything reports whether a rule would do for any operator. Autoscalers and backup tools also have rules for
+// all API groups, but with other verbs or only for a subresource.
+func watchesEverything(r rbacv1.PolicyRule) bool {
+	return slices.Contains(r.APIGroups, "*") && slices.Contains(r.Resources, "*") &&
+		(slices.Contains(r.Verbs, "watch") || slices.Contains(r.Verbs, "*"))
 }

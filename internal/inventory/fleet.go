@@ -26,7 +26,7 @@ type Fleet struct {
 
 // Spread is one operator across a fleet.
 type Spread struct {
-	// Name is the operator's name on the first cluster that has it.
+	// Name is the operator's title on the first cluster that has it.
 	Name string `json:"name"`
 	// Skew is true if the clusters run different versions.
 	Skew bool `json:"skew"`
@@ -108,7 +108,7 @@ func NewFleet(clusters ...Overview) Fleet {
 			if i := slices.IndexFunc(keys, func(key string) bool { _, known := rows[key]; return known }); i >= 0 {
 				row = rows[keys[i]]
 			} else {
-				matrix = append(matrix, Spread{Name: o.Name})
+				matrix = append(matrix, Spread{Name: o.Title()})
 			}
 			if o.Installer == kube.Manager { // A damaged installation is known by its name alone.
 				keys = append(keys, o.Name)

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/release/history"
 )
 
@@ -36,7 +37,7 @@ type Overview struct {
 	Warnings []string `json:"warnings,omitempty"`
 }
 
-// All returns the installations, the damaged ones and the other operators in one list, sorted by name.
+// All returns the installations, the damaged ones and the other operators in one list, sorted by title.
 func (o Overview) All() []Operator {
 	var all []Operator
 	for _, i := range o.Installations {
@@ -50,7 +51,7 @@ func (o Overview) All() []Operator {
 		})
 	}
 	all = append(all, o.Operators...)
-	slices.SortStableFunc(all, func(a, b Operator) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(all, func(a, b Operator) int { return cmp.Compare(a.Title(), b.Title()) })
 	return all
 }
 
@@ -72,6 +73,8 @@ type Damage struct {
 type Operator struct {
 	// Name is the name under which the operator was installed, or else its API group.
 	Name string `json:"name"`
+	// Workload is the name of the operator's workload. It is set only if Name does not tell which operator this is.
+	Workload string `json:"workload,omitempty"`
 	// Namespace is the namespace of the operator's Helm release or Flux object, whose name is unique only there.
 	// With any other installer, it is where the operator runs.
 	Namespace string `json:"namespace,omitempty"`
@@ -80,6 +83,17 @@ type Operator struct {
 	// Version is the version that runs. It is empty if unknown.
 	Version string `json:"version"`
 	Details
+}
+
+// Title returns what to call the operator in a table. kapp's name on an object is only a timestamp, so it is left out.
+func (o Operator) Title() string {
+	switch {
+	case o.Workload == "":
+		return o.Name
+	case o.Installer == owner.Kapp:
+		return o.Workload
+	}
+	return o.Name + "/" + o.Workload
 }
 
 // Details is what the inventory says about an operator, whichever tool installed it.

@@ -1,107 +1,105 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 )
-
-// outline is a CRD with digests in place of its schemas, which take far more time and memory to decode.
-type outline struct {
-	Metadata metav1.ObjectMeta `json:"metadata"`
-	Spec     struct {
-		Scope      string                                        `json:"scope"`
-		Group      string                                        `json:"group"`
-		Names      apiextensionsv1.CustomResourceDefinitionNames `json:"names"`
-		Conversion *apiextensionsv1.CustomResourceConversion     `json:"conversion"`
-		Versions   []struct {
-			Name    string `json:"name"`
-			Served  bool   `json:"served"`
-			Storage bool   `json:"storage"`
-
-			Schema       digest `json:"schema"`
-			Subresources digest `json:"subresources"`
-			Columns      digest `json:"additionalPrinterColumns"`
-		} `json:"versions"`
-	} `json:"spec"`
-	Status struct {
-		StoredVersions []string `json:"storedVersions"`
-	} `json:"status"`
-}
-
-// digest stands for a JSON value that only has to be told from others.
-type digest string
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (d *digest) UnmarshalJSON(value []byte) error {
-	*d = digest(fmt.Sprintf("%x", sha256.Sum256(value)))
-	return nil
-}
 
 // readCluster reads the CRDs, which it returns, and the clues to their operators.
 func (s *survey) readCluster(ctx context.Context) (crds []*kube.Object) {
-	resources := map[string]string{
-		"Deployment": "deployments", "StatefulSet": "statefulsets", "DaemonSet": "daemonsets",
-	}
 	var (
-		group                       sync.WaitGroup
-		csvs, access                []*kube.Object
-		crdsErr, csvsErr, accessErr error
-		workloads                   = make([][]*kube.Object, len(resources))
-		errs                        = make([]error, len(resources))
+		group                                     sync.WaitGroup
+		csvs, workloads, access                   []*kube.Object
+		crdsErr, csvsErr, workloadsErr, accessErr error
 	)
 	group.Go(func() { crds, crdsErr = s.listCRDs(ctx) })
 	group.Go(func() { csvs, csvsErr = listCSVs(ctx, s.client, s.apis) })
-	group.Go(func() { access, accessErr = s.client.RBAC(ctx) })
-	for i, kind := range slices.Sorted(maps.Keys(resources)) {
-		at := kube.ListOf(appsv1.SchemeGroupVersion.WithResource(resources[kind]), kind)
-		group.Go(func() { workloads[i], errs[i] = s.client.List(ctx, at, "", trimWorkload) })
-	}
+	group.Go(func() {
+		workloads, workloadsErr = s.listKinds(ctx, appsv1.SchemeGroupVersion, trimWorkload,
+			"DaemonSet", "Deployment", "StatefulSet")
+	})
+	group.Go(func() {
+		access, accessErr = s.listKinds(ctx, rbacv1.SchemeGroupVersion, s.trimAccess,
+			"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding")
+	})
 	group.Wait()
 	if crdsErr == nil {
 		s.crds = kube.Index(crds)
 	}
-	errs = append(errs, accessErr)
-	s.partial = errors.Join(errs...) != nil
-	s.warn(append([]error{crdsErr, csvsErr}, errs...)...)
-	s.clues = newClues(csvs, slices.Concat(workloads...), access)
+	s.partial = workloadsErr != nil || accessErr != nil
+	s.warn(crdsErr, csvsErr, workloadsErr, accessErr)
+	s.clues = newClues(csvs, workloads, access)
 	return crds
 }
 
+// listKinds lists built-in kinds concurrently. With an error, it still returns the objects that it could read.
+func (s *survey) listKinds(
+	ctx context.Context, api schema.GroupVersion, trim func(*kube.Object), kinds ...string,
+) ([]*kube.Object, error) {
+	lists, errs := make([][]*kube.Object, len(kinds)), make([]error, len(kinds))
+	var group sync.WaitGroup
+	for i, kind := range kinds {
+		at := kube.ListOf(api.WithResource(strings.ToLower(kind)+"s"), kind)
+		group.Go(func() { lists[i], errs[i] = s.client.List(ctx, at, "", trim) })
+	}
+	group.Wait()
+	return slices.Concat(lists...), cmp.Or(errs...)
+}
+
+// listCRDs returns the outline of each CRD, which has a digest in place of each schema.
 func (s *survey) listCRDs(ctx context.Context) (crds []*kube.Object, _ error) {
-	at := kube.CRDAddress("")
-	for item, err := range s.client.Instances(ctx, apiextensionsv1.SchemeGroupVersion.WithResource(at.Resource)) {
-		var decoded outline
+	err := s.client.VisitCRDs(ctx, s.decoding, func(typed *apiextensionsv1.CustomResourceDefinition) {
+		for _, version := range typed.Spec.Versions {
+			if version.Schema != nil {
+				encoded, _ := version.Schema.Marshal() // The encoding sorts map keys, and cannot fail.
+				digest := fmt.Sprintf("%x", sha256.Sum256(encoded))
+				version.Schema.OpenAPIV3Schema = &apiextensionsv1.JSONSchemaProps{Description: digest}
+			}
+		}
 		crd := &kube.Object{}
-		if err == nil {
-			err = json.Unmarshal(item, &decoded)
-		}
-		if err == nil {
-			crd.Object, err = runtime.DefaultUnstructuredConverter.ToUnstructured(&decoded)
-		}
-		if err != nil {
-			return crds, err
-		}
-		crd.SetGroupVersionKind(at.GroupKind().WithVersion(at.Version))
+		crd.Object, _ = runtime.DefaultUnstructuredConverter.ToUnstructured(typed) // A type of the API converts.
+		crd.SetGroupVersionKind(apiextensionsv1.SchemeGroupVersion.WithKind("CustomResourceDefinition"))
 		trimMetadata(crd)
 		delete(kube.Map(kube.ConversionWebhook(crd), "clientConfig"), "caBundle")
 		crds = append(crds, crd)
+	})
+	return crds, err
+}
+
+// trimAccess drops the bulk of a role or a binding. If it belongs to a Helm release, the whole object is first kept as
+// JSON, which saves reading it again to look for edits. Most objects of an operator's chart are roles and bindings.
+func (s *survey) trimAccess(o *kube.Object) {
+	if owner.HelmRelease(o) != "" {
+		encoded, _ := json.Marshal(o.Object) // It was decoded from JSON.
+		s.helmAccess.Store(kube.IDOf(o), encoded)
 	}
-	return crds, nil
+	keepOnly(kube.Map(o.Object, "metadata"), "name", "namespace")
+}
+
+// listed returns an object that trimAccess has kept, or nil.
+func (s *survey) listed(id kube.ID) *kube.Object {
+	o := &kube.Object{}
+	if encoded, kept := s.helmAccess.Load(id); !kept || o.UnmarshalJSON(encoded.([]byte)) != nil {
+		return nil
+	}
+	return o
 }
 
 // trimMetadata drops the parts of an object's metadata that are as large as the object itself.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -24,20 +25,36 @@ type Options struct {
 	KubeMinor int
 }
 
+// These limits keep the memory from growing with the number of clusters.
+const (
+	maxDecoding = 3
+	// A manifest and its live objects take about twenty times the size of its text.
+	maxComparing = 1 << 20
+	// A chart's CRDs and the live ones take up to a hundred times the size of the packed record.
+	maxComparingCRDs = 512 << 10
+)
+
 // Surveyor takes the inventory of any number of clusters, and is safe for concurrent use. The clusters share what it
 // downloads, and a limit on its memory.
 type Surveyor struct {
 	Options
 	publishers *publishers
-	// unpacked limits the Helm records that are in memory at once, by their packed size.
-	unpacked *semaphore.Weighted
-	compared comparisons
+	// decoding limits how many Helm records and pages of CRDs are decoded at once. It is never held during a request.
+	decoding *semaphore.Weighted
+	// comparing limits the manifests that are compared with live objects at once, by their size without CRDs.
+	comparing *semaphore.Weighted
+	// comparingCRDs does the same for CRDs, by the packed size of their Helm records.
+	comparingCRDs *semaphore.Weighted
+	compared      comparisons
 }
 
 // NewSurveyor returns a Surveyor whose downloads end with ctx. They do not end with the survey that began them,
 // because the surveys of other clusters may be waiting for them.
 func NewSurveyor(ctx context.Context, options Options) *Surveyor {
-	return &Surveyor{Options: options, publishers: newPublishers(ctx), unpacked: semaphore.NewWeighted(maxUnpacked)}
+	return &Surveyor{
+		Options: options, publishers: newPublishers(ctx), decoding: semaphore.NewWeighted(maxDecoding),
+		comparing: semaphore.NewWeighted(maxComparing), comparingCRDs: semaphore.NewWeighted(maxComparingCRDs),
+	}
 }
 
 // survey holds the state of one cluster's inventory.
@@ -49,6 +66,8 @@ type survey struct {
 	apis      kube.APIs
 	// crds holds the outline of each CRD. It is nil unless all could be listed.
 	crds map[kube.ID]*kube.Object
+	// helmAccess holds the JSON of each role and binding that belongs to a Helm release, by its kube.ID.
+	helmAccess sync.Map
 	// partial is true if some workloads or roles could not be read, so that an operator may have been missed.
 	partial  bool
 	warnings []string
@@ -65,6 +84,8 @@ type subject struct {
 	*Details
 	// workloads are those whose health is the operator's. They include the family's running workloads.
 	workloads []*kube.Object
+	// workloadName is Operator.Workload.
+	workloadName string
 	// installation is nil unless the operator has revisions.
 	installation *Installation
 	// findUpdate is nil unless the installer says where the operator's versions are published.
@@ -103,7 +124,8 @@ func (v *Surveyor) Survey(ctx context.Context, revisions history.Store, apis kub
 			o.namespace = cmp.Or(o.namespace, o.Namespaces[0])
 		}
 		overview.Operators = append(overview.Operators, Operator{
-			Name: o.name, Namespace: o.namespace, Installer: o.installer, Version: o.version, Details: *o.Details,
+			Name: o.name, Workload: o.workloadName, Namespace: o.namespace, Installer: o.installer, Version: o.version,
+			Details: *o.Details,
 		})
 	}
 	overview.Warnings = append(overview.Warnings, s.warnings...)
@@ -144,6 +166,9 @@ func (s *survey) subjects(crds []*kube.Object, overview *Overview) []*subject {
 		o := &subject{family: f, Details: &Details{}, workloads: f.running}
 		if all := s.installed[f.origin]; sharing[f.origin] == 1 && len(all) > 0 && isPackaged(all[0], f.origin) {
 			o.workloads = all
+		}
+		if len(f.running) > 0 && (sharing[f.origin] > 1 || f.installer == owner.Kapp) {
+			o.workloadName = f.running[0].GetName()
 		}
 		subjects = append(subjects, o)
 	}

@@ -96,20 +96,27 @@ func (p Printer) addMatrix(out Renderer, view fleetView, from, to int) {
 }
 
 func newFleetView(fleet inventory.Fleet) fleetView {
-	view, unread := fleetView{Operators: fleet.Matrix}, 0
+	// The operators with skew come first, because a wide matrix scrolls or continues in further tables.
+	var skewed, even []inventory.Spread
+	for _, operator := range fleet.Matrix {
+		if operator.Skew {
+			skewed = append(skewed, operator)
+		} else {
+			even = append(even, operator)
+		}
+	}
+	view, unread := fleetView{Operators: slices.Concat(skewed, even)}, 0
 	for _, overview := range fleet.Clusters {
 		row := matrixRow{clusterView: newClusterView(overview)}
-		for _, operator := range fleet.Matrix {
+		for _, operator := range view.Operators {
 			row.Cells = append(row.Cells, newMatrixCell(overview, operator))
 		}
 		if view.Rows = append(view.Rows, row); overview.Error != "" {
 			unread++
 		}
 	}
-	for _, operator := range fleet.Matrix {
-		if operator.Skew {
-			view.Skews = append(view.Skews, inventoryEntry{Subject: operator.Name, Message: describeSkew(operator)})
-		}
+	for _, operator := range skewed {
+		view.Skews = append(view.Skews, inventoryEntry{Subject: operator.Name, Message: describeSkew(operator)})
 	}
 	view.Summary = text.Count(len(fleet.Matrix), "operator") + " on " +
 		text.Count(len(fleet.Clusters)-unread, "cluster")

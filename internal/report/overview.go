@@ -121,8 +121,8 @@ func newClusterView(o inventory.Overview) clusterView {
 			row = slices.Insert(row, afterChart, newestCell(operator.Update))
 		}
 		view.Rows, updates.Entries = append(view.Rows, row), append(updates.Entries, updateEntries(operator)...)
-		addRisks(operator.Name, operator.Risks)
-		unseen.add(operator.Name, operator.Unchecked...)
+		addRisks(operator.Title(), operator.Risks)
+		unseen.add(operator.Title(), operator.Unchecked...)
 	}
 	addRisks("", o.Risks)
 	for _, installation := range o.Installations {
@@ -156,7 +156,7 @@ func operatorRow(o inventory.Operator) []string {
 		packaged = o.Chart.Name + "-" + o.Chart.Version
 	}
 	return []string{
-		o.Name, cmp.Or(firstFew(o.Namespaces), o.Namespace, "-"), cmp.Or(o.Installer, "unknown"), version(o.Version),
+		o.Title(), cmp.Or(firstFew(o.Namespaces), o.Namespace, "-"), cmp.Or(o.Installer, "unknown"), version(o.Version),
 		cmp.Or(packaged, "-"), healthCell(o.Health, o.Unfinished), instances,
 		cmp.Or(firstFew(slices.Compact(groups)), "-"),
 	}
@@ -192,7 +192,7 @@ func updateEntries(o inventory.Operator) []inventoryEntry {
 	u := o.Update
 	switch {
 	case u != nil && u.Reason != "":
-		return []inventoryEntry{{Subject: o.Name, Message: "unknown: " + u.Reason}}
+		return []inventoryEntry{{Subject: o.Title(), Message: "unknown: " + u.Reason}}
 	case u == nil || !u.Outdated:
 		return nil
 	}
@@ -203,5 +203,5 @@ func updateEntries(o inventory.Operator) []inventoryEntry {
 	if message += ", from " + u.Source; u.Allowed != "" {
 		message += fmt.Sprintf("; %s is told to go no further than %s", o.Installer, u.Allowed)
 	}
-	return []inventoryEntry{{Subject: o.Name, Message: message, Command: u.Command}}
+	return []inventoryEntry{{Subject: o.Title(), Message: message, Command: u.Command}}
 }

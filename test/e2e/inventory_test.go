@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -28,6 +29,8 @@ func TestInventory(t *testing.T) {
 	server.create(
 		stubCRD("helm.toolkit.fluxcd.io", "v2", "HelmRelease", "helmreleases"),
 		stubCRD("source.toolkit.fluxcd.io", "v1", "HelmRepository", "helmrepositories"),
+		stubCRD("source.toolkit.fluxcd.io", "v1", "HelmChart", "helmcharts"),
+		stubCRD("kustomize.toolkit.fluxcd.io", "v1", "Kustomization", "kustomizations"),
 		stubCRD("argoproj.io", "v1alpha1", "Application", "applications"),
 		stubCRD("operators.coreos.com", "v1alpha1", "ClusterServiceVersion", "clusterserviceversions"),
 		stubCRD("operators.coreos.com", "v1alpha1", "Subscription", "subscriptions"),
@@ -41,6 +44,9 @@ func TestInventory(t *testing.T) {
 		{name: "helm", test: testInventoryOfHelm},
 		{name: "drift", test: testInventoryOfDrift},
 		{name: "flux", test: testInventoryOfFlux},
+		{name: "target", test: testInventoryOfFluxTargetNamespace},
+		{name: "kustomization", test: testInventoryOfKustomization},
+		{name: "kapp", test: testInventoryOfKapp},
 		{name: "argo", test: testInventoryOfArgoCD},
 		{name: "olm", test: testInventoryOfOLM},
 		{name: "extension", test: testInventoryOfExtension},
@@ -191,6 +197,61 @@ func testInventoryOfFlux(t *testing.T, w *world) {
 	wantText(t, o.Update.Command, "opgrade helm check cog cog --repo "+url+" --version 2.0.0 -n flux")
 }
 
+// Flux keeps the records of a release with a targetNamespace beside the HelmRelease.
+func testInventoryOfFluxTargetNamespace(t *testing.T, w *world) {
+	w.plainHelm("helm").run("install", "cog", w.cogChart("1.0.0", cogs, cogAccess), "--wait")
+	const name = "sh.helm.release.v1.cog.v1"
+	w.kubectl("create", "namespace", "flux-system")
+	secrets := w.client().Typed.CoreV1().Secrets
+	record, err := secrets(w.ns).Get(t.Context(), name, metav1.GetOptions{})
+	expect.NoError(t, err)
+	record.ObjectMeta = metav1.ObjectMeta{Name: name, Labels: record.Labels}
+	_, err = secrets("flux-system").Create(t.Context(), record, metav1.CreateOptions{})
+	expect.NoError(t, err)
+	w.kubectl("delete", "secret", name)
+	w.kubectl("label", "deployment/operator", "helm.toolkit.fluxcd.io/name=cogs", "helm.toolkit.fluxcd.io/namespace=$NS")
+	w.create(`{apiVersion: source.toolkit.fluxcd.io/v1, kind: HelmRepository, metadata: {name: shop},
+		  spec: {url: "`+cogRepository(t, "", "1.0.0", "2.0.0")+`"}}`,
+		`{apiVersion: source.toolkit.fluxcd.io/v1, kind: HelmChart, metadata: {name: cog},
+		  spec: {chart: cog, sourceRef: {kind: HelmRepository, name: shop}}}`,
+		`{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: cogs},
+		  spec: {targetNamespace: $NS, storageNamespace: flux-system, chartRef: {kind: HelmChart, name: cog}}}`)
+	w.kubectl("patch", "clusterrole/$NS", "--type=json", "-p", `[{"op":"add","path":"/rules/0/verbs/-","value":"get"}]`)
+
+	watched, proxy := w.proxied(nil)
+	o := watched.cogsOperator("--outdated")
+	wantOperator(t, o, "cogs [target] Flux 1.0.0 1.0.0 healthy helm-edit")
+	expect.Equal(t, o.Update.Newest, "2.0.0")
+	for _, r := range proxy.Requests() {
+		if strings.Contains(fmt.Sprint(r), "clusterroles/") {
+			t.Errorf("status has listed the roles, and still sent %s", r)
+		}
+	}
+}
+
+func testInventoryOfKustomization(t *testing.T, w *world) {
+	const marks = "labels: {kustomize.toolkit.fluxcd.io/name: infra, kustomize.toolkit.fluxcd.io/namespace: $NS}"
+	w.createCogOperator("1.0.0", marks)
+	expect.Equal(t, w.cogsOperator().Title(), "infra")
+
+	asBelts := strings.NewReplacer("cog", "belt", "Cog", "Belt", "$NS.example", "belts.example", "name: $NS}", "name: belt}").Replace
+	w.create(asBelts(cogs), asBelts(cogAccess),
+		replace(asBelts(cogOperator("2.0.0")), "{name: operator}", "{name: belts, "+marks+"}"),
+		`{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: infra},
+		  status: {conditions: [{type: Ready, status: "False", reason: BuildFailed}]}}`)
+	o := w.cogsOperator()
+	wantOperator(t, o, "infra [kustomization] Flux 1.0.0 healthy failed unfinished-upgrade")
+	expect.Equal(t, o.Title(), "infra/operator")
+	w.kubectl("delete", "crd/belts.belts.example.com", "--wait=false")
+}
+
+func testInventoryOfKapp(t *testing.T, w *world) {
+	w.createCogOperator("1.0.0", `labels: {kapp.k14s.io/app: "1703851234567890123"}`)
+	o := w.cogsOperator()
+	wantOperator(t, o, "1703851234567890123 [kapp] kapp 1.0.0 healthy")
+	expect.Equal(t, o.Title(), "operator")
+}
+
 func testInventoryOfArgoCD(t *testing.T, w *world) {
 	w.createCogOperator("1.0.0", `labels: {helm.sh/chart: cog-1.0.0, app.kubernetes.io/managed-by: Helm},
 		annotations: {argocd.argoproj.io/tracking-id: "cogs:apps/Deployment:argo/operator"}`)
@@ -268,6 +329,13 @@ func testInventoryOfPlainManifests(t *testing.T, w *world) {
 	w.kubectl("patch", cogCRD, "--type=merge", "-p", `{"spec":{"conversion":{"strategy":"None","webhook":null}}}`)
 	w.createCog()
 	wantOperator(t, w.cogsOperator(), "plain.example.com [] kubectl not found no-operator")
+
+	w.create(cogOperator("1.0.0"))
+	for verb, candidates := range map[string]int{"get": 0, "watch": 1} {
+		w.kubectl("patch", "clusterrole/$NS", "-p", `{"rules":[{"apiGroups":["*"],"resources":["*"],"verbs":["`+verb+`"]}]}`)
+		expect.Equal(t, len(w.cogsOperator().Risks[0].Details), candidates)
+	}
+	w.kubectl("delete", "deployment/operator")
 }
 
 // contextsFor writes a kubeconfig that has a context of each name, taken from the kubeconfig at each path.

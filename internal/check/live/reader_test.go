@@ -290,7 +290,7 @@ func TestAChangeOfAccountIsSeenWithTheRightToListAlone(t *testing.T) {
 	}
 	lister := l.as(user.Config)
 	sandboxtest.Eventually(t, func() error {
-		_, err := lister.client.RBAC(t.Context())
+		_, err := lister.client.Typed.RbacV1().ClusterRoles().List(t.Context(), metav1.ListOptions{})
 		return err
 	})
 	next := checktest.Object(t, "{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: "+namespace+", name: operator}, "+

@@ -18,9 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
-	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
 )
 
 type roundTripFunc func(*http.Request) (*http.Response, error)
@@ -129,29 +127,4 @@ func TestAnUnservedResourceIsNotAnEmptyList(t *testing.T) {
 	if !apierrors.IsNotFound(failure) {
 		t.Errorf("got %v, want not found", failure)
 	}
-}
-
-func TestRBACReturnsWhatItMayRead(t *testing.T) {
-	t.Parallel()
-	s := shared.Get(t)
-	s.Kubectl(t, "create", "clusterrole", "role-lister", "--verb=list", "--resource=clusterroles")
-	s.Kubectl(t, "create", "clusterrolebinding", "role-lister", "--clusterrole=role-lister", "--user=role-lister")
-	user, err := s.User("role-lister")
-	if err != nil {
-		t.Fatal(err)
-	}
-	has := func(objects []*kube.Object, kind kube.Type) bool {
-		return slices.ContainsFunc(objects, func(o *kube.Object) bool { return kube.TypeOf(o) == kind })
-	}
-	all, err := refusingPages(t, s.Config, 0, nil).RBAC(t.Context())
-	if err != nil || !has(all, kube.ClusterRoleBinding) || !has(all, kube.ClusterRole) {
-		t.Errorf("the administrator got %d objects and %v", len(all), err)
-	}
-	sandboxtest.Eventually(t, func() error {
-		some, err := refusingPages(t, user.Config, 0, nil).RBAC(t.Context())
-		if !apierrors.IsForbidden(err) || has(some, kube.ClusterRoleBinding) || !has(some, kube.ClusterRole) {
-			return fmt.Errorf("the user got %d objects and %w", len(some), err)
-		}
-		return nil
-	})
 }

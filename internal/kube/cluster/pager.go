@@ -24,9 +24,6 @@ const (
 	firstPageItems = 100
 	maxPageItems   = 2000
 	pageBytes      = 2 << 20
-	// A list of CRDs has smaller pages. A CRD can be a megabyte in size, and many clusters may be read at once.
-	firstPageCRDs = 10
-	crdPageBytes  = 512 << 10
 	// maxRestarts is how often a list may start over because its continue token expired.
 	maxRestarts = 5
 )
@@ -115,13 +112,9 @@ func (p *pager) resume(expired error) bool {
 }
 
 func (p *pager) fetch(ctx context.Context) ([]json.RawMessage, error) {
-	first, size := firstPageItems, pageBytes
-	if p.at.Resource == kube.CRDAddress("").Resource && !p.metadataOnly {
-		first, size = firstPageCRDs, crdPageBytes
-	}
 	options := metav1.ListOptions{
 		LabelSelector: p.labels,
-		Limit:         int64(cmp.Or(p.limit, first)),
+		Limit:         int64(cmp.Or(p.limit, firstPageItems)),
 		Continue:      p.token,
 	}
 	if p.at.Name != "" {
@@ -148,9 +141,12 @@ func (p *pager) fetch(ctx context.Context) ([]json.RawMessage, error) {
 		return nil, errors.New("the answer is not a list")
 	}
 	p.token = list.Metadata.Continue
-	p.limit = min(max(size*len(list.Items)/len(body), 10), maxPageItems)
+	p.limit = nextLimit(pageBytes, len(list.Items), len(body))
 	return list.Items, nil
 }
+
+// nextLimit returns how many items fill a page of the wanted size, going by the items and the bytes of the last page.
+func nextLimit(wanted, items, bytes int) int { return min(max(wanted*items/bytes, 10), maxPageItems) }
 
 func storageKey(item json.RawMessage) string {
 	var object struct {

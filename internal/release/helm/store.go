@@ -116,7 +116,13 @@ func (s Store) Get(ctx context.Context, name string, revision int) (*Record, err
 	if err != nil {
 		return nil, err
 	}
-	return packed.Unpack()
+	r, err := packed.Unpack()
+	if err == nil && r.Namespace != s.Namespace {
+		return nil, fmt.Errorf("the Helm release %s is recorded in namespace %s and installed in namespace %s, "+
+			"which Flux does for a HelmRelease with a targetNamespace; change the version in that HelmRelease",
+			name, s.Namespace, r.Namespace)
+	}
+	return r, err
 }
 
 // Packed is a record that is still compressed. Unpacked, it takes many times the memory.
@@ -148,19 +154,15 @@ func (s Store) Fetch(ctx context.Context, name string, revision int) (Packed, er
 // Size returns the size of the packed record in bytes.
 func (p Packed) Size() int { return len(p.data) }
 
-// Unpack decodes the record.
+// Unpack decodes the record. Unlike Get, it accepts a release that is installed in another namespace than its records.
 func (p Packed) Unpack() (*Record, error) {
 	r, err := decode(p.data)
 	if err != nil {
 		return nil, fmt.Errorf("revision %d of the Helm release %s (%s) cannot be read: %w; restore it or delete it",
 			p.revision, p.name, p.stored, err)
 	}
-	if r.Namespace != "" && r.Namespace != p.stored.Namespace {
-		return nil, fmt.Errorf("the Helm release %s is recorded in namespace %s and installed in namespace %s, "+
-			"which Flux does for a HelmRelease with a targetNamespace; change the version in that HelmRelease",
-			p.name, p.stored.Namespace, r.Namespace)
-	}
-	r.Name, r.Namespace, r.Version, r.Labels = p.name, p.stored.Namespace, p.revision, maps.Clone(p.labels)
+	r.Name, r.Version, r.Labels = p.name, p.revision, maps.Clone(p.labels)
+	r.Namespace = cmp.Or(r.Namespace, p.stored.Namespace)
 	maps.DeleteFunc(r.Labels, func(key, _ string) bool {
 		return slices.Contains([]string{"name", "owner", "status", "version", "createdAt", "modifiedAt"}, key)
 	})

@@ -2,6 +2,7 @@ package predict
 
 import (
 	"context"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -25,9 +26,11 @@ type Drift struct {
 }
 
 // FindDrift predicts an upgrade to the chart and the values that are already installed. crds are the objects in that
-// chart's crds/ folder. Unlike Predict, it sends no dry runs, and goes by the field managers.
+// chart's crds/ folder. Unlike Predict, it sends no dry runs, and goes by the field managers. listed returns a live
+// object that the caller has read already, or nil.
 func FindDrift(
 	ctx context.Context, client *cluster.Client, apis kube.APIs, past Past, crds []*kube.Object,
+	listed func(kube.ID) *kube.Object,
 ) (Drift, error) {
 	p := &predictor{cluster: client, stored: kube.Index(past.Stored)}
 	p.Release, p.Past, p.APIs, p.Templates = past.Current.Owner(), past, apis, past.Stored
@@ -35,9 +38,19 @@ func FindDrift(
 		return !kube.IsCRD(o) || p.stored[kube.IDOf(o)] != nil
 	})
 	objects := slices.Concat(p.Templates, p.CRDs)
-	if err := p.readLive(ctx, objects); err != nil {
+	known := map[kube.ID]*kube.Object{}
+	var missing []*kube.Object
+	for _, o := range objects {
+		if live := listed(kube.IDOf(o)); live != nil {
+			known[kube.IDOf(o)] = live
+		} else {
+			missing = append(missing, o)
+		}
+	}
+	if err := p.readLive(ctx, missing); err != nil {
 		return Drift{}, err
 	}
+	maps.Copy(p.live, known)
 	var drift Drift
 	for _, o := range objects {
 		if _, readable := p.live[kube.IDOf(o)]; !readable {
