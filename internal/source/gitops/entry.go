@@ -195,3 +195,14 @@ func (c contents) rendered(apis kube.APIs) *Rendered {
 	}
 	return r
 }
+
+// specOf decodes an object's spec, once for all units and trees that share the object. What the result points to must
+// not be changed.
+func specOf[T any](e *Expander, o *kube.Object) (T, error) {
+	spec, err := e.specs.Get(o, func() (any, error) {
+		var spec T
+		err := decodeInto(o.Object["spec"], &spec)
+		return spec, err
+	})
+	return spec.(T), err
+}

@@ -6,10 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/url"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -273,45 +271,4 @@ func (s *snapshot) builtInPlugins(source *files, dir, name string) []map[string]
 func asYAML(value any) string {
 	data, _ := yaml.Marshal(value) // What was decoded from JSON or YAML encodes again.
 	return string(data)
-}
-
-// remoteBase is a resource that kustomize would download or clone.
-type remoteBase struct {
-	url           string
-	isFile        bool
-	dir, revision string
-}
-
-var (
-	remoteEntry = lazyRegexp(`(?i)^(git::|[a-z]+://|github\.com[/:]|[a-z][a-z0-9-]*@[^/]*:)`)
-	// repositoryEnds split an entry into a repository and a folder in it. The first that matches is used.
-	repositoryEnds = []func() *regexp.Regexp{
-		lazyRegexp(`^(.*?/_git/[^/]+)/*(.*)$`),
-		lazyRegexp(`^(.*?[^:/])//(.*)$`),
-		lazyRegexp(`^(.*?\.git)(?:/(.*))?$`),
-		lazyRegexp(`^((?:[a-z]+://[^/]+/|[^/]+:)[^/]+/[^/]+)/?(.*)$`),
-	}
-)
-
-func parseRemoteBase(entry string) (base remoteBase, isRemote bool) {
-	if !remoteEntry().MatchString(entry) {
-		return remoteBase{}, false
-	}
-	entry = strings.TrimPrefix(entry, "git::")
-	if strings.HasPrefix(entry, "github.com") {
-		entry = "https://github.com/" + entry[len("github.com/"):]
-	}
-	address, query, _ := strings.Cut(entry, "?")
-	parameters, _ := url.ParseQuery(query) // The parameters that do parse are enough.
-	base = remoteBase{url: address, revision: cmp.Or(parameters.Get("ref"), parameters.Get("version"))}
-	if manifest.IsURL(address) && manifest.IsManifest(address) && base.revision == "" {
-		return remoteBase{url: entry, isFile: true}, true
-	}
-	for _, pattern := range repositoryEnds {
-		if parts := pattern().FindStringSubmatch(address); parts != nil {
-			base.url, base.dir = parts[1], parts[2]
-			break
-		}
-	}
-	return base, true
 }
