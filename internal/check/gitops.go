@@ -10,6 +10,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/crd"
+	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/text"
 )
 
@@ -21,21 +22,13 @@ const (
 	LargeCRD    Name = "large-crd"
 )
 
-// DeclaresUnit reports whether an object tells Flux or Argo CD to deploy other objects.
-func DeclaresUnit(id kube.ID) bool {
-	return slices.Contains([]kube.Type{
-		"HelmRelease.helm.toolkit.fluxcd.io", "Kustomization.kustomize.toolkit.fluxcd.io",
-		"Application.argoproj.io", "ApplicationSet.argoproj.io",
-	}, id.Type())
-}
-
 // UnopenedUnits warns that a command which reads plain manifests has not seen what the HelmReleases, Kustomizations
 // and Applications among them deploy. It names those that are the same on both sides too, because their charts,
 // values and folders may have changed.
 func UnopenedUnits(before, after []*kube.Object) []Finding {
 	var ids []kube.ID
 	for _, o := range slices.Concat(before, after) {
-		if id := kube.IDOf(o); DeclaresUnit(id) {
+		if id := kube.IDOf(o); owner.DeclaresUnit(id) {
 			ids = append(ids, id)
 		}
 	}

@@ -35,7 +35,8 @@ func (s *survey) examineExtension(ctx context.Context, o *subject) {
 	o.Chart, o.Bundle, o.version = Chart{}, installed.Name, cmp.Or(installed.Version, o.version)
 	o.Namespaces = append(o.Namespaces, e.Spec.Namespace)
 	// Progressing has the reason Succeeded once OLM has installed what the spec asks for.
-	if reason := kube.Field[string](conditionOf(live, "Progressing"), "reason"); reason != "" && reason != "Succeeded" {
+	progressing := kube.Condition(live, "Progressing")
+	if reason := kube.Field[string](progressing, "reason"); reason != "" && reason != "Succeeded" {
 		status := history.Failed
 		if reason == "RollingOut" {
 			status = history.Pending

@@ -30,7 +30,7 @@ func (s *survey) examineFlux(ctx context.Context, o *subject) {
 		o.unchecked("what Flux reports: %v", err)
 	}
 	// The condition's message is not quoted, because it may hold the values of a Secret.
-	if ready := conditionOf(driver, "Ready"); ready["status"] == "False" || ready["status"] == "Unknown" {
+	if ready := kube.Condition(driver, "Ready"); ready["status"] == "False" || ready["status"] == "Unknown" {
 		reason := kube.Field[string](ready, "reason")
 		if status, unfinished := fluxOutcome(reason, isHelm); unfinished {
 			o.unfinished(status, fmt.Sprintf("%s is not ready: %s", id, reason),

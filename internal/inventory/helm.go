@@ -92,7 +92,7 @@ func (s *survey) examineRelease(ctx context.Context, o *subject, release helmRel
 // addRisksOf adds the risks of a release to an operator. It does not quote a failed revision's description, which may
 // hold the values of a Secret.
 func (s *survey) addRisksOf(ctx context.Context, o *subject, release helmRelease) helmFacts {
-	facts, err := s.releases.get(release, func() (helmFacts, error) { return s.readRelease(ctx, release) })
+	facts, err := s.releases.Get(release, func() (helmFacts, error) { return s.readRelease(ctx, release) })
 	if last := facts.history.Last(); facts.history.Installed() && last.Status != common.StatusDeployed {
 		status := history.Pending
 		if last.Status == common.StatusFailed {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/memo"
 	"opgrade.dev/opgrade/internal/release/helm"
 	"opgrade.dev/opgrade/internal/release/helm/predict"
 )
@@ -22,7 +23,7 @@ const turnTimeout = 3 * time.Second
 // survey's time, and most clusters of a fleet have the same ones.
 type comparisons struct {
 	// turns holds a lock for each digest of a chart's CRDs.
-	turns once[string, chan struct{}]
+	turns memo.Map[string, chan struct{}]
 	// names holds the names of a chart's CRDs as a []string, by their digest.
 	names sync.Map
 	// drifts holds a predict.Drift, by the digest of both the chart's CRDs and the live ones.
@@ -35,7 +36,7 @@ func (s *survey) driftOfCRDs(ctx context.Context, packed []helm.Packed, shipped 
 	if drift, known := s.knownDrift(shipped); known {
 		return drift, nil
 	}
-	turn, _ := s.compared.turns.get(shipped, func() (chan struct{}, error) { return make(chan struct{}, 1), nil })
+	turn, _ := s.compared.turns.Get(shipped, func() (chan struct{}, error) { return make(chan struct{}, 1), nil })
 	select {
 	case turn <- struct{}{}:
 		defer func() { <-turn }()

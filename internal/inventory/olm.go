@@ -41,7 +41,7 @@ func (s *survey) examineOLM(ctx context.Context, o *subject) {
 		return
 	}
 	for _, condition := range []string{"InstallPlanFailed", "BundleUnpackFailed", "ResolutionFailed"} {
-		if conditionOf(subscription, condition)["status"] == "True" {
+		if kube.Condition(subscription, condition)["status"] == "True" {
 			o.unfinished(history.Failed, fmt.Sprintf("%s has the condition %s", kube.IDOf(subscription), condition),
 				fmt.Sprintf("see `%s`", command("opgrade", "pending", "-n", subscription.GetNamespace())))
 		}
@@ -130,7 +130,7 @@ func (s *survey) headFor(ctx context.Context, subscription *kube.Object) (Update
 // servedPackages returns the status of each PackageManifest of a CatalogSource, by the package's name. It returns none
 // if the package server does not answer.
 func (s *survey) servedPackages(ctx context.Context, catalogSource kube.ID) map[string]map[string]any {
-	statuses, _ := s.packageManifests.get(catalogSource, func() (map[string]map[string]any, error) {
+	statuses, _ := s.packageManifests.Get(catalogSource, func() (map[string]map[string]any, error) {
 		id := kube.ID{Group: "packages.operators.coreos.com", Kind: "PackageManifest"}
 		id.Namespace = catalogSource.Namespace
 		at, served := s.apis.Locate(id, "")

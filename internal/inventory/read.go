@@ -126,7 +126,7 @@ func keepOnly(fields map[string]any, names ...string) {
 // listOnce returns all objects of a custom kind, which it reads once for the whole survey. It returns none if the
 // cluster does not serve the kind.
 func (s *survey) listOnce(ctx context.Context, kind schema.GroupKind) (map[kube.ID]*kube.Object, error) {
-	return s.lists.get(kind, func() (map[kube.ID]*kube.Object, error) {
+	return s.lists.Get(kind, func() (map[kube.ID]*kube.Object, error) {
 		at, served := s.apis.Locate(kube.ID{Group: kind.Group, Kind: kind.Kind}, "")
 		if !served {
 			return nil, nil
@@ -144,33 +144,4 @@ func (s *survey) listOnce(ctx context.Context, kind schema.GroupKind) (map[kube.
 func (s *survey) find(ctx context.Context, id kube.ID) (*kube.Object, error) {
 	all, err := s.listOnce(ctx, id.GroupKind())
 	return all[id], err
-}
-
-// conditionOf returns an object's status condition of a type, or nil.
-func conditionOf(o *kube.Object, conditionType string) map[string]any {
-	for _, condition := range kube.Maps(o.Object, "status", "conditions") {
-		if condition["type"] == conditionType {
-			return condition
-		}
-	}
-	return nil
-}
-
-// once computes a value once for each key. Its zero value is ready to use, and it is safe for concurrent use.
-type once[K comparable, V any] struct {
-	mutex   sync.Mutex
-	results map[K]func() (V, error)
-}
-
-func (o *once[K, V]) get(key K, compute func() (V, error)) (V, error) {
-	o.mutex.Lock()
-	if o.results == nil {
-		o.results = map[K]func() (V, error){}
-	}
-	if o.results[key] == nil {
-		o.results[key] = sync.OnceValues(compute)
-	}
-	result := o.results[key]
-	o.mutex.Unlock()
-	return result()
 }

@@ -14,6 +14,7 @@ import (
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/internal/kube/owner"
+	"opgrade.dev/opgrade/internal/memo"
 	"opgrade.dev/opgrade/internal/release/history"
 )
 
@@ -72,9 +73,9 @@ type survey struct {
 	partial  bool
 	warnings []string
 
-	lists            once[schema.GroupKind, map[kube.ID]*kube.Object]
-	releases         once[helmRelease, helmFacts]
-	packageManifests once[kube.ID, map[string]map[string]any]
+	lists            memo.Map[schema.GroupKind, map[kube.ID]*kube.Object]
+	releases         memo.Map[helmRelease, helmFacts]
+	packageManifests memo.Map[kube.ID, map[string]map[string]any]
 	catalogs         extensionCatalogs
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/memo"
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/catalog"
 	"opgrade.dev/opgrade/internal/source/chart"
@@ -77,9 +78,9 @@ type publishers struct {
 	ctx          context.Context
 	puller       oci.Puller
 	repositories func() ([]chart.Repository, error)
-	indexes      once[string, map[string][]chart.Published]
-	tags         once[string, []chart.Published]
-	catalogs     once[string, *catalog.Catalog]
+	indexes      memo.Map[string, map[string][]chart.Published]
+	tags         memo.Map[string, []chart.Published]
+	catalogs     memo.Map[string, *catalog.Catalog]
 }
 
 func newPublishers(ctx context.Context) *publishers {
@@ -95,9 +96,9 @@ func (s *Surveyor) PullingWith(puller oci.Puller) *Surveyor {
 // versions returns the published versions of a chart.
 func (p *publishers) versions(from source.Origin) ([]chart.Published, error) {
 	if ref := from.Repository + "/" + from.Chart; oci.IsRef(ref) {
-		return p.tags.get(ref, func() ([]chart.Published, error) { return chart.Tags(p.ctx, ref) })
+		return p.tags.Get(ref, func() ([]chart.Published, error) { return chart.Tags(p.ctx, ref) })
 	}
-	index, err := p.indexes.get(from.Repository, func() (map[string][]chart.Published, error) {
+	index, err := p.indexes.Get(from.Repository, func() (map[string][]chart.Published, error) {
 		return chart.Index(p.ctx, from.Repository)
 	})
 	return index[from.Chart], err
@@ -179,7 +180,7 @@ func newestOf(published []chart.Published, installed, allowed string) (Update, e
 
 // pkg returns one package of a file-based catalog.
 func (p *publishers) pkg(ref, name string) (*catalog.Package, error) {
-	content, err := p.catalogs.get(ref, func() (*catalog.Catalog, error) {
+	content, err := p.catalogs.Get(ref, func() (*catalog.Catalog, error) {
 		return catalog.Reader{Puller: p.puller}.Read(p.ctx, ref)
 	})
 	if err != nil {

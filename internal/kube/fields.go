@@ -34,6 +34,16 @@ func Maps(fields map[string]any, path ...string) []map[string]any {
 	return found
 }
 
+// Condition returns the status condition of a type, without copying it, or nil.
+func Condition(o *Object, conditionType string) map[string]any {
+	for _, condition := range Maps(o.Object, "status", "conditions") {
+		if condition["type"] == conditionType {
+			return condition
+		}
+	}
+	return nil
+}
+
 // PodTemplates returns the pod templates in o, those of a CSV's Deployments included, without copying them.
 func PodTemplates(o *Object) []map[string]any {
 	var template map[string]any

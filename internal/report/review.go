@@ -146,7 +146,7 @@ func newReviewView(result *review.Result) reviewView {
 	}
 	if unread := result.Unread; len(unread) > 0 {
 		view.notes = append(view.notes, "No unit of these clusters reads these changed files, so they went unchecked: "+
-			text.List(unread[:min(len(unread), unreadFilesShown)], len(unread)))
+			text.First(unread, unreadFilesShown))
 	}
 	slices.SortStableFunc(view.units, func(a, b unitView) int { return a.rank - b.rank })
 	view.verdict = verdict(all)

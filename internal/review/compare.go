@@ -12,6 +12,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/gitops"
@@ -319,7 +320,7 @@ func (c *comparison) unitChange(ctx context.Context, p *pair, departures []depar
 // release returns objects as the release of a unit, which is nil if the revision lacks it. Only a chart has a version
 // as a whole.
 func release(s *side, objects []*kube.Object) source.Release {
-	r := source.Release{Objects: objects}.Only(func(o *kube.Object) bool { return !check.DeclaresUnit(kube.IDOf(o)) })
+	r := source.Release{Objects: objects}.Only(func(o *kube.Object) bool { return !owner.DeclaresUnit(kube.IDOf(o)) })
 	if s != nil && s.Chart != "" {
 		r.Version = cmp.Or(kube.VersionOf(r.Objects), s.AppVersion, s.ChartVersion)
 	}

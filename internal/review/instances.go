@@ -69,7 +69,7 @@ func (c *comparison) validateEdits(ctx context.Context, p *pair) (refused []chec
 	}
 	if kinds := slices.Compact(slices.Sorted(slices.Values(unknown))); len(kinds) > 0 {
 		notes = []string{fmt.Sprintf("The review has no CRD for %s, so it did not validate %s.",
-			text.List(kinds[:min(len(kinds), 5)], len(kinds)), text.Count(len(unknown), "changed instance"))}
+			text.First(kinds, 5), text.Count(len(unknown), "changed instance"))}
 	}
 	return refused, notes
 }

@@ -130,7 +130,7 @@ type readiness struct {
 
 // readinessOf reads an instance's Ready condition, or the phase of a ClusterServiceVersion.
 func readinessOf(o *kube.Object) readiness {
-	status := condition(o, "Ready")
+	status := kube.Condition(o, "Ready")
 	ready := status["status"] == "True"
 	if kube.TypeOf(o) == kube.CSV {
 		status = kube.Map(o.Object, "status")
@@ -160,15 +160,6 @@ func statusWritten(o *kube.Object) time.Time {
 func wasReady(o *kube.Object, resumed time.Time) bool {
 	r := readinessOf(o)
 	return r.ready || !resumed.IsZero() && !r.changed.Before(resumed) && !o.GetCreationTimestamp().After(resumed)
-}
-
-func condition(o *kube.Object, name string) map[string]any {
-	for _, c := range kube.Maps(o.Object, "status", "conditions") {
-		if c["type"] == name {
-			return c
-		}
-	}
-	return nil
 }
 
 // timeOf returns the time in a field, or the zero time if the field holds none.

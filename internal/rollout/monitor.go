@@ -148,7 +148,7 @@ func (m *monitor) observe(ctx context.Context) observation {
 		if live == nil || !kube.TypeOf(live).IsWorkload() {
 			continue
 		}
-		if at := timeOf(condition(live, "Progressing"), "lastUpdateTime"); at.After(now.rolledOut) {
+		if at := timeOf(kube.Condition(live, "Progressing"), "lastUpdateTime"); at.After(now.rolledOut) {
 			now.rolledOut = at
 		}
 		pods, err := m.u.Cluster.Pods(ctx, live)

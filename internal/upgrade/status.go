@@ -15,6 +15,7 @@ import (
 	"opgrade.dev/opgrade/internal/release/plan"
 	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/bundle"
+	"opgrade.dev/opgrade/internal/text"
 )
 
 // Installations returns the names of all installations.
@@ -123,10 +124,7 @@ func compare(last history.Revision, draft *plan.Draft) history.InstallationStatu
 		status.Running = draft.Running()
 	}
 	for _, f := range slices.Concat(draft.Mismatches(), draft.ForeignOwners()) {
-		objects := f.Objects[0].String()
-		if f.Count > 1 {
-			objects += fmt.Sprintf(" and %d more", f.Count-1)
-		}
+		objects := text.List([]string{f.Objects[0].String()}, f.Count)
 		status.Warnings = append(status.Warnings, fmt.Sprintf("%s: %s; %s.", objects, f.Message, f.Fix))
 	}
 	return status

@@ -9,7 +9,8 @@ import (
 	"opgrade.dev/opgrade/api/v1alpha1"
 )
 
-// These are the condition types. They match those of Open Cluster Management's OperatorPolicy.
+// These are the condition types. They match those of Open Cluster Management's OperatorPolicy. The OLM driver also
+// reports CustomResourceDefinitionCompliant, whose name it derives from the kind.
 const (
 	Compliant             = "Compliant"
 	ValidPolicySpec       = "ValidPolicySpec"
@@ -17,7 +18,6 @@ const (
 	Subscription          = "SubscriptionCompliant"
 	InstallPlan           = "InstallPlanCompliant"
 	ClusterServiceVersion = "ClusterServiceVersionCompliant"
-	Definitions           = "CustomResourceDefinitionCompliant"
 	Deployments           = "DeploymentCompliant"
 	CatalogUnhealthy      = "CatalogSourcesUnhealthy"
 	CatalogUnknown        = "CatalogSourcesUnknownState"

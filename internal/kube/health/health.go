@@ -107,10 +107,8 @@ func condition(o *kube.Object, wanted string) State {
 // podsRefused returns the message of a workload's ReplicaFailure condition, or "". The condition is set when a quota or
 // admission rejects the pods, so there is no pod whose status could explain the failure.
 func podsRefused(o *kube.Object) string {
-	for _, c := range kube.Maps(o.Object, "status", "conditions") {
-		if c["type"] == "ReplicaFailure" && c["status"] == "True" {
-			return kube.Field[string](c, "message")
-		}
+	if c := kube.Condition(o, "ReplicaFailure"); c["status"] == "True" {
+		return kube.Field[string](c, "message")
 	}
 	return ""
 }

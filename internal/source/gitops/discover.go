@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/memo"
 )
 
@@ -24,9 +25,7 @@ const (
 
 // kindOf returns the kind of unit that an object declares, or "" if it declares none.
 func kindOf(id kube.ID) Kind {
-	switch id.Kind + "." + id.Group {
-	case "Kustomization.kustomize.toolkit.fluxcd.io", "HelmRelease.helm.toolkit.fluxcd.io",
-		"Application.argoproj.io", "ApplicationSet.argoproj.io":
+	if owner.DeclaresUnit(id) {
 		return Kind(id.Kind)
 	}
 	return ""

@@ -65,7 +65,7 @@ func (d *draft) use(e entry) {
 func (d *draft) warnOfUnknown(e entry) {
 	if len(e.unknown) > 0 {
 		d.warn("%s uses variables whose values are not known: %s.", kube.IDOf(e.object),
-			text.List(e.unknown[:min(len(e.unknown), 5)], len(e.unknown)))
+			text.First(e.unknown, 5))
 	}
 }
 
@@ -173,7 +173,7 @@ func (d *draft) suspect(name string) {
 }
 
 func (d *draft) suspectReferences(name string, data []byte) {
-	if isKustomization(name) || path.Base(name) == "Chart.yaml" {
+	if manifest.IsKustomization(name) || path.Base(name) == "Chart.yaml" {
 		documents, _ := parseDocuments(name, data) // A file that does not parse leads nowhere.
 		eachString(documents, "", func(_, value string) {
 			if value = strings.TrimPrefix(value, "file://"); strings.HasPrefix(value, "../") {

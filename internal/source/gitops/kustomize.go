@@ -128,7 +128,7 @@ func (s *snapshot) kustomize(top *layer) ([]entry, error) {
 	}
 	inMemory := memoryFiles{}
 	for name, file := range s.files {
-		if s.layers[path.Dir(name)] == nil || !isKustomization(name) {
+		if s.layers[path.Dir(name)] == nil || !manifest.IsKustomization(name) {
 			inMemory[name] = file.data
 		}
 	}

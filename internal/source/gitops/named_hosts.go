@@ -25,7 +25,7 @@ func (t Tree) Hosts() ([]string, error) {
 	}
 	hosts := map[string]bool{}
 	for _, name := range names {
-		if !manifest.IsManifest(name) && !isKustomization(name) {
+		if !manifest.IsManifest(name) && !manifest.IsKustomization(name) {
 			continue
 		}
 		file, _ := tree.read(name) // A file that cannot be read names no host.
@@ -52,7 +52,8 @@ func addressesIn(name string, data []byte) []string {
 		return nil
 	}
 	isChart := path.Base(name) == "Chart.yaml" || path.Base(name) == "requirements.yaml"
-	if !isChart && !isKustomization(name) && !containsAny(data, fluxSourceGroup+"/v", "substitute", "argoproj.io/v") {
+	if !isChart && !manifest.IsKustomization(name) &&
+		!containsAny(data, fluxSourceGroup+"/v", "substitute", "argoproj.io/v") {
 		return found
 	}
 	for document, err := range manifest.Documents(name, bytes.NewReader(data)) {
@@ -64,7 +65,7 @@ func addressesIn(name string, data []byte) []string {
 		switch {
 		case isChart:
 			found = append(found, urlsIn(fields["dependencies"])...)
-		case isKustomization(name):
+		case manifest.IsKustomization(name):
 			eachString([]any{fields["resources"], fields["bases"], fields["components"]}, "", func(_, entry string) {
 				if base, isRemote := parseRemoteBase(entry); isRemote {
 					found = append(found, base.url)

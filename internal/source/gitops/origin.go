@@ -21,7 +21,7 @@ const maxPrintedValues = 500
 // kustomization's folder, or else a command that prints the ConfigMap. Both are empty if there is no such way.
 func (r *Rendered) Origin(ctx context.Context, configMap *kube.Object) (name, command string) {
 	switch at, isWritten := r.Positions[configMap]; {
-	case isWritten && isKustomization(at.File):
+	case isWritten && manifest.IsKustomization(at.File):
 		return "./" + path.Dir(at.File), ""
 	case isWritten:
 		return "./" + at.File, ""

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -46,10 +45,6 @@ type layer struct {
 	resources []string
 	// size counts the files that a build reads, with repeats. It is zero while the layer is being collected.
 	size int
-}
-
-func isKustomization(name string) bool {
-	return slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
 }
 
 // kustomizationFile returns the name of the kustomization in dir, or "" if there is none.

@@ -60,7 +60,7 @@ func readListed(ctx context.Context, dir string, paths []string) ([]File, error)
 	budget := NewBudget(MaxSize)
 	files := make([]File, len(paths))
 	for i, path := range paths {
-		if isKustomization(path) {
+		if IsKustomization(path) {
 			return nil, fmt.Errorf("%s: a kustomization inside the folder %s; "+
 				"give the kustomization's own folder as the source", path, dir)
 		}

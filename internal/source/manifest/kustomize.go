@@ -10,7 +10,8 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 )
 
-func isKustomization(path string) bool {
+// IsKustomization reports whether a file has one of the names that kustomize looks for.
+func IsKustomization(path string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
 }
 

@@ -36,14 +36,14 @@ func (g *guardedDisk) ReadFile(path string) ([]byte, error) {
 	}
 	defer file.Close()
 	stream := g.budget.Reader(file)
-	if IsManifest(path) || isKustomization(path) {
+	if IsManifest(path) || IsKustomization(path) {
 		stream = asUTF8(stream)
 	}
 	data, err := io.ReadAll(stream)
 	if _, large := errors.AsType[TooLargeError](err); large {
 		g.refused = fmt.Errorf("%s: %w", path, err)
 	}
-	if isKustomization(path) && deprecatedField.Match(data) {
+	if IsKustomization(path) && deprecatedField.Match(data) {
 		g.quiet.start()
 	}
 	g.secrets.noteFile(path, data)
@@ -67,7 +67,7 @@ func (g *guardedDisk) inspect(path string, data []byte, inline bool) error {
 		}
 		fields, _ := value.(map[string]any)
 		g.secrets.noteDocument(filepath.Dir(path), value)
-		if isKustomization(path) || fields["apiVersion"] == konfig.BuiltinPluginApiVersion {
+		if IsKustomization(path) || fields["apiVersion"] == konfig.BuiltinPluginApiVersion {
 			if err := g.checkLocal(path, "", value); err != nil {
 				return err
 			}

@@ -152,7 +152,7 @@ func (r Reader) files(ctx context.Context, ref string) ([]File, error) {
 			return readTree(ctx, ref)
 		case info.IsDir():
 			return ReadFolder(ctx, ref)
-		case isKustomization(ref):
+		case IsKustomization(ref):
 			return kustomize(filepath.Dir(ref))
 		}
 	}
