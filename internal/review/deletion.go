@@ -74,11 +74,12 @@ func (p *pairing) reasonToKeep(unit *pair, o *kube.Object) string {
 			return fmt.Sprintf("%s itself is not deleted", unit.before.ID)
 		}
 	}
-	return reasonToKeep(unit, o)
+	return reasonToKeepByPolicy(unit, o)
 }
 
-// reasonToKeep is pairing.reasonToKeep for a unit that is known to be deleted if it is removed.
-func reasonToKeep(p *pair, o *kube.Object) string {
+// reasonToKeepByPolicy is like reasonToKeep, but asks only the unit's own policy and the object's marks. It assumes
+// that the parent of a removed unit does delete that unit.
+func reasonToKeepByPolicy(p *pair, o *kube.Object) string {
 	kind, removed := p.before.ID.Kind, p.after == nil
 	switch {
 	case markedToKeep(kind, o, removed):

@@ -38,9 +38,9 @@ type member struct {
 	// seen has the first plan with each fingerprint. All members share it.
 	seen *sync.Map
 
-	// going ends when the rollout stops, which a call of stop makes it do.
-	going context.Context
-	stop  func()
+	// untilStop is the context that ends when the rollout stops. Calling stop cancels it for all members.
+	untilStop context.Context
+	stop      func()
 	// monitor is nil until the cluster's turn has a plan to apply.
 	monitor *monitor
 	// healthySince is the time from which the cluster's soak counts.
@@ -102,7 +102,7 @@ func (m *member) whileAnswering(ctx context.Context, read func(context.Context) 
 func (m *member) keep(p *plan.Plan) *plan.Plan {
 	stored, _ := m.seen.LoadOrStore(fingerprint(p), p)
 	first, _ := stored.(*plan.Plan) // The map holds nothing else.
-	m.plans = append(m.plans, on(first, p.Context, p.Server))
+	m.plans = append(m.plans, forCluster(first, p.Context, p.Server))
 	return m.plans[len(m.plans)-1]
 }
 

@@ -79,8 +79,8 @@ type Group struct {
 	*plan.Plan
 }
 
-// on returns a copy of a plan that names another cluster.
-func on(p *plan.Plan, context, server string) *plan.Plan {
+// forCluster returns a copy of a plan that names another cluster.
+func forCluster(p *plan.Plan, context, server string) *plan.Plan {
 	other := *p
 	other.Context, other.Server = context, server
 	return &other
@@ -89,17 +89,17 @@ func on(p *plan.Plan, context, server string) *plan.Plan {
 // fingerprint is the same for the equal plans of different clusters. It covers all that is shown of a plan, because
 // plans with one digest can still differ in their findings.
 func fingerprint(p *plan.Plan) [sha256.Size]byte {
-	content, _ := json.Marshal(on(p, "", "")) // A plan's values came from JSON, so they encode.
+	content, _ := json.Marshal(forCluster(p, "", "")) // A plan's values came from JSON, so they encode.
 	return sha256.Sum256(content)
 }
 
-// group puts equal plans together.
-func group(plans []*plan.Plan) []Group {
+// groupEqual puts equal plans together.
+func groupEqual(plans []*plan.Plan) []Group {
 	groups, position := []Group{}, map[[sha256.Size]byte]int{}
 	for _, p := range plans {
 		key := fingerprint(p)
 		if i, seen := position[key]; seen {
-			groups[i] = Group{Contexts: append(groups[i].Contexts, p.Context), Plan: on(p, "", "")}
+			groups[i] = Group{Contexts: append(groups[i].Contexts, p.Context), Plan: forCluster(p, "", "")}
 		} else {
 			position[key] = len(groups)
 			groups = append(groups, Group{Contexts: []string{p.Context}, Plan: p})
@@ -130,9 +130,9 @@ func objection(shown *proposal, now proposal) error {
 	return nil
 }
 
-// outcome returns the error that a rollout ends with, or nil. The error wraps upgrade.ErrBlocked, whose exit status
+// finalError returns the error that a rollout ends with, or nil. The error wraps upgrade.ErrBlocked, whose exit status
 // promises that nothing was written, only if that holds for every cluster.
-func outcome(results []Result, interrupted bool) error {
+func finalError(results []Result, interrupted bool) error {
 	var reasons []string
 	blocked := true
 	for _, r := range results {

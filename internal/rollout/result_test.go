@@ -27,7 +27,7 @@ func TestOutcome(t *testing.T) {
 		{name: "rolled back", results: []Result{{State: RolledBack, Written: true}}, fail: "stopped"},
 		{name: "interrupted", results: []Result{gone, {State: Skipped}}, interrupted: true, fail: "interrupted"},
 	} {
-		err := outcome(tc.results, tc.interrupted)
+		err := finalError(tc.results, tc.interrupted)
 		if wantError(t, tc.name, err, tc.fail); errors.Is(err, upgrade.ErrBlocked) != tc.blocked {
 			t.Errorf("%s: got %v, want blocked = %t", tc.name, err, tc.blocked)
 		}
@@ -57,7 +57,7 @@ func TestObjection(t *testing.T) {
 
 func TestGroupKeepsDifferentFindingsApart(t *testing.T) {
 	var got []string
-	for _, g := range group([]*plan.Plan{
+	for _, g := range groupEqual([]*plan.Plan{
 		{Context: "a", Server: "a", Digest: "1"},
 		{Context: "b", Server: "b", Digest: "1", Findings: []check.Finding{{Severity: check.Warn}}},
 		{Context: "c", Server: "c", Digest: "1"},

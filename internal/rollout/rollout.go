@@ -88,32 +88,32 @@ func (r *Rollout) Plan(ctx context.Context) error {
 			identities = append(identities, identity{context: m.Context, server: m.result.Server, uid: m.uid})
 		}
 	}
-	if err := distinct(identities); err != nil {
+	if err := refuseSameCluster(identities); err != nil {
 		return err
 	}
-	return outcome(r.results(), ctx.Err() != nil)
+	return finalError(r.results(), ctx.Err() != nil)
 }
 
 // Apply upgrades the waves in order. The caller must have called Plan, without an error. At the first failure, Apply
 // lets the running applies finish and starts no more. Cancelling ctx interrupts those too.
 func (r *Rollout) Apply(ctx context.Context) error {
-	going, stop := context.WithCancel(ctx)
+	untilStop, stop := context.WithCancel(ctx)
 	defer stop()
 	for _, m := range slices.Concat(r.waves...) {
-		m.result.State, m.going, m.stop = Skipped, going, stop
+		m.result.State, m.untilStop, m.stop = Skipped, untilStop, stop
 	}
 	for i, wave := range r.waves {
-		if going.Err() == nil {
-			r.applyWave(ctx, going, i, wave)
+		if untilStop.Err() == nil {
+			r.applyWave(ctx, untilStop, i, wave)
 		}
 	}
 	unfinished := slices.ContainsFunc(r.results(), func(r Result) bool { return r.State != Done })
-	return outcome(r.results(), unfinished && ctx.Err() != nil)
+	return finalError(r.results(), unfinished && ctx.Err() != nil)
 }
 
 // applyWave upgrades and soaks one wave. Each cluster is watched from the end of its own apply, so that a failure
-// there also spares the rest of the wave. going ends when the rollout stops.
-func (r *Rollout) applyWave(ctx, going context.Context, index int, wave []*member) {
+// there also spares the rest of the wave. untilStop ends when the rollout stops.
+func (r *Rollout) applyWave(ctx, untilStop context.Context, index int, wave []*member) {
 	var names []string
 	for _, m := range wave {
 		names = append(names, m.Context)
@@ -125,7 +125,7 @@ func (r *Rollout) applyWave(ctx, going context.Context, index int, wave []*membe
 	defer running.Wait()
 	slots, soaked := make(chan struct{}, r.options.Parallel), make(chan struct{})
 	for _, m := range wave {
-		if slots <- struct{}{}; going.Err() != nil {
+		if slots <- struct{}{}; untilStop.Err() != nil {
 			break
 		}
 		applying.Add(1)
@@ -141,19 +141,19 @@ func (r *Rollout) applyWave(ctx, going context.Context, index int, wave []*membe
 	}
 	applying.Wait()
 	last := slices.MaxFunc(wave, func(a, b *member) int { return a.healthySince.Compare(b.healthySince) })
-	if r.waitUntil(going, title, last.healthySince.Add(r.options.Soak)) {
+	if r.waitUntil(untilStop, title, last.healthySince.Add(r.options.Soak)) {
 		close(soaked)
 	}
 }
 
 // waitUntil waits for the end of a wave's soak, and reports whether the rollout is still going.
-func (r *Rollout) waitUntil(going context.Context, title string, end time.Time) bool {
-	if left := time.Until(end); left > 0 && going.Err() == nil {
+func (r *Rollout) waitUntil(untilStop context.Context, title string, end time.Time) bool {
+	if left := time.Until(end); left > 0 && untilStop.Err() == nil {
 		until := end.Local().Format(time.TimeOnly)
 		r.say(fmt.Sprintf("%s: soaking for %s, until %s", title, left.Round(time.Second), until))
-		sleep(going, left)
+		sleep(untilStop, left)
 	}
-	return going.Err() == nil
+	return untilStop.Err() == nil
 }
 
 // sleep returns after the duration, or when ctx ends.
@@ -174,7 +174,9 @@ func (r *Rollout) Report() Report {
 	for _, m := range slices.Concat(r.waves...) {
 		plans = append(plans, m.plans...)
 	}
-	return Report{Soak: r.options.Soak.String(), Parallel: r.options.Parallel, Clusters: r.results(), Plans: group(plans)}
+	return Report{
+		Soak: r.options.Soak.String(), Parallel: r.options.Parallel, Clusters: r.results(), Plans: groupEqual(plans),
+	}
 }
 
 func (r *Rollout) results() []Result {

@@ -20,19 +20,19 @@ var errStopped = errors.New("the rollout has stopped")
 func (m *member) takeTurn(ctx context.Context) bool {
 	shown, applyFailed := m.shown, false
 	// Only an apply has to finish when the rollout stops. Whatever only reads ends with it.
-	err := m.Requests(m.going, m.u, false, func(going context.Context, request upgrade.Request) error {
+	err := m.Requests(m.untilStop, m.u, false, func(untilStop context.Context, request upgrade.Request) error {
 		if request.BackupFolder != "" { // A backup must say which cluster it is from.
 			request.BackupFolder = filepath.Join(request.BackupFolder, url.QueryEscape(m.Context))
 		}
-		p, err := m.planAgain(going, request, shown)
+		p, err := m.planAgain(untilStop, request, shown)
 		if err != nil {
 			return err
 		}
 		if shown != nil {
 			m.monitor, shown = newMonitor(m.u, p, m.options.Soak), nil
 		}
-		m.monitor.follow(going, request, p)
-		if err := cmp.Or(going.Err(), m.monitor.denied()); err != nil {
+		m.monitor.follow(untilStop, request, p)
+		if err := cmp.Or(untilStop.Err(), m.monitor.denied()); err != nil {
 			return err
 		}
 		err = m.apply(ctx, p)
@@ -43,7 +43,7 @@ func (m *member) takeTurn(ctx context.Context) bool {
 	case err == nil:
 		m.healthySince, err = m.monitor.begin(ctx, m.result.Written)
 		return m.passes(ctx, err)
-	case ctx.Err() != nil || errors.Is(err, errStopped) || !applyFailed && m.going.Err() != nil:
+	case ctx.Err() != nil || errors.Is(err, errStopped) || !applyFailed && m.untilStop.Err() != nil:
 	case applyFailed:
 		m.fail(ctx, err, m.monitor.changed && m.monitor.revision.Status == history.Failed)
 	default:
@@ -83,7 +83,7 @@ func (m *member) apply(ctx context.Context, p *upgrade.Plan) error {
 	// A run that was killed leaves its lock behind. If the holder is alive, the second attempt fails too.
 	if held, locked := errors.AsType[history.HeldError](err); locked {
 		m.u.Progress.Report("Waiting for the lock of "+held.Holder+" to expire", "")
-		if sleep(m.going, held.Remaining); m.going.Err() != nil {
+		if sleep(m.untilStop, held.Remaining); m.untilStop.Err() != nil {
 			return errStopped
 		}
 		revision, err = m.u.Apply(ctx, p)
@@ -107,7 +107,7 @@ func (m *member) soak(ctx context.Context, soaked <-chan struct{}) {
 		m.u.Progress.Report("Soak", time.Since(m.healthySince).Round(time.Second).String()+" so far")
 		select {
 		case <-soaked:
-		case <-m.going.Done():
+		case <-m.untilStop.Done():
 		case <-time.After(min(max(m.options.Soak/10, shortest), longest)):
 		}
 		select {
@@ -117,7 +117,7 @@ func (m *member) soak(ctx context.Context, soaked <-chan struct{}) {
 			}
 			return
 		default:
-			if m.going.Err() != nil || !m.passes(ctx, m.monitor.sample(ctx)) {
+			if m.untilStop.Err() != nil || !m.passes(ctx, m.monitor.sample(ctx)) {
 				return
 			}
 		}

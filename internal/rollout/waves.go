@@ -46,9 +46,9 @@ type identity struct {
 	uid string
 }
 
-// distinct returns an error if two contexts lead to one cluster. Such a cluster would be upgraded before its wave,
-// and could stand in as its own canary.
-func distinct(clusters []identity) error {
+// refuseSameCluster returns an error if two contexts lead to one cluster. Such a cluster would be upgraded before
+// its wave, and could stand in as its own canary.
+func refuseSameCluster(clusters []identity) error {
 	for i, a := range clusters {
 		for _, b := range clusters[:i] {
 			// A proxy can serve several clusters at one address, so the address counts only if a UID is unknown.

@@ -53,6 +53,6 @@ func TestDistinct(t *testing.T) {
 		{name: "two addresses of one cluster", other: identity{server: "b", uid: "1"}, fail: "the same cluster"},
 		{name: "one address without a UID", other: identity{server: "a"}, fail: "the same cluster"},
 	} {
-		wantError(t, tc.name, distinct([]identity{{server: "a", uid: "1"}, tc.other}), tc.fail)
+		wantError(t, tc.name, refuseSameCluster([]identity{{server: "a", uid: "1"}, tc.other}), tc.fail)
 	}
 }
