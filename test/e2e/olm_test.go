@@ -123,12 +123,13 @@ func TestReport2PackageServerKeepsTheOldImage(t *testing.T) {
 	api := "{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.packages.operators.coreos.com}, " +
 		"spec: {group: packages.operators.coreos.com, version: v1, groupPriorityMinimum: 1, versionPriority: 1}}"
 	w.create(api) // Without a Service it is available at once.
-	w.opgrade(0, append(upgrade, "--timeout", "1m")...)
+	w.opgrade(0, append(upgrade, "--timeout", "1m", "--wave", "*")...)
 
 	// With the aggregated API down, planning still works, and a run with nothing to write still fails.
 	w.kubectl("patch", "apiservice/v1.packages.operators.coreos.com", "-p", `{"spec":{"service":{"name":"gone","namespace":"olm"}}}`)
 	w.kubectl("wait", "--for=condition=Available=false", "apiservice/v1.packages.operators.coreos.com")
 	w.opgrade(0, "olm", "plan", "v2.0.0", "--from", from, "--exit-code")
+	wantText(t, w.opgrade(1, append(upgrade, "--wave", "*")...).stderr, "APIService/v1.packages.operators.coreos.com is not ready")
 	wantText(t, w.opgrade(1, upgrade...).stderr, "APIService/v1.packages.operators.coreos.com is not ready")
 
 	w.create(replace(gadgets, "gadgets", "clusterversions", "Gadget", "ClusterVersion", "$NS.example.com", "config.openshift.io"))
