@@ -14,8 +14,8 @@ import (
 func (h Hop) between(from, to string) Hop { h.FromVersion, h.Version = from, to; return h }
 
 // seen returns the rules with a record that the CSV was first on offer some hours before noon.
-func (r *Rules) seen(csv string, hours time.Duration) *Rules {
-	first := metav1.NewTime(noon().Add(-hours * time.Hour))
+func (r *Rules) seen(csv string, hours int) *Rules {
+	first := metav1.NewTime(noon().Add(-time.Duration(hours) * time.Hour))
 	r.Offered = append(r.Offered, v1alpha1.OfferedCSV{CSV: csv, FirstSeen: first})
 	return r
 }
@@ -48,7 +48,7 @@ func TestMinAge(t *testing.T) {
 	const threeDays = "minAge: 72h"
 	a, b := upgrade("a"), upgrade("b")
 	b.Rules = rules(threeDays).seen("b.v2", 1)
-	later := func(hours time.Duration) time.Time { return noon().Add(hours * time.Hour) }
+	later := func(hours int) time.Time { return noon().Add(time.Duration(hours) * time.Hour) }
 	for _, test := range []struct {
 		name                  string
 		rules                 *Rules

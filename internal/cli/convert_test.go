@@ -22,7 +22,8 @@ type poolVersion struct {
 
 func poolCRD(group, kind string, versions ...poolVersion) string {
 	plural := strings.ToLower(kind) + "s"
-	crd := fmt.Sprintf(`apiVersion: apiextensions.k8s.io/v1
+	var crd strings.Builder
+	fmt.Fprintf(&crd, `apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: %[3]s.%[1]s}
 spec:
@@ -32,10 +33,10 @@ spec:
   versions:
 `, group, kind, plural)
 	for _, v := range versions {
-		crd += fmt.Sprintf("  - {name: %s, served: true, storage: %t, schema: {openAPIV3Schema: {type: object, "+
+		fmt.Fprintf(&crd, "  - {name: %s, served: true, storage: %t, schema: {openAPIV3Schema: {type: object, "+
 			"properties: {spec: {type: object, properties: {%s: {type: string}}}}}}}\n", v.name, v.storage, v.field)
 	}
-	return crd
+	return crd.String()
 }
 
 func poolRules(group, convert string) string {

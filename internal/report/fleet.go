@@ -43,7 +43,8 @@ type matrixCell struct {
 func (p Printer) Fleet(fleet inventory.Fleet) error {
 	if p.Format == FormatJSON {
 		return p.JSON(fleet)
-	} else if p.Format == FormatHTML {
+	}
+	if p.Format == FormatHTML {
 		return p.inventoryPage(fleet)
 	}
 	view, out := newFleetView(fleet), p.renderer()

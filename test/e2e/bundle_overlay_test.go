@@ -52,12 +52,14 @@ func TestMirrorMovesThePullsOfCatalogsAndBundles(t *testing.T) {
 	origin, mirror := imagetest.Registry(t), imagetest.Registry(t)
 	catalog := "{schema: olm.package, name: cog}\n---\n{schema: olm.channel, package: cog, name: stable, " +
 		"entries: [{name: cog.v1.0.0}, {name: cog.v1.1.0, replaces: cog.v1.0.0}]}\n"
+	var bundles strings.Builder
 	for _, version := range []string{"1.0.0", "1.1.0"} {
 		files := imagetest.Folder(t, w.bundle(cogRelease{version: version}), "")
 		imagetest.Push(t, mirror+"/bundle:"+version, imagetest.Build(t, nil, files))
-		catalog += fmt.Sprintf("---\n{schema: olm.bundle, package: cog, name: cog.v%s, image: '%s/bundle:%[1]s', "+
+		fmt.Fprintf(&bundles, "---\n{schema: olm.bundle, package: cog, name: cog.v%s, image: '%s/bundle:%[1]s', "+
 			"properties: [{type: olm.package, value: {version: %[1]s}}]}\n", version, origin)
 	}
+	catalog += bundles.String()
 	imagetest.Push(t, mirror+"/catalog:1",
 		imagetest.Build(t, nil, []imagetest.File{{Name: "configs/index", Content: "---\n" + catalog}}))
 	source := []string{"--catalog", "oci://" + origin + "/catalog:1", "--package", "cog"}

@@ -105,7 +105,7 @@ func (h hook) permissions() []cluster.Permission {
 
 func (h hook) rejected(why, fix string) []check.Finding {
 	return []check.Finding{{
-		ID: check.NewID(check.Rejected, "hook", h.at.ID.String()), Check: check.Rejected, Severity: check.Block,
+		ID: check.NewID(check.Rejected, "hook", h.at.String()), Check: check.Rejected, Severity: check.Block,
 		Count: 1, Objects: []kube.ID{h.at.ID},
 		Message: fmt.Sprintf("the hook %s cannot run: %s", h.at.ID, why), Fix: fix + ", or pass --no-hooks",
 	}}

@@ -55,7 +55,7 @@ func (a application) kustomize(source applicationSource, from *files, dir string
 		}
 		for key, value := range edits.CommonLabels {
 			labels.Pairs[key] = a.expandVariables(source, value)
-			delete(k.CommonLabels, key)
+			delete(k.CommonLabels, key) //nolint:staticcheck // Users' kustomizations still have this field.
 		}
 		k.Labels = append(k.Labels, labels)
 	}

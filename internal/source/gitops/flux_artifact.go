@@ -15,10 +15,10 @@ import (
 )
 
 // An ArtifactGenerator of Flux copies files from other sources into ExternalArtifacts.
-const (
-	artifactGenerator kube.Type = "ArtifactGenerator.source.extensions.fluxcd.io"
-	externalArtifact            = "ExternalArtifact"
-)
+const artifactGenerator kube.Type = "ArtifactGenerator.source.extensions.fluxcd.io"
+
+// externalArtifact is the kind that a sourceRef gives for such an artifact.
+const externalArtifact = "ExternalArtifact"
 
 // artifactCopy is one step in the making of an ExternalArtifact.
 type artifactCopy struct {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -158,9 +159,7 @@ func (m commonMetadata) addTo(o *kube.Object) *kube.Object {
 			continue
 		}
 		merged := map[string]any{}
-		for key, value := range kube.Map(o.Object, "metadata", field) {
-			merged[key] = value
-		}
+		maps.Copy(merged, kube.Map(o.Object, "metadata", field))
 		for key, value := range added {
 			merged[key] = value
 		}
