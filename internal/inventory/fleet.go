@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +18,10 @@ import (
 
 // parallelClusters is how many clusters are read at once.
 const parallelClusters = 48
+
+// fleetMemory is the soft limit on memory while many clusters are read. Most of what they send is garbage at once, and
+// without a limit the heap grows to twice what is in use.
+const fleetMemory = 190 << 20
 
 // Fleet is the inventory of several clusters.
 type Fleet struct {
@@ -50,6 +56,10 @@ type Placement struct {
 func ReadFleet(
 	ctx context.Context, contexts []string, timeout time.Duration, read func(context.Context, string) (Overview, error),
 ) Fleet {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		previous := debug.SetMemoryLimit(fleetMemory)
+		defer debug.SetMemoryLimit(previous)
+	}
 	clusters := make([]Overview, len(contexts))
 	var group errgroup.Group
 	group.SetLimit(parallelClusters)
