@@ -30,8 +30,8 @@ type collector struct {
 	drafts          map[string]*draft
 	graph, embedded *manifest.Budget
 	sawPackage      bool
-	// observe, if set, is called for each record that is kept.
-	observe func(record)
+	// contents is set only for a Snapshot.
+	contents *contents
 }
 
 // draft is a package whose documents are still being read.
@@ -52,7 +52,10 @@ func newCollector(puller oci.Puller, wanted string) *collector {
 func (c *collector) read(ctx context.Context, ref string) (err error) {
 	start := func() visitor {
 		if c.sawPackage {
-			*c = *newCollector(c.puller, c.wanted)
+			earlier := c.contents
+			if *c = *newCollector(c.puller, c.wanted); earlier != nil {
+				c.contents = newContents(earlier.wanted)
+			}
 		}
 		return c.add
 	}
@@ -75,8 +78,8 @@ func (c *collector) add(document manifest.Document) error {
 	c.sawPackage = c.sawPackage || r.isKnown()
 	if r.isKnown() && (c.wanted == "" || c.wanted == r.Package) {
 		size += c.keep(r)
-		if c.observe != nil {
-			c.observe(r)
+		if c.contents != nil {
+			c.contents.add(r)
 		}
 	}
 	if err := c.graph.Spend(size); err != nil {

@@ -52,3 +52,18 @@ func TestEveryFileIsReadUnlessIgnored(t *testing.T) {
 	_, err := Reader{}.Read(t.Context(), dir)
 	expect.Error(t, err, "cut: document 1", "name it in .indexignore")
 }
+
+func TestASnapshotHoldsWhatALateRuleLetsIn(t *testing.T) {
+	t.Parallel()
+	image := imagetest.Registry(t) + "/catalog:latest"
+	imagetest.Push(t, image, imagetest.Build(t, nil, []imagetest.File{
+		{Name: "configs/.indexignore", Content: "*.bak\n"},
+		{Name: "configs/a/catalog.yaml", Content: catalogOf("a", "{name: a.v1.0.0}", "1.0.0")},
+		{Name: "configs/b/kept.bak", Content: catalogOf("b", "{name: b.v1.0.0}", "1.0.0")},
+		{Name: "configs/b/.indexignore", Content: "!kept.bak\n"},
+	}))
+	snapshot, err := Reader{}.Snapshot(t.Context(), "oci://"+image, nil)
+	expect.NoError(t, err)
+	_, _, err = snapshot.Package("b")
+	expect.NoError(t, err)
+}

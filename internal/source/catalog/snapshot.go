@@ -26,25 +26,8 @@ type Snapshot struct {
 // Snapshot reads a catalog like Read. It also keeps as many embedded objects as fit in memory, with most of the room
 // going to the wanted packages, so that their bundles load without another read.
 func (r Reader) Snapshot(ctx context.Context, ref string, wanted map[string]bool) (*Snapshot, error) {
-	type bundleKey struct{ pkg, name string }
-	objects, hashes := map[bundleKey][]bundle.Property{}, map[string]hash.Hash{}
-	room := map[bool]*manifest.Budget{
-		true: manifest.NewBudget(maxEmbeddedSize), false: manifest.NewBudget(maxUnwantedSize),
-	}
-
 	c := newCollector(r.Puller, "")
-	c.observe = func(r record) {
-		if hashes[r.Package] == nil {
-			hashes[r.Package] = sha256.New()
-		}
-		r.writeTo(hashes[r.Package])
-		if r.Schema != bundleSchema {
-			return
-		}
-		if embedded := r.listing().objects; room[wanted[r.Package]].Spend(sizeOf(embedded)) == nil {
-			objects[bundleKey{r.Package, r.Name}] = embedded
-		}
-	}
+	c.contents = newContents(wanted)
 	if err := c.read(ctx, ref); err != nil {
 		return nil, err
 	}
@@ -52,9 +35,9 @@ func (r Reader) Snapshot(ctx context.Context, ref string, wanted map[string]bool
 	for _, name := range slices.Sorted(maps.Keys(c.drafts)) {
 		p := c.finish(name)
 		for csv, l := range p.bundles {
-			l.objects = objects[bundleKey{name, csv}]
+			l.objects = c.contents.objects[bundleKey{name, csv}]
 		}
-		s.Packages, s.digests[name] = append(s.Packages, p), hex.EncodeToString(hashes[name].Sum(nil))
+		s.Packages, s.digests[name] = append(s.Packages, p), hex.EncodeToString(c.contents.hashes[name].Sum(nil))
 	}
 	return s, nil
 }
@@ -66,6 +49,42 @@ func (s *Snapshot) Package(name string) (_ *Package, digest string, _ error) {
 		return nil, "", fmt.Errorf("%s: no package %q; `opgrade catalog list` shows those it has", s.Source, name)
 	}
 	return s.Packages[i], s.digests[name], nil
+}
+
+// contents is what a Snapshot keeps of a catalog besides its graph.
+type contents struct {
+	wanted map[string]bool
+	// wantedRoom and otherRoom limit the embedded objects of the wanted packages and of the others.
+	wantedRoom, otherRoom *manifest.Budget
+	objects               map[bundleKey][]bundle.Property
+	// hashes covers the records of each package.
+	hashes map[string]hash.Hash
+}
+
+type bundleKey struct{ pkg, name string }
+
+func newContents(wanted map[string]bool) *contents {
+	return &contents{
+		wanted: wanted, wantedRoom: manifest.NewBudget(maxEmbeddedSize), otherRoom: manifest.NewBudget(maxUnwantedSize),
+		objects: map[bundleKey][]bundle.Property{}, hashes: map[string]hash.Hash{},
+	}
+}
+
+func (c *contents) add(r record) {
+	if c.hashes[r.Package] == nil {
+		c.hashes[r.Package] = sha256.New()
+	}
+	r.writeTo(c.hashes[r.Package])
+	if r.Schema != bundleSchema {
+		return
+	}
+	room := c.otherRoom
+	if c.wanted[r.Package] {
+		room = c.wantedRoom
+	}
+	if embedded := r.listing().objects; room.Spend(sizeOf(embedded)) == nil {
+		c.objects[bundleKey{r.Package, r.Name}] = embedded
+	}
 }
 
 // writeTo adds the record to a hash. The properties are most of a catalog, so they are not encoded again.
