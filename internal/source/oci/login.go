@@ -2,9 +2,7 @@ package oci
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -39,10 +37,12 @@ type podmanLogins string
 // Resolve returns the login for the longest leading part of the repository's name, because podman can log in to one
 // namespace of a registry.
 func (p podmanLogins) Resolve(target authn.Resource) (authn.Authenticator, error) {
-	file, err := os.Open(string(p))
-	if errors.Is(err, fs.ErrNotExist) {
+	// After su or sudo, XDG_RUNTIME_DIR may name another user's folder. That must not stop a pull that needs no login.
+	if _, err := os.Stat(string(p)); err != nil {
 		return authn.Anonymous, nil
-	} else if err != nil {
+	}
+	file, err := os.Open(string(p))
+	if err != nil {
 		return nil, fmt.Errorf("reading podman's logins: %w", err)
 	}
 	defer file.Close()

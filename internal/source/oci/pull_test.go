@@ -118,3 +118,13 @@ func TestPodmanLoginCountsBesideDockers(t *testing.T) {
 		})
 	}
 }
+
+func TestAFolderThatCannotBeSearchedHoldsNoLogin(t *testing.T) {
+	registry, _ := registryWith(t, "bundle:1")
+	notAFolder := filepath.Join(t.TempDir(), "file")
+	writeFile(t, notAFolder, "")
+	t.Setenv("XDG_RUNTIME_DIR", notAFolder)
+	if _, err := (oci.Puller{}).Open(t.Context(), serve(t, registry)+"/bundle:1"); err != nil {
+		t.Error(err)
+	}
+}
