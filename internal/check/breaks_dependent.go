@@ -67,14 +67,18 @@ func checkDependents(ctx context.Context, in Input, _ Reader) (Result, error) {
 }
 
 // unservedAPIs returns the APIs that the cluster serves now, and that the upgrade removes from their CRD or deletes
-// together with it.
+// together with their CRD or APIService.
 func (in Input) unservedAPIs() []schema.GroupVersionKind {
-	after := in.APIs.After(in.After)
+	after, defined := in.APIs.After(in.After), kube.DefinedAPIs(in.After)
 	var lost []schema.GroupVersionKind
 	for kind, api := range in.APIs.Kinds {
 		deleted := slices.Contains(in.Pruned, kube.CRDAddress(api.Resource+"."+kind.Group).ID)
 		for _, version := range api.Versions {
-			if gvk := kind.WithVersion(version); deleted || !after.Serves(gvk) {
+			gvk := kind.WithVersion(version)
+			unregistered := slices.ContainsFunc(in.Pruned, func(id kube.ID) bool {
+				return id.Type() == kube.APIService && id.Name == version+"."+kind.Group
+			})
+			if deleted || !after.Serves(gvk) || unregistered && !slices.Contains(defined, gvk) {
 				lost = append(lost, gvk)
 			}
 		}

@@ -65,6 +65,11 @@ func TestBreaksDependent(t *testing.T) {
 			name: "a deleted CRD", pruned: []kube.ID{kube.CRDAddress("pumps.example.com").ID},
 			others: []Package{needsPump}, want: []string{byAPI},
 		},
+		{
+			name:   "a deleted APIService",
+			pruned: []kube.ID{{Group: "apiregistration.k8s.io", Kind: "APIService", Name: "v1.example.com"}},
+			others: []Package{needsPump}, want: []string{byAPI},
+		},
 		{name: "unknown requirements", provider: toTwo, others: []Package{{Name: "cog"}}, want: []string{unknown}},
 		{name: "no permission", provider: toTwo, err: errors.New("forbidden"), want: []string{unknown}},
 		{name: "plain manifests get no warning", provider: plain, others: []Package{{Name: "cog"}}},
