@@ -9,8 +9,12 @@ import (
 
 	"opgrade.dev/opgrade/internal/approval"
 	"opgrade.dev/opgrade/internal/approval/extension"
+	"opgrade.dev/opgrade/internal/approval/installplan"
 	"opgrade.dev/opgrade/internal/check"
+	"opgrade.dev/opgrade/internal/controller/pending"
 	"opgrade.dev/opgrade/internal/sandbox/sandboxtest"
+	"opgrade.dev/opgrade/internal/source/oci"
+	"opgrade.dev/opgrade/internal/testutil/expect"
 	"opgrade.dev/opgrade/internal/testutil/imagetest"
 )
 
@@ -218,6 +222,16 @@ func TestExtensions(t *testing.T) {
 		touch := func() { w.kubectl("annotate", cogExtension, "note=touched") }
 		wantText(t, w.atRequest(pinPatch, touch).opgrade(1, approve()...).stderr, "nothing was approved")
 		w.wantField(cogExtension, pinPath, "1.0.0")
+	})
+	run("the version that was shown is the one that is checked again", func(t *testing.T, w *extensionWorld) {
+		w.publish(harmless)
+		client, request := w.client(), installplan.Request{Package: w.ns}
+		reviewed, err := pending.Review(t.Context(), client, oci.Puller{}, w.state, request)
+		expect.NoError(t, err)
+		expect.NoError(t, reviewed.Recheck(t.Context(), client, oci.Puller{}, w.state, request, reviewed.Plan.Digest))
+		w.publish(cogRelease{version: "1.2.0"})
+		expect.Error(t, reviewed.Recheck(t.Context(), client, oci.Puller{}, w.state, request, ""), "to cog.v1.1.0")
+		w.publish(harmless)
 	})
 	run("the change is printed if Git owns the extension", func(t *testing.T, w *extensionWorld) {
 		w.kubectl("label", cogExtension, "kustomize.toolkit.fluxcd.io/name=operators")

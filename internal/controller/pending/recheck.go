@@ -15,6 +15,10 @@ func (a *Approval) Recheck(
 	ctx context.Context, client *cluster.Client, puller oci.Puller, stateNamespace string,
 	request installplan.Request, expect string,
 ) error {
+	// An extension's pin moves to the version that was shown, even if its catalog has a newer one by now.
+	if request.Namespace == "" {
+		request.To = []string{a.Plan.To}
+	}
 	now, err := Review(ctx, client, puller, stateNamespace, request)
 	if err != nil {
 		return err
