@@ -29,7 +29,7 @@ func checkRequirements(ctx context.Context, in Input, _ Reader) (Result, error) 
 		return Result{Findings: missing}, nil
 	}
 	offer := Offer{Kubernetes: in.APIs.Kubernetes.Version, APIs: in.APIs.After(in.After)}
-	if len(in.Required.Packages) > 0 {
+	if len(in.Required.Packages) > 0 || in.Required.Final != nil {
 		offer.Packages, offer.PackagesErr = in.Packages(ctx)
 	}
 	unmet := in.Required.Unmet(offer)
@@ -104,6 +104,8 @@ type Required struct {
 	Packages []Package
 	// Unchecked describes the constraints that only OLM's resolver can evaluate.
 	Unchecked []string
+	// Final is set if the bundle is only a hop on the way to another, and holds what that one requires.
+	Final *Required
 }
 
 // RequiredBy returns what a bundle requires.
@@ -160,7 +162,12 @@ func (r Required) Unmet(offer Offer) []Finding {
 		message := "only OLM can check this requirement of " + r.Of.Name + ": " + constraint
 		findings = append(findings, r.unchecked(constraint, message))
 	}
-	return findings
+	if r.Final == nil {
+		return findings
+	}
+	return append(findings, slices.DeleteFunc(r.Final.Unmet(offer), func(final Finding) bool {
+		return slices.ContainsFunc(findings, func(f Finding) bool { return f.ID == final.ID })
+	})...)
 }
 
 func (r Required) unchecked(need, message string) Finding {

@@ -77,14 +77,14 @@ func (u *Upgrader) Dependencies(
 	}
 	names[root.Package.Name] = installation
 	var dependencies []Dependency
-	var end EndState
+	end := EndState{Requirements: map[string]source.Requirements{}}
 	for _, c := range append(chosen, root) {
 		b, name := loaded[c.Package.Name], cmp.Or(names[c.Package.Name], c.Package.Name)
 		if end.of(name) != nil {
 			return nil, EndState{}, fmt.Errorf("%s is the name of a dependency; choose another name", name)
 		}
 		dependencies = append(dependencies, Dependency{Choice: c, Installation: name, IsNew: len(logs[name]) == 0})
-		end.APIs = append(end.APIs, b.APIs()...)
+		end.APIs, end.Requirements[name] = append(end.APIs, b.APIs()...), b.Requirements
 		end.Packages = append(end.Packages, check.Package{
 			Name: b.Package, Version: b.Version, Installation: name, Requires: b.Requirements.Dependencies(),
 		})

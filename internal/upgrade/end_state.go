@@ -20,6 +20,8 @@ import (
 type EndState struct {
 	// Packages are the installations at their final versions.
 	Packages []check.Package
+	// Requirements holds those of each installation's final version.
+	Requirements map[string]source.Requirements
 	// APIs are those that the final versions provide.
 	APIs []schema.GroupVersionKind
 	// Ahead is true for a plan that is made before the installations that precede it have moved.
@@ -45,18 +47,25 @@ func (e EndState) replacing(installed []check.Package, own string) []check.Packa
 }
 
 // required returns the target's requirements that are left to check. A version that the installation only passes
-// through need not have its packages.
+// through need not have its packages. The final version's requirements are checked with it, so that a run which could
+// not finish does not start.
 func (e EndState) required(t target) check.Required {
-	required := check.RequiredBy(t.requirements)
 	if t.request.Operation == plan.Rollback && t.requires != nil {
-		required = check.RequiredBy(source.Requirements{Of: t.csv, Packages: t.requires.Packages})
+		return e.leftOf(source.Requirements{Of: t.csv, Packages: t.requires.Packages})
 	}
+	required, name := e.leftOf(t.requirements), t.request.Installation
+	if last := e.of(name); last != nil && last.Version != t.release.Version {
+		required.Packages, required.Final = nil, new(e.leftOf(e.Requirements[name]))
+	}
+	return required
+}
+
+// leftOf returns the requirements without the APIs that the final versions provide.
+func (e EndState) leftOf(requirements source.Requirements) check.Required {
+	required := check.RequiredBy(requirements)
 	required.APIs = slices.DeleteFunc(slices.Clone(required.APIs), func(api schema.GroupVersionKind) bool {
 		return slices.Contains(e.APIs, api)
 	})
-	if last := e.of(t.request.Installation); last != nil && last.Version != t.release.Version {
-		required.Packages = nil
-	}
 	return required
 }
 

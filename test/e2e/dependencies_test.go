@@ -172,6 +172,18 @@ func TestAProblemInAnyPlanStopsThemAll(t *testing.T) {
 	}
 }
 
+func TestWhatTheLastHopLacksBlocksTheFirst(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	catalog := w.partsCatalog(
+		part{name: "machine", version: "1.0.0"}, part{name: "machine", version: "1.1.0"},
+		part{name: "machine", version: "1.2.0", properties: []string{pinned("grease", "1.0.0")}})
+	w.opgrade(0, withDependencies("apply", catalog, "1.0.0")...)
+	wantText(t, w.opgrade(2, withDependencies("apply", catalog, "1.2.0")...).stdout,
+		"machine.v1.2.0 needs the package grease")
+	w.wantList("machine", w.versions("machine"), "install 1.0.0 succeeded")
+}
+
 func TestTheRequirementsOfAnOlderRevisionAreReadFromItsSource(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -211,4 +223,32 @@ func TestAPolicySaysWhichPoliciesToAdd(t *testing.T) {
 	g.govern("subscription: {name: cog", "subscription: {name: machine")
 	wantText(t, g.await("pending=machine.v1.3.0:Held").Summary,
 		"subscription.name belt", `subscription.name oil, or change the one that exists, with versions ["1.3.0"]`)
+}
+
+func TestPoliciesThatAreTiedByAPinSayHowToMove(t *testing.T) {
+	t.Parallel()
+	g := newGoverned(t, "1m")
+	content, err := os.ReadFile(g.machineCatalog())
+	if err != nil {
+		t.Fatal(err)
+	}
+	g.content.Store(new(string(content)))
+	g.opgrade(0, withDependencies("apply", g.url, "1.0.0")...)
+	govern := func(name string, pairs ...string) {
+		g.policy = name
+		g.govern(append([]string{"name: cog", "name: " + name}, pairs...)...)
+	}
+	govern("oil", "#more", `versions: ["<=1.1.0"]`)
+	g.await("pending=oil.v1.1.0:Held", "move both with `opgrade apply machine --catalog "+g.url)
+	govern("machine", "#more", `versions: ["<=1.1.0"]`)
+	_, command, _ := strings.Cut(g.await("pending=machine.v1.1.0:Held", "run `opgrade").Summary, "run `opgrade ")
+	govern("machine", "#more", "upgradeApproval: None") // The controller would race the command for the lock.
+	g.await("pending=machine.v1.1.0:ApprovalRequired")
+	g.opgrade(0, append(strings.Fields(strings.TrimSuffix(command, "`")), "--yes")...)
+	g.await("installed=machine.v1.1.0")
+
+	govern("oil", "musthave", "mustnothave")
+	g.await("reason=Error", "machine 1.1.0 needs")
+	govern("oil", "musthave", "mustnothave", "#more", "checks: {accept: [breaks-dependent]}")
+	g.await("reason=NothingToRemove")
 }

@@ -1,6 +1,7 @@
 package catalogdriver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -67,12 +68,16 @@ func generation(p *policy.Policy) string {
 	return fmt.Sprintf("%s/%s/%d", p.Key.Name, p.Object.GetUID(), p.Object.GetGeneration())
 }
 
+// catalogRef returns the policy's catalog as --catalog takes it.
+func (s *state) catalogRef() string {
+	return cmp.Or(s.policy.Spec.Catalog.URL, oci.Scheme+strings.TrimPrefix(s.policy.Spec.Catalog.Image, oci.Scheme))
+}
+
 // readChannel returns the policy's channel from the catalog's last poll, and polls the catalog first if that is due.
 func (s *state) readChannel(ctx context.Context) (*catalog.Channel, error) {
-	key := catalogKey{ref: s.policy.Spec.Catalog.URL}
-	if key.ref == "" {
-		image := strings.TrimPrefix(s.policy.Spec.Catalog.Image, oci.Scheme)
-		key = catalogKey{ref: oci.Scheme + image, mirrored: s.settings.mirrors.Image(image)}
+	key := catalogKey{ref: s.catalogRef()}
+	if image, isImage := oci.Name(key.ref); isImage {
+		key.mirrored = s.settings.mirrors.Image(image)
 	}
 	shared, wanted := s.catalogs.of(key, s.policy.Package())
 	polled := shared.current(ctx, pollOptions{

@@ -115,8 +115,7 @@ func (s *state) inspect(ctx context.Context, offer *driver.Offer, b *bundle.Bund
 	}
 	offer.State, offer.Rules = approval.StateWaiting, &rules
 	offer.Digest = s.digestOf(planned)
-	whole := s.catalogs.holding(s.cache.listed)
-	offer.Hop.Findings, offer.Note = withPoliciesToAdd(planned.Findings, b.Requirements, whole)
+	offer.Hop.Findings, offer.Note = s.withDependencyFixes(planned.Findings, offer.Hop.To, b.Requirements)
 	offer.Approve = func(ctx context.Context) error {
 		_, err := s.apply(ctx, planned, cause)
 		return err

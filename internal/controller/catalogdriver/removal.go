@@ -3,6 +3,8 @@ package catalogdriver
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/approval"
@@ -36,6 +38,7 @@ func (s *state) observeRemoval() driver.Observation {
 func (s *state) uninstall(ctx context.Context) ([]driver.Condition, error) {
 	request := s.request(plan.Uninstall)
 	request.DeleteCRDs = s.policy.Spec.RemovalBehavior.CustomResourceDefinitions == v1alpha1.RemovalDelete
+	request.Overrides = removalOverrides(s.policy.Rules)
 	planned, err := s.plan(ctx, request)
 	if err != nil {
 		return nil, err
@@ -48,4 +51,15 @@ func (s *state) uninstall(ctx context.Context) ([]driver.Condition, error) {
 		return nil, err
 	}
 	return []driver.Condition{csv(driver.Good, "ClusterServiceVersionDeleted", "the operator was uninstalled")}, nil
+}
+
+// removalOverrides returns the part of a policy's checks that applies to an uninstall. A policy may accept that other
+// operators lose a dependency, and no other block.
+func removalOverrides(rules approval.Rules) check.Overrides {
+	name := string(check.BreaksDependent)
+	if rules.Checks != v1alpha1.ChecksEnforce {
+		return check.Overrides{Accept: []string{name}}
+	}
+	other := func(accepted string) bool { return !strings.HasPrefix(accepted, name) }
+	return check.Overrides{Accept: slices.DeleteFunc(slices.Clone(rules.Overrides.Accept), other)}
 }

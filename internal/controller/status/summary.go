@@ -86,7 +86,7 @@ func (r Report) advice() string {
 	case reason == approval.VersionNotAllowed:
 		return "add it to spec.versions to upgrade"
 	case check.Blocked(r.Decision.Findings) && r.Policy.Spec.Catalog != nil && r.Offer.Note != "":
-		return r.Offer.Note // It names the policies to add for the operator's dependencies.
+		return r.Offer.Note // It says how to install or move the operators that this one is tied to.
 	case check.Blocked(r.Decision.Findings):
 		return "`opgrade pending` shows the findings and their fixes"
 	case r.Offer.Hop.Unsettled && r.Policy.Spec.Catalog != nil:
