@@ -39,13 +39,14 @@ func (f *chartFlags) addLocation(cmd *cobra.Command) {
 	flags.StringVar(&at.Password, "password", "", "the `PASSWORD` for the chart's repository or registry")
 	flags.BoolVar(&at.PassCredentials, "pass-credentials", false,
 		"also send the password to other hosts on which the repository keeps its charts")
-	flags.StringVar(&at.CAFile, "ca-file", "", "verify the chart's server with the certificates in this `FILE`")
+	flags.StringVar(&at.CAFile, "ca-file", "",
+		"also trust the certificates in this `FILE` for a repository or registry")
 	flags.StringVar(&at.CertFile, "cert-file", "", "identify to the chart's server with the certificate in this `FILE`")
 	flags.StringVar(&at.KeyFile, "key-file", "", "the `FILE` with the key of --cert-file")
 	// This flag hides kubectl's flag of the same name. As in Helm, it says nothing about the cluster's certificate.
 	flags.BoolVar(&at.InsecureSkipTLSVerify, "insecure-skip-tls-verify", false,
 		"do not verify the certificate of the chart's server")
-	flags.BoolVar(&at.PlainHTTP, "plain-http", false, "reach the chart's registry without TLS")
+	flags.BoolVar(&at.PlainHTTP, "plain-http", false, "allow a registry without TLS")
 	flags.StringVar(&at.RegistryConfig, "registry-config", "", "the `FILE` that helm registry login writes")
 	flags.StringVar(&at.RepositoryConfig, "repository-config", "", "the `FILE` that lists your Helm repositories")
 	flags.StringVar(&at.RepositoryCache, "repository-cache", "", "the `FOLDER` with the indexes of your repositories")

@@ -18,13 +18,14 @@ import (
 func (a *app) checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check SOURCE...",
-		Short: "Show what an upgrade by Helm, Argo CD or Flux would break",
+		Short: "Show what new manifests would break on the live cluster",
 		Long: `Run the instance, schema and permission checks on a release, against the live cluster, for an
 upgrade that another tool will perform. check stores no state and writes nothing. opgrade
 manifests --reader prints the role that it needs.
 
 Given the output of helm template, it finds the Helm release from the live objects, and also
-checks ownership, edits and deletions as opgrade helm check does.` + sourcesHelp,
+checks ownership, edits and deletions as opgrade helm check does. For a Flux or Argo CD
+repository, use opgrade review.` + sourcesHelp,
 		Example: `  helm template my-operator ./chart -n operators --include-crds --dry-run=server --no-hooks --is-upgrade |
     opgrade check - -n operators
 

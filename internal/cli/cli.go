@@ -105,11 +105,17 @@ func (a *app) rootCommand() *cobra.Command {
 an administrator's edits or anyone's data.
 
 Exit status: 0 done, or nothing blocks; 1 failed; 2 blocked, and nothing was written;
-3 only with --exit-code, when a plan has changes.`,
+3 a plan has changes (with --exit-code), or approve has printed a change for you to commit.`,
 		Example: `  # Watch it work on a throw-away API server
   opgrade demo
 
-  # See what an upgrade would do, then do it
+  # Upgrade a Helm release
+  opgrade helm upgrade keda kedacore/keda -n keda --version 2.17.2
+
+  # Check a change to a Flux or Argo CD repository
+  opgrade review clusters/prod --against origin/main
+
+  # See what an upgrade from manifests would do, then do it
   opgrade plan metallb metallb-native.yaml
   opgrade apply metallb metallb-native.yaml`,
 		Version:       version(),
@@ -127,29 +133,31 @@ Exit status: 0 done, or nothing blocks; 1 failed; 2 blocked, and nothing was wri
 		"the namespace that holds opgrade's revisions, locks and policies")
 	root.PersistentFlags().Lookup("namespace").Usage = "the namespace for objects that do not specify one"
 	hideRareFlags(root)
-	root.AddCommand(
-		a.demoCommand(),
-		a.planCommand(),
-		a.applyCommand(),
-		a.checkCommand(),
-		a.diffCommand(),
-		a.reviewCommand(),
-		a.helmCommand(),
-		a.olmCommand(),
-		a.statusCommand(),
-		a.historyCommand(),
-		a.rollbackCommand(),
-		a.uninstallCommand(),
-		a.instancesCommand(),
-		a.rulesCommand(),
-		a.catalogCommand(),
-		a.imagesCommand(),
-		a.pendingCommand(),
-		a.approveCommand(),
-		a.manifestsCommand(),
-		a.controllerCommand(),
-	)
+	a.addCommands(root)
 	return root
+}
+
+// addCommands adds the commands to root, in groups by what a user wants to do.
+func (a *app) addCommands(root *cobra.Command) {
+	add := func(id, title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: id, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = id
+		}
+		root.AddCommand(commands...)
+	}
+	add("upgrade", "Upgrade an operator, or undo an upgrade",
+		a.helmCommand(), a.planCommand(), a.applyCommand(), a.rollbackCommand(), a.uninstallCommand(), a.olmCommand())
+	add("check", "Check an upgrade that another tool will perform",
+		a.reviewCommand(), a.checkCommand(), a.diffCommand())
+	add("approve", "Approve upgrades, by hand or by policy",
+		a.pendingCommand(), a.approveCommand(), a.manifestsCommand(), a.controllerCommand())
+	add("inspect", "See what runs, and what is available",
+		a.statusCommand(), a.historyCommand(), a.catalogCommand(), a.imagesCommand())
+	add("migrate", "Migrate custom resources", a.instancesCommand(), a.rulesCommand())
+	add("start", "Get started", a.demoCommand())
+	root.SetHelpCommandGroupID("start")
+	root.SetCompletionCommandGroupID("start")
 }
 
 // hideRareFlags hides most of kubectl's connection flags to keep help short. The hidden flags still work.

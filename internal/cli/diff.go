@@ -17,7 +17,7 @@ func (a *app) diffCommand() *cobra.Command {
 	var instances []string
 	cmd := &cobra.Command{
 		Use:   "diff OLD NEW",
-		Short: "Compare two releases, with no cluster",
+		Short: "Compare two releases or two charts, with no cluster",
 		Long: `Show the plan and findings of an upgrade from the source OLD to the source NEW, as if a cluster
 ran OLD without edits. This needs neither a cluster nor a kubeconfig.
 
@@ -35,6 +35,7 @@ folder, an archive, a URL, REPOSITORY/NAME or oci://CHART.` + sourcesHelp,
 	f := a.newCheckFlow(cmd)
 	cmd.Flags().StringArrayVar(&instances, "instances", nil, "a `SOURCE` of instances to check (repeatable)")
 	cmd.Flags().BoolVar(&f.exitCode, "exit-code", false, "exit with status 3 if the plan has changes")
+	kubeVersionFlag(cmd, &f.request.Kubernetes, "render and check for")
 	var charts diffChartFlags
 	charts.add(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

@@ -22,8 +22,8 @@ import (
 // diffChartFlags are the flags of diff that apply only to charts.
 type diffChartFlags struct {
 	chartFlags
-	oldVersion, release, kubeVersion string
-	apiVersions                      []string
+	oldVersion, release string
+	apiVersions         []string
 	// set holds only these flags, so that given can tell whether the user passed any.
 	set *pflag.FlagSet
 }
@@ -36,7 +36,6 @@ func (f *diffChartFlags) add(cmd *cobra.Command) {
 	f.set.StringVar(&f.oldVersion, "old-version", "", "the `VERSION` of the chart OLD in its repository")
 	f.set.StringVar(&f.location.Version, "version", "", "the `VERSION` of the chart NEW (default: the newest)")
 	f.set.StringVar(&f.release, "release", "", "the `NAME` of the Helm release (default: the chart's name)")
-	f.set.StringVar(&f.kubeVersion, "kube-version", "", "the Kubernetes `VERSION` that the charts see")
 	f.set.StringSliceVar(&f.apiVersions, "api-versions", nil, "further `APIS` that the charts see (repeatable)")
 	cmd.Flags().AddFlagSet(f.set)
 }
@@ -122,7 +121,7 @@ func (f *flow) diffCharts(
 		Chart: old, Values: values, Name: cmp.Or(flags.release, old.Name()),
 		SkipSchemaValidation: flags.skipSchemaValidation,
 	}
-	from.Cluster.APIs.Kubernetes.Version, from.Cluster.ExtraAPIs = flags.kubeVersion, flags.apiVersions
+	from.Cluster.APIs.Kubernetes, from.Cluster.ExtraAPIs = f.request.Kubernetes, flags.apiVersions
 	to := from
 	to.Chart = next
 	return upgrade.DiffCharts(ctx, f.request, from, to, instances)

@@ -131,6 +131,15 @@ func mirrorFlag(cmd *cobra.Command, mirrors *kube.Mirrors) {
 	})
 }
 
+// kubeVersionFlag adds --kube-version. Its help starts with purpose, which says what the command does with the version.
+func kubeVersionFlag(cmd *cobra.Command, kubernetes *kube.Kubernetes, purpose string) {
+	usage := purpose + " this `VERSION` of Kubernetes, such as 1.35"
+	cmd.Flags().Func("kube-version", usage, func(value string) (err error) {
+		*kubernetes, err = kube.ParseKubernetes(value)
+		return err
+	})
+}
+
 func watchFlag(cmd *cobra.Command, namespaces *[]string) {
 	usage := "make a bundle's operator watch only this `NAMESPACE` (repeatable); remembered until it is given as \"\""
 	cmd.Flags().Func("watch-namespace", usage, func(value string) error {

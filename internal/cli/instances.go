@@ -22,6 +22,8 @@ func (a *app) instancesCommand() *cobra.Command {
 		Short: "List, adopt and migrate an operator's custom resources",
 		Long: `These commands work on the instances (custom resources) of one CRD. RESOURCE is any name that
 kubectl accepts for the CRD. The commands cover all namespaces, unless you pass -n or name instances.`,
+		Example: `  opgrade instances list widgets
+  opgrade instances migrate widgets --rules rules.yaml --to 2.0.0`,
 	}, a.instancesListCommand(), a.instancesAdoptCommand(), a.instancesMigrateCommand(), a.migrateStorageCommand())
 }
 

@@ -2,13 +2,10 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
-	utilversion "k8s.io/apimachinery/pkg/util/version"
 
-	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/report"
 	"opgrade.dev/opgrade/internal/review"
 	"opgrade.dev/opgrade/internal/upgrade"
@@ -82,15 +79,5 @@ func reviewFlags(cmd *cobra.Command, request *review.Request) {
 		}
 		return nil
 	})
-	flags.Func("kube-version", "render and check for this Kubernetes `VERSION`, such as 1.33", func(value string) error {
-		parsed, err := utilversion.ParseGeneric(value)
-		if err != nil || parsed.Major() != 1 {
-			return errors.New("use a version such as 1.33 or v1.33.2")
-		}
-		if len(parsed.Components()) == 2 {
-			value = fmt.Sprintf("1.%d.0", parsed.Minor())
-		}
-		request.Kubernetes = kube.Kubernetes{Version: "v" + strings.TrimPrefix(value, "v"), Minor: int(parsed.Minor())}
-		return nil
-	})
+	kubeVersionFlag(cmd, &request.Kubernetes, "render and check for")
 }

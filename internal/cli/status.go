@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"opgrade.dev/opgrade/internal/inventory"
+	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/report"
 	"opgrade.dev/opgrade/internal/text"
@@ -25,6 +26,7 @@ type statusRun struct {
 
 func (a *app) statusCommand() *cobra.Command {
 	s := &statusRun{app: a, format: report.FormatText}
+	var kubernetes kube.Kubernetes
 	cmd := &cobra.Command{
 		Use:   "status [NAME]",
 		Short: "List the operators on one cluster or many, or show one installation",
@@ -46,6 +48,7 @@ With NAME, show the version, health and edits of one of opgrade's own installati
 		Args:              arguments(0, 1),
 		ValidArgsFunction: a.completeInstallation,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			s.options.KubeMinor = kubernetes.Minor
 			many := cmd.Flags().Changed("contexts")
 			switch {
 			case len(args) == 0 && many:
@@ -66,10 +69,7 @@ With NAME, show the version, health and edits of one of opgrade's own installati
 		"read the kubeconfig contexts that match each `PATTERN`, such as 'prod-*'")
 	flags.DurationVar(&s.timeout, "timeout", 2*time.Minute, "with --contexts, give up on a cluster after this long")
 	flags.BoolVar(&s.options.Outdated, "outdated", false, "look up the newest version of each operator")
-	flags.Func("kube-version", "find what would break on this `VERSION` of Kubernetes", func(value string) (err error) {
-		s.options.KubeMinor, err = inventory.ParseKubeVersion(value)
-		return err
-	})
+	kubeVersionFlag(cmd, &kubernetes, "find what would break on")
 	a.pullFlags(cmd)
 	return cmd
 }
@@ -104,7 +104,7 @@ func (s *statusRun) fleet(ctx context.Context) error {
 	if len(s.patterns) == 0 {
 		return errors.New("--contexts is empty; is a shell variable unset?")
 	} else if s.timeout <= 0 {
-		return errors.New("--timeout must be longer than zero")
+		return errors.New("--timeout must be positive")
 	}
 	contexts, err := s.matchContexts(s.patterns)
 	if err != nil {

@@ -22,15 +22,6 @@ import (
 // openShiftOffset is what to add to the N of OpenShift 4.N to get that of its Kubernetes 1.N.
 const openShiftOffset = 13
 
-// ParseKubeVersion returns the N of a version of Kubernetes such as 1.N or v1.N.2.
-func ParseKubeVersion(text string) (minor int, _ error) {
-	version, err := semver.ParseTolerant(text)
-	if err != nil || version.Major != 1 || version.Minor == 0 || version.Minor > 999 {
-		return 0, fmt.Errorf("%q is not a version of Kubernetes; write it like 1.35", text)
-	}
-	return int(version.Minor), nil
-}
-
 func (o Options) kubeVersion() string { return fmt.Sprintf("1.%d", o.KubeMinor) }
 
 func (o Options) limitRisk(declarer, limit string) Risk {
@@ -85,7 +76,7 @@ func (o Options) chartAgainstKubeVersion(past predict.Past) []Risk {
 func (s *survey) csvAgainstKubeVersion(csv *kube.Object) []Risk {
 	var risks []Risk
 	declared := csv.GetAnnotations()["operatorhub.io/ui-metadata-max-k8s-version"]
-	if highest, err := ParseKubeVersion(declared); err == nil && highest < s.KubeMinor {
+	if highest, err := kube.ParseKubernetes(declared); err == nil && highest.Minor < s.KubeMinor {
 		risks = append(risks, s.limitRisk(csv.GetName(), "at most Kubernetes "+declared))
 	}
 	clusterVersion := schema.GroupKind{Group: "config.openshift.io", Kind: "ClusterVersion"}

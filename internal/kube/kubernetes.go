@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"fmt"
+
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
 )
@@ -27,6 +29,19 @@ func KubernetesOf(info version.Info) Kubernetes {
 		}
 	}
 	return k
+}
+
+// ParseKubernetes parses a version that a person wrote, such as 1.35 or v1.35.2. It completes the version as a server
+// would give it, because that is the form that a chart's templates expect.
+func ParseKubernetes(text string) (Kubernetes, error) {
+	v, err := utilversion.ParseGeneric(text)
+	if err != nil || v.Major() != 1 || v.Minor() == 0 || v.Minor() > 999 {
+		return Kubernetes{}, fmt.Errorf("%q is not a version of Kubernetes; write it like 1.35", text)
+	}
+	if full, err := utilversion.ParseSemantic(text); err == nil {
+		return Kubernetes{Version: "v" + full.String(), Minor: int(v.Minor())}, nil
+	}
+	return Kubernetes{Version: fmt.Sprintf("v1.%d.%d", v.Minor(), v.Patch()), Minor: int(v.Minor())}, nil
 }
 
 // OlderThan reports whether the server is known to be older than Kubernetes 1.minor.

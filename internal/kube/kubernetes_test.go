@@ -28,3 +28,20 @@ func TestKubernetesOf(t *testing.T) {
 		}
 	}
 }
+
+func TestParseKubernetes(t *testing.T) {
+	for text, want := range map[string]Kubernetes{
+		"1.35":          {Version: "v1.35.0", Minor: 35},
+		"1.35.2":        {Version: "v1.35.2", Minor: 35},
+		"v1.30.2-gke.1": {Version: "v1.30.2-gke.1", Minor: 30},
+		"":              {},
+		"35":            {},
+		"1.0":           {},
+		"2.1":           {},
+	} {
+		got, err := ParseKubernetes(text)
+		if got != want || (err != nil) != (want == Kubernetes{}) {
+			t.Errorf("%q: got %v and the error %v, want %v", text, got, err, want)
+		}
+	}
+}

@@ -42,6 +42,7 @@ func diff(
 		return nil, err
 	}
 	apis := kube.Assume(slices.Concat(old.Release.Objects, next.Release.Objects)).After(old.Release.Objects)
+	apis.Kubernetes = request.Kubernetes
 	base, err := request.placed(old.Release, apis)
 	if err != nil {
 		return nil, err

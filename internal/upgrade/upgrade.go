@@ -99,6 +99,8 @@ type Request struct {
 	Overlay overlay.Overlay
 	// CRDsOnly leaves everything but the release's CRDs as it is.
 	CRDsOnly bool
+	// Kubernetes is the version that Diff assumes, because it has no cluster to ask.
+	Kubernetes kube.Kubernetes
 
 	// EndState is set if the installation moves together with its dependencies or its dependent.
 	EndState EndState

@@ -28,12 +28,9 @@ func main() {
 // command.
 func reference(root *cobra.Command) string {
 	var page strings.Builder
-	page.WriteString("<!-- Generated from internal/cli by go generate. DO NOT EDIT. -->\n\n# Commands\n\n")
-	page.WriteString("| command | purpose |\n|---|---|\n")
-	commands := leaves(root)
-	for _, cmd := range commands {
-		path := cmd.CommandPath()
-		fmt.Fprintf(&page, "| [`%s`](#%s) | %s |\n", path, strings.ReplaceAll(path, " ", "-"), cmd.Short)
+	page.WriteString("<!-- Generated from internal/cli by go generate. DO NOT EDIT. -->\n\n# Commands\n")
+	for _, group := range root.Groups() {
+		index(&page, root, group)
 	}
 	page.WriteString("\n`opgrade completion` prints a script for [shell completion](install.md#shell-completion).\n")
 	page.WriteString("\n## Every command\n")
@@ -44,6 +41,20 @@ func reference(root *cobra.Command) string {
 		section(&page, cmd, "##")
 	}
 	return page.String()
+}
+
+// index writes a table that links to the commands of one group.
+func index(page *strings.Builder, root *cobra.Command, group *cobra.Group) {
+	fmt.Fprintf(page, "\n%s\n\n| command | purpose |\n|---|---|\n", group.Title)
+	for _, top := range root.Commands() {
+		if top.GroupID != group.ID {
+			continue
+		}
+		for _, cmd := range leaves(top) {
+			path := cmd.CommandPath()
+			fmt.Fprintf(page, "| [`%s`](#%s) | %s |\n", path, strings.ReplaceAll(path, " ", "-"), cmd.Short)
+		}
+	}
 }
 
 // width is the column at which flag descriptions wrap.
