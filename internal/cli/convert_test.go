@@ -202,6 +202,21 @@ func TestConvertOnACluster(t *testing.T) {
 			}
 			return nil
 		})
+		// A user who may not read the CRD cannot know that v1 hides the old field, and a write would erase it.
+		s.Kubectl(t, "create", "clusterrole", "pools", "--verb=get,list,update,patch", "--resource=pools.migrate.test")
+		s.Kubectl(t, "create", "clusterrolebinding", "pools", "--clusterrole=pools", "--user=tenant")
+		access, err := s.User("tenant")
+		expect.NoError(t, err)
+		sandboxtest.Eventually(t, func() error {
+			_, errOut, status := runInstances(t, "", "list", "pools.migrate.test", "--kubeconfig", access.Kubeconfig)
+			if status != 0 {
+				return errors.New(errOut)
+			}
+			return nil
+		})
+		tenant := folder{t: t, path: f.path, flags: []string{"--kubeconfig", access.Kubeconfig}}
+		tenant.run("instances migrate --rules ./rules --to 2.0.0 --yes", exitFailed, "may not read the CRD")
+
 		f.run("instances migrate --rules ./rules --to 2.0.0 --yes", 0, "1 migrated", "is stored as v1 alone")
 		wantStored(t, "migrate.test", `["v1"]{"color":"red"}`)
 	})

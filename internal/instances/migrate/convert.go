@@ -37,6 +37,10 @@ func (k Kind) StoredAs() (version string, others bool) {
 // webhook, the API server leaves out of each answer the fields that the requested version lacks. Those are the fields
 // that a conversion has to move, and a write at the new version would erase them.
 func (s Selection) withHiddenValues(ctx context.Context, o *kube.Object) (*kube.Object, error) {
+	if s.Kind.mirror == mirrorIfPossible { // Find was not allowed to read the CRD.
+		return nil, errors.New("converting it could erase values that only an older API version shows, and you may " +
+			"not read the CRD that lists those versions; ask for permission to get customresourcedefinitions")
+	}
 	definition := s.Kind.definition
 	if definition == nil || definition.Webhook {
 		return o, nil

@@ -48,7 +48,8 @@ func (s Selection) Plan(ctx context.Context, m Migration) (Items, error) {
 func (s Selection) plan(ctx context.Context, m Migration, o *kube.Object) Item {
 	rules := m.Rules.For(s.Kind.GroupKind())
 	item := m.plan(o, rules.MigrateLive)
-	if item.Decision.Verdict == migration.Due && len(rules.Conversions(item.Decision.Version, m.Target.Version)) > 0 {
+	due := item.Decision.Verdict == migration.Due && !item.newKind
+	if due && len(rules.Conversions(item.Decision.Version, m.Target.Version)) > 0 {
 		whole, err := s.withHiddenValues(ctx, o)
 		if err != nil {
 			return item.with(Failed, err.Error())
