@@ -82,7 +82,8 @@ func (w *walker) layer(layer v1.Layer) error {
 		}
 	}
 	maps.Copy(w.hidden, hides)
-	_, err = io.Copy(io.Discard, limited)
+	// The rest is read only to verify the digest. It is padding, so it gets far less room than a base image does.
+	_, err = io.Copy(io.Discard, manifest.NewBudget(manifest.MaxSize).Reader(limited))
 	return err
 }
 
