@@ -37,8 +37,7 @@ func Run(t *testing.T, rules migration.Set, dir string) {
 	}
 }
 
-// Cases returns the NAME of each NAME.before.yaml in dir. It fails if there is none, or if a before or after file would
-// go unused.
+// Cases returns the NAME of each NAME.before.yaml in dir. It fails if there is none.
 func Cases(dir string) ([]string, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
@@ -48,13 +47,6 @@ func Cases(dir string) ([]string, error) {
 	for _, entry := range entries {
 		if name, ok := strings.CutSuffix(entry.Name(), ".before.yaml"); ok {
 			names = append(names, name)
-		} else if strings.HasSuffix(name, ".before.yml") || strings.HasSuffix(name, ".before.json") {
-			return nil, fmt.Errorf("%s would not be run; rename it to NAME.before.yaml", filepath.Join(dir, name))
-		}
-	}
-	for _, entry := range entries {
-		if name, _, ok := strings.Cut(entry.Name(), ".after.y"); ok && !slices.Contains(names, name) {
-			return nil, fmt.Errorf("%s has no %s.before.yaml beside it", filepath.Join(dir, entry.Name()), name)
 		}
 	}
 	if names == nil {

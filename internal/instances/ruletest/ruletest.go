@@ -4,11 +4,15 @@ package ruletest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/crd"
@@ -42,7 +46,7 @@ func (results Results) Failed() int {
 // Run runs every case in dir. Unless release is nil, each migrated instance must also be valid under its CRD in release.
 func Run(ctx context.Context, rules migration.Set, dir string, release []*kube.Object) (Results, error) {
 	names, err := migrationtest.Cases(dir)
-	if err != nil {
+	if err := cmp.Or(refuseUnused(dir, names), err); err != nil {
 		return nil, err
 	}
 	var results Results
@@ -59,6 +63,22 @@ func Run(ctx context.Context, rules migration.Set, dir string, release []*kube.O
 		results = append(results, result)
 	}
 	return results, nil
+}
+
+// refuseUnused returns an error for a before or after file that belongs to no case, because its author believes that
+// it is tested.
+func refuseUnused(dir string, cases []string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if strings.HasSuffix(path, ".before.yml") || strings.HasSuffix(path, ".before.json") {
+			return fmt.Errorf("%s would not be run; rename it to NAME.before.yaml", path)
+		}
+		if name, _, ok := strings.Cut(entry.Name(), ".after.y"); ok && !slices.Contains(cases, name) {
+			return fmt.Errorf("%s has no %s.before.yaml beside it", path, name)
+		}
+	}
+	return err
 }
 
 func validateFile(ctx context.Context, path string, release []*kube.Object) error {
