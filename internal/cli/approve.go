@@ -56,7 +56,8 @@ Flux or Argo CD manages the extension, it prints the change instead, and exits w
 	overrideFlags(cmd, &ap.request.Overrides)
 	backupFlag(cmd, &ap.backupFolder)
 	flags.StringSliceVar(&ap.request.To, "to", nil,
-		"block unless this `CSV` is the one that waits; repeat it for other operators in the same plan")
+		"block unless this `CSV` is the one that waits; repeat it for other operators in the same plan; "+
+			"under OLM v1, the version to move to")
 	flags.StringVar(&ap.expect, "expect", "", "block unless the plan has this `DIGEST`")
 	flags.BoolVarP(&ap.yes, "yes", "y", false, "do not ask for confirmation; needs --to, and a blocked plan still stops")
 	flags.BoolVar(&ap.dryRun, "dry-run", false, "only show the plan")
