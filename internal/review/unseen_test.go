@@ -102,23 +102,13 @@ func TestAMoveToAnotherTagOfThisRepositoryIsUnchecked(t *testing.T) {
 		"block unchecked:Application/argocd/apps:revision", "warn unchecked:Application/argocd/apps:inputs")
 }
 
-func TestDeprecatedFieldsOfKustomizeAreBuiltQuietly(t *testing.T) {
+func TestDeprecatedFieldsOfKustomizeAreBuilt(t *testing.T) {
 	f := newFixture(t, map[string]string{
 		"apps/kustomization.yaml": "{resources: [op.yaml], commonLabels: {team: a}, patchesStrategicMerge: [patch.yaml]}",
 		"apps/op.yaml":            deployment("a"), "apps/patch.yaml": deployment("a"),
 	})
 	f.Write(map[string]string{"apps/patch.yaml": deployment("b")})
-	log, err := os.Create(filepath.Join(t.TempDir(), "stderr"))
-	expect.NoError(t, err)
-	defer log.Close()
-	defer func(original *os.File) { os.Stderr = original }(os.Stderr)
-	os.Stderr = log
 	wantFindings(t, f.review(), "block rejected:Deployment/shop/op")
-	printed, err := os.ReadFile(log.Name())
-	expect.NoError(t, err)
-	if len(printed) > 0 || os.Stderr != log {
-		t.Errorf("kustomize printed %q, or standard error was not restored", printed)
-	}
 }
 
 func TestShippedRulesMigrateNothingAndAreOfferedAsACommand(t *testing.T) {

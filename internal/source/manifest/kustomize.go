@@ -23,9 +23,11 @@ func kustomize(dir string) ([]File, error) {
 
 // Kustomize builds the kustomization in dir. It limits the size of the input, refuses anything remote, and keeps the
 // values of Secrets out of its errors. Kustomize has global state, so two builds must not run at once.
+//
+// Kustomize writes its warnings about deprecated fields to standard error. Converting those fields first would change
+// the objects: patchesJson6902 runs later than patches, and vars has no equivalent.
 func Kustomize(files filesys.FileSystem, dir string, options *krusty.Options) (File, error) {
 	disk := &guardedDisk{FileSystem: files, budget: NewBudget(MaxSize)}
-	defer disk.quiet.end()
 	data, err := build(disk, dir, options)
 	switch {
 	case disk.refused != nil:

@@ -26,7 +26,6 @@ type guardedDisk struct {
 	unparsable error
 	// secrets are the values to hide in kustomize's errors.
 	secrets kustomizeSecrets
-	quiet   quietStderr
 }
 
 func (g *guardedDisk) ReadFile(path string) ([]byte, error) {
@@ -42,9 +41,6 @@ func (g *guardedDisk) ReadFile(path string) ([]byte, error) {
 	data, err := io.ReadAll(stream)
 	if _, large := errors.AsType[TooLargeError](err); large {
 		g.refused = fmt.Errorf("%s: %w", path, err)
-	}
-	if IsKustomization(path) && deprecatedField.Match(data) {
-		g.quiet.start()
 	}
 	g.secrets.noteFile(path, data)
 	g.refused = cmp.Or(g.refused, g.inspect(path, data, false))
