@@ -45,6 +45,9 @@ only the hosts that REF already names. A changed unit that it cannot expand bloc
 		if request.Paths = paths; request.Against == "" {
 			return errors.New("name the branch that the change is for, as in --against origin/main")
 		}
+		if request.UnitTimeout <= 0 {
+			return errors.New("--unit-timeout must be longer than zero")
+		}
 		if live {
 			u, err := a.connect()
 			if err != nil {
@@ -69,6 +72,8 @@ func reviewFlags(cmd *cobra.Command, request *review.Request) {
 	overrideFlags(cmd, &request.Overrides)
 	flags.StringVar(&request.Against, "against", "", "compare with the merge base of HEAD and this branch or other `REF`")
 	flags.BoolVar(&request.Offline, "offline", false, "download nothing, and take charts only from the cache")
+	flags.DurationVar(&request.UnitTimeout, "unit-timeout", review.DefaultUnitTimeout,
+		"count a unit as unchecked once its templates have run for this long")
 	const hostUsage = "also contact this `HOST` or HOST:PORT for charts and sources (repeatable)"
 	flags.Func("allow-host", hostUsage, func(value string) error {
 		for host := range strings.SplitSeq(value, ",") {

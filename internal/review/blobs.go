@@ -19,6 +19,8 @@ import (
 type blobs struct {
 	repo repository
 	git  *exec.Cmd
+	// submodules are closed together with these blobs.
+	submodules []*blobs
 
 	mutex    sync.Mutex
 	requests io.WriteCloser
@@ -52,6 +54,9 @@ func (r repository) openBlobs(ctx context.Context) (*blobs, error) {
 func (b *blobs) close() {
 	_ = b.git.Process.Kill() // It only reads, and may be waiting to write an answer that nobody wants.
 	_ = b.git.Wait()
+	for _, submodule := range b.submodules {
+		submodule.close()
+	}
 }
 
 // err says whether git has failed to give a file.
@@ -61,8 +66,8 @@ func (b *blobs) err() error {
 	return b.failure
 }
 
-// filesOf returns the files of a commit, without its submodules. It loads the manifests at once, which is much quicker
-// than asking for each.
+// filesOf returns the files of a commit, without those in its submodules. It loads the manifests at once, which is much
+// quicker than asking for each.
 func (b *blobs) filesOf(ctx context.Context, commit string) (map[string]gitops.CommittedFile, error) {
 	listing, err := b.repo.output(ctx, "ls-tree", "-r", "-z", commit)
 	if err != nil {
@@ -73,10 +78,14 @@ func (b *blobs) filesOf(ctx context.Context, commit string) (map[string]gitops.C
 	for line := range strings.SplitSeq(listing, "\x00") {
 		about, name, _ := strings.Cut(line, "\t")
 		fields := strings.Fields(about)
-		if len(fields) != 3 || fields[1] != "blob" {
+		if len(fields) != 3 {
 			continue
 		}
 		id := fields[2]
+		if fields[0] == submoduleMode {
+			files[name] = gitops.CommittedFile{Submodule: id}
+			continue
+		}
 		files[name] = gitops.CommittedFile{IsLink: fields[0] == "120000", Read: func() ([]byte, error) { return b.read(id) }}
 		if manifest.IsManifest(name) {
 			manifests = append(manifests, id)
@@ -124,8 +133,9 @@ func (b *blobs) answer(id string) (blob, error) {
 		return blob{}, err
 	}
 	if size > manifest.MaxSize {
-		_, err := b.answers.Discard(size + len("\n"))
-		return blob{err: manifest.TooLargeError{Limit: manifest.MaxSize}}, err
+		tooLarge := gitops.TooLarge(io.LimitReader(b.answers, int64(size)))
+		_, err := b.answers.Discard(len("\n"))
+		return blob{err: tooLarge}, err
 	}
 	data := make([]byte, size+len("\n"))
 	_, err := io.ReadFull(b.answers, data)

@@ -262,8 +262,7 @@ func (c *comparison) compare(ctx context.Context, p *pair, u *Unit) error {
 		if p.after.Release.UpgradeCRDs == gitops.SkipCRDs {
 			compared.Findings = check.OnceApplied(compared.Findings, p.after.CRDs)
 		}
-		unread := p.after.UnreadValues(ctx, &p.before.Rendered)
-		compared.Findings = append(compared.Findings, check.UnreadValues(unread)...)
+		compared.Findings = append(compared.Findings, unreadValues(ctx, p)...)
 	}
 	refused, unvalidated := c.validateEdits(ctx, p)
 	u.Compared, u.Changes, u.Notes = true, compared.Changes, slices.Concat(notes(p), safeMoves(departures), unvalidated)

@@ -118,10 +118,23 @@ func (r repository) mergeBase(ctx context.Context, ref string) (target, base str
 	return "", "", fmt.Errorf("HEAD and %s have no commit in common; pass the branch that the change is for", ref)
 }
 
-// workingFiles returns the names of the files that are tracked, or that are new and not ignored.
-func (r repository) workingFiles(ctx context.Context) ([]string, error) {
-	listing, err := r.output(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-	return strings.Split(listing, "\x00"), err
+// workingFiles returns the names of the files that are tracked, or that are new and not ignored. It also returns the
+// staged commit of each submodule by its folder.
+func (r repository) workingFiles(ctx context.Context) (names []string, submodules map[string]string, _ error) {
+	listing, err := r.output(ctx, "ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard")
+	submodules = map[string]string{}
+	for line := range strings.SplitSeq(listing, "\x00") {
+		name, isNew := strings.CutPrefix(line, "? ")
+		if !isNew {
+			var about string // It holds a status, the mode, the ID and the stage.
+			about, name, _ = strings.Cut(line, "\t")
+			if fields := strings.Fields(about); len(fields) == 4 && fields[1] == submoduleMode {
+				submodules[name] = fields[2]
+			}
+		}
+		names = append(names, name)
+	}
+	return names, submodules, err
 }
 
 // ignoredFiles returns the names of the untracked files that Git ignores, and of the folders that hold no others.

@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,6 +22,9 @@ import (
 	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/internal/source/gitops"
 )
+
+// DefaultUnitTimeout is the default of Request.UnitTimeout.
+const DefaultUnitTimeout = gitops.DefaultUnitTimeout
 
 // Request says what to review.
 type Request struct {
@@ -34,6 +38,8 @@ type Request struct {
 	Offline bool
 	// CacheDir keeps downloads between runs. If it is empty, a folder in the user's cache is used.
 	CacheDir string
+	// UnitTimeout is how long the templates of one unit may run. If it is zero, DefaultUnitTimeout is used.
+	UnitTimeout time.Duration
 	// Kubernetes is the clusters' version. If it is zero, it is that of Live, or else the newest.
 	Kubernetes kube.Kubernetes
 	// Live, if set, is the cluster that the only path deploys to. It is only read.
@@ -44,10 +50,11 @@ type Request struct {
 // reviewer holds what the reviews of all entry folders share.
 type reviewer struct {
 	Request
-	apis       kube.APIs
-	expander   *gitops.Expander
-	base, head gitops.Tree
-	baseFiles  map[string]gitops.CommittedFile
+	apis         kube.APIs
+	expander     *gitops.Expander
+	base, head   gitops.Tree
+	baseFiles    map[string]gitops.CommittedFile
+	workingFiles []string
 	// read has the name of each file that a unit reads as a key.
 	read sync.Map
 }
@@ -79,11 +86,6 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 
 	clusters := make([]Cluster, len(entries))
 	group, groupCtx := errgroup.WithContext(ctx)
-	var workingFiles []string
-	group.Go(func() (err error) {
-		workingFiles, err = repo.workingFiles(groupCtx)
-		return err
-	})
 	for i, entry := range entries {
 		group.Go(func() (err error) {
 			clusters[i], err = r.reviewEntry(groupCtx, entry)
@@ -94,7 +96,7 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 		return nil, err
 	}
 	result := newResult(request, base, clusters)
-	result.Unread, err = r.unreadChanges(workingFiles)
+	result.Unread, err = r.unreadChanges()
 	return result, err
 }
 
@@ -112,12 +114,16 @@ func newReviewer(ctx context.Context, request Request, stored *blobs, target, ba
 	if err != nil {
 		return nil, err
 	}
-	remotes := stored.repo.remotes(ctx)
-	r := &reviewer{
-		Request: request, baseFiles: baseFiles,
-		base: gitops.Tree{Commit: gitops.NewCommit(baseFiles), Remotes: remotes},
-		head: gitops.Tree{Dir: stored.repo.root, Ignored: ignored, Remotes: remotes},
+	workingFiles, staged, err := stored.repo.workingFiles(ctx)
+	if err != nil {
+		return nil, err
 	}
+	remotes := stored.repo.remotes(ctx)
+	r := &reviewer{Request: request, baseFiles: baseFiles, workingFiles: workingFiles}
+	all, missing := stored.withSubmodules(ctx, baseFiles)
+	r.base = gitops.Tree{Commit: gitops.NewCommit(all), MissingSubmodules: missing, Remotes: remotes}
+	missing = stored.repo.missingSubmodules(ctx, staged, baseFiles)
+	r.head = gitops.Tree{Dir: stored.repo.root, Ignored: ignored, MissingSubmodules: missing, Remotes: remotes}
 	// The author of a change chooses its merge base, so the hosts are those that the target branch names today.
 	hosts, err := gitops.Tree{Commit: gitops.NewCommit(targetFiles)}.Hosts()
 	if err != nil {
@@ -131,6 +137,7 @@ func newReviewer(ctx context.Context, request Request, stored *blobs, target, ba
 	r.apis.Kubernetes = cmp.Or(request.Kubernetes, r.apis.Kubernetes)
 	r.expander = gitops.NewExpander(gitops.Options{
 		Hosts: slices.Concat(hosts, request.AllowHosts), Offline: request.Offline, CacheDir: request.CacheDir, APIs: r.apis,
+		UnitTimeout: request.UnitTimeout,
 	})
 	return r, nil
 }

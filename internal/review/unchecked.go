@@ -2,6 +2,7 @@ package review
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,6 +34,17 @@ func unexpanded(p *pair) []check.Finding {
 			p.before.ID, p.before.failure)
 	}
 	f.Message, f.Fix = strings.Join(strings.Fields(f.Message), " "), expandFix // Helm's errors have several lines.
+	return []check.Finding{f}
+}
+
+// unreadValues reports the values that a unit's new chart ignores, or blocks the unit if they cannot be found in time.
+func unreadValues(ctx context.Context, p *pair) []check.Finding {
+	unread, err := p.after.UnreadValues(ctx, &p.before.Rendered)
+	if err == nil {
+		return check.UnreadValues(unread)
+	}
+	f := p.after.finding(check.Unchecked, check.Block, "values")
+	f.Message, f.Fix = fmt.Sprintf("%s was not checked for values that its chart ignores: %v", p.after.ID, err), expandFix
 	return []check.Finding{f}
 }
 

@@ -14,13 +14,13 @@ import (
 
 // unreadChanges returns the YAML files that change and that no unit reads. They may be for another cluster. They may
 // also be ignored by mistake, or be deployed in a way that the review did not recognise.
-func (r *reviewer) unreadChanges(workingFiles []string) ([]string, error) {
+func (r *reviewer) unreadChanges() ([]string, error) {
 	root, err := os.OpenRoot(r.head.Dir)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
-	names := slices.AppendSeq(workingFiles, maps.Keys(r.baseFiles))
+	names := slices.AppendSeq(r.workingFiles, maps.Keys(r.baseFiles))
 	slices.Sort(names)
 	var unread []string
 	for _, name := range slices.Compact(names) {
@@ -40,7 +40,7 @@ func (r *reviewer) changes(workingTree *os.Root, name string) bool {
 		return exists != existed
 	} else if isLink := info.Mode()&fs.ModeSymlink != 0; isLink || committed.IsLink {
 		return isLink != committed.IsLink
-	} else if info.Size() > manifest.MaxSize {
+	} else if info.Size() > manifest.MaxSize || committed.Submodule != "" {
 		return false
 	}
 	before, _ := committed.Read() // A file that cannot be read counts as empty.

@@ -166,7 +166,10 @@ func (f *files) match(pattern string, separators ...rune) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a pattern: %w", pattern, err)
 	}
-	names, err := f.walk(fixedFolder(pattern), f.everyFolder)
+	anyDepth := len(separators) == 0 || strings.Contains(pattern, "**")
+	names, err := f.walk(fixedFolder(pattern), func(name string, isLink bool) bool {
+		return !isLink && (anyDepth || strings.Count(name, "/") < strings.Count(pattern, "/"))
+	})
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}

@@ -68,7 +68,7 @@ func (a application) kustomize(source applicationSource, from *files, dir string
 		}
 	}
 	for _, component := range edits.Components {
-		if _, err := from.folder(path.Join(dir, component)); err == nil || !edits.IgnoreMissingComponents {
+		if !edits.IgnoreMissingComponents || !from.lacks(path.Join(dir, component)) {
 			k.Components = append(k.Components, component)
 		}
 	}

@@ -164,9 +164,11 @@ func (s *applicationSet) fillText(text string, p parameters) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	output := limitedBuffer{budget: manifest.NewBudget(1 << 20)}
-	err = parsed.Execute(&output, p)
-	return output.text.String(), err
+	return within(s.draft.ctx, s.draft.limit, func() (string, error) {
+		output := limitedBuffer{budget: manifest.NewBudget(1 << 20)}
+		err := parsed.Execute(&output, p)
+		return output.text.String(), err
+	})
 }
 
 type limitedBuffer struct {

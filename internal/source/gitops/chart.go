@@ -244,6 +244,11 @@ func (d *draft) renderChart(ctx context.Context, loaded locatedChart, request ch
 		request.Cluster.APIs.Kubernetes = d.apis.Kubernetes
 	}
 	request.DownloadSchema = d.downloads.file
+	return within(ctx, d.limit, func() (contents, error) { return d.runChart(ctx, request, loaded.arguments) })
+}
+
+// runChart renders a chart without a time limit. arguments are those by which Helm finds the chart.
+func (d *draft) runChart(ctx context.Context, request chart.Request, arguments []string) (contents, error) {
 	output, err := request.Run(ctx)
 	if err != nil {
 		return contents{}, err
@@ -254,10 +259,10 @@ func (d *draft) renderChart(ctx context.Context, loaded locatedChart, request ch
 		chart: request.Chart.Name(), chartVersion: request.Chart.Version(), appVersion: output.Chart.AppVersion(),
 		output: output,
 	}
-	if loaded.arguments != nil {
+	if arguments != nil {
 		isSecret := func(o *kube.Object) bool { return kube.TypeOf(o) == kube.Secret }
 		c.template = &helmTemplate{
-			request: request, arguments: loaded.arguments,
+			request: request, arguments: arguments, limit: d.limit,
 			mayHoldSecrets: len(d.secrets) > 0 || slices.ContainsFunc(c.all(), isSecret),
 		}
 	}

@@ -131,7 +131,7 @@ func (d *discovery) takeReady() (ready []*declaration, forced bool) {
 
 func (d *discovery) newDraft(u *Unit) *draft {
 	u.tree = d.tree
-	return &draft{discovery: d, unit: u, sums: map[string]string{}}
+	return &draft{discovery: d, unit: u, sums: map[string]string{}, limit: &timeLimit{total: d.unitTimeout}}
 }
 
 // draft works out one unit. It renders the unit only if that is likely to reveal others.
@@ -209,7 +209,7 @@ func (d *draft) finish() {
 			return nil, err
 		}
 		rendered := c.rendered(d.apis)
-		rendered.Secrets = secrets
+		rendered.Secrets, rendered.limit = secrets, d.limit
 		if !d.declaresUnits {
 			d.kinds(ctx) // A later review may find this unit unchanged.
 			rendered.Units, err = d.lateUnits(ctx, c)

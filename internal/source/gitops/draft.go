@@ -31,6 +31,8 @@ type draft struct {
 	size    int
 	secrets []string
 
+	limit *timeLimit
+
 	// deferred are the inputs that are downloaded when the unit is rendered.
 	deferred []download
 
@@ -98,7 +100,7 @@ func (d *draft) read(source *files, name string) (content, error) {
 			d.unit.files = append(d.unit.files, at.File)
 		}
 	}
-	d.sums[label] = fmt.Sprint(file.sum, err)
+	d.sums[label] = fmt.Sprint(file.sum, err, unseenVersion(err))
 	if d.size > maxUnitSize {
 		return content{}, source.fault(name, manifest.TooLargeError{Limit: maxUnitSize})
 	}
@@ -157,19 +159,34 @@ func (d *draft) suspect(name string) {
 	d.sums["suspect "+name] = ""
 	names := []string{name}
 	if found, err := d.tree.stat(name); err != nil {
+		d.sums["suspect "+name] = unseenVersion(err)
 		return
 	} else if found.isDir {
-		names, _ = d.tree.walk(name, d.tree.everyFolder) // The files before a fault are all that can be had.
+		names = d.suspectFolder(name)
 	}
 	for _, name := range names {
 		if strings.HasSuffix(name, ".md") {
 			continue
 		}
-		file, _ := d.tree.read(name) // A file that cannot be read has an empty sum.
-		d.sums[name] = file.sum
+		file, err := d.tree.read(name)
+		d.sums[name] = file.sum + unseenVersion(err)
 		d.unit.files = append(d.unit.files, name)
 		d.suspectReferences(name, file.data)
 	}
+}
+
+// suspectFolder returns the files below a folder, and adds the versions of its missing submodules to the digest.
+func (d *draft) suspectFolder(dir string) []string {
+	names, err := d.tree.walk(dir, func(name string, isLink bool) bool {
+		target, _ := d.tree.folder(name) // The walk has found it.
+		if _, err := d.tree.list(target); err != nil {
+			d.sums[name] = unseenVersion(err)
+			return false
+		}
+		return !isLink
+	})
+	d.sums["suspect "+dir] = unseenVersion(err)
+	return names // The files before a fault are all that can be had.
 }
 
 func (d *draft) suspectReferences(name string, data []byte) {
@@ -210,7 +227,7 @@ func (d *draft) digest() string {
 			}
 		}
 	}
-	inputs := []any{d.sums, d.unit.Settings, d.unit.Warnings, d.unit.Err == nil}
+	inputs := []any{d.sums, d.unit.Settings, d.unit.Warnings, d.unit.Err == nil, unseenVersion(d.unit.Err)}
 	for _, e := range d.unit.inputs {
 		digest, _ := d.digests.Get(e.object, func() (string, error) { return digestOf(e.object.Object), nil })
 		inputs = append(inputs, digest)

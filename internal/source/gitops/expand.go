@@ -1,12 +1,14 @@
 package gitops
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"time"
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/memo"
@@ -21,16 +23,18 @@ type Tree struct {
 	Ignored []string
 	// Commit, if set, holds the files in place of Dir.
 	Commit *Commit
+	// MissingSubmodules holds, by their folders, the commits of the Git submodules whose files are not available.
+	MissingSubmodules map[string]string
 	// Remotes are the URLs of the repository's Git remotes. A source with one of them means this tree.
 	Remotes []string
 }
 
 func (t Tree) open() (*files, error) {
 	if t.Commit != nil {
-		return newFiles(t.Commit), nil
+		return newFiles(withoutSubmodules{t.Commit, t.MissingSubmodules}), nil
 	}
 	f, err := openFiles(t.Dir, "")
-	f.storage = newWithoutIgnored(f.storage, t.Ignored)
+	f.storage = withoutSubmodules{newWithoutIgnored(f.storage, t.Ignored), t.MissingSubmodules}
 	return f, err
 }
 
@@ -45,13 +49,16 @@ type Options struct {
 	// APIs are what charts see as .Capabilities, and decide which kinds have a namespace. The zero value renders as
 	// `helm template` does. APIs.Kubernetes may be set alone.
 	APIs kube.APIs
+	// UnitTimeout is how long the templates of one unit may run. If it is zero, DefaultUnitTimeout is used.
+	UnitTimeout time.Duration
 }
 
 // Expander expands trees. Use one for both sides of a comparison and for all clusters, so that each download happens
 // once and a version range means one version everywhere. It is safe for concurrent use.
 type Expander struct {
-	apis      kube.APIs
-	downloads *downloader
+	apis        kube.APIs
+	downloads   *downloader
+	unitTimeout time.Duration
 	// environment identifies what decides a render apart from the unit: the APIs and this program's libraries.
 	environment string
 
@@ -73,9 +80,12 @@ func NewExpander(options Options) *Expander {
 	}
 	build, _ := debug.ReadBuildInfo() // Without it, the other inputs still count.
 	environment := sumOf(fmt.Append(nil, build, options.APIs))
-	return &Expander{apis: options.APIs, environment: environment, downloads: &downloader{
-		allowed: slices.Clone(options.Hosts), cache: cache{dir: options.CacheDir, offline: options.Offline},
-	}}
+	return &Expander{
+		apis: options.APIs, environment: environment, unitTimeout: cmp.Or(options.UnitTimeout, DefaultUnitTimeout),
+		downloads: &downloader{
+			allowed: slices.Clone(options.Hosts), cache: cache{dir: options.CacheDir, offline: options.Offline},
+		},
+	}
 }
 
 // Close removes the Expander's temporary files.

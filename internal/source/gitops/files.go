@@ -171,6 +171,12 @@ func (f *files) hasFile(name string) bool {
 	return !errors.Is(err, fs.ErrNotExist) && !found.isDir // Any other error is reported when the file is read.
 }
 
+// lacks reports whether a file or folder is known not to exist.
+func (f *files) lacks(name string) bool {
+	_, err := f.stat(name)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
 // folder returns the name of a folder after following links.
 func (f *files) folder(name string) (string, error) {
 	found, err := f.stat(name)
@@ -213,7 +219,7 @@ func (f *files) walk(dir string, enter func(name string, isLink bool) bool) ([]s
 		entries, err := f.list(target)
 		if visited += len(entries); visited > maxFiles {
 			err = errTooManyFiles
-		} else if len(entries) == 0 && f.isSubmodule(target) {
+		} else if err == nil && len(entries) == 0 && f.isSubmodule(target) {
 			err = errors.New("this Git submodule is not checked out")
 		}
 		if err != nil {

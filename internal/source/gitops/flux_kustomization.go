@@ -137,7 +137,7 @@ func (d *draft) buildForFlux(from fluxSource, spec kustomizationSpec) ([]entry, 
 		if _, isRemote := parseRemoteBase(component); isRemote {
 			return nil, errors.New("spec.components has a URL, and Flux accepts only relative paths")
 		}
-		if _, err := source.folder(path.Join(dir, component)); err == nil || !spec.IgnoreMissingComponents {
+		if !spec.IgnoreMissingComponents || !source.lacks(path.Join(dir, component)) {
 			k.Components = append(k.Components, component)
 		}
 	}

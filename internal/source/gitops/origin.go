@@ -64,6 +64,7 @@ type helmTemplate struct {
 	arguments []string
 	// mayHoldSecrets is true if a value may come from a Secret, or go into one.
 	mayHoldSecrets bool
+	limit          *timeLimit
 }
 
 // command returns the command that prints a ConfigMap of the chart. It has the unit's values only if it needs them,
@@ -88,7 +89,7 @@ func (t *helmTemplate) command(ctx context.Context, configMap *kube.Object) stri
 func (t *helmTemplate) rendersByDefault(ctx context.Context, configMap *kube.Object) bool {
 	request := t.request
 	request.Values = nil
-	output, err := request.Run(ctx)
+	output, err := within(ctx, t.limit, func() (*chart.Output, error) { return request.Run(ctx) })
 	return err == nil && slices.ContainsFunc(output.Objects, func(o *kube.Object) bool {
 		return kube.TypeOf(o) == kube.ConfigMap && reflect.DeepEqual(o.Object["data"], configMap.Object["data"])
 	})

@@ -225,7 +225,7 @@ func (s *snapshot) addOtherFiles(source *files, dir string, k *types.Kustomizati
 			s.fail(source.fault(dir, fmt.Errorf("%s is remote, which only a resource may be", manifest.Name(name))))
 		} else if found, err := source.stat(path.Join(dir, name)); errors.Is(err, errOutside) {
 			s.fail(err)
-		} else if err == nil && !found.isDir {
+		} else if err == nil && !found.isDir || unseenVersion(err) != "" {
 			_, err := s.addFile(source, path.Join(dir, name))
 			s.fail(err)
 		}

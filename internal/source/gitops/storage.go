@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -65,7 +66,11 @@ func (d *disk) read(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(manifest.NewBudget(manifest.MaxSize).Reader(file))
+	data, err := io.ReadAll(io.LimitReader(file, manifest.MaxSize+1))
+	if len(data) > manifest.MaxSize {
+		return nil, TooLarge(io.MultiReader(bytes.NewReader(data), file))
+	}
+	return data, err
 }
 
 func (d *disk) list(dir string) ([]string, error) {
@@ -83,9 +88,11 @@ type Commit struct {
 	children map[string][]string
 }
 
-// CommittedFile is a file or a symbolic link in a Commit.
+// CommittedFile is a file, a symbolic link or a Git submodule in a Commit.
 type CommittedFile struct {
 	IsLink bool
+	// Submodule is the commit of a submodule, which is a folder and has no Read.
+	Submodule string
 	// Read returns the file's content, or the link's text. It must be safe for concurrent use.
 	Read func() ([]byte, error)
 }
@@ -99,8 +106,9 @@ func NewCommit(files map[string]CommittedFile) *Commit {
 			c.children[path.Dir(name)], isNew = append(siblings, path.Base(name)), siblings == nil
 		}
 	}
-	for _, names := range c.children {
+	for dir, names := range c.children {
 		slices.Sort(names)
+		c.children[dir] = slices.Compact(names) // A submodule is added both by itself and for its files.
 	}
 	return c
 }
@@ -109,6 +117,8 @@ func (c *Commit) mode(name string) (fs.FileMode, error) {
 	switch file, isFile := c.files[name]; {
 	case file.IsLink:
 		return fs.ModeSymlink, nil
+	case file.Submodule != "":
+		return fs.ModeDir, nil
 	case isFile:
 		return 0, nil
 	case c.children[name] != nil:
@@ -130,9 +140,15 @@ func (c *Commit) list(dir string) ([]string, error) { return slices.Clone(c.chil
 const maxLinks = 40
 
 // followLinks returns the name that a link leads to. It looks at nothing outside the root on the way.
-func followLinks(s storage, link string) (string, error) {
+func followLinks(s storage, link string) (_ string, err error) {
+	var followed []string
+	defer func() {
+		if err != nil {
+			err = unseenError{err, digestOf(followed, unseenVersion(err))}
+		}
+	}()
 	at, rest := path.Dir(link), []string{path.Base(link)}
-	for followed := 0; len(rest) > 0; {
+	for len(rest) > 0 {
 		next := path.Join(at, rest[0])
 		if rest = rest[1:]; !filepath.IsLocal(next) || strings.Contains(next, `\`) {
 			return "", errOutside
@@ -146,7 +162,9 @@ func followLinks(s storage, link string) (string, error) {
 		if err == nil {
 			target, err = s.link(next)
 		}
-		if followed++; err != nil || followed > maxLinks {
+		if followed = append(followed, target); unseenVersion(err) != "" {
+			return "", err
+		} else if err != nil || len(followed) > maxLinks {
 			return "", errBrokenLink
 		} else if path.IsAbs(target) || filepath.IsAbs(target) {
 			return "", errOutside

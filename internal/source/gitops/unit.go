@@ -162,14 +162,18 @@ type Rendered struct {
 
 	output   *chart.Output
 	template *helmTemplate
+	limit    *timeLimit
 }
 
 // UnreadValues returns the values that the unit sets, that its earlier chart had, and that its present chart ignores.
-func (r *Rendered) UnreadValues(ctx context.Context, before *Rendered) []chart.UnreadValue {
-	if r.output == nil || before.output == nil {
-		return nil
+// It renders the chart with other values, and fails if that exceeds the unit's time limit.
+func (r *Rendered) UnreadValues(ctx context.Context, before *Rendered) ([]chart.UnreadValue, error) {
+	if r.output == nil || before.output == nil || len(r.output.Values) == 0 {
+		return nil, nil
 	}
-	return r.output.UnreadValuesSince(ctx, before.output.Chart)
+	return within(ctx, r.limit, func() ([]chart.UnreadValue, error) {
+		return r.output.UnreadValuesSince(ctx, before.output.Chart), nil
+	})
 }
 
 // Files returns the files of the repository that the unit reads, or would read if it could be expanded. A link is
