@@ -38,7 +38,9 @@ func TestTwoBundlesShareAnAccountAndAWebhookName(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t)
 			for _, name := range []string{"a", "b"} {
-				w.opgrade(0, "apply", name, w.neighbour(name, "1.0.0", "cog"), "--yes")
+				installed := w.opgrade(0, "apply", name, w.neighbour(name, "1.0.0", "cog"), "--yes")
+				wantText(t, installed.stdout, "Install "+name+" 1.0.0")
+				w.wantList("history", w.versions(name), "install 1.0.0 succeeded")
 			}
 			const service = "{.webhooks[0].clientConfig.service.name}"
 			w.wantField(cogWebhooks, service, "a-service")

@@ -87,14 +87,14 @@ func (d *Draft) guessBase(id kube.ID, in *merge.Input) {
 }
 
 // isFresh reports whether the operator is not installed yet. Objects that outlast an uninstall or that people create
-// in advance, such as CRDs and Secrets, may exist already.
+// in advance, such as CRDs and Secrets, may exist already, and so may a service account that is shared.
 func (d *Draft) isFresh() bool {
 	operator, found := false, false
 	for _, o := range d.in.Release.Objects {
 		id := kube.IDOf(o)
 		t := id.Type()
 		operator = operator || t.IsWorkload()
-		if d.in.Live[id] == nil || t == kube.Namespace {
+		if d.in.Live[id] == nil || t == kube.Namespace || d.sharesAccount(d.in.Live[id]) {
 			continue
 		}
 		if found = true; !t.HoldsData() && t != kube.Secret && t != kube.ConfigMap && d.newCRDs[id.GroupKind()] == nil {
