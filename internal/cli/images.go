@@ -19,6 +19,7 @@ import (
 type imagesRun struct {
 	*app
 	catalog, pkg, channel, version, from string
+	withDependencies                     bool
 	format                               report.Format
 }
 
@@ -40,8 +41,8 @@ cannot be seen. This needs no cluster.` + strings.TrimSuffix(sourcesHelp, namesp
   helm template widget ./chart | opgrade images -`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			switch {
-			case r.catalog == "" && r.pkg+r.channel+r.version+r.from != "":
-				return errors.New("--package, --channel, --version and --from need --catalog")
+			case r.catalog == "" && (r.pkg+r.channel+r.version+r.from != "" || r.withDependencies):
+				return errors.New("--package, --channel, --version, --from and --with-dependencies need --catalog")
 			case r.catalog == "":
 				return arguments(1, -1)(cmd, args)
 			case len(args) > 0:
@@ -59,6 +60,8 @@ cannot be seen. This needs no cluster.` + strings.TrimSuffix(sourcesHelp, namesp
 	flags.StringVar(&r.channel, "channel", "", "the `CHANNEL` to follow (default: the package's default channel)")
 	flags.StringVar(&r.version, "version", "", "the `VERSION` or CSV name to list (default: the channel's head)")
 	flags.StringVar(&r.from, "from", "", "also list every hop on the upgrade path from this `VERSION`")
+	flags.BoolVar(&r.withDependencies, "with-dependencies", false,
+		"also list the images of the dependencies that a new cluster would get")
 	a.pullFlags(cmd)
 	outputFlag(cmd, &r.format)
 	return cmd
@@ -99,6 +102,11 @@ func (r *imagesRun) inCatalog(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	images, err := p.ImagesOnPath(ctx, channel, r.from, r.version)
+	if err == nil && r.withDependencies {
+		var more []string
+		more, err = p.ImagesOfDependencies(ctx, channel, r.version)
+		images = append(images, more...)
+	}
 	if image, isImage := oci.Name(r.catalog); isImage {
 		images = append(images, image)
 	}

@@ -23,6 +23,9 @@ func ImagesToMirror(objects []*Object) []string {
 			}
 		}
 	}
+	for i, image := range images {
+		images[i] = strings.TrimPrefix(image, imageScheme)
+	}
 	slices.Sort(images)
 	return slices.DeleteFunc(slices.Compact(images), func(image string) bool {
 		return image == "" || strings.ContainsAny(image, separators+"$")
@@ -49,7 +52,7 @@ func appendMentioned(images []string, field string, value any) []string {
 			break
 		}
 		for word := range strings.FieldsFuncSeq(v, func(r rune) bool { return strings.ContainsRune(separators, r) }) {
-			if field == "image" || taggedImage.MatchString(word) {
+			if field == "image" || taggedImage.MatchString(strings.TrimPrefix(word, imageScheme)) {
 				images = append(images, word)
 			}
 		}
@@ -60,6 +63,9 @@ func appendMentioned(images []string, field string, value any) []string {
 func mayHoldImages(field string) bool {
 	return field == "args" || field == "command" || field == "value" || strings.HasSuffix(strings.ToLower(field), "image")
 }
+
+// imageScheme precedes the name of an image that something other than the kubelet pulls, such as a Wasm module.
+const imageScheme = "oci://"
 
 // separators are the characters that end an image reference within a longer string.
 const separators = "=, \t\n\"'"

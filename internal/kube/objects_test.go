@@ -83,6 +83,7 @@ func TestMirrors(t *testing.T) {
 		"image: loop.test/in/a":                        "image: loop.test/in/a",
 		"args: ['--i=quay.io/a,quay.io/b', quay.io/c]": "args: ['--i=m.test/a,m.test/b', m.test/c]",
 		"args: ['--url=https://quay.io/a']":            "args: ['--url=https://quay.io/a']",
+		"args: ['--wasm=oci://quay.io/a:1']":           "args: ['--wasm=oci://m.test/a:1']",
 		"env: [{name: I, value: quay.io/a}]":           "env: [{name: I, value: m.test/a}]",
 	} {
 		objects := parse(t, workload("a", "containers: [{"+in+"}]"), workload("a", "containers: [{"+want+"}]"))

@@ -95,6 +95,9 @@ func (m Mirrors) text(text string) string {
 // reference rewrites one image reference using the longest matching prefix. An image that is already on the mirror is
 // left unchanged.
 func (m Mirrors) reference(image string) string {
+	if rest, found := strings.CutPrefix(image, imageScheme); found {
+		return imageScheme + m.reference(rest)
+	}
 	longestFirst := func(a, b string) int { return cmp.Compare(len(b), len(a)) }
 	for _, old := range slices.SortedFunc(maps.Keys(m), longestFirst) {
 		if under(image, old) && (!under(image, m[old]) || under(old, m[old])) {

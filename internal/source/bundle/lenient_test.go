@@ -115,7 +115,10 @@ groupPriorityMinimum: 2000, versionPriority: 15, service: {namespace: ops, name:
 func TestImages(t *testing.T) {
 	b, err := gadget(t, "  install:", "  relatedImages: [{name: a, image: example.com/related:1}]\n  install:",
 		"{name: LEVEL, value: info}", "{name: RELATED_IMAGE_DB, value: postgres}, {name: URL, value: 'http://a.example/b:c'}, "+
+			"{name: RELATED_IMAGE_WASM, value: 'oci://example.com/wasm:3'}, "+
 			"{name: FLAGS, value: '--proxy=example.com/proxy:2,--label=example.com/key,--peer=db.example:5432'}")
 	expect.NoError(t, err)
-	expect.Equal(t, b.Images(), []string{"example.com/gadget:1.0.0", "example.com/proxy:2", "example.com/related:1", "postgres"})
+	expect.Equal(t, b.Images(), []string{
+		"example.com/gadget:1.0.0", "example.com/proxy:2", "example.com/related:1", "example.com/wasm:3", "postgres",
+	})
 }
