@@ -9,6 +9,7 @@ import (
 	"opgrade.dev/opgrade/api/v1alpha1"
 	"opgrade.dev/opgrade/internal/controller/driver"
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/release/history"
 )
 
 // The conditions reuse OLM's terms. The Subscription condition describes the installation, and the CSV condition
@@ -68,7 +69,8 @@ func (s *state) deprecations() driver.Deprecations {
 	}
 }
 
-// failed returns the value for the policy's status.failed, or nil if the last upgrade did not fail.
+// failed returns the value for the policy's status.failed, or nil if the last upgrade did not fail or no longer
+// matters.
 func (s *state) failed() *v1alpha1.FailedUpgrade {
 	failure := s.revisions.failure()
 	if failure == nil {
@@ -76,10 +78,22 @@ func (s *state) failed() *v1alpha1.FailedUpgrade {
 	}
 	failed := &v1alpha1.FailedUpgrade{CSV: cmp.Or(failure.Cause.CSV, s.nameOf(failure.Version)), Message: failure.Error}
 	if len(s.revisions.attempts) == 0 {
+		if s.abandoned(*failure) {
+			return nil
+		}
 		failed.Message += "; it was rolled back"
 	} else if s.rollbackHeld != "" {
 		failed.Message = fmt.Sprintf("it was not rolled back, as that is held by %s; see `opgrade rollback %s`. %s",
 			s.rollbackHeld, failure.Installation, failed.Message)
 	}
 	return failed
+}
+
+// abandoned reports whether the policy has been edited so that it no longer asks for what a failed revision tried.
+// Such an edit may leave nothing to apply, so no later revision would ever end the report of the failure.
+func (s *state) abandoned(failure history.Revision) bool {
+	if !byPolicy(failure) || failure.Cause.Policy == generation(s.policy) {
+		return false
+	}
+	return failure.Cause.CSV == s.installed() || !s.policy.Rules.Allows(failure.Cause.CSV, failure.Version)
 }

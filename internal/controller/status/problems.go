@@ -56,11 +56,11 @@ func (problem Problem) Remedy(p *policy.Policy) string {
 	case problem.Reason == CatalogUnavailable && byOLM:
 		return "check the CatalogSource and its pod"
 	case problem.Reason == CatalogUnavailable:
-		return "check spec.catalog and its server"
+		return "check spec.catalog, its server, and the name and channel in spec.subscription"
 	case byOLM:
 		return "OLM rolls nothing back, so fix the cause that the InstallPlan or the CSV shows"
 	}
-	return fmt.Sprintf("see `opgrade status %s`, and change the policy or the catalog to try again", p.Package())
+	return fmt.Sprintf("see `opgrade history %s`, and change the policy or the catalog to try again", p.Package())
 }
 
 func hasReason(s v1alpha1.OperatorPolicyStatus, conditionType string, reasons ...string) bool {

@@ -84,8 +84,8 @@ func TestSummaryAndEvents(t *testing.T) {
 			says: "a field is dropped; `opgrade pending`", events: []string{"UpgradeHeld"},
 		},
 		{
-			name: "failed", report: offering("a.v1").failed("no\nroom\x1b" + strings.Repeat("!", 999)), reason: UpgradeFailed,
-			says: "!...; see `opgrade status a`", events: []string{UpgradeFailed},
+			name: "failed", report: offering("a.v1").failed("no\nroom\x1b" + strings.Repeat("é", 999) + "; it was rolled back"),
+			reason: UpgradeFailed, says: "é; it was rolled back; see `opgrade history a`", events: []string{UpgradeFailed},
 		},
 		{
 			name: "failed, with a fix on offer", rules: manual, report: offering("a.v1", "a.v3").failed("no room"),

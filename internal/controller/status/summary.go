@@ -14,7 +14,8 @@ import (
 )
 
 // maxCause limits the part of a summary that says what is happening, so that the advice after it stays in sight.
-const maxCause = 240
+// keptEnd is how much of that is left for the end of a longer cause, where an error has its outcome or its way out.
+const maxCause, keptEnd = 240, 100
 
 // headline is the most important thing that there is to say about a policy.
 type headline struct{ reason, cause, advice string }
@@ -23,7 +24,7 @@ type headline struct{ reason, cause, advice string }
 func (r Report) summary(next v1alpha1.OperatorPolicyStatus, conditions []driver.Condition) (reason, line string) {
 	h := r.headline(next, conditions)
 	if line = oneLine(h.cause); len(line) > maxCause {
-		line = cut(line, maxCause) + "..."
+		line = cut(line, maxCause-keptEnd) + "..." + strings.ToValidUTF8(line[len(line)-keptEnd:], "")
 	}
 	if h.advice != "" {
 		line += "; " + oneLine(h.advice)
@@ -67,7 +68,11 @@ func (r Report) headline(next v1alpha1.OperatorPolicyStatus, conditions []driver
 // mismatch returns the headline for a condition that makes the policy NonCompliant.
 func (r Report) mismatch(c driver.Condition) headline {
 	h := headline{reason: c.Reason, cause: c.Message}
-	if !r.Policy.Rules.Enforce && len(r.Repairs) > 0 {
+	switch {
+	case len(r.Repairs) == 0:
+	case r.Policy.Rules.Enforce:
+		h.advice = "the controller is working on it"
+	default:
 		h.advice = enforce
 	}
 	return h
