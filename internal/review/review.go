@@ -53,6 +53,7 @@ type reviewer struct {
 	apis         kube.APIs
 	expander     *gitops.Expander
 	base, head   gitops.Tree
+	mergeBase    string
 	baseFiles    map[string]gitops.CommittedFile
 	workingFiles []string
 	// read has the name of each file that a unit reads as a key.
@@ -69,16 +70,12 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	if request.Live != nil && len(entries) > 1 {
 		return nil, errors.New("--live reads one cluster, so it takes one PATH; review each cluster with its own --context")
 	}
-	target, base, err := repo.mergeBase(ctx, request.Against)
-	if err != nil {
-		return nil, err
-	}
 	stored, err := repo.openBlobs(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer stored.close()
-	r, err := newReviewer(ctx, request, stored, target, base)
+	r, err := newReviewer(ctx, request, stored)
 	if err != nil {
 		return nil, err
 	}
@@ -95,40 +92,33 @@ func Run(ctx context.Context, request Request) (*Result, error) {
 	if err := cmp.Or(group.Wait(), ctx.Err(), stored.err()); err != nil {
 		return nil, err
 	}
-	result := newResult(request, base, clusters)
+	result := newResult(request, r.mergeBase, clusters)
 	result.Unread, err = r.unreadChanges()
 	return result, err
 }
 
-// newReviewer reads the commits target and base, and prepares to expand the trees.
-func newReviewer(ctx context.Context, request Request, stored *blobs, target, base string) (*reviewer, error) {
-	baseFiles, err := stored.filesOf(ctx, base)
-	targetFiles := baseFiles
-	if err == nil && target != base {
-		targetFiles, err = stored.filesOf(ctx, target)
-	}
-	if err != nil {
+// newReviewer finds the merge base, and prepares to expand the trees.
+func newReviewer(ctx context.Context, request Request, stored *blobs) (*reviewer, error) {
+	var (
+		r       = &reviewer{Request: request}
+		repo    = stored.repo
+		staged  map[string]string
+		listing errgroup.Group
+	)
+	listing.Go(func() (err error) {
+		r.workingFiles, staged, err = repo.workingFiles(ctx)
+		return err
+	})
+	listing.Go(func() (err error) {
+		r.head = gitops.Tree{Dir: repo.root, Remotes: repo.remotes(ctx)}
+		r.head.Ignored, err = repo.ignoredFiles(ctx)
+		return err
+	})
+	hosts, err := r.readCommits(ctx, stored)
+	if err := cmp.Or(err, listing.Wait()); err != nil {
 		return nil, err
 	}
-	ignored, err := stored.repo.ignoredFiles(ctx)
-	if err != nil {
-		return nil, err
-	}
-	workingFiles, staged, err := stored.repo.workingFiles(ctx)
-	if err != nil {
-		return nil, err
-	}
-	remotes := stored.repo.remotes(ctx)
-	r := &reviewer{Request: request, baseFiles: baseFiles, workingFiles: workingFiles}
-	all, missing := stored.withSubmodules(ctx, baseFiles)
-	r.base = gitops.Tree{Commit: gitops.NewCommit(all), MissingSubmodules: missing, Remotes: remotes}
-	missing = stored.repo.missingSubmodules(ctx, staged, baseFiles)
-	r.head = gitops.Tree{Dir: stored.repo.root, Ignored: ignored, MissingSubmodules: missing, Remotes: remotes}
-	// The author of a change chooses its merge base, so the hosts are those that the target branch names today.
-	hosts, err := gitops.Tree{Commit: gitops.NewCommit(targetFiles)}.Hosts()
-	if err != nil {
-		return nil, err
-	}
+	r.base.Remotes, r.head.MissingSubmodules = r.head.Remotes, repo.missingSubmodules(ctx, staged, r.baseFiles)
 	if request.Live != nil {
 		if r.apis, err = request.Live.APIs(ctx); err != nil {
 			return nil, err
@@ -140,6 +130,27 @@ func newReviewer(ctx context.Context, request Request, stored *blobs, target, ba
 		UnitTimeout: request.UnitTimeout,
 	})
 	return r, nil
+}
+
+// readCommits reads the merge base. It returns the hosts that the target branch names today, because the author of a
+// change chooses its merge base.
+func (r *reviewer) readCommits(ctx context.Context, stored *blobs) (hosts []string, _ error) {
+	target, base, err := stored.repo.mergeBase(ctx, r.Against)
+	if err != nil {
+		return nil, err
+	}
+	r.mergeBase = base
+	r.baseFiles, err = stored.filesOf(ctx, base)
+	targetFiles := r.baseFiles
+	if err == nil && target != base {
+		targetFiles, err = stored.filesOf(ctx, target)
+	}
+	if err != nil {
+		return nil, err
+	}
+	all, missing := stored.withSubmodules(ctx, r.baseFiles)
+	r.base = gitops.Tree{Commit: gitops.NewCommit(all), MissingSubmodules: missing}
+	return gitops.Tree{Commit: gitops.NewCommit(targetFiles)}.Hosts()
 }
 
 // reviewEntry reviews what one entry folder deploys. A folder that only one revision has deploys nothing in the other.

@@ -75,12 +75,12 @@ func (c *cache) fixed(name string, download func() ([]byte, error)) ([]byte, err
 // kindsFolder holds the Kinds of each render, under a hash of its inputs.
 const kindsFolder = "kinds"
 
-// readKinds returns nil if the render is not known.
-func (c *cache) readKinds(key string) []byte {
+// read returns nil if the folder has no file of that name.
+func (c *cache) read(folder, name string) []byte {
 	if c.dir == "" {
 		return nil
 	}
-	data, _ := os.ReadFile(filepath.Join(c.dir, kindsFolder, key))
+	data, _ := os.ReadFile(filepath.Join(c.dir, folder, name))
 	return data
 }
 

@@ -29,13 +29,16 @@ const maxUnpacked = 512 << 20
 type downloader struct {
 	allowed allowList
 	cache   cache
+	// environment is that of the Expander.
+	environment string
 
-	indexes  memo.Map[string, chart.RepositoryIndex]
+	indexes  memo.Map[string, *repositoryIndex]
 	unpacked memo.Map[string, *files]
 	clients  memo.Map[string, oci.Client]
 
 	mutex     sync.Mutex
 	temporary []string
+	opened    []*repositoryIndex
 }
 
 // tempDir returns a new folder that lasts until close.
@@ -52,6 +55,9 @@ func (d *downloader) tempDir() (string, error) {
 func (d *downloader) close() (err error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
+	for _, index := range d.opened {
+		index.save()
+	}
 	for _, dir := range d.temporary {
 		err = errors.Join(err, os.RemoveAll(dir))
 	}
@@ -130,17 +136,21 @@ func (d *downloader) fromRepository(ctx context.Context, repository, ref string)
 
 func (d *downloader) findInIndex(ctx context.Context, repository, name, version string) (ref, digest string, _ error) {
 	repository = strings.TrimSuffix(repository, "/")
-	index, err := d.indexes.Get(repository, func() (chart.RepositoryIndex, error) {
+	index, err := d.indexes.Get(repository, func() (*repositoryIndex, error) {
 		data, err := d.cache.latest(repository+" index.yaml", d.fromRepository(ctx, repository, "index.yaml"))
 		if err != nil {
-			return chart.RepositoryIndex{}, err
+			return nil, err
 		}
-		return chart.ParseRepositoryIndex(data)
+		index := newRepositoryIndex(&d.cache, d.environment, data)
+		d.mutex.Lock()
+		defer d.mutex.Unlock()
+		d.opened = append(d.opened, index)
+		return index, nil
 	})
 	if err != nil {
 		return "", "", err
 	}
-	return index.Find(name, version)
+	return index.find(name, version)
 }
 
 func (d *downloader) indexedChart(ctx context.Context, repository, name, version string) ([]byte, error) {

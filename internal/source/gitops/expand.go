@@ -84,11 +84,12 @@ func NewExpander(options Options) *Expander {
 		apis: options.APIs, environment: environment, unitTimeout: cmp.Or(options.UnitTimeout, DefaultUnitTimeout),
 		downloads: &downloader{
 			allowed: slices.Clone(options.Hosts), cache: cache{dir: options.CacheDir, offline: options.Offline},
+			environment: environment,
 		},
 	}
 }
 
-// Close removes the Expander's temporary files.
+// Close completes the cache, and removes the Expander's temporary files.
 func (e *Expander) Close() error { return e.downloads.close() }
 
 // Expand lists the units that the folder entry deploys, parents first. The entry is relative to the tree's root. A unit

@@ -167,6 +167,9 @@ func (f *files) follow(link string) (node, error) {
 }
 
 func (f *files) hasFile(name string) bool {
+	if _, err := f.resolve(path.Clean(name)); errors.Is(err, fs.ErrNotExist) {
+		return false // Most questions end here, without the cost of an error message.
+	}
 	found, err := f.stat(name)
 	return !errors.Is(err, fs.ErrNotExist) && !found.isDir // Any other error is reported when the file is read.
 }

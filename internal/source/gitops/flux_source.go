@@ -118,6 +118,8 @@ func (d *discovery) ignoring(source *files, patterns string) *files {
 				file, _ := source.read(path.Join(dir, sourceignore.IgnoreFile)) // Most folders have none.
 				if dir == "." {
 					return sourceignore.ReadPatterns(bytes.NewReader(file.data), nil), nil
+				} else if len(file.data) == 0 {
+					return patternsIn(path.Dir(dir)), nil
 				}
 				own := sourceignore.ReadPatterns(bytes.NewReader(file.data), strings.Split(dir, "/"))
 				return slices.Concat(patternsIn(path.Dir(dir)), own), nil

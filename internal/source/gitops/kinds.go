@@ -72,7 +72,7 @@ func (d *draft) kinds(ctx context.Context) (kinds Kinds, known bool) {
 	if err != nil {
 		return kinds, false
 	}
-	if json.Unmarshal(d.downloads.cache.readKinds(key), &kinds) == nil {
+	if json.Unmarshal(d.downloads.cache.read(kindsFolder, key), &kinds) == nil {
 		return kinds, true
 	}
 	c, err := d.produce(ctx)

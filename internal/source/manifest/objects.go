@@ -22,6 +22,9 @@ type entry struct {
 	location kube.Location
 }
 
+// smallFile is the size in bytes below which growing the stack of a new goroutine costs more than it saves.
+const smallFile = 4 << 10
+
 // decode parses documents in parallel. If several fail, it returns the error that comes first in the input.
 func decode(files []File) ([]entry, error) {
 	type result struct {
@@ -40,12 +43,17 @@ func decode(files []File) ([]entry, error) {
 			if err != nil || failed.Load() {
 				break
 			}
-			group.Go(func() error {
+			parse := func() error {
 				if r.entries, r.err = entriesOf(document, &total); r.err != nil {
 					failed.Store(true)
 				}
 				return nil
-			})
+			}
+			if len(files) == 1 && len(file.Data) < smallFile {
+				_ = parse()
+			} else {
+				group.Go(parse)
+			}
 		}
 	}
 	_ = group.Wait()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -14,11 +15,14 @@ import (
 
 const byteOrderMark = "\uFEFF"
 
+// maxLookahead is the most that a splitter peeks at beyond what is buffered.
+const maxLookahead = 512
+
 // Documents splits a stream into YAML documents or JSON objects without parsing them. Only one document is in memory at
 // a time. Documents that are empty or contain only comments are skipped, and iteration stops after an error.
 func Documents(name string, r io.Reader) iter.Seq2[Document, error] {
 	return func(yield func(Document, error) bool) {
-		s := splitter{in: bufio.NewReaderSize(asUTF8(r), 16<<10), line: 1}
+		s := splitter{in: bufferedText(r), line: 1}
 		for number := 1; s.skipToContent(); number++ {
 			document := Document{Name: name, Number: number, Line: s.line}
 			if s.atJSON() {
@@ -37,6 +41,18 @@ func Documents(name string, r io.Reader) iter.Seq2[Document, error] {
 			yield(Document{}, fmt.Errorf("%s: %w", name, s.err))
 		}
 	}
+}
+
+// bufferedText buffers r as UTF-8. A short text in memory gets a buffer of its own size, and a decoder only if it may
+// start with a byte-order mark, because a repository has thousands of such files.
+func bufferedText(r io.Reader) *bufio.Reader {
+	const bufferSize = 16 << 10
+	if text, inMemory := r.(*bytes.Reader); inMemory && text.Len() < bufferSize {
+		if first, err := text.ReadByte(); err == nil && text.UnreadByte() == nil && first < utf8.RuneSelf {
+			return bufio.NewReaderSize(r, text.Len()+maxLookahead)
+		}
+	}
+	return bufio.NewReaderSize(asUTF8(r), bufferSize)
 }
 
 func asUTF8(r io.Reader) io.Reader {
@@ -143,7 +159,7 @@ func (s *splitter) skipToContent() bool {
 
 // atJSON reports whether a JSON object comes next. A quoted first key distinguishes it from YAML's flow style.
 func (s *splitter) atJSON() bool {
-	rest, found := bytes.CutPrefix(bytes.TrimSpace(s.peek(512)), []byte("{"))
+	rest, found := bytes.CutPrefix(bytes.TrimSpace(s.peek(maxLookahead)), []byte("{"))
 	return found && bytes.HasPrefix(bytes.TrimSpace(rest), []byte(`"`))
 }
 
