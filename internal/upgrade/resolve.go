@@ -92,7 +92,7 @@ func newTarget(request Request, state history.State, apis kube.APIs) target {
 	t := target{
 		request: request, state: state, apis: apis,
 		namespace: cmp.Or(request.Namespace, latest.Namespace, request.DefaultNamespace, metav1.NamespaceDefault),
-		mirrors:   latest.Mirrors.With(request.Mirrors),
+		mirrors:   rememberedMirrors(state, request.Operation).With(request.Mirrors),
 	}
 	if request.Operation != plan.Upgrade {
 		return t
@@ -180,4 +180,13 @@ func (t target) place(r source.Release) (source.Release, error) {
 func (t target) withNotes(notes ...string) target {
 	t.notes = slices.Concat(t.notes, notes)
 	return t
+}
+
+// rememberedMirrors returns the mirrors that an operation starts from. A rollback leaves out those that only a failed
+// or unfinished revision had, because a wrong mirror may be why that revision did not succeed.
+func rememberedMirrors(state history.State, operation plan.Operation) kube.Mirrors {
+	if operation == plan.Rollback && state.Base != nil {
+		return state.Base.Content.Mirrors
+	}
+	return state.Latest().Mirrors
 }

@@ -41,7 +41,7 @@ func (r Report) headline(next v1alpha1.OperatorPolicyStatus, conditions []driver
 	case slices.Contains(installing, decision.Reason):
 		cause := r.Offer.Hop.To + " is being installed"
 		return headline{reason: string(approval.Installing), cause: cause, advice: r.Offer.Note}
-	case decision.Pending && next.Failed != nil:
+	case decision.Pending && next.Failed != nil && next.Failed.CSV != next.Installed:
 		cause := next.Failed.CSV + " failed, and " + decision.Message
 		return headline{reason: UpgradeFailed, cause: cause, advice: r.advice()}
 	case len(problems) > 0:
