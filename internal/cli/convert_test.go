@@ -160,6 +160,8 @@ func TestRulesAreDraftedAndTested(t *testing.T) {
 	f.run("rules test ./rules ./", exitFailed, "-  color: blue\n+  color: red", "1 of 1 case failed")
 	f.write("b.after.yaml", after)
 	f.run("rules test ./rules ./", exitFailed, "has no b.before.yaml")
+	f.write("a.before.yml", after)
+	f.run("rules test ./rules ./", exitFailed, "a.before.yml would not be run")
 }
 
 func TestConvertOnACluster(t *testing.T) {

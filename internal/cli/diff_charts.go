@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -96,17 +97,17 @@ func onMirror(ref string, mirrors kube.Mirrors) string {
 
 // templateCommand returns the command that prints the manifests of the chart NEW.
 func (f *diffChartFlags) templateCommand(ref string) string {
-	command := "helm template " + text.Shell(manifest.Name(ref))
+	words := []string{"helm template", text.Shell(manifest.Name(ref))}
 	if f.location.Repo != "" {
-		command += " --repo " + text.Shell(manifest.Name(f.location.Repo))
+		words = append(words, "--repo", text.Shell(manifest.Name(f.location.Repo)))
 	}
 	if f.location.Version != "" {
-		command += " --version " + text.Shell(f.location.Version)
+		words = append(words, "--version", text.Shell(f.location.Version))
 	}
 	for _, file := range f.values.Files {
-		command += " -f " + text.Shell(manifest.Name(file))
+		words = append(words, "-f", text.Shell(manifest.Name(file)))
 	}
-	return command
+	return strings.Join(words, " ")
 }
 
 // diffCharts renders both charts with the same values, and compares them.

@@ -88,9 +88,9 @@ func TestMatrixInABrowser(t *testing.T) {
 
 	const rows = "document.querySelector('.matrix').rows"
 	expect.Equal(t, browser.Eval[[][]string](tab, "[..."+rows+"].map(r => [...r.cells].map(c => c.innerText))"), [][]string{
-		{"Cluster", "cog", "keda skew"},
-		{"canary", "-", "2.17.2"},
-		{"prod-1", "1.0.0 (upgrade failed)", "2.12.1 (behind)"},
+		{"Cluster", "keda skew", "cog"},
+		{"canary", "2.17.2", "-"},
+		{"prod-1", "2.12.1 (behind)", "1.0.0 (upgrade failed)"},
 		{"prod-2", "connection refused"},
 	})
 	colours := browser.Eval[[]string](tab,

@@ -52,15 +52,3 @@ steps:
 		})
 	}
 }
-
-func TestCasesRefusesAFileThatWouldNotRun(t *testing.T) {
-	dir := t.TempDir()
-	for _, name := range []string{"a.before.yaml", "b.before.yml"} {
-		if err := os.WriteFile(filepath.Join(dir, name), nil, 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if _, err := Cases(dir); err == nil || !strings.Contains(err.Error(), "b.before.yml would not be run") {
-		t.Errorf("got %v, want an error about b.before.yml", err)
-	}
-}
