@@ -94,7 +94,7 @@ func TestMatrixInABrowser(t *testing.T) {
 		{"prod-2", "connection refused"},
 	})
 	colours := browser.Eval[[]string](tab,
-		"[[1, 2], [2, 2], [2, 1]].map(([r, c]) => getComputedStyle("+rows+"[r].cells[c]).backgroundColor)")
+		"[[1, 1], [2, 1], [2, 2]].map(([r, c]) => getComputedStyle("+rows+"[r].cells[c]).backgroundColor)")
 	if colours[0] == colours[1] || colours[1] == colours[2] || colours[0] == colours[2] {
 		t.Errorf("the newest version, one behind and a failed upgrade have the colours %v", colours)
 	}
