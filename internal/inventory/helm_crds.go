@@ -44,12 +44,13 @@ func (s *survey) driftOfCRDs(ctx context.Context, packed []helm.Packed, shipped 
 	}
 	var size int64
 	for _, p := range packed {
-		size = min(size+int64(p.Size()), maxComparingCRDs)
+		size += int64(p.Size())
 	}
-	if err := s.comparingCRDs.Acquire(ctx, size); err != nil {
+	release, err := s.crdMemory.reserve(ctx, size)
+	if err != nil {
 		return predict.Drift{}, err
 	}
-	defer s.comparingCRDs.Release(size)
+	defer release()
 	if drift, known := s.knownDrift(shipped); known {
 		return drift, nil
 	}
@@ -95,7 +96,7 @@ func (s *survey) compareCRDs(ctx context.Context, packed []helm.Packed) (_ predi
 	for _, crd := range slices.Concat(past.Stored, folder) {
 		names = append(names, crd.GetName())
 	}
-	drift, err := predict.FindDrift(ctx, s.client, s.apis, past, folder, s.listed)
+	drift, err := s.findDrift(ctx, past, folder)
 	return drift, names, err
 }
 

@@ -10,12 +10,13 @@ import (
 
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 
+	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/release/helm"
 	"opgrade.dev/opgrade/internal/release/helm/predict"
 	"opgrade.dev/opgrade/internal/text"
 )
 
-// compareTimeout keeps a cluster that stops answering from holding its share of the Surveyor's limits for long.
+// compareTimeout is when a comparison gives up on a cluster that has stopped answering.
 const compareTimeout = 45 * time.Second
 
 // readRelease reads a release's records, and compares them with the cluster. With an error, it returns what it has
@@ -97,12 +98,13 @@ func (s *survey) unpackWithoutCRDs(
 func (s *survey) compareManifests(ctx context.Context, records []*helm.Record, facts *helmFacts) (predict.Drift, error) {
 	var size int64
 	for _, r := range records {
-		size = min(size+int64(len(r.Manifest)), maxComparing)
+		size += int64(len(r.Manifest))
 	}
-	if err := s.comparing.Acquire(ctx, size); err != nil {
+	release, err := s.manifestMemory.reserve(ctx, size)
+	if err != nil {
 		return predict.Drift{}, err
 	}
-	defer s.comparing.Release(size)
+	defer release()
 	ctx, cancel := context.WithTimeout(ctx, compareTimeout)
 	defer cancel()
 	past, err := s.pastOf(records)
@@ -113,7 +115,18 @@ func (s *survey) compareManifests(ctx context.Context, records []*helm.Record, f
 	if s.KubeMinor != 0 {
 		facts.risks = s.chartAgainstKubeVersion(past)
 	}
-	return predict.FindDrift(ctx, s.client, s.apis, past, nil, s.listed)
+	return s.findDrift(ctx, past, nil)
+}
+
+// findDrift compares a release, and the CRDs of its chart's crds/ folder, with the live objects.
+func (s *survey) findDrift(ctx context.Context, past predict.Past, crds []*kube.Object) (predict.Drift, error) {
+	timer := time.AfterFunc(stallTimeout, s.stalled)
+	installed, err := predict.ReadInstalled(ctx, s.client, s.apis, past, crds, s.listed.find)
+	timer.Stop()
+	if err != nil {
+		return predict.Drift{}, err
+	}
+	return installed.Drift(), nil
 }
 
 func (f *helmFacts) addDrift(drift predict.Drift) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,13 +31,14 @@ func (s *survey) readCluster(ctx context.Context) (crds []*kube.Object) {
 	group.Go(func() { crds, crdsErr = s.listCRDs(ctx) })
 	group.Go(func() { csvs, csvsErr = listCSVs(ctx, s.client, s.apis) })
 	group.Go(func() {
-		workloads, workloadsErr = s.listKinds(ctx, appsv1.SchemeGroupVersion, trimWorkload,
+		workloads, workloadsErr = s.listKinds(ctx, appsv1.SchemeGroupVersion, s.trimWorkload,
 			"DaemonSet", "Deployment", "StatefulSet")
 	})
 	group.Go(func() {
 		access, accessErr = s.listKinds(ctx, rbacv1.SchemeGroupVersion, s.trimAccess,
 			"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding")
 	})
+	group.Go(func() { s.listHelmAccounts(ctx) })
 	group.Wait()
 	if crdsErr == nil {
 		s.crds = kube.Index(crds)
@@ -83,23 +83,20 @@ func (s *survey) listCRDs(ctx context.Context) (crds []*kube.Object, _ error) {
 	return crds, err
 }
 
-// trimAccess drops the bulk of a role or a binding. If it belongs to a Helm release, the whole object is first kept as
-// JSON, which saves reading it again to look for edits. Most objects of an operator's chart are roles and bindings.
+// trimAccess drops the bulk of a role or a binding.
 func (s *survey) trimAccess(o *kube.Object) {
-	if owner.HelmRelease(o) != "" {
-		encoded, _ := json.Marshal(o.Object) // It was decoded from JSON.
-		s.helmAccess.Store(kube.IDOf(o), encoded)
-	}
+	s.listed.keep(o)
 	keepOnly(kube.Map(o.Object, "metadata"), "name", "namespace")
 }
 
-// listed returns an object that trimAccess has kept, or nil.
-func (s *survey) listed(id kube.ID) *kube.Object {
-	o := &kube.Object{}
-	if encoded, kept := s.helmAccess.Load(id); !kept || o.UnmarshalJSON(encoded.([]byte)) != nil {
-		return nil
-	}
-	return o
+// listHelmAccounts saves each Helm release the requests for its service accounts.
+func (s *survey) listHelmAccounts(ctx context.Context) {
+	at := kube.ListOf(corev1.SchemeGroupVersion.WithResource("serviceaccounts"), "ServiceAccount")
+	// An account that this list misses is read by its name later, and an error is reported then.
+	_, _ = s.client.List(ctx, at, "app.kubernetes.io/managed-by="+owner.Helm, func(o *kube.Object) {
+		s.listed.keepIfRoom(o)
+		o.Object = nil
+	})
 }
 
 // trimMetadata drops the parts of an object's metadata that are as large as the object itself.
@@ -111,7 +108,8 @@ func trimMetadata(o *kube.Object) {
 }
 
 // trimWorkload keeps of a workload's pods only their account and their images.
-func trimWorkload(o *kube.Object) {
+func (s *survey) trimWorkload(o *kube.Object) {
+	s.listed.keepIfRoom(o)
 	trimMetadata(o)
 	keepOnly(kube.Map(o.Object, "spec", "template", "spec"), "serviceAccountName", "containers")
 	for _, container := range kube.Containers(o) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -66,9 +65,12 @@ type survey struct {
 	revisions history.Store
 	apis      kube.APIs
 	// crds holds the outline of each CRD. It is nil unless all could be listed.
-	crds map[kube.ID]*kube.Object
-	// helmAccess holds the JSON of each role and binding that belongs to a Helm release, by its kube.ID.
-	helmAccess sync.Map
+	crds   map[kube.ID]*kube.Object
+	listed helmObjects
+	// stalled takes the cluster out of the limits that it shares with the others.
+	stalled func()
+	// manifestMemory and crdMemory are the cluster's access to the Surveyor's comparing and comparingCRDs.
+	manifestMemory, crdMemory allowance
 	// partial is true if some workloads or roles could not be read, so that an operator may have been missed.
 	partial  bool
 	warnings []string
@@ -100,7 +102,11 @@ type subject struct {
 // Survey completes an overview that has a cluster's installations. It adds their details, and the other operators. If
 // something cannot be read, the overview says so and still has everything else. Survey only reads.
 func (v *Surveyor) Survey(ctx context.Context, revisions history.Store, apis kube.APIs, overview *Overview) {
-	s := &survey{Surveyor: v, client: revisions.Cluster, revisions: revisions, apis: apis}
+	answering, stalled := context.WithCancel(ctx)
+	defer stalled()
+	s := &survey{Surveyor: v, client: revisions.Cluster, revisions: revisions, apis: apis, stalled: stalled}
+	s.manifestMemory = newAllowance(answering, s.comparing, maxComparing)
+	s.crdMemory = newAllowance(answering, s.comparingCRDs, maxComparingCRDs)
 	subjects := s.subjects(s.readCluster(ctx), overview)
 	var group errgroup.Group
 	group.SetLimit(cluster.Parallel)

@@ -43,6 +43,7 @@ func TestInventory(t *testing.T) {
 	}{
 		{name: "helm", test: testInventoryOfHelm},
 		{name: "drift", test: testInventoryOfDrift},
+		{name: "requests", test: testInventoryReadsListedObjectsOnce},
 		{name: "flux", test: testInventoryOfFlux},
 		{name: "target", test: testInventoryOfFluxTargetNamespace},
 		{name: "kustomization", test: testInventoryOfKustomization},
@@ -173,6 +174,29 @@ func testInventoryOfDrift(t *testing.T, w *world) {
 	w.kubectl("patch", oneCog, "--type=merge", "-p", `{"spec":{"colour":"blue"}}`)
 	wantRisks(" stale-crd helm-edit")
 	w.kubectl("delete", "apiservice/v9.$NS.example.com")
+}
+
+func testInventoryReadsListedObjectsOnce(t *testing.T, w *world) {
+	account := replace(cogAccess, "metadata: {name: cog}}", "metadata: {name: cog, labels: {team: cogs}}}")
+	w.plainHelm("helm").run("install", "cog", w.cogChart("1.0.0", cogs, account), "--wait")
+	w.kubectl("label", "--overwrite", "serviceaccount/cog", "team=belts")
+	w.kubectl("scale", "deployment/operator", "--replicas=2")
+	w.kubectl("rollout", "status", "deployment/operator")
+	const want = "cog [requests] Helm 1.0.0 1.0.0 healthy helm-edit helm-edit"
+	watched, proxy := w.proxied(nil)
+	wantOperator(t, watched.cogsOperator(), want)
+	for _, r := range proxy.Requests() {
+		if strings.HasSuffix(r.Path, "/serviceaccounts/cog") || strings.HasSuffix(r.Path, "/deployments/operator") {
+			t.Errorf("%s reads an object that was listed", r)
+		}
+	}
+	proxy.Reset(func(r sandboxtest.Request) sandboxtest.Action {
+		if r.Path == "/api/v1/serviceaccounts" {
+			return sandboxtest.Answer(http.StatusForbidden)
+		}
+		return sandboxtest.Pass()
+	})
+	wantOperator(t, watched.cogsOperator(), want)
 }
 
 // createCogOperator creates a CRD and its operator, with more metadata on the Deployment, and waits for the rollout.

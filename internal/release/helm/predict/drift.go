@@ -2,10 +2,13 @@ package predict
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"opgrade.dev/opgrade/internal/check"
 	"opgrade.dev/opgrade/internal/kube"
@@ -25,34 +28,42 @@ type Drift struct {
 	Unread []kube.ID
 }
 
-// FindDrift predicts an upgrade to the chart and the values that are already installed. crds are the objects in that
-// chart's crds/ folder. Unlike Predict, it sends no dry runs, and goes by the field managers. listed returns a live
-// object that the caller has read already, or nil.
-func FindDrift(
+// Installed is a Helm release together with its live objects.
+type Installed struct{ predictor *predictor }
+
+// ReadInstalled reads the live objects of a release. crds are the objects in its chart's crds/ folder. listed returns a
+// live object that the caller has read already, or nil.
+func ReadInstalled(
 	ctx context.Context, client *cluster.Client, apis kube.APIs, past Past, crds []*kube.Object,
 	listed func(kube.ID) *kube.Object,
-) (Drift, error) {
+) (Installed, error) {
 	p := &predictor{cluster: client, stored: kube.Index(past.Stored)}
 	p.Release, p.Past, p.APIs, p.Templates = past.Current.Owner(), past, apis, past.Stored
 	p.CRDs = slices.DeleteFunc(slices.Clone(crds), func(o *kube.Object) bool {
 		return !kube.IsCRD(o) || p.stored[kube.IDOf(o)] != nil
 	})
-	objects := slices.Concat(p.Templates, p.CRDs)
 	known := map[kube.ID]*kube.Object{}
 	var missing []*kube.Object
-	for _, o := range objects {
-		if live := listed(kube.IDOf(o)); live != nil {
+	for _, o := range slices.Concat(p.Templates, p.CRDs) {
+		if live := listed(kube.IDOf(o)); live != nil && live.GetAPIVersion() == o.GetAPIVersion() {
 			known[kube.IDOf(o)] = live
 		} else {
 			missing = append(missing, o)
 		}
 	}
 	if err := p.readLive(ctx, missing); err != nil {
-		return Drift{}, err
+		return Installed{}, err
 	}
 	maps.Copy(p.live, known)
+	return Installed{predictor: p}, nil
+}
+
+// Drift predicts an upgrade to the chart and the values that are already installed. Unlike Predict, it sends no dry
+// runs, and goes by the field managers.
+func (in Installed) Drift() Drift {
+	p := in.predictor
 	var drift Drift
-	for _, o := range objects {
+	for _, o := range slices.Concat(p.Templates, p.CRDs) {
 		if _, readable := p.live[kube.IDOf(o)]; !readable {
 			drift.Unread = append(drift.Unread, kube.IDOf(o))
 		}
@@ -64,7 +75,7 @@ func FindDrift(
 	drift.StaleCRDs = slices.DeleteFunc(p.staleCRDs(nil), func(f check.Finding) bool {
 		return isAhead(p.live[f.Objects[0]], shipped[f.Objects[0]])
 	})
-	return drift, nil
+	return drift
 }
 
 // editsAtRisk reports the edits that are lost if Helm writes an object of the stored manifest again.
@@ -82,6 +93,9 @@ func (p *predictor) editsAtRisk(stored *kube.Object) []check.Finding {
 	}
 	w := objectWrite{predictor: p, at: at, base: stored, current: live, next: p.Release.WithHelmMarks(stored)}
 	shipped := normalised(w.next)
+	if plainlyUnedited(shipped, live) {
+		return nil
+	}
 	differences := merge.Merge(merge.Input{Base: shipped, Live: live, New: shipped}).Edits
 	edited := merge.Paths(slices.DeleteFunc(differences, madeByServer))
 	if len(edited) == 0 {
@@ -109,10 +123,48 @@ func madeByServer(e merge.Edit) bool {
 	if e.Live == nil {
 		return e.Base == nil || reflect.ValueOf(e.Base).IsZero()
 	}
-	return !slices.ContainsFunc(e.Managers, func(manager string) bool {
-		tool, _ := owner.ToolOf(manager)
-		return tool != owner.Helm && manager != "helm-controller"
-	})
+	return !slices.ContainsFunc(e.Managers, isOtherThanHelm)
+}
+
+func isOtherThanHelm(manager string) bool {
+	tool, _ := owner.ToolOf(manager)
+	return tool != owner.Helm && manager != "helm-controller"
+}
+
+// plainlyUnedited reports whether a live object has every shipped value, and only Helm has written more than its
+// status. That is true of most objects, and takes a fraction of a merge's time to find out.
+func plainlyUnedited(shipped, live *kube.Object) bool {
+	for _, entry := range kube.Maps(live.Object, "metadata", "managedFields") {
+		if entry["subresource"] != "status" && isOtherThanHelm(kube.Field[string](entry, "manager")) {
+			return false
+		}
+	}
+	return hasAll(live.Object, shipped.Object)
+}
+
+// hasAll reports whether live equals shipped, except that its maps may have more keys.
+func hasAll(live, shipped any) bool {
+	switch shipped := shipped.(type) {
+	case map[string]any:
+		fields, isMap := live.(map[string]any)
+		for name, value := range shipped {
+			if !hasAll(fields[name], value) {
+				return false
+			}
+		}
+		return isMap
+	case []any:
+		items, isList := live.([]any)
+		return isList && slices.EqualFunc(items, shipped, hasAll)
+	default:
+		return live == shipped || isStoredQuantity(live, shipped)
+	}
+}
+
+// isStoredQuantity reports whether live is the form in which the server stores a quantity, such as 500m for 0.5.
+func isStoredQuantity(live, shipped any) bool {
+	quantity, err := resource.ParseQuantity(fmt.Sprint(shipped))
+	return err == nil && live == quantity.String()
 }
 
 // isAhead reports whether a live CRD seems newer than a chart's: it has a version or a field that the chart's lacks,
