@@ -5,12 +5,15 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
+	"k8s.io/apimachinery/pkg/types"
 
 	"opgrade.dev/opgrade/internal/kube"
+	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/release/helm"
 	"opgrade.dev/opgrade/internal/release/helm/predict"
 	"opgrade.dev/opgrade/internal/text"
@@ -19,11 +22,37 @@ import (
 // compareTimeout is when a comparison gives up on a cluster that has stopped answering.
 const compareTimeout = 45 * time.Second
 
+// cachedListsMinor is the first Kubernetes 1.N that answers a list from its cache. An older one would read all the
+// cluster's Secrets from etcd to find the few that match a selector.
+const cachedListsMinor = 31
+
+// listHistories returns the histories of the operators' Helm releases, if one request for all of them is worthwhile.
+// A release that is missing from the result is read in its own namespace, and an error is reported then.
+func (s *survey) listHistories(ctx context.Context, subjects []*subject) map[types.NamespacedName]helm.History {
+	var names []string
+	for _, o := range subjects {
+		if o.installer == owner.Helm && o.namespace != "" {
+			names = append(names, o.name)
+		}
+	}
+	if len(names) < 2 || s.apis.Kubernetes.Minor < cachedListsMinor {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, stallTimeout)
+	defer cancel()
+	histories, _ := helm.Histories(ctx, s.client, slices.Compact(names))
+	return histories
+}
+
 // readRelease reads a release's records, and compares them with the cluster. With an error, it returns what it has
 // found so far.
 func (s *survey) readRelease(ctx context.Context, release helmRelease) (facts helmFacts, err error) {
 	store := helm.Store{Cluster: s.client, Namespace: release.namespace}
-	if facts.history, err = store.History(ctx, release.name); err == nil && len(facts.history) == 0 {
+	facts.history = s.histories()[types.NamespacedName{Namespace: release.namespace, Name: release.name}]
+	if len(facts.history) == 0 {
+		facts.history, err = store.History(ctx, release.name)
+	}
+	if err == nil && len(facts.history) == 0 {
 		store.Driver = helm.ConfigMaps
 		facts.history, err = store.History(ctx, release.name)
 	}

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -31,11 +32,11 @@ func (s *survey) readCluster(ctx context.Context) (crds []*kube.Object) {
 	group.Go(func() { crds, crdsErr = s.listCRDs(ctx) })
 	group.Go(func() { csvs, csvsErr = listCSVs(ctx, s.client, s.apis) })
 	group.Go(func() {
-		workloads, workloadsErr = s.listKinds(ctx, appsv1.SchemeGroupVersion, s.trimWorkload,
+		workloads, workloadsErr = listKinds(ctx, appsv1.SchemeGroupVersion, s.listWorkloads,
 			"DaemonSet", "Deployment", "StatefulSet")
 	})
 	group.Go(func() {
-		access, accessErr = s.listKinds(ctx, rbacv1.SchemeGroupVersion, s.trimAccess,
+		access, accessErr = listKinds(ctx, rbacv1.SchemeGroupVersion, s.listAccess,
 			"ClusterRole", "ClusterRoleBinding", "Role", "RoleBinding")
 	})
 	group.Go(func() { s.listHelmAccounts(ctx) })
@@ -50,14 +51,15 @@ func (s *survey) readCluster(ctx context.Context) (crds []*kube.Object) {
 }
 
 // listKinds lists built-in kinds concurrently. With an error, it still returns the objects that it could read.
-func (s *survey) listKinds(
-	ctx context.Context, api schema.GroupVersion, trim func(*kube.Object), kinds ...string,
+func listKinds(
+	ctx context.Context, api schema.GroupVersion, list func(context.Context, kube.Address) ([]*kube.Object, error),
+	kinds ...string,
 ) ([]*kube.Object, error) {
 	lists, errs := make([][]*kube.Object, len(kinds)), make([]error, len(kinds))
 	var group sync.WaitGroup
 	for i, kind := range kinds {
 		at := kube.ListOf(api.WithResource(strings.ToLower(kind)+"s"), kind)
-		group.Go(func() { lists[i], errs[i] = s.client.List(ctx, at, "", trim) })
+		group.Go(func() { lists[i], errs[i] = list(ctx, at) })
 	}
 	group.Wait()
 	return slices.Concat(lists...), cmp.Or(errs...)
@@ -83,10 +85,28 @@ func (s *survey) listCRDs(ctx context.Context) (crds []*kube.Object, _ error) {
 	return crds, err
 }
 
-// trimAccess drops the bulk of a role or a binding.
-func (s *survey) trimAccess(o *kube.Object) {
-	s.listed.keep(o)
-	keepOnly(kube.Map(o.Object, "metadata"), "name", "namespace")
+// listAccess lists one kind of roles or bindings. Of their metadata, it returns only the names.
+func (s *survey) listAccess(ctx context.Context, at kube.Address) (objects []*kube.Object, _ error) {
+	err := s.client.VisitTyped(ctx, at, func(typed metav1.Object) {
+		marks := &kube.Object{}
+		if marks.SetAnnotations(typed.GetAnnotations()); owner.HelmRelease(marks) == "" {
+			typed.SetManagedFields(nil) // Converting them is slow, and only the search for Helm's edits needs them.
+		}
+		o := &kube.Object{}
+		o.Object, _ = runtime.DefaultUnstructuredConverter.ToUnstructured(typed) // A type of the API converts.
+		o.SetGroupVersionKind(at.GroupKind().WithVersion(at.Version))
+		s.listed.keep(o)
+		keepOnly(kube.Map(o.Object, "metadata"), "name", "namespace")
+		objects = append(objects, o)
+	})
+	return objects, err
+}
+
+func (s *survey) listWorkloads(ctx context.Context, at kube.Address) ([]*kube.Object, error) {
+	return s.client.List(ctx, at, "", func(o *kube.Object) {
+		s.listed.keepIfRoom(o)
+		trimWorkload(o)
+	})
 }
 
 // listHelmAccounts saves each Helm release the requests for its service accounts.
@@ -108,8 +128,7 @@ func trimMetadata(o *kube.Object) {
 }
 
 // trimWorkload keeps of a workload's pods only their account and their images.
-func (s *survey) trimWorkload(o *kube.Object) {
-	s.listed.keepIfRoom(o)
+func trimWorkload(o *kube.Object) {
 	trimMetadata(o)
 	keepOnly(kube.Map(o.Object, "spec", "template", "spec"), "serviceAccountName", "containers")
 	for _, container := range kube.Containers(o) {

@@ -5,15 +5,18 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
 	"opgrade.dev/opgrade/internal/kube/owner"
 	"opgrade.dev/opgrade/internal/memo"
+	"opgrade.dev/opgrade/internal/release/helm"
 	"opgrade.dev/opgrade/internal/release/history"
 )
 
@@ -75,6 +78,7 @@ type survey struct {
 	partial  bool
 	warnings []string
 
+	histories        func() map[types.NamespacedName]helm.History
 	lists            memo.Map[schema.GroupKind, map[kube.ID]*kube.Object]
 	releases         memo.Map[helmRelease, helmFacts]
 	packageManifests memo.Map[kube.ID, map[string]map[string]any]
@@ -108,6 +112,7 @@ func (v *Surveyor) Survey(ctx context.Context, revisions history.Store, apis kub
 	s.manifestMemory = newAllowance(answering, s.comparing, maxComparing)
 	s.crdMemory = newAllowance(answering, s.comparingCRDs, maxComparingCRDs)
 	subjects := s.subjects(s.readCluster(ctx), overview)
+	s.histories = sync.OnceValue(func() map[types.NamespacedName]helm.History { return s.listHistories(ctx, subjects) })
 	var group errgroup.Group
 	group.SetLimit(cluster.Parallel)
 	for _, o := range subjects {

@@ -182,6 +182,15 @@ func testInventoryReadsListedObjectsOnce(t *testing.T, w *world) {
 	w.kubectl("label", "--overwrite", "serviceaccount/cog", "team=belts")
 	w.kubectl("scale", "deployment/operator", "--replicas=2")
 	w.kubectl("rollout", "status", "deployment/operator")
+	other := w.in(t) // Its release has the same name, and more revisions.
+	other.ns = "requests-too"
+	w.kubectl("create", "namespace", other.ns)
+	for _, version := range []string{"1.0.0", "1.1.0"} {
+		other.plainHelm("helm").run("upgrade", "--install", "cog", other.cogChart(version, cogs, cogAccess), "--wait")
+	}
+	defer other.kubectl("delete", cogCRD, "--wait=false")
+	wantOperator(t, other.cogsOperator(), "cog [requests-too] Helm 1.1.0 1.1.0 healthy")
+
 	const want = "cog [requests] Helm 1.0.0 1.0.0 healthy helm-edit helm-edit"
 	watched, proxy := w.proxied(nil)
 	wantOperator(t, watched.cogsOperator(), want)
@@ -191,7 +200,7 @@ func testInventoryReadsListedObjectsOnce(t *testing.T, w *world) {
 		}
 	}
 	proxy.Reset(func(r sandboxtest.Request) sandboxtest.Action {
-		if r.Path == "/api/v1/serviceaccounts" {
+		if r.Path == "/api/v1/serviceaccounts" || r.Path == "/api/v1/secrets" {
 			return sandboxtest.Answer(http.StatusForbidden)
 		}
 		return sandboxtest.Pass()

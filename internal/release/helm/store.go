@@ -13,6 +13,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/types"
 
 	"opgrade.dev/opgrade/internal/kube"
 	"opgrade.dev/opgrade/internal/kube/cluster"
@@ -83,8 +85,37 @@ func (s Store) History(ctx context.Context, name string) (History, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("reading the Helm release %s: %w", name, err)
 	}
-	var history History
+	return s.historyOf(name, list.Items), nil
+}
+
+// Histories is History for the releases of several names in all namespaces, with one request. It reads only Secrets.
+// The result's keys are the releases' names and the namespaces of their records.
+func Histories(ctx context.Context, client *cluster.Client, names []string) (map[types.NamespacedName]History, error) {
+	named, err := labels.NewRequirement("name", selection.In, names)
+	if err != nil {
+		return nil, err
+	}
+	secrets := client.Metadata.Resource(corev1.SchemeGroupVersion.WithResource("secrets"))
+	list, err := secrets.List(ctx, metav1.ListOptions{LabelSelector: "owner=helm," + named.String()})
+	if err != nil {
+		return nil, err
+	}
+	records := map[types.NamespacedName][]metav1.PartialObjectMetadata{}
 	for _, item := range list.Items {
+		release := types.NamespacedName{Namespace: item.Namespace, Name: item.Labels["name"]}
+		records[release] = append(records[release], item)
+	}
+	histories := map[types.NamespacedName]History{}
+	for release, items := range records {
+		histories[release] = Store{Namespace: release.Namespace}.historyOf(release.Name, items)
+	}
+	return histories, nil
+}
+
+func (s Store) historyOf(name string, records []metav1.PartialObjectMetadata) History {
+	var history History
+	for _, item := range records {
+		var err error
 		e := Entry{Status: Status(item.Labels["status"]), Created: item.CreationTimestamp.Time, Run: item.Labels[RunLabel]}
 		e.HookProgress, _ = strconv.Atoi(item.Annotations[hooksAnnotation]) // Without it, no hook has run.
 		// A copy that someone has made under another name is not a record.
@@ -94,7 +125,7 @@ func (s Store) History(ctx context.Context, name string) (History, error) {
 		}
 	}
 	slices.SortFunc(history, func(a, b Entry) int { return cmp.Compare(a.Revision, b.Revision) })
-	return history, nil
+	return history
 }
 
 // AsOwner returns an owner reference to a record.
