@@ -129,6 +129,7 @@ func newReachComparison(ctx context.Context, in Input, reader Reader, old []*kub
 		// OLM deletes the roles that it made for the old CSV. Input.Before has their content under other names.
 		return own[kube.IDOf(o)] != nil || in.Applier == ByOLM && o.GetLabels()[owner.OLMOwnerLabel] != ""
 	})
+	others = rbac.Concerning(slices.Concat(old, in.After), others)
 	before, beforeErr := rbac.NewPolicy(slices.Concat(others, old))
 	after, afterErr := rbac.NewPolicy(slices.Concat(others, in.After))
 	if err := cmp.Or(beforeErr, afterErr); err != nil {

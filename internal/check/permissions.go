@@ -96,6 +96,7 @@ type Access struct {
 func (a Access) Growth() []Finding {
 	old := kube.Index(a.Before)
 	others := slices.DeleteFunc(slices.Clone(a.Others), func(o *kube.Object) bool { return old[kube.IDOf(o)] != nil })
+	others = rbac.Concerning(slices.Concat(a.Before, a.After), others)
 	before, err := rbac.NewPolicy(slices.Concat(others, a.Before))
 	if err != nil {
 		return []Finding{PermissionsUnchecked(err)}

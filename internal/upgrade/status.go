@@ -10,10 +10,8 @@ import (
 
 	"opgrade.dev/opgrade/internal/inventory"
 	"opgrade.dev/opgrade/internal/kube"
-	"opgrade.dev/opgrade/internal/kube/health"
 	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/release/plan"
-	"opgrade.dev/opgrade/internal/source"
 	"opgrade.dev/opgrade/internal/source/bundle"
 	"opgrade.dev/opgrade/internal/text"
 )
@@ -49,14 +47,6 @@ func (u *Upgrader) Status(ctx context.Context, installation string) (history.Ins
 	return u.statusOf(ctx, apis, logs, installation)
 }
 
-// StatusOf is Status for a caller that has already read the APIs and the state of an installation that has revisions.
-func (u *Upgrader) StatusOf(ctx context.Context, apis kube.APIs, s history.State) (history.InstallationStatus, error) {
-	installation := s.Log.Last().Installation
-	logs := map[string]history.Log{installation: s.Log}
-	maps.Copy(logs, s.Others)
-	return u.statusOf(ctx, apis, logs, installation)
-}
-
 // statusOf is Status for a caller that has already listed the APIs and the revisions.
 func (u *Upgrader) statusOf(
 	ctx context.Context, apis kube.APIs, logs map[string]history.Log, installation string,
@@ -68,11 +58,7 @@ func (u *Upgrader) statusOf(
 	if len(s.Log) == 0 {
 		return history.InstallationStatus{}, u.notInstalled(ctx, installation)
 	}
-	latest := s.Latest()
-	in := plan.Input{
-		Installation: installation, Operation: plan.Upgrade, APIs: apis, Past: s.Past(nil, latest.Mirrors),
-		Release: source.Release{Objects: latest.Mirrors.Rewrite(latest.Objects)},
-	}
+	in := reapplyInput(apis, s)
 	found, err := u.readLive(ctx, in)
 	if err != nil {
 		return history.InstallationStatus{}, err
@@ -90,28 +76,7 @@ func (u *Upgrader) statusOf(
 	if base := s.Base; base != nil && base.Number != status.Number {
 		status.Base = &base.Revision
 	}
-	secrets := in.SecretValues()
-	for _, o := range in.Release.Objects {
-		id := kube.IDOf(o)
-		if kube.IsSigned(o) && in.Live[id] == nil {
-			// The operator's pods mount this Secret, so the next pod to start would fail.
-			status.Healthy, status.CertificateDue = false, true
-			status.Warnings = append(status.Warnings,
-				fmt.Sprintf("The webhook certificate in %s has been deleted; apply the bundle again to issue a new one.", id))
-		}
-		if warnings := expiring(in.Live[id], time.Now()); warnings != nil {
-			status.Warnings, status.CertificateDue = append(status.Warnings, warnings...), true
-		}
-		live := in.Live[id]
-		finishedJob := live == nil && id.Type() == kube.Job
-		if (health.IsAwaited(id.Type()) || id.Type() == kube.CSV) && !finishedJob {
-			state := u.Cluster.Explain(ctx, live, health.Of(live))
-			state.Reason = secrets.Hide(state.Reason)
-			status.Workloads = append(status.Workloads, history.Workload{Object: id, State: state})
-			status.Healthy = status.Healthy && state.Ready
-		}
-	}
-	return status, nil
+	return u.withHealth(ctx, status, in), nil
 }
 
 // compare returns how the cluster differs from the last revision. draft is a draft of applying that revision again.

@@ -152,6 +152,9 @@ func (p *Plan) Idle() bool { return len(p.records) == 0 && p.Operation != plan.O
 // MadeOn reports whether the plan starts from the history that the caller has read.
 func (p *Plan) MadeOn(log history.Log) bool { return p.log.Same(log) }
 
+// Others returns the revisions that the other installations had when the plan was made, by name.
+func (p *Plan) Others() map[string]history.Log { return p.target.state.Others }
+
 // Attribute records in the plan's revision which policy caused it.
 func (p *Plan) Attribute(cause history.Cause) {
 	if len(p.records) > 0 {

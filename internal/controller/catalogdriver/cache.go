@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -24,7 +25,9 @@ const cacheTTL = time.Hour
 // lock, because passes over one policy never overlap.
 type policyCache struct {
 	generation string
-	made       time.Time
+	// installs is the result of installDigest for that generation.
+	installs string
+	made     time.Time
 
 	// listed is the policy's package in the last poll of the catalog, or nil if that poll failed.
 	listed *catalog.Package
@@ -33,7 +36,7 @@ type policyCache struct {
 	// bundles holds the bundles that were loaded from that content, by CSV name.
 	bundles map[string]loaded
 
-	// matched identifies the revision and watched namespaces that were last found to match the policy.
+	// matched identifies the revision, watched namespaces and bundle that were last found to match the policy.
 	matched string
 	// idle identifies the content, revision and watched namespaces for which there was last nothing to do.
 	idle string
@@ -58,9 +61,21 @@ func (m *policyCaches) of(p *policy.Policy) *policyCache {
 	}
 	maps.DeleteFunc(m.all, func(_ policy.Key, old *policyCache) bool { return time.Since(old.made) > cacheTTL })
 	if old := m.all[p.Key]; old == nil || old.generation != generation(p) {
-		m.all[p.Key] = &policyCache{generation: generation(p), made: time.Now()}
+		fresh := &policyCache{generation: generation(p), installs: installDigest(p), made: time.Now()}
+		if old != nil && old.installs == fresh.installs {
+			fresh.matched, fresh.made = old.matched, old.made // This saves a plan before the approval.
+		}
+		m.all[p.Key] = fresh
 	}
 	return m.all[p.Key]
+}
+
+// installDigest returns a digest of a policy without the fields that only say which upgrades to approve, and when.
+// A change to those cannot make the installed release differ from the policy.
+func installDigest(p *policy.Policy) string {
+	spec := p.Spec
+	spec.UpgradeApproval, spec.Versions, spec.Upgrades, spec.MinAge, spec.Windows = "", nil, "", nil, nil
+	return digest([]any{p.Object.GetUID(), spec})
 }
 
 // generation returns a key that changes when the policy's spec changes, or when the policy is recreated.
@@ -84,7 +99,7 @@ func (s *state) readChannel(ctx context.Context) (*catalog.Channel, error) {
 		reader: catalog.Reader{Puller: oci.Puller{Connection: s.Registries, Mirrors: s.settings.mirrors}},
 		wanted: wanted, interval: s.Poll,
 		// Whoever has just changed the policy may have changed the catalog too.
-		urgent: s.policy.Status.ObservedGeneration != s.policy.Object.GetGeneration(),
+		urgent: s.policyChanged(),
 	})
 	if s.cache.listed = nil; polled.err != nil {
 		return nil, polled.err
@@ -139,10 +154,13 @@ type discovery struct {
 	at   time.Time
 }
 
-// apis returns the cluster's APIs. Discovery grows with the number of operators, so the policies that have nothing to
-// do share one for each poll interval.
+// apis returns the cluster's APIs for reading the installation's health. Discovery grows with the number of operators,
+// so policies share one for each poll interval, unless it lacks a kind that a policy with work to do has applied.
 func (s *state) apis(ctx context.Context) (kube.APIs, error) {
-	if last := s.discovered.Load(); last != nil && time.Since(last.at) < s.Poll && s.cache.idle == s.situation() {
+	last := s.discovered.Load()
+	unserved := func(o *kube.Object) bool { return !last.apis.Serves(o.GroupVersionKind()) }
+	if last != nil && time.Since(last.at) < s.Poll &&
+		(s.cache.idle == s.situation() || !slices.ContainsFunc(s.history.Latest().Objects, unserved)) {
 		return last.apis, nil
 	}
 	apis, err := s.Upgrader.Cluster.APIs(ctx)

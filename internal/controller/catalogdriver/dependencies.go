@@ -12,17 +12,18 @@ import (
 	"opgrade.dev/opgrade/internal/source/catalog"
 	"opgrade.dev/opgrade/internal/source/manifest"
 	"opgrade.dev/opgrade/internal/text"
+	"opgrade.dev/opgrade/internal/upgrade"
 )
 
-// withDependencyFixes returns the findings about dependencies with fixes that suit a policy, and those fixes as one
-// sentence. csv is the bundle on offer, and r is what it requires.
+// withDependencyFixes returns a plan's findings about dependencies with fixes that suit a policy, and those fixes as
+// one sentence. csv is the bundle on offer, and r is what it requires.
 func (s *state) withDependencyFixes(
-	findings []check.Finding, csv string, r source.Requirements,
+	planned *upgrade.Plan, csv string, r source.Requirements,
 ) ([]check.Finding, string) {
 	whole := s.catalogs.holding(s.cache.listed)
 	fixes := policiesToAdd(r, whole)
-	maps.Copy(fixes, s.jointUpgrades(csv, r, whole))
-	findings = slices.Clone(findings)
+	maps.Copy(fixes, s.jointUpgrades(csv, r, whole, planned.Others()))
+	findings := slices.Clone(planned.Findings)
 	var advice []string
 	for i, f := range findings {
 		if fix := fixes[f.ID]; fix != "" && !f.Accepted {
@@ -64,16 +65,18 @@ func policiesToAdd(r source.Requirements, c *catalog.Catalog) map[string]string 
 
 // jointUpgrades returns, by finding ID, the command that moves this operator together with one that it is tied to.
 // No policy can do that, because each of the two upgrades waits for the other.
-func (s *state) jointUpgrades(csv string, r source.Requirements, c *catalog.Catalog) map[string]string {
+func (s *state) jointUpgrades(
+	csv string, r source.Requirements, c *catalog.Catalog, others map[string]history.Log,
+) map[string]string {
 	own, fixes := s.policy.Package(), map[string]string{}
 	for _, needed := range r.Packages {
 		base := s.revisions.base
-		if base != nil && s.history.Others[needed.Name] != nil && tied(base.Requires, needed, c) {
+		if base != nil && others[needed.Name] != nil && tied(base.Requires, needed, c) {
 			fixes[check.NewID(check.Requirements, "package/"+needed.Name)] = "to move it together with the packages " +
 				"that it pins, run " + s.jointCommand(own, "--channel", s.channel.Name, "--version", csv)
 		}
 	}
-	for name, log := range s.history.Others {
+	for name, log := range others {
 		if pkg := log.Last().Package; packageIn(c, pkg) != nil {
 			fixes[check.NewID(check.BreaksDependent, name, "package/"+own)] = fmt.Sprintf(
 				"once a version of %s allows it, move both with %s",

@@ -3,6 +3,7 @@ package catalogdriver
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"opgrade.dev/opgrade/internal/controller/driver"
 	"opgrade.dev/opgrade/internal/controller/policy"
+	"opgrade.dev/opgrade/internal/release/history"
 	"opgrade.dev/opgrade/internal/source/oci"
 	"opgrade.dev/opgrade/internal/upgrade"
 )
@@ -53,7 +55,7 @@ func (d *Driver) Resolve(_ context.Context, p *policy.Policy) error {
 
 // Observe implements driver.Driver.
 func (d *Driver) Observe(ctx context.Context, p *policy.Policy) (driver.Observation, error) {
-	record, err := d.Upgrader.History.State(ctx, p.Package())
+	record, err := d.readHistory(ctx, p.Package())
 	if apierrors.IsForbidden(err) {
 		return driver.Observation{}, fmt.Errorf(
 			"a policy with a catalog needs the permissions of `opgrade manifests --catalogs`: %w", err)
@@ -78,4 +80,17 @@ func (d *Driver) Observe(ctx context.Context, p *policy.Policy) (driver.Observat
 		driver.CheckCatalog(p, s.catalogErr), driver.CheckDeprecations(p, s.deprecations()),
 	}
 	return seen, err
+}
+
+// readHistory reads an installation's state. Every policy does so at every poll, so the other installations' revisions
+// are listed only if this one has none, when the package may be installed under another name.
+func (d *Driver) readHistory(ctx context.Context, installation string) (history.State, error) {
+	log, err := d.Upgrader.History.Log(ctx, installation)
+	switch {
+	case err != nil:
+		return history.State{}, err
+	case len(log) == 0 || strings.HasPrefix(installation, history.HelmPrefix):
+		return d.Upgrader.History.State(ctx, installation)
+	}
+	return d.Upgrader.History.StateOf(ctx, log)
 }

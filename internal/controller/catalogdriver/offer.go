@@ -115,7 +115,7 @@ func (s *state) inspect(ctx context.Context, offer *driver.Offer, b *bundle.Bund
 	}
 	offer.State, offer.Rules = approval.StateWaiting, &rules
 	offer.Digest = s.digestOf(planned)
-	offer.Hop.Findings, offer.Note = s.withDependencyFixes(planned.Findings, offer.Hop.To, b.Requirements)
+	offer.Hop.Findings, offer.Note = s.withDependencyFixes(planned, offer.Hop.To, b.Requirements)
 	offer.Approve = func(ctx context.Context) error {
 		_, err := s.apply(ctx, planned, cause)
 		return err

@@ -23,8 +23,8 @@ import (
 // content.
 func (s *state) reconfigure(ctx context.Context) (mismatch string, repairs []driver.Action, _ error) {
 	b := s.installedBundle(ctx)
-	at := func(revision int) string { return fmt.Sprint(revision, s.watched) }
-	if b == nil || s.republished(b) || s.cache.matched == at(s.revisions.base.Number) && !s.status.CertificateDue {
+	at := func(revision int) string { return fmt.Sprint(revision, s.watched, b.Digest()) }
+	if b == nil || s.republished(b) || s.cache.matched == at(s.revisions.base.Number) && !s.worthComparing() {
 		return "", nil, nil
 	}
 	cause := s.cause(s.installed(), b)
@@ -51,6 +51,17 @@ func (s *state) reconfigure(ctx context.Context) (mismatch string, repairs []dri
 	}
 	repairs = []driver.Action{{Description: "reconfigure " + s.installed(), Run: run}}
 	return "a change to its settings, certificates or instances is due", repairs, nil
+}
+
+// worthComparing reports whether to plan the installed bundle although the installation has matched the policy before.
+// Any change to the policy is a reason if the operator is not ready, because the plan may repair it.
+func (s *state) worthComparing() bool {
+	return s.status.CertificateDue || s.policyChanged() && !s.status.Ready()
+}
+
+// policyChanged reports whether the policy's status is still about an earlier spec.
+func (s *state) policyChanged() bool {
+	return s.policy.Status.ObservedGeneration != s.policy.Object.GetGeneration()
 }
 
 // reapply returns the request to apply the installed bundle again. Nobody approves that request, so it never accepts

@@ -25,7 +25,7 @@ type state struct {
 	cache     *policyCache
 	history   history.State
 	revisions revisions
-	// status is the installation's health and version. It is empty if there are no revisions.
+	// status is the installation's health. It is empty if there are no revisions.
 	status history.InstallationStatus
 	// channel is the policy's channel, or nil if the catalog cannot be used.
 	channel *catalog.Channel
@@ -62,7 +62,7 @@ func (s *state) readState(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	s.status, err = s.Upgrader.StatusOf(ctx, apis, s.history)
+	s.status, err = s.Upgrader.Health(ctx, apis, s.history)
 	return err
 }
 

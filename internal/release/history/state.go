@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"opgrade.dev/opgrade/internal/kube"
 )
@@ -29,7 +30,11 @@ type State struct {
 
 // Log returns an installation's revisions, including those that cannot be read.
 func (s Store) Log(ctx context.Context, installation string) (Log, error) {
-	logs, err := s.allLogs(ctx)
+	var selectors []string
+	if len(validation.IsValidLabelValue(installation)) == 0 { // Any other name would break the selector.
+		selectors = []string{kube.InstallationLabel + "=" + installation}
+	}
+	logs, err := s.logsWhere(ctx, selectors...)
 	return logs[installation], err
 }
 

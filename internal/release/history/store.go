@@ -32,13 +32,14 @@ type Store struct {
 
 // Logs returns the revisions of every installation, keyed by the installation's name.
 func (s Store) Logs(ctx context.Context) (map[string]Log, error) {
-	logs, err := s.allLogs(ctx)
+	logs, err := s.logsWhere(ctx)
 	maps.DeleteFunc(logs, func(name string, _ Log) bool { return strings.HasPrefix(name, HelmPrefix) })
 	return logs, err
 }
 
-func (s Store) allLogs(ctx context.Context) (map[string]Log, error) {
-	heads, err := s.list(ctx, revisionLabel+",!"+partLabel)
+// logsWhere lists the revisions that match all of the label selectors.
+func (s Store) logsWhere(ctx context.Context, selectors ...string) (map[string]Log, error) {
+	heads, err := s.list(ctx, strings.Join(append(selectors, revisionLabel, "!"+partLabel), ","))
 	if err != nil {
 		return nil, err
 	}
