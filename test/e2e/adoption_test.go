@@ -86,6 +86,7 @@ func TestPlanWithoutTheRightToSecrets(t *testing.T) {
 	w.create(operator)
 	w.kubectl("create", "role", "viewer", "--verb=get,list", "--resource=deployments")
 	w.kubectl("create", "rolebinding", "viewer", "--role=viewer", "--user=$NS-viewer")
+	w.AwaitPermission(t, w.ns+"-viewer", "list", "deployments", "-n", w.ns)
 	access, err := w.User(w.ns + "-viewer")
 	if err != nil {
 		t.Fatal(err)

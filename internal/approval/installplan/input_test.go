@@ -113,6 +113,7 @@ func (s still) testOperator(t *testing.T) {
 	s.Kubectl(t, "create", "clusterrole", "few", "--verb=get,list", "--resource=configmaps,customresourcedefinitions,"+
 		"*.operators.coreos.com,*.rbac.authorization.k8s.io,*."+operatorGroup)
 	s.Kubectl(t, "create", "clusterrolebinding", "few", "--clusterrole=few", "--user=few")
+	s.AwaitPermission(t, "few", "list", "configmaps")
 	config := rest.CopyConfig(s.Config)
 	config.Impersonate.UserName = "few"
 	limited, err := cluster.New(config)
@@ -137,6 +138,7 @@ func (s still) testOperator(t *testing.T) {
 		s.Kubectl(t, "create", "clusterrole", test.user, "--verb=get,list", "--resource=configmaps,"+
 			"customresourcedefinitions,subscriptions,installplans,catalogsources,"+test.mayRead+",*."+operatorGroup)
 		s.Kubectl(t, "create", "clusterrolebinding", test.user, "--clusterrole="+test.user, "--user="+test.user)
+		s.AwaitPermission(t, test.user, "list", "configmaps")
 		config.Impersonate.UserName = test.user
 		limited, err = cluster.New(rest.CopyConfig(config))
 		expect.NoError(t, err)

@@ -41,6 +41,7 @@ func TestTheServersReasonsForRefusingAPodAreToldApart(t *testing.T) {
 
 	s.Kubectl(t, "-n", namespace, "create", "rolebinding", "viewer", "--clusterrole=viewer-of-pods", "--user=pod-viewer")
 	s.Kubectl(t, "create", "clusterrole", "viewer-of-pods", "--verb=get", "--resource=deployments")
+	s.AwaitPermission(t, "pod-viewer", "get", "deployments", "-n", namespace)
 	viewer, err := s.User("pod-viewer")
 	if err != nil {
 		t.Fatal(err)

@@ -38,3 +38,13 @@ func (s *Sandbox) TryKubectl(t testing.TB, stdin string, args ...string) (string
 	}
 	return string(stdout), err
 }
+
+// AwaitPermission waits until a user may do something, which is given as the arguments of `kubectl auth can-i`. The API
+// server learns of a new role or binding from a watch, so a request right after their creation may still be refused.
+func (s *Sandbox) AwaitPermission(t testing.TB, user string, args ...string) {
+	t.Helper()
+	Eventually(t, func() error {
+		_, err := s.TryKubectl(t, "", append([]string{"auth", "can-i", "--as", user}, args...)...)
+		return err
+	})
+}
